@@ -1,0 +1,68 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+struct error *input_fill(struct input *input, size_t size)
+{
+    struct buffer *window = &input->window;
+    if (input_available(input) >= size || input->ended)
+        return NULL;
+    if (input->start) {
+        memmove(window->at, input_bytes(input), input_available(input));
+        window->len -= input->start;
+        input->start = 0;
+    }
+    /* Memory follows the bytes that came, not the size that a file claims. */
+    while (window->len < size && !input->ended) {
+        uint8_t *room = buffer_room(window, 32 * KIB);
+        TRY_ALLOC(room);
+        ssize_t got = read(input->fd, room, window->cap - window->len);
+        if (got < 0 && errno != EINTR)
+            return error_errno(errno, "cannot read %s", input->name);
+        window->len += (size_t)MAX(got, 0);
+        input->ended = got == 0;
+    }
+    return NULL;
+}
+
+void input_deinit(struct input *input)
+{
+    buffer_deinit(&input->window);
+}
+
+struct error *file_read(const char *path, struct buffer *contents)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return error_errno(errno, "cannot open %s", path);
+    struct input input = {.fd = fd, .name = path, .window = *contents};
+    input.window.len = 0;
+    struct error *error = input_fill(&input, SIZE_MAX);
+    *contents = input.window;
+    return error;
+}
+
+long file_read_long(const char *path, long fallback)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char text[32] = "", *end;
+    if (fd < 0 || read(fd, text, sizeof(text) - 1) <= 0)
+        return fallback;
+    long value = strtol(text, &end, 10);
+    return end == text ? fallback : value;
+}
+
+int file_write_all(int fd, const void *bytes, size_t size)
+{
+    for (const char *at = bytes; size;) {
+        ssize_t written = write(fd, at, size);
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written <= 0)
+            return written ? errno : EIO;
+        at += written;
+        size -= (size_t)written;
+    }
+    return 0;
+}

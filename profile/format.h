@@ -1,0 +1,62 @@
+/* The layout of prof.data, shared by its writer and reader. docs/file-format.md describes it. */
+#pragma once
+
+#include "base/util.h"
+
+#include <zlib.h>
+
+#define FILE_MAGIC "PROFDATA"
+#define CHUNK_MAGIC UINT32_C(0x4b4843f0)
+
+enum {
+    FORMAT_VERSION = 1,
+    CHUNK_TARGET_SIZE = 256 << 10, /* the writer starts another chunk beyond this */
+    MAX_CHUNK_SIZE = 16 << 20,
+    MAX_STRING_SIZE = 1 << 20,
+    MAX_EVENTS = 1024,
+    MAX_REMARKS = 1024,
+};
+
+struct file_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t checksum; /* of the fields above */
+};
+
+/* Each kind's items are numbered in the order written. */
+enum chunk_kind {
+    CHUNK_STRINGS = 1,
+    CHUNK_SOURCE,
+    CHUNK_LABELS,
+    CHUNK_EVENTS,
+    CHUNK_OBJECTS,
+    CHUNK_LOCATIONS,
+    CHUNK_STACKS,
+    CHUNK_THREADS,
+    CHUNK_THREAD_STATES,
+    CHUNK_TASKS,
+    CHUNK_SAMPLES,
+    CHUNK_COUNTS,
+    CHUNK_LOSSES,
+    CHUNK_REMARKS,
+    CHUNK_FUNCTIONS,
+    CHUNK_NAMES,
+    CHUNK_END,
+    CHUNK_KINDS
+};
+
+struct chunk_header {
+    uint32_t magic;
+    uint32_t kind;
+    uint32_t first, count; /* the number of its first item, and how many it holds */
+    uint32_t raw_size, stored_size;
+    uint32_t payload_checksum;
+    uint32_t checksum; /* of the fields above */
+};
+
+static inline uint32_t checksum(const void *bytes, size_t size)
+{
+    return (uint32_t)crc32_z(0, bytes, size);
+}
+
+#define header_checksum(header) checksum(header, offsetof(__typeof__(*(header)), checksum))

@@ -1,0 +1,19 @@
+/* Appends a growing profile to a file. Each flush writes what is new since the last, definitions
+ * before their uses, so that the file is readable wherever it ends. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct writer;
+
+/* The profile has one source, and outlives the writer. `fd` stays the caller's. */
+MUST_CHECK struct error *writer_create(const struct profile *profile, int fd, const char *path,
+                                       struct writer **writer);
+void writer_destroy(struct writer *writer);
+
+/* Times are stored to the microsecond. */
+struct sample_sink writer_sink(struct writer *writer);
+MUST_CHECK struct error *writer_flush(struct writer *writer);
+/* Adds the names of the locations, and marks the file finished. */
+MUST_CHECK struct error *writer_finish(struct writer *writer);
+uint64_t writer_size(const struct writer *writer);

@@ -1,0 +1,138 @@
+#include "counters/open.h"
+
+#include "base/file.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+int perf_open(const struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd)
+{
+    struct perf_event_attr copy = *attr; /* the kernel writes to it when it is too large */
+    return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, group_fd, PERF_FLAG_FD_CLOEXEC);
+}
+
+struct perf_event_attr perf_dummy_attr(void)
+{
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_DUMMY,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+    };
+}
+
+static bool may_open_events(void)
+{
+    struct perf_event_attr dummy = perf_dummy_attr();
+    AUTO_CLOSE int fd = perf_open(&dummy, 0, -1, -1);
+    return fd >= 0;
+}
+
+static struct error *explain_refusal(struct error *error)
+{
+    long paranoid = file_read_long("/proc/sys/kernel/perf_event_paranoid", 2);
+    if (may_open_events())
+        return error_advise(error,
+                            "It needs more privilege than kernel.perf_event_paranoid=%ld gives. "
+                            "Run as root, or: sudo sysctl kernel.perf_event_paranoid=%d",
+                            paranoid, paranoid > 1 ? 1 : -1);
+    if (paranoid > 2)
+        return error_advise(error,
+                            "kernel.perf_event_paranoid=%ld forbids all profiling by ordinary "
+                            "users. Allow it with: sudo sysctl kernel.perf_event_paranoid=2",
+                            paranoid);
+    return error_advise(error, "A seccomp filter or a security module forbids perf_event_open. In "
+                               "a container, add --cap-add PERFMON or allow that system call.");
+}
+
+struct error *perf_open_error(int errnum, const char *what)
+{
+    struct error *error = error_errno(errnum, "cannot open %s", what);
+    switch (errnum) {
+    case EACCES:
+    case EPERM:
+        return explain_refusal(error);
+    case ENOSYS:
+        return error_advise(error, "This kernel or sandbox has no perf_event_open. Use a kernel "
+                                   "built with CONFIG_PERF_EVENTS, or allow that system call.");
+    case EMFILE:
+        return error_advise(error, "Each event needs a descriptor for each CPU or thread. "
+                                   "Raise the limit (ulimit -n), or name fewer events.");
+    case ENOSPC:
+        return error_advise(error, "The CPU has no free slot for it. Name fewer breakpoints.");
+    default:
+        return error;
+    }
+}
+
+/* 0 or an errno. */
+static int try_open(const struct event_spec *event)
+{
+    vec_for_each (part, &event->parts) {
+        struct perf_event_attr attr = part->attr;
+        attr.disabled = 1;
+        AUTO_CLOSE int fd = perf_open(&attr, 0, -1, -1);
+        if (fd < 0)
+            return errno;
+    }
+    return 0;
+}
+
+static bool happens_only_in_kernel(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS);
+}
+
+struct error *event_probe(struct event_spec *event)
+{
+    int errnum = try_open(event);
+    if ((errnum == EACCES || errnum == EPERM) && !event->scope_given) {
+        vec_for_each (part, &event->parts)
+            part->attr.exclude_kernel = part->attr.exclude_hv = 1;
+        event->narrowed = true;
+        errnum = try_open(event);
+    }
+    const struct perf_event_attr *attr = &event->parts.at[0].attr;
+    if (errnum == ENOENT || errnum == EOPNOTSUPP || errnum == ENODEV)
+        event->unavailable = "this machine has no counter for it";
+    else if (errnum == EINVAL)
+        event->unavailable = "the kernel rejects its parameters";
+    else if (errnum)
+        return perf_open_error(errnum, event->name);
+    else if (attr->exclude_kernel && happens_only_in_kernel(attr))
+        event->unavailable = "it happens only in the kernel, which is left out";
+    return NULL;
+}
+
+struct error *counter_read(int fd, struct reading *reading, uint64_t *lost)
+{
+    uint64_t words[4] = {0};
+    ssize_t size = read(fd, words, sizeof(words));
+    if (size < (ssize_t)sizeof(*reading))
+        return error_errno(size < 0 ? errno : ENODATA, "cannot read a counter");
+    *reading = (struct reading){words[0], words[1], words[2]};
+    if (lost)
+        *lost = words[3];
+    return NULL;
+}
+
+void reading_join(struct reading *sum, const struct reading *part)
+{
+    sum->value += part->value;
+    sum->running += part->running;
+    sum->enabled = MAX(sum->enabled, part->enabled);
+}
+
+bool reading_multiplexed(const struct reading *reading)
+{
+    return reading->running < reading->enabled;
+}
+
+uint64_t reading_scaled(const struct reading *reading)
+{
+    if (!reading_multiplexed(reading) || !reading->running)
+        return reading->value;
+    return (uint64_t)((__uint128_t)reading->value * reading->enabled / reading->running);
+}

@@ -1,0 +1,128 @@
+#include "symbols/cfi.h"
+
+#include "base/cursor.h"
+#include "symbols/elf_private.h"
+
+#include <dwarf.h>
+
+static Dwarf_Frame *frame_in(Dwarf_CFI *tables, uint64_t address)
+{
+    Dwarf_Frame *frame;
+    return tables && dwarf_cfi_addrframe(tables, address, &frame) == 0 ? frame : NULL;
+}
+
+static Dwarf_Frame *eh_frame_at(struct elf_file *file, uint64_t address)
+{
+    if (!file->tried_eh_frame)
+        file->eh_frame = dwarf_getcfi_elf(file->elf);
+    file->tried_eh_frame = true;
+    return frame_in(file->eh_frame, address);
+}
+
+static Dwarf_Frame *debug_frame_at(struct elf_file *file, uint64_t address)
+{
+    if (!elf_file_section(file, ".debug_frame") && !elf_file_section(file, ".zdebug_frame"))
+        return NULL;
+    return frame_in(dwarf_getcfi(elf_file_dwarf(file)), address);
+}
+
+static struct cfi_saved saved_register(Dwarf_Frame *frame, int number)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    if (dwarf_frame_register(frame, number, room, &ops, &count) != 0)
+        return (struct cfi_saved){CFI_OTHER, 0};
+    if (!count)
+        return (struct cfi_saved){ops ? CFI_UNDEFINED : CFI_UNCHANGED, 0};
+    if (ops[0].atom == DW_OP_call_frame_cfa && count == 1)
+        return (struct cfi_saved){CFI_AT_CFA, 0};
+    if (ops[0].atom == DW_OP_call_frame_cfa && count == 2 && ops[1].atom == DW_OP_plus_uconst)
+        return (struct cfi_saved){CFI_AT_CFA, (int64_t)ops[1].number};
+    return (struct cfi_saved){CFI_OTHER, 0};
+}
+
+/* The x86-64 PLT has one expression for all stubs: rsp + 8, and 8 more once a stub has pushed its
+ * number. For one address that is a constant. */
+static bool reduce_plt(const Dwarf_Op *ops, size_t count, uint64_t address, struct cfi_row *row)
+{
+    static const uint8_t shape[] = {DW_OP_breg7, DW_OP_breg16, DW_OP_lit15, DW_OP_and, 0,
+                                    DW_OP_ge,    DW_OP_lit3,   DW_OP_shl,   DW_OP_plus};
+    if (count != ARRAY_SIZE(shape))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (shape[i] && ops[i].atom != shape[i])
+            return false;
+    }
+    unsigned pushed_from = (unsigned)ops[4].atom - DW_OP_lit0;
+    row->cfa_register = DW_OP_breg7 - DW_OP_breg0;
+    row->cfa_offset = (int64_t)ops[0].number + ((address & 15) >= pushed_from ? 8 : 0);
+    return pushed_from < 16;
+}
+
+static bool reduce_cfa(Dwarf_Frame *frame, uint64_t address, struct cfi_row *row)
+{
+    Dwarf_Op *ops;
+    size_t count;
+    if (dwarf_frame_cfa(frame, &ops, &count) != 0)
+        return false;
+    if (count != 1 || ops[0].atom != DW_OP_bregx)
+        return reduce_plt(ops, count, address, row);
+    row->cfa_register = (unsigned)ops[0].number;
+    row->cfa_offset = (int64_t)ops[0].number2;
+    return true;
+}
+
+bool cfi_find_row(struct elf_file *file, uint64_t address, unsigned frame_pointer,
+                  struct cfi_row *row)
+{
+    AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
+    if (!frame)
+        frame = debug_frame_at(file, address);
+    if (!frame)
+        return false;
+    *row = (struct cfi_row){0};
+    int return_column = dwarf_frame_info(frame, NULL, NULL, &row->signal_frame);
+    row->simple_cfa = reduce_cfa(frame, address, row);
+    row->return_address = saved_register(frame, return_column);
+    row->frame_pointer = saved_register(frame, (int)frame_pointer);
+    return true;
+}
+
+bool cfi_find_table(const struct elf_file *file, struct cfi_table *table)
+{
+    enum { HEADER_SIZE = 12 };
+    uint64_t base = file->eh_frame_header.p_vaddr;
+    const void *bytes = base ? elf_file_bytes(file, base, HEADER_SIZE) : NULL;
+    struct cursor header = cursor_over(bytes, bytes ? HEADER_SIZE : 0);
+    uint8_t version = cursor_u8(&header), pointer_form = cursor_u8(&header) & 7;
+    uint8_t count_form = cursor_u8(&header), entry_form = cursor_u8(&header);
+    cursor_u32(&header);
+    *table = (struct cfi_table){base, base + HEADER_SIZE, cursor_u32(&header)};
+    return version == 1 && pointer_form == DW_EH_PE_udata4 && count_form == DW_EH_PE_udata4 &&
+           entry_form == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+           elf_file_bytes(file, table->entries, table->count * 8);
+}
+
+bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *start)
+{
+    struct cfi_table table;
+    if (!cfi_find_table(file, &table))
+        return false;
+    struct __attribute__((packed)) entry {
+        int32_t start, description;
+    };
+    struct {
+        const struct entry *at;
+        size_t len;
+    } entries = {elf_file_bytes(file, table.entries, table.count * 8), table.count};
+    size_t below = vec_upper_bound(&entries, start, (int64_t)(address - table.base));
+    if (below)
+        *start = table.base + (uint64_t)(int64_t)entries.at[below - 1].start;
+    return below > 0;
+}
+
+bool cfi_function_start(struct elf_file *file, uint64_t address, uint64_t *start)
+{
+    AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
+    return frame && cfi_entry_below(file, address, start);
+}

@@ -1,0 +1,40 @@
+/* An ELF file's unwind tables, as plain data. Registers have their DWARF numbers. */
+#pragma once
+
+#include "symbols/elf_file.h"
+
+enum cfi_how {
+    CFI_UNDEFINED,
+    CFI_UNCHANGED,
+    CFI_AT_CFA, /* saved at the CFA plus `offset` */
+    CFI_OTHER,  /* in another register, or given by an expression */
+};
+
+struct cfi_saved {
+    enum cfi_how how;
+    int64_t offset;
+};
+
+/* The row for one instruction, as far as it concerns the return address and the frame pointer. */
+struct cfi_row {
+    bool simple_cfa; /* the CFA is `cfa_register` plus `cfa_offset` */
+    bool signal_frame;
+    unsigned cfa_register;
+    int64_t cfa_offset;
+    struct cfi_saved return_address, frame_pointer;
+};
+
+/* From .eh_frame, or else .debug_frame. False if neither covers the address. */
+bool cfi_find_row(struct elf_file *file, uint64_t address, unsigned frame_pointer,
+                  struct cfi_row *row);
+
+/* The sorted table in .eh_frame_hdr, by file address: pairs of 32-bit offsets from `base`. */
+struct cfi_table {
+    uint64_t base, entries, count;
+};
+
+bool cfi_find_table(const struct elf_file *file, struct cfi_table *table);
+/* The start of the last table entry at or below the address, which may end before it. */
+bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *start);
+/* The start of the function around the address, for code that has no symbols. */
+bool cfi_function_start(struct elf_file *file, uint64_t address, uint64_t *start);

@@ -1,0 +1,29 @@
+/* One ELF file, mapped for as long as it is open, so that it can outlive its path. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct elf_file;
+
+/* Each stores NULL if there is no usable ELF file there; only lack of memory is an error.
+ * `fd` stays the caller's, and `image` is copied. */
+MUST_CHECK struct error *elf_file_from_fd(int fd, struct elf_file **file);
+MUST_CHECK struct error *elf_file_from_path(const char *path, struct elf_file **file);
+MUST_CHECK struct error *elf_file_from_memory(const void *image, size_t size,
+                                              struct elf_file **file);
+/* The running kernel's vdso, which is in no file. */
+MUST_CHECK struct error *elf_file_from_vdso(struct elf_file **file);
+void elf_file_destroy(struct elf_file *file);
+
+/* Fills in the build id, size and time of an object. */
+void elf_file_identify(const struct elf_file *file, struct object *object);
+/* Whether this is the very file that `object` was recorded from. */
+bool elf_file_matches(const struct elf_file *file, const struct object *object);
+
+/* The file address that the byte at `offset` has in a mapping of `size` bytes of code. */
+uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t size);
+/* The file's `size` bytes at a file address, or NULL. */
+const void *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t size);
+uint64_t elf_file_entry(const struct elf_file *file);
+/* EM_X86_64 and so on. */
+unsigned elf_file_machine(const struct elf_file *file);

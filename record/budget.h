@@ -1,0 +1,29 @@
+/* Shares one budget of locked memory among all rings, and sizes the stack copy to fit. */
+#pragma once
+
+#include "base/util.h"
+
+enum { MAX_STACK_COPY = 65528 };
+
+struct ring_needs {
+    size_t budget; /* bytes, for all rings and their header pages */
+    size_t page_size;
+    size_t cpus;
+    size_t samplers, counters; /* rings on each CPU, beside the one for mappings and threads */
+    uint64_t rate;             /* samples a second expected on each sampler's ring */
+    size_t stack_copy;         /* the most that is wanted */
+    bool stack_copy_fixed;     /* the user chose it */
+    size_t sample_ring;        /* the user's choice, or 0 */
+};
+
+struct ring_plan {
+    size_t sample_ring, task_ring, count_ring; /* bytes; powers of two */
+    size_t stack_copy;
+};
+
+/* Where even the smallest rings exceed the budget, it plans those. */
+struct ring_plan budget_plan(const struct ring_needs *needs);
+size_t budget_cost(const struct ring_needs *needs, const struct ring_plan *plan);
+
+/* What this process may lock, unless its user has other rings. */
+size_t budget_available(size_t cpus);

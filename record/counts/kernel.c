@@ -1,0 +1,174 @@
+/* The `kernel` engine: an exiting thread writes a READ record for each event and CPU.
+ *
+ * The counters are opened on prof itself, so that the target's main thread is an ordinary child
+ * that writes its records too. PERF_SAMPLE_READ stops the kernel from swapping the counters of
+ * related threads. Each (event, CPU) has a ring to itself, because the exiting thread writes to
+ * every CPU's ring, and writers from different CPUs corrupt a shared one. */
+#include "record/counts/counts.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+/* A thread's count while its parts arrive. */
+struct partial {
+    struct reading sum;
+    uint32_t thread, event, parts;
+};
+
+struct kernel_state {
+    ring_vec rings;
+    id_vec parts_of_event;
+    VEC(struct partial) partials;
+    struct id_map partial_at; /* thread and event to a place in `partials` */
+};
+
+static struct ring_request read_request(const struct perf_event_attr *attr, int cpu, size_t size)
+{
+    struct ring_request request = {.attr = *attr,
+                                   .cpu = cpu,
+                                   .size = size,
+                                   .watermark = size / 4,
+                                   .loss_kind = LOSS_COUNT_RECORDS};
+    request.attr.inherit_stat = 1;
+    request.attr.sample_type = PERF_SAMPLE_READ;
+    return request;
+}
+
+static struct error *remove_partial(struct kernel_state *state, uint32_t at)
+{
+    struct partial *partial = &state->partials.at[at];
+    id_map_remove(&state->partial_at, pair_key(partial->thread, partial->event));
+    *partial = state->partials.at[--state->partials.len];
+    if (at == state->partials.len)
+        return NULL;
+    return id_map_put(&state->partial_at, pair_key(partial->thread, partial->event), at);
+}
+
+static struct error *handle_read(void *context, uint32_t event, const struct record *record)
+{
+    struct counts *counts = context;
+    struct kernel_state *state = counts->state;
+    struct pipeline *pipeline = counts->setup.pipeline;
+    if (record->type != PERF_RECORD_READ)
+        return NULL;
+    uint32_t thread;
+    TRY(tasks_thread(&pipeline->tasks, record->pid, record->tid,
+                     record->time + pipeline->time_offset, &thread));
+    struct partial *partial;
+    TRY(id_map_item(&state->partial_at, &state->partials, pair_key(thread, event), &partial,
+                    (struct partial){.thread = thread, .event = event}));
+    reading_join(&partial->sum, &record->reading);
+    if (++partial->parts < state->parts_of_event.at[event])
+        return NULL;
+    TRY(counts_add_row(counts, thread, event, partial->sum, COUNT_EXACT));
+    return remove_partial(state, (uint32_t)(partial - state->partials.at));
+}
+
+static struct error *open_event(struct counts *counts, uint32_t event)
+{
+    const struct counts_setup *setup = &counts->setup;
+    const struct event_spec *spec = &setup->events->at[event];
+    struct kernel_state *state = counts->state;
+    vec_for_each (cpu, &setup->watch->cpus) {
+        const struct perf_event_attr *attr = event_attr_on(spec, *cpu);
+        if (!attr || spec->unavailable)
+            continue;
+        struct ring_request request = read_request(attr, *cpu, setup->ring_size);
+        request.name = spec->name;
+        request.handler = (struct ring_handler){handle_read, counts};
+        request.event = event;
+        struct ring *ring;
+        TRY(rings_open(setup->rings, setup->watch, &request, &ring));
+        TRY(vec_push(&state->rings, ring));
+        state->parts_of_event.at[event]++;
+    }
+    return NULL;
+}
+
+static struct error *open_kernel(struct counts *counts)
+{
+    struct kernel_state *state = counts->state = calloc(1, sizeof(*state));
+    TRY_ALLOC(state);
+    TRY(vec_extend(&state->parts_of_event, counts->events.len, 0));
+    for (uint32_t event = 0; event < counts->events.len; event++)
+        TRY(open_event(counts, event));
+    return NULL;
+}
+
+static struct error *finish_kernel(struct counts *counts)
+{
+    struct kernel_state *state = counts->state;
+    vec_for_each (partial, &state->partials)
+        TRY(counts_add_row(counts, partial->thread, partial->event, partial->sum,
+                           COUNT_INCOMPLETE));
+    vec_for_each (ring, &state->rings) {
+        struct event_counts *sums = &counts->events.at[(*ring)->event];
+        struct reading part;
+        TRY(counter_read((*ring)->fds.at[0], &part, NULL));
+        /* Living threads' parts were disabled one by one, and all ran only until the first was. */
+        uint64_t enabled =
+            sums->total.enabled ? MIN(sums->total.enabled, part.enabled) : part.enabled;
+        reading_join(&sums->total, &part);
+        sums->total.enabled = enabled;
+        sums->lost |= (*ring)->lost > 0;
+    }
+    return NULL;
+}
+
+static void close_kernel(struct counts *counts)
+{
+    AUTO_FREE struct kernel_state *state = counts->state;
+    if (!state)
+        return;
+    vec_free(&state->rings);
+    vec_free(&state->parts_of_event);
+    vec_free(&state->partials);
+    id_map_deinit(&state->partial_at);
+}
+
+const struct counts_engine kernel_engine = {
+    .name = "kernel",
+    .uses_rings = true,
+    .open = open_kernel,
+    .finish = finish_kernel,
+    .close = close_kernel,
+};
+
+static struct error *count_read(void *reads, uint32_t event, const struct record *record)
+{
+    *(size_t *)reads += record->type == PERF_RECORD_READ;
+    return NULL;
+}
+
+/* Versions say nothing: distributions have carried both the fault and its fix to older kernels. */
+struct error *kernel_engine_probe(const int_vec *cpus, bool *works)
+{
+    CLEANUP(rings_deinit) struct rings rings;
+    TRY(rings_init(&rings));
+    int self = 0;
+    struct watch watch = {.tasks = {&self, 1, 0}, .inherit = true, .start_disabled = true};
+    struct perf_event_attr attr = perf_dummy_attr();
+    size_t reads = 0;
+    *works = false;
+    vec_for_each (cpu, cpus) {
+        struct ring_request request = read_request(&attr, *cpu, (size_t)getpagesize());
+        request.name = "a counter";
+        request.handler = (struct ring_handler){count_read, &reads};
+        struct error *error = rings_open(&rings, &watch, &request, NULL);
+        if (error && error->errnum != EINVAL)
+            return error;
+        if (error) {
+            error_destroy(error);
+            return NULL;
+        }
+    }
+    pid_t child = fork();
+    if (child < 0)
+        return error_errno(errno, "cannot start a process");
+    if (child == 0)
+        _exit(0);
+    waitpid(child, NULL, 0);
+    TRY(rings_drain(&rings));
+    *works = reads == cpus->len;
+    return NULL;
+}

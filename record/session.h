@@ -1,0 +1,25 @@
+/* One run of the recorder, from opening the events to finishing the file. */
+#pragma once
+
+#include "record/options.h"
+#include "record/pipeline.h"
+
+struct record_status {
+    struct sample_totals totals;
+    uint64_t elapsed, file_size;
+    bool target_ended;
+    int target_status; /* as waitpid gives it */
+};
+
+struct record_observer {
+    struct notes notes; /* hears each remark as it is made */
+    /* Called a few times a second, and with NULL when the terminal must be given back. */
+    void (*progress)(void *context, const struct record_status *status);
+    void *context;
+};
+
+/* Records into an empty profile, which afterwards holds all but the samples. If it fails while the
+ * target runs, it keeps what it has written, and lets the target finish before it returns. */
+MUST_CHECK struct error *record_run(const struct record_options *options,
+                                    const struct record_observer *observer, struct profile *profile,
+                                    struct record_status *status);

@@ -1,0 +1,38 @@
+/* The threads and processes of a recording as they stand at one moment, moved on by records in time
+ * order. Threads are known by their id in the profile. One that has exited keeps its tid until that
+ * is used again, because its counts come after its exit. */
+#pragma once
+
+#include "profile/profile.h"
+#include "record/space.h"
+
+struct process {
+    address_space space;
+    uint32_t living;     /* threads */
+    uint32_t living_ids; /* XOR of their ids, which is the survivor's when one is left */
+};
+
+struct tasks {
+    struct profile *profile;
+    uint32_t source;
+    struct id_map thread_of_tid, process_of_pid;
+    VEC(struct process) processes;
+    id_vec task_of_thread; /* under its present name; NO_ID until it is sampled */
+};
+
+void tasks_deinit(struct tasks *tasks);
+
+/* Each takes the profile's time, and starts a thread or process that it has not heard of. */
+MUST_CHECK struct error *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid,
+                                      uint64_t time, uint32_t *thread);
+MUST_CHECK struct error *tasks_fork(struct tasks *tasks, uint32_t pid, uint32_t tid,
+                                    uint32_t parent_pid, uint32_t parent_tid, uint64_t time);
+MUST_CHECK struct error *tasks_exec(struct tasks *tasks, uint32_t pid, uint64_t time);
+MUST_CHECK struct error *tasks_rename(struct tasks *tasks, uint32_t pid, uint32_t tid,
+                                      const char *name, uint64_t time);
+MUST_CHECK struct error *tasks_exit(struct tasks *tasks, uint32_t pid, uint32_t tid, uint64_t time);
+
+/* The pointer is valid until the next call of any function here. */
+MUST_CHECK struct error *tasks_process(struct tasks *tasks, uint32_t pid, struct process **process);
+/* What a sample of the thread refers to. */
+MUST_CHECK struct error *tasks_task(struct tasks *tasks, uint32_t thread, uint32_t *task);

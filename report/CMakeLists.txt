@@ -1,0 +1,6 @@
+prof_folder(prof_symbols m)
+
+# The compiler's dependency lists do not name the files that EMBED_FILE takes in.
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS web/*)
+file(GLOB_RECURSE sources *.c)
+set_source_files_properties(${sources} PROPERTIES OBJECT_DEPENDS "${embedded}")

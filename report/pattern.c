@@ -1,0 +1,55 @@
+#include "report/pattern.h"
+
+#include "base/text.h"
+
+#include <regex.h>
+
+static struct error *match_expression(const struct view *view, const char *pattern,
+                                      flag_vec *matches)
+{
+    regex_t expression;
+    int failure = regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB);
+    if (failure == REG_ESPACE)
+        return error_no_memory();
+    if (failure) {
+        char reason[128];
+        regerror(failure, &expression, reason, sizeof(reason));
+        return error_new(ERROR_USAGE,
+                         "'%s' is neither a function's name nor a regular expression: %s\n"
+                         "Put a backslash before each special character.",
+                         pattern, reason);
+    }
+    for (size_t i = 0; i < matches->len; i++)
+        matches->at[i] = regexec(&expression, view->routines.at[i].name, 0, NULL, 0) == 0;
+    regfree(&expression);
+    return NULL;
+}
+
+static bool any(const flag_vec *flags)
+{
+    return flags->len && memchr(flags->at, true, flags->len);
+}
+
+struct error *pattern_match(const struct view *view, const char *pattern, flag_vec *matches,
+                            const struct notes *notes)
+{
+    matches->len = 0;
+    TRY(vec_extend(matches, view->routines.len, 0));
+    for (size_t i = 0; i < matches->len; i++)
+        matches->at[i] = strcmp(view->routines.at[i].name, pattern) == 0;
+    if (!any(matches))
+        TRY(match_expression(view, pattern, matches));
+    if (any(matches))
+        return NULL;
+
+    struct nearest nearest = {.wanted = pattern};
+    vec_for_each (routine, &view->routines)
+        nearest_offer(&nearest, routine->name);
+    AUTO_BUFFER struct buffer names = {0};
+    if (nearest_list(&nearest, &names))
+        note(notes, "no sampled function matches '%s'; the nearest names are: %s", pattern,
+             buffer_text(&names));
+    else
+        note(notes, "no sampled function matches '%s'; `prof report` lists them", pattern);
+    return NULL;
+}

@@ -1,0 +1,11 @@
+/* The one rule for a PATTERN: if it equals a function's name it is taken literally, and otherwise
+ * it is a POSIX extended regular expression, unanchored. */
+#pragma once
+
+#include "report/view.h"
+
+typedef VEC(bool) flag_vec;
+
+/* Sets a flag for each routine. If none matches, a note says so and offers the nearest names. */
+MUST_CHECK struct error *pattern_match(const struct view *view, const char *pattern,
+                                       flag_vec *matches, const struct notes *notes);

@@ -1,0 +1,27 @@
+/* --parent: a sample belongs to the innermost frame that matches, so it counts exactly once. */
+#pragma once
+
+#include "report/view.h"
+
+struct rollup_leaf {
+    uint32_t routine;
+    struct cost cost;
+};
+
+struct rollup_parent {
+    const char *name;
+    uint32_t routine; /* NO_ID for [other] and [cut] */
+    struct cost cost;
+    VEC(struct rollup_leaf) leaves; /* where the cost was spent, most first */
+};
+
+/* Matching functions that have samples, most first; then [other]; then [cut] if it has any. */
+struct rollup {
+    VEC(struct rollup_parent) parents;
+    id_vec parent_of_call; /* NO_ID for a call whose parent has no samples */
+};
+
+/* Deinit is safe on a zeroed rollup, and after init failed. */
+MUST_CHECK struct error *rollup_init(struct rollup *rollup, const struct view *view,
+                                     const char *pattern, const struct notes *notes);
+void rollup_deinit(struct rollup *rollup);

@@ -1,0 +1,68 @@
+/* A named profile as every output sees it: one event, readable names, and stacks of functions
+ * rather than of addresses. Outputs are thin writers over this, so they agree to the sample. */
+#pragma once
+
+#include "report/tally.h"
+#include "symbols/demangle.h"
+
+struct view_options {
+    const char *event; /* NULL for the first that was sampled */
+    enum name_style style;
+    bool no_inline;
+};
+
+/* A function as it is shown. Its clones are one routine, and so are its builds in merged files. */
+struct routine {
+    const char *name, *object; /* raw text: an output must escape them */
+    const char *file;          /* "" unless it tells static namesakes apart */
+    bool kernel;
+};
+
+/* A node of the tree of routines. The first STACK_ROOTS are the roots, as in the profile, and a
+ * parent's id is below its child's. */
+struct call {
+    uint32_t parent, routine; /* NO_ID in a root */
+    uint8_t end;              /* enum stack_end */
+    bool inlined, inferred;
+};
+
+/* Samples that are alike in all that an output can tell. */
+struct view_entry {
+    uint32_t task, cpu;
+    uint32_t stack; /* the profile's */
+    uint32_t call;  /* its leaf; never a root */
+    struct cost cost;
+};
+
+struct view {
+    const struct profile *profile;
+    const struct tally *tally;
+    struct view_options options;
+    uint32_t event; /* NO_ID if nothing was sampled */
+
+    VEC(struct routine) routines;
+    VEC(struct call) calls;
+    VEC(struct view_entry) entries;
+    id_vec routine_of_function, call_of_stack;
+    struct cost total;
+    struct cost ends[STACK_ROOTS];
+
+    struct strings names;
+    struct index call_index;
+};
+
+/* Every location has frames. Deinit is safe on a zeroed view, and after init failed. */
+MUST_CHECK struct error *view_init(struct view *view, const struct profile *profile,
+                                   const struct tally *tally, const struct view_options *options);
+void view_deinit(struct view *view);
+
+/* Whether one of the tally's kept samples is part of this view. */
+bool view_has_sample(const struct view *view, const struct sample *sample);
+
+/* The frames that the view shows for a location, innermost first. */
+const struct frame *view_frames(const struct view *view, uint32_t location, size_t *count);
+const struct thread *view_thread_of(const struct view *view, uint32_t task);
+/* "" if nothing was sampled. */
+const char *view_event_name(const struct view *view);
+/* The samples whose stacks were cut, for any reason. */
+struct cost view_cut(const struct view *view);

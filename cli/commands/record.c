@@ -1,0 +1,77 @@
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/progress.h"
+#include "cli/run_options.h"
+#include "cli/sampling_options.h"
+#include "report/summary.h"
+
+struct arguments {
+    struct record_options record;
+    bool quiet;
+};
+
+static void arguments_deinit(struct arguments *arguments)
+{
+    run_options_deinit(&arguments->record);
+}
+
+#define AT(member) offsetof(struct arguments, member)
+
+static const struct option_spec options[] = {
+    {'o', "output", "FILE", option_string, AT(record.output),
+     "the recording (prof.data); one that exists becomes FILE.old"},
+    {'q', "quiet", NULL, option_flag, AT(quiet), "print only errors"},
+    {0},
+};
+
+static struct error *print_summary(const struct record_options *record,
+                                   const struct profile *profile,
+                                   const struct record_status *status)
+{
+    size_t sampled = 0;
+    vec_for_each (event, &profile->events)
+        sampled += (event->flags & EVENT_SAMPLED) != 0;
+    AUTO_BUFFER struct buffer summary = {0};
+    summarize_samples(profile, sampled == 1 ? 0 : NO_ID, status->totals.ends, &summary);
+    say("%s", buffer_text(&summary));
+
+    const char *path = record->output;
+    bool named = strcmp(path, "prof.data") != 0;
+    const char *quote = strpbrk(path, " \t$&()*;<>?[]|\"\\") ? "'" : "";
+    say("wrote %s (%s); next: prof report%s%s%s%s%s", path, text_size(status->file_size).text,
+        status->totals.samples ? "" : " -T", named ? " -i " : "", quote, named ? path : "", quote);
+    return buffer_check(&summary);
+}
+
+static struct error *run(int argc, char **argv, int *exit_status)
+{
+    CLEANUP(arguments_deinit) struct arguments arguments = {.record.output = "prof.data"};
+    TRY(options_parse(&record_command, argc, argv, &arguments, &arguments.record.command));
+    TRY(sampling_options_check(&arguments.record.sampling));
+    TRY(run_options_check(&record_command, &arguments.record));
+
+    struct progress progress = {0};
+    struct record_observer observer = {stderr_notes, progress_show, &progress};
+    if (arguments.quiet)
+        observer = (struct record_observer){0};
+    CLEANUP(profile_deinit) struct profile profile;
+    struct record_status status;
+    TRY(profile_init(&profile));
+    TRY(record_run(&arguments.record, &observer, &profile, &status));
+    *exit_status = run_exit_status(&status);
+    return arguments.quiet ? NULL : print_summary(&arguments.record, &profile, &status);
+}
+
+const struct command record_command = {
+    .name = "record",
+    .rank = 10,
+    .operands = "[--] COMMAND...",
+    .summary = "Run a command, sample its stacks, and count each thread's events",
+    .example = "prof record -e cycles,instructions ./program --its-option",
+    .groups = {{"Options", options, 0},
+               {"What to measure", run_option_specs, AT(record)},
+               {"Sampling", sampling_option_specs, AT(record.sampling)}},
+    .runs_target = true,
+    .run = run,
+};

@@ -1,0 +1,8 @@
+/* Reads one file of any format that prof knows, telling them apart by content. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* A path of "-" is standard input. */
+MUST_CHECK struct error *input_read_file(const char *path, struct profile *profile,
+                                         const struct sample_sink *sink);

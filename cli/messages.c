@@ -1,0 +1,35 @@
+#include "cli/messages.h"
+
+#include "base/text.h"
+
+/* One write, so that the target's output cannot come between the parts. */
+static void print_message(void *context, const char *text)
+{
+    AUTO_FREE char *copy = strdup(text);
+    AUTO_BUFFER struct buffer message = {.failed = !copy};
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        buffer_add_text(&message, line == copy ? "prof: " : "      ");
+        text_escape(&message, line, "");
+        buffer_add_text(&message, "\n");
+    }
+    const char *whole = buffer_text(&message);
+    fputs(message.failed ? "prof: out of memory\n" : whole, stderr);
+}
+
+const struct notes stderr_notes = {print_message, NULL};
+
+void say(const char *format, ...)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    print_message(NULL, text.failed ? "out of memory" : buffer_text(&text));
+}
+
+void say_error(struct error *error)
+{
+    print_message(NULL, error->message);
+    error_destroy(error);
+}

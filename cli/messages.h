@@ -1,0 +1,11 @@
+/* Notes and errors on standard error. Their text is escaped, since it can hold the target's names.
+ */
+#pragma once
+
+#include "base/error.h"
+
+PRINTF(1, 2) void say(const char *format, ...);
+/* Prints and consumes the error. */
+void say_error(struct error *error);
+
+extern const struct notes stderr_notes;

@@ -1,0 +1,232 @@
+#include "cli/options.h"
+
+#include "base/text.h"
+
+#include <getopt.h>
+
+struct error *option_flag(void *field, const char *value)
+{
+    *(bool *)field = true;
+    return NULL;
+}
+
+struct error *option_no_flag(void *field, const char *value)
+{
+    *(bool *)field = false;
+    return NULL;
+}
+
+struct error *option_ignored(void *field, const char *value)
+{
+    return NULL;
+}
+
+struct error *option_string(void *field, const char *value)
+{
+    *(const char **)field = value;
+    return NULL;
+}
+
+struct error *option_list(void *field, const char *value)
+{
+    return vec_push((string_vec *)field, value);
+}
+
+struct error *option_positive(void *field, const char *value)
+{
+    uint64_t *number = field;
+    if (!text_to_u64(value, number) || !*number || *number > INT64_MAX)
+        return error_new(ERROR_USAGE, "'%s' is not a whole number above 0", value);
+    return NULL;
+}
+
+struct error *option_percent(void *field, const char *value)
+{
+    char *end;
+    double *number = field;
+    *number = strtod(value, &end);
+    if (end == value || (*end && strcmp(end, "%") != 0) || !(*number >= 0))
+        return error_new(ERROR_USAGE, "'%s' is not a percentage such as 0.5", value);
+    return NULL;
+}
+
+static int find_choice(const char *choices, const char *value)
+{
+    for (int choice = 0; *choices; choice++) {
+        choices += strspn(choices, "[|");
+        size_t length = strcspn(choices, "|]");
+        if (length && strlen(value) == length && strncmp(choices, value, length) == 0)
+            return choice;
+        choices += length + (choices[length] == ']');
+    }
+    return -1;
+}
+
+struct error *option_choice(const char *choices, const char *value, int *choice)
+{
+    *choice = find_choice(choices, value);
+    return *choice >= 0 ? NULL : error_new(ERROR_USAGE, "'%s' is not one of %s", value, choices);
+}
+
+static void print_option(const struct option_spec *option, FILE *out)
+{
+    enum { HELP_COLUMN = 30 };
+    int width = option->letter ? fprintf(out, "  -%c%s", option->letter, option->name ? ", " : "")
+                               : fprintf(out, "      ");
+    if (option->name)
+        width += fprintf(out, "--%s", option->name);
+    if (option->value)
+        width += fprintf(out, " %s", option->value);
+    if (width > HELP_COLUMN - 2) {
+        fputc('\n', out);
+        width = 0;
+    }
+    fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", option->help);
+}
+
+void options_print_help(const struct command *command, FILE *out)
+{
+    fprintf(out, "Usage: prof %s [OPTIONS]%s%s\n\n%s.\n", command->name,
+            command->operands ? " " : "", command->operands ? command->operands : "",
+            command->summary);
+    for (const struct option_group *group = command->groups; group->options; group++) {
+        fprintf(out, "\n%s:\n", group->title);
+        for (const struct option_spec *option = group->options; option->parse; option++) {
+            if (option->help)
+                print_option(option, out);
+        }
+    }
+    fprintf(out, "\nExample:\n  %s\n", command->example);
+}
+
+enum { FIRST_LONG = 256 };
+
+struct bound_option {
+    const struct option_spec *spec;
+    void *field;
+};
+
+/* The tables as getopt_long wants them. A long option's code is FIRST_LONG plus its place. */
+struct parser {
+    VEC(struct bound_option) options;
+    VEC(struct option) long_options;
+    struct buffer letters;
+};
+
+static void parser_deinit(struct parser *parser)
+{
+    vec_free(&parser->options);
+    vec_free(&parser->long_options);
+    buffer_deinit(&parser->letters);
+}
+
+static struct error *add_option(struct parser *parser, const struct option_spec *spec, void *field)
+{
+    int takes = !spec->value            ? no_argument
+                : spec->value[0] == '[' ? optional_argument
+                                        : required_argument;
+    if (spec->letter)
+        buffer_printf(&parser->letters, "%c%.*s", spec->letter, takes, "::");
+    if (spec->name)
+        TRY(vec_push(
+            &parser->long_options,
+            (struct option){spec->name, takes, NULL, FIRST_LONG + (int)parser->options.len}));
+    return vec_push(&parser->options, (struct bound_option){spec, field});
+}
+
+static struct error *parser_init(struct parser *parser, const struct command *command,
+                                 char *arguments)
+{
+    buffer_add_text(&parser->letters, command->runs_target ? "+:h" : ":h");
+    TRY(vec_push(&parser->long_options, (struct option){"help", no_argument, NULL, 'h'}));
+    for (const struct option_group *group = command->groups; group->options; group++) {
+        for (const struct option_spec *spec = group->options; spec->parse; spec++)
+            TRY(add_option(parser, spec, arguments + group->offset + spec->offset));
+    }
+    TRY(vec_push(&parser->long_options, (struct option){0}));
+    buffer_text(&parser->letters);
+    return buffer_check(&parser->letters);
+}
+
+static struct error *unknown_option(const struct parser *parser, const char *word)
+{
+    if (optopt >= FIRST_LONG)
+        return error_new(ERROR_USAGE, "--%s takes no value",
+                         parser->options.at[optopt - FIRST_LONG].spec->name);
+    if (optopt)
+        return error_new(ERROR_USAGE, "there is no option -%c", optopt);
+    struct nearest nearest = {.wanted = word + strspn(word, "-")};
+    for (const struct option *known = parser->long_options.at; known->name; known++)
+        nearest_offer(&nearest, known->name);
+    if (nearest.names[0])
+        return error_new(ERROR_USAGE, "there is no option %s; the nearest is --%s", word,
+                         nearest.names[0]);
+    return error_new(ERROR_USAGE, "there is no option %s", word);
+}
+
+static struct error *apply(const struct parser *parser, int code, char **argv)
+{
+    const struct bound_option *option = parser->options.at;
+    if (code >= FIRST_LONG)
+        option += code - FIRST_LONG;
+    while (code < FIRST_LONG && option->spec->letter != code)
+        option++;
+    const struct option_spec *spec = option->spec;
+    const char *value = optarg;
+    if (!value && spec->value && argv[optind] && find_choice(spec->value, argv[optind]) >= 0)
+        value = argv[optind++];
+    struct error *error = spec->parse(option->field, value);
+    if (!error)
+        return NULL;
+    return code < FIRST_LONG ? error_wrap(error, "-%c", code)
+                             : error_wrap(error, "--%s", spec->name);
+}
+
+static struct error *parse_all(const struct command *command, struct parser *parser, int argc,
+                               char **argv)
+{
+    for (optind = 0;;) {
+        int code =
+            getopt_long(argc, argv, buffer_text(&parser->letters), parser->long_options.at, NULL);
+        if (code == -1)
+            return NULL;
+        if (code == 'h') {
+            options_print_help(command, stdout);
+            exit(0);
+        }
+        if (code == ':')
+            return error_new(ERROR_USAGE, "%s needs a value", argv[optind - 1]);
+        if (code == '?')
+            return unknown_option(parser, argv[optind - 1]);
+        TRY(apply(parser, code, argv));
+    }
+}
+
+static struct error *point_to_help(const struct command *command, struct error *error)
+{
+    if (!error || error->code != ERROR_USAGE || strchr(error->message, '\n'))
+        return error;
+    return error_advise(error, "See `prof %s --help`.", command->name);
+}
+
+struct error *options_parse(const struct command *command, int argc, char **argv, void *arguments,
+                            char ***operands)
+{
+    CLEANUP(parser_deinit) struct parser parser = {0};
+    TRY(parser_init(&parser, command, arguments));
+    TRY(point_to_help(command, parse_all(command, &parser, argc, argv)));
+    *operands = argv + optind;
+    return NULL;
+}
+
+struct error *options_parse_only(const struct command *command, int argc, char **argv,
+                                 void *arguments)
+{
+    char **operands;
+    TRY(options_parse(command, argc, argv, arguments, &operands));
+    if (!operands[0])
+        return NULL;
+    return point_to_help(
+        command,
+        error_new(ERROR_USAGE, "unexpected word '%s'; a recording is named with -i", operands[0]));
+}

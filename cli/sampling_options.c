@@ -1,0 +1,62 @@
+#include "cli/sampling_options.h"
+
+#include "base/text.h"
+#include "record/budget.h"
+
+static struct error *parse_call_graph(void *field, const char *value)
+{
+    struct sampling_options *options = field;
+    if (starts_with(value, "dwarf,")) {
+        options->call_graph = CALL_GRAPH_DWARF;
+        TRY(option_positive(&options->stack_copy, value + strlen("dwarf,")));
+        if (options->stack_copy < 8 || options->stack_copy > MAX_STACK_COPY)
+            return error_new(ERROR_USAGE, "the kernel copies 8 to %d bytes of stack",
+                             MAX_STACK_COPY);
+        return NULL;
+    }
+    int choice;
+    TRY(option_choice("dwarf|none", value, &choice));
+    options->call_graph = (enum call_graph)choice;
+    return NULL;
+}
+
+static struct error *parse_pages(void *field, const char *value)
+{
+    uint64_t pages, *size = field;
+    TRY(option_positive(&pages, value));
+    if (pages > 1 << 18)
+        return error_new(ERROR_USAGE, "%s pages are too many for one ring", value);
+    for (*size = (uint64_t)getpagesize(); *size < pages * (uint64_t)getpagesize();)
+        *size *= 2;
+    return NULL;
+}
+
+static struct error *parse_frequency(void *field, const char *value)
+{
+    *(uint64_t *)field = INT32_MAX;
+    return strcmp(value, "max") == 0 ? NULL : option_positive(field, value);
+}
+
+#define AT(member) offsetof(struct sampling_options, member)
+
+const struct option_spec sampling_option_specs[] = {
+    {'F', "freq", "HZ", parse_frequency, AT(frequency),
+     "samples a second in each running thread (999)"},
+    {'c', "count", "PERIOD", option_positive, AT(period),
+     "take a sample after this many events instead"},
+    {'n', "no-samples", NULL, option_flag, AT(off), "only count"},
+    {0, "call-graph", "MODE", parse_call_graph, 0, "dwarf[,BYTES] (the default) or none"},
+    {'m', "mmap-pages", "PAGES", parse_pages, AT(ring_size),
+     "the size of each sample ring (as large as allowed)"},
+    {'g', NULL, NULL, option_ignored, 0, "accepted: call chains are always on"},
+    {'s', "stat", NULL, option_ignored, 0, "accepted: per-thread counts are always on"},
+    {'z', NULL, NULL, option_ignored, 0, "accepted: compression is always on"},
+    {0},
+};
+
+struct error *sampling_options_check(const struct sampling_options *options)
+{
+    if (options->frequency && options->period)
+        return error_new(ERROR_USAGE, "-F and -c both set the rate of samples\nUse one of them.");
+    return NULL;
+}

@@ -1,0 +1,67 @@
+/* A program whose profile is known in advance. Each round calls four leaves directly for 4 units
+ * each, and through krava_g for 1 unit each. So each leaf costs 25%, and krava_g with its children
+ * 20%. Two workers do that beside the main thread, with twice and three times its work. */
+#define _GNU_SOURCE
+#include <pthread.h>
+#include <time.h>
+
+enum { UNIT = 20000 };
+
+#define LEAF(name)                                                                                 \
+    __attribute__((noinline, aligned(64))) static void name(long turns)                            \
+    {                                                                                              \
+        while (turns--)                                                                            \
+            __asm__ volatile("/* " #name " */"); /* distinct, so that no two leaves are merged */  \
+    }
+
+LEAF(krava_a)
+LEAF(krava_b)
+LEAF(krava_c)
+LEAF(krava_d)
+
+__attribute__((noinline)) static void krava_g(void)
+{
+    krava_a(UNIT);
+    krava_b(UNIT);
+    krava_c(UNIT);
+    krava_d(UNIT);
+    __asm__ volatile(""); /* a tail call would leave no frame */
+}
+
+struct job {
+    const char *thread_name;
+    double seconds;
+};
+
+static double cpu_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void *work(void *argument)
+{
+    const struct job *job = argument;
+    pthread_setname_np(pthread_self(), job->thread_name);
+    for (long round = 0; round % 64 || cpu_seconds() < job->seconds; round++) {
+        krava_a(4L * UNIT);
+        krava_b(4L * UNIT);
+        krava_c(4L * UNIT);
+        krava_d(4L * UNIT);
+        krava_g();
+    }
+    return NULL;
+}
+
+int main(void)
+{
+    struct job jobs[] = {{"ex", 0.6}, {"worker-a", 1.2}, {"worker-b", 1.8}};
+    pthread_t workers[2];
+    for (int i = 0; i < 2; i++)
+        pthread_create(&workers[i], NULL, work, &jobs[i + 1]);
+    work(&jobs[0]);
+    for (int i = 0; i < 2; i++)
+        pthread_join(workers[i], NULL);
+    return 0;
+}

@@ -1,0 +1,94 @@
+import hashlib
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+from guest import Guest  # noqa: E402
+from harness import FULL, ROOT, WORKLOADS, Prof  # noqa: E402
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build", default=str(ROOT / "build"), help="the folder that has prof")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not FULL:
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
+        items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+def pytest_sessionfinish(session, exitstatus):
+    """A skip is not a pass: CTest hears of it, and scripts/test prints the reasons."""
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and exitstatus == 0:
+        with open(Path(session.config.getoption("build")) / "skipped.txt", "a") as reasons:
+            reasons.writelines(f"{test.nodeid}: {test.longrepr[2]}\n" for test in skipped)
+        session.exitstatus = 77
+
+
+@pytest.fixture(scope="session")
+def build_dir(request):
+    return Path(request.config.getoption("build")).resolve()
+
+
+@pytest.fixture(scope="session")
+def public(build_dir):
+    """A folder that an ordinary user can reach, with a copy of prof."""
+    with tempfile.TemporaryDirectory(prefix="prof-test-") as name:
+        os.chmod(name, 0o1777)
+        shutil.copy(build_dir / "prof", name)
+        yield Path(name)
+
+
+@pytest.fixture
+def folder(public):
+    path = Path(tempfile.mkdtemp(dir=public))
+    path.chmod(0o777)
+    return path
+
+
+@pytest.fixture
+def prof(public, folder):
+    return Prof(public / "prof", folder)
+
+
+@pytest.fixture
+def ordinary_prof(public, folder):
+    return Prof(public / "prof", folder, ordinary=True)
+
+
+@pytest.fixture
+def root_prof(prof):
+    if os.geteuid() != 0:
+        pytest.skip("it needs root")
+    return prof
+
+
+@pytest.fixture(params=["root_prof", "ordinary_prof"])
+def either_prof(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def compiled(public):
+    """compiled("three.c", "-O0") builds a workload once, and gives the program's path."""
+    def compile_once(source, *flags, compiler=None):
+        source = WORKLOADS / source
+        compiler = compiler or ("c++" if source.suffix == ".cpp" else "cc")
+        key = hashlib.sha256(repr((source, flags, compiler)).encode()).hexdigest()[:12]
+        program = public / key / source.stem
+        if not program.exists():
+            program.parent.mkdir(exist_ok=True)
+            subprocess.run([compiler, source, *map(str, flags), "-o", program], check=True)
+        return program
+    return compile_once
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    return Guest(tmp_path_factory.mktemp("guest"))

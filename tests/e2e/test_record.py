@@ -1,0 +1,81 @@
+"""The main job on programs whose profiles are known."""
+import os
+import signal
+import time
+
+import pytest
+from harness import ROOT, WORKLOADS, assert_share, by_key, rooted_share
+
+LEAVES = ["krava_a", "krava_b", "krava_c", "krava_d"]
+
+
+@pytest.mark.parametrize("flags", [
+    ("-O0", "-g"),
+    pytest.param(("-O2", "-g", "-fomit-frame-pointer"), marks=pytest.mark.sanitize),
+])
+def test_rollup_gives_the_known_shares(either_prof, compiled, flags):
+    either_prof("record", compiled("rollup.c", *flags), 3000)
+    report = either_prof.report("--parent", "krava_g")
+    samples = report["samples"]
+    assert samples > 200 and report["finished"]
+    assert_share(by_key(report["parents"], "parent")["krava_g"]["total"], 20, samples)
+    for leaf in LEAVES:
+        assert_share(by_key(report["rows"], "sym")[leaf]["total"], 25, samples)
+
+
+def test_tiny_leaves_keep_their_callers_until_ctrl_c(prof, compiled):
+    program = compiled("rollup.c", "-DUNIT=50")
+    with prof.start("record", "-F", 4999, program, 10**15, start_new_session=True) as recorder:
+        time.sleep(1.5)
+        os.killpg(recorder.pid, signal.SIGINT)
+        assert recorder.wait(10) == 128 + signal.SIGINT
+    report = prof.report("--parent", "krava_g")
+    assert report["finished"] and report["samples"] > 1000
+    assert report["threads"][0]["counts"]["task-clock"]["status"] == "exact"
+    assert 14 <= by_key(report["parents"], "parent")["krava_g"]["total"] <= 28
+    for stack in prof.folded():
+        for leaf in set(stack) & set(LEAVES):
+            callers = stack[:stack.index(leaf)]
+            assert callers[0] == "_start"
+            assert callers[-1] == "main" or callers[-2:] == ("main", "krava_g")
+
+
+@pytest.mark.parametrize("command", [
+    ("/usr/bin/python3", WORKLOADS / "recursion.py"),
+    ("g++", "-c", WORKLOADS / "templates.cpp"),
+], ids=["python3", "g++"])
+def test_stacks_of_the_distributions_programs_reach_their_root(prof, command):
+    prof("record", *command)
+    report = prof.report()
+    assert report["samples"] > 300 and rooted_share(report) >= 99
+
+
+def test_sqlite3_is_rooted_named_and_small(prof):
+    prof("record", "sqlite3", ":memory:", input=(WORKLOADS / "query.sql").read_text())
+    report = prof.report()
+    assert rooted_share(report) >= 99
+    assert by_key(report["rows"], "sym")["sqlite3VdbeExec"]["total"] > 90
+    assert (prof.folder / "prof.data").stat().st_size <= 20 * report["samples"]
+
+
+@pytest.mark.sanitize
+def test_child_processes_are_sampled_with_their_own_names(prof, compiled):
+    first, second = compiled("rollup.c", "-O2"), compiled("three.c", "-O0", "-pthread")
+    prof("record", "sh", "-c", f"{first} 500 & {second} 10000000; wait")
+    rows = {(row["comm"], row["dso"], row["sym"]) for row in prof.report("-scomm,dso,sym")["rows"]}
+    assert {("rollup", "rollup", "krava_a"), ("three", "three", "work")} <= rows
+
+
+def test_frequency_and_period_set_the_number_of_samples(prof, compiled):
+    for option, each in ((("-F", 250), 4e6), (("-c", 500000), 5e5)):
+        prof("record", "-e", "task-clock", *option, compiled("rollup.c", "-O2"), 2000)
+        report = prof.report()
+        assert 0.7 < report["samples"] * each / report["totals"]["task-clock"]["value"] < 1.05
+
+
+def test_the_example_has_the_profile_that_it_promises(prof, compiled):
+    prof("record", compiled(ROOT / "examples" / "ex.c", "-O2", "-g", "-pthread"))
+    report = prof.report("--parent", "krava_g")
+    assert_share(report["parents"][0]["total"], 20, report["samples"])
+    assert [thread["name"] for thread in report["threads"]] == ["worker-b", "worker-a", "ex"]
+    assert prof("report", "-p", "krava_g").stdout.splitlines()[1].endswith("krava_g")

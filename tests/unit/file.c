@@ -1,0 +1,83 @@
+/* What is written comes back. */
+#include "profile/reader.h"
+#include "profile/writer.h"
+#include "report/tally.h"
+#include "tests/support/check.h"
+#include "tests/support/made_up.h"
+
+#include <sys/mman.h>
+
+static void write_random(struct profile *profile, struct tally *tally, int fd, uint64_t seed)
+{
+    struct writer *writer = NULL;
+    assert_ok(writer_create(profile, fd, "memory", &writer));
+    struct sample_sink sinks[] = {writer_sink(writer), tally_sink(tally)};
+    for (uint64_t left = random_below(&seed, 3000); left; left--) {
+        char frames[32];
+        snprintf(frames, sizeof(frames), "main;f%d;f%d", (int)random_below(&seed, 20),
+                 (int)random_below(&seed, 20));
+        struct sample sample = {.time = random_below(&seed, UINT32_MAX) * NS_PER_US};
+        sample.weight = random_next(&seed) >> random_below(&seed, 64);
+        sample.task = made_up_task(profile, (uint32_t)random_below(&seed, 9), "worker");
+        sample.stack = made_up_stack(profile, (enum stack_end)random_below(&seed, 4), frames);
+        sample.cpu = (uint32_t)random_below(&seed, 4) - 1;
+        for (size_t i = 0; i < ARRAY_SIZE(sinks); i++)
+            assert_ok(sinks[i].add(sinks[i].context, &sample));
+        if (random_below(&seed, 300))
+            continue;
+        profile->losses[LOSS_SAMPLES] += left;
+        assert_ok(vec_push(&profile->counts, (struct count){COUNT_OF_THREAD, 0, 0, COUNT_ESTIMATED,
+                                                            5, 9, seed, 70, 30}));
+        assert_ok(writer_flush(writer));
+    }
+    assert_ok(writer_finish(writer));
+    writer_destroy(writer);
+}
+
+static void read_back(int fd, struct profile *profile, struct tally *tally)
+{
+    lseek(fd, 0, SEEK_SET);
+    CLEANUP(input_deinit) struct input input = {.fd = fd, .name = "memory"};
+    struct sample_sink sink = tally_sink(tally);
+    assert_ok(reader_read(&input, profile, &sink, NULL));
+}
+
+#define assert_same_items(a, b)                                                                    \
+    do {                                                                                           \
+        assert_int_equal((a).len, (b).len);                                                        \
+        if ((a).len)                                                                               \
+            assert_memory_equal((a).at, (b).at, (a).len * sizeof(*(a).at));                        \
+    } while (0)
+
+static void random_profiles_come_back(void **state)
+{
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        CLEANUP(profile_deinit) struct profile written, read;
+        CLEANUP(tally_deinit) struct tally put = {.keep_samples = true}, got = put;
+        AUTO_CLOSE int fd = memfd_create("prof.data", 0);
+        made_up_init(&written);
+        write_random(&written, &put, fd, seed);
+        assert_ok(profile_init(&read));
+        read_back(fd, &read, &got);
+
+        assert_true(profile_finished(&read));
+        assert_same_items(put.samples, got.samples);
+        assert_same_items(written.stacks, read.stacks);
+        assert_same_items(written.threads, read.threads);
+        assert_same_items(written.counts, read.counts);
+        assert_same_items(written.functions, read.functions);
+        assert_same_items(written.frames, read.frames);
+        assert_memory_equal(written.losses, read.losses, sizeof(read.losses));
+
+        /* A second reading adds samples, and nothing that the profile has already. */
+        read_back(fd, &read, &got);
+        assert_int_equal(got.samples.len, 2 * put.samples.len);
+        assert_same_items(written.stacks, read.stacks);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(random_profiles_come_back)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,127 @@
+/* Rings in ordinary memory, and the plan of their sizes. */
+#include "record/budget.h"
+#include "record/order.h"
+#include "tests/support/check.h"
+
+enum { RING_SIZE = 256, CPUS = 256 };
+
+struct made_up_ring {
+    struct ring ring;
+    struct perf_event_mmap_page page;
+    uint8_t data[RING_SIZE];
+};
+
+struct machine {
+    struct made_up_ring cpus[CPUS];
+    ring_vec rings, heap;
+    u64_vec seen;
+};
+
+static struct error *see(void *machine, uint32_t event, const struct record *record)
+{
+    assert_int_equal(record->sample.ip, ~record->time);
+    return vec_push(&((struct machine *)machine)->seen, record->time);
+}
+
+static int set_up(void **state)
+{
+    struct machine *machine = *state = calloc(1, sizeof(*machine));
+    for (size_t i = 0; i < CPUS; i++) {
+        struct made_up_ring *cpu = &machine->cpus[i];
+        cpu->ring = (struct ring){.attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TIME,
+                                  .handler = {see, machine},
+                                  .page = &cpu->page,
+                                  .data = cpu->data,
+                                  .size = RING_SIZE};
+        assert_ok(vec_push(&machine->rings, &cpu->ring));
+    }
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    AUTO_FREE struct machine *machine = *state;
+    vec_for_each (ring, &machine->rings)
+        free((*ring)->wrapped);
+    vec_free(&machine->rings);
+    vec_free(&machine->heap);
+    vec_free(&machine->seen);
+    return 0;
+}
+
+/* Every record here is 24 bytes, which does not divide the ring, so some wrap. */
+static void put(struct made_up_ring *cpu, uint32_t type, uint16_t size, uint64_t first,
+                uint64_t second)
+{
+    const uint64_t words[] = {type | (uint64_t)size << 48, first, second};
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++, cpu->page.data_head += 8)
+        memcpy(cpu->data + cpu->page.data_head % RING_SIZE, &words[i], 8);
+}
+
+static void put_sample(struct made_up_ring *cpu, uint64_t time)
+{
+    put(cpu, PERF_RECORD_SAMPLE, 24, ~time, time);
+}
+
+static void many_rings_merge_by_time_across_wraps(void **state)
+{
+    struct machine *machine = *state;
+    uint64_t seed = 7, time = 0;
+    for (int round = 0; round < 200; round++) {
+        for (int i = 0; i < 600; i++) {
+            struct made_up_ring *cpu = &machine->cpus[random_below(&seed, CPUS)];
+            if (cpu->page.data_head + 24 - cpu->page.data_tail <= RING_SIZE)
+                put_sample(cpu, ++time);
+        }
+        assert_ok(order_drain(&machine->rings, time - 50, &machine->heap));
+        assert_int_equal(machine->seen.len, time - 50);
+    }
+    for (size_t i = 0; i < machine->seen.len; i++)
+        assert_int_equal(machine->seen.at[i], i + 1);
+}
+
+static void losses_and_junk_are_counted(void **state)
+{
+    struct machine *machine = *state;
+    put(&machine->cpus[0], PERF_RECORD_LOST, 24, 0, 41);
+    put_sample(&machine->cpus[0], 1);
+    put(&machine->cpus[1], PERF_RECORD_SAMPLE, 0, 0, 0);
+    assert_ok(order_drain(&machine->rings, UINT64_MAX, &machine->heap));
+    put_sample(&machine->cpus[1], 2);
+    assert_ok(order_drain(&machine->rings, UINT64_MAX, &machine->heap));
+    assert_int_equal(machine->cpus[0].ring.lost, 41);
+    assert_int_equal(machine->cpus[1].ring.lost, 1);
+    assert_int_equal(machine->seen.len, 2);
+}
+
+static void plans_fit_the_budget(void **state)
+{
+    static const size_t limits[] = {0, 64 * KIB, 8 * MIB};
+    for (size_t cpus = 1; cpus <= 256; cpus *= 2) {
+        for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+            struct ring_needs needs = {.budget = cpus * 516 * KIB + limits[i],
+                                       .page_size = 4096,
+                                       .cpus = cpus,
+                                       .samplers = 1,
+                                       .counters = 4,
+                                       .rate = 999,
+                                       .stack_copy = MAX_STACK_COPY};
+            struct ring_plan plan = budget_plan(&needs);
+            assert_true(budget_cost(&needs, &plan) <= needs.budget);
+            assert_true(plan.sample_ring >= 8 * plan.stack_copy);
+            assert_true(plan.stack_copy >= 16 * KIB);
+            if (cpus == 2 && limits[i] == 8 * MIB)
+                assert_int_equal(plan.stack_copy, MAX_STACK_COPY);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(many_rings_merge_by_time_across_wraps, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(losses_and_junk_are_counted, set_up, tear_down),
+        cmocka_unit_test(plans_fit_the_budget),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

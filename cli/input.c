@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "cli/messages.h"
+#include "profile/folded_reader.h"
 #include "profile/reader.h"
 
 #include <errno.h>
@@ -23,7 +24,10 @@ struct error *input_read_file(const char *path, struct profile *profile,
     TRY(input_fill(&input, 16));
     if (reader_recognizes(input_bytes(&input), input_available(&input)))
         return reader_read(&input, profile, sink, &stderr_notes);
-    return error_new(
-        ERROR_BAD_DATA, "%s is %s\nMake one with `prof record COMMAND`, or name another with -i.",
-        input.name, input_available(&input) ? "not a recording" : "empty, not a recording");
+    if (input_available(&input))
+        return folded_read(&input, profile, sink, &stderr_notes);
+    return error_new(ERROR_BAD_DATA,
+                     "%s is empty, not a recording\n"
+                     "Make one with `prof record COMMAND`, or name another with -i.",
+                     input.name);
 }

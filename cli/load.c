@@ -1,6 +1,7 @@
 #include "cli/load.h"
 
-#include "cli/input.h"
+#include "base/text.h"
+#include "cli/merge.h"
 #include "cli/messages.h"
 
 static struct error *linked_names(void *style, const char *value)
@@ -15,6 +16,16 @@ static struct error *full_names(void *style, const char *value)
     return NULL;
 }
 
+static struct error *parse_numbers(void *set, const char *value)
+{
+    return number_set_parse(value, set);
+}
+
+static struct error *parse_window(void *window, const char *value)
+{
+    return time_window_parse(value, window);
+}
+
 #define AT(member) offsetof(struct load_options, member)
 
 const struct option_spec load_option_specs[] = {
@@ -22,6 +33,18 @@ const struct option_spec load_option_specs[] = {
      "the recording (prof.data); several are merged"},
     {'e', "event", "EVENT", option_string, AT(view.event),
      "which sampled event to show (the first)"},
+    {0, "pid", "PID,...", parse_numbers, AT(view.filter.pids), "only these processes"},
+    {0, "tid", "TID,...", parse_numbers, AT(view.filter.tids), "only these threads"},
+    {0, "comm", "NAME,...", option_list, AT(view.filter.comms), "only threads with these names"},
+    {0, "comms", "NAME,...", option_list, AT(view.filter.comms), NULL},
+    {0, "dsos", "NAME,...", option_list, AT(view.filter.dsos), "only samples in these objects"},
+    {0, "cpu", "CPU,...", parse_numbers, AT(view.filter.cpus), "only samples on these CPUs"},
+    {0, "time", "FROM,TO", parse_window, AT(view.filter.time),
+     "only this part, in seconds from the start"},
+    {0, "focus", "PATTERN", option_string, AT(view.filter.focus),
+     "only stacks with a matching function"},
+    {0, "ignore", "PATTERN", option_string, AT(view.filter.ignore),
+     "no stacks with a matching function"},
     {0, "no-inline", NULL, option_flag, AT(view.no_inline), "leave out inlined functions"},
     {0, "no-demangle", NULL, linked_names, AT(view.style), "show names as they were linked"},
     {0, "full-names", NULL, full_names, AT(view.style), "keep parameters and template arguments"},
@@ -34,24 +57,51 @@ const struct option_spec load_option_specs[] = {
 void load_options_deinit(struct load_options *options)
 {
     vec_free(&options->inputs);
+    filter_deinit(&options->view.filter);
     vec_free(&options->symbols.debug_directories);
+}
+
+static struct error *check_times(const struct profile *profile)
+{
+    vec_for_each (source, &profile->sources) {
+        if (!source->end)
+            return error_new(ERROR_FAILED, "--time needs samples that have times, and folded text "
+                                           "has none\nLeave it out, or read the recording itself.");
+    }
+    return NULL;
 }
 
 struct error *load(const struct load_options *options, struct loaded *loaded)
 {
+    static const char *const usual = "prof.data";
+    const string_vec *inputs = &options->inputs;
+    return load_files(options, inputs->len ? inputs->at : &usual, MAX(inputs->len, 1), loaded);
+}
+
+struct error *load_files(const struct load_options *options, const char *const *paths, size_t count,
+                         struct loaded *loaded)
+{
     TRY(profile_init(&loaded->profile));
-    loaded->tally =
-        (struct tally){.by_cpu = options->by_cpu, .keep_samples = options->keep_samples};
+    loaded->tally = (struct tally){.by_cpu = options->by_cpu,
+                                   .keep_samples = options->keep_samples,
+                                   .filter = &options->view.filter,
+                                   .profile = &loaded->profile};
     struct sample_sink sink = tally_sink(&loaded->tally);
-    if (!options->inputs.len)
-        TRY(input_read_file("prof.data", &loaded->profile, &sink));
-    vec_for_each (path, &options->inputs)
-        TRY(input_read_file(*path, &loaded->profile, &sink));
+    TRY(merge_files(paths, count, options->view.event, &loaded->profile, &sink));
+    if (options->view.filter.time.text)
+        TRY(check_times(&loaded->profile));
 
     struct symbolize_options symbols = options->symbols;
     symbols.depth = options->view.no_inline && !options->lines ? DEBUG_NONE : DEBUG_ALL;
     TRY(symbolize(&loaded->profile, &symbols, &stderr_notes));
-    return view_init(&loaded->view, &loaded->profile, &loaded->tally, &options->view);
+    struct view_options shown = options->view;
+    shown.notes = &stderr_notes;
+    TRY(view_init(&loaded->view, &loaded->profile, &loaded->tally, &shown));
+    if (loaded->view.unfiltered.samples && !loaded->view.total.samples)
+        say("the filters keep none of the %s samples; `prof report -s comm,pid,tid,cpu,dso` shows "
+            "what there is",
+            text_count(loaded->view.unfiltered.samples).text);
+    return NULL;
 }
 
 void loaded_deinit(struct loaded *loaded)

@@ -31,4 +31,8 @@ struct loaded {
 
 /* `loaded` starts zeroed, and needs its deinit after a failure too. */
 MUST_CHECK struct error *load(const struct load_options *options, struct loaded *loaded);
+/* The same options on other files, such as the old side of a comparison. `options` must outlive
+ * `loaded` in both. */
+MUST_CHECK struct error *load_files(const struct load_options *options, const char *const *paths,
+                                    size_t count, struct loaded *loaded);
 void loaded_deinit(struct loaded *loaded);

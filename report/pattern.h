@@ -4,8 +4,6 @@
 
 #include "report/view.h"
 
-typedef VEC(bool) flag_vec;
-
 /* Sets a flag for each routine. If none matches, a note says so and offers the nearest names. */
 MUST_CHECK struct error *pattern_match(const struct view *view, const char *pattern,
                                        flag_vec *matches, const struct notes *notes);

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "profile/profile.h"
+#include "report/filter.h"
 
 struct cost {
     uint64_t samples, weight;
@@ -33,10 +33,15 @@ struct tally_entry {
     struct cost cost;
 };
 
-/* Zeroed but for its two choices, it is ready. */
+/* Zeroed but for its choices, it is ready. */
 struct tally {
     bool by_cpu;
     bool keep_samples; /* for outputs that show time */
+    /* With these two, it drops the samples at other times and on other CPUs. */
+    const struct filter *filter;
+    const struct profile *profile;
+
+    VEC(struct cost) dropped; /* by event; may be short */
     VEC(struct tally_entry) entries;
     VEC(struct sample) samples;
     struct index index;

@@ -17,9 +17,13 @@ struct node {
 };
 
 struct tree_options {
-    bool by_thread; /* NAME-TID comes first */
-    bool reverse;   /* leaves come first */
-    bool by_weight; /* siblings go heaviest first; otherwise by name */
+    bool by_thread;      /* NAME-TID comes first */
+    bool reverse;        /* leaves come first */
+    bool by_weight;      /* siblings go heaviest first; otherwise by name */
+    bool fold_recursion; /* a function that calls itself is one node */
+    /* With `reverse`, whose size can be stacks times depth: a node lighter than this gets no
+     * children, and its cost counts as its own. */
+    uint64_t least_weight;
 };
 
 struct tree {
@@ -29,6 +33,7 @@ struct tree {
 };
 
 /* A stack that did not reach its root has [cut] for its outermost frame.
+ * A reversed tree of millions of nodes ends in [deeper] nodes, of the kind NODE_CUT.
  * Deinit is safe on a zeroed tree, and after init failed. */
 MUST_CHECK struct error *tree_init(struct tree *tree, const struct view *view,
                                    const struct tree_options *options);

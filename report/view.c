@@ -1,22 +1,47 @@
 #include "report/view.h"
 
+#include "report/pattern.h"
+
+/* Whether `name` is `stem` with modifiers or terms after it. */
+static bool has_stem(const char *name, const char *stem)
+{
+    size_t length = strlen(stem);
+    return strncasecmp(name, stem, length) == 0 && (name[length] == ':' || name[length] == '/');
+}
+
+uint32_t find_sampled_event(const struct profile *profile, const char *name)
+{
+    uint32_t near = NO_ID, near_count = 0;
+    for (uint32_t id = 0; id < profile->events.len; id++) {
+        const struct event *event = &profile->events.at[id];
+        const char *known = profile_string(profile, event->name);
+        if (!(event->flags & EVENT_SAMPLED))
+            continue;
+        if (!name || strcasecmp(name, known) == 0)
+            return id;
+        bool as_shown = (event->flags & EVENT_USER_SAMPLES) && has_stem(name, known) &&
+                        strcmp(name + strlen(known), ":u") == 0;
+        if (as_shown || has_stem(known, name)) {
+            near = id;
+            near_count++;
+        }
+    }
+    return near_count == 1 ? near : NO_ID;
+}
+
 static struct error *choose_event(struct view *view)
 {
     const struct profile *profile = view->profile;
     const char *wanted = view->options.event;
-    AUTO_BUFFER struct buffer sampled = {0};
-    for (view->event = 0; view->event < profile->events.len; view->event++) {
-        const struct event *event = &profile->events.at[view->event];
-        const char *name = profile_string(profile, event->name);
-        if (!(event->flags & EVENT_SAMPLED))
-            continue;
-        if (!wanted || strcasecmp(wanted, name) == 0)
-            return NULL;
-        buffer_printf(&sampled, sampled.len ? ", %s" : "%s", name);
-    }
-    view->event = NO_ID;
-    if (!wanted)
+    view->event = find_sampled_event(profile, wanted);
+    if (view->event != NO_ID || !wanted)
         return NULL;
+    AUTO_BUFFER struct buffer sampled = {0};
+    vec_for_each (event, &profile->events) {
+        if (event->flags & EVENT_SAMPLED)
+            buffer_printf(&sampled, sampled.len ? ", %s" : "%s",
+                          profile_string(profile, event->name));
+    }
     return error_new(ERROR_NOT_FOUND, "%s was not sampled\nThe sampled events are: %s.", wanted,
                      sampled.len ? buffer_text(&sampled) : "none");
 }
@@ -102,8 +127,26 @@ static struct error *add_call(struct view *view, struct call call, uint32_t *id)
                         call);
 }
 
+/* Inline frames multiply the stacks, so a small file could otherwise ask for all of memory. */
+static struct error *check_expansion(const struct view *view)
+{
+    enum { FREE_FRAMES = 1 << 22, FRAMES_FOR_A_STACK = 16 };
+    const struct profile *profile = view->profile;
+    size_t frames = 0, count;
+    for (size_t id = STACK_ROOTS; id < profile->stacks.len; id++) {
+        view_frames(view, profile->stacks.at[id].location, &count);
+        frames += count;
+    }
+    if (frames <= FREE_FRAMES + FRAMES_FOR_A_STACK * profile->stacks.len)
+        return NULL;
+    return error_new(ERROR_BAD_DATA,
+                     "the stacks hold %zu inline frames, which is too many\nUse --no-inline.",
+                     frames);
+}
+
 static struct error *make_calls(struct view *view)
 {
+    TRY(check_expansion(view));
     TRY(vec_reserve(&view->call_of_stack, view->profile->stacks.len));
     vec_for_each (stack, &view->profile->stacks) {
         uint32_t id = (uint32_t)view->calls.len;
@@ -139,17 +182,101 @@ static struct error *give_leaves_to_roots(struct view *view)
     return NULL;
 }
 
+static struct error *filter_tasks(struct view *view)
+{
+    const struct profile *profile = view->profile;
+    const struct filter *filter = &view->options.filter;
+    TRY(vec_reserve(&view->thread_kept, profile->threads.len));
+    vec_for_each (thread, &profile->threads)
+        TRY(vec_push(&view->thread_kept,
+                     number_set_has(&filter->pids, thread->pid) &&
+                         number_set_has(&filter->tids, thread->tid) &&
+                         name_list_has(&filter->comms, profile_string(profile, thread->name))));
+    vec_for_each (task, &profile->tasks) {
+        const struct thread *thread = &profile->threads.at[task->thread];
+        bool kept = number_set_has(&filter->pids, thread->pid) &&
+                    number_set_has(&filter->tids, thread->tid) &&
+                    name_list_has(&filter->comms, profile_string(profile, task->name));
+        view->thread_kept.at[task->thread] |= kept;
+        TRY(vec_push(&view->task_kept, kept));
+    }
+    return NULL;
+}
+
+/* Keeps only the calls whose stack has a match, or only those whose stack has none. */
+static struct error *filter_by_pattern(struct view *view, const char *pattern, bool keep_matches)
+{
+    AUTO_VEC flag_vec matches = {0};
+    AUTO_VEC flag_vec inside = {0};
+    TRY(pattern_match(view, pattern, &matches, view->options.notes));
+    TRY(vec_extend(&inside, view->calls.len, 0));
+    for (size_t id = STACK_ROOTS; id < view->calls.len; id++) {
+        const struct call *call = &view->calls.at[id];
+        inside.at[id] = inside.at[call->parent] || matches.at[call->routine];
+        view->call_kept.at[id] &= inside.at[id] == keep_matches;
+    }
+    return NULL;
+}
+
+static struct error *filter_by_object(struct view *view)
+{
+    const struct profile *profile = view->profile;
+    const string_vec *dsos = &view->options.filter.dsos;
+    AUTO_VEC flag_vec kept = {0};
+    TRY(vec_extend(&kept, view->routines.len, 0));
+    for (size_t id = 0; id < kept.len; id++)
+        kept.at[id] = name_list_has(dsos, view->routines.at[id].object);
+    for (size_t id = 0; id < profile->functions.len; id++) {
+        uint32_t path = profile->objects.at[profile->functions.at[id].object].path;
+        kept.at[view->routine_of_function.at[id]] |=
+            name_list_has(dsos, profile_string(profile, path));
+    }
+    for (size_t id = STACK_ROOTS; id < view->calls.len; id++)
+        view->call_kept.at[id] &= kept.at[view->calls.at[id].routine];
+    return NULL;
+}
+
+static struct error *filter_calls(struct view *view)
+{
+    const struct filter *filter = &view->options.filter;
+    TRY(vec_extend(&view->call_kept, view->calls.len, true));
+    if (filter->focus)
+        TRY(filter_by_pattern(view, filter->focus, true));
+    if (filter->ignore)
+        TRY(filter_by_pattern(view, filter->ignore, false));
+    return filter->dsos.len ? filter_by_object(view) : NULL;
+}
+
+bool view_filters_pass(const struct view *view, const struct sample *sample)
+{
+    return view->task_kept.at[sample->task] &&
+           view->call_kept.at[view->call_of_stack.at[sample->stack]];
+}
+
 bool view_has_sample(const struct view *view, const struct sample *sample)
 {
-    return sample->event == view->event;
+    return sample->event == view->event && view_filters_pass(view, sample);
+}
+
+bool view_has_thread(const struct view *view, uint32_t thread)
+{
+    return view->thread_kept.at[thread];
 }
 
 static struct error *make_entries(struct view *view)
 {
+    if (view->event < view->tally->dropped.len)
+        view->unfiltered = view->tally->dropped.at[view->event];
     vec_for_each (entry, &view->tally->entries) {
         if (entry->event != view->event)
             continue;
+        if (view->unfiltered.weight + entry->cost.weight < entry->cost.weight)
+            return error_new(ERROR_BAD_DATA, "the weights add up to more than 64 bits can hold\n"
+                                             "Read fewer files at once, or scale them down.");
+        cost_add(&view->unfiltered, &entry->cost);
         uint32_t call = view->call_of_stack.at[entry->stack];
+        if (!view->task_kept.at[entry->task] || !view->call_kept.at[call])
+            continue;
         TRY(vec_push(&view->entries, (struct view_entry){entry->task, entry->cpu, entry->stack,
                                                          call, entry->cost}));
         cost_add(&view->total, &entry->cost);
@@ -166,6 +293,8 @@ struct error *view_init(struct view *view, const struct profile *profile, const 
     TRY(make_routines(view));
     TRY(make_calls(view));
     TRY(give_leaves_to_roots(view));
+    TRY(filter_tasks(view));
+    TRY(filter_calls(view));
     return make_entries(view);
 }
 
@@ -176,6 +305,9 @@ void view_deinit(struct view *view)
     vec_free(&view->entries);
     vec_free(&view->routine_of_function);
     vec_free(&view->call_of_stack);
+    vec_free(&view->task_kept);
+    vec_free(&view->thread_kept);
+    vec_free(&view->call_kept);
     strings_deinit(&view->names);
     index_deinit(&view->call_index);
 }

@@ -5,10 +5,14 @@
 #include "report/tally.h"
 #include "symbols/demangle.h"
 
+typedef VEC(bool) flag_vec;
+
 struct view_options {
     const char *event; /* NULL for the first that was sampled */
     enum name_style style;
     bool no_inline;
+    struct filter filter;      /* its lists must outlive the view */
+    const struct notes *notes; /* hears of a filter that matches nothing; may be NULL */
 };
 
 /* A function as it is shown. Its clones are one routine, and so are its builds in merged files. */
@@ -44,9 +48,11 @@ struct view {
     VEC(struct call) calls;
     VEC(struct view_entry) entries;
     id_vec routine_of_function, call_of_stack;
-    struct cost total;
+    struct cost total;      /* of what the filters kept: shares are parts of this */
+    struct cost unfiltered; /* of all the samples of the event */
     struct cost ends[STACK_ROOTS];
 
+    flag_vec task_kept, thread_kept, call_kept;
     struct strings names;
     struct index call_index;
 };
@@ -58,6 +64,13 @@ void view_deinit(struct view *view);
 
 /* Whether one of the tally's kept samples is part of this view. */
 bool view_has_sample(const struct view *view, const struct sample *sample);
+/* The same, whatever the sample's event. */
+bool view_filters_pass(const struct view *view, const struct sample *sample);
+/* Whether --pid, --tid and --comm keep a thread, under any of its names. */
+bool view_has_thread(const struct view *view, uint32_t thread);
+
+/* The sampled event that -e NAME means, or for NULL the first; NO_ID if there is none. */
+uint32_t find_sampled_event(const struct profile *profile, const char *name);
 
 /* The frames that the view shows for a location, innermost first. */
 const struct frame *view_frames(const struct view *view, uint32_t location, size_t *count);

@@ -1,0 +1,45 @@
+/* Which samples a reading command looks at. Time and CPU are tested as samples stream into the
+ * tally, and the rest once for each distinct stack, in the view. Zeroed, it keeps everything. */
+#pragma once
+
+#include "base/buffer.h"
+#include "profile/profile.h"
+
+struct number_range {
+    uint32_t first, last;
+};
+
+/* Empty, it stands for every number. */
+typedef VEC(struct number_range) number_set;
+
+/* From `from` up to but not including `to`, in nanoseconds: since the start of the first
+ * recording, or since the epoch if they are too large for that. */
+struct time_window {
+    const char *text; /* as it was typed; NULL for all time */
+    uint64_t from, to;
+};
+
+struct filter {
+    number_set pids, tids, cpus;
+    string_vec comms, dsos; /* each is one name, or several with commas between */
+    struct time_window time;
+    const char *focus, *ignore;
+};
+
+void filter_deinit(struct filter *filter);
+
+/* Adds "1,4-7" to the set. */
+MUST_CHECK struct error *number_set_parse(const char *text, number_set *set);
+bool number_set_has(const number_set *set, uint32_t number);
+/* `text` must outlive the window. */
+MUST_CHECK struct error *time_window_parse(const char *text, struct time_window *window);
+bool time_window_has(const struct time_window *window, uint64_t start, uint64_t time);
+/* True for an empty list. */
+bool name_list_has(const string_vec *list, const char *name);
+
+/* --pid, --tid and --comm choose threads, and so choose among the exact counts too. */
+bool filter_selects_threads(const struct filter *filter);
+/* The others choose among a thread's samples, which its counts cannot follow. */
+bool filter_narrows_samples(const struct filter *filter);
+/* Appends the options as they would be typed, each after a space. */
+void filter_describe(const struct filter *filter, struct buffer *out);

@@ -42,3 +42,74 @@ void summarize_samples(const struct profile *profile, uint32_t event,
     }
     buffer_add_text(out, out->len == before ? ", none lost" : "");
 }
+
+struct error *summarize_sources(const struct profile *profile, struct buffer *out)
+{
+    CLEANUP(id_map_deinit) struct id_map hosts = {0};
+    CLEANUP(id_map_deinit) struct id_map commands = {0};
+    uint64_t time = 0;
+    size_t unfinished = 0;
+    vec_for_each (source, &profile->sources) {
+        TRY(id_map_put(&hosts, source->host, 0));
+        TRY(id_map_put(&commands, source->command, 0));
+        time += source->end - MIN(source->start, source->end);
+        unfinished += !source->finished;
+    }
+    uint32_t command = profile->sources.len ? profile->sources.at[0].command : 0;
+    if (profile->sources.len > 1) {
+        buffer_printf(out, "%s recordings", text_count(profile->sources.len).text);
+        if (hosts.entries.len > 1)
+            buffer_printf(out, " from %s hosts", text_count(hosts.entries.len).text);
+        if (time)
+            buffer_printf(out, ", %s in all", text_duration(time).text);
+        if (unfinished)
+            buffer_printf(out, ", %s unfinished", text_count(unfinished).text);
+        if (command)
+            buffer_printf(out, ": %s%s", profile_string(profile, command),
+                          commands.entries.len > 1 ? ", and other commands" : "");
+        return NULL;
+    }
+    buffer_add_text(out, command ? profile_string(profile, command) : "(unknown command)");
+    if (time || unfinished)
+        buffer_printf(out, "  (%s%s)", text_duration(time).text, unfinished ? ", unfinished" : "");
+    return NULL;
+}
+
+static void end_line(struct buffer *line, struct buffer *out)
+{
+    text_escape(out, buffer_text(line), "");
+    buffer_add_text(out, "\n");
+    line->len = 0;
+}
+
+static void summarize_filter(const struct view *view, struct buffer *out)
+{
+    buffer_add_text(out, "Filter:");
+    filter_describe(&view->options.filter, out);
+    buffer_printf(out, " keeps %.2f%% of %s samples; shares are of that part",
+                  share_of(view->total.weight, view->unfiltered.weight),
+                  text_count(view->unfiltered.samples).text);
+}
+
+struct error *summarize_view(const struct view *view, struct buffer *out)
+{
+    const struct profile *profile = view->profile;
+    const struct filter *filter = &view->options.filter;
+    AUTO_BUFFER struct buffer line = {0};
+    TRY(summarize_sources(profile, &line));
+    end_line(&line, out);
+    uint64_t ends[STACK_ROOTS];
+    for (size_t end = 0; end < STACK_ROOTS; end++)
+        ends[end] = view->ends[end].samples;
+    summarize_samples(profile, view->event, ends, &line);
+    end_line(&line, out);
+    if (filter_selects_threads(filter) || filter_narrows_samples(filter)) {
+        summarize_filter(view, &line);
+        end_line(&line, out);
+    }
+    vec_for_each (remark, &profile->remarks) {
+        buffer_printf(&line, "Note: %s", profile_string(profile, *remark));
+        end_line(&line, out);
+    }
+    return error_first(buffer_check(&line), buffer_check(out));
+}

@@ -1,10 +1,15 @@
-/* The one line that says how far a recording can be trusted, for recorder and reporter alike. */
+/* The lines that say what a recording is and how far it can be trusted, for every output. */
 #pragma once
 
-#include "base/buffer.h"
-#include "profile/profile.h"
+#include "report/view.h"
 
 /* Appends samples, stack ends and losses as raw text. `ends` counts samples; `event` may be NO_ID.
  */
 void summarize_samples(const struct profile *profile, uint32_t event,
                        const uint64_t ends[STACK_ROOTS], struct buffer *out);
+
+/* Appends the header of a report: what ran, the samples, any filters, and notes. Each line ends
+ * with a line break, and has been through text_escape. */
+MUST_CHECK struct error *summarize_view(const struct view *view, struct buffer *out);
+/* Appends its first line alone, as raw text. */
+MUST_CHECK struct error *summarize_sources(const struct profile *profile, struct buffer *out);

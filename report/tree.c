@@ -86,7 +86,9 @@ static struct error *find_top(struct builder *builder, const struct view_entry *
     if (!*known) {
         const struct thread *thread = view_thread_of(builder->view, entry->task);
         builder->text.len = 0;
-        buffer_printf(&builder->text, "%s-%u", profile_string(profile, thread->name), thread->tid);
+        buffer_add_text(&builder->text, profile_string(profile, thread->name));
+        if (!builder->options->by_thread_name)
+            buffer_printf(&builder->text, "-%u", thread->tid);
         TRY(strings_intern(&tree->names, buffer_text(&builder->text), &name));
         TRY(descend(tree, known, name, NODE_THREAD));
     }

@@ -18,6 +18,7 @@ struct node {
 
 struct tree_options {
     bool by_thread;      /* NAME-TID comes first */
+    bool by_thread_name; /* with by_thread, NAME alone: for comparing two runs */
     bool reverse;        /* leaves come first */
     bool by_weight;      /* siblings go heaviest first; otherwise by name */
     bool fold_recursion; /* a function that calls itself is one node */

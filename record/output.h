@@ -1,17 +1,23 @@
 /* The file that a recording goes to. It is made under a temporary name and takes its place only
- * once the target has started, so a failed start leaves an earlier recording as it was. */
+ * when committed, so a failed start leaves an earlier recording as it was. */
 #pragma once
 
-#include "base/error.h"
+#include "base/path.h"
 
 struct output {
     int fd;
     const char *path; /* borrowed */
-    char *temporary;  /* NULL once it is in place, and for a FIFO or a device */
+    struct place place;
+    char *temporary; /* its name beside `place`; NULL once it is there, and for a stream */
+    bool committed;
 };
 
+/* With a path of "-" it takes standard output, and points that at standard error for the target.
+ * It refuses a file that another recorder is writing. Close it after a failure too. */
 MUST_CHECK struct error *output_open(struct output *output, const char *path);
 /* Renames an existing regular file to PATH.old, and puts the new one in its place. */
 MUST_CHECK struct error *output_commit(struct output *output);
-/* Removes a file that was never committed. Safe if `fd` is -1 and the rest is zeroed. */
+/* Whether a committed file has since been renamed or removed. */
+bool output_was_moved(const struct output *output);
+/* Removes a file that was never committed. Safe on a zeroed output. */
 void output_close(struct output *output);

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "symbols/symbolize.h"
 
+#include <errno.h>
 #include <sys/utsname.h>
 
 static struct error *describe_source(struct session *session)
@@ -33,6 +34,16 @@ struct error *recording_open(struct session *session)
     return writer_create(session->profile, session->output.fd, path, &session->writer);
 }
 
+static struct error *explain(const struct session *session, struct error *error)
+{
+    if (!error || (error->errnum != ENOSPC && error->errnum != EDQUOT && error->errnum != EFBIG))
+        return error;
+    return error_advise(error, "%s%s, or name another place with -o.",
+                        session->output.committed ? "What was written can be read. " : "",
+                        error->errnum == EFBIG ? "Raise the limit on file size (ulimit -f)"
+                                               : "Free some space");
+}
+
 struct error *recording_start(struct session *session)
 {
     TRY(recording_flush(session));
@@ -44,12 +55,12 @@ struct error *recording_add_sample(struct session *session, const struct sample 
     if (!session->writer)
         return NULL;
     struct sample_sink sink = writer_sink(session->writer);
-    return sink.add(sink.context, sample);
+    return explain(session, sink.add(sink.context, sample));
 }
 
 struct error *recording_flush(struct session *session)
 {
-    return session->writer ? writer_flush(session->writer) : NULL;
+    return session->writer ? explain(session, writer_flush(session->writer)) : NULL;
 }
 
 struct error *recording_finish(struct session *session)
@@ -64,7 +75,12 @@ struct error *recording_finish(struct session *session)
         .context = &session->pipeline.modules,
     };
     TRY(symbolize(session->profile, &options, &session->observer->notes));
-    return writer_finish(session->writer);
+    TRY(explain(session, writer_finish(session->writer)));
+    if (output_was_moved(&session->output))
+        note(&session->observer->notes,
+             "%s was renamed or removed meanwhile, so that name no longer holds this recording",
+             session->output.path);
+    return NULL;
 }
 
 void recording_close(struct session *session)

@@ -1,0 +1,136 @@
+#include "base/path.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+enum { MAX_LINKS = 40 };
+
+static bool is_planted(const struct stat *status)
+{
+    const char *invoker = getenv("SUDO_UID");
+    uint64_t uid;
+    return geteuid() == 0 && status->st_uid != 0 &&
+           !(invoker && text_to_u64(invoker, &uid) && uid == status->st_uid);
+}
+
+static bool is_in_proc(int fd)
+{
+    struct statfs system;
+    return fstatfs(fd, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+struct error *path_error(int errnum, const char *path)
+{
+    return error_advise(error_errno(errnum, "cannot create %s", path),
+                        "Name a file that you may write with -o.");
+}
+
+static struct error *refuse(const char *path, const struct place *place, const char *what)
+{
+    return error_new(ERROR_PERMISSION,
+                     "cannot create %s: %s is a %s of user %u, which root does not trust\n"
+                     "Remove it, or name another file with -o.",
+                     path, place->name, what, place->status.st_uid);
+}
+
+static void enter(struct place *place, int directory)
+{
+    close_fd(&place->directory);
+    place->directory = directory;
+}
+
+/* Puts the link's text before what is left of the path. */
+static struct error *splice_link(int link, const char *path, const char *rest, char **todo)
+{
+    char text[PATH_MAX];
+    ssize_t length = readlinkat(link, "", text, sizeof(text));
+    if (length <= 0)
+        return path_error(errno, path);
+    char *spliced = text_format("%.*s%s", (int)length, text, rest);
+    TRY_ALLOC(spliced);
+    free(*todo);
+    *todo = spliced;
+    return NULL;
+}
+
+/* Opens the next name of the path without following it; -1 with errno set if it cannot. */
+static int open_next(struct place *place, const char **rest)
+{
+    *rest += strspn(*rest, "/");
+    size_t length = strcspn(*rest, "/");
+    free(place->name);
+    place->name = length ? strndup(*rest, length) : strdup(".");
+    *rest += length;
+    if (!place->name)
+        return -1;
+    int fd = openat(place->directory, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    place->is_descriptor = fd >= 0 && fstat(fd, &place->status) == 0 &&
+                           S_ISLNK(place->status.st_mode) && is_in_proc(fd);
+    if (!place->is_descriptor)
+        return fd;
+    /* The kernel's own links cannot be planted, and their text is not always a path. */
+    close(fd);
+    fd = openat(place->directory, place->name, O_PATH | O_CLOEXEC);
+    if (fd >= 0)
+        fstat(fd, &place->status);
+    return fd;
+}
+
+struct error *place_find(struct place *place, const char *path)
+{
+    AUTO_FREE char *todo = strdup(path);
+    TRY_ALLOC(todo);
+    const char *rest = todo;
+    for (unsigned links = 0; links <= MAX_LINKS;) {
+        if (rest == todo && (*rest == '/' || place->directory < 0))
+            enter(place, open(*rest == '/' ? "/" : ".", O_PATH | O_CLOEXEC));
+        AUTO_CLOSE int fd = open_next(place, &rest);
+        place->exists = fd >= 0;
+        if (!place->exists)
+            return errno == ENOENT && !*rest ? NULL : path_error(errno, path);
+        if (S_ISLNK(place->status.st_mode)) {
+            if (is_planted(&place->status))
+                return refuse(path, place, "symbolic link");
+            TRY(splice_link(fd, path, rest, &todo));
+            rest = todo;
+            links++;
+        } else if (*rest) {
+            enter(place, take_fd(&fd));
+        } else if (S_ISDIR(place->status.st_mode)) {
+            return path_error(EISDIR, path);
+        } else {
+            bool trap = S_ISFIFO(place->status.st_mode) && !place->is_descriptor;
+            return trap && is_planted(&place->status) ? refuse(path, place, "FIFO") : NULL;
+        }
+    }
+    return path_error(ELOOP, path);
+}
+
+void place_deinit(struct place *place)
+{
+    close_fd(&place->directory);
+    free(TAKE(place->name));
+}
+
+int place_open(const struct place *place, int flags, mode_t mode)
+{
+    flags |= O_WRONLY | O_CLOEXEC | O_NOCTTY | (place->is_descriptor ? 0 : O_NOFOLLOW);
+    return openat(place->directory, place->name, flags, mode);
+}
+
+struct error *path_create_stream(const char *path, FILE **stream)
+{
+    CLEANUP(place_deinit) struct place place = PLACE_NOWHERE;
+    TRY(place_find(&place, path));
+    AUTO_CLOSE int fd = place_open(&place, O_CREAT | O_TRUNC, 0666);
+    if (fd < 0)
+        return path_error(errno, path);
+    TRY_ALLOC(*stream = fdopen(fd, "w"));
+    take_fd(&fd);
+    return NULL;
+}

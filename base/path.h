@@ -1,0 +1,30 @@
+/* Finding where a path leads, in order to write there. As root, a symbolic link or a FIFO that
+ * another user planted could aim the write at any file, or hand them the data: both are refused.
+ * Under sudo, the invoking user is not another user. */
+#pragma once
+
+#include "base/error.h"
+
+#include <sys/stat.h>
+
+struct place {
+    int directory; /* O_PATH */
+    char *name;    /* in that directory; no link, unless `is_descriptor` */
+    bool exists;
+    bool is_descriptor; /* as /dev/stdout is: it stands for an open file, and cannot be renamed */
+    struct stat status; /* if it exists */
+};
+
+#define PLACE_NOWHERE ((struct place){.directory = -1})
+
+/* `place` starts as PLACE_NOWHERE, and needs its deinit after a failure too. */
+MUST_CHECK struct error *place_find(struct place *place, const char *path);
+void place_deinit(struct place *place);
+/* openat() with O_WRONLY, O_CLOEXEC and O_NOCTTY, which follows no link that has appeared since. */
+int place_open(const struct place *place, int flags, mode_t mode);
+
+/* The error for an output that could not be created, with the remedy. */
+RETURNS_ERROR struct error *path_error(int errnum, const char *path);
+
+/* Creates or empties the file, as fopen(path, "w") does. */
+MUST_CHECK struct error *path_create_stream(const char *path, FILE **stream);

@@ -11,9 +11,11 @@
 enum {
     FORMAT_VERSION = 1,
     CHUNK_TARGET_SIZE = 256 << 10, /* the writer starts another chunk beyond this */
-    MAX_CHUNK_SIZE = 16 << 20,
+    MAX_CHUNK_SIZE = 4 << 20,
+    /* A payload unpacks to at most this many times its stored size. The writer pads to keep that.
+     */
+    MAX_EXPANSION = 32,
     MAX_STRING_SIZE = 1 << 20,
-    MAX_EVENTS = 1024,
     MAX_REMARKS = 1024,
 };
 
@@ -53,6 +55,11 @@ struct chunk_header {
     uint32_t payload_checksum;
     uint32_t checksum; /* of the fields above */
 };
+
+static inline size_t least_stored_size(size_t raw_size)
+{
+    return raw_size / MAX_EXPANSION;
+}
 
 static inline uint32_t checksum(const void *bytes, size_t size)
 {

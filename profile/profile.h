@@ -105,7 +105,7 @@ enum stack_end {
     STACK_ROOTS = 32
 };
 
-enum { MAX_STACK_DEPTH = 16384, MAX_INLINE_DEPTH = 1024 };
+enum { MAX_STACK_DEPTH = 16384, MAX_INLINE_DEPTH = 1024, MAX_EVENTS = 1024, MAX_LABELS = 256 };
 
 static inline bool stack_end_is_cut(enum stack_end end)
 {

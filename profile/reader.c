@@ -48,6 +48,7 @@ static bool is_sound(const struct chunk_header *header)
 {
     return header->magic == CHUNK_MAGIC && header->checksum == header_checksum(header) &&
            header->raw_size <= MAX_CHUNK_SIZE && header->count <= header->raw_size &&
+           header->stored_size >= least_stored_size(header->raw_size) &&
            header->stored_size <= ZSTD_COMPRESSBOUND(MAX_CHUNK_SIZE);
 }
 
@@ -87,6 +88,7 @@ static struct error *read_chunks(struct reader *reader)
         if (input_available(input) < sizeof(header) + header.stored_size)
             break;
         input_skip(input, sizeof(header));
+        reader->decoder.bytes += sizeof(header) + header.stored_size;
         TRY(read_payload(reader, &header));
         input_skip(input, header.stored_size);
     }
@@ -99,7 +101,8 @@ struct error *reader_read(struct input *input, struct profile *profile,
 {
     TRY(read_file_header(input));
     CLEANUP(reader_deinit)
-    struct reader reader = {input, {profile, sink, .source = NO_ID}, ZSTD_createDCtx(), {0}};
+    struct reader reader = {
+        input, {profile, sink, input->name, .source = NO_ID}, ZSTD_createDCtx(), {0}};
     TRY_ALLOC(reader.decompressor);
     TRY(read_chunks(&reader));
 
@@ -108,6 +111,9 @@ struct error *reader_read(struct input *input, struct profile *profile,
         return error_new(ERROR_BAD_DATA, "%s is %s before its first records\nRecord it again.",
                          input->name, decoder->damaged ? "damaged" : "cut");
     profile->sources.at[decoder->source].finished = decoder->ended && !decoder->damaged;
+    if (decoder->dropped_inlines)
+        note(notes, "%s has more inline frames than its size allows; some were left out",
+             input->name);
     if (decoder->damaged)
         note(notes, "%s is damaged; only the parts that pass their checks were read", input->name);
     else if (!decoder->ended)

@@ -197,6 +197,18 @@ static void encode_end(struct writer *writer, size_t item)
     put(writer, writer->chunks);
 }
 
+/* Appends a skippable zstd frame where the payload would otherwise be too small for its contents.
+ */
+static size_t pad(uint8_t *payload, size_t size, size_t least)
+{
+    if (size >= least)
+        return size;
+    uint32_t frame[2] = {ZSTD_MAGIC_SKIPPABLE_START, (uint32_t)(least - size)};
+    memcpy(payload + size, frame, sizeof(frame));
+    memset(payload + size + sizeof(frame), 0, least - size);
+    return least + sizeof(frame);
+}
+
 static struct error *seal_chunk(struct writer *writer, enum chunk_kind kind, size_t count)
 {
     TRY(buffer_check(&writer->raw));
@@ -216,6 +228,7 @@ static struct error *seal_chunk(struct writer *writer, enum chunk_kind kind, siz
     if (ZSTD_isError(size))
         return error_new(ERROR_FAILED, "cannot compress %s: %s", writer->path,
                          ZSTD_getErrorName(size));
+    size = pad(payload, size, least_stored_size(writer->raw.len));
     header.stored_size = (uint32_t)size;
     header.payload_checksum = checksum(payload, size);
     header.checksum = header_checksum(&header);

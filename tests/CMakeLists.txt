@@ -13,6 +13,8 @@ foreach(source ${unit_tests})
   set_tests_properties(unit/${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 
+add_subdirectory(fuzz)
+
 # The distribution's Python, which has its pytest.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 if(PROF_SANITIZE)

@@ -17,7 +17,7 @@ static void write_random(struct profile *profile, struct tally *tally, int fd, u
         snprintf(frames, sizeof(frames), "main;f%d;f%d", (int)random_below(&seed, 20),
                  (int)random_below(&seed, 20));
         struct sample sample = {.time = random_below(&seed, UINT32_MAX) * NS_PER_US};
-        sample.weight = random_next(&seed) >> random_below(&seed, 64);
+        sample.weight = random_next(&seed) >> (16 + random_below(&seed, 48));
         sample.task = made_up_task(profile, (uint32_t)random_below(&seed, 9), "worker");
         sample.stack = made_up_stack(profile, (enum stack_end)random_below(&seed, 4), frames);
         sample.cpu = (uint32_t)random_below(&seed, 4) - 1;

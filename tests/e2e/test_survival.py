@@ -1,0 +1,192 @@
+"""What is left when the recorder is killed, or cannot write where it was told to."""
+import json
+import os
+import random
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from harness import NOBODY, by_key, repeats
+
+pytestmark = pytest.mark.sanitize
+FOR_EVER = 10**15
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+    return result
+
+
+def child_of(recorder):
+    children = Path(f"/proc/{recorder.pid}/task").glob("*/children")
+    return int(next(pid for path in children for pid in path.read_text().split()))
+
+
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+@pytest.fixture
+def spinner(compiled):
+    return compiled("rollup.c", "-O2", "-g")
+
+
+def start_spinning(prof, spinner, *options):
+    """Returns the recorder and its target, once the recording is in place."""
+    path = prof.folder / "prof.data"
+    path.unlink(missing_ok=True)
+    recorder = prof.start("record", *options, spinner, FOR_EVER,
+                          stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    wait_until(path.exists)
+    return recorder, child_of(recorder)
+
+
+def kill_after(prof, spinner, seconds, *options):
+    recorder, target = start_spinning(prof, spinner, *options)
+    try:
+        wait_until(lambda: cpu_seconds(target) >= seconds)
+        ran = cpu_seconds(target)
+        recorder.kill()
+        recorder.wait()
+        wait_until(lambda: cpu_seconds(target) > ran + 0.02)  # the target runs on
+    finally:
+        os.kill(target, signal.SIGKILL)
+    result = prof("report", "--json")
+    report = json.loads(result.stdout)
+    assert not report["finished"] and "unfinished" in result.stderr
+    assert report["samples"] >= 0.9 * 999 * (ran - 1)
+    if report["samples"] > 100:
+        assert by_key(report["rows"], "sym")["main"]["total"] > 90
+
+
+def test_a_killed_recorder_leaves_all_but_the_last_second(prof, spinner):
+    kill_after(prof, spinner, 1.5)
+
+
+def test_kills_at_seeded_moments(prof, spinner):
+    moments = random.Random(7)
+    for round in range(repeats(6, 200)):
+        engine = "trace" if round % 2 else "auto"
+        kill_after(prof, spinner, moments.random() ** 3 * repeats(0.5, 1.6), "--counts", engine)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_a_signal_finishes_the_file(prof, spinner, number):
+    recorder, target = start_spinning(prof, spinner)
+    wait_until(lambda: cpu_seconds(target) >= 0.05)
+    recorder.send_signal(number)
+    assert recorder.wait(60) == 128 + number
+    report = prof.report()
+    assert report["finished"] and report["samples"] > 0
+    assert report["threads"][0]["counts"]["task-clock"]["status"] == "exact"
+
+
+BUSY_SCRIPT = "i=0; while [ $i -lt 400000 ]; do i=$((i+1)); done; echo done"
+
+
+def test_a_file_size_limit_keeps_what_was_written(prof):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2048, 2048))
+
+    result = prof("record", "sh", "-c", BUSY_SCRIPT, status=125, preexec_fn=limit)
+    assert result.stdout == "done\n" and "ulimit -f" in result.stderr
+    assert not prof.report()["finished"]
+
+
+def test_a_full_disk_keeps_what_was_written(root_prof):
+    script = f"""mkdir small; mount -t tmpfs -o size=4k none small
+        {root_prof.program} record -F 5000 -o small/x sh -c '{BUSY_SCRIPT}'; echo $?; cp small/x ."""
+    result = subprocess.run(["unshare", "-m", "sh", "-c", script], cwd=root_prof.folder,
+                            env=root_prof.env, capture_output=True, text=True)
+    assert result.stdout == "done\n125\n" and "No space left" in result.stderr
+    assert not root_prof.report("-i", "x")["finished"]
+
+
+def test_a_second_recorder_does_not_touch_the_firsts_file(prof, spinner):
+    recorder, _ = start_spinning(prof, spinner)
+    try:
+        assert "another prof" in prof("record", "true", status=125).stderr
+    finally:
+        recorder.terminate()
+        recorder.wait(60)
+    assert prof.report()["threads"][0]["name"] == "rollup"
+
+
+def test_recorders_that_start_together_never_mix(prof):
+    for _ in range(repeats(5, 100)):
+        for path in prof.folder.iterdir():
+            path.unlink()
+        recorders = [prof.start("record", name) for name in ("true", "false")]
+        messages = [recorder.communicate()[1] for recorder in recorders]
+        reports = [prof.report("-i", path) for path in prof.folder.iterdir()]
+        assert len(reports) == sum("another prof" not in message for message in messages)
+        assert all(report["finished"] and len(report["threads"]) == 1 for report in reports)
+
+
+def test_the_output_may_be_a_stream(prof):
+    prof("record", "-o", "/dev/null", "true")
+    piped = prof("record", "-o", "-", "echo", "hello", text=False)
+    assert b"hello\n" in piped.stderr
+    assert json.loads(prof("report", "--json", "-i", "-", input=piped.stdout, text=False).stdout)[
+        "finished"]
+
+    os.mkfifo(prof.folder / "fifo")
+    with prof.start("record", "-o", "fifo", "true") as recorder:
+        assert prof.report("-i", "fifo")["finished"]
+        assert recorder.wait(60) == 0
+    assert [path.name for path in prof.folder.iterdir()] == ["fifo"]
+
+
+def test_the_users_own_link_is_followed(prof):
+    (prof.folder / "link").symlink_to("real")
+    prof("record", "-o", "link", "true")
+    assert (prof.folder / "link").is_symlink() and prof.report("-i", "real")["finished"]
+
+
+@pytest.mark.parametrize("command", [("record", "true"), ("export", "-f", "folded"),
+                                     ("flamegraph",), ("stat", "true")], ids=lambda c: c[0])
+@pytest.mark.parametrize("leads_to, output", [("safe/precious", "link"), ("safe", "link/precious")])
+def test_root_does_not_follow_a_planted_link(root_prof, command, leads_to, output):
+    folder = root_prof.folder
+    root_prof("record", "true")
+    (folder / "safe").mkdir()
+    (folder / "safe" / "precious").write_text("precious")
+    (folder / "link").symlink_to(leads_to)
+    os.lchown(folder / "link", NOBODY, NOBODY)
+    result = root_prof(command[0], "-o", output, *command[1:], status=None)
+    assert result.returncode != 0 and "symbolic link" in result.stderr
+    assert [path.read_text() for path in (folder / "safe").iterdir()] == ["precious"]
+
+
+def test_the_targets_output_is_untouched_and_a_closed_pipe_is_quiet(prof):
+    expected = subprocess.check_output(["seq", "100000"], text=True)
+    assert prof("record", "seq", 100000).stdout == expected
+    reading, writing = os.pipe()
+    os.close(reading)
+    assert prof("report", stdout=writing, status=None).stderr == ""
+    os.close(writing)
+
+
+def test_odd_surroundings_change_nothing(either_prof, spinner):
+    prof = either_prof
+    (prof.folder / "dossier été").mkdir(0o777)
+    (prof.folder / "dossier été").chmod(0o777)
+    program = prof.folder / "dossier été" / "mon programme"
+    program.write_bytes(spinner.read_bytes())
+    program.chmod(0o755)
+    path = "dossier été/mes données"
+    odd = {"HOME": "/nonexistent", "XDG_CACHE_HOME": "", "LC_ALL": "tr_TR.UTF-8", "TZ": "Asia/Tokyo"}
+    prof("record", "-o", path, program, 300, env=odd, preexec_fn=lambda: os.closerange(0, 3))
+    report = prof.report("-i", path)
+    assert report["finished"] and by_key(report["rows"], "sym")["krava_a"]["dso"] == "mon programme"
+    for command in (("report", "-T", "-p", "krava_g"), ("export", "-f", "folded")):
+        plain = prof(*command, "-i", path).stdout
+        for env in (odd, {"HOME": "/proc", "XDG_CACHE_HOME": "", "LC_ALL": "C.UTF-8"}):
+            assert prof(*command, "-i", path, env=env, preexec_fn=lambda: os.close(0)).stdout == plain

@@ -1,0 +1,13 @@
+# Each target replays its corpus as a test. In the build of scripts/fuzz it is a libFuzzer program.
+file(GLOB targets CONFIGURE_DEPENDS targets/*.c)
+foreach(source ${targets})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(fuzz_${name} ${source} consume.c)
+  target_link_libraries(fuzz_${name} PRIVATE prof_cli)
+  if(PROF_SANITIZE MATCHES "fuzzer")
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE replay.c)
+    add_test(NAME fuzz/${name} COMMAND fuzz_${name} ${CMAKE_CURRENT_SOURCE_DIR}/corpus/${name})
+  endif()
+endforeach()

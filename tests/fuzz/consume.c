@@ -1,0 +1,46 @@
+#include "tests/fuzz/fuzz.h"
+
+#include "cli/load.h"
+#include "report/folded.h"
+#include "report/report.h"
+
+#include <sys/mman.h>
+
+int fuzz_file(const uint8_t *data, size_t size)
+{
+    int fd = memfd_create("input", MFD_CLOEXEC);
+    if (fd < 0 || file_write_all(fd, data, size) != 0 || lseek(fd, 0, SEEK_SET) != 0)
+        abort();
+    return fd;
+}
+
+static struct error *write_outputs(const struct view *view, FILE *out)
+{
+    const struct report_options reports[] = {
+        {.percent_limit = -1},
+        {.parent = "a", .threads = true, .tree = TREE_CALLEE},
+        {.order = {{KEY_COMM, KEY_SRCLINE}, 2}, .json = true},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
+        TRY(report_write(view, &reports[i], &(struct screen){out, 80}, NULL));
+    return folded_write(view, true, out);
+}
+
+static struct error *read_and_report(fuzz_reader *read, struct input *input)
+{
+    CLEANUP(loaded_deinit) struct loaded loaded = {.tally.keep_samples = true};
+    TRY(profile_init(&loaded.profile));
+    struct sample_sink sink = tally_sink(&loaded.tally);
+    TRY(read(input, &loaded.profile, &sink));
+    TRY(symbolize(&loaded.profile, &(struct symbolize_options){.symfs = "/nonexistent"}, NULL));
+    TRY(view_init(&loaded.view, &loaded.profile, &loaded.tally, &(struct view_options){0}));
+    AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
+    return out ? write_outputs(&loaded.view, out) : NULL;
+}
+
+void fuzz_read_and_report(fuzz_reader *read, const uint8_t *data, size_t size)
+{
+    AUTO_CLOSE int fd = fuzz_file(data, size);
+    CLEANUP(input_deinit) struct input input = {.fd = fd, .name = "input"};
+    error_destroy(read_and_report(read, &input));
+}

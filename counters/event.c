@@ -1,141 +1,25 @@
+/* Lists and groups of events. What a single name means is in spelling.c. */
 #include "counters/event.h"
 
 #include "base/text.h"
 #include "counters/cpus.h"
+#include "counters/spelling.h"
+#include "counters/tracepoint.h"
 
-#include <linux/hw_breakpoint.h>
+#include <ctype.h>
 
-static const struct generic_event {
-    const char *name, *alias;
-    uint32_t type;
-    uint64_t config;
-} generic_events[] = {
-    {"cycles", "cpu-cycles", PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES},
-    {"instructions", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS},
-    {"cache-references", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_REFERENCES},
-    {"cache-misses", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CACHE_MISSES},
-    {"branches", "branch-instructions", PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_INSTRUCTIONS},
-    {"branch-misses", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES},
-    {"bus-cycles", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_BUS_CYCLES},
-    {"ref-cycles", NULL, PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES},
-    {"task-clock", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_TASK_CLOCK},
-    {"cpu-clock", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_CLOCK},
-    {"page-faults", "faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
-    {"minor-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MIN},
-    {"major-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ},
-    {"context-switches", "cs", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES},
-    {"cpu-migrations", "migrations", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CPU_MIGRATIONS},
-    {"alignment-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_ALIGNMENT_FAULTS},
-    {"emulation-faults", NULL, PERF_TYPE_SOFTWARE, PERF_COUNT_SW_EMULATION_FAULTS},
+const struct event_roots host_event_roots = {
+    "/sys/bus/event_source/devices",
+    {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"},
 };
 
-static struct error *unknown_event(const char *name)
-{
-    struct nearest nearest = {.wanted = name};
-    for (size_t i = 0; i < ARRAY_SIZE(generic_events); i++)
-        nearest_offer(&nearest, generic_events[i].name);
-    AUTO_BUFFER struct buffer names = {0};
-    if (nearest_list(&nearest, &names))
-        return error_new(ERROR_USAGE, "unknown event '%s'\nThe nearest names are: %s.", name,
-                         buffer_text(&names));
-    return error_new(ERROR_USAGE, "unknown event '%s'\nCommon ones are cycles and task-clock.",
-                     name);
-}
-
-static struct error *parse_generic(const char *name, struct perf_event_attr *attr)
-{
-    for (size_t i = 0; i < ARRAY_SIZE(generic_events); i++) {
-        const struct generic_event *known = &generic_events[i];
-        if (strcasecmp(name, known->name) == 0 ||
-            (known->alias && strcasecmp(name, known->alias) == 0)) {
-            attr->type = known->type;
-            attr->config = known->config;
-            return NULL;
-        }
-    }
-    return unknown_event(name);
-}
-
-/* "ADDR[/LEN][:rwx]"; leaves `text` at what follows. */
-static bool parse_breakpoint(char **text, struct perf_event_attr *attr)
-{
-    char *at = *text;
-    attr->type = PERF_TYPE_BREAKPOINT;
-    attr->bp_addr = strtoull(*text, &at, 0);
-    if (at == *text)
-        return false;
-    if (at[0] == '/' && at[1] >= '1' && at[1] <= '8') {
-        attr->bp_len = (uint64_t)(at[1] - '0');
-        at += 2;
-    }
-    for (bool access = at[0] == ':' && strspn(at + 1, "rwx"); access; access = strspn(at, "rwx")) {
-        attr->bp_type |= *at == 'r'   ? HW_BREAKPOINT_R
-                         : *at == 'w' ? HW_BREAKPOINT_W
-                         : *at == 'x' ? HW_BREAKPOINT_X
-                                      : 0;
-        at++;
-    }
-    if (!attr->bp_type)
-        attr->bp_type = HW_BREAKPOINT_RW;
-    if (!attr->bp_len)
-        attr->bp_len = attr->bp_type == HW_BREAKPOINT_X ? sizeof(long) : 4;
-    *text = at;
-    return true;
-}
-
-static bool parse_terms(char *terms, struct event_spec *event)
-{
-    for (char *term; (term = strsep(&terms, ","));) {
-        const char *key = strsep(&term, "=");
-        uint64_t *field = strcasecmp(key, "period") == 0 ? &event->period
-                          : strcasecmp(key, "freq") == 0 ? &event->frequency
-                                                         : NULL;
-        if (!field || !term || !text_to_u64(term, field) || !*field)
-            return false;
-    }
-    return true;
-}
-
-static bool parse_modifiers(const char *letters, struct event_spec *event,
-                            struct perf_event_attr *attr)
-{
-    event->scope_given = strpbrk(letters, "ukh") != NULL;
-    if (event->scope_given) {
-        attr->exclude_user = !strchr(letters, 'u');
-        attr->exclude_kernel = !strchr(letters, 'k');
-        attr->exclude_hv = !strchr(letters, 'h');
-    }
-    return !letters[strspn(letters, "ukh")];
-}
-
-static struct error *parse_one(struct event_spec *event)
-{
-    AUTO_FREE char *text = strdup(event->name);
-    TRY_ALLOC(text);
-    struct event_part part = {.attr.size = sizeof(part.attr)};
-    char *rest = text;
-    bool valid = true;
-    if (strncasecmp(text, "mem:", 4) == 0) {
-        rest += 4;
-        valid = parse_breakpoint(&rest, &part.attr);
-    } else {
-        rest += strcspn(text, ":/");
-        char delimiter = *rest;
-        *rest = 0;
-        TRY(parse_generic(text, &part.attr));
-        *rest = delimiter;
-    }
-    if (valid && *rest == '/') {
-        rest++;
-        valid = parse_terms(strsep(&rest, "/"), event) && rest;
-    }
-    if (!valid || !parse_modifiers(rest + (*rest == ':'), event, &part.attr))
-        return error_new(ERROR_USAGE,
-                         "cannot read the event '%s'\nWrite it like cycles:u, "
-                         "page-faults/period=10/ or mem:0x404028/8:w.",
-                         event->name);
-    return vec_push(&event->parts, part);
-}
+struct list_parser {
+    struct pmus pmus;
+    event_list *events;
+    const char *text;            /* the whole list, for messages */
+    unsigned group;              /* 0 outside braces */
+    const char *group_modifiers; /* "" outside braces */
+};
 
 static void event_deinit(struct event_spec *event)
 {
@@ -143,31 +27,162 @@ static void event_deinit(struct event_spec *event)
         vec_free(&part->cpus);
     vec_free(&event->parts);
     free(event->name);
+    free(event->unit);
 }
 
-static struct error *add_event(event_list *events, const char *name, size_t length)
+static bool has_name(const event_list *events, const char *name)
 {
-    CLEANUP(event_deinit) struct event_spec event = {.name = strndup(name, length)};
-    TRY_ALLOC(event.name);
     vec_for_each (known, events) {
-        if (strcmp(known->name, event.name) == 0)
-            return NULL;
+        if (strcmp(known->name, name) == 0)
+            return true;
     }
-    TRY(parse_one(&event));
+    return false;
+}
+
+static struct error *number_namesake(const event_list *events, struct event_spec *event)
+{
+    AUTO_FREE char *name = TAKE(event->name);
+    for (unsigned number = 2; !event->name || has_name(events, event->name); number++) {
+        free(event->name);
+        TRY_ALLOC(event->name = text_format("%s#%u", name, number));
+    }
+    return NULL;
+}
+
+static struct error *add_event(struct list_parser *parser, const char *text)
+{
+    event_list *events = parser->events;
+    CLEANUP(event_deinit) struct event_spec event = {.group = parser->group};
+    TRY(spelling_parse(&parser->pmus, text, parser->group_modifiers, &event));
+    if (has_name(events, event.name)) {
+        if (!event.group && !strcasestr(text, "name="))
+            return NULL;
+        TRY(number_namesake(events, &event));
+    }
+    /* The kernel takes these two from a group's leader alone. */
+    if (event.group && events->len && vec_last(events)->group == event.group) {
+        vec_for_each (part, &event.parts)
+            part->attr.pinned = part->attr.exclusive = 0;
+    }
     TRY(vec_push(events, event));
     event = (struct event_spec){0};
     return NULL;
 }
 
-struct error *events_parse(event_list *events, const char *text)
+struct expansion {
+    struct list_parser *parser;
+    const char *suffix;
+};
+
+static struct error *add_match(void *context, const char *name, const char *id_path)
 {
-    for (;; text++) {
-        size_t length = strcspn(text, ",");
-        TRY(add_event(events, text, length));
-        text += length;
-        if (!*text)
+    const struct expansion *expansion = context;
+    AUTO_FREE char *text = text_format("%s%s", name, expansion->suffix);
+    TRY_ALLOC(text);
+    return add_event(expansion->parser, text);
+}
+
+/* One name, or a pattern of tracepoints. */
+static struct error *add_item(struct list_parser *parser, const char *start, size_t length)
+{
+    while (length && isblank((unsigned char)start[length - 1]))
+        length--;
+    if (!length)
+        return error_new(ERROR_USAGE,
+                         "the list of events '%s' has an empty name\n"
+                         "Write it like cycles,instructions or {cycles,instructions}:u.",
+                         parser->text);
+    AUTO_FREE char *text = strndup(start, length);
+    TRY_ALLOC(text);
+    size_t name_length = tracepoint_name_length(text), matches = 0;
+    if (strcspn(text, "*?[") < name_length) {
+        struct expansion expansion = {parser, text + name_length};
+        TRY(tracepoints_walk(parser->pmus.roots, text,
+                             (struct tracepoint_visitor){add_match, &expansion}, &matches));
+    }
+    return matches ? NULL : add_event(parser, text);
+}
+
+/* Commas between slashes separate terms, and the slash before a breakpoint's length opens none. */
+static size_t item_length(const char *text)
+{
+    bool breakpoint = strncasecmp(text, "mem:", 4) == 0, in_terms = false;
+    const char *at = text;
+    for (; *at && (in_terms || !strchr(",{}", *at)); at++) {
+        if (*at == '/' && (in_terms || !breakpoint || !isdigit((unsigned char)at[1])))
+            in_terms = !in_terms;
+    }
+    return (size_t)(at - text);
+}
+
+static struct error *bad_braces(const struct list_parser *parser)
+{
+    return error_new(ERROR_USAGE,
+                     "cannot read the groups in '%s'\nWrite one like '{cycles,instructions}:u'; "
+                     "groups do not nest.",
+                     parser->text);
+}
+
+static const char *skip_blanks(const char *text)
+{
+    return text + strspn(text, " \t");
+}
+
+/* From the opening brace to the end of the group's modifiers. */
+static struct error *add_group(struct list_parser *parser, const char **at)
+{
+    const char *end = *at;
+    do {
+        end = skip_blanks(end + 1);
+        end += item_length(end);
+    } while (*end == ',');
+    size_t length = *end == '}' ? strcspn(end + 1, ",") : 0;
+    if (*end != '}' || (length && end[1] != ':'))
+        return bad_braces(parser);
+    AUTO_FREE char *modifiers = length ? strndup(end + 2, length - 1) : strdup("");
+    TRY_ALLOC(modifiers);
+
+    parser->group = 1;
+    vec_for_each (event, parser->events)
+        parser->group = MAX(parser->group, event->group + 1);
+    parser->group_modifiers = modifiers;
+    struct error *error = NULL;
+    for (const char *item = *at; !error && item < end; item += item_length(item)) {
+        item = skip_blanks(item + 1);
+        error = add_item(parser, item, item_length(item));
+    }
+    parser->group = 0;
+    parser->group_modifiers = "";
+    *at = end + 1 + length;
+    return error;
+}
+
+static struct error *add_list(struct list_parser *parser)
+{
+    for (const char *at = parser->text;; at++) {
+        at = skip_blanks(at);
+        const char *item = at;
+        at += item_length(item);
+        if (*at == '}')
+            return bad_braces(parser);
+        /* What stands before a brace is the group's name, which nothing shows. */
+        TRY(*at == '{' ? add_group(parser, &at) : add_item(parser, item, (size_t)(at - item)));
+        if (!*at)
             return NULL;
     }
+}
+
+struct error *events_parse_in(const struct event_roots *roots, event_list *events, const char *text)
+{
+    struct list_parser parser = {{roots}, events, text, .group_modifiers = ""};
+    struct error *error = add_list(&parser);
+    pmus_deinit(&parser.pmus);
+    return error;
+}
+
+struct error *events_parse(event_list *events, const char *text)
+{
+    return events_parse_in(&host_event_roots, events, text);
 }
 
 void events_remove(event_list *events, size_t at)
@@ -202,5 +217,24 @@ bool event_is_clock(const struct event_spec *event)
 
 bool event_leaves_out_kernel(const struct event_spec *event)
 {
-    return event->parts.at[0].attr.exclude_kernel;
+    vec_for_each (part, &event->parts) {
+        if (!part->filler)
+            return part->attr.exclude_kernel;
+    }
+    return false;
+}
+
+bool event_uses_pmu(const struct event_spec *event)
+{
+    uint32_t type = event->parts.at[0].attr.type;
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+           type != PERF_TYPE_BREAKPOINT;
+}
+
+void event_prepare_sampler(const struct event_spec *event, struct perf_event_attr *attr)
+{
+    bool filler = attr->exclude_user && attr->exclude_kernel && attr->exclude_hv;
+    attr->precise_ip = filler ? 0 : MIN(event->precise, 3) & 3;
+    attr->pinned = event->pin_sampler;
+    attr->exclusive = 0;
 }

@@ -9,7 +9,12 @@
 struct event_part {
     struct perf_event_attr attr; /* what to count and at which privilege levels; nothing else */
     int_vec cpus;                /* where it can count; empty for everywhere */
+    /* It counts nothing, on a type of core that lacks the event. Its running time keeps the time
+     * spent there from being taken for multiplexing. */
+    bool filler;
 };
+
+enum { PRECISE_HIGHEST = 4 };
 
 struct event_spec {
     char *name; /* as typed */
@@ -17,16 +22,32 @@ struct event_spec {
     uint64_t period, frequency; /* from a term, which asks for samples; else 0 */
     unsigned group;             /* members of one {...} share a number above 0 */
     bool scope_given;           /* a modifier chose the privilege levels */
+    bool kernel_only;           /* it never happens in user space */
+    bool whole_cpu;             /* its PMU belongs to a socket, and cannot follow a thread */
+    char *unit;                 /* what one count is worth, if sysfs says; else NULL */
+    unsigned precise;           /* for the sampler: 0 to 3, or PRECISE_HIGHEST until it is probed */
+    bool pin_sampler;           /* the sampler keeps its counter while others take turns */
 
-    /* Set by event_probe(). */
+    /* Set by event_probe(), unless the name alone shows that it is unavailable. */
     bool narrowed;           /* the kernel is left out, for lack of privilege */
     const char *unavailable; /* why it cannot count here, or NULL */
 };
 
 typedef VEC(struct event_spec) event_list;
 
-/* Appends the events of "A,B,...". An event that the list already has by name is not repeated. */
+/* Where the kernel describes its events. */
+struct event_roots {
+    const char *pmus;
+    const char *tracing[2]; /* the first that can be read is used */
+};
+
+extern const struct event_roots host_event_roots;
+
+/* Appends the events of "A,B,{C,D}". An event that the list already has by name is not repeated,
+ * except in a group, where it becomes "NAME#2". Any thread may call this. */
 MUST_CHECK struct error *events_parse(event_list *events, const char *text);
+MUST_CHECK struct error *events_parse_in(const struct event_roots *roots, event_list *events,
+                                         const char *text);
 void events_remove(event_list *events, size_t at);
 void events_deinit(event_list *events);
 
@@ -35,3 +56,7 @@ const struct perf_event_attr *event_attr_on(const struct event_spec *event, int 
 /* Whether it measures nanoseconds. A clock counts kernel time even when it may not sample there. */
 bool event_is_clock(const struct event_spec *event);
 bool event_leaves_out_kernel(const struct event_spec *event);
+/* Whether it takes one of a PMU's counters, and so can be multiplexed. */
+bool event_uses_pmu(const struct event_spec *event);
+/* Turns a copy of one of the event's parts into its sampler's, but for the rate and the records. */
+void event_prepare_sampler(const struct event_spec *event, struct perf_event_attr *attr);

@@ -25,7 +25,9 @@ struct perf_event_attr perf_dummy_attr(void)
 static bool may_open_events(void)
 {
     struct perf_event_attr dummy = perf_dummy_attr();
-    AUTO_CLOSE int fd = perf_open(&dummy, 0, -1, -1);
+    int fd = perf_open(&dummy, 0, -1, -1);
+    if (fd >= 0)
+        close(fd);
     return fd >= 0;
 }
 
@@ -59,6 +61,8 @@ struct error *perf_open_error(int errnum, const char *what)
     case EMFILE:
         return error_advise(error, "Each event needs a descriptor for each CPU or thread. "
                                    "Raise the limit (ulimit -n), or name fewer events.");
+    case EBUSY:
+        return error_advise(error, "Another program has the PMU to itself. Stop that profiler.");
     case ENOSPC:
         return error_advise(error, "The CPU has no free slot for it. Name fewer breakpoints.");
     default:
@@ -67,42 +71,91 @@ struct error *perf_open_error(int errnum, const char *what)
 }
 
 /* 0 or an errno. */
-static int try_open(const struct event_spec *event)
+static int try_open(const struct event_spec *event, const struct event_part *part, bool sampled)
 {
-    vec_for_each (part, &event->parts) {
-        struct perf_event_attr attr = part->attr;
-        attr.disabled = 1;
-        AUTO_CLOSE int fd = perf_open(&attr, 0, -1, -1);
-        if (fd < 0)
-            return errno;
+    struct perf_event_attr attr = part->attr;
+    attr.disabled = 1;
+    if (sampled) {
+        event_prepare_sampler(event, &attr);
+        attr.sample_period = 1000000;
     }
-    return 0;
+    AUTO_CLOSE int fd = event->whole_cpu ? perf_open(&attr, -1, part->cpus.at[0], -1)
+                                         : perf_open(&attr, 0, -1, -1);
+    return fd < 0 ? errno : 0;
 }
 
-static bool happens_only_in_kernel(const struct perf_event_attr *attr)
+static int try_parts(const struct event_spec *event, bool sampled)
 {
-    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS);
+    int errnum = 0;
+    vec_for_each (part, &event->parts)
+        errnum = errnum ? errnum : try_open(event, part, sampled);
+    return errnum;
+}
+
+static bool is_refusal(int errnum)
+{
+    return errnum == EACCES || errnum == EPERM;
+}
+
+/* Some PMUs, such as Apple's, cannot count for guests and must be told not to. */
+static int try_host_only(struct event_spec *event)
+{
+    vec_for_each (part, &event->parts)
+        part->attr.exclude_guest |= !part->attr.exclude_host;
+    return try_parts(event, false);
+}
+
+static const char *why_rejected(const struct event_spec *event, int errnum)
+{
+    uint32_t type = event->parts.at[0].attr.type;
+    if (type == PERF_TYPE_BREAKPOINT && errnum == EINVAL)
+        return "the CPU cannot watch that: the address must be a multiple of the length, and x86 "
+               "has w and rw but no r";
+    if (errnum != EINVAL || type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE)
+        return "this machine has no counter for it";
+    if (type >= PERF_TYPE_MAX && event->narrowed)
+        return "the kernel rejects it for user space alone, and the rest needs root or "
+               "kernel.perf_event_paranoid=1";
+    return "the kernel rejects its parameters";
 }
 
 struct error *event_probe(struct event_spec *event)
 {
-    int errnum = try_open(event);
-    if ((errnum == EACCES || errnum == EPERM) && !event->scope_given) {
+    /* Where nothing may be opened, that is the news, whatever else is wrong with the event. */
+    if (event->unavailable)
+        return may_open_events() ? NULL : perf_open_error(errno, event->name);
+    int errnum = try_parts(event, false);
+    if (is_refusal(errnum) && !event->scope_given && !event->whole_cpu) {
         vec_for_each (part, &event->parts)
             part->attr.exclude_kernel = part->attr.exclude_hv = 1;
         event->narrowed = true;
-        errnum = try_open(event);
+        errnum = try_parts(event, false);
     }
-    const struct perf_event_attr *attr = &event->parts.at[0].attr;
-    if (errnum == ENOENT || errnum == EOPNOTSUPP || errnum == ENODEV)
-        event->unavailable = "this machine has no counter for it";
-    else if (errnum == EINVAL)
-        event->unavailable = "the kernel rejects its parameters";
+    if (errnum == EOPNOTSUPP)
+        errnum = try_host_only(event);
+    if (errnum == ENOENT || errnum == EOPNOTSUPP || errnum == ENODEV || errnum == ENXIO ||
+        errnum == EINVAL)
+        event->unavailable = why_rejected(event, errnum);
     else if (errnum)
         return perf_open_error(errnum, event->name);
-    else if (attr->exclude_kernel && happens_only_in_kernel(attr))
-        event->unavailable = "it happens only in the kernel, which is left out";
+    else if (event->kernel_only && event_leaves_out_kernel(event))
+        event->unavailable = event->narrowed ? "it happens only in the kernel, which needs root or "
+                                               "kernel.perf_event_paranoid=1"
+                                             : "it happens only in the kernel, which is left out";
+    return NULL;
+}
+
+const char *event_probe_sampling(struct event_spec *event)
+{
+    if (event->unavailable)
+        return event->unavailable;
+    unsigned wanted = event->precise;
+    for (event->precise = MIN(wanted, 3); try_parts(event, true) != 0; event->precise--) {
+        if (!event->precise)
+            return "its PMU can count but cannot interrupt";
+    }
+    if (wanted != PRECISE_HIGHEST && event->precise < wanted)
+        return "this machine cannot be that precise (:P takes the best that it has)";
     return NULL;
 }
 
@@ -110,7 +163,9 @@ struct error *counter_read(int fd, struct reading *reading, uint64_t *lost)
 {
     uint64_t words[4] = {0};
     ssize_t size = read(fd, words, sizeof(words));
-    if (size < (ssize_t)sizeof(*reading))
+    if (size == 0) /* a pinned counter that lost its place: enabled, and never running */
+        words[1] = 1;
+    else if (size < (ssize_t)sizeof(*reading))
         return error_errno(size < 0 ? errno : ENODATA, "cannot read a counter");
     *reading = (struct reading){words[0], words[1], words[2]};
     if (lost)

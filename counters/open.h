@@ -14,6 +14,8 @@ struct perf_event_attr perf_dummy_attr(void);
 /* Tries the event on this process, and sets `narrowed` and `unavailable`. It is an error only if
  * the user may not open events at all, or asked for privilege levels that they may not have. */
 MUST_CHECK struct error *event_probe(struct event_spec *event);
+/* After event_probe(): why the event cannot be sampled, or NULL. It settles `precise`. */
+const char *event_probe_sampling(struct event_spec *event);
 
 #define READING_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
 

@@ -1,6 +1,7 @@
 #include "report/folded.h"
 
 #include "base/text.h"
+#include "report/export.h"
 #include "report/tree.h"
 
 #include <inttypes.h>
@@ -15,8 +16,12 @@ struct error *folded_write(const struct view *view, bool by_thread, FILE *out)
         const struct node *node = &tree.nodes.at[id];
         TRY(vec_extend(&length_at_depth, node->depth + 1, 0));
         line.len = length_at_depth.at[node->depth - 1];
-        buffer_add_text(&line, node->depth > 1 ? ";" : "");
-        text_escape(&line, node->name, ";");
+        if (node->depth > 1) {
+            buffer_add_text(&line, ";");
+            text_escape(&line, node->name, ";");
+        } else {
+            escape_line_start(&line, node->name, ";");
+        }
         length_at_depth.at[node->depth] = line.len;
         if (node->self.samples)
             fprintf(out, "%s %" PRIu64 "\n", buffer_text(&line), node->self.weight);

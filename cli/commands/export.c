@@ -1,11 +1,22 @@
+#include "report/export.h"
+#include "cli/caveats.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/load.h"
+#include "cli/messages.h"
 #include "report/folded.h"
+#include "report/pprof.h"
+#include "report/sample_rows.h"
+#include "report/speedscope.h"
+
+#define FORMATS "folded|pprof|speedscope|rows"
+
+enum format { NO_FORMAT = -1, FOLDED, PPROF, SPEEDSCOPE, ROWS };
 
 struct arguments {
     struct load_options load;
-    const char *format, *output;
+    int format;
+    const char *output;
     bool threads;
 };
 
@@ -14,33 +25,78 @@ static void arguments_deinit(struct arguments *arguments)
     load_options_deinit(&arguments->load);
 }
 
+static struct error *parse_format(void *format, const char *value)
+{
+    return option_choice(FORMATS, value, format);
+}
+
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
-    {'f', "format", "FORMAT", option_string, AT(format), "folded"},
+    {'f', "format", FORMATS, parse_format, AT(format), "what to write"},
     {'o', "output", "FILE", option_string, AT(output), "where to write (standard output)"},
-    {'T', "threads", NULL, option_flag, AT(threads), "start each stack with NAME-TID"},
+    {'T', "threads", NULL, option_flag, AT(threads),
+     "start each folded stack with NAME-TID; the other formats always have threads"},
     {0},
 };
 
+static struct error *check(const struct arguments *arguments)
+{
+    if (arguments->format == NO_FORMAT)
+        return error_new(ERROR_USAGE, "name the format: -f folded, pprof, speedscope or rows");
+    if (arguments->format == PPROF && !arguments->output && isatty(STDOUT_FILENO))
+        return error_new(ERROR_USAGE, "pprof's format is binary, and this is a terminal\n"
+                                      "Name a file: -o profile.pb.gz");
+    return NULL;
+}
+
+static void warn_of_times(const struct profile *profile)
+{
+    vec_for_each (source, &profile->sources) {
+        if (!is_wall_time(source->start)) {
+            say("the input has no time of day, so its times count from boot or are 0; "
+                "`perf record -k monotonic` stores it");
+            return;
+        }
+    }
+}
+
+static struct error *write_format(const struct arguments *arguments, const struct view *view,
+                                  FILE *out)
+{
+    switch (arguments->format) {
+    case PPROF:
+        return pprof_write(view, out);
+    case SPEEDSCOPE:
+        return speedscope_write(view, out);
+    case ROWS:
+        warn_of_times(view->profile);
+        return sample_rows_write(view, out);
+    default:
+        return folded_write(view, arguments->threads, out);
+    }
+}
+
 static struct error *run(int argc, char **argv, int *status)
 {
-    CLEANUP(arguments_deinit) struct arguments arguments = {0};
+    CLEANUP(arguments_deinit) struct arguments arguments = {.format = NO_FORMAT};
     TRY(options_parse_only(&export_command, argc, argv, &arguments));
-    if (!arguments.format || strcmp(arguments.format, "folded") != 0)
-        return error_new(ERROR_USAGE, "name the format: -f folded");
+    TRY(check(&arguments));
+    arguments.load.keep_samples = arguments.format == SPEEDSCOPE || arguments.format == ROWS;
+    arguments.load.lines = arguments.format == PPROF;
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     TRY(load(&arguments.load, &loaded));
+    say_caveats(&loaded.profile);
     struct destination out;
     TRY(destination_open(&out, arguments.output));
-    return destination_close(&out, folded_write(&loaded.view, arguments.threads, out.screen.out));
+    return destination_close(&out, write_format(&arguments, &loaded.view, out.screen.out));
 }
 
 const struct command export_command = {
     .name = "export",
     .rank = 70,
     .summary = "Write a recording in another tool's format",
-    .example = "prof export -f folded -o stacks.txt",
+    .example = "prof export -f pprof -o profile.pb.gz",
     .groups = {{"Options", options, 0}, LOAD_OPTIONS(struct arguments, load)},
     .run = run,
 };

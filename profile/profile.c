@@ -23,6 +23,8 @@ const char *stack_end_reason(enum stack_end end)
         return "recorded without call chains";
     case STACK_CUT_DAMAGED:
         return "in a damaged part of the file";
+    case STACK_CUT_FRAME_POINTERS:
+        return "where frame pointers cannot be trusted";
     default:
         return "for an unrecorded reason";
     }

@@ -1,7 +1,9 @@
 #include "cli/destination.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <sys/ioctl.h>
+#include <sys/wait.h>
 
 struct screen screen_for(FILE *stream)
 {
@@ -18,16 +20,63 @@ struct screen screen_for(FILE *stream)
 struct error *destination_open(struct destination *destination, const char *path)
 {
     bool standard = !path || strcmp(path, "-") == 0;
-    FILE *stream = standard ? stdout : fopen(path, "we");
+    const char *name = standard ? "standard output" : path;
+    FILE *stream = standard ? stdout : fopen(name, "we");
     if (!stream)
-        return error_advise(error_errno(errno, "cannot create %s", path),
+        return error_advise(error_errno(errno, "cannot create %s", name),
                             "Name a file that you may write with -o.");
-    *destination = (struct destination){screen_for(stream), standard ? "standard output" : path};
+    *destination = (struct destination){screen_for(stream), name, NULL};
     return NULL;
+}
+
+static const char *choose_pager(void)
+{
+    const char *pager = getenv("PROF_PAGER"), *terminal = getenv("TERM");
+    if (!pager)
+        pager = getenv("PAGER");
+    if (pager)
+        return *pager && strcmp(pager, "cat") != 0 ? pager : NULL;
+    if (!terminal || strcmp(terminal, "dumb") == 0)
+        return NULL;
+    return "command -v less >/dev/null && exec less || exec cat";
+}
+
+struct error *destination_open_paged(struct destination *destination, bool no_pager)
+{
+    TRY(destination_open(destination, NULL));
+    /* A pager in the background would be stopped as soon as it touched the terminal. */
+    const char *pager = no_pager || tcgetpgrp(STDOUT_FILENO) != getpgrp() ? NULL : choose_pager();
+    /* As git has it: leave at once if it all fits, pass colours on, and keep the screen. */
+    if (!pager || setenv("LESS", "FRX", 0) != 0 || setenv("LESSCHARSET", "utf-8", 0) != 0)
+        return NULL;
+    FILE *stream = popen(pager, "we"); // NOLINT(cert-env33-c): $PAGER is a shell command
+    if (!stream)
+        return NULL;
+    /* The pager has the terminal, so prof must not end before it does. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    destination->screen.out = stream;
+    destination->pager = pager;
+    return NULL;
+}
+
+static struct error *close_pager(const struct destination *destination)
+{
+    enum { CANNOT_RUN = 126, NOT_FOUND = 127 };
+    fflush(destination->screen.out);
+    int status = pclose(destination->screen.out);
+    if (!WIFEXITED(status) ||
+        (WEXITSTATUS(status) != CANNOT_RUN && WEXITSTATUS(status) != NOT_FOUND))
+        return NULL;
+    return error_new(ERROR_FAILED,
+                     "cannot run the pager '%s'\nSet PROF_PAGER to another, or use --no-pager.",
+                     destination->pager);
 }
 
 struct error *destination_close(struct destination *destination, struct error *error)
 {
+    if (destination->pager)
+        return error_first(error, close_pager(destination));
     FILE *stream = destination->screen.out;
     bool failed = fflush(stream) != 0 || ferror(stream);
     int errnum = errno;

@@ -14,8 +14,11 @@ static struct error *parse_call_graph(void *field, const char *value)
                              MAX_STACK_COPY);
         return NULL;
     }
+    if (strcmp(value, "lbr") == 0)
+        return error_new(ERROR_USAGE, "prof does not read call chains from branch records (lbr)\n"
+                                      "Use dwarf, which needs no frame pointers either.");
     int choice;
-    TRY(option_choice("dwarf|none", value, &choice));
+    TRY(option_choice("dwarf|none|fp", value, &choice));
     options->call_graph = (enum call_graph)choice;
     return NULL;
 }
@@ -45,7 +48,7 @@ const struct option_spec sampling_option_specs[] = {
     {'c', "count", "PERIOD", option_positive, AT(period),
      "take a sample after this many events instead"},
     {'n', "no-samples", NULL, option_flag, AT(off), "only count"},
-    {0, "call-graph", "MODE", parse_call_graph, 0, "dwarf[,BYTES] (the default) or none"},
+    {0, "call-graph", "MODE", parse_call_graph, 0, "dwarf[,BYTES] (the default), fp or none"},
     {'m', "mmap-pages", "PAGES", parse_pages, AT(ring_size),
      "the size of each sample ring (as large as allowed)"},
     {'g', NULL, NULL, option_ignored, 0, "accepted: call chains are always on"},

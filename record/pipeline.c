@@ -14,9 +14,22 @@ struct error *pipeline_init(struct pipeline *pipeline, struct profile *profile, 
 
 void pipeline_deinit(struct pipeline *pipeline)
 {
+    live_deinit(&pipeline->live);
+    stack_ids_clear(&pipeline->stack_ids);
     unwinder_deinit(&pipeline->unwinder);
     modules_deinit(&pipeline->modules);
     tasks_deinit(&pipeline->tasks);
+}
+
+struct error *pipeline_read_stacks(struct pipeline *pipeline, uint64_t stack_copy, int epoll_fd)
+{
+    pipeline->stack_copy = stack_copy;
+    return live_start(&pipeline->live, epoll_fd);
+}
+
+void pipeline_drained(struct pipeline *pipeline)
+{
+    live_arm(&pipeline->live);
 }
 
 static struct error *add_mapping(struct pipeline *pipeline, const struct record *record)
@@ -32,17 +45,22 @@ static struct error *add_mapping(struct pipeline *pipeline, const struct record 
     return space_map(&process->space, &mapping);
 }
 
-static struct error *intern_stack(struct pipeline *pipeline, const struct unwound *unwound,
-                                  uint32_t *stack)
+static struct error *unwind(struct pipeline *pipeline, const address_space *space,
+                            const struct record *record)
 {
-    *stack = unwound->end;
-    for (size_t i = unwound->frames.len; i-- > 0;) {
-        const struct unwound_frame *frame = &unwound->frames.at[i];
-        uint32_t location;
-        TRY(modules_locate(&pipeline->modules, frame->module, frame->address, &location));
-        TRY(profile_add_stack(pipeline->profile, *stack, location, frame->inferred, stack));
-    }
-    return NULL;
+    struct live_stacks *live = &pipeline->live;
+    struct sample_context context = {space, live_begin(live, record->tid, record->time),
+                                     pipeline->foreign};
+    TRY(unwind_sample(&pipeline->unwinder, &context, record));
+    struct unwound *unwound = &pipeline->unwinder.result;
+    TRY(live_end(live, unwound->stack_used > pipeline->stack_copy / 4 * 3, unwound));
+    if (!live->refusal || pipeline->told_refusal)
+        return NULL;
+    pipeline->told_refusal = true;
+    return profile_add_remark(pipeline->profile,
+                              "stacks deeper than the copy are cut, since prof may not read the "
+                              "target's memory (%s); start the target from prof, or run as root",
+                              strerror(live->refusal));
 }
 
 static struct error *add_sample(struct pipeline *pipeline, uint32_t event,
@@ -56,8 +74,8 @@ static struct error *add_sample(struct pipeline *pipeline, uint32_t event,
     TRY(tasks_process(&pipeline->tasks, record->pid, &process));
 
     const struct unwound *unwound = &pipeline->unwinder.result;
-    TRY(unwind_sample(&pipeline->unwinder, &process->space, record));
-    TRY(intern_stack(pipeline, unwound, &sample.stack));
+    TRY(unwind(pipeline, &process->space, record));
+    TRY(stack_ids_find(&pipeline->stack_ids, &pipeline->modules, thread, unwound, &sample.stack));
     pipeline->totals.samples++;
     pipeline->totals.ends[unwound->end]++;
     return pipeline->sink.add(pipeline->sink.context, &sample);

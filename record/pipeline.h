@@ -1,7 +1,9 @@
 /* Turns records in time order into a profile and its samples. It needs no kernel. */
 #pragma once
 
+#include "record/stack_ids.h"
 #include "record/tasks.h"
+#include "record/unwind/live.h"
 #include "record/unwind/unwind.h"
 
 struct sample_totals {
@@ -13,9 +15,14 @@ struct pipeline {
     struct profile *profile;
     struct sample_sink sink;
     uint64_t time_offset; /* added to a record's time, it gives the profile's */
+    bool foreign;         /* the records are from another architecture */
     struct tasks tasks;
     struct modules modules;
     struct unwinder unwinder;
+    struct stack_ids stack_ids;
+    struct live_stacks live;
+    uint64_t stack_copy; /* the most bytes of stack that a live sample has */
+    bool told_refusal;
     struct sample_totals totals;
 };
 
@@ -23,6 +30,14 @@ struct pipeline {
 MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline, struct profile *profile,
                                        uint32_t source, struct sample_sink sink);
 void pipeline_deinit(struct pipeline *pipeline);
+
+/* Lets stacks that outgrow a copy of `stack_copy` bytes be read from the running thread. The epoll
+ * set then also wakes when such a thread's next sample is due. Without this call, no
+ * process's memory is read. */
+MUST_CHECK struct error *pipeline_read_stacks(struct pipeline *pipeline, uint64_t stack_copy,
+                                              int epoll_fd);
+/* To be called whenever the rings have been drained. */
+void pipeline_drained(struct pipeline *pipeline);
 
 /* A ring_handler whose context is the pipeline. `event` is the sampled event's id in the profile.
  */

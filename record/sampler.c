@@ -1,5 +1,8 @@
 #include "record/sampler.h"
 
+/* Enough to unwind the leaves that have no frame pointer, up to the first function that has. */
+enum { FRAME_POINTER_COPY = 512 };
+
 static uint64_t expected_rate(const struct event *event)
 {
     enum { UNKNOWN_RATE = 4000, HIGHEST_RATE = 100000 };
@@ -21,6 +24,8 @@ void sampler_state_needs(const struct sampler_setup *setup, struct ring_needs *n
     needs->stack_copy_fixed = options->stack_copy > 0;
     if (options->call_graph == CALL_GRAPH_DWARF)
         needs->stack_copy = options->stack_copy ? options->stack_copy : MAX_STACK_COPY;
+    else if (options->call_graph == CALL_GRAPH_NONE + 1)
+        needs->stack_copy = FRAME_POINTER_COPY;
 }
 
 static void ask_for_samples(const struct sampling_options *options, const struct event *event,
@@ -37,10 +42,10 @@ static void ask_for_samples(const struct sampling_options *options, const struct
     attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attr->sample_regs_user = host_arch.sample_mask;
     attr->sample_stack_user = (uint32_t)plan->stack_copy;
-    if (!attr->exclude_kernel) {
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    attr->exclude_callchain_user = options->call_graph != CALL_GRAPH_NONE + 1;
+    if (!attr->exclude_callchain_kernel || !attr->exclude_callchain_user)
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
-        attr->exclude_callchain_user = 1;
-    }
 }
 
 static struct error *open_samplers(const struct sampler_setup *setup, const struct ring_plan *plan,
@@ -61,6 +66,7 @@ static struct error *open_samplers(const struct sampler_setup *setup, const stru
             .event = id,
             .loss_kind = LOSS_SAMPLES,
         };
+        event_prepare_sampler(&setup->events->at[id], &request.attr);
         ask_for_samples(setup->options, event, plan, &request.attr);
         TRY(rings_open(setup->rings, setup->watch, &request, NULL));
     }
@@ -88,6 +94,8 @@ static struct error *open_task_ring(const struct sampler_setup *setup, const str
 
 struct error *sampler_open(const struct sampler_setup *setup, const struct ring_plan *plan)
 {
+    if (!setup->options->off && setup->options->call_graph == CALL_GRAPH_DWARF)
+        TRY(pipeline_read_stacks(setup->pipeline, plan->stack_copy, setup->rings->epoll_fd));
     vec_for_each (cpu, &setup->watch->cpus) {
         TRY(open_task_ring(setup, plan, *cpu));
         TRY(open_samplers(setup, plan, *cpu));

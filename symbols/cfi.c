@@ -126,3 +126,20 @@ bool cfi_function_start(struct elf_file *file, uint64_t address, uint64_t *start
     AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
     return frame && cfi_entry_below(file, address, start);
 }
+
+bool cfi_never_returns(struct elf_file *file, uint64_t address, int64_t size)
+{
+    uint64_t function, start;
+    if (!cfi_function_start(file, address, &function))
+        return false;
+    while (cfi_function_start(file, address, &start) && start == function) {
+        AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
+        struct cfi_row row;
+        Dwarf_Addr end;
+        if (!frame || !reduce_cfa(frame, address, &row) || row.cfa_offset < size ||
+            dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= address)
+            return false;
+        address = end;
+    }
+    return true;
+}

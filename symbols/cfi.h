@@ -38,3 +38,26 @@ bool cfi_find_table(const struct elf_file *file, struct cfi_table *table);
 bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *start);
 /* The start of the function around the address, for code that has no symbols. */
 bool cfi_function_start(struct elf_file *file, uint64_t address, uint64_t *start);
+/* Whether the function keeps a frame of at least `size` bytes from the address to its very end. */
+bool cfi_never_returns(struct elf_file *file, uint64_t address, int64_t size);
+
+/* Code whose tables are missing or mislead, known by its section or its name. */
+struct cfi_landmark {
+    enum {
+        CFI_PLT,
+        CFI_GO_ROOT,
+        CFI_GO_SWITCH,    /* it moves to another stack */
+        CFI_GO_INTERRUPT, /* a signal handler makes it look called */
+    } kind;
+    uint64_t start, size;
+};
+
+struct cfi_survey {
+    bool go, glibc; /* which runtime the file has */
+    size_t count;
+    struct cfi_landmark landmarks[24];
+};
+
+void cfi_survey(struct elf_file *file, struct cfi_survey *survey);
+/* NULL if there is none. */
+const struct cfi_landmark *cfi_landmark_at(const struct cfi_survey *survey, uint64_t address);

@@ -1,5 +1,5 @@
 /* libunwind's remote interface, served from a sample and the mapped ELF files. */
-#include "record/unwind/walk.h"
+#include "record/unwind/general.h"
 
 #include "symbols/cfi.h"
 
@@ -10,18 +10,21 @@
 int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
                         unw_proc_info_t *info, int need_unwind_info, void *context);
 
+enum { RED_ZONE = 128 };
+
 struct general_walker {
     unw_addr_space_t space;
-    const struct user_state *state;
+    const address_space *mappings;
+    struct stack_memory *memory;
+    const struct registers *registers;
     const struct mapping *tables; /* whose unwind tables are being read */
-    bool left_copy;
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
                           int need_unwind_info, void *context)
 {
     struct general_walker *walker = context;
-    const struct mapping *mapping = space_find(walker->state->space, ip);
+    const struct mapping *mapping = space_find(walker->mappings, ip);
     struct cfi_table table;
     /* Any error but UNW_ENOINFO keeps libunwind from guessing. */
     if (!mapping || !mapping->module->file || !cfi_find_table(mapping->module->file, &table))
@@ -52,14 +55,18 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
                       void *context)
 {
     struct general_walker *walker = context;
-    const struct user_state *state = walker->state;
     if (write)
         return -UNW_EINVAL;
-    if (read_stack(state, address, value) || read_file(walker->tables, address, value) ||
-        read_file(space_find(state->space, address), address, value))
+    struct stack_memory *memory = walker->memory;
+    if (stack_bytes_word(&memory->copy, address, value) ||
+        read_file(walker->tables, address, value) ||
+        read_file(space_find(walker->mappings, address), address, value))
         return 0;
-    walker->left_copy = true;
-    return -UNW_EINVAL;
+    /* In an epilogue a table may still place a register below sp. It has been restored by then. */
+    *value = 0;
+    if (memory->copy.start - address <= RED_ZONE)
+        return 0;
+    return stack_read_live(memory, address, value) ? 0 : -UNW_EINVAL;
 }
 
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
@@ -68,7 +75,7 @@ static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *v
     const struct general_walker *walker = context;
     if (write || number < 0 || number >= MAX_REGISTERS)
         return -UNW_EBADREG;
-    *value = walker->state->registers.at[number];
+    *value = walker->registers->at[number];
     return 0;
 }
 
@@ -89,7 +96,7 @@ static int no_float_register(unw_addr_space_t space, unw_regnum_t number, unw_fp
     return -UNW_EBADREG;
 }
 
-static struct error *create(struct general_walker **general)
+struct error *general_walker_create(struct general_walker **general)
 {
     unw_accessors_t accessors = {
         .find_proc_info = find_proc_info,
@@ -115,28 +122,31 @@ void general_walker_destroy(struct general_walker *general)
     free(general);
 }
 
-struct error *walk_general(struct general_walker **general, const struct user_state *state,
-                           struct unwound *out)
+static bool was_restored(unw_cursor_t *cursor, int number, uint64_t sp)
 {
-    if (!*general)
-        TRY(create(general));
-    struct general_walker *walker = *general;
-    walker->state = state;
-    walker->tables = NULL;
-    unw_cursor_t cursor;
-    bool ready = unw_init_remote(&cursor, walker->space, walker) == 0;
+    unw_save_loc_t place;
+    return unw_get_save_loc(cursor, number, &place) == 0 && place.type == UNW_SLT_MEMORY &&
+           sp - place.u.addr - 1 < RED_ZONE;
+}
 
-    unw_word_t address = state->registers.at[host_arch.ip];
-    for (;;) {
-        struct rule rule;
-        TRY(walk_enter(state, address, out, &rule));
-        if (rule.kind == RULE_NONE)
-            return NULL;
-        walker->left_copy = false;
-        if (!ready || unw_step(&cursor) <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &address) != 0) {
-            out->end = walker->left_copy ? STACK_CUT_COPY : STACK_CUT_BAD_FRAME;
-            return NULL;
-        }
-        address = (address & host_arch.address_mask) - (rule.kind != RULE_SIGNAL);
+bool general_step(struct general_walker *general, const address_space *space,
+                  struct stack_memory *memory, struct registers *registers)
+{
+    const struct registers callee = *registers;
+    *general = (struct general_walker){general->space, space, memory, &callee};
+    unw_cursor_t cursor;
+    if (unw_init_remote(&cursor, general->space, general) != 0 || unw_step(&cursor) <= 0)
+        return false;
+    for (unsigned number = 0; number < host_arch.register_count; number++) {
+        unw_word_t value;
+        if (!was_restored(&cursor, (int)number, callee.at[host_arch.sp]) &&
+            unw_get_reg(&cursor, (int)number, &value) == 0)
+            registers->at[number] = value;
     }
+    unw_word_t ip, sp;
+    if (unw_get_reg(&cursor, UNW_REG_IP, &ip) != 0 || unw_get_reg(&cursor, UNW_REG_SP, &sp) != 0)
+        return false;
+    registers->at[host_arch.ip] = ip & host_arch.address_mask;
+    registers->at[host_arch.sp] = sp;
+    return true;
 }

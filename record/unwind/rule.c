@@ -1,15 +1,31 @@
 #include "record/unwind/rule.h"
 
 #include "record/unwind/arch.h"
-#include "symbols/cfi.h"
+
+struct rule rule_at_entry(void)
+{
+    int32_t pushed = host_arch.lr == NO_REGISTER ? sizeof(uint64_t) : 0;
+    return (struct rule){RULE_FROM_SP, .cfa_offset = pushed, .return_offset = -pushed};
+}
+
+bool rule_keeps_record(struct rule rule)
+{
+    if (rule.flags & RULE_LINKS_FP)
+        return rule.cfa_offset >= 16;
+    /* On x86-64, a function that finds its frame by sp has saved fp only to use it for data. */
+    bool by_fp =
+        rule.kind == RULE_FROM_FP || (rule.kind == RULE_FROM_SP && host_arch.lr != NO_REGISTER);
+    return by_fp && rule.fp_offset && rule.return_offset == rule.fp_offset + 8;
+}
 
 /* The entry code of ld.so has no table. It reaches from the entry point to the next function. */
 static bool is_entry_code(const struct elf_file *file, uint64_t address)
 {
-    enum { LONGEST = 128 };
+    enum { LONGEST = 64 };
     uint64_t entry = elf_file_entry(file), function;
     return entry && address - entry < LONGEST &&
-           !(cfi_entry_below(file, address, &function) && function >= entry);
+           !(cfi_entry_below(file, address, &function) && function >= entry) &&
+           cfi_entry_below(file, entry + 2 * LONGEST, &function) && function > entry;
 }
 
 static bool reduce_saved(struct cfi_saved saved, int32_t *offset)
@@ -19,37 +35,101 @@ static bool reduce_saved(struct cfi_saved saved, int32_t *offset)
            (saved.how == CFI_AT_CFA && *offset && *offset == saved.offset);
 }
 
-static struct rule make_rule(struct elf_file *file, uint64_t address)
+static struct rule reduce(struct cfi_row *row)
 {
-    struct cfi_row row;
-    if (!file || elf_file_machine(file) != host_arch.machine)
-        return (struct rule){.kind = RULE_NONE};
-    if (!cfi_find_row(file, address, host_arch.fp, &row))
-        return (struct rule){.kind = is_entry_code(file, address) ? RULE_ROOT : RULE_NONE};
-    if (row.signal_frame)
-        return (struct rule){.kind = RULE_SIGNAL};
-    if (row.return_address.how == CFI_UNDEFINED)
-        return (struct rule){.kind = RULE_ROOT};
-
+    if (row->signal_frame)
+        return (struct rule){RULE_GENERAL, RULE_INTERRUPTS};
+    if (row->return_address.how == CFI_UNDEFINED)
+        return (struct rule){RULE_ROOT};
     struct rule rule = {
-        .kind = row.cfa_register == host_arch.sp ? RULE_FROM_SP : RULE_FROM_FP,
-        .cfa_offset = (int32_t)row.cfa_offset,
+        .kind = row->cfa_register == host_arch.sp ? RULE_FROM_SP : RULE_FROM_FP,
+        .cfa_offset = (int32_t)row->cfa_offset,
     };
-    bool simple = row.simple_cfa && rule.cfa_offset == row.cfa_offset &&
-                  (row.cfa_register == host_arch.sp || row.cfa_register == host_arch.fp) &&
-                  reduce_saved(row.return_address, &rule.return_offset) &&
-                  reduce_saved(row.frame_pointer, &rule.fp_offset);
-    return simple ? rule : (struct rule){.kind = RULE_GENERAL};
+    bool simple = row->simple_cfa && rule.cfa_offset == row->cfa_offset &&
+                  (row->cfa_register == host_arch.sp || row->cfa_register == host_arch.fp) &&
+                  reduce_saved(row->return_address, &rule.return_offset) &&
+                  reduce_saved(row->frame_pointer, &rule.fp_offset);
+    return simple ? rule : (struct rule){RULE_GENERAL};
+}
+
+static struct rule rule_without_table(const struct cfi_survey *survey, struct elf_file *file,
+                                      uint64_t address, bool returned_to)
+{
+    const struct cfi_landmark *plt = cfi_landmark_at(survey, address);
+    if (plt && plt->kind == CFI_PLT)
+        return arch_plt_rule(file, plt->start, address);
+    if (is_entry_code(file, address) || (returned_to && arch_outermost_call(file, address)))
+        return (struct rule){RULE_ROOT};
+    struct rule rule;
+    if (!arch_scan(file, address, &rule))
+        return (struct rule){RULE_NONE};
+    rule.flags |= RULE_GUESSED;
+    return rule;
+}
+
+/* Go's tables know neither its roots, nor its changes of stack, nor its frame pointer. */
+static struct rule adapt_to_go(const struct cfi_landmark *landmark, struct rule rule)
+{
+    if (landmark && landmark->kind == CFI_GO_ROOT)
+        return (struct rule){RULE_ROOT};
+    if (landmark && landmark->kind == CFI_GO_SWITCH)
+        return (struct rule){RULE_NONE, RULE_SWITCHES};
+    if (landmark && landmark->kind == CFI_GO_INTERRUPT)
+        rule.flags |= RULE_INTERRUPTS;
+    if (rule.kind == RULE_FROM_SP && !rule.fp_offset && rule.return_offset == -8)
+        rule.flags |= RULE_LINKS_FP;
+    return rule;
+}
+
+/* Code that starts a coroutine plants the return address by hand. */
+static bool is_planted_root(const struct cfi_survey *survey, struct elf_file *file,
+                            uint64_t address)
+{
+    const struct cfi_landmark *landmark = cfi_landmark_at(survey, address);
+    struct cfi_row row;
+    uint64_t start;
+    return (landmark && landmark->kind == CFI_GO_ROOT) ||
+           (cfi_function_start(file, address, &start) && address - start <= host_arch.call_size) ||
+           (cfi_find_row(file, address, host_arch.fp, &row) &&
+            row.return_address.how == CFI_UNDEFINED);
+}
+
+static struct rule make_rule(const struct cfi_survey *survey, struct elf_file *file,
+                             uint64_t address, bool returned_to)
+{
+    if (arch_in_sigreturn(file, address))
+        return (struct rule){RULE_SIGNAL, RULE_EXACT};
+    if (!returned_to && arch_after_clone(file, address))
+        return (struct rule){RULE_CLONE};
+    struct cfi_row row;
+    bool has_row = cfi_find_row(file, address - returned_to, host_arch.fp, &row);
+    if (returned_to && !arch_follows_call(file, address) && !(has_row && row.signal_frame))
+        return is_planted_root(survey, file, address) ? (struct rule){RULE_ROOT, RULE_EXACT}
+                                                      : (struct rule){RULE_FALSE};
+    struct rule rule =
+        has_row ? reduce(&row) : rule_without_table(survey, file, address, returned_to);
+    return survey->go ? adapt_to_go(cfi_landmark_at(survey, address - returned_to), rule) : rule;
 }
 
 struct error *rule_find(struct rule_cache *cache, struct elf_file *file, uint64_t address,
-                        struct rule *rule)
+                        bool returned_to, struct rule *rule)
 {
-    uint32_t hash = hash_pair(address, 0), at;
-    TRY(index_intern(&cache->index, &cache->rules, hash, &at, known, known->address == address,
-                     (struct cached_rule){address, make_rule(file, address)}));
-    *rule = cache->rules.at[at].rule;
-    return NULL;
+    uint64_t key = address << 1 | returned_to;
+    uint32_t hash = hash_pair(key, 0), at;
+    index_for_each (known, &cache->index, hash) {
+        if (cache->rules.at[known].key == key) {
+            *rule = cache->rules.at[known].rule;
+            return NULL;
+        }
+    }
+    *rule = (struct rule){RULE_NONE};
+    if (!file || elf_file_machine(file) != host_arch.machine)
+        return NULL;
+    if (!cache->surveyed)
+        cfi_survey(file, &cache->survey);
+    cache->surveyed = true;
+    *rule = make_rule(&cache->survey, file, address, returned_to);
+    return index_push(&cache->index, &cache->rules, hash, &at, (struct cached_rule){key, *rule});
 }
 
 void rule_cache_deinit(struct rule_cache *cache)

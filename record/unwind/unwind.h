@@ -6,11 +6,18 @@
 /* Zeroed but for `modules`, it is ready. */
 struct unwinder {
     struct modules *modules;
-    struct general_walker *general;
+    struct walker walker;
     struct unwound result;
 };
 
+struct sample_context {
+    const address_space *space;
+    const struct stack_reader *reader; /* may be NULL */
+    bool foreign;                      /* the registers are another architecture's */
+};
+
 /* Replaces `result`, which always gets at least one frame. */
-MUST_CHECK struct error *unwind_sample(struct unwinder *unwinder, const address_space *space,
+MUST_CHECK struct error *unwind_sample(struct unwinder *unwinder,
+                                       const struct sample_context *context,
                                        const struct record *record);
 void unwinder_deinit(struct unwinder *unwinder);

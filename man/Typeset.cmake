@@ -1,0 +1,15 @@
+# Runs SCDOC, if it was found, on each NAME.N.scd in FOLDER, giving manN/NAME.N.
+if(NOT SCDOC)
+  return()
+endif()
+file(GLOB sources "${FOLDER}/*.scd")
+foreach(source ${sources})
+  string(REGEX MATCH "([^/]+\\.([0-9]))\\.scd$" matched "${source}")
+  set(section "${FOLDER}/man${CMAKE_MATCH_2}")
+  file(MAKE_DIRECTORY "${section}")
+  execute_process(COMMAND "${SCDOC}" INPUT_FILE "${source}"
+                  OUTPUT_FILE "${section}/${CMAKE_MATCH_1}" RESULT_VARIABLE status)
+  if(NOT status EQUAL 0)
+    message(FATAL_ERROR "scdoc cannot read ${source}")
+  endif()
+endforeach()

@@ -1,7 +1,18 @@
-/* A flame graph as a standalone SVG, with zoom, search and tooltips. */
+/* Flame graphs, as a standalone SVG and as a viewer in one HTML file.
+ *
+ * Both carry the view's stacks as JSON, and the scripts of report/web/, which draw them. The SVG
+ * also holds the finished picture, for readers that run no script. */
 #pragma once
 
-#include "report/tree.h"
+#include "report/view.h"
 
-MUST_CHECK struct error *flamegraph_write(const struct view *view,
-                                          const struct tree_options *options, FILE *out);
+struct flamegraph {
+    const struct view *view;
+    const struct view *old; /* NULL, or the recording that frames are coloured against */
+    const char *title;      /* NULL for the recorded command */
+    bool by_thread, reverse;
+};
+
+MUST_CHECK struct error *flamegraph_write_svg(const struct flamegraph *graph, FILE *out);
+/* The view's tally has kept its samples. */
+MUST_CHECK struct error *flamegraph_write_html(const struct flamegraph *graph, FILE *out);

@@ -6,8 +6,8 @@
 
 struct arguments {
     struct load_options load;
-    struct tree_options tree;
-    const char *output;
+    struct flamegraph graph;
+    const char *output, *old;
 };
 
 static void arguments_deinit(struct arguments *arguments)
@@ -18,21 +18,76 @@ static void arguments_deinit(struct arguments *arguments)
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
-    {'o', "output", "FILE", option_string, AT(output), "where to write (flamegraph.svg)"},
-    {'T', "threads", NULL, option_flag, AT(tree.by_thread), "a tower for each thread"},
-    {0, "reverse", NULL, option_flag, AT(tree.reverse), "start from the leaves"},
+    {'o', "output", "FILE", option_string, AT(output),
+     "where to write (flamegraph.svg); NAME.html is the viewer"},
+    {'T', "threads", NULL, option_flag, AT(graph.by_thread), "a tower for each thread"},
+    {0, "reverse", NULL, option_flag, AT(graph.reverse), "start from the leaves"},
+    {0, "diff", "OLD", option_string, AT(old),
+     "colour frames by their change since this recording"},
+    {0, "title", "TEXT", option_string, AT(graph.title), "the heading (the recorded command)"},
     {0},
 };
+
+static struct error *choose_format(const char *path, bool *html)
+{
+    static const char *const others[] = {".png", ".jpg", ".jpeg", ".gif", ".pdf", ".svgz"};
+    const char *dot = strrchr(path, '.'), *suffix = dot ? dot : "";
+    *html = strcasecmp(suffix, ".html") == 0 || strcasecmp(suffix, ".htm") == 0;
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+        if (strcasecmp(suffix, others[i]) == 0)
+            return error_new(ERROR_USAGE,
+                             "a flame graph cannot be written as %s\n"
+                             "Use -o NAME.svg for a picture, or -o NAME.html for the viewer.",
+                             suffix);
+    }
+    return NULL;
+}
+
+/* Loads the old side with the event that the new side shows. `options` outlives `old`. */
+static struct error *load_old(struct load_options *options, const char *path,
+                              const struct view *view, struct loaded *old)
+{
+    options->keep_samples = false;
+    if (view->event != NO_ID)
+        options->view.event = view_event_name(view);
+    struct error *error = load_files(options, &path, 1, old);
+    if (error)
+        return error_wrap(error, "--diff %s", path);
+    if (!view->total.weight || !old->view.total.weight)
+        return error_new(ERROR_FAILED,
+                         "%s has no samples to compare\nRecord for longer, or widen the filters.",
+                         view->total.weight ? path : "the new recording");
+    uint32_t differing =
+        view->profile->events.at[view->event].flags ^ old->profile.events.at[old->view.event].flags;
+    if (differing & EVENT_USER_SAMPLES)
+        return error_new(ERROR_FAILED, "only one of the two recordings sampled the kernel\n"
+                                       "Record both as the same user, or both with -e EVENT:u.");
+    return NULL;
+}
 
 static struct error *run(int argc, char **argv, int *status)
 {
     CLEANUP(arguments_deinit) struct arguments arguments = {.output = "flamegraph.svg"};
     TRY(options_parse_only(&flamegraph_command, argc, argv, &arguments));
-    CLEANUP(loaded_deinit) struct loaded loaded = {0};
+    bool html;
+    TRY(choose_format(arguments.output, &html));
+    arguments.load.keep_samples = html;
+
+    CLEANUP(loaded_deinit) struct loaded loaded = {0}, old = {0};
+    struct flamegraph *graph = &arguments.graph;
     TRY(load(&arguments.load, &loaded));
+    graph->view = &loaded.view;
+    if (arguments.old) {
+        TRY(load_old(&arguments.load, arguments.old, graph->view, &old));
+        graph->old = &old.view;
+    }
+
     struct destination out;
     TRY(destination_open(&out, arguments.output));
-    TRY(destination_close(&out, flamegraph_write(&loaded.view, &arguments.tree, out.screen.out)));
+    TRY(destination_close(&out, html ? flamegraph_write_html(graph, out.screen.out)
+                                     : flamegraph_write_svg(graph, out.screen.out)));
+    if (!graph->view->total.samples)
+        say("there are no samples to draw: record for longer and without -n, or widen the filters");
     if (strcmp(arguments.output, "-") != 0)
         say("wrote %s; open it in a browser", arguments.output);
     return NULL;
@@ -41,8 +96,8 @@ static struct error *run(int argc, char **argv, int *status)
 const struct command flamegraph_command = {
     .name = "flamegraph",
     .rank = 40,
-    .summary = "Draw an interactive flame graph",
-    .example = "prof flamegraph -o flamegraph.svg",
+    .summary = "Draw an interactive flame graph, or a viewer in one HTML file",
+    .example = "prof flamegraph -o profile.html",
     .groups = {{"Options", options, 0}, LOAD_OPTIONS(struct arguments, load)},
     .run = run,
 };

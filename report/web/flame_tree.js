@@ -1,0 +1,183 @@
+// The frames of a flame graph. A frame's children are made when they are first asked for, so the
+// work follows what is on the screen, not the size of the profile.
+import { CALL_INFERRED, CALL_INLINED, ROUTINE_ALL } from "./data.js";
+
+/** @import { Selected } from "./selection.js" */
+
+/**
+ * @typedef {object} Arrangement
+ * @property {boolean} byThread
+ * @property {boolean} reverse
+ * @property {boolean} comparing threads go by name alone, since ids differ from run to run
+ */
+
+export class Frame {
+  /**
+   * @param {Frame | null} parent
+   * @param {string} name
+   * @param {number} routine the first of that name; ROUTINE_ALL for the root and for threads
+   */
+  constructor(parent, name, routine) {
+    this.parent = parent;
+    this.name = name;
+    this.routine = routine;
+    /** @type {number} */
+    this.depth = parent ? parent.depth + 1 : 0;
+    /** The weight of all that lies to its left. */
+    this.offset = 0;
+    this.samples = 0;
+    this.weight = 0;
+    // The parts of its weight that were such frames.
+    this.kernel = 0;
+    this.inlined = 0;
+    this.inferred = 0;
+    /** @type {number[]} those that pass through it, until its children take them over */
+    this.items = [];
+    /** @type {Frame[] | null} */
+    this.children = null;
+  }
+
+  /** From the root's child down to this frame. */
+  path() {
+    /** @type {Frame[]} */
+    const frames = [];
+    for (let at = /** @type {Frame} */ (this); at.parent; at = at.parent) frames.push(at);
+    return frames.reverse();
+  }
+}
+
+export class FlameTree {
+  /**
+   * @param {Selected} selected
+   * @param {Arrangement} arrangement
+   */
+  constructor(selected, arrangement) {
+    this.selected = selected;
+    this.stacks = selected.stacks;
+    this.arrangement = arrangement;
+    /** The call that each item has reached. */
+    this.reached = new Int32Array(selected.count);
+    this.root = Object.assign(new Frame(null, "all", ROUTINE_ALL), selected.total);
+    for (let item = 0; item < selected.count; item++) this.root.items.push(item);
+  }
+
+  /**
+   * Sorted by name.
+   * @param {Frame} frame
+   */
+  childrenOf(frame) {
+    if (frame.children) return frame.children;
+    const threads = this.arrangement.byThread && !frame.parent;
+    const byName = threads ? this.#splitByThread(frame) : this.#splitByCall(frame);
+    frame.items = [];
+    frame.children = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    let offset = frame.offset;
+    for (const child of frame.children) {
+      child.offset = offset;
+      offset += child.weight;
+    }
+    return frame.children;
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {string} name
+   */
+  childNamed(frame, name) {
+    const children = this.childrenOf(frame);
+    let [low, high] = [0, children.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if (children[middle].name < name) low = middle + 1;
+      else high = middle;
+    }
+    return children[low]?.name === name ? children[low] : null;
+  }
+
+  /**
+   * The deepest frame that lies on the same path of names as a frame of another tree.
+   * @param {Frame} other
+   */
+  follow(other) {
+    let frame = this.root;
+    for (const { name } of other.path()) {
+      const child = this.childNamed(frame, name);
+      if (!child) break;
+      frame = child;
+    }
+    return frame;
+  }
+
+  /** @param {Frame} frame */
+  #splitByThread(frame) {
+    /** @type {Map<string, Frame>} */
+    const byName = new Map();
+    const names = this.stacks.data.threads.map(({ name, tid }) =>
+      this.arrangement.comparing ? name : `${name}-${tid}`,
+    );
+    for (const item of frame.items) {
+      this.#add(byName, frame, names[this.selected.thread[item]], ROUTINE_ALL, item);
+    }
+    return byName;
+  }
+
+  /** @param {Frame} frame */
+  #splitByCall(frame) {
+    /** @type {Map<string, Frame>} */
+    const byName = new Map();
+    const { routine, routines, data } = this.stacks;
+    let previous = 0;
+    for (const item of frame.items) {
+      const call = this.arrangement.reverse ? this.#stepUp(item) : this.#stepDown(item, previous);
+      if (!call) continue;
+      this.reached[item] = previous = call;
+      const { name, kernel } = routines[routine[call]];
+      const child = this.#add(byName, frame, name, routine[call], item);
+      const weight = this.selected.weight[item];
+      if (kernel) child.kernel += weight;
+      if (data.calls.flags[call] & CALL_INLINED) child.inlined += weight;
+      if (data.calls.flags[call] & CALL_INFERRED) child.inferred += weight;
+    }
+    return byName;
+  }
+
+  /**
+   * The item's next call towards the root, or 0.
+   * @param {number} item
+   */
+  #stepUp(item) {
+    return this.reached[item] ? this.stacks.parent[this.reached[item]] : this.selected.call[item];
+  }
+
+  /**
+   * The item's next call towards its leaf, or 0. Items come in order of their leaves, so the scan
+   * of the siblings goes on where the last item's ended.
+   * @param {number} item
+   * @param {number} previous
+   */
+  #stepDown(item, previous) {
+    const { parent, end } = this.stacks;
+    const at = this.reached[item];
+    const leaf = this.selected.call[item];
+    if (at === leaf) return 0;
+    let call = previous && parent[previous] === at ? previous : at + 1;
+    while (end[call] <= leaf) call = end[call];
+    return call;
+  }
+
+  /**
+   * @param {Map<string, Frame>} byName
+   * @param {Frame} parent
+   * @param {string} name
+   * @param {number} routine
+   * @param {number} item
+   */
+  #add(byName, parent, name, routine, item) {
+    let child = byName.get(name);
+    if (!child) byName.set(name, (child = new Frame(parent, name, routine)));
+    child.items.push(item);
+    child.samples += this.selected.samples[item];
+    child.weight += this.selected.weight[item];
+    return child;
+  }
+}

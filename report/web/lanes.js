@@ -1,0 +1,74 @@
+// What the timeline's lanes show. A lane is a list of layers, stacked from the bottom; a layer is a
+// CSS class and an amount for each bin of time.
+import { svg } from "./dom.js";
+
+/** @import { Search, Stacks } from "./stacks.js" */
+
+/** @typedef {{className: string, amounts: Float64Array}} Layer */
+
+const MOST_BINS = 400;
+const SAMPLES_IN_FULL_BIN = 16;
+
+/**
+ * The slots in a bin: so many that a busy thread does not look ragged for lack of samples.
+ * @param {Stacks} stacks
+ * @param {number} samples of the busiest thread
+ */
+export function slotsInBin(stacks, samples) {
+  const bins = Math.min(MOST_BINS, Math.max(40, samples / SAMPLES_IN_FULL_BIN));
+  return Math.ceil(stacks.data.slots / bins);
+}
+
+/**
+ * The sampled weight of each of `threads`, and then of all: what matches the search, the rest in
+ * user space, and the rest in the kernel.
+ * @param {Stacks} stacks
+ * @param {number[]} threads
+ * @param {number} binSlots
+ * @param {Search} search
+ * @returns {Layer[][]}
+ */
+export function sampleLayers(stacks, threads, binSlots, search) {
+  const { cells, slots } = stacks.data;
+  const bins = Math.ceil(slots / binSlots);
+  const lanes = Array.from({ length: threads.length + 1 }, () =>
+    ["match", "user", "kernel"].map((className) => ({ className, amounts: new Float64Array(bins) })),
+  );
+  const laneOf = new Map(threads.map((thread, place) => [thread, lanes[place]]));
+  cells.call.forEach((call, cell) => {
+    const layer = search.calls[call] ? 0 : stacks.routines[stacks.routine[call]].kernel ? 2 : 1;
+    const bin = Math.floor(cells.slot[cell] / binSlots);
+    const lane = laneOf.get(cells.thread[cell]);
+    if (lane) lane[layer].amounts[bin] += cells.weight[cell];
+    lanes[threads.length][layer].amounts[bin] += cells.weight[cell];
+  });
+  return lanes;
+}
+
+/** @param {Layer[]} layers */
+export function peakOf(layers) {
+  const sums = layers[0].amounts.map((_, bin) =>
+    layers.reduce((sum, { amounts }) => sum + amounts[bin], 0),
+  );
+  return Math.max(...sums);
+}
+
+/**
+ * A path for each layer, in a box that is one unit wide for each slot, and 100 high.
+ * @param {Layer[]} layers
+ * @param {number} binSlots
+ * @param {number} peak the amount that fills the height
+ */
+export function layerPaths(layers, binSlots, peak) {
+  const tops = new Float64Array(layers[0].amounts.length).fill(100);
+  return layers.map(({ className, amounts }) => {
+    let d = "";
+    amounts.forEach((amount, bin) => {
+      if (!amount) return;
+      const height = (100 * amount) / peak;
+      tops[bin] -= height;
+      d += `M${bin * binSlots} ${tops[bin].toFixed(1)}h${binSlots}v${height.toFixed(1)}h-${binSlots}z`;
+    });
+    return svg("path", { class: className, d });
+  });
+}

@@ -1,0 +1,164 @@
+// The table of threads: their counts for the whole run, and their samples in the selected time.
+import { html } from "./dom.js";
+import { formatCount } from "./format.js";
+import { Selected } from "./selection.js";
+import { Table, shareColumn } from "./table.js";
+
+/** @import { Count, Counts, Ledger } from "./data.js" */
+/** @import { Filter } from "./selection.js" */
+/** @import { Stacks } from "./stacks.js" */
+/** @import { Column } from "./table.js" */
+
+/** @typedef {{samples: number, weight: number, hottest: string}} Sampled */
+
+/** @typedef {Sampled & {thread: number, name: string, counts: Counts}} ThreadRow */
+
+/** @type {Record<string, string | undefined>} */
+const STATUS_MARKS = { estimated: "~", incomplete: ">" };
+const NOT_SAMPLED = { samples: 0, weight: 0, hottest: "" };
+
+/**
+ * @param {Count | undefined} count
+ * @param {boolean} clock
+ */
+function countCell(count, clock) {
+  if (!count) return "-";
+  if (count.value === null) return "unavailable";
+  const text = clock ? `${(count.value / 1e6).toFixed(2)} ms` : formatCount(count.value);
+  const title = `${formatCount(count.value)}${clock ? " ns" : ""}, ${count.status}`;
+  return html("span", { title }, (STATUS_MARKS[count.status] ?? "") + text);
+}
+
+/**
+ * @param {Ledger} ledger
+ * @returns {Column<ThreadRow>[]}
+ */
+function countColumns(ledger) {
+  const events = Object.keys(ledger.totals);
+  /** @type {Column<ThreadRow>[]} */
+  const columns = events.map((event) => ({
+    title: event + (ledger.totals[event]?.scope === "user" ? ":u" : ""),
+    kind: "number",
+    value: (row) => row.counts[event]?.value ?? -1,
+    cell: (row) => countCell(row.counts[event], ledger.clocks.includes(event)),
+  }));
+  const cycles = events.find((event) => /^cycles(:|\/|$)/i.test(event));
+  const instructions = events.find((event) => /^instructions(:|\/|$)/i.test(event));
+  if (!cycles || !instructions) return columns;
+  /** @param {ThreadRow} row */
+  const value = ({ counts }) => {
+    const [work, time] = [counts[instructions]?.value, counts[cycles]?.value];
+    return work && time ? work / time : 0;
+  };
+  /** @param {ThreadRow} row */
+  const cell = (row) => (value(row) ? value(row).toFixed(2) : "-");
+  return [...columns, { title: "IPC", kind: "number", value, cell }];
+}
+
+/** @param {Selected} selected */
+function sampledByThread(selected) {
+  const { routine, routines, data } = selected.stacks;
+  const threads = data.threads.map(() => ({ ...NOT_SAMPLED, most: 0 }));
+  /** @type {Map<number, number>} by thread and routine */
+  const own = new Map();
+  for (let item = 0; item < selected.count; item++) {
+    const thread = threads[selected.thread[item]];
+    const leaf = routine[selected.call[item]];
+    const key = selected.thread[item] * routines.length + leaf;
+    const weight = (own.get(key) ?? 0) + selected.weight[item];
+    own.set(key, weight);
+    thread.samples += selected.samples[item];
+    thread.weight += selected.weight[item];
+    if (weight > thread.most) [thread.most, thread.hottest] = [weight, routines[leaf].name];
+  }
+  return threads;
+}
+
+export class ThreadPanel {
+  /** @type {Filter | null} */
+  #filter = null;
+  #whole = 0;
+  #notes = html("p", { id: "notes" });
+
+  /**
+   * @param {Stacks} stacks
+   * @param {Ledger} ledger
+   * @param {(thread: number) => void} toggle
+   */
+  constructor(stacks, ledger, toggle) {
+    const { threads } = stacks.data;
+    this.stacks = stacks;
+    this.ledger = ledger;
+    /** @type {(key: "pid" | "tid") => Column<ThreadRow>} */
+    const id = (key) => ({
+      title: key.toUpperCase(),
+      kind: "number",
+      value: (row) => threads[row.thread]?.[key] ?? "",
+    });
+    /** @type {Column<ThreadRow>[]} */
+    const columns = [
+      ...(threads.some(({ pid }) => pid !== threads[0].pid) ? [id("pid")] : []),
+      id("tid"),
+      { title: "Thread", kind: "text", value: (row) => row.name },
+      ...countColumns(ledger),
+      {
+        title: "Samples",
+        kind: "number",
+        value: (row) => row.samples,
+        cell: (row) => formatCount(row.samples),
+      },
+      shareColumn("Sampled", (row) => row.weight, () => this.#whole),
+      { title: "Hottest", kind: "name", value: (row) => row.hottest },
+    ];
+    this.table = new Table({
+      id: "threads",
+      columns,
+      sortBy: columns.length - 2,
+      choose: (row) => row.thread >= 0 && toggle(row.thread),
+      isChosen: (row) => this.#filter?.threads.has(row.thread) ?? false,
+    });
+    const footer = html("footer", {}, this.#notes);
+    this.element = html("section", { class: "panel" }, this.table.element, footer);
+  }
+
+  /** @param {Selected} selected */
+  show({ filter }) {
+    const { ledger, stacks } = this;
+    const inTime = new Selected(stacks, { ...filter, threads: new Set() });
+    const sampled = sampledByThread(inTime);
+    this.#filter = filter;
+    this.#whole = inTime.total.weight;
+
+    /** @type {(name: string, counts: Counts) => ThreadRow} */
+    const other = (name, counts) => ({ ...NOT_SAMPLED, thread: -1, name, counts });
+    const rows = ledger.threadIds.map((thread, place) => ({
+      ...sampled[thread],
+      thread,
+      name: stacks.data.threads[thread].name,
+      counts: ledger.threads[place].counts,
+    }));
+    const footRows = [
+      ...(ledger.remainder ? [other("[remainder]", ledger.remainder)] : []),
+      { ...other("Total", ledger.totals), ...inTime.total },
+    ];
+    const cpus = (ledger.cpus ?? []).map(({ cpu, counts }) => other(`CPU ${cpu}`, counts));
+    this.table.show([...rows, ...cpus], footRows);
+    this.#explain([...rows, ...cpus, ...footRows]);
+  }
+
+  focus() {
+    this.table.focus();
+  }
+
+  /** @param {ThreadRow[]} rows */
+  #explain(rows) {
+    const statuses = rows.flatMap((row) => Object.values(row.counts).map((count) => count?.status));
+    const notes = [
+      "Counts are of the whole run; samples follow the selected time.",
+      statuses.includes("estimated") && "~ estimated.",
+      statuses.includes("incomplete") && "> incomplete: records were lost.",
+      this.ledger.remainder && "[remainder] is the joint count of what has no row of its own.",
+    ];
+    this.#notes.textContent = notes.filter(Boolean).join(" ");
+  }
+}

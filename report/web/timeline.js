@@ -1,0 +1,171 @@
+// A lane for each thread under a time axis. Dragging selects a stretch of time, in the lanes that
+// the drag crosses; a thread's name selects the thread.
+import { button, html, svg } from "./dom.js";
+import { formatCount } from "./format.js";
+import { layerPaths, peakOf, sampleLayers, slotsInBin } from "./lanes.js";
+
+/** @import { Filter, Selected } from "./selection.js" */
+/** @import { Search } from "./stacks.js" */
+
+/**
+ * @typedef {object} Lane
+ * @property {number | null} thread null for all
+ * @property {HTMLElement} element
+ * @property {HTMLElement} label
+ * @property {HTMLElement} track
+ * @property {SVGElement} layers
+ */
+
+const MOST_LANES = 100;
+const SHORTEST_DRAG = 3;
+
+/** @param {number} duration in nanoseconds */
+function axisOf(duration) {
+  const power = 10 ** Math.floor(Math.log10(duration / 10));
+  const step = power * ([1, 2, 5].find((factor) => duration / (factor * power) <= 10) ?? 10);
+  const [unit, size] = duration >= 1e9 ? ["s", 1e9] : ["ms", 1e6];
+  const ticks = [];
+  for (let time = 0; time < 0.96 * duration; time += step) {
+    const style = `left: ${(100 * time) / duration}%`;
+    ticks.push(html("span", { style }, `${Number((time / size).toPrecision(6))} ${unit}`));
+  }
+  return html("div", { class: "axis", "aria-hidden": "true" }, ...ticks);
+}
+
+export class Timeline {
+  /** @type {Search | null} */
+  #search = null;
+
+  /**
+   * @param {Selected} all
+   * @param {(filter: Filter) => void} select
+   * @param {(thread: number) => void} toggle
+   */
+  constructor(all, select, toggle) {
+    const { threads, slots, slotWidth } = all.stacks.data;
+    this.stacks = all.stacks;
+    this.filter = all.filter;
+    this.select = select;
+    this.toggle = toggle;
+
+    const costs = threads.map((_, thread) => ({ thread, samples: 0, weight: 0 }));
+    for (let item = 0; item < all.count; item++) {
+      costs[all.thread[item]].samples += all.samples[item];
+      costs[all.thread[item]].weight += all.weight[item];
+    }
+    const sampled = costs.filter((cost) => cost.samples).sort((a, b) => b.weight - a.weight);
+    this.threads = sampled.slice(0, MOST_LANES).map((cost) => cost.thread);
+    this.binSlots = slotsInBin(all.stacks, sampled[0].samples);
+    this.lanes = [...(sampled.length > 1 ? [null] : []), ...this.threads].map((thread) =>
+      this.#lane(thread),
+    );
+
+    const list = html("div", { class: "lanes" }, ...this.lanes.map((lane) => lane.element));
+    if (sampled.length > MOST_LANES) {
+      const rest = formatCount(sampled.length - MOST_LANES);
+      list.append(html("p", {}, `${rest} lighter threads can be selected under Threads.`));
+    }
+    const attributes = { id: "timeline", "aria-label": "Timeline" };
+    this.element = html("section", attributes, axisOf(slots * slotWidth), list);
+  }
+
+  /**
+   * @param {Selected} selected
+   * @param {Search} search
+   */
+  show({ filter }, search) {
+    this.filter = filter;
+    this.#mark(filter);
+    if (search === this.#search) return;
+    this.#search = search;
+    const layers = sampleLayers(this.stacks, this.threads, this.binSlots, search);
+    const ofAll = layers[this.threads.length];
+    const peak = Math.max(...layers.slice(0, -1).map(peakOf));
+    for (const { thread, layers: holder } of this.lanes) {
+      const own = thread === null ? ofAll : layers[this.threads.indexOf(thread)];
+      const paths = layerPaths(own, this.binSlots, thread === null ? peakOf(ofAll) : peak);
+      holder.replaceChildren(...paths);
+    }
+  }
+
+  /**
+   * @param {number | null} thread
+   * @returns {Lane}
+   */
+  #lane(thread) {
+    const { threads, slots, slotWidth } = this.stacks.data;
+    const about = thread === null ? null : threads[thread];
+    const label = button("", { title: about?.name ?? false }, () => {
+      if (thread === null) this.select({ ...this.filter, threads: new Set() });
+      else this.toggle(thread);
+    });
+    label.append(
+      html("span", {}, about?.name ?? "All threads"),
+      html("small", {}, String(about?.tid ?? "")),
+    );
+
+    const born = (about?.start ?? 0) / slotWidth;
+    const width = Math.max(0, (about?.end ?? slots * slotWidth) / slotWidth - born);
+    const life = svg("rect", { class: "life", x: born, width, height: 100 });
+    const layers = svg("g");
+    const box = { viewBox: `0 0 ${slots} 100`, preserveAspectRatio: "none", "aria-hidden": "true" };
+    const track = html("div", { class: "track" }, svg("svg", box, life, layers));
+    const lane = { thread, label, track, layers, element: html("div", {}, label, track) };
+    track.addEventListener("pointerdown", (event) => this.#drag(lane, event));
+    return lane;
+  }
+
+  /** @param {Filter} filter */
+  #mark({ threads, from, to }) {
+    const { slots } = this.stacks.data;
+    this.element.style.setProperty("--from", `${(100 * from) / slots}%`);
+    this.element.style.setProperty("--to", `${(100 * Math.min(to, slots)) / slots}%`);
+    this.element.classList.toggle("timed", from > 0 || to < slots);
+    for (const { thread, element, label } of this.lanes) {
+      const chosen = thread !== null && threads.has(thread);
+      label.setAttribute("aria-pressed", String(chosen));
+      element.classList.toggle("left-out", threads.size > 0 && !chosen);
+    }
+  }
+
+  /**
+   * @param {Lane} first
+   * @param {PointerEvent} start
+   * @param {PointerEvent} end
+   * @returns {Filter}
+   */
+  #dragged(first, start, end) {
+    const { slots } = this.stacks.data;
+    const [top, bottom] = [start.clientY, end.clientY].sort((a, b) => a - b);
+    const crossed = this.lanes.filter((lane) => {
+      const box = lane.element.getBoundingClientRect();
+      return lane === first || (box.bottom > top && box.top < bottom);
+    });
+    const all = this.lanes.length === 1 || crossed.some((lane) => lane.thread === null);
+    const threads = new Set(all ? [] : crossed.flatMap((lane) => lane.thread ?? []));
+    if (Math.abs(end.clientX - start.clientX) < SHORTEST_DRAG) {
+      return { threads, from: 0, to: Infinity };
+    }
+    const { left, width } = first.track.getBoundingClientRect();
+    const [from, to] = [start.clientX, end.clientX]
+      .map((x) => Math.max(0, Math.min(1, (x - left) / width)) * slots)
+      .sort((a, b) => a - b);
+    return { threads, from: Math.floor(from), to: Math.ceil(to) };
+  }
+
+  /**
+   * @param {Lane} lane
+   * @param {PointerEvent} start
+   */
+  #drag(lane, start) {
+    if (start.button !== 0) return;
+    const { track } = lane;
+    track.setPointerCapture(start.pointerId);
+    track.onpointermove = (event) => this.#mark(this.#dragged(lane, start, event));
+    track.onpointerup = (event) => this.select(this.#dragged(lane, start, event));
+    track.onlostpointercapture = () => {
+      track.onpointermove = track.onpointerup = null;
+      this.#mark(this.filter);
+    };
+  }
+}

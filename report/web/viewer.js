@@ -1,0 +1,140 @@
+// The viewer's program. It holds the one selection and the one search, and shows them in each part.
+import { ROUTINE_ALL, readPageData } from "./data.js";
+import { button, html, onKeys, setAttributes } from "./dom.js";
+import { FlamePanel } from "./flame_panel.js";
+import { FunctionPanel } from "./function_panel.js";
+import { SearchBox, headingOf } from "./heading.js";
+import { NO_FILTER, Selected } from "./selection.js";
+import { SelectionBar } from "./selection_bar.js";
+import { Stacks } from "./stacks.js";
+import { ThreadPanel } from "./thread_panel.js";
+import { Timeline } from "./timeline.js";
+
+/** @import { Ledger, PageData } from "./data.js" */
+/** @import { Filter } from "./selection.js" */
+
+const KEYS = [
+  ["1 2 3", "flame graph, functions, threads"],
+  ["/", "search"],
+  ["← ↑ ↓ →", "move in the graph or a table"],
+  ["Enter", "zoom in, or choose a row"],
+  ["Backspace", "zoom out one level"],
+  ["c", "callers and callees of the current frame"],
+  ["Escape", "reset the zoom, then the search, then the selection"],
+  ["?", "this list"],
+];
+
+function keysDialog() {
+  const items = KEYS.flatMap(([key, use]) => [html("dt", {}, key), html("dd", {}, use)]);
+  const dialog = html("dialog", { "aria-label": "Keys" }, html("dl", {}, ...items));
+  dialog.append(button("Close", {}, () => dialog.close()));
+  dialog.addEventListener("keydown", (event) => event.stopPropagation());
+  return dialog;
+}
+
+class Viewer {
+  /** @param {PageData} data */
+  constructor(data) {
+    /** @param {Filter} filter */
+    const select = (filter) => this.#select(filter);
+    /** @param {number} thread */
+    const toggle = (thread) => this.#toggle(thread);
+    this.stacks = new Stacks(data.stacks);
+    this.selected = new Selected(this.stacks);
+    this.search = this.stacks.search("");
+
+    this.searchBox = new SearchBox(
+      (text) => {
+        this.search = this.stacks.search(text);
+        this.#update();
+      },
+      () => this.#open(this.tab),
+    );
+    this.timeline = data.stacks.slots ? new Timeline(this.selected, select, toggle) : null;
+    this.bar = new SelectionBar(this.selected, select);
+    this.flame = new FlamePanel(data, this.selected, false);
+    this.functions = new FunctionPanel(this.stacks, (name) => {
+      this.searchBox.set(name);
+      this.#open(0);
+    });
+    const threads = new ThreadPanel(this.stacks, /** @type {Ledger} */ (data.ledger), toggle);
+    this.panels = [this.flame, this.functions, threads];
+    this.tabs = ["Flame graph", "Functions", "Threads"].map((title, tab) => {
+      setAttributes(this.panels[tab].element, { role: "tabpanel", "aria-label": title });
+      return button(title, { role: "tab", title: `Key ${tab + 1}` }, () => this.#open(tab));
+    });
+    this.tab = this.selected.total.samples ? 0 : 2;
+    this.#assemble(data);
+    this.#update();
+  }
+
+  /** @param {PageData} data */
+  #assemble(data) {
+    const keys = keysDialog();
+    const heading = headingOf(data);
+    heading.append(button("Keys", { title: "Key ?" }, () => keys.showModal()));
+    this.flame.controls.append(button("Callers", { title: "Key c" }, () => this.#inspect()));
+    const tabs = html("div", { role: "tablist" }, ...this.tabs);
+    const toolbar = html("div", { class: "toolbar" }, tabs, this.flame.controls);
+    toolbar.append(this.searchBox.element);
+    const parts = [heading, this.timeline?.element ?? "", this.bar.element, toolbar];
+    const panels = this.panels.map((panel) => panel.element);
+    document.body.append(html("main", { class: "page" }, ...parts, ...panels), keys);
+    onKeys(document, {
+      1: () => this.#open(0),
+      2: () => this.#open(1),
+      3: () => this.#open(2),
+      c: () => this.tab === 0 && this.#inspect(),
+      "/": () => this.searchBox.focus(),
+      "?": () => keys.showModal(),
+      Escape: () => this.#backOut(),
+    });
+  }
+
+  /** A hidden panel is brought up to date when it is opened. */
+  #update() {
+    this.tabs.forEach((element, tab) => {
+      element.setAttribute("aria-selected", String(tab === this.tab));
+      this.panels[tab].element.hidden = tab !== this.tab;
+    });
+    this.flame.controls.hidden = this.tab !== 0;
+    for (const part of [this.searchBox, this.timeline, this.bar, this.panels[this.tab]]) {
+      part?.show(this.selected, this.search);
+    }
+  }
+
+  /** @param {number} tab */
+  #open(tab) {
+    this.tab = tab;
+    this.#update();
+    this.panels[tab].focus();
+  }
+
+  /** @param {Filter} filter */
+  #select(filter) {
+    this.selected = new Selected(this.stacks, filter);
+    this.#update();
+  }
+
+  /** @param {number} thread */
+  #toggle(thread) {
+    const threads = new Set(this.selected.filter.threads);
+    if (!threads.delete(thread)) threads.add(thread);
+    this.#select({ ...this.selected.filter, threads });
+  }
+
+  #inspect() {
+    const { routine } = this.flame.view.current;
+    this.#open(1);
+    if (routine !== ROUTINE_ALL) this.functions.choose(routine);
+    this.functions.focus();
+  }
+
+  #backOut() {
+    if (this.tab === 0 && this.flame.resetZoom()) return;
+    if (this.search.text) this.searchBox.set("");
+    else this.#select(NO_FILTER);
+  }
+}
+
+new Viewer(readPageData());

@@ -182,6 +182,8 @@ static void put_routine(struct stacks *stacks, const struct routine *routine, st
 {
     json_begin_object(json, NULL);
     put_name(stacks, json, "name", routine->name);
+    if (unqualified_name(routine->name) != routine->name)
+        put_name(stacks, json, "brief", unqualified_name(routine->name));
     put_name(stacks, json, "object", routine->object);
     if (*routine->file)
         put_name(stacks, json, "file", base_name(routine->file));

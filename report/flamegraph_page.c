@@ -99,6 +99,13 @@ void page_deinit(struct page *page)
     buffer_deinit(&page->lines);
 }
 
+const char *page_next_line(const struct page *page, const char *line)
+{
+    const char *first = (const char *)page->lines.at;
+    size_t at = line ? (size_t)(line - first) + strlen(line) + 1 : 0;
+    return at < page->lines.len ? first + at : NULL;
+}
+
 void put_markup_text(FILE *out, const char *text, size_t size)
 {
     for (size_t i = 0; i < size && text[i]; i++) {
@@ -138,7 +145,8 @@ static struct error *put_data(struct page *page, FILE *out)
     json_begin_object(&json, NULL);
     json_string(&json, "title", buffer_text(&page->title));
     json_begin_array(&json, "lines");
-    page_for_each_line(line, page) json_string(&json, NULL, line);
+    for (const char *line = NULL; (line = page_next_line(page, line));)
+        json_string(&json, NULL, line);
     json_end_array(&json);
     json_bool(&json, "byThread", graph->by_thread);
     json_bool(&json, "reverse", graph->reverse);

@@ -22,11 +22,8 @@ MUST_CHECK struct error *page_init(struct page *page, const struct flamegraph *g
                                    enum page_kind kind);
 void page_deinit(struct page *page);
 
-#define page_for_each_line(line, page)                                                             \
-    for (const char *line = (const char *)(page)->lines.at;                                        \
-         line && line < (const char *)(page)->lines.at + (page)->lines.len;                        \
-         line += strlen(line) + 1)
-
+/* The first line for NULL, and NULL after the last. */
+const char *page_next_line(const struct page *page, const char *line);
 /* Writes the elements for the style, the data and the script. */
 MUST_CHECK struct error *page_put_program(struct page *page, FILE *out);
 /* Writes up to `size` bytes of escaped text as the content of an element. */

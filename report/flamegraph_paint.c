@@ -92,6 +92,19 @@ unsigned shade_of(const char *name)
     return hash % SHADES;
 }
 
+const char *unqualified_name(const char *name)
+{
+    const char *last = name;
+    int nesting = 0;
+    for (const char *at = name; *at && !starts_with(last, "operator"); at++) {
+        nesting += (strchr("<([{", *at) != NULL) - (strchr(">)]}", *at) != NULL);
+        /* "{lambda}" or "{closure}" alone would say too little. */
+        if (nesting == 0 && starts_with(at, "::") && at[2] && at[2] != '{')
+            last = at + 2;
+    }
+    return last;
+}
+
 const char *paint_colour(enum paint_id paint, unsigned shade)
 {
     const char *const *colours = palette[paint].colours;

@@ -39,6 +39,8 @@ enum paint_id paint_of_change(uint64_t weight, const struct cost *whole, uint64_
                               const struct cost *old_whole);
 /* Neighbours of one paint differ slightly, and a name keeps its shade everywhere. */
 unsigned shade_of(const char *name);
+/* The label where the whole name does not fit: what follows its namespaces and classes. */
+const char *unqualified_name(const char *name);
 const char *paint_colour(enum paint_id paint, unsigned shade);
 const struct legend_item *legend_for(bool diff);
 /* Adds the keys "palette" and "legend" to an open object. */

@@ -79,9 +79,12 @@ static void put_frame(struct picture *picture, uint32_t id, double x, double wid
 
     unsigned y = row_y(picture, node->depth);
     put_box(out, x, y, width > 3 ? width - 1 : width, ROW - 1, look, shade_of(node->name));
-    if (width >= 8 + 3 * COLUMN_WIDTH)
-        put_label(out, x + 4, y + 13, look.italic, buffer_text(&picture->text),
-                  (size_t)((width - 8) / COLUMN_WIDTH));
+    const char *label = buffer_text(&picture->text);
+    size_t columns = (size_t)(MAX(width - 8, 0) / COLUMN_WIDTH);
+    if (node->kind == NODE_FUNCTION && text_width(label) > columns)
+        label = unqualified_name(label);
+    if (columns >= 3)
+        put_label(out, x + 4, y + 13, look.italic, label, columns);
     fputs("</g>\n", out);
 }
 
@@ -129,8 +132,7 @@ static struct error *put_frames(struct picture *picture)
 static unsigned put_lines(const struct page *page, FILE *out)
 {
     unsigned rows = 0;
-    page_for_each_line(line, page)
-    {
+    for (const char *line = NULL; (line = page_next_line(page, line));) {
         for (const char *rest = line; *rest; rows++) {
             size_t size = text_fit(rest, LINE_COLUMNS);
             const char *space = rest[size] ? memrchr(rest, ' ', size) : NULL;

@@ -43,14 +43,14 @@ static struct error *choose_format(const char *path, bool *html)
     return NULL;
 }
 
-/* Loads the old side with the event that the new side shows. `options` outlives `old`. */
-static struct error *load_old(struct load_options *options, const char *path,
+/* Loads the old side with the event that the new side shows. `loading` outlives `old`. */
+static struct error *load_old(struct load_options *loading, const char *path,
                               const struct view *view, struct loaded *old)
 {
-    options->keep_samples = false;
+    loading->keep_samples = false;
     if (view->event != NO_ID)
-        options->view.event = view_event_name(view);
-    struct error *error = load_files(options, &path, 1, old);
+        loading->view.event = view_event_name(view);
+    struct error *error = load_files(loading, &path, 1, old);
     if (error)
         return error_wrap(error, "--diff %s", path);
     if (!view->total.weight || !old->view.total.weight)

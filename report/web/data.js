@@ -27,7 +27,15 @@
  *   the cost of each stack in each thread and slot, sorted in that order
  */
 
-/** @typedef {{name: string, object: string, file?: string, kernel?: true, shade: number}} Routine */
+/**
+ * @typedef {object} Routine
+ * @property {string} name
+ * @property {string} [brief] the name without its namespaces and classes
+ * @property {string} object
+ * @property {string} [file] where it tells static namesakes apart
+ * @property {true} [kernel]
+ * @property {number} shade
+ */
 
 /** @typedef {{name: string, pid: number, tid: number, start?: number, end?: number}} Thread */
 

@@ -96,7 +96,9 @@ export class RowDrawer {
     const box = svg("rect", { x, width, height: ROW_HEIGHT - 1, rx: 2, fill: look.colour });
     const group = svg("g", { class: classes }, box);
     if (width >= NARROWEST_LABEL) {
-      group.append(svg("text", { x: x + 4, y: 14 }, this.#fit(look.label, width - 7)));
+      const whole = this.#fit(look.label, width - 7) === look.label;
+      const label = whole ? look.label : this.#fit(look.brief, width - 7);
+      group.append(svg("text", { x: x + 4, y: 14 }, label));
     }
     return group;
   }

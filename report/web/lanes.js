@@ -1,5 +1,5 @@
 // What the timeline's lanes show. A lane is a list of layers, stacked from the bottom; a layer is a
-// CSS class and an amount for each bin of time.
+// CSS class and an amount for each bin of time: the mean of the slots in that bin.
 import { svg } from "./dom.js";
 
 /** @import { Search, Stacks } from "./stacks.js" */
@@ -39,8 +39,9 @@ export function sampleLayers(stacks, threads, binSlots, search) {
     const layer = search.calls[call] ? 0 : stacks.routines[stacks.routine[call]].kernel ? 2 : 1;
     const bin = Math.floor(cells.slot[cell] / binSlots);
     const lane = laneOf.get(cells.thread[cell]);
-    if (lane) lane[layer].amounts[bin] += cells.weight[cell];
-    lanes[threads.length][layer].amounts[bin] += cells.weight[cell];
+    const amount = cells.weight[cell] / binSlots;
+    if (lane) lane[layer].amounts[bin] += amount;
+    lanes[threads.length][layer].amounts[bin] += amount;
   });
   return lanes;
 }
@@ -67,7 +68,8 @@ export function layerPaths(layers, binSlots, peak) {
       if (!amount) return;
       const height = (100 * amount) / peak;
       tops[bin] -= height;
-      d += `M${bin * binSlots} ${tops[bin].toFixed(1)}h${binSlots}v${height.toFixed(1)}h-${binSlots}z`;
+      const corner = `${bin * binSlots} ${tops[bin].toFixed(1)}`;
+      d += `M${corner}h${binSlots}v${height.toFixed(1)}h-${binSlots}z`;
     });
     return svg("path", { class: className, d });
   });

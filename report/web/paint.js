@@ -7,7 +7,7 @@ import { formatCount, formatDuration, formatSamples, formatShare } from "./forma
 /** @import { FlameTree, Frame } from "./flame_tree.js" */
 /** @import { Search } from "./stacks.js" */
 
-/** @typedef {{colour: string, label: string, italic: boolean, dashed: boolean}} Look */
+/** @typedef {{colour: string, label: string, brief: string, italic: boolean, dashed: boolean}} Look */
 
 const MATCH_COLOUR = "#ee7fe0";
 const SMALLEST_CHANGE = 0.00005;
@@ -43,10 +43,10 @@ export class Painter {
     if (frame.routine === ROUTINE_CUT) paint = "cut";
     else if (this.old) paint = this.#change(frame, this.old).paint;
     else if (frame.routine === ROUTINE_ALL) paint = "group";
-    const colour = search.routines[frame.routine]
-      ? MATCH_COLOUR
-      : this.palette[paint][this.tree.stacks.routines[frame.routine].shade];
-    return { colour, label: this.old && kernel ? `${frame.name} [k]` : frame.name, italic, dashed };
+    const { shade, brief = frame.name } = this.tree.stacks.routines[frame.routine];
+    const colour = search.routines[frame.routine] ? MATCH_COLOUR : this.palette[paint][shade];
+    const mark = this.old && kernel ? " [k]" : "";
+    return { colour, label: frame.name + mark, brief: brief + mark, italic, dashed };
   }
 
   /**

@@ -16,19 +16,17 @@ export class SelectionBar {
     const { slots, slotWidth } = all.stacks.data;
     this.filter = all.filter;
     this.clear = button("Clear selection", { id: "clear" }, () => select(NO_FILTER));
-    [this.from, this.to] = ["from", "to"].map((id) => {
-      const label = `Select ${id}, in seconds`;
-      const range = { min: 0, max: (slots * slotWidth) / 1e9, step: slotWidth / 1e9 };
-      const input = html("input", { id, type: "number", "aria-label": label, ...range });
-      input.addEventListener("change", () => {
-        const [from, to] = [this.from.valueAsNumber, this.to.valueAsNumber]
-          .map((seconds, end) => (Number.isNaN(seconds) ? end * slots : (seconds * 1e9) / slotWidth))
-          .map((slot) => Math.max(0, Math.min(slots, Math.round(slot))));
-        select({ ...this.filter, from, to: from < to ? to : slots });
-      });
-      return input;
-    });
-    const times = html("span", { hidden: !slots }, "From", this.from, "to", this.to, "s");
+    const range = { type: "number", min: 0, max: (slots * slotWidth) / 1e9, step: slotWidth / 1e9 };
+    this.from = html("input", { id: "from", "aria-label": "Select from, in seconds", ...range });
+    this.to = html("input", { id: "to", "aria-label": "Select to, in seconds", ...range });
+    this.from.onchange = this.to.onchange = () => {
+      /** @param {HTMLInputElement} input */
+      const slotOf = (input) => Math.round((Number(input.value) * 1e9) / slotWidth);
+      const from = Math.max(0, Math.min(slots - 1, slotOf(this.from)));
+      const to = slotOf(this.to);
+      select({ ...this.filter, from, to: to > from ? to : Infinity });
+    };
+    const times = html("span", { class: "times", hidden: !slots }, "From", this.from, "to", this.to, "s");
     this.element = html("div", { class: "selection" }, times, this.#summary, this.clear);
   }
 

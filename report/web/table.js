@@ -58,7 +58,7 @@ export class Table {
     this.sortBy = columns[sortBy];
     this.descending = true;
     this.headings = columns.map((column) => {
-      const sort = button(column.title, {}, () => this.#sort(column));
+      const sort = button(column.title, { class: "sort" }, () => this.#sort(column));
       return html("th", { class: column.kind, scope: "col" }, sort);
     });
     const head = html("thead", {}, html("tr", {}, ...this.headings));

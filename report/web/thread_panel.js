@@ -14,7 +14,7 @@ import { Table, shareColumn } from "./table.js";
 /** @typedef {Sampled & {thread: number, name: string, counts: Counts}} ThreadRow */
 
 /** @type {Record<string, string | undefined>} */
-const STATUS_MARKS = { estimated: "~", incomplete: ">" };
+const STATUS_MARKS = { estimated: "~", rounded: "~", incomplete: ">" };
 const NOT_SAMPLED = { samples: 0, weight: 0, hottest: "" };
 
 /**
@@ -25,8 +25,11 @@ function countCell(count, clock) {
   if (!count) return "-";
   if (count.value === null) return "unavailable";
   const text = clock ? `${(count.value / 1e6).toFixed(2)} ms` : formatCount(count.value);
-  const title = `${formatCount(count.value)}${clock ? " ns" : ""}, ${count.status}`;
-  return html("span", { title }, (STATUS_MARKS[count.status] ?? "") + text);
+  // A script's numbers hold 53 bits.
+  const rounded = count.status === "exact" && !Number.isSafeInteger(count.value);
+  const status = rounded ? "rounded" : count.status;
+  const title = `${formatCount(count.value)}${clock ? " ns" : ""}, ${status}`;
+  return html("span", { title }, (STATUS_MARKS[status] ?? "") + text);
 }
 
 /**

@@ -73,7 +73,8 @@ class Viewer {
     const keys = keysDialog();
     const heading = headingOf(data);
     heading.append(button("Keys", { title: "Key ?" }, () => keys.showModal()));
-    this.flame.controls.append(button("Callers", { title: "Key c" }, () => this.#inspect()));
+    const inspect = button("Callers and callees", { title: "Key c" }, () => this.#inspect());
+    this.flame.controls.append(inspect);
     const tabs = html("div", { role: "tablist" }, ...this.tabs);
     const toolbar = html("div", { class: "toolbar" }, tabs, this.flame.controls);
     toolbar.append(this.searchBox.element);

@@ -1,146 +1,292 @@
-#include "base/text.h"
 #include "report/ledger_output.h"
 #include "report/report.h"
 #include "report/summary.h"
-#include "report/tree.h"
 
 static struct error *print_header(const struct view *view, const struct screen *screen)
 {
-    const struct profile *profile = view->profile;
-    const struct source *source = &profile->sources.at[0];
-    const struct screen unlimited = {.out = screen->out};
-    TRY(screen_line(screen, "%s  (%s%s)", profile_string(profile, source->command),
-                    text_duration(source->end - source->start).text,
-                    profile_finished(profile) ? "" : ", unfinished"));
-    uint64_t ends[STACK_ROOTS];
-    for (size_t end = 0; end < STACK_ROOTS; end++)
-        ends[end] = view->ends[end].samples;
-    AUTO_BUFFER struct buffer summary = {0};
-    summarize_samples(profile, view->event, ends, &summary);
-    TRY(screen_line(&unlimited, "%s", buffer_text(&summary)));
-    vec_for_each (remark, &profile->remarks)
-        TRY(screen_line(&unlimited, "Note: %s", profile_string(profile, *remark)));
-    return buffer_check(&summary);
+    AUTO_BUFFER struct buffer header = {0};
+    TRY(summarize_view(view, &header));
+    char *first = (char *)buffer_text(&header);
+    TRY(buffer_check(&header));
+    for (char *rest = first, *line; (line = strsep(&rest, "\n")) && rest;)
+        TRY(line == first ? screen_styled_line(screen, STYLE_BOLD, "%s", line)
+                          : screen_paragraph(screen, "%s", line));
+    return NULL;
 }
 
-static double limit_of(const struct report *report, double fallback)
+static void add_routine(struct table *table, const char *indent, const struct routine *routine)
 {
-    return report->options->percent_limit < 0 ? fallback : report->options->percent_limit;
+    table_cell(table, *routine->file ? "%s%s (%s)" : "%s%s", indent, routine->name,
+               base_name(routine->file));
+    table_style(table, routine->kernel ? STYLE_CYAN : STYLE_PLAIN);
 }
 
-static void add_leaves(struct table *table, const struct view *view,
-                       const struct rollup_parent *parent, size_t most)
+static void add_leaves(struct table *table, const struct report *report,
+                       const struct rollup_parent *parent)
 {
+    const struct view *view = report->view;
+    double limit = report->options->percent_limit;
+    size_t most = limit >= 0 ? SIZE_MAX : parent->routine == NO_ID ? 5 : 10;
     uint64_t rest = parent->cost.weight;
-    for (size_t i = 0; i < parent->leaves.len && i <= most; i++) {
-        const struct rollup_leaf *leaf = &parent->leaves.at[i];
-        table_cell(table, "%s", "");
-        table_cell(table, "%s", "");
-        if (i < most || i + 1 == parent->leaves.len)
-            table_cell(table, " %6.2f%%  %s", share_of(leaf->cost.weight, view->total.weight),
-                       view->routines.at[leaf->routine].name);
-        else
-            table_cell(table, " %6.2f%%  (%zu more functions)", share_of(rest, view->total.weight),
-                       parent->leaves.len - i);
+    vec_for_each (leaf, &parent->leaves) {
+        size_t done = (size_t)(leaf - parent->leaves.at), left = parent->leaves.len - done;
+        double share = share_of(leaf->cost.weight, view->total.weight);
+        char indent[32];
+        table_blanks(table, table->columns.len - 1);
+        if ((done >= most && left > 1) || share < limit) {
+            table_cell(table, " %6.2f%%  %s more function%s", share_of(rest, view->total.weight),
+                       text_count(left).text, left == 1 ? "" : "s");
+            table_style(table, STYLE_DIM);
+            return;
+        }
+        snprintf(indent, sizeof(indent), " %6.2f%%  ", share);
+        add_routine(table, indent, &view->routines.at[leaf->routine]);
         rest -= leaf->cost.weight;
+    }
+}
+
+static void add_parent_columns(struct table *table, const struct report *report, const char *share)
+{
+    table_column(table, ALIGN_RIGHT, "%s", share);
+    table_column(table, ALIGN_RIGHT, "Margin");
+    if (report->options->show_samples || report->options->separated)
+        table_column(table, ALIGN_RIGHT, "Samples");
+    table_column(table, ALIGN_BAR, "%s", "");
+    table_droppable(table, 2);
+    table_column(table, ALIGN_LEFT, "Parent");
+}
+
+static void add_parent(struct table *table, const struct report *report,
+                       const struct rollup_parent *parent, const struct cost *cost,
+                       const struct cost *whole)
+{
+    double share = share_of(cost->weight, whole->weight);
+    bool matched = parent->routine != NO_ID;
+    table_share(table, share);
+    if (!matched)
+        table_style(table, STYLE_PLAIN);
+    table_cell(table, "±%.2f", share_margin(cost->weight, whole));
+    if (report->options->show_samples || report->options->separated)
+        table_cell(table, "%s", text_count(cost->samples).text);
+    table_bar(table, matched ? share : 0, share);
+    if (matched) {
+        add_routine(table, "", &report->view->routines.at[parent->routine]);
+        table_style(table, STYLE_BOLD);
+    } else {
+        table_cell(table, "%s", parent->name);
     }
 }
 
 static struct error *print_rollup(const struct report *report, const struct screen *screen)
 {
-    const struct view *view = report->view;
+    const struct report_options *options = report->options;
+    const struct rollup *rollup = &report->rollup;
+    const struct cost *whole = &report->view->total;
     CLEANUP(table_deinit) struct table table = {0};
-    table_column(&table, ALIGN_RIGHT, "Total");
-    table_column(&table, ALIGN_RIGHT, "Margin");
-    table_column(&table, ALIGN_LEFT, "Parent");
-    vec_for_each (parent, &report->rollup.parents) {
-        table_cell(&table, "%.2f%%", share_of(parent->cost.weight, view->total.weight));
-        table_cell(&table, "±%.2f", share_margin(parent->cost.weight, &view->total));
-        table_cell(&table, "%s", parent->name);
-        add_leaves(&table, view, parent, parent->routine == NO_ID ? 5 : 10);
+    add_parent_columns(&table, report, "Total");
+    for (size_t i = 0; i < rollup->parents.len && rollup_shows(rollup, i); i++) {
+        const struct rollup_parent *parent = &rollup->parents.at[i];
+        if (share_of(parent->cost.weight, whole->weight) < options->percent_limit)
+            continue;
+        add_parent(&table, report, parent, &parent->cost, whole);
+        if (!screen->separator && !options->threads && !options->tree.direction &&
+            !options->order.count)
+            add_leaves(&table, report, parent);
     }
     return table_print(&table, screen);
+}
+
+static struct error *print_parts(const struct report *report, const struct screen *screen)
+{
+    const struct view *view = report->view;
+    CLEANUP(table_deinit) struct table table = {0};
+    table_column(&table, ALIGN_RIGHT, "TID");
+    table_column(&table, ALIGN_LEFT, "Thread");
+    table_column(&table, ALIGN_RIGHT, "Cost");
+    table_droppable(&table, 1);
+    table_column(&table, ALIGN_RIGHT, "Of all");
+    add_parent_columns(&table, report, "Of thread");
+    uint32_t previous = NO_ID;
+    vec_for_each (part, &report->parts) {
+        const struct thread *thread = &view->profile->threads.at[part->thread];
+        double share = share_of(part->cost.weight, view->total.weight);
+        if (share < report->options->percent_limit)
+            continue;
+        if (part->thread == previous && !screen->separator) {
+            table_blanks(&table, 2);
+        } else {
+            table_cell(&table, "%u", thread->tid);
+            table_cell(&table, "%s", profile_string(view->profile, thread->name));
+        }
+        previous = part->thread;
+        table_cell(&table, "%s",
+                   screen->separator ? text_count(part->cost.weight).text
+                                     : view_weight_text(view, part->cost.weight).text);
+        table_cell(&table, "%.2f%%", share);
+        add_parent(&table, report, &report->rollup.parents.at[part->parent], &part->cost,
+                   &part->whole);
+    }
+    return table_print(&table, screen);
+}
+
+static bool has_totals(const struct report *report)
+{
+    const struct sort_order *order = &report->rows.order;
+    return report->options->ranking != RANK_SELF_ONLY &&
+           (sort_order_has(order, KEY_SYM) || sort_order_has(order, KEY_DSO) ||
+            sort_order_has(order, KEY_SRCLINE));
+}
+
+static void add_row(struct table *table, const struct report *report, const struct row *row)
+{
+    const struct rows *rows = &report->rows;
+    uint64_t whole = report->view->total.weight;
+    table_share(table, share_of(row->self.weight, whole));
+    if (has_totals(report))
+        table_cell(table, "%.2f%%", share_of(row->total, whole));
+    if (report->options->show_samples)
+        table_cell(table, "%s", text_count(row->self.samples).text);
+    table_bar(table, share_of(row->self.weight, whole), share_of(row->total, whole));
+    for (size_t i = 0; i < rows->order.count; i++) {
+        enum sort_key key = rows->order.keys[i];
+        if (key == KEY_SYM)
+            add_routine(table, "", &report->view->routines.at[row->values[key]]);
+        else if (!sort_key_is_number(key))
+            table_cell(table, "%s", row_text(rows, row, key));
+        else
+            table_cell(table, row->values[key] == NO_ID ? "-" : "%u", row->values[key]);
+        if (key == KEY_DSO && report->overview)
+            table_style(table, STYLE_DIM);
+    }
 }
 
 static struct error *print_rows(const struct report *report, const struct screen *screen)
 {
     const struct rows *rows = &report->rows;
-    uint64_t whole = report->view->total.weight;
     CLEANUP(table_deinit) struct table table = {0};
     table_column(&table, ALIGN_RIGHT, "Self");
-    table_column(&table, ALIGN_RIGHT, "Total");
+    if (has_totals(report))
+        table_column(&table, ALIGN_RIGHT, "Total");
     if (report->options->show_samples)
         table_column(&table, ALIGN_RIGHT, "Samples");
+    table_column(&table, ALIGN_BAR, "%s", "");
+    table_droppable(&table, rows->order.count > 2);
     for (size_t i = 0; i < rows->order.count; i++) {
         enum sort_key key = rows->order.keys[i];
         table_column(&table, sort_key_is_number(key) ? ALIGN_RIGHT : ALIGN_LEFT, "%s",
                      sort_key_title(key));
+        if (key == KEY_DSO && report->overview)
+            table_yields(&table);
     }
+    uint64_t hidden = 0, hidden_weight = 0;
     vec_for_each (row, &rows->all) {
-        uint64_t ranked_by = report->options->children ? row->total : row->self.weight;
-        if (share_of(ranked_by, whole) < limit_of(report, 0))
-            break;
-        table_cell(&table, "%.2f%%", share_of(row->self.weight, whole));
-        table_cell(&table, "%.2f%%", share_of(row->total, whole));
-        if (report->options->show_samples)
-            table_cell(&table, "%s", text_count(row->self.samples).text);
-        for (size_t i = 0; i < rows->order.count; i++) {
-            enum sort_key key = rows->order.keys[i];
-            if (sort_key_is_number(key))
-                table_cell(&table, "%d", (int)row->values[key]);
-            else
-                table_cell(&table, "%s", row_text(rows, row, key));
+        if (report_shows_row(report, row)) {
+            add_row(&table, report, row);
+        } else {
+            hidden++;
+            hidden_weight += row->self.weight;
         }
     }
-    return table_print(&table, screen);
+    TRY(table_print(&table, screen));
+    if (!hidden)
+        return NULL;
+    return screen_footnote(screen, "%.2f%% is in %s smaller row%s. --percent-limit 0 shows all.",
+                           share_of(hidden_weight, report->view->total.weight),
+                           text_count(hidden).text, hidden == 1 ? "" : "s");
 }
 
-static struct error *print_tree(const struct report *report, const struct screen *screen)
+/* Follows the heaviest call for as long as it has a good part of all the cost, and shows the end
+ * of that path. */
+static struct error *print_hot_path(const struct report *report, const struct screen *screen)
 {
+    enum { LEAST_SHARE = 20, MOST_FRAMES = 6 };
+    const struct node *nodes = report->tree.nodes.at, *last = nodes;
     uint64_t whole = report->view->total.weight;
-    bool reverse = report->options->tree == TREE_CALLEE;
-    CLEANUP(tree_deinit) struct tree tree = {0};
-    TRY(tree_init(&tree, report->view,
-                  &(struct tree_options){.reverse = reverse, .by_weight = true}));
-    CLEANUP(table_deinit) struct table table = {0};
-    table_column(&table, ALIGN_RIGHT, "Total");
-    table_column(&table, ALIGN_LEFT,
-                 reverse ? "Function, then its callers" : "Function, then what it calls");
-    for (uint32_t id = tree_next(&tree, 0, true); id != NO_ID;) {
-        const struct node *node = &tree.nodes.at[id];
-        bool shown = share_of(node->total.weight, whole) >= limit_of(report, 0.5);
-        if (shown) {
-            table_cell(&table, "%.2f%%", share_of(node->total.weight, whole));
-            table_cell(&table, "%*s%s", 2 * ((int)node->depth - 1), "", node->name);
-        }
-        id = tree_next(&tree, id, shown);
+    while (last->first_child != NO_ID &&
+           nodes[last->first_child].total.weight > last->self.weight &&
+           share_of(nodes[last->first_child].total.weight, whole) >= LEAST_SHARE)
+        last = &nodes[last->first_child];
+    if (last->depth < 2)
+        return NULL;
+    size_t room = screen->width ? screen->width : SIZE_MAX, count = 0;
+    size_t used = strlen("Hottest path (100.0%): ..");
+    const struct node *path[MOST_FRAMES], *node = last;
+    for (bool done = false; !done && node->depth && count < MOST_FRAMES;
+         node = &nodes[node->parent]) {
+        used += text_width(node->name) + 3;
+        if (count >= 2 && used > room)
+            break;
+        path[count++] = node;
+        done = strcmp(node->name, "main") == 0;
     }
-    return table_print(&table, screen);
+    AUTO_BUFFER struct buffer line = {0};
+    buffer_add_text(&line, node->depth && strcmp(path[count - 1]->name, "main") != 0 ? "… → " : "");
+    while (count--)
+        buffer_printf(&line, "%s%s", path[count]->name, count ? " → " : "");
+    TRY(screen_paragraph(screen, "Hottest path (%.1f%%): %s", share_of(last->total.weight, whole),
+                         buffer_text(&line)));
+    return buffer_check(&line);
+}
+
+static struct error *print_threads(const struct report *report, const struct screen *screen)
+{
+    enum { THREADS_IN_OVERVIEW = 6 };
+    const struct view *view = report->view;
+    TRY(ledger_print(&report->ledger, view, report->overview ? THREADS_IN_OVERVIEW : SIZE_MAX,
+                     screen));
+    if (!view->profile->counts.len || !filter_narrows_samples(&view->options.filter))
+        return NULL;
+    return screen_footnote(screen, "Counts are for whole threads over the whole run: the filter "
+                                   "narrows only the samples.");
+}
+
+static struct error *print_separated(const struct report *report, const struct screen *screen)
+{
+    const struct report_options *options = report->options;
+    if (options->tree.direction)
+        return report_tree(report, screen);
+    if (options->threads)
+        return options->parent ? print_parts(report, screen) : print_threads(report, screen);
+    if (options->parent && !options->order.count)
+        return print_rollup(report, screen);
+    return print_rows(report, screen);
+}
+
+static struct error *print_section(const struct report *report, const struct screen *screen,
+                                   struct error *(*print)(const struct report *,
+                                                          const struct screen *))
+{
+    fputc('\n', screen->out);
+    return print(report, screen);
 }
 
 struct error *report_text(const struct report *report, const struct screen *screen)
 {
-    enum { THREADS_IN_OVERVIEW = 8 };
     const struct report_options *options = report->options;
     const struct view *view = report->view;
-    bool overview =
-        !options->parent && !options->threads && !options->tree && !options->order.count;
-    if (options->parent && !options->order.count) {
+    bool sampled = view->total.samples > 0;
+    if (screen->separator)
+        return print_separated(report, screen);
+    if (options->parent && sampled) {
         TRY(print_rollup(report, screen));
+        if (options->threads)
+            TRY(print_section(report, screen, print_parts));
         fputc('\n', screen->out);
     }
     TRY(print_header(view, screen));
-    if (options->threads || (overview && (report->ledger.rows.len > 1 || !view->total.samples))) {
-        fputc('\n', screen->out);
-        TRY(ledger_print(&report->ledger, view, overview ? THREADS_IN_OVERVIEW : SIZE_MAX, screen));
-    }
-    if (view->total.samples && (overview || options->order.count)) {
-        fputc('\n', screen->out);
-        TRY(print_rows(report, screen));
-    }
-    if (view->total.samples && options->tree) {
-        fputc('\n', screen->out);
-        TRY(print_tree(report, screen));
-    }
-    return NULL;
+    if (report->overview && sampled)
+        TRY(print_hot_path(report, screen));
+    if (options->threads ||
+        (report->overview && (report->ledger.rows.len > 1 || !view->unfiltered.samples)))
+        TRY(print_section(report, screen, print_threads));
+    if (sampled && (report->overview || options->order.count))
+        TRY(print_section(report, screen, print_rows));
+    if (sampled && options->tree.direction)
+        TRY(print_section(report, screen, report_tree));
+    if (!sampled || !report->overview || !screen->width)
+        return NULL;
+    fputc('\n', screen->out);
+    TRY(screen_footnote(screen, "Self is a function's own cost; Total adds all that it calls."));
+    return screen_footnote(screen, "Next: prof report -g, prof report -p FUNCTION, prof annotate "
+                                   "FUNCTION");
 }

@@ -3,14 +3,19 @@
 #include "report/pattern.h"
 
 /* An owner is a routine's id, or one of the two numbers after the last: [other] and [cut]. */
-static struct error *find_owners(const struct view *view, const flag_vec *matches, id_vec *owners)
+static struct error *find_owners(struct rollup *rollup, const struct view *view,
+                                 const flag_vec *matches)
 {
     uint32_t other = (uint32_t)view->routines.len;
-    vec_for_each (call, &view->calls) {
-        uint32_t owner = call->parent == NO_ID        ? other + stack_end_is_cut(call->end)
-                         : matches->at[call->routine] ? call->routine
-                                                      : owners->at[call->parent];
-        TRY(vec_push(owners, owner));
+    TRY(vec_extend(&rollup->match_of_call, view->calls.len, FILL_NO_ID));
+    uint32_t *match = rollup->match_of_call.at;
+    for (uint32_t id = 0; id < view->calls.len; id++) {
+        const struct call *call = &view->calls.at[id];
+        if (call->parent != NO_ID)
+            match[id] = matches->at[call->routine] ? id : match[call->parent];
+        TRY(vec_push(&rollup->parent_of_call, match[id] == NO_ID
+                                                  ? other + stack_end_is_cut(call->end)
+                                                  : view->calls.at[match[id]].routine));
     }
     return NULL;
 }
@@ -81,7 +86,7 @@ struct error *rollup_init(struct rollup *rollup, const struct view *view, const 
     *rollup = (struct rollup){0};
     AUTO_VEC flag_vec matches = {0};
     TRY(pattern_match(view, pattern, &matches, notes));
-    TRY(find_owners(view, &matches, &rollup->parent_of_call));
+    TRY(find_owners(rollup, view, &matches));
     TRY(make_parents(rollup, view));
     return add_leaves(rollup, view);
 }
@@ -92,4 +97,36 @@ void rollup_deinit(struct rollup *rollup)
         vec_free(&parent->leaves);
     vec_free(&rollup->parents);
     vec_free(&rollup->parent_of_call);
+    vec_free(&rollup->match_of_call);
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+    const struct thread_part *a = left, *b = right;
+    if (a->whole.weight != b->whole.weight)
+        return COMPARE(b->whole.weight, a->whole.weight);
+    return COMPARE(pair_key(a->thread, a->parent), pair_key(b->thread, b->parent));
+}
+
+struct error *rollup_by_thread(const struct rollup *rollup, const struct view *view,
+                               thread_parts *parts)
+{
+    CLEANUP(id_map_deinit) struct id_map part_at = {0};
+    AUTO_VEC VEC(struct cost) wholes = {0};
+    TRY(vec_extend(&wholes, view->profile->threads.len, 0));
+    vec_for_each (entry, &view->entries) {
+        uint32_t thread = view->profile->tasks.at[entry->task].thread;
+        uint32_t parent = rollup->parent_of_call.at[entry->call];
+        cost_add(&wholes.at[thread], &entry->cost);
+        if (!rollup_shows(rollup, parent))
+            continue;
+        struct thread_part *part;
+        TRY(id_map_item(&part_at, parts, pair_key(thread, parent), &part,
+                        (struct thread_part){thread, parent}));
+        cost_add(&part->cost, &entry->cost);
+    }
+    vec_for_each (part, parts)
+        part->whole = wholes.at[part->thread];
+    vec_sort(parts, compare_parts);
+    return NULL;
 }

@@ -5,6 +5,7 @@
 #include "report/rollup.h"
 
 enum sort_key {
+    KEY_HOST,
     KEY_COMM,
     KEY_PID,
     KEY_TID,
@@ -31,7 +32,6 @@ struct row {
     uint32_t values[SORT_KEYS]; /* by key; 0 for one that is not in the order */
     struct cost self;
     uint64_t total;
-    size_t seen_in; /* the last entry that added to the total, plus one */
 };
 
 struct rows {
@@ -40,13 +40,18 @@ struct rows {
     struct sort_order order;
     VEC(struct row) all;
     struct strings texts;
-    struct index index;
 };
 
-/* Sorts by total or else by own cost. Deinit is safe on zeroed rows, and after init failed. */
+enum ranking {
+    RANK_BY_SELF,
+    RANK_BY_TOTAL,
+    RANK_SELF_ONLY, /* callers get no rows, and a total is the row's own cost */
+};
+
+/* Deinit is safe on zeroed rows, and after init failed. */
 MUST_CHECK struct error *rows_init(struct rows *rows, const struct view *view,
                                    const struct rollup *rollup, const struct sort_order *order,
-                                   bool by_total);
+                                   enum ranking ranking);
 void rows_deinit(struct rows *rows);
 /* The raw text of a key that is no number. */
 const char *row_text(const struct rows *rows, const struct row *row, enum sort_key key);

@@ -48,6 +48,12 @@ void table_droppable(struct table *table, unsigned rank)
         vec_last(&table->columns)->drop_rank = rank;
 }
 
+void table_yields(struct table *table)
+{
+    if (table->columns.len)
+        vec_last(&table->columns)->yields = true;
+}
+
 void table_cell(struct table *table, const char *format, ...)
 {
     va_list arguments;
@@ -111,6 +117,11 @@ static size_t width_with(const struct table *table, size_t limit)
 
 static void fit_columns(struct table *table, size_t room)
 {
+    vec_for_each (column, &table->columns) {
+        while (column->yields && column->width > NARROWEST + GAP &&
+               width_with(table, SIZE_MAX) > room)
+            column->width--;
+    }
     while (width_with(table, COMFORTABLE) > room) {
         struct table_column *next = NULL;
         vec_for_each (column, &table->columns) {

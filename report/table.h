@@ -28,7 +28,7 @@ struct table_column {
     enum alignment alignment;
     size_t width;
     unsigned drop_rank;
-    bool hidden;
+    bool yields, hidden;
 };
 
 struct table_cell {
@@ -50,6 +50,8 @@ PRINTF(3, 4)
 void table_column(struct table *table, enum alignment alignment, const char *format, ...);
 /* The last column may be left out of a narrow screen. The highest rank goes first; 0 never does. */
 void table_droppable(struct table *table, unsigned rank);
+/* The last column is shortened before other columns of names are. */
+void table_yields(struct table *table);
 
 PRINTF(2, 3) void table_cell(struct table *table, const char *format, ...);
 void table_blanks(struct table *table, size_t count);

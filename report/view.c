@@ -324,6 +324,13 @@ const char *view_event_name(const struct view *view)
     return profile_string(view->profile, view->profile->events.at[view->event].name);
 }
 
+struct short_text view_weight_text(const struct view *view, uint64_t weight)
+{
+    bool clock =
+        view->event != NO_ID && (view->profile->events.at[view->event].flags & EVENT_CLOCK);
+    return clock ? text_duration(weight) : text_count(weight);
+}
+
 struct cost view_cut(const struct view *view)
 {
     struct cost cut = {0};

@@ -2,6 +2,7 @@
  * rather than of addresses. Outputs are thin writers over this, so they agree to the sample. */
 #pragma once
 
+#include "base/text.h"
 #include "report/tally.h"
 #include "symbols/demangle.h"
 
@@ -77,5 +78,7 @@ const struct frame *view_frames(const struct view *view, uint32_t location, size
 const struct thread *view_thread_of(const struct view *view, uint32_t task);
 /* "" if nothing was sampled. */
 const char *view_event_name(const struct view *view);
+/* A weight as a person reads it: a time for a clock event, and otherwise a count. */
+struct short_text view_weight_text(const struct view *view, uint64_t weight);
 /* The samples whose stacks were cut, for any reason. */
 struct cost view_cut(const struct view *view);

@@ -7,6 +7,8 @@
 struct arguments {
     struct load_options load;
     struct report_options report;
+    const char *separator;
+    bool no_pager;
 };
 
 static void arguments_deinit(struct arguments *arguments)
@@ -19,47 +21,152 @@ static struct error *parse_order(void *field, const char *value)
     return sort_order_parse(value, field);
 }
 
-static struct error *parse_tree(void *field, const char *value)
+/* One word of perf's -g graph,0.5,caller. */
+static struct error *parse_tree_word(struct tree_choice *tree, const char *word)
 {
-    int choice = 0;
-    if (value)
-        TRY(option_choice("caller|callee", value, &choice));
-    *(enum call_tree *)field = choice ? TREE_CALLEE : TREE_CALLER;
+    if (strcmp(word, "caller") == 0 || strcmp(word, "callee") == 0)
+        tree->direction = strcmp(word, "caller") == 0 ? TREE_CALLER : TREE_CALLEE;
+    else if (strcmp(word, "graph") == 0 || strcmp(word, "fractal") == 0)
+        tree->fractal = strcmp(word, "fractal") == 0;
+    else if (strcmp(word, "none") == 0)
+        tree->direction = TREE_NONE;
+    else if (strcmp(word, "folded") == 0 || strcmp(word, "flat") == 0)
+        return error_new(ERROR_USAGE, "there is no '%s' tree\nUse `prof export -f folded`.", word);
+    else if (*word && strchr("0123456789.", *word) && tree->threshold < 0)
+        return option_percent(&tree->threshold, word);
+    else if (strcmp(word, "function") != 0 && strcmp(word, "percent") != 0)
+        return error_new(ERROR_USAGE,
+                         "'%s' is not caller, callee, graph, fractal, none or a threshold", word);
     return NULL;
 }
 
-#define AT(member) offsetof(struct arguments, report.member)
+static struct error *parse_tree(void *field, const char *value)
+{
+    struct tree_choice *tree = field;
+    *tree = (struct tree_choice){TREE_CALLER, .threshold = -1};
+    if (!value)
+        return NULL;
+    AUTO_FREE char *copy = strdup(value);
+    TRY_ALLOC(copy);
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));)
+        TRY(parse_tree_word(tree, word));
+    return NULL;
+}
+
+static struct error *rank_by_total(void *ranking, const char *value)
+{
+    *(enum ranking *)ranking = RANK_BY_TOTAL;
+    return NULL;
+}
+
+static struct error *rank_self_only(void *ranking, const char *value)
+{
+    *(enum ranking *)ranking = RANK_SELF_ONLY;
+    return NULL;
+}
+
+static struct error *parse_separator(void *field, const char *value)
+{
+    if (!*value || strpbrk(value, "\"'=+-@\r\n"))
+        return error_new(ERROR_USAGE, "a separator cannot be empty, or hold a quote, a line break "
+                                      "or any of = + - @\nUse one such as , or ; or \\t.");
+    return option_string(field, strcmp(value, "\\t") == 0 ? "\t" : value);
+}
+
+#define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
-    {'p', "parent", "PATTERN", option_string, AT(parent),
+    {'p', "parent", "PATTERN", option_string, AT(report.parent),
      "what matching functions cost with their children"},
-    {'T', "threads", NULL, option_flag, AT(threads), "each thread's counts"},
-    {'s', "sort", "KEYS", parse_order, AT(order),
-     "group by comm, pid, tid, cpu, dso, sym, srcline, parent"},
-    {'g', "call-graph", "[caller|callee]", parse_tree, AT(tree),
+    {'x', "exclude-other", NULL, option_flag, AT(report.exclude_other),
+     "with --parent, leave out what does not match"},
+    {'T', "threads", NULL, option_flag, AT(report.threads), "each thread's counts, rollup or tree"},
+    {'s', "sort", "KEYS", parse_order, AT(report.order),
+     "group by host,comm,pid,tid,cpu,dso,sym,srcline,parent"},
+    {'g', "call-graph", "[caller|callee]", parse_tree, AT(report.tree),
      "the call tree, from the roots or from the leaves"},
-    {0, "children", NULL, option_flag, AT(children), "rank by total cost"},
-    {0, "no-children", NULL, option_no_flag, AT(children), "rank by own cost (the default)"},
-    {'n', "show-nr-samples", NULL, option_flag, AT(show_samples), "show the number of samples"},
-    {0, "percent-limit", "N", option_percent, AT(percent_limit),
+    {'G', "inverted", NULL, parse_tree, AT(report.tree), NULL},
+    {0, "children", NULL, rank_by_total, AT(report.ranking), "rank by total cost"},
+    {0, "no-children", NULL, rank_self_only, AT(report.ranking), "show only own cost"},
+    {'n', "show-nr-samples", NULL, option_flag, AT(report.show_samples),
+     "show the number of samples"},
+    {0, "percent-limit", "N", option_percent, AT(report.percent_limit),
      "hide what costs less than N percent"},
-    {0, "json", NULL, option_flag, AT(json), "the same data for scripts"},
-    {0, "stdio", NULL, option_ignored, 0, "accepted: the output is always text"},
+    {0, "json", NULL, option_flag, AT(report.json), "the same data for scripts"},
+    {'t', "field-separator", "SEP", parse_separator, AT(separator),
+     "one table, as separated values"},
+    {0, "no-pager", NULL, option_flag, AT(no_pager), "print straight to the terminal"},
+    {0, "stdio", NULL, option_flag, AT(no_pager), NULL},
     {0},
 };
+
+static struct error *check_options(const struct arguments *arguments)
+{
+    const struct report_options *report = &arguments->report;
+    if (sort_order_has(&report->order, KEY_PARENT) && !report->parent)
+        return error_new(ERROR_USAGE, "the sort key 'parent' needs --parent PATTERN");
+    if (report->exclude_other && !report->parent)
+        return error_new(ERROR_USAGE, "-x needs --parent PATTERN\nFor separated values, use -t.");
+    if (arguments->separator && report->json)
+        return error_new(ERROR_USAGE, "-t and --json are two formats; choose one");
+    if (arguments->separator && report->order.count && (report->threads || report->tree.direction))
+        return error_new(ERROR_USAGE, "-t prints one table, so -s cannot go with -T or -g");
+    return NULL;
+}
+
+static struct error *parse(int argc, char **argv, struct arguments *arguments)
+{
+    char **operands;
+    TRY(options_parse(&report_command, argc, argv, arguments, &operands));
+    /* As in perf, the value of -g may be a word of its own. */
+    if (operands[0] && arguments->report.tree.direction && access(operands[0], F_OK) != 0) {
+        struct error *error = parse_tree(&arguments->report.tree, *operands++);
+        if (error)
+            return error_wrap(error, "-g");
+    }
+    if (operands[0])
+        return error_new(ERROR_USAGE,
+                         "unexpected word '%s'; a recording is named with -i\n"
+                         "See `prof report --help`.",
+                         operands[0]);
+    arguments->load.lines = sort_order_has(&arguments->report.order, KEY_SRCLINE);
+    arguments->load.by_cpu = sort_order_has(&arguments->report.order, KEY_CPU);
+    return check_options(arguments);
+}
+
+/* Separated values have no header, so whatever it would warn of goes to standard error. */
+static void warn_apart(const struct view *view)
+{
+    const struct profile *profile = view->profile;
+    for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
+        if (profile->losses[kind])
+            say("%s %s", text_count(profile->losses[kind]).text, loss_kind_name(kind));
+    }
+    if (view_cut(view).samples)
+        say("%s stacks are cut", text_count(view_cut(view).samples).text);
+    vec_for_each (remark, &profile->remarks)
+        say("%s", profile_string(profile, *remark));
+}
 
 static struct error *run(int argc, char **argv, int *status)
 {
     CLEANUP(arguments_deinit) struct arguments arguments = {.report.percent_limit = -1};
-    TRY(options_parse_only(&report_command, argc, argv, &arguments));
-    arguments.load.lines = sort_order_has(&arguments.report.order, KEY_SRCLINE);
-    arguments.load.by_cpu = sort_order_has(&arguments.report.order, KEY_CPU);
+    TRY(parse(argc, argv, &arguments));
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     TRY(load(&arguments.load, &loaded));
+    arguments.report.separated = arguments.separator != NULL;
+    CLEANUP(report_deinit) struct report report = {0};
+    TRY(report_init(&report, &loaded.view, &arguments.report, &stderr_notes));
+    if (arguments.separator)
+        warn_apart(&loaded.view);
+
     struct destination out;
-    TRY(destination_open(&out, NULL));
-    return destination_close(
-        &out, report_write(&loaded.view, &arguments.report, &out.screen, &stderr_notes));
+    TRY(destination_open_paged(&out, arguments.no_pager));
+    out.screen.separator = arguments.separator;
+    if (!arguments.report.json)
+        return destination_close(&out, report_text(&report, &out.screen));
+    report_json(&report, out.screen.out);
+    return destination_close(&out, NULL);
 }
 
 const struct command report_command = {

@@ -70,7 +70,7 @@ static void recursion_adds_to_a_total_once(void **state)
 {
     CLEANUP(rows_deinit) struct rows rows = {0};
     assert_ok(rows_init(&rows, &((struct fixture *)*state)->view, NULL,
-                        &(struct sort_order){{KEY_SYM}, 1}, true));
+                        &(struct sort_order){{KEY_SYM}, 1}, RANK_BY_TOTAL));
     assert_string_equal(row_text(&rows, &rows.all.at[1], KEY_SYM), "parse");
     assert_int_equal(rows.all.at[1].total, 70);
 }

@@ -1,5 +1,7 @@
 #include "cli/destination.h"
 
+#include "base/path.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <sys/ioctl.h>
@@ -20,12 +22,10 @@ struct screen screen_for(FILE *stream)
 struct error *destination_open(struct destination *destination, const char *path)
 {
     bool standard = !path || strcmp(path, "-") == 0;
-    const char *name = standard ? "standard output" : path;
-    FILE *stream = standard ? stdout : fopen(name, "we");
-    if (!stream)
-        return error_advise(error_errno(errno, "cannot create %s", name),
-                            "Name a file that you may write with -o.");
-    *destination = (struct destination){screen_for(stream), name, NULL};
+    FILE *stream = stdout;
+    if (!standard)
+        TRY(path_create_stream(path, &stream));
+    *destination = (struct destination){screen_for(stream), standard ? "standard output" : path};
     return NULL;
 }
 

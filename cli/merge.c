@@ -68,9 +68,9 @@ static struct error *check_file(struct merge *merge, const char *path)
         usage->flags |= flags & (flags & EVENT_SAMPLED ? ~0U : ~(uint32_t)EVENT_USER_SAMPLES) &
                         (flags & EVENT_COUNTED ? ~0U : ~(uint32_t)EVENT_USER_COUNTS);
     }
-    uint32_t first = find_sampled_event(profile, NULL);
+    uint32_t first = find_event(profile, NULL, EVENT_SAMPLED);
     if (merge->shown == NO_ID)
-        merge->shown = find_sampled_event(profile, merge->wanted);
+        merge->shown = find_event(profile, merge->wanted, EVENT_SAMPLED);
     bool has_it = merge->shown != NO_ID && (profile->events.at[merge->shown].flags & EVENT_SAMPLED);
     if (first != NO_ID && !has_it && !merge->lacking) {
         merge->lacking = path;

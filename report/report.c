@@ -11,12 +11,26 @@ bool report_shows_row(const struct report *report, const struct row *row)
     return !report->overview || ranked >= 0.1 || total >= 5;
 }
 
-double report_tree_limit(const struct report *report)
+/* Negative if the user set none. */
+static double given_tree_limit(const struct report_options *options)
 {
-    const struct report_options *options = report->options;
-    if (options->tree.direction && options->tree.threshold >= 0)
-        return options->tree.threshold;
-    return options->percent_limit >= 0 ? options->percent_limit : 0.5;
+    return options->tree.direction && options->tree.threshold >= 0 ? options->tree.threshold
+                                                                   : options->percent_limit;
+}
+
+/* Raises the limit until a person can take the tree in. */
+static void shorten_tree(struct report *report)
+{
+    enum { MOST_LINES = 100 };
+    static const double limits[] = {1, 2, 3, 5};
+    for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+        size_t lines = 0;
+        vec_for_each (node, &report->tree.nodes)
+            lines += share_of(node->total.weight, report->view->total.weight) >= report->tree_limit;
+        if (lines <= MOST_LINES)
+            return;
+        report->tree_limit = limits[i];
+    }
 }
 
 /* Turns `narrowed`, a copy of the view with calls and entries of its own, into the stacks that
@@ -44,7 +58,8 @@ static struct error *narrow_to_parents(const struct report *report, struct view 
 static struct error *make_tree(struct report *report)
 {
     const struct report_options *options = report->options;
-    double least = MIN(report_tree_limit(report), 99) / 100 * (double)report->view->total.weight;
+    report->tree_limit = given_tree_limit(options) < 0 ? 0.5 : given_tree_limit(options);
+    double least = MIN(report->tree_limit, 99) / 100 * (double)report->view->total.weight;
     const struct tree_options shape = {.by_thread = options->threads,
                                        .reverse = options->tree.direction == TREE_CALLEE,
                                        .by_weight = true,
@@ -66,7 +81,7 @@ static struct error *make_tree(struct report *report)
 struct error *report_init(struct report *report, const struct view *view,
                           const struct report_options *options, const struct notes *notes)
 {
-    static const struct sort_order by_function = {{KEY_SYM, KEY_DSO}, 2};
+    static const struct sort_order by_function = {{KEY_DSO, KEY_SYM}, 2};
     const struct sort_order *order = options->order.count ? &options->order : &by_function;
     bool plain =
         !options->parent && !options->threads && !options->tree.direction && !options->order.count;
@@ -82,6 +97,9 @@ struct error *report_init(struct report *report, const struct view *view,
                       options->ranking));
     if (options->tree.direction || report->overview)
         TRY(make_tree(report));
+    if (options->tree.direction && given_tree_limit(options) < 0 && !options->json &&
+        !options->separated)
+        shorten_tree(report);
     return ledger_init(&report->ledger, view->profile, view);
 }
 

@@ -33,6 +33,7 @@ struct report {
     struct rows rows;
     struct ledger ledger;
     struct tree tree;
+    double tree_limit; /* the least share that a node needs to be shown */
 };
 
 /* Deinit is safe on a zeroed report, and after init failed. */
@@ -42,8 +43,6 @@ MUST_CHECK struct error *report_init(struct report *report, const struct view *v
 void report_deinit(struct report *report);
 /* Whether --percent-limit, or else the overview's own limit, lets a row through. */
 bool report_shows_row(const struct report *report, const struct row *row);
-/* The least share that a node of the tree needs to be shown. */
-double report_tree_limit(const struct report *report);
 
 /* With the screen's separator, it is one table and nothing else. */
 MUST_CHECK struct error *report_text(const struct report *report, const struct screen *screen);

@@ -73,7 +73,7 @@ static void write_tree(const struct report *report, struct json *json)
     json_begin_array(json, "tree");
     for (uint32_t id = tree_next(tree, 0, true); id != NO_ID;) {
         const struct node *node = &tree->nodes.at[id];
-        bool shown = share_of(node->total.weight, whole) >= report_tree_limit(report);
+        bool shown = share_of(node->total.weight, whole) >= report->tree_limit;
         if (shown) {
             json_begin_object(json, NULL);
             json_uint(json, "depth", node->depth - 1);

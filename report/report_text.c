@@ -2,6 +2,17 @@
 #include "report/report.h"
 #include "report/summary.h"
 
+/* A long command is cut, rather than the time that follows it. */
+static struct error *print_title(const char *title, const struct screen *screen)
+{
+    const char *tail = strrchr(title, '(');
+    size_t kept = tail && ends_with(title, ")") ? text_width(tail) + 3 : SIZE_MAX;
+    if (text_width(title) <= screen->width || kept >= screen->width / 2)
+        return screen_styled_line(screen, STYLE_BOLD, "%s", title);
+    return screen_styled_line(screen, STYLE_BOLD, "%.*s…  %s",
+                              (int)text_fit(title, screen->width - kept), title, tail);
+}
+
 static struct error *print_header(const struct view *view, const struct screen *screen)
 {
     AUTO_BUFFER struct buffer header = {0};
@@ -9,8 +20,7 @@ static struct error *print_header(const struct view *view, const struct screen *
     char *first = (char *)buffer_text(&header);
     TRY(buffer_check(&header));
     for (char *rest = first, *line; (line = strsep(&rest, "\n")) && rest;)
-        TRY(line == first ? screen_styled_line(screen, STYLE_BOLD, "%s", line)
-                          : screen_paragraph(screen, "%s", line));
+        TRY(line == first ? print_title(line, screen) : screen_paragraph(screen, "%s", line));
     return NULL;
 }
 

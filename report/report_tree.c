@@ -168,7 +168,7 @@ static struct error *add_nodes(struct printer *printer)
 struct error *report_tree(const struct report *report, const struct screen *screen)
 {
     CLEANUP(printer_deinit)
-    struct printer printer = {report, screen, report->tree.nodes.at, report_tree_limit(report)};
+    struct printer printer = {report, screen, report->tree.nodes.at, report->tree_limit};
     add_columns(&printer);
     TRY(add_nodes(&printer));
     TRY(table_print(&printer.table, screen));

@@ -118,6 +118,8 @@ static size_t width_with(const struct table *table, size_t limit)
 static void fit_columns(struct table *table, size_t room)
 {
     vec_for_each (column, &table->columns) {
+        if (column->yields)
+            column->width = MIN(column->width, room / 6 + 4);
         while (column->yields && column->width > NARROWEST + GAP &&
                width_with(table, SIZE_MAX) > room)
             column->width--;

@@ -9,17 +9,17 @@ static bool has_stem(const char *name, const char *stem)
     return strncasecmp(name, stem, length) == 0 && (name[length] == ':' || name[length] == '/');
 }
 
-uint32_t find_sampled_event(const struct profile *profile, const char *name)
+uint32_t find_event(const struct profile *profile, const char *name, enum event_flag use)
 {
     uint32_t near = NO_ID, near_count = 0;
     for (uint32_t id = 0; id < profile->events.len; id++) {
         const struct event *event = &profile->events.at[id];
         const char *known = profile_string(profile, event->name);
-        if (!(event->flags & EVENT_SAMPLED))
+        if (!(event->flags & use))
             continue;
         if (!name || strcasecmp(name, known) == 0)
             return id;
-        bool as_shown = (event->flags & EVENT_USER_SAMPLES) && has_stem(name, known) &&
+        bool as_shown = (event->flags & EVENT_NARROWED) && has_stem(name, known) &&
                         strcmp(name + strlen(known), ":u") == 0;
         if (as_shown || has_stem(known, name)) {
             near = id;
@@ -33,9 +33,13 @@ static struct error *choose_event(struct view *view)
 {
     const struct profile *profile = view->profile;
     const char *wanted = view->options.event;
-    view->event = find_sampled_event(profile, wanted);
+    view->event = find_event(profile, wanted, EVENT_SAMPLED);
     if (view->event != NO_ID || !wanted)
         return NULL;
+    if (view->options.event_may_be_counted && find_event(profile, wanted, EVENT_COUNTED) != NO_ID) {
+        view->event = find_event(profile, NULL, EVENT_SAMPLED);
+        return NULL;
+    }
     AUTO_BUFFER struct buffer sampled = {0};
     vec_for_each (event, &profile->events) {
         if (event->flags & EVENT_SAMPLED)

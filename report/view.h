@@ -9,7 +9,8 @@
 typedef VEC(bool) flag_vec;
 
 struct view_options {
-    const char *event; /* NULL for the first that was sampled */
+    const char *event;         /* NULL for the first that was sampled */
+    bool event_may_be_counted; /* naming one that was only counted is no error */
     enum name_style style;
     bool no_inline;
     struct filter filter;      /* its lists must outlive the view */
@@ -70,8 +71,8 @@ bool view_filters_pass(const struct view *view, const struct sample *sample);
 /* Whether --pid, --tid and --comm keep a thread, under any of its names. */
 bool view_has_thread(const struct view *view, uint32_t thread);
 
-/* The sampled event that -e NAME means, or for NULL the first; NO_ID if there is none. */
-uint32_t find_sampled_event(const struct profile *profile, const char *name);
+/* The sampled or the counted event that -e NAME means, or for NULL the first; else NO_ID. */
+uint32_t find_event(const struct profile *profile, const char *name, enum event_flag use);
 
 /* The frames that the view shows for a location, innermost first. */
 const struct frame *view_frames(const struct view *view, uint32_t location, size_t *count);

@@ -18,11 +18,17 @@ static struct error *write_outputs(const struct view *view, FILE *out)
 {
     const struct report_options reports[] = {
         {.percent_limit = -1},
-        {.parent = "a", .threads = true, .tree = TREE_CALLEE},
+        {.parent = "a", .threads = true, .tree = {TREE_CALLEE}},
         {.order = {{KEY_COMM, KEY_SRCLINE}, 2}, .json = true},
     };
-    for (size_t i = 0; i < ARRAY_SIZE(reports); i++)
-        TRY(report_write(view, &reports[i], &(struct screen){out, 80}, NULL));
+    for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {
+        CLEANUP(report_deinit) struct report report = {0};
+        TRY(report_init(&report, view, &reports[i], NULL));
+        if (reports[i].json)
+            report_json(&report, out);
+        else
+            TRY(report_text(&report, &(struct screen){out, 80}));
+    }
     return folded_write(view, true, out);
 }
 

@@ -1,0 +1,147 @@
+#include "report/diff.h"
+#include "cli/commands.h"
+#include "cli/destination.h"
+#include "cli/load.h"
+#include "cli/messages.h"
+
+#include <signal.h>
+
+struct arguments {
+    struct load_options load;
+    struct diff_options diff;
+    const char *parent;
+    double fail_above; /* negative without a gate */
+    bool json, no_pager;
+    char *usual_old;
+};
+
+static void arguments_deinit(struct arguments *arguments)
+{
+    load_options_deinit(&arguments->load);
+    free(arguments->usual_old);
+}
+
+#define AT(member) offsetof(struct arguments, member)
+
+static const struct option_spec options[] = {
+    {'p', "parent", "PATTERN", option_string, AT(parent),
+     "compare matching functions with their children"},
+    {0, "fail-above", "PERCENT", option_percent, AT(fail_above),
+     "fail if instructions, or -e's event, rose by more"},
+    {'n', "show-nr-samples", NULL, option_flag, AT(diff.show_samples),
+     "show the numbers of samples"},
+    {0, "percent-limit", "N", option_percent, AT(diff.percent_limit),
+     "hide what is under N percent on both sides"},
+    {0, "json", NULL, option_flag, AT(json), "the same data for scripts"},
+    {0, "no-pager", NULL, option_flag, AT(no_pager), "print straight to the terminal"},
+    {0},
+};
+
+/* The new side ends up in the inputs. */
+static struct error *choose_files(struct arguments *arguments, char **operands)
+{
+    string_vec *inputs = &arguments->load.inputs;
+    const char **paths = arguments->diff.paths;
+    if (operands[0] && operands[1] && (operands[2] || inputs->len))
+        return error_new(ERROR_USAGE, "too many recordings\nGive OLD NEW, or OLD and then each "
+                                      "file of the new side with -i.");
+    if (!inputs->len)
+        TRY(vec_push(inputs, operands[0] && operands[1] ? operands[1] : "prof.data"));
+    paths[SIDE_NEW] = inputs->at[0];
+    if (!operands[0] && (inputs->len > 1 || strcmp(inputs->at[0], "-") == 0))
+        return error_new(ERROR_USAGE, "-i names the new side, so the old one is missing\n"
+                                      "Compare two files with `prof diff OLD NEW`.");
+    if (!operands[0])
+        TRY_ALLOC(arguments->usual_old = text_format("%s.old", paths[SIDE_NEW]));
+    paths[SIDE_OLD] = operands[0] ? operands[0] : arguments->usual_old;
+    if (!operands[0] && access(paths[SIDE_OLD], F_OK) != 0)
+        return error_new(ERROR_NOT_FOUND,
+                         "there is no %s to compare with\nRecord twice, or name both files: "
+                         "`prof diff OLD NEW`.",
+                         paths[SIDE_OLD]);
+    return NULL;
+}
+
+/* The total that -e names; else instructions, which vary least; else the first. */
+static const struct diff_total *find_gated(const struct diff *diff, const char *name)
+{
+    const struct profile *profile = diff->views[SIDE_NEW]->profile;
+    uint32_t event = find_event(profile, name ? name : "instructions", EVENT_COUNTED);
+    vec_for_each (total, &diff->totals) {
+        if (event != NO_ID && total->events[SIDE_NEW] == &profile->events.at[event])
+            return total;
+    }
+    return name || event != NO_ID || !diff->totals.len ? NULL : diff->totals.at;
+}
+
+/* A gate that cannot judge must not pass. */
+static struct error *check_gate(const struct diff *diff, const struct arguments *arguments)
+{
+    const char *name = arguments->load.view.event;
+    const struct diff_total *total = find_gated(diff, name);
+    if (!total)
+        return error_new(ERROR_FAILED,
+                         "--fail-above needs a total of %s in both recordings\nRecord both with "
+                         "`prof record -e %s`.",
+                         name ? name : "instructions", name ? name : "instructions");
+    for (int side = 0; side < SIDES; side++) {
+        const struct ledger_cell *cell = &total->cells[side];
+        if (!cell->present || cell->status != COUNT_EXACT ||
+            !profile_finished(diff->views[side]->profile))
+            return error_new(ERROR_FAILED,
+                             "--fail-above needs exact totals, and that of %s in %s is not\n"
+                             "Record again to the end, with no more events than the CPU can count "
+                             "at once.",
+                             total->name, arguments->diff.paths[side]);
+    }
+    uint64_t old = total->cells[SIDE_OLD].value, new = total->cells[SIDE_NEW].value;
+    double change = relative_change(old, new);
+    if (change > arguments->fail_above)
+        return error_new(ERROR_FAILED, "%s rose by %.2f%%, from %s to %s: above the limit of %g%%",
+                         total->name, change, text_count(old).text, text_count(new).text,
+                         arguments->fail_above);
+    say("%s changed by %+.2f%%: within the limit of %g%%", total->name, change,
+        arguments->fail_above);
+    return NULL;
+}
+
+static struct error *run(int argc, char **argv, int *status)
+{
+    CLEANUP(arguments_deinit)
+    struct arguments arguments = {.diff.percent_limit = -1, .fail_above = -1};
+    char **operands;
+    TRY(options_parse(&diff_command, argc, argv, &arguments, &operands));
+    bool gated = arguments.fail_above >= 0;
+    if (gated && filter_narrows_samples(&arguments.load.view.filter))
+        return error_new(ERROR_USAGE, "--fail-above judges an exact total, which this filter "
+                                      "cannot narrow\nOnly --pid, --tid and --comm go with it.");
+    TRY(choose_files(&arguments, operands));
+    arguments.load.view.event_may_be_counted = gated;
+    CLEANUP(loaded_deinit) struct loaded old = {0};
+    CLEANUP(loaded_deinit) struct loaded new = {0};
+    TRY(load_files(&arguments.load, &arguments.diff.paths[SIDE_OLD], 1, &old));
+    TRY(load(&arguments.load, &new));
+    CLEANUP(diff_deinit) struct diff diff = {0};
+    TRY(diff_init(&diff, &old.view, &new.view, arguments.parent, &stderr_notes));
+
+    struct destination out;
+    TRY(destination_open_paged(&out, arguments.no_pager));
+    /* The verdict of the gate must outlive a closed pipe. */
+    if (gated)
+        signal(SIGPIPE, SIG_IGN);
+    if (arguments.json)
+        diff_json(&diff, &arguments.diff, out.screen.out);
+    TRY(destination_close(&out,
+                          arguments.json ? NULL : diff_text(&diff, &arguments.diff, &out.screen)));
+    return gated ? check_gate(&diff, &arguments) : NULL;
+}
+
+const struct command diff_command = {
+    .name = "diff",
+    .rank = 60,
+    .operands = "[OLD [NEW]]",
+    .summary = "Show what changed between two recordings",
+    .example = "prof diff prof.data.old prof.data",
+    .groups = {{"Options", options, 0}, LOAD_OPTIONS(struct arguments, load)},
+    .run = run,
+};

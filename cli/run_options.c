@@ -1,13 +1,74 @@
 #include "cli/run_options.h"
 
+#include "base/text.h"
+#include "counters/cpus.h"
+
+#include <limits.h>
 #include <sys/wait.h>
 
 static struct error *parse_engine(void *field, const char *value)
 {
     int choice;
-    TRY(option_choice("auto|kernel|off", value, &choice));
+    TRY(option_choice("auto|kernel|trace|off", value, &choice));
     *(enum count_engine *)field = (enum count_engine)choice;
     return NULL;
+}
+
+static struct error *parse_ids(void *field, const char *value)
+{
+    int_vec *ids = field;
+    AUTO_FREE char *copy = strdup(value);
+    TRY_ALLOC(copy);
+    for (char *rest = copy, *word; (word = strsep(&rest, ",\n "));) {
+        uint64_t id;
+        if (!text_to_u64(word, &id) || !id || id > INT_MAX)
+            return error_new(ERROR_USAGE, "'%s' is not a list of ids, such as 1200,1207", value);
+        bool known = false;
+        vec_for_each (other, ids)
+            known |= *other == (int)id;
+        if (!known)
+            TRY(vec_push(ids, (int)id));
+    }
+    return NULL;
+}
+
+static struct error *parse_cpus(void *field, const char *value)
+{
+    int_vec *cpus = field;
+    TRY(cpus_parse(value, cpus));
+    return cpus->len ? NULL : error_new(ERROR_USAGE, "name at least one CPU, such as 0-3,8");
+}
+
+struct error *run_options_parse_time(const char *text, uint64_t bare_unit, uint64_t *time)
+{
+    const struct {
+        const char *name;
+        uint64_t size;
+    } units[] = {{"", bare_unit}, {"us", NS_PER_US},    {"ms", NS_PER_MS},
+                 {"s", NS_PER_S}, {"m", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S}};
+    size_t digits = strspn(text, "0123456789.");
+    char *end;
+    double number = strtod(text, &end);
+    for (size_t i = 0; digits && end == text + digits && i < ARRAY_SIZE(units); i++) {
+        double nanoseconds = number * (double)units[i].size;
+        if (strcmp(end, units[i].name) == 0 && nanoseconds < (double)(INT64_MAX / 2)) {
+            *time = (uint64_t)nanoseconds;
+            return NULL;
+        }
+    }
+    return error_new(ERROR_USAGE, "'%s' is not a time, such as 500ms, 10s or 2m", text);
+}
+
+static struct error *parse_duration(void *field, const char *value)
+{
+    TRY(run_options_parse_time(value, NS_PER_S, field));
+    return *(uint64_t *)field ? NULL : error_new(ERROR_USAGE, "the time must be more than 0");
+}
+
+static struct error *parse_delay(void *field, const char *value)
+{
+    *(uint64_t *)field = DELAY_UNTIL_ENABLED;
+    return strcmp(value, "-1") == 0 ? NULL : run_options_parse_time(value, NS_PER_MS, field);
 }
 
 #define AT(member) offsetof(struct record_options, member)
@@ -16,21 +77,45 @@ const struct option_spec run_option_specs[] = {
     {'e', "event", "A,B,...", option_list, AT(events),
      "the events to count; record samples the first"},
     {0, "counts", "ENGINE", parse_engine, AT(engine),
-     "how threads are counted: auto, kernel or off"},
+     "how threads are counted: auto, kernel, trace or off"},
+    {'p', "pid", "PID,...", parse_ids, AT(pids), "attach to processes, and to all that they start"},
+    {'t', "tid", "TID,...", parse_ids, AT(tids), "attach to these threads alone"},
+    {'a', "all-cpus", NULL, option_flag, AT(all_cpus), "watch all CPUs"},
+    {'C', "cpu", "CPUS", parse_cpus, AT(cpus), "watch these CPUs, such as 0-3,8"},
+    {0, "duration", "TIME", parse_duration, AT(duration),
+     "stop after 500ms, 10s or 2m; a command then gets SIGTERM"},
+    {'D', "delay", "TIME", parse_delay, AT(delay),
+     "start after TIME (bare: milliseconds); -1 waits for --control"},
+    {0, "control", "fifo:PATH", option_string, AT(control),
+     "obey enable, disable and stop written there; PATH,ACK replies"},
     {0},
 };
 
 struct error *run_options_check(const struct command *command, const struct record_options *options)
 {
-    if (options->command[0])
+    int subjects = (options->pids.len > 0) + (options->tids.len > 0) + record_watches_cpus(options);
+    if (subjects > 1)
+        return error_new(ERROR_USAGE, "processes (-p), threads (-t) and CPUs (-a, -C) cannot be "
+                                      "watched together\nChoose one kind.");
+    if (subjects && options->engine == ENGINE_KERNEL)
+        return error_new(ERROR_USAGE, "--counts kernel can only follow a command from its "
+                                      "start\nLeave it out with -p, -t, -a and -C.");
+    if (options->delay == DELAY_UNTIL_ENABLED && !options->control)
+        return error_new(ERROR_USAGE, "with -D -1 alone, nothing would ever be measured\n"
+                                      "Add --control fifo:PATH, and write enable there.");
+    if (subjects || record_has_command(options))
         return NULL;
-    return error_new(ERROR_USAGE, "there is no command to run\nName one: prof %s ./program",
+    return error_new(ERROR_USAGE,
+                     "there is no command to run\nName one: prof %s ./program, or attach with -p.",
                      command->name);
 }
 
 void run_options_deinit(struct record_options *options)
 {
     vec_free(&options->events);
+    vec_free(&options->pids);
+    vec_free(&options->tids);
+    vec_free(&options->cpus);
 }
 
 int run_exit_status(const struct record_status *status)

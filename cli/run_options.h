@@ -6,6 +6,10 @@
 
 extern const struct option_spec run_option_specs[];
 
+/* "500ms", "1.5s", "2m" as nanoseconds; a bare number is in `bare_unit`. */
+MUST_CHECK struct error *run_options_parse_time(const char *text, uint64_t bare_unit,
+                                                uint64_t *time);
+
 /* Refuses options that contradict each other, or name nothing to measure. */
 MUST_CHECK struct error *run_options_check(const struct command *command,
                                            const struct record_options *options);

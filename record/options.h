@@ -5,7 +5,7 @@
 
 enum call_graph { CALL_GRAPH_DWARF, CALL_GRAPH_NONE };
 
-enum count_engine { ENGINE_AUTO, ENGINE_KERNEL, ENGINE_OFF };
+enum count_engine { ENGINE_AUTO, ENGINE_KERNEL, ENGINE_TRACE, ENGINE_OFF };
 
 struct sampling_options {
     bool off;
@@ -15,10 +15,35 @@ struct sampling_options {
     uint64_t ring_size;  /* bytes; a power of two */
 };
 
+/* As a delay: until `enable` comes through the control channel. */
+#define DELAY_UNTIL_ENABLED UINT64_MAX
+
 struct record_options {
-    char **command;
+    char **command;    /* may be empty, if there is something else to measure */
     string_vec events; /* each a list, as -e takes it */
     struct sampling_options sampling;
     enum count_engine engine;
     const char *output; /* NULL writes no file */
+
+    /* At most one kind of these. The command then only says for how long. */
+    int_vec pids, tids, cpus;
+    bool all_cpus;
+
+    uint64_t delay, duration; /* nanoseconds; the duration follows the delay */
+    const char *control;      /* as --control takes it */
 };
+
+static inline bool record_has_command(const struct record_options *options)
+{
+    return options->command && options->command[0];
+}
+
+static inline bool record_watches_cpus(const struct record_options *options)
+{
+    return options->all_cpus || options->cpus.len;
+}
+
+static inline bool record_attaches(const struct record_options *options)
+{
+    return options->pids.len || options->tids.len;
+}

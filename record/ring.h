@@ -16,7 +16,9 @@ struct ring {
     uint32_t event;
     uint32_t cpu;
     enum loss_kind loss_kind;
-    int_vec fds; /* the events that write to it; the first owns the mapping */
+    int_vec fds;   /* the events that write to it; the first owns the mapping */
+    int_vec tasks; /* what each of them was opened on */
+    bool pausable; /* it starts and stops with the measuring */
 
     struct perf_event_mmap_page *page;
     uint8_t *data;

@@ -1,16 +1,11 @@
 #include "record/rings.h"
 
+#include "counters/cpus.h"
+
 #include <errno.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-
-void watch_apply(const struct watch *watch, struct perf_event_attr *attr)
-{
-    attr->inherit = watch->inherit;
-    attr->enable_on_exec = watch->start_at_exec;
-    attr->disabled = watch->start_at_exec || watch->start_disabled;
-}
 
 struct error *rings_init(struct rings *rings)
 {
@@ -28,6 +23,7 @@ static void ring_destroy(struct ring **pointer)
     vec_for_each (fd, &ring->fds)
         close(*fd);
     vec_free(&ring->fds);
+    vec_free(&ring->tasks);
     free(ring->wrapped);
     free(ring);
 }
@@ -42,10 +38,10 @@ void rings_deinit(struct rings *rings)
 }
 
 /* Does without what older kernels lack: loss counts before 6.0, build ids before 5.12. */
-static int open_event(struct perf_event_attr *attr, pid_t task, int cpu)
+static int open_event(struct perf_event_attr *attr, pid_t task, int cpu, int group_fd)
 {
     for (;;) {
-        int fd = perf_open(attr, task, cpu, -1);
+        int fd = perf_open(attr, task, cpu, group_fd);
         if (fd >= 0 || errno != EINVAL)
             return fd;
         if (attr->read_format & PERF_FORMAT_LOST)
@@ -72,9 +68,27 @@ static struct error *map_ring(struct rings *rings, struct ring *ring, int fd)
     return NULL;
 }
 
-static struct error *add_task(struct rings *rings, struct ring *ring, pid_t task, const char *name)
+/* Both rings took the tasks in the same order, so `place` is nearly always right. */
+static int leader_fd(const struct ring *leader, pid_t task, size_t place)
 {
-    AUTO_CLOSE int fd = open_event(&ring->attr, task, (int)ring->cpu);
+    for (; leader && place < leader->tasks.len; place++) {
+        if (leader->tasks.at[place] == task)
+            return leader->fds.at[place];
+    }
+    return -1;
+}
+
+static struct error *add_task(struct rings *rings, struct ring *ring, pid_t task,
+                              const struct ring_request *request)
+{
+    const char *name = request->name;
+    int group_fd = leader_fd(request->leader, task, ring->fds.len);
+    AUTO_CLOSE int fd = open_event(&ring->attr, task, (int)ring->cpu, group_fd);
+    if (fd < 0 && errno == ESRCH) /* it has just exited */
+        return NULL;
+    if (fd < 0 && errno == EINVAL && request->leader)
+        return error_advise(perf_open_error(errno, name),
+                            "Its group does not fit the counters. Make the group smaller.");
     if (fd < 0)
         return perf_open_error(errno, name);
     if (!ring->fds.len)
@@ -85,9 +99,26 @@ static struct error *add_task(struct rings *rings, struct ring *ring, pid_t task
     struct epoll_event ready = {.events = EPOLLIN | EPOLLET};
     if (epoll_ctl(rings->epoll_fd, EPOLL_CTL_ADD, fd, &ready) != 0)
         return error_errno(errno, "cannot wait on %s", name);
+    TRY(vec_push(&ring->tasks, task));
     TRY(vec_push(&ring->fds, fd));
     take_fd(&fd);
     return NULL;
+}
+
+static void set_start(const struct watch *watch, const struct ring_request *request,
+                      struct ring *ring)
+{
+    bool follows = request->loss_kind == LOSS_TASK_RECORDS;
+    bool idle = watch->chosen_cpus.len && !cpus_contain(&watch->chosen_cpus, request->cpu);
+    bool waits = !follows && (watch->paused || idle);
+    ring->attr.inherit = watch->inherit;
+    if (request->leader) { /* a member runs whenever its leader does */
+        ring->attr.pinned = 0;
+        return;
+    }
+    ring->pausable = !follows && !idle;
+    ring->attr.enable_on_exec = watch->start_at_exec && !waits;
+    ring->attr.disabled = watch->start_at_exec || waits;
 }
 
 struct error *rings_open(struct rings *rings, const struct watch *watch,
@@ -104,7 +135,7 @@ struct error *rings_open(struct rings *rings, const struct watch *watch,
         .size = request->size,
     };
     struct perf_event_attr *attr = &ring->attr;
-    watch_apply(watch, attr);
+    set_start(watch, request, ring);
     attr->sample_type |= PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
     attr->read_format = READING_FORMAT | PERF_FORMAT_LOST;
     attr->sample_id_all = attr->use_clockid = attr->watermark = 1;
@@ -112,7 +143,9 @@ struct error *rings_open(struct rings *rings, const struct watch *watch,
     attr->wakeup_watermark = (uint32_t)request->watermark;
 
     vec_for_each (task, &watch->tasks)
-        TRY(add_task(rings, ring, *task, request->name));
+        TRY(add_task(rings, ring, *task, request));
+    if (!ring->fds.len)
+        return error_new(ERROR_NOT_FOUND, "the target ended before it could be measured");
     TRY(vec_push(&rings->all, ring));
     if (result)
         *result = ring;
@@ -120,11 +153,25 @@ struct error *rings_open(struct rings *rings, const struct watch *watch,
     return NULL;
 }
 
+static void tell_events(const struct ring *ring, unsigned long request)
+{
+    vec_for_each (fd, &ring->fds)
+        ioctl(*fd, request, 0);
+}
+
 void rings_enable(const struct rings *rings, bool enable)
 {
     vec_for_each (ring, &rings->all) {
-        vec_for_each (fd, &(*ring)->fds)
-            ioctl(*fd, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        if ((*ring)->pausable)
+            tell_events(*ring, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+    }
+}
+
+void rings_stop(const struct rings *rings)
+{
+    vec_for_each (ring, &rings->all) {
+        if ((*ring)->pausable || (*ring)->loss_kind == LOSS_TASK_RECORDS)
+            tell_events(*ring, PERF_EVENT_IOC_DISABLE);
     }
 }
 

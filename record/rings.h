@@ -5,15 +5,14 @@
 
 /* What the events are opened on. */
 struct watch {
-    int_vec cpus;
-    int_vec tasks; /* 0 is prof itself, whose events the target inherits; -1 is every task */
+    int_vec cpus;        /* all that are online */
+    int_vec chosen_cpus; /* if there are any, the others only report threads and mappings */
+    int_vec tasks;       /* 0 is prof itself, whose events the target inherits; -1 is every task */
     bool inherit;
     bool start_at_exec;
-    bool start_disabled;
+    bool paused; /* nothing is measured until rings_enable(), but threads and mappings are followed
+                  */
 };
-
-/* Sets the bits of an attribute that follow from what is watched. */
-void watch_apply(const struct watch *watch, struct perf_event_attr *attr);
 
 struct rings {
     ring_vec all, heap;
@@ -29,6 +28,7 @@ struct ring_request {
     struct ring_handler handler;
     uint32_t event;
     enum loss_kind loss_kind;
+    const struct ring *leader; /* of its group, on the same CPU; or NULL */
 };
 
 MUST_CHECK struct error *rings_init(struct rings *rings);
@@ -39,7 +39,10 @@ void rings_deinit(struct rings *rings);
  * owns. `ring` may be NULL. */
 MUST_CHECK struct error *rings_open(struct rings *rings, const struct watch *watch,
                                     const struct ring_request *request, struct ring **ring);
+/* Starts or pauses all events but those that report threads and mappings. */
 void rings_enable(const struct rings *rings, bool enable);
+/* Stops those too. */
+void rings_stop(const struct rings *rings);
 /* Delivers the records so far, in order. Times are CLOCK_MONOTONIC. */
 MUST_CHECK struct error *rings_drain(struct rings *rings);
 /* A LOST record comes only with a later write, so at the end this asks the events themselves. */

@@ -1,5 +1,6 @@
 #include "record/session_private.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "counters/cpus.h"
 #include "record/sampler.h"
@@ -32,7 +33,7 @@ static struct error *add_sample(void *context, const struct sample *sample)
     return recording_add_sample(session, sample);
 }
 
-static void close_events(struct session *session)
+void session_close_events(struct session *session)
 {
     counts_close(&session->counts);
     rings_deinit(&session->rings);
@@ -43,14 +44,20 @@ static struct error *open_planned(struct session *session, const struct sampler_
 {
     TRY(rings_init(&session->rings));
     /* Samplers first: on arm64, one opened after a counter of the same event misses most of it. */
-    TRY(sampler_open(sampler, plan));
-    struct counts_setup setup = {&session->events, &session->watch, &session->pipeline,
-                                 &session->rings, plan->count_ring};
+    if (engine != &cpu_engine || !session->options->sampling.off)
+        TRY(sampler_open(sampler, plan));
+    /* -m limits every ring that it can. */
+    size_t asked = session->options->sampling.ring_size;
+    struct counts_setup setup = {
+        &session->events, &session->watch,  &session->pipeline,
+        &session->rings,  &session->tracer, asked ? MIN(asked, plan->count_ring) : plan->count_ring,
+    };
+    TRY(profile_intern(session->profile, engine->name, &session->profile->sources.at[0].engine));
     return counts_open(&session->counts, engine, &setup);
 }
 
 /* The user's other rings take from the same budget unseen, so a refusal lowers the plan. */
-static struct error *open_events(struct session *session, const struct counts_engine *engine)
+struct error *session_open_events(struct session *session, const struct counts_engine *engine)
 {
     struct sampler_setup sampler = {&session->options->sampling, &session->events, &session->watch,
                                     &session->pipeline, &session->rings};
@@ -73,53 +80,108 @@ static struct error *open_events(struct session *session, const struct counts_en
         if (!error || !session->rings.mapping_refused || cost > needs.budget)
             return error;
         error_destroy(error);
-        close_events(session);
+        session_close_events(session);
         needs.budget = cost / 4 * 3;
     }
 }
 
-static struct error *prepare(struct session *session)
+void session_mark_start(struct session *session)
 {
-    struct profile *profile = session->profile;
-    TRY(target_init(&session->target));
-    TRY(vec_push(&profile->sources, (struct source){0}));
-    TRY(select_events(session->options, &session->events, profile));
-    TRY(pipeline_init(&session->pipeline, profile, 0, (struct sample_sink){add_sample, session}));
-    session->pipeline.time_offset = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
-
-    session->watch = (struct watch){.inherit = true, .start_at_exec = true};
-    TRY(cpus_online(&session->watch.cpus));
-    TRY(vec_push(&session->watch.tasks, 0));
-    const struct counts_engine *engine;
-    TRY(counts_choose_engine(session->options->engine, &session->watch, profile, &engine));
-    TRY(profile_intern(profile, engine->name, &profile->sources.at[0].engine));
-    TRY(recording_open(session));
-    return open_events(session, engine);
+    session->profile->sources.at[0].start = session_now(session);
 }
 
-static struct error *finish(struct session *session)
+void session_enable(struct session *session, bool enable)
 {
-    rings_enable(&session->rings, false);
+    session->measured |= enable;
+    /* A thread that is being made during the first round can inherit the old state. */
+    for (int round = 0; round < 2; round++) {
+        if (enable)
+            rings_enable(&session->rings, true);
+        counts_enable(&session->counts, enable);
+        if (!enable)
+            rings_enable(&session->rings, false);
+    }
+}
+
+struct error *session_reap(struct session *session)
+{
+    if (!tracer_is_idle(&session->tracer) || session->tracer.behind)
+        return tracer_serve(&session->tracer);
+    target_poll(&session->target);
+    return NULL;
+}
+
+const char *session_explain_refusal(pid_t pid)
+{
+    if (procfs_status(pid).tracer)
+        return "has a tracer already";
+    if (geteuid() != 0 && file_read_long("/proc/sys/kernel/yama/ptrace_scope", 0) > 0)
+        return "is out of reach for ptrace (kernel.yama.ptrace_scope)";
+    return "is out of reach for ptrace (a seccomp filter or a security module forbids it)";
+}
+
+struct error *session_remark_untraced(struct session *session, const char *name, const char *reason)
+{
+    return profile_add_remark(session->profile,
+                              "%s %s, so it is not traced: totals are exact, but the threads that "
+                              "it starts have no exact rows",
+                              name, reason);
+}
+
+static struct error *prepare(struct session *session)
+{
+    const struct record_options *options = session->options;
+    struct profile *profile = session->profile;
+    TRY(target_init(&session->target));
+    if (options->control)
+        TRY(control_open(&session->control, options->control));
+    TRY(vec_push(&profile->sources, (struct source){0}));
+    TRY(select_events(options, &session->events, profile));
+    TRY(pipeline_init(&session->pipeline, profile, 0, (struct sample_sink){add_sample, session}));
+    session->pipeline.time_offset = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+    session->watch.paused = options->delay > 0;
+    session->measured = !session->watch.paused;
+    TRY(cpus_online(&session->watch.cpus));
+    TRY(recording_open(session));
+    if (record_watches_cpus(options))
+        return attach_to_cpus(session);
+    return record_attaches(options) ? attach_to_tasks(session) : launch_prepare(session);
+}
+
+/* From here on the subject runs as if prof had never been there. */
+static struct error *stop(struct session *session)
+{
+    session_enable(session, false);
+    rings_stop(&session->rings);
     session->profile->sources.at[0].end = session_now(session);
+    TRY(tracer_release(&session->tracer));
     TRY(rings_drain(&session->rings));
     TRY(rings_settle_losses(&session->rings));
+    rings_total_losses(&session->rings, session->profile->losses);
     TRY(counts_finish(&session->counts));
-    session_publish(session);
-    close_events(session);
-    TRY(recording_finish(session));
-    session_publish(session);
-    return NULL;
+    if (session->terminated && target_runs(&session->target))
+        kill(session->target.pid, SIGTERM);
+    if (session->measured)
+        return NULL;
+    return profile_add_remark(session->profile, "nothing was measured: the run ended before %s",
+                              session->options->delay == DELAY_UNTIL_ENABLED ? "any `enable` came"
+                                                                             : "the delay did");
 }
 
 static struct error *run(struct session *session)
 {
     TRY(prepare(session));
-    session->profile->sources.at[0].start = session_now(session);
-    TRY(target_start(&session->target, session->options->command));
+    if (record_has_command(session->options))
+        TRY(launch_run(session));
     session_publish(session);
     TRY(recording_start(session));
     TRY(session_loop(session));
-    return finish(session);
+    TRY(stop(session));
+    session_publish(session);
+    session_close_events(session);
+    TRY(recording_finish(session));
+    session_publish(session);
+    return NULL;
 }
 
 struct error *record_run(const struct record_options *options,
@@ -128,19 +190,33 @@ struct error *record_run(const struct record_options *options,
 {
     *status = (struct record_status){0};
     struct session session = {
-        options,        observer, profile, status, .target.signal_fd = -1, .rings.epoll_fd = -1,
-        .output.fd = -1};
+        options,
+        observer,
+        profile,
+        status,
+        .target.signal_fd = -1,
+        .tracer.target = &session.target,
+        .control = {-1, -1},
+        .rings.epoll_fd = -1,
+        .output.fd = -1,
+    };
     struct error *error = run(&session);
-    close_events(&session);
+    session_close_events(&session);
+    target_abandon(&session.target);
+    error = error_first(error, tracer_release(&session.tracer));
     recording_close(&session);
     session_await_target(&session);
     status->target_ended = session.target.ended;
-    status->target_status = session.target.status;
+    status->target_status = session.terminated ? 0 : session.target.status;
 
-    target_deinit(&session.target);
+    control_close(&session.control);
+    tracer_deinit(&session.tracer);
     pipeline_deinit(&session.pipeline);
     vec_free(&session.watch.cpus);
+    vec_free(&session.watch.chosen_cpus);
     vec_free(&session.watch.tasks);
     events_deinit(&session.events);
+    int late_signal = target_deinit(&session.target);
+    status->interrupted = status->interrupted ? status->interrupted : late_signal;
     return error;
 }

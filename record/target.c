@@ -1,13 +1,14 @@
 #include "record/target.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <poll.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 struct error *target_init(struct target *target)
 {
-    *target = (struct target){.signal_fd = -1};
+    *target = (struct target){.line = -1, .signal_fd = -1};
     static const int handled[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGTSTP};
     sigset_t signals;
     sigemptyset(&signals);
@@ -24,6 +25,7 @@ struct error *target_init(struct target *target)
     /* A failed write must return an error, and not end prof. */
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
+    target->blocked = signals;
     sigprocmask(SIG_BLOCK, &signals, &target->given_mask);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &target->given_child_action);
 
@@ -33,19 +35,38 @@ struct error *target_init(struct target *target)
     return NULL;
 }
 
-void target_deinit(struct target *target)
-{
-    close_fd(&target->signal_fd);
-}
-
-static _Noreturn void become(const struct target *target, char **command, int failure_fd)
+static void restore(const struct target *target)
 {
     setrlimit(RLIMIT_NOFILE, &target->given_files);
     sigaction(SIGCHLD, &target->given_child_action, NULL);
     sigprocmask(SIG_SETMASK, &target->given_mask, NULL);
+}
+
+int target_deinit(struct target *target)
+{
+    if (target->signal_fd < 0)
+        return 0;
+    close_fd(&target->signal_fd);
+    close_fd(&target->line);
+    int ending = 0;
+    for (int signal; (signal = sigtimedwait(&target->blocked, NULL, &(struct timespec){0})) > 0;) {
+        if (signal == SIGINT || signal == SIGQUIT || signal == SIGTERM || signal == SIGHUP)
+            ending = signal;
+    }
+    restore(target);
+    return ending;
+}
+
+/* If prof goes without a word, the command must not run. */
+static _Noreturn void become(const struct target *target, char **command, int line)
+{
+    char go;
+    if (read(line, &go, 1) != 1)
+        _exit(125);
+    restore(target);
     execvp(command[0], command);
     int errnum = errno;
-    _exit(write(failure_fd, &errnum, sizeof(errnum)) < 0 ? 125 : 127);
+    _exit(send(line, &errnum, sizeof(errnum), MSG_NOSIGNAL) < 0 ? 125 : 127);
 }
 
 static struct error *exec_error(int errnum, const char *name)
@@ -64,29 +85,68 @@ static struct error *exec_error(int errnum, const char *name)
     return error;
 }
 
-struct error *target_start(struct target *target, char **command)
+struct error *target_fork(struct target *target, char **command)
 {
     int ends[2];
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return error_errno(errno, "cannot create a pipe");
-    AUTO_CLOSE int failure = ends[0];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return error_errno(errno, "cannot create a socket pair");
+    target->line = ends[0];
+    AUTO_CLOSE int far_end = ends[1];
     pid_t pid = fork();
-    if (pid == 0)
-        become(target, command, ends[1]);
-    int errnum = errno;
-    close(ends[1]);
     if (pid < 0)
-        return error_errno(errnum, "cannot start a process");
-    if (read(failure, &errnum, sizeof(errnum)) == sizeof(errnum)) {
-        waitpid(pid, NULL, 0);
-        return exec_error(errnum, command[0]);
+        return error_errno(errno, "cannot start a process");
+    if (pid == 0) {
+        close(target->line);
+        become(target, command, far_end);
     }
     target->pid = pid;
     return NULL;
 }
 
+void target_release(struct target *target)
+{
+    target->released = true;
+    send(target->line, "", 1, MSG_NOSIGNAL);
+}
+
+static void dispose(struct target *target)
+{
+    if (target_runs(target)) {
+        kill(target->pid, SIGKILL);
+        for (int status; waitpid(target->pid, &status, 0) > 0 && WIFSTOPPED(status);)
+            continue;
+    }
+    target->pid = 0;
+}
+
+struct error *target_await_exec(struct target *target, const char *name, bool *started)
+{
+    enum { MOMENT_MS = 10 };
+    *started = poll(&(struct pollfd){.fd = target->line, .events = POLLIN}, 1, MOMENT_MS) == 1;
+    int errnum;
+    if (!*started || read(target->line, &errnum, sizeof(errnum)) != sizeof(errnum))
+        return NULL;
+    dispose(target);
+    return exec_error(errnum, name);
+}
+
+void target_abandon(struct target *target)
+{
+    if (!target->released)
+        dispose(target);
+}
+
 void target_poll(struct target *target)
 {
-    if (target->pid && !target->ended)
-        target->ended = waitpid(target->pid, &target->status, WNOHANG) == target->pid;
+    int status;
+    if (target_runs(target) && waitpid(target->pid, &status, WNOHANG) == target->pid)
+        target_reaped(target, target->pid, status);
+}
+
+void target_reaped(struct target *target, pid_t pid, int status)
+{
+    if (pid == target->pid && !target->ended) {
+        target->ended = true;
+        target->status = status;
+    }
 }

@@ -6,6 +6,7 @@ void tasks_deinit(struct tasks *tasks)
         vec_free(&process->space);
     vec_free(&tasks->processes);
     vec_free(&tasks->task_of_thread);
+    vec_free(&tasks->parent_of_thread);
     id_map_deinit(&tasks->thread_of_tid);
     id_map_deinit(&tasks->process_of_pid);
 }
@@ -47,6 +48,16 @@ static struct error *end_thread(struct tasks *tasks, uint32_t id, uint64_t time)
     return NULL;
 }
 
+uint32_t tasks_find(const struct tasks *tasks, uint32_t tid)
+{
+    return id_map_get(&tasks->thread_of_tid, tid);
+}
+
+uint32_t tasks_parent(const struct tasks *tasks, uint32_t thread)
+{
+    return thread < tasks->parent_of_thread.len ? tasks->parent_of_thread.at[thread] : NO_ID;
+}
+
 static uint32_t find_thread(const struct tasks *tasks, uint32_t pid, uint32_t tid)
 {
     uint32_t id = id_map_get(&tasks->thread_of_tid, tid);
@@ -69,7 +80,9 @@ struct error *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid, uint
 struct error *tasks_fork(struct tasks *tasks, uint32_t pid, uint32_t tid, uint32_t parent_pid,
                          uint32_t parent_tid, uint64_t time)
 {
-    uint32_t id = id_map_get(&tasks->thread_of_tid, tid);
+    if (tasks->ignores_births)
+        return NULL;
+    uint32_t id = tasks_find(tasks, tid);
     if (id != NO_ID && tasks->profile->threads.at[id].tid == tid) /* in case its exit was lost */
         TRY(end_thread(tasks, id, time));
     if (pid != parent_pid) {
@@ -80,7 +93,11 @@ struct error *tasks_fork(struct tasks *tasks, uint32_t pid, uint32_t tid, uint32
         child->living = child->living_ids = 0;
         TRY(space_copy(&child->space, &parent->space));
     }
-    return start_thread(tasks, pid, tid, name_of(tasks, parent_pid, parent_tid), time, &id);
+    uint32_t starter = find_thread(tasks, parent_pid, parent_tid);
+    TRY(start_thread(tasks, pid, tid, name_of(tasks, parent_pid, parent_tid), time, &id));
+    TRY(vec_extend(&tasks->parent_of_thread, id + 1, FILL_NO_ID));
+    tasks->parent_of_thread.at[id] = starter;
+    return NULL;
 }
 
 struct error *tasks_exec(struct tasks *tasks, uint32_t pid, uint64_t time)

@@ -18,6 +18,8 @@ struct tasks {
     struct id_map thread_of_tid, process_of_pid;
     VEC(struct process) processes;
     id_vec task_of_thread; /* under its present name; NO_ID until it is sampled */
+    id_vec parent_of_thread;
+    bool ignores_births; /* only threads that are heard of otherwise are of interest */
 };
 
 void tasks_deinit(struct tasks *tasks);
@@ -31,6 +33,11 @@ MUST_CHECK struct error *tasks_exec(struct tasks *tasks, uint32_t pid, uint64_t 
 MUST_CHECK struct error *tasks_rename(struct tasks *tasks, uint32_t pid, uint32_t tid,
                                       const char *name, uint64_t time);
 MUST_CHECK struct error *tasks_exit(struct tasks *tasks, uint32_t pid, uint32_t tid, uint64_t time);
+
+/* The last thread to have had `tid`, or NO_ID. */
+uint32_t tasks_find(const struct tasks *tasks, uint32_t tid);
+/* The thread that started it, or NO_ID. */
+uint32_t tasks_parent(const struct tasks *tasks, uint32_t thread);
 
 /* The pointer is valid until the next call of any function here. */
 MUST_CHECK struct error *tasks_process(struct tasks *tasks, uint32_t pid, struct process **process);

@@ -1,27 +1,25 @@
 #include "record/counts/counts.h"
 
-struct error *counts_choose_engine(enum count_engine wanted, const struct watch *watch,
-                                   struct profile *profile, const struct counts_engine **engine)
-{
-    bool works = false;
-    if (wanted != ENGINE_OFF)
-        TRY(kernel_engine_probe(&watch->cpus, &works));
-    *engine = works ? &kernel_engine : wanted == ENGINE_OFF ? &totals_engine : &estimating_engine;
-    if (works || wanted == ENGINE_OFF)
-        return NULL;
-    if (wanted == ENGINE_KERNEL)
-        return error_new(ERROR_UNSUPPORTED, "this kernel does not report the counts of exiting "
-                                            "threads\nLeave out --counts kernel.");
-    return profile_add_remark(profile, "this kernel does not report the counts of exiting threads: "
-                                       "totals are exact, and each thread's share is estimated");
-}
+#include "record/counts/meter.h"
 
 struct error *counts_open(struct counts *counts, const struct counts_engine *engine,
                           const struct counts_setup *setup)
 {
-    *counts = (struct counts){.engine = engine, .setup = *setup};
+    *counts = (struct counts){.engine = engine, .setup = *setup, .enabled = !setup->watch->paused};
     TRY(vec_extend(&counts->events, setup->events->len, 0));
     return engine->open(counts);
+}
+
+struct error *counts_start(struct counts *counts)
+{
+    return counts->engine->start ? counts->engine->start(counts) : NULL;
+}
+
+void counts_enable(struct counts *counts, bool enable)
+{
+    counts->enabled = enable;
+    if (counts->engine->enable)
+        counts->engine->enable(counts, enable);
 }
 
 void counts_close(struct counts *counts)
@@ -29,16 +27,43 @@ void counts_close(struct counts *counts)
     if (counts->engine)
         counts->engine->close(counts);
     vec_free(&counts->events);
+    vec_free(&counts->has_row);
     id_map_deinit(&counts->sampled_at);
     vec_free(&counts->sampled);
     *counts = (struct counts){0};
 }
 
-/* Only events that need a hardware counter can be made to take turns. */
+/* On a hybrid CPU, an event may exist on only one type of core. */
+static bool counts_on_some_cpus(const struct counts *counts, uint32_t event)
+{
+    const struct event_spec *spec = &counts->setup.events->at[event];
+    if (counts->engine == &cpu_engine || spec->unavailable)
+        return false;
+    vec_for_each (cpu, &counts->setup.watch->cpus) {
+        if (!event_attr_on(spec, *cpu))
+            return true;
+    }
+    return false;
+}
+
+/* Only events that need a hardware counter can be made to take turns, and time on a core that
+ * lacks the event is not a missed turn. */
 static void settle_times(const struct counts *counts, uint32_t event, struct reading *reading)
 {
-    uint32_t type = counts->setup.events->at[event].parts.at[0].attr.type;
-    if (type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT || type == PERF_TYPE_TRACEPOINT)
+    const struct event_spec *spec = &counts->setup.events->at[event];
+    if (spec->unavailable || !reading_multiplexed(reading))
+        return;
+    uint32_t type = spec->parts.at[0].attr.type;
+    bool soft =
+        type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT || type == PERF_TYPE_TRACEPOINT;
+    vec_for_each (other, counts->setup.events) { /* it takes turns with its group */
+        if (spec->group && other->group == spec->group && !other->unavailable) {
+            type = other->parts.at[0].attr.type;
+            soft &= type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT ||
+                    type == PERF_TYPE_TRACEPOINT;
+        }
+    }
+    if (soft || counts_on_some_cpus(counts, event))
         reading->running = reading->enabled;
 }
 
@@ -51,7 +76,7 @@ static enum count_status status_of(const struct reading *reading)
 
 static struct error *add_count(struct counts *counts, struct count count, struct reading reading)
 {
-    struct profile *profile = counts->setup.pipeline->profile;
+    struct profile *profile = counts_profile(counts);
     const struct source *source = &profile->sources.at[0];
     const struct thread *thread =
         count.owner == COUNT_OF_THREAD ? &profile->threads.at[count.id] : NULL;
@@ -62,93 +87,124 @@ static struct error *add_count(struct counts *counts, struct count count, struct
     return vec_push(&profile->counts, count);
 }
 
-struct error *counts_add_row(struct counts *counts, uint32_t thread, uint32_t event,
-                             struct reading reading, enum count_status status)
+struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint32_t id,
+                             uint32_t event, struct reading reading, enum count_status status)
 {
+    if (owner == COUNT_OF_THREAD) {
+        TRY(vec_extend(&counts->has_row, id + 1, 0));
+        counts->has_row.at[id] = true;
+    }
     settle_times(counts, event, &reading);
-    struct count count = {COUNT_OF_THREAD, thread, event, status, .value = reading.value};
+    struct count count = {owner, id, event, status, .value = reading.value};
     if (status == COUNT_EXACT) {
         count.status = status_of(&reading);
         count.value = reading_scaled(&reading);
     }
     struct event_counts *sums = &counts->events.at[event];
-    sums->rows.value += reading.value;
-    sums->rows.enabled += reading.enabled;
-    sums->rows.running += reading.running;
+    reading_add(&sums->rows, &reading);
     sums->scaled_rows += count.value;
-    sums->status = MAX(sums->status, count.status);
+    sums->unseen_time += count.status == COUNT_UNAVAILABLE ? reading.enabled : 0;
     return add_count(counts, count, reading);
+}
+
+struct error *counts_add_rows(struct counts *counts, enum count_owner owner, uint32_t id,
+                              const struct reading *readings, enum count_status status)
+{
+    for (uint32_t event = 0; event < counts->events.len; event++) {
+        const struct event_spec *spec = &counts->setup.events->at[event];
+        if (!spec->unavailable && (owner != COUNT_OF_CPU || event_attr_on(spec, (int)id)))
+            TRY(counts_add_row(counts, owner, id, event, readings[event], status));
+    }
+    return NULL;
 }
 
 struct error *counts_see_sample(struct counts *counts, const struct sample *sample)
 {
-    if (!counts->engine->estimates_threads)
+    if (counts->rest_use != REST_ESTIMATED)
         return NULL;
-    uint32_t thread = counts->setup.pipeline->profile->tasks.at[sample->task].thread;
+    uint32_t thread = counts_profile(counts)->tasks.at[sample->task].thread;
     uint64_t key = pair_key(thread, sample->event), *weight;
     TRY(id_map_item(&counts->sampled_at, &counts->sampled, key, &weight, 0));
     *weight += sample->weight;
     return NULL;
 }
 
-/* Shares the total out as the event's own samples are. Other events' samples say nothing of it. */
-static struct error *estimate_rows(struct counts *counts, uint32_t event, uint64_t total)
+static uint64_t weight_without_row(const struct counts *counts, const struct id_map_entry *entry,
+                                   uint32_t event)
+{
+    bool wanted = (uint32_t)entry->key == event && !counts_has_row(counts, entry->key >> 32);
+    return wanted ? counts->sampled.at[entry->id] : 0;
+}
+
+/* Shares `rest` out as the event's own samples are. Other events' samples say nothing of it. */
+static struct error *estimate_rows(struct counts *counts, uint32_t event, uint64_t *rest)
 {
     uint64_t all = 0, so_far = 0, given = 0;
     vec_for_each (entry, &counts->sampled_at.entries)
-        all += (uint32_t)entry->key == event ? counts->sampled.at[entry->id] : 0;
+        all += weight_without_row(counts, entry, event);
     vec_for_each (entry, &counts->sampled_at.entries) {
-        if ((uint32_t)entry->key != event || !all)
+        uint64_t weight = weight_without_row(counts, entry, event);
+        if (!weight || !all)
             continue;
-        so_far += counts->sampled.at[entry->id];
-        uint64_t value = (uint64_t)((__uint128_t)total * so_far / all) - given;
+        so_far += weight;
+        uint64_t value = (uint64_t)((__uint128_t)*rest * so_far / all) - given;
         given += value;
         struct count count = {COUNT_OF_THREAD, (uint32_t)(entry->key >> 32), event, COUNT_ESTIMATED,
                               .value = value};
         TRY(add_count(counts, count, (struct reading){0}));
     }
+    *rest -= given;
     return NULL;
 }
 
-static struct error *add_remainder(struct counts *counts, struct count *total)
+static struct error *mark_overdrawn(struct counts *counts, uint32_t event)
 {
-    const struct event_counts *sums = &counts->events.at[total->event];
-    struct profile *profile = counts->setup.pipeline->profile;
-    const char *name = counts->setup.events->at[total->event].name;
-    if (sums->rows.value > sums->total.value) {
-        vec_for_each (count, &profile->counts) {
-            if (count->event == total->event)
-                count->status = MAX(count->status, COUNT_INCOMPLETE);
-        }
-        return profile_add_remark(profile, "the threads' %s add up to more than the total", name);
+    struct profile *profile = counts_profile(counts);
+    vec_for_each (count, &profile->counts) {
+        if (count->event == event)
+            count->status = MAX(count->status, COUNT_INCOMPLETE);
     }
-    struct reading rest = sums->total;
-    rest.value -= sums->rows.value;
-    struct count count = {COUNT_OF_REMAINDER, 0, total->event, total->status,
-                          .value = reading_scaled(&rest)};
-    if (total->status == COUNT_ESTIMATED)
-        total->value = sums->scaled_rows + count.value;
-    if (sums->lost) {
-        count.status = MAX(count.status, COUNT_INCOMPLETE);
-        TRY(profile_add_remark(profile, "count records were lost, so the threads' rows do not add "
-                                        "up to the totals; the difference has its own row"));
-    }
-    return count.value ? add_count(counts, count, rest) : NULL;
+    return profile_add_remark(profile, "the threads' %s add up to more than the kernel's total",
+                              counts->setup.events->at[event].name);
+}
+
+/* Threads that never got a turn on the PMU are taken to have run at the others' rate. */
+static uint64_t scaled_rest(const struct event_counts *sums, const struct reading *whole)
+{
+    uint64_t unseen = sums->unseen_time + (sums->rest.running ? 0 : sums->rest.enabled);
+    if (status_of(whole) != COUNT_ESTIMATED)
+        return sums->rest.value;
+    return reading_scaled(&sums->rest) +
+           (uint64_t)((__uint128_t)whole->value * unseen / whole->running);
 }
 
 static struct error *finish_event(struct counts *counts, uint32_t event)
 {
     struct event_counts *sums = &counts->events.at[event];
-    settle_times(counts, event, &sums->total);
-    struct count total = {COUNT_OF_TOTAL, 0, event, status_of(&sums->total),
-                          .value = reading_scaled(&sums->total)};
-    if (counts->setup.events->at[event].unavailable)
-        total.status = COUNT_UNAVAILABLE;
-    else if (counts->engine->estimates_threads)
-        TRY(estimate_rows(counts, event, total.value));
-    else if (counts->engine != &totals_engine)
-        TRY(add_remainder(counts, &total));
-    return add_count(counts, total, sums->total);
+    const struct event_spec *spec = &counts->setup.events->at[event];
+    struct count total = {COUNT_OF_TOTAL, 0, event, COUNT_UNAVAILABLE};
+    if (spec->unavailable)
+        return add_count(counts, total, (struct reading){0});
+    if (counts_on_some_cpus(counts, event))
+        TRY(profile_add_remark(counts_profile(counts),
+                               "%s counts only while a thread is on a CPU that has it, and is "
+                               "never scaled",
+                               spec->name));
+
+    settle_times(counts, event, &sums->rest);
+    struct reading whole = sums->rows;
+    reading_add(&whole, &sums->rest);
+    struct count rest = {COUNT_OF_REMAINDER, 0, event, status_of(&whole),
+                         .value = scaled_rest(sums, &whole)};
+    total.value = sums->scaled_rows + rest.value;
+    total.status = MAX(rest.status, counts->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT);
+    rest.status = MAX(total.status, sums->lost ? COUNT_INCOMPLETE : COUNT_EXACT);
+    if (counts->rest_use == REST_ESTIMATED && rest.value)
+        TRY(estimate_rows(counts, event, &rest.value));
+    if (counts->rest_use != REST_NOT_SHOWN && rest.value)
+        TRY(add_count(counts, rest, sums->rest));
+    TRY(add_count(counts, total, whole));
+    return sums->overdrawn ? mark_overdrawn(counts, event) : NULL;
 }
 
 struct error *counts_finish(struct counts *counts)

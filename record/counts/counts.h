@@ -1,7 +1,9 @@
 /* Each thread's count of each event. Counting is separate from sampling, and checked on every run:
- * the rows must add up to the kernel's total, and what is left over gets a row of its own. */
+ * every thread that the kernel told of must have a row, the rows must add up to the total, and what
+ * is left over gets a row of its own. */
 #pragma once
 
+#include "record/counts/tracer.h"
 #include "record/options.h"
 #include "record/pipeline.h"
 #include "record/rings.h"
@@ -11,6 +13,7 @@ struct counts_setup {
     const struct watch *watch;
     struct pipeline *pipeline;
     struct rings *rings;
+    struct tracer *tracer;
     size_t ring_size;
 };
 
@@ -19,22 +22,33 @@ struct counts;
 /* A way of getting the counts. It adds rows with counts_add_row() as they become known. */
 struct counts_engine {
     const char *name;
-    bool uses_rings;        /* one for each event and CPU */
-    bool estimates_threads; /* it has no rows, so they are derived from the samples */
-    /* Before the target starts. It may set counts->state. */
+    bool uses_rings; /* one for each event and CPU */
+    /* Opens counters on what is watched. It may set counts->state. */
     struct error *(*open)(struct counts *counts);
-    /* After the rings were disabled and drained: adds the last rows, and fills in the totals. */
+    /* Once the pipeline knows the watched threads. May be NULL. */
+    struct error *(*start)(struct counts *counts);
+    /* For counters that have no ring. May be NULL. */
+    void (*enable)(struct counts *counts, bool enable);
+    /* After all was disabled and drained: adds the last rows, and fills in `rest`. */
     struct error *(*finish)(struct counts *counts);
     /* Also after a failed open. */
     void (*close)(struct counts *counts);
 };
 
 struct event_counts {
-    struct reading total;
     struct reading rows; /* their sum, unscaled */
+    struct reading rest; /* what was counted, but is in no row */
     uint64_t scaled_rows;
-    enum count_status status; /* the worst of the rows */
-    bool lost;                /* records of some rows never came */
+    uint64_t unseen_time; /* of rows that never got a turn on the PMU */
+    bool lost;            /* records of some rows never came */
+    bool overdrawn;       /* the rows exceed the kernel's total */
+};
+
+/* What becomes of the rest. */
+enum rest_use {
+    REST_IN_ONE_ROW,
+    REST_ESTIMATED, /* shared out by the event's samples, where it has any */
+    REST_NOT_SHOWN,
 };
 
 /* Zeroed, it is closed. */
@@ -42,27 +56,49 @@ struct counts {
     const struct counts_engine *engine;
     struct counts_setup setup;
     void *state;
+    bool enabled;
+    bool incomplete; /* some work was not counted at all; a remark says which */
+    enum rest_use rest_use;
     VEC(struct event_counts) events;
+    VEC(bool) has_row;        /* by thread */
     struct id_map sampled_at; /* thread and event to a place in `sampled` */
     u64_vec sampled;          /* weights, for estimates */
 };
 
-extern const struct counts_engine kernel_engine, totals_engine, estimating_engine;
+extern const struct counts_engine kernel_engine; /* exiting threads report their counts */
+extern const struct counts_engine trace_engine;  /* a meter on each thread, from its birth */
+extern const struct counts_engine family_engine; /* one on each watched thread and its offspring */
+extern const struct counts_engine totals_engine; /* the same, with no rows */
+extern const struct counts_engine cpu_engine;    /* one on each CPU */
 
-/* Whether this kernel reports each exiting thread's counts. It starts a child process. */
+/* Whether this kernel reports each exiting thread's counts. It starts a child process, so call it
+ * before any event is open. */
 MUST_CHECK struct error *kernel_engine_probe(const int_vec *cpus, bool *works);
 
-/* Call this before any event is open. */
-MUST_CHECK struct error *counts_choose_engine(enum count_engine wanted, const struct watch *watch,
-                                              struct profile *profile,
-                                              const struct counts_engine **engine);
 MUST_CHECK struct error *counts_open(struct counts *counts, const struct counts_engine *engine,
                                      const struct counts_setup *setup);
+/* Call this once the pipeline knows the watched threads, before any record is drained. */
+MUST_CHECK struct error *counts_start(struct counts *counts);
+void counts_enable(struct counts *counts, bool enable);
 MUST_CHECK struct error *counts_see_sample(struct counts *counts, const struct sample *sample);
 /* Adds the totals and remainders to the profile, whose source has its end time. */
 MUST_CHECK struct error *counts_finish(struct counts *counts);
 void counts_close(struct counts *counts);
 
-/* For engines: one thread's joined, unscaled reading. */
-MUST_CHECK struct error *counts_add_row(struct counts *counts, uint32_t thread, uint32_t event,
-                                        struct reading reading, enum count_status status);
+/* For engines: a thread's or a CPU's joined, unscaled reading. */
+MUST_CHECK struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint32_t id,
+                                        uint32_t event, struct reading reading,
+                                        enum count_status status);
+/* The same for a reading of each event. */
+MUST_CHECK struct error *counts_add_rows(struct counts *counts, enum count_owner owner, uint32_t id,
+                                         const struct reading *readings, enum count_status status);
+
+static inline bool counts_has_row(const struct counts *counts, uint32_t thread)
+{
+    return thread < counts->has_row.len && counts->has_row.at[thread];
+}
+
+static inline struct profile *counts_profile(const struct counts *counts)
+{
+    return counts->setup.pipeline->profile;
+}

@@ -6,6 +6,8 @@
  * every CPU's ring, and writers from different CPUs corrupt a shared one. */
 #include "record/counts/counts.h"
 
+#include "base/text.h"
+
 #include <errno.h>
 #include <sys/wait.h>
 
@@ -60,8 +62,19 @@ static struct error *handle_read(void *context, uint32_t event, const struct rec
     reading_join(&partial->sum, &record->reading);
     if (++partial->parts < state->parts_of_event.at[event])
         return NULL;
-    TRY(counts_add_row(counts, thread, event, partial->sum, COUNT_EXACT));
+    TRY(counts_add_row(counts, COUNT_OF_THREAD, thread, event, partial->sum, COUNT_EXACT));
     return remove_partial(state, (uint32_t)(partial - state->partials.at));
+}
+
+static const struct ring *find_leader(const struct counts *counts, unsigned group, int cpu)
+{
+    const struct kernel_state *state = counts->state;
+    vec_for_each (ring, &state->rings) {
+        if (group && counts->setup.events->at[(*ring)->event].group == group &&
+            (*ring)->cpu == (uint32_t)cpu)
+            return *ring;
+    }
+    return NULL;
 }
 
 static struct error *open_event(struct counts *counts, uint32_t event)
@@ -77,6 +90,7 @@ static struct error *open_event(struct counts *counts, uint32_t event)
         request.name = spec->name;
         request.handler = (struct ring_handler){handle_read, counts};
         request.event = event;
+        request.leader = find_leader(counts, spec->group, *cpu);
         struct ring *ring;
         TRY(rings_open(setup->rings, setup->watch, &request, &ring));
         TRY(vec_push(&state->rings, ring));
@@ -95,24 +109,88 @@ static struct error *open_kernel(struct counts *counts)
     return NULL;
 }
 
+static struct error *read_total(struct counts *counts, uint32_t event, struct reading *total)
+{
+    const struct kernel_state *state = counts->state;
+    *total = (struct reading){0};
+    vec_for_each (ring, &state->rings) {
+        if ((*ring)->event != event)
+            continue;
+        struct reading part;
+        TRY(counter_read((*ring)->fds.at[0], &part, NULL));
+        /* Living threads' parts were disabled one by one, and all ran only until the first was. */
+        uint64_t enabled = total->enabled ? MIN(total->enabled, part.enabled) : part.enabled;
+        reading_join(total, &part);
+        total->enabled = enabled;
+        counts->events.at[event].lost |= (*ring)->lost > 0;
+    }
+    return NULL;
+}
+
+static uint64_t less(uint64_t whole, uint64_t part)
+{
+    return whole - MIN(whole, part);
+}
+
+/* What no thread has reported is exactly what the silent ones have counted together. */
+static struct error *find_rest(struct counts *counts, uint32_t event)
+{
+    struct event_counts *sums = &counts->events.at[event];
+    struct reading total;
+    TRY(read_total(counts, event, &total));
+    sums->overdrawn = sums->rows.value > total.value;
+    sums->rest = (struct reading){less(total.value, sums->rows.value),
+                                  less(total.enabled, sums->rows.enabled),
+                                  less(total.running, sums->rows.running)};
+    if (!reading_multiplexed(&total))
+        sums->rest.enabled = sums->rest.running;
+    return NULL;
+}
+
+static struct error *explain_rest(struct counts *counts)
+{
+    struct profile *profile = counts_profile(counts);
+    bool lost = false, any = false;
+    vec_for_each (sums, &counts->events) {
+        lost |= sums->lost;
+        any |= sums->rest.value > 0;
+    }
+    if (lost)
+        return profile_add_remark(profile, "count records were lost, so the threads' rows do not "
+                                           "add up to the totals; the difference has its own row, "
+                                           "and --counts trace avoids it");
+    uint32_t silent = 0, last = 0;
+    for (uint32_t thread = 0; thread < profile->threads.len; thread++) {
+        silent += !counts_has_row(counts, thread);
+        last = counts_has_row(counts, thread) ? last : thread;
+    }
+    if (silent == 1 && !profile->losses[LOSS_TASK_RECORDS]) {
+        for (uint32_t event = 0; event < counts->events.len; event++) {
+            struct reading *rest = &counts->events.at[event].rest;
+            if (!counts->setup.events->at[event].unavailable)
+                TRY(counts_add_row(counts, COUNT_OF_THREAD, last, event, *rest, COUNT_EXACT));
+            *rest = (struct reading){0};
+        }
+        return NULL;
+    }
+    if (!any)
+        return NULL;
+    return profile_add_remark(
+        profile,
+        "the threads' rows do not add up to the totals: %s threads still "
+        "ran at the end, and share one row; --counts trace gives each its own",
+        text_count(silent).text);
+}
+
 static struct error *finish_kernel(struct counts *counts)
 {
     struct kernel_state *state = counts->state;
     vec_for_each (partial, &state->partials)
-        TRY(counts_add_row(counts, partial->thread, partial->event, partial->sum,
+        TRY(counts_add_row(counts, COUNT_OF_THREAD, partial->thread, partial->event, partial->sum,
                            COUNT_INCOMPLETE));
-    vec_for_each (ring, &state->rings) {
-        struct event_counts *sums = &counts->events.at[(*ring)->event];
-        struct reading part;
-        TRY(counter_read((*ring)->fds.at[0], &part, NULL));
-        /* Living threads' parts were disabled one by one, and all ran only until the first was. */
-        uint64_t enabled =
-            sums->total.enabled ? MIN(sums->total.enabled, part.enabled) : part.enabled;
-        reading_join(&sums->total, &part);
-        sums->total.enabled = enabled;
-        sums->lost |= (*ring)->lost > 0;
-    }
-    return NULL;
+    for (uint32_t event = 0; event < counts->events.len; event++)
+        TRY(find_rest(counts, event));
+    return explain_rest(counts);
 }
 
 static void close_kernel(struct counts *counts)
@@ -146,7 +224,7 @@ struct error *kernel_engine_probe(const int_vec *cpus, bool *works)
     CLEANUP(rings_deinit) struct rings rings;
     TRY(rings_init(&rings));
     int self = 0;
-    struct watch watch = {.tasks = {&self, 1, 0}, .inherit = true, .start_disabled = true};
+    struct watch watch = {.tasks = {&self, 1, 0}, .inherit = true, .paused = true};
     struct perf_event_attr attr = perf_dummy_attr();
     size_t reads = 0;
     *works = false;

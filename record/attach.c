@@ -1,0 +1,216 @@
+/* Running processes and threads (-p, -t) and whole CPUs (-a, -C) as a session's subject. */
+#include "record/session_private.h"
+
+#include "counters/cpus.h"
+#include "record/counts/hazards.h"
+
+#include <errno.h>
+
+enum { LISTING_TRIES = 8 };
+
+static struct ring_handler pipeline_of(struct session *session)
+{
+    return (struct ring_handler){pipeline_handle, &session->pipeline};
+}
+
+static struct error *check_task(const struct record_options *options, pid_t id)
+{
+    pid_t pid = procfs_status(id).pid;
+    const char *kind = options->pids.len ? "process" : "thread";
+    if (!(options->pids.len ? procfs_process_lives(id) : procfs_thread_lives(id)))
+        return error_new(ERROR_NOT_FOUND, "there is no %s %d\nFind its number with ps -eT.", kind,
+                         id);
+    if (options->pids.len && pid != id)
+        return error_new(ERROR_USAGE, "%d is a thread of process %d\nUse -t %d, or -p %d.", id, pid,
+                         id, pid);
+    if (pid == getpid())
+        return error_new(ERROR_USAGE, "%s %d is prof itself", kind, id);
+    struct perf_event_attr dummy = perf_dummy_attr();
+    AUTO_CLOSE int fd = perf_open(&dummy, id, -1, -1);
+    if (fd >= 0 || (errno != EACCES && errno != EPERM))
+        return NULL;
+    return error_advise(error_errno(errno, "cannot attach to %s %d", kind, id),
+                        "It is another user's, or has changed its rights. Run prof as root.");
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+    const struct task_id *a = left, *b = right;
+    return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->tid, b->tid);
+}
+
+/* They come out sorted. A frozen process may have forked, so the tracer has the whole list. */
+static struct error *list_tasks(const struct session *session, task_list *tasks)
+{
+    tasks->len = 0;
+    vec_for_each (tracee, &session->tracer.tracees.entries) {
+        pid_t tid = (pid_t)tracee->key;
+        TRY(vec_push(tasks, (struct task_id){procfs_status(tid).pid, tid}));
+    }
+    if (!tasks->len) {
+        vec_for_each (pid, &session->options->pids)
+            TRY(procfs_threads(*pid, tasks));
+        vec_for_each (tid, &session->options->tids)
+            TRY(vec_push(tasks, (struct task_id){procfs_status(*tid).pid, *tid}));
+    }
+    vec_sort(tasks, compare_tasks);
+    return NULL;
+}
+
+static struct error *tell_mappings(struct session *session, const task_list *tasks)
+{
+    struct ring_handler handler = pipeline_of(session);
+    for (size_t i = 0; i < tasks->len && !session->options->sampling.off; i++) {
+        pid_t pid = tasks->at[i].pid;
+        if (pid && (i == 0 || pid != tasks->at[i - 1].pid))
+            TRY(procfs_tell_mappings(pid, clock_ns(CLOCK_MONOTONIC), &handler));
+    }
+    return NULL;
+}
+
+static struct error *tell_tasks(struct session *session, const task_list *tasks)
+{
+    struct ring_handler handler = pipeline_of(session);
+    vec_for_each (task, tasks)
+        TRY(procfs_tell_name(*task, clock_ns(CLOCK_MONOTONIC), &handler));
+    return tell_mappings(session, tasks);
+}
+
+/* Stores why not all could be frozen, or NULL. */
+static struct error *freeze(struct session *session, const char **obstacle)
+{
+    vec_for_each (pid, &session->options->pids) {
+        TRY(hazard_of_process(*pid, obstacle));
+        if (*obstacle)
+            return NULL;
+    }
+    vec_for_each (pid, &session->options->pids) {
+        int refusal;
+        TRY(tracer_freeze(&session->tracer, *pid, &refusal));
+        if (refusal) {
+            TRY(tracer_release(&session->tracer));
+            *obstacle = session_explain_refusal(*pid);
+            return NULL;
+        }
+    }
+    return NULL;
+}
+
+static bool has_newcomer(const task_list *before, const task_list *after)
+{
+    vec_for_each (task, after) {
+        if (!before->len || !bsearch(task, before->at, before->len, sizeof(*task), compare_tasks))
+            return true;
+    }
+    return false;
+}
+
+/* A thread born while the events are being opened has inherited some, all or none of them. Unless
+ * its process is frozen, the only cure is to start again. */
+static struct error *open_on_tasks(struct session *session, const struct counts_engine *engine,
+                                   task_list *tasks)
+{
+    AUTO_VEC task_list after = {0};
+    for (int tries = 1;; tries++) {
+        TRY(list_tasks(session, tasks));
+        session->watch.tasks.len = 0;
+        vec_for_each (task, tasks)
+            TRY(vec_push(&session->watch.tasks, task->tid));
+        TRY(session_open_events(session, engine));
+        if (engine == &trace_engine || !session->watch.inherit)
+            return NULL;
+        TRY(list_tasks(session, &after));
+        if (!has_newcomer(tasks, &after))
+            return NULL;
+        if (tries == LISTING_TRIES)
+            break;
+        session_close_events(session);
+    }
+    session->counts.incomplete = true;
+    return profile_add_remark(session->profile, "threads kept starting while prof attached, and "
+                                                "some of those may be missing");
+}
+
+struct error *attach_to_tasks(struct session *session)
+{
+    const struct record_options *options = session->options;
+    vec_for_each (id, options->pids.len ? &options->pids : &options->tids)
+        TRY(check_task(options, *id));
+    session->watch.inherit = options->pids.len > 0;
+    session->pipeline.tasks.ignores_births = !session->watch.inherit;
+
+    /* Opening the mapped files takes long, so it is done before any thread or ring has to wait. */
+    AUTO_VEC task_list tasks = {0};
+    TRY(list_tasks(session, &tasks));
+    TRY(tell_mappings(session, &tasks));
+
+    const struct counts_engine *engine =
+        options->engine == ENGINE_OFF ? &totals_engine : &family_engine;
+    if (options->pids.len && options->engine != ENGINE_OFF) {
+        const char *obstacle = NULL;
+        TRY(freeze(session, &obstacle));
+        if (obstacle)
+            TRY(session_remark_untraced(session, "the process", obstacle));
+        else
+            engine = &trace_engine;
+    }
+    session_mark_start(session);
+    TRY(open_on_tasks(session, engine, &tasks));
+    TRY(tell_tasks(session, &tasks));
+    TRY(counts_start(&session->counts));
+    if (engine == &trace_engine)
+        tracer_thaw(&session->tracer);
+    return NULL;
+}
+
+static struct error *choose_cpus(const struct record_options *options, struct watch *watch)
+{
+    vec_for_each (cpu, options->cpus.len ? &options->cpus : &watch->cpus) {
+        if (!cpus_contain(&watch->cpus, *cpu))
+            return error_new(ERROR_USAGE, "CPU %d is not online\nlscpu lists those that are.",
+                             *cpu);
+        TRY(vec_push(&watch->chosen_cpus, *cpu));
+    }
+    struct perf_event_attr dummy = perf_dummy_attr();
+    AUTO_CLOSE int fd = perf_open(&dummy, -1, watch->chosen_cpus.at[0], -1);
+    if (fd < 0 && (errno == EACCES || errno == EPERM))
+        return error_advise(error_errno(errno, "cannot watch whole CPUs"),
+                            "Run as root, or: sudo sysctl kernel.perf_event_paranoid=0");
+    return vec_push(&watch->tasks, -1);
+}
+
+struct error *attach_to_cpus(struct session *session)
+{
+    struct watch *watch = &session->watch;
+    bool paused = watch->paused;
+    watch->paused = true; /* until every process is known */
+    TRY(choose_cpus(session->options, watch));
+    TRY(session_open_events(session, &cpu_engine));
+    if (!session->options->sampling.off) {
+        AUTO_VEC int_vec pids = {0};
+        AUTO_VEC task_list tasks = {0};
+        TRY(procfs_processes(&pids));
+        TRY(vec_push(&tasks, (struct task_id){0, 0}));
+        vec_for_each (pid, &pids)
+            TRY(procfs_threads(*pid, &tasks));
+        TRY(tell_tasks(session, &tasks));
+    }
+    session_mark_start(session);
+    if (!paused)
+        session_enable(session, true);
+    return NULL;
+}
+
+bool attach_has_ended(const struct session *session)
+{
+    const struct record_options *options = session->options;
+    vec_for_each (pid, &options->pids) {
+        if (procfs_process_lives(*pid))
+            return false;
+    }
+    vec_for_each (tid, &options->tids) {
+        if (procfs_thread_lives(*tid))
+            return false;
+    }
+    return options->pids.len || options->tids.len;
+}

@@ -1,0 +1,45 @@
+/* What the engines that put meters on threads have in common. An account is a thread's meter. A
+ * family's meter is inherited, so it also holds all that the thread starts later; it makes a row
+ * only if the thread has started nothing. The totals are the sum of the meters, because a second
+ * set of counters would take the PMU's room from the first. */
+#pragma once
+
+#include "record/counts/counts.h"
+#include "record/counts/meter.h"
+
+struct account {
+    struct meter *meter; /* NULL if it could not be opened */
+    pid_t tid;
+    uint32_t thread; /* NO_ID until the start */
+    bool family;
+    enum count_status status;
+    struct reading readings[]; /* by event: those of its earlier meters */
+};
+
+/* The state of such an engine. */
+struct accounts {
+    struct meter_plan plan;
+    VEC(struct account *) all;
+    struct id_map single_at; /* the tid of an account that is no family's, to its place */
+    id_vec remarked;         /* for the engine: what it has told already */
+};
+
+/* Opens an account for each watched task. */
+MUST_CHECK struct error *accounts_open(struct counts *counts, bool families);
+MUST_CHECK struct error *accounts_start(struct counts *counts);
+void accounts_enable(struct counts *counts, bool enable);
+MUST_CHECK struct error *accounts_finish(struct counts *counts);
+void accounts_close(struct counts *counts);
+
+/* Adds an account with no meter yet. */
+MUST_CHECK struct error *accounts_add(struct counts *counts, pid_t tid, uint32_t thread,
+                                      struct account **account);
+/* Gives an account a new meter, and keeps what the old one has counted. */
+MUST_CHECK struct error *accounts_install(struct counts *counts, struct account *account,
+                                          bool family, enum meter_start start);
+/* NULL if there is none, or it is a family's. */
+struct account *accounts_find(const struct counts *counts, pid_t tid);
+MUST_CHECK struct error *accounts_renumber(struct counts *counts, struct account *account,
+                                           pid_t tid);
+/* Turns the account of a thread that has exited into its row, and frees it. */
+MUST_CHECK struct error *accounts_settle(struct counts *counts, struct account *account);

@@ -113,6 +113,7 @@ struct error *run_options_check(const struct command *command, const struct reco
 void run_options_deinit(struct record_options *options)
 {
     vec_free(&options->events);
+    vec_free(&options->labels);
     vec_free(&options->pids);
     vec_free(&options->tids);
     vec_free(&options->cpus);

@@ -7,7 +7,7 @@
 #include <sys/signalfd.h>
 
 #define TICK (250 * NS_PER_MS)
-#define FLUSH_INTERVAL (750 * NS_PER_MS)
+#define FLUSH_INTERVAL (500 * NS_PER_MS)
 /* A signal sent to the process group has reached the target too, which then ends within this. */
 #define FORWARD_AFTER (200 * NS_PER_MS)
 /* Threads report their counts as they exit, so a signalled target gets this long to do so. */
@@ -171,6 +171,7 @@ static struct error *wait_once(struct loop *loop)
     if (count < 0 && errno != EINTR)
         return error_errno(errno, "cannot wait for samples");
     TRY(rings_drain(&session->rings));
+    pipeline_drained(&session->pipeline);
     loop->now = clock_ns(CLOCK_MONOTONIC);
     if (session->tracer.behind)
         TRY(session_reap(session));
@@ -254,12 +255,15 @@ static bool await_signal(struct session *session, int timeout)
     return false;
 }
 
-void session_await_target(struct session *session)
+void session_await_target(struct session *session, const struct error *failure)
 {
     enum { SILENT_MS = 500 };
     if (!target_runs(&session->target) || !await_signal(session, 0) ||
         (session->terminated && !await_signal(session, SILENT_MS)))
         return;
+    if (failure)
+        note(&session->observer->notes, "%.*s", (int)strcspn(failure->message, "\n"),
+             failure->message);
     note(&session->observer->notes, "recording has stopped; waiting for %s to end",
          session->options->command[0]);
     while (await_signal(session, -1))

@@ -3,7 +3,7 @@
 
 #include "base/vec.h"
 
-enum call_graph { CALL_GRAPH_DWARF, CALL_GRAPH_NONE };
+enum call_graph { CALL_GRAPH_DWARF, CALL_GRAPH_NONE, CALL_GRAPH_FP };
 
 enum count_engine { ENGINE_AUTO, ENGINE_KERNEL, ENGINE_TRACE, ENGINE_OFF };
 
@@ -24,6 +24,7 @@ struct record_options {
     struct sampling_options sampling;
     enum count_engine engine;
     const char *output; /* NULL writes no file */
+    string_vec labels;  /* KEY=VALUE */
 
     /* At most one kind of these. The command then only says for how long. */
     int_vec pids, tids, cpus;

@@ -204,8 +204,9 @@ struct error *record_run(const struct record_options *options,
     session_close_events(&session);
     target_abandon(&session.target);
     error = error_first(error, tracer_release(&session.tracer));
+    status->wrote_file = session.output.committed;
     recording_close(&session);
-    session_await_target(&session);
+    session_await_target(&session, error);
     status->target_ended = session.target.ended;
     status->target_status = session.terminated ? 0 : session.target.status;
 

@@ -7,6 +7,7 @@
 struct record_status {
     struct sample_totals totals;
     uint64_t elapsed, file_size;
+    bool wrote_file; /* and not a stream or a device */
     bool target_ended;
     int target_status; /* as waitpid gives it; 0 if there was no command, or prof ended it */
     int interrupted;   /* the signal that asked prof to stop, or 0 */

@@ -61,8 +61,9 @@ bool attach_has_ended(const struct session *session);
 
 /* Drains the rings until the subject ends, the time is up, or somebody asks for the end. */
 MUST_CHECK struct error *session_loop(struct session *session);
-/* Waits for the target after the recording is over, unless another signal comes first. */
-void session_await_target(struct session *session);
+/* Waits for the target after the recording is over, unless another signal comes first. If it
+ * has to wait, it tells of the failure, which may be NULL, now. */
+void session_await_target(struct session *session, const struct error *failure);
 
 MUST_CHECK struct error *recording_open(struct session *session);
 MUST_CHECK struct error *recording_start(struct session *session);

@@ -21,6 +21,8 @@ static void arguments_deinit(struct arguments *arguments)
 static const struct option_spec options[] = {
     {'o', "output", "FILE", option_string, AT(record.output),
      "the recording (prof.data); one that exists becomes FILE.old"},
+    {0, "label", "KEY=VALUE", option_list, AT(record.labels),
+     "stored in the recording, and exported"},
     {'q', "quiet", NULL, option_flag, AT(quiet), "print only errors"},
     {0},
 };
@@ -29,14 +31,21 @@ static struct error *print_summary(const struct record_options *record,
                                    const struct profile *profile,
                                    const struct record_status *status)
 {
-    size_t sampled = 0;
-    vec_for_each (event, &profile->events)
-        sampled += (event->flags & EVENT_SAMPLED) != 0;
+    uint32_t sampled = 0, event = NO_ID;
+    for (uint32_t id = 0; id < profile->events.len; id++) {
+        if (profile->events.at[id].flags & EVENT_SAMPLED)
+            event = sampled++ ? NO_ID : id;
+    }
     AUTO_BUFFER struct buffer summary = {0};
-    summarize_samples(profile, sampled == 1 ? 0 : NO_ID, status->totals.ends, &summary);
+    summarize_samples(profile, event, status->totals.ends, &summary);
     say("%s", buffer_text(&summary));
 
     const char *path = record->output;
+    if (!status->wrote_file) {
+        say("wrote %s (%s)", strcmp(path, "-") == 0 ? "standard output" : path,
+            text_size(status->file_size).text);
+        return buffer_check(&summary);
+    }
     bool named = strcmp(path, "prof.data") != 0;
     const char *quote = strpbrk(path, " \t$&()*;<>?[]|\"\\") ? "'" : "";
     say("wrote %s (%s); next: prof report%s%s%s%s%s", path, text_size(status->file_size).text,
@@ -66,8 +75,8 @@ static struct error *run(int argc, char **argv, int *exit_status)
 const struct command record_command = {
     .name = "record",
     .rank = 10,
-    .operands = "[--] COMMAND...",
-    .summary = "Run a command, sample its stacks, and count each thread's events",
+    .operands = "[--] [COMMAND...]",
+    .summary = "Sample the stacks of a command or a process, and count each thread's events",
     .example = "prof record -e cycles,instructions ./program --its-option",
     .groups = {{"Options", options, 0},
                {"What to measure", run_option_specs, AT(record)},

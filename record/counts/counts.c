@@ -33,38 +33,16 @@ void counts_close(struct counts *counts)
     *counts = (struct counts){0};
 }
 
-/* On a hybrid CPU, an event may exist on only one type of core. */
-static bool counts_on_some_cpus(const struct counts *counts, uint32_t event)
-{
-    const struct event_spec *spec = &counts->setup.events->at[event];
-    if (counts->engine == &cpu_engine || spec->unavailable)
-        return false;
-    vec_for_each (cpu, &counts->setup.watch->cpus) {
-        if (!event_attr_on(spec, *cpu))
-            return true;
-    }
-    return false;
-}
-
-/* Only events that need a hardware counter can be made to take turns, and time on a core that
- * lacks the event is not a missed turn. */
+/* Only an event that needs a hardware counter, or is in a group with one, has to take turns. */
 static void settle_times(const struct counts *counts, uint32_t event, struct reading *reading)
 {
     const struct event_spec *spec = &counts->setup.events->at[event];
-    if (spec->unavailable || !reading_multiplexed(reading))
-        return;
-    uint32_t type = spec->parts.at[0].attr.type;
-    bool soft =
-        type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT || type == PERF_TYPE_TRACEPOINT;
-    vec_for_each (other, counts->setup.events) { /* it takes turns with its group */
-        if (spec->group && other->group == spec->group && !other->unavailable) {
-            type = other->parts.at[0].attr.type;
-            soft &= type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_BREAKPOINT ||
-                    type == PERF_TYPE_TRACEPOINT;
-        }
+    vec_for_each (other, counts->setup.events) {
+        bool together = other == spec || (spec->group && other->group == spec->group);
+        if (together && !other->unavailable && event_uses_pmu(other))
+            return;
     }
-    if (soft || counts_on_some_cpus(counts, event))
-        reading->running = reading->enabled;
+    reading->running = reading->enabled;
 }
 
 static enum count_status status_of(const struct reading *reading)
@@ -185,11 +163,6 @@ static struct error *finish_event(struct counts *counts, uint32_t event)
     struct count total = {COUNT_OF_TOTAL, 0, event, COUNT_UNAVAILABLE};
     if (spec->unavailable)
         return add_count(counts, total, (struct reading){0});
-    if (counts_on_some_cpus(counts, event))
-        TRY(profile_add_remark(counts_profile(counts),
-                               "%s counts only while a thread is on a CPU that has it, and is "
-                               "never scaled",
-                               spec->name));
 
     settle_times(counts, event, &sums->rest);
     struct reading whole = sums->rows;

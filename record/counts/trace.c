@@ -6,6 +6,13 @@
 
 enum remark { REMARK_LEFT, REMARK_RIGHTS, REMARK_UNCOUNTED };
 
+static struct error *catch_up(struct counts *counts)
+{
+    TRY(rings_drain(counts->setup.rings));
+    pipeline_drained(counts->setup.pipeline);
+    return NULL;
+}
+
 /* A build can run the same program thousands of times. */
 static struct error *first_time(struct counts *counts, enum remark remark, bool *first)
 {
@@ -48,7 +55,7 @@ static struct error *install(struct counts *counts, struct account *account, boo
 static struct error *find_newborn(struct counts *counts, pid_t tid, uint32_t *thread)
 {
     struct pipeline *pipeline = counts->setup.pipeline;
-    TRY(rings_drain(counts->setup.rings));
+    TRY(catch_up(counts));
     *thread = tasks_find(&pipeline->tasks, (uint32_t)tid);
     if (*thread != NO_ID && !counts_has_row(counts, *thread))
         return NULL;
@@ -85,7 +92,7 @@ static bool in_a_family(const struct counts *counts, uint32_t thread)
 static struct error *handle_exit(void *context, pid_t tid)
 {
     struct counts *counts = context;
-    TRY(rings_drain(counts->setup.rings));
+    TRY(catch_up(counts));
     struct account *account = accounts_find(counts, tid);
     if (!account) {
         uint32_t thread = tasks_find(&counts->setup.pipeline->tasks, (uint32_t)tid);
@@ -132,7 +139,7 @@ static struct error *check_rights(struct counts *counts, struct account *account
 static struct error *handle_exec(void *context, pid_t pid, pid_t former, bool *leave)
 {
     struct counts *counts = context;
-    TRY(rings_drain(counts->setup.rings));
+    TRY(catch_up(counts));
     struct account *account = accounts_find(counts, former);
     if (!account)
         return NULL;

@@ -7,13 +7,31 @@
 #include <errno.h>
 #include <sys/utsname.h>
 
+static void describe_numbers(struct buffer *text, const char *what, const int_vec *numbers)
+{
+    vec_for_each (number, numbers)
+        buffer_printf(text, "%s%d", number == numbers->at ? what : ",", *number);
+}
+
+static void describe_targets(const struct record_options *options, struct buffer *text)
+{
+    describe_numbers(text, "process ", &options->pids);
+    describe_numbers(text, "thread ", &options->tids);
+    describe_numbers(text, "CPU ", &options->cpus);
+    if (options->all_cpus && !options->cpus.len)
+        buffer_add_text(text, "all CPUs");
+    if (text->len && record_has_command(options))
+        buffer_add_text(text, " during");
+    for (char **word = options->command; word && *word; word++)
+        buffer_printf(text, text->len ? " %s" : "%s", *word);
+}
+
 static struct error *describe_source(struct session *session)
 {
     struct profile *profile = session->profile;
     struct source *source = &profile->sources.at[0];
     AUTO_BUFFER struct buffer command = {0};
-    for (char **word = session->options->command; word && *word; word++)
-        buffer_printf(&command, command.len ? " %s" : "%s", *word);
+    describe_targets(session->options, &command);
     TRY(profile_intern(profile, buffer_text(&command), &source->command));
     TRY(buffer_check(&command));
 
@@ -24,9 +42,30 @@ static struct error *describe_source(struct session *session)
     return profile_intern(profile, system.release, &source->kernel);
 }
 
+static struct error *add_label(struct profile *profile, const char *text)
+{
+    size_t length = strcspn(text, "=");
+    if (!length || !text[length])
+        return error_new(ERROR_USAGE, "'%s' is not a label\nWrite it as --label KEY=VALUE.", text);
+    if (profile->labels.len >= MAX_LABELS)
+        return error_new(ERROR_USAGE, "a recording holds at most %d labels", MAX_LABELS);
+    struct label label = {0};
+    TRY(strings_intern_n(&profile->strings, text, length, &label.key));
+    TRY(profile_intern(profile, text + length + 1, &label.value));
+    vec_for_each (known, &profile->labels) {
+        if (known->key == label.key) {
+            *known = label;
+            return NULL;
+        }
+    }
+    return vec_push(&profile->labels, label);
+}
+
 struct error *recording_open(struct session *session)
 {
     TRY(describe_source(session));
+    vec_for_each (label, &session->options->labels)
+        TRY(add_label(session->profile, *label));
     const char *path = session->options->output;
     if (!path)
         return NULL;

@@ -21,9 +21,9 @@ static struct error *add_generic(event_catalog *catalog, uint32_t type, enum eve
     for (const struct generic_event *event = NULL; (event = generic_event_after(event));) {
         if (event->type != type)
             continue;
-        AUTO_FREE char *description = event->alias
-                                          ? text_format("%s; also %s", event->description, event->alias)
-                                          : strdup(event->description);
+        AUTO_FREE char *description =
+            event->alias ? text_format("%s; also %s", event->description, event->alias)
+                         : strdup(event->description);
         TRY_ALLOC(description);
         TRY(add_entry(catalog, kind, event->name, description));
     }

@@ -79,8 +79,8 @@ static int try_open(const struct event_spec *event, const struct event_part *par
         event_prepare_sampler(event, &attr);
         attr.sample_period = 1000000;
     }
-    AUTO_CLOSE int fd = event->whole_cpu ? perf_open(&attr, -1, part->cpus.at[0], -1)
-                                         : perf_open(&attr, 0, -1, -1);
+    AUTO_CLOSE int fd =
+        event->whole_cpu ? perf_open(&attr, -1, part->cpus.at[0], -1) : perf_open(&attr, 0, -1, -1);
     return fd < 0 ? errno : 0;
 }
 

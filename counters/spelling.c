@@ -151,9 +151,9 @@ static struct error *try_generic(struct spelling *spelling)
     if (!generic_parse(spelling->name, &attr) && !generic_parse_raw(spelling->name, &attr))
         return pmus_load(spelling->pmus); /* for the spellings that are tried next */
     spelling->event->kernel_only =
-        attr.type == PERF_TYPE_SOFTWARE &&
-        (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-         attr.config == PERF_COUNT_SW_CPU_MIGRATIONS || attr.config == PERF_COUNT_SW_CGROUP_SWITCHES);
+        attr.type == PERF_TYPE_SOFTWARE && (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                            attr.config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                            attr.config == PERF_COUNT_SW_CGROUP_SWITCHES);
     return add_coded(spelling, attr, NULL);
 }
 
@@ -263,9 +263,11 @@ static struct error *try_vendor(struct spelling *spelling)
     if (found.match == VENDOR_UNKNOWN)
         return NULL;
     if (found.match == VENDOR_MALFORMED)
-        return error_new(ERROR_USAGE, "%s\n`prof list %.*s` shows the forms that it has.",
-                         found.problem, (int)(strrchr(spelling->name, ':') ? strrchr(spelling->name, ':') - spelling->name : INT_MAX),
-                         spelling->name);
+        return error_new(
+            ERROR_USAGE, "%s\n`prof list %.*s` shows the forms that it has.", found.problem,
+            (int)(strrchr(spelling->name, ':') ? strrchr(spelling->name, ':') - spelling->name
+                                               : INT_MAX),
+            spelling->name);
     if (found.match == VENDOR_OTHER_CPU)
         event->unavailable = "it belongs to another model of CPU";
     struct perf_event_attr attr = {.type = given->type,

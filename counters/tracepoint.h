@@ -3,7 +3,7 @@
 
 #include "counters/event.h"
 
-/* NULL if tracefs can be read; otherwise why not, and the remedy. */
+/* NULL if tracefs can be read; otherwise "WHY NOT (REMEDY)". */
 const char *tracepoints_blocked(const struct event_roots *roots);
 
 /* The length of the "SYSTEM:NAME" that `text` starts with, or 0. */

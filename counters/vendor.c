@@ -21,7 +21,8 @@ static void leave_library(pthread_mutex_t **lock)
     pthread_mutex_unlock(*lock);
 }
 
-#define HOLD_LIBRARY CLEANUP(leave_library) __attribute__((unused)) pthread_mutex_t *held_ = enter_library()
+#define HOLD_LIBRARY                                                                               \
+    CLEANUP(leave_library) __attribute__((unused)) pthread_mutex_t *held_ = enter_library()
 
 static bool get_pmu(unsigned id, pfm_pmu_info_t *pmu)
 {

@@ -1,0 +1,16 @@
+/* A list of events, as -e takes it. Nothing is opened. */
+#include "counters/event.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_FREE char *text = strndup((const char *)data, size);
+    CLEANUP(events_deinit) event_list events = {0};
+    if (text)
+        error_destroy(events_parse(&events, text));
+    vec_for_each (event, &events) {
+        if (!*event->name || !event->parts.len)
+            abort();
+    }
+    return 0;
+}

@@ -1,0 +1,191 @@
+#include "report/stat.h"
+
+#include "cli/commands.h"
+#include "cli/destination.h"
+#include "cli/messages.h"
+#include "cli/run_options.h"
+#include "record/output.h"
+#include "report/ledger_output.h"
+#include "report/series.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/wait.h>
+
+struct arguments {
+    struct record_options record;
+    uint64_t repeat;
+    const char *output, *separator;
+    bool json, quiet, all_threads;
+};
+
+static void arguments_deinit(struct arguments *arguments)
+{
+    run_options_deinit(&arguments->record);
+}
+
+#define AT(member) offsetof(struct arguments, member)
+
+static const struct option_spec options[] = {
+    {'r', "repeat", "N", option_positive, AT(repeat), "run it N times, and give mean and spread"},
+    {'T', "threads", NULL, option_flag, AT(all_threads), "a row for every thread, however many"},
+    {0, "per-thread", NULL, option_flag, AT(all_threads), NULL},
+    {'j', "json", NULL, option_flag, AT(json), "print JSON"},
+    {'x', "field-separator", "SEP", option_string, AT(separator), "print separated values"},
+    {'o', "output", "FILE", option_string, AT(output),
+     "print there, not to standard error; - is standard output"},
+    {'q', "quiet", NULL, option_flag, AT(quiet), "print no notes"},
+    {0},
+};
+
+static struct error *check_arguments(const struct arguments *arguments)
+{
+    if (arguments->json && arguments->separator)
+        return error_new(ERROR_USAGE, "--json and -x are two formats\nUse one of them.");
+    if (arguments->separator && (!*arguments->separator || strpbrk(arguments->separator, "\"\r\n")))
+        return error_new(ERROR_USAGE, "-x takes a separator that is not empty, and has no quote or "
+                                      "line break\nWrite it like -x, or -x';'.");
+    return run_options_check(&stat_command, &arguments->record);
+}
+
+static struct error *print_to(FILE *stream, const struct arguments *arguments,
+                              const struct stat_result *result)
+{
+    enum { THREADS_SHOWN = 20 };
+    struct screen screen = screen_for(stream);
+    screen.separator = arguments->separator;
+    if (screen.separator && strcmp(screen.separator, "\\t") == 0)
+        screen.separator = "\t";
+    if (screen.separator)
+        return ledger_separated(result->ledger, &screen);
+    if (!arguments->json)
+        return stat_text(result, arguments->all_threads ? SIZE_MAX : THREADS_SHOWN, &screen);
+    stat_json(result, stream);
+    return NULL;
+}
+
+static bool writes_file(const struct arguments *arguments)
+{
+    return arguments->output && strcmp(arguments->output, "-") != 0;
+}
+
+/* Through a stream of its own, because standard error has no buffer. */
+static struct error *print_result(const struct arguments *arguments, struct output *output,
+                                  const struct stat_result *result)
+{
+    const char *name = arguments->output ? arguments->output : "standard error";
+    /* The exit status must stay the target's, also when the reader has gone. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    int standard = arguments->output ? STDOUT_FILENO : STDERR_FILENO;
+    AUTO_CLOSE int fd = fcntl(writes_file(arguments) ? output->fd : standard, F_DUPFD_CLOEXEC, 0);
+    FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
+    if (!stream)
+        return error_errno(errno, "cannot write %s", name);
+    take_fd(&fd);
+    struct destination destination = {{stream}, name};
+    TRY(destination_close(&destination, print_to(stream, arguments, result)));
+    return writes_file(arguments) ? output_commit(output) : NULL;
+}
+
+/* Scripts get the notes inside JSON; and beside separated values, only if those go to a file. */
+static const struct notes *notes_for(const struct arguments *arguments)
+{
+    bool for_script = !arguments->output && (arguments->json || arguments->separator);
+    return arguments->quiet || for_script ? NULL : &stderr_notes;
+}
+
+struct run {
+    struct profile profile;
+    struct ledger ledger;
+    struct record_status status;
+};
+
+static void run_deinit(struct run *run)
+{
+    ledger_deinit(&run->ledger);
+    profile_deinit(&run->profile);
+}
+
+static struct error *count_once(const struct arguments *arguments, const struct notes *notes,
+                                struct run *run)
+{
+    struct record_observer observer = {notes ? *notes : (struct notes){0}};
+    TRY(profile_init(&run->profile));
+    TRY(record_run(&arguments->record, &observer, &run->profile, &run->status));
+    return ledger_init(&run->ledger, &run->profile, NULL);
+}
+
+/* A run that was cut short would spoil the mean of the others, so it is left out and is the last.
+ */
+static struct error *count_repeatedly(const struct arguments *arguments, struct series *series,
+                                      int *exit_status)
+{
+    const struct notes *notes = notes_for(arguments);
+    size_t told = 0;
+    for (bool cut_short = false; !cut_short && series->elapsed.count < arguments->repeat;) {
+        CLEANUP(run_deinit) struct run run = {0};
+        uint64_t number = series->elapsed.count + 1;
+        TRY(count_once(arguments, NULL, &run));
+        int status = run_exit_status(&run.status);
+        cut_short = run.status.interrupted || WIFSIGNALED(run.status.target_status);
+        if (!cut_short || number == 1)
+            TRY(series_add(series, &run.ledger, run.status.elapsed));
+        struct profile *means = &series->profile;
+        if (cut_short)
+            TRY(profile_add_remark(means, "run %" PRIu64 " of %" PRIu64 " was cut short%s", number,
+                                   arguments->repeat, number > 1 ? ", and is left out" : ""));
+        else if (status && !*exit_status)
+            TRY(profile_add_remark(means, "run %" PRIu64 " ended with status %d", number, status));
+        *exit_status = status ? status : *exit_status;
+        while (told < means->remarks.len)
+            note(notes, "%s", profile_string(means, means->remarks.at[told++]));
+    }
+    return NULL;
+}
+
+static struct error *run_series(const struct arguments *arguments, struct output *output,
+                                int *exit_status)
+{
+    CLEANUP(series_deinit) struct series series = {0};
+    struct error *error = count_repeatedly(arguments, &series, exit_status);
+    if (!series.elapsed.count)
+        return error;
+    /* The runs before a failure are still worth having. */
+    struct error *failure = series_finish(&series);
+    struct stat_result result = {&series.ledger, series.elapsed.count,
+                                 (uint64_t)series.elapsed.mean,
+                                 series.elapsed.count > 1 ? &series.elapsed.spread : NULL};
+    return error_first(error, failure ? failure : print_result(arguments, output, &result));
+}
+
+static struct error *run(int argc, char **argv, int *exit_status)
+{
+    CLEANUP(arguments_deinit) struct arguments arguments = {.record.sampling.off = true};
+    TRY(options_parse(&stat_command, argc, argv, &arguments, &arguments.record.command));
+    TRY(check_arguments(&arguments));
+    CLEANUP(output_close) struct output output = {0};
+    if (writes_file(&arguments))
+        TRY(output_open(&output, arguments.output));
+    if (arguments.repeat > 1)
+        return run_series(&arguments, &output, exit_status);
+
+    CLEANUP(run_deinit) struct run only = {0};
+    TRY(count_once(&arguments, notes_for(&arguments), &only));
+    *exit_status = run_exit_status(&only.status);
+    return print_result(&arguments, &output,
+                        &(struct stat_result){&only.ledger, 1, only.status.elapsed});
+}
+
+const struct command stat_command = {
+    .name = "stat",
+    .rank = 20,
+    .operands = "[--] COMMAND...",
+    .summary = "Run a command and count its events, in total and for each thread",
+    .example = "prof stat -r 5 -e cycles,instructions,branches,branch-misses ./program",
+    .groups = {{"Options", options, 0}, {"What to measure", run_option_specs, AT(record)}},
+    .runs_target = true,
+    .run = run,
+};

@@ -1,0 +1,16 @@
+/* What `prof stat` prints, for one run or the mean of several. */
+#pragma once
+
+#include "report/ledger.h"
+#include "report/table.h"
+
+struct stat_result {
+    const struct ledger *ledger;
+    uint64_t runs, elapsed;
+    const struct spread *elapsed_spread; /* NULL for one run */
+};
+
+/* The totals, and the tables with up to `limit` rows each. */
+MUST_CHECK struct error *stat_text(const struct stat_result *result, size_t limit,
+                                   const struct screen *screen);
+void stat_json(const struct stat_result *result, FILE *out);

@@ -1,8 +1,31 @@
-/* Finding the separate debug file of an object. */
+/* Finding an object's own file, and those that hold its debug information. Each search stores NULL
+ * unless it finds a file whose identity matches. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/symbolize.h"
 
-/* Looks under `directories` and the system's own. Stores NULL unless the build id matches. */
-MUST_CHECK struct error *debug_file_find(const struct object *object, const string_vec *directories,
-                                         struct elf_file **file);
+struct file_search {
+    const struct symbolize_options *options;
+    const struct notes *notes; /* for progress, and for files that are refused */
+    const char *path;          /* as recorded */
+    const struct object *object;
+};
+
+/* The program or library itself: at its path, or by its build id in perf's cache. `differs` tells
+ * that another file is at the path. */
+MUST_CHECK struct error *find_object_file(const struct file_search *search, struct elf_file **found,
+                                          bool *differs);
+/* Its separate debug file, next to it or in a debug folder. `own` is its file, or NULL. */
+MUST_CHECK struct error *find_debug_file(const struct file_search *search,
+                                         const struct elf_file *own, struct elf_file **found,
+                                         bool *is_neighbour);
+/* The file that dwz made for `debug`, whose name is stored in `wanted`; NULL if it needs none. */
+MUST_CHECK struct error *find_shared_file(const struct file_search *search,
+                                          const struct elf_file *debug, struct elf_file **found,
+                                          const char **wanted);
+/* Asks the servers in DEBUGINFOD_URLS, if that is set and this is not the recorder. */
+MUST_CHECK struct error *download_debug_file(const struct file_search *search,
+                                             const struct build_id *id, struct elf_file **found);
+/* The symbols that are packed in .gnu_debugdata. */
+MUST_CHECK struct error *unpack_debug_data(const struct file_search *search,
+                                           const struct elf_file *own, struct elf_file **found);

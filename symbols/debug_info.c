@@ -1,74 +1,40 @@
-#include "symbols/debug_info.h"
+#include "symbols/debug_private.h"
 
-#include "symbols/elf_private.h"
+#include "symbols/demangle.h"
 
 #include <dwarf.h>
 
-enum { MAX_NESTING = 64 };
-
-struct range {
-    uint64_t start, end;
-    uint32_t owner;
-};
-
-typedef VEC(struct range) range_vec;
-
-struct unit {
-    Dwarf_Die die;
-    bool indexed;
-    range_vec ranges; /* of `functions` */
-    VEC(Dwarf_Die) functions;
-};
-
-struct debug_info {
-    VEC(struct unit) units;
-    range_vec ranges; /* of `units`; clang writes no .debug_aranges */
-};
-
-static int compare_ranges(const void *left, const void *right)
+static uint64_t lowest_code(const struct elf_file *file)
 {
-    const struct range *a = left, *b = right;
-    return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->owner, a->owner);
-}
-
-static struct error *add_ranges(range_vec *ranges, Dwarf_Die *die, size_t owner)
-{
-    Dwarf_Addr base, start, end;
-    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-        if (start > 1 && start < end) /* the linker leaves discarded code at 0 or 1 */
-            TRY(vec_push(ranges, (struct range){start, end, (uint32_t)owner}));
+    uint64_t lowest = UINT64_MAX;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        GElf_Shdr header;
+        if (gelf_getshdr(section, &header) && (header.sh_flags & SHF_EXECINSTR))
+            lowest = MIN(lowest, header.sh_addr);
     }
-    return NULL;
+    return lowest;
 }
 
-static uint32_t find_owner(const range_vec *ranges, uint64_t address)
+static struct error *open_images(struct debug_info *info, const struct elf_file *file,
+                                 const struct elf_file *shared)
 {
-    size_t below = vec_upper_bound(ranges, start, address);
-    return below && address < ranges->at[below - 1].end ? ranges->at[below - 1].owner : NO_ID;
-}
-
-static struct error *index_units(struct debug_info *info, Dwarf *dwarf)
-{
-    struct unit unit = {0};
-    uint8_t type;
-    for (Dwarf_CU *at = NULL; dwarf_get_units(dwarf, at, &at, NULL, &type, &unit.die, NULL) == 0;) {
-        if (type != DW_UT_compile && type != DW_UT_skeleton)
-            continue;
-        TRY(add_ranges(&info->ranges, &unit.die, info->units.len));
-        TRY(vec_push(&info->units, unit));
-    }
-    vec_sort(&info->ranges, compare_ranges);
-    return NULL;
-}
-
-struct error *debug_info_create(struct elf_file *file, struct debug_info **info)
-{
-    *info = NULL;
-    Dwarf *dwarf = elf_file_has_debug_info(file) ? elf_file_dwarf(file) : NULL;
-    if (!dwarf)
+    TRY(dwarf_image_create(file, DWARF_FOR_NAMING, &info->image));
+    if (shared)
+        TRY(dwarf_image_create(shared, DWARF_FOR_NAMING, &info->shared));
+    info->problems.damaged = !info->image || (shared && !info->shared);
+    if (!info->image || info->problems.damaged)
         return NULL;
-    TRY_ALLOC(*info = calloc(1, sizeof(**info)));
-    struct error *error = index_units(*info, dwarf);
+    if (info->shared)
+        dwarf_setalt(info->image->dwarf, info->shared->dwarf);
+    return debug_index_units(info);
+}
+
+struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
+                                const struct symtab *symbols, struct debug_info **info)
+{
+    TRY_ALLOC(*info = malloc(sizeof(**info)));
+    **info = (struct debug_info){.symbols = symbols, .lowest = lowest_code(file)};
+    struct error *error = open_images(*info, file, shared);
     if (error)
         debug_info_destroy(TAKE(*info));
     return error;
@@ -78,128 +44,193 @@ void debug_info_destroy(struct debug_info *info)
 {
     if (!info)
         return;
-    vec_for_each (unit, &info->units) {
-        vec_free(&unit->ranges);
-        vec_free(&unit->functions);
-    }
+    vec_for_each (unit, &info->units)
+        unit_deinit(unit);
+    vec_for_each (table, &info->tables)
+        line_table_deinit(table);
     vec_free(&info->units);
     vec_free(&info->ranges);
+    vec_free(&info->outlined);
+    vec_free(&info->tables);
+    vec_free(&info->described);
+    id_map_deinit(&info->outlined_of_origin);
+    id_map_deinit(&info->table_of_unit);
+    id_map_deinit(&info->described_of_origin);
+    scopes_deinit(&info->scopes);
+    strings_deinit(&info->texts);
+    dwarf_image_destroy(info->image);
+    dwarf_image_destroy(info->shared);
     free(info);
 }
 
-static bool may_hold_functions(int tag)
+struct debug_problems debug_info_problems(const struct debug_info *info)
 {
-    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_subprogram ||
-           tag == DW_TAG_lexical_block || tag == DW_TAG_class_type ||
-           tag == DW_TAG_structure_type || tag == DW_TAG_union_type;
+    return info->problems;
 }
 
-static struct error *index_functions(struct unit *unit, Dwarf_Die *parent, unsigned nesting)
+/* The table that the file numbers in `owner` refer to, or NULL. It moves at the next call. After
+ * dwz or link-time optimisation, `owner` need not be the `unit` that has the code. */
+static struct error *table_of(struct debug_info *info, struct unit *unit, Dwarf_CU *owner,
+                              struct line_table **table)
 {
+    Dwarf *dwarf = dwarf_cu_getdwarf(owner);
+    bool is_shared = info->shared && dwarf == info->shared->dwarf;
+    if (!is_shared && dwarf != info->image->dwarf)
+        owner = unit->die.cu; /* a split unit uses its skeleton's */
+    size_t before = info->tables.len;
+    TRY(id_map_item(&info->table_of_unit, &info->tables, (uintptr_t)owner, table,
+                    (struct line_table){0}));
     Dwarf_Die die;
-    if (nesting > MAX_NESTING || dwarf_child(parent, &die) != 0)
+    if (info->tables.len > before &&
+        dwarf_cu_die(owner, &die, NULL, NULL, NULL, NULL, NULL, NULL) &&
+        dwarf_hasattr(&die, DW_AT_stmt_list))
+        TRY(line_table_init(*table, is_shared ? info->shared : info->image,
+                            die_number(&die, DW_AT_stmt_list, UINT64_MAX),
+                            die_text(&die, DW_AT_comp_dir)));
+    info->problems.damaged |= (*table)->damaged;
+    if (!(*table)->files.len)
+        *table = NULL;
+    return NULL;
+}
+
+/* The path that a DW_AT_decl_file or DW_AT_call_file stands for, if there is one. */
+static struct error *path_of(struct debug_info *info, struct unit *unit, Dwarf_Attribute *attribute,
+                             const char **path)
+{
+    Dwarf_Word number;
+    struct line_table *table = NULL;
+    if (dwarf_formudata(attribute, &number) == 0)
+        TRY(table_of(info, unit, attribute->cu, &table));
+    if (!table)
         return NULL;
-    do {
-        int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_subprogram) {
-            size_t before = unit->ranges.len;
-            TRY(add_ranges(&unit->ranges, &die, unit->functions.len));
-            if (unit->ranges.len > before)
-                TRY(vec_push(&unit->functions, die));
-        }
-        if (may_hold_functions(tag))
-            TRY(index_functions(unit, &die, nesting + 1));
-    } while (dwarf_siblingof(&die, &die) == 0);
+    TRY(line_table_path(table, number, &info->texts, path));
+    info->problems.damaged |= table->damaged;
     return NULL;
 }
 
-static const char *text_attribute(Dwarf_Die *die, unsigned name)
+/* The symbol of the function's outlined copy, so that both copies go by one name. The two must be
+ * alike, since a linker may have merged that copy with another function. */
+static const char *outlined_name(const struct debug_info *info, Dwarf_Die *origin, const char *name)
 {
-    Dwarf_Attribute attribute;
-    return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
-static Dwarf_Word number_attribute(Dwarf_Die *die, unsigned name, Dwarf_Word fallback)
-{
-    Dwarf_Attribute attribute;
-    Dwarf_Word value;
-    return dwarf_formudata(dwarf_attr(die, name, &attribute), &value) == 0 ? value : fallback;
-}
-
-static const char *function_name(Dwarf_Die *die)
-{
-    const char *name = text_attribute(die, DW_AT_linkage_name);
-    if (!name)
-        name = text_attribute(die, DW_AT_MIPS_linkage_name);
-    return name ? name : text_attribute(die, DW_AT_name);
-}
-
-/* Finds the next inlined call below `scope` that covers the address. */
-static bool find_inlined(Dwarf_Die *scope, uint64_t address, Dwarf_Die *found, unsigned nesting)
-{
-    Dwarf_Die die;
-    if (nesting > MAX_NESTING || dwarf_child(scope, &die) != 0)
-        return false;
-    do {
-        int tag = dwarf_tag(&die);
-        if (tag == DW_TAG_inlined_subroutine && dwarf_haspc(&die, address) > 0) {
-            *found = die;
-            return true;
-        }
-        if (tag == DW_TAG_lexical_block && find_inlined(&die, address, found, nesting + 1))
-            return true;
-    } while (dwarf_siblingof(&die, &die) == 0);
-    return false;
-}
-
-/* Pushes the frames outermost first, each with the place where it calls the next. */
-static struct error *add_frames(struct unit *unit, Dwarf_Die scope, uint64_t address,
-                                debug_frames *frames)
-{
-    Dwarf_Files *files = NULL;
-    dwarf_getsrcfiles(&unit->die, &files, NULL);
-    TRY(vec_push(frames, (struct debug_frame){.name = function_name(&scope)}));
-    while (frames->len < MAX_INLINE_DEPTH && find_inlined(&scope, address, &scope, 0)) {
-        struct debug_frame *caller = vec_last(frames);
-        Dwarf_Word file = number_attribute(&scope, DW_AT_call_file, UINT64_MAX);
-        caller->file = dwarf_filesrc(files, file, NULL, NULL);
-        caller->line = (unsigned)number_attribute(&scope, DW_AT_call_line, 0);
-        TRY(vec_push(frames, (struct debug_frame){.name = function_name(&scope)}));
+    uint32_t at = id_map_get(&info->outlined_of_origin, (uintptr_t)origin->addr);
+    const struct symbol *symbol =
+        at == NO_ID ? NULL : symtab_find(info->symbols, info->outlined.at[at]);
+    if (!symbol)
+        return NULL;
+    if (!name_is_mangled(symbol->name)) {
+        size_t length = name_stem_length(symbol->name), whole = strlen(name);
+        bool is_alias = whole > length && name[0] == '_' && name[whole - length - 1] == '_' &&
+                        memcmp(name + whole - length, symbol->name, length) == 0;
+        return is_alias ? symbol->name : NULL;
     }
+    name += name[0] == '~';
+    bool alike = starts_with(name, "operator") || name[0] == '<' ||
+                 memmem(symbol->name, strlen(symbol->name), name, strcspn(name, "<"));
+    return alike ? symbol->name : NULL;
+}
+
+static bool is_cpp(Dwarf_Die *die)
+{
+    Dwarf_Die unit;
+    int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : 0;
+    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
+           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
+           language < 0; /* a unit that dwz made has none */
+}
+
+static struct error *name_of(struct debug_info *info, Dwarf_Die *origin, const char **name)
+{
+    const char *linked = die_text(origin, DW_AT_linkage_name);
+    if (!linked)
+        linked = die_text(origin, DW_AT_MIPS_linkage_name);
+    const char *plain = die_text(origin, DW_AT_name);
+    if (!plain || (linked && name_is_mangled(linked))) {
+        info->problems.damaged |= !plain && dwarf_hasattr_integrate(origin, DW_AT_name);
+        *name = linked;
+        return NULL;
+    }
+    *name = outlined_name(info, origin, plain);
+    if (!*name && linked && !starts_with(linked, "__GI_")) /* glibc's inner aliases */
+        *name = linked;
+    if (*name)
+        return NULL;
+    *name = plain;
+    if (!is_cpp(origin))
+        return NULL;
+    AUTO_BUFFER struct buffer scoped = {0};
+    TRY(scopes_add_name(&info->scopes, origin, &scoped));
+    uint32_t id;
+    TRY(strings_intern(&info->texts, buffer_text(&scoped), &id));
+    if (strpbrk(buffer_text(&scoped) + 2, ":<"))
+        *name = strings_get(&info->texts, id);
+    return buffer_check(&scoped);
+}
+
+static struct error *describe(struct debug_info *info, struct unit *unit, Dwarf_Die origin,
+                              struct code_frame *frame)
+{
+    info->problems.damaged |= !die_find_origin(&origin);
+    size_t before = info->described.len;
+    struct code_frame *known;
+    TRY(id_map_item(&info->described_of_origin, &info->described, (uintptr_t)origin.addr, &known,
+                    (struct code_frame){0}));
+    if (info->described.len > before) {
+        Dwarf_Attribute file;
+        info->problems.damaged |= dwarf_tag(&origin) != DW_TAG_subprogram;
+        TRY(name_of(info, &origin, &known->name));
+        TRY(path_of(info, unit, dwarf_attr_integrate(&origin, DW_AT_decl_file, &file),
+                    &known->origin));
+        known->is_static = !dwarf_hasattr_integrate(&origin, DW_AT_external);
+    }
+    frame->name = known->name;
+    frame->origin = known->origin;
+    frame->is_static = known->is_static;
     return NULL;
 }
 
-struct error *debug_info_lookup(struct debug_info *info, uint64_t address, debug_frames *frames)
+static struct error *find_line(struct debug_info *info, struct unit *unit, uint64_t address,
+                               struct code_frame *frame)
+{
+    struct line_table *table;
+    const struct line_row *row;
+    TRY(table_of(info, unit, unit->die.cu, &table));
+    if (!table)
+        return NULL;
+    TRY(line_table_find(table, info->lowest, address, &row));
+    if (row) {
+        frame->line = row->line;
+        TRY(line_table_path(table, row->file, &info->texts, &frame->file));
+    }
+    info->problems.damaged |= table->damaged;
+    return NULL;
+}
+
+struct error *debug_info_lookup(struct debug_info *info, uint64_t address, code_frames *frames,
+                                bool *partial)
 {
     frames->len = 0;
-    uint32_t owner = find_owner(&info->ranges, address);
-    if (owner == NO_ID)
+    uint32_t at = info->problems.damaged ? NO_ID : ranges_find(&info->ranges, address);
+    if (at == NO_ID)
         return NULL;
-    struct unit *unit = &info->units.at[owner];
-    if (!unit->indexed) {
-        unit->indexed = true;
-        TRY(index_functions(unit, &unit->die, 0));
-        vec_sort(&unit->ranges, compare_ranges);
-    }
-    uint32_t function = find_owner(&unit->ranges, address);
-    if (function == NO_ID)
-        TRY(vec_push(frames, (struct debug_frame){0}));
-    else
-        TRY(add_frames(unit, unit->functions.at[function], address, frames));
+    struct unit *unit = &info->units.at[at];
+    struct subprogram *function;
+    struct code_frame frame = {0};
+    TRY(debug_find_function(info, unit, address, &function));
+    TRY(find_line(info, unit, address, &frame));
+    *partial = !unit->contents.addr;
+    if (!function)
+        return frame.file ? vec_push(frames, frame) : NULL;
 
-    Dwarf_Line *line = dwarf_getsrc_die(&unit->die, address);
-    int number;
-    if (line && dwarf_lineno(line, &number) == 0) {
-        vec_last(frames)->file = dwarf_linesrc(line, NULL, NULL);
-        vec_last(frames)->line = (unsigned)number;
+    for (at = ranges_find(&function->ranges, address); at != NO_ID;) {
+        struct inlined_call *call = &function->calls.at[at];
+        TRY(describe(info, unit, call->die, &frame));
+        if (frame.name)
+            TRY(vec_push(frames, frame));
+        Dwarf_Attribute file;
+        frame = (struct code_frame){.line = (unsigned)die_number(&call->die, DW_AT_call_line, 0)};
+        TRY(path_of(info, unit, dwarf_attr(&call->die, DW_AT_call_file, &file), &frame.file));
+        at = call->caller;
     }
-    for (size_t i = 0, j = frames->len - 1; i < j; i++, j--) {
-        struct debug_frame outer = frames->at[i];
-        frames->at[i] = frames->at[j];
-        frames->at[j] = outer;
-    }
-    const char *directory = text_attribute(&unit->die, DW_AT_comp_dir);
-    vec_for_each (frame, frames)
-        frame->directory = directory;
-    return NULL;
+    TRY(describe(info, unit, function->die, &frame));
+    return vec_push(frames, frame);
 }

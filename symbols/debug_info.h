@@ -1,23 +1,27 @@
-/* Source lines and inline frames from DWARF. Units are indexed when an address first needs them. */
+/* Source lines and inline frames from DWARF. A unit, and a function in it, are indexed when an
+ * address first needs them. */
 #pragma once
 
-#include "symbols/elf_file.h"
+#include "symbols/code.h"
+#include "symbols/symtab.h"
 
 struct debug_info;
 
-/* Strings live as long as the ELF file, and any may be NULL. */
-struct debug_frame {
-    const char *name;             /* the linkage name where there is one */
-    const char *directory, *file; /* the directory goes before a relative file */
-    unsigned line;
+struct debug_problems {
+    bool damaged;            /* nothing from it can be trusted */
+    const char *missing_dwo; /* the first split unit that could not be read */
 };
 
-typedef VEC(struct debug_frame) debug_frames;
-
-/* Stores NULL if the file has no usable DWARF. The file must outlive the result. */
-MUST_CHECK struct error *debug_info_create(struct elf_file *file, struct debug_info **info);
+/* `shared` is the file that dwz made for it, or NULL. All three must outlive the result. */
+MUST_CHECK struct error *debug_info_create(const struct elf_file *file,
+                                           const struct elf_file *shared,
+                                           const struct symtab *symbols, struct debug_info **info);
 void debug_info_destroy(struct debug_info *info);
 
-/* Replaces `frames` with those at a file address, innermost first; none if DWARF has no word. */
+/* Replaces `frames` with those at a file address, innermost first; none if DWARF has no word. If it
+ * has a line and no function, the one frame has no name. `partial` tells of a missing split unit.
+ */
 MUST_CHECK struct error *debug_info_lookup(struct debug_info *info, uint64_t address,
-                                           debug_frames *frames);
+                                           code_frames *frames, bool *partial);
+/* Those met so far. */
+struct debug_problems debug_info_problems(const struct debug_info *info);

@@ -1,13 +1,20 @@
-/* From a name as it was linked to the name that a person reads. */
+/* From a name as it was linked to the name that a person reads.
+ *
+ * A name that starts with "::" was not linked but made from DWARF, for a C++ function that has no
+ * linkage name; or it is a Go name, in which nothing may be taken for a clone's suffix. */
 #pragma once
 
 #include "base/buffer.h"
 
 enum name_style {
-    NAME_SHORT,  /* without parameters */
+    NAME_SHORT,  /* without parameters and template arguments */
     NAME_FULL,   /* all that the mangled name holds */
     NAME_LINKED, /* not demangled */
 };
 
 /* Appends the name. In every style, a clone, a cold part or a version gets its function's name. */
 void demangle(const char *linked, enum name_style style, struct buffer *out);
+/* The length of the name without such a suffix. */
+size_t name_stem_length(const char *linked);
+bool name_is_mangled(const char *linked);
+bool name_is_rust(const char *linked);

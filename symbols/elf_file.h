@@ -1,7 +1,10 @@
-/* One ELF file, mapped for as long as it is open, so that it can outlive its path. */
+/* One ELF file, mapped for as long as it is open, so that it can outlive its path.
+ * If it shrinks meanwhile, the lost part reads as zeros: opening a file handles SIGBUS. */
 #pragma once
 
 #include "profile/profile.h"
+
+#include <sys/stat.h>
 
 struct elf_file;
 
@@ -13,12 +16,22 @@ MUST_CHECK struct error *elf_file_from_memory(const void *image, size_t size,
                                               struct elf_file **file);
 /* The running kernel's vdso, which is in no file. */
 MUST_CHECK struct error *elf_file_from_vdso(struct elf_file **file);
+/* A second handle, which another thread may use. `file` must outlive it. */
+MUST_CHECK struct error *elf_file_share(const struct elf_file *file, struct elf_file **copy);
 void elf_file_destroy(struct elf_file *file);
+void elf_file_cleanup(struct elf_file **file);
+
+#define AUTO_ELF_FILE CLEANUP(elf_file_cleanup)
 
 /* Fills in the build id, size and time of an object. */
 void elf_file_identify(const struct elf_file *file, struct object *object);
 /* Whether this is the very file that `object` was recorded from. */
 bool elf_file_matches(const struct elf_file *file, const struct object *object);
+bool build_id_matches(const struct build_id *id, const struct build_id *recorded);
+/* As it was when opened. */
+const struct stat *elf_file_status(const struct elf_file *file);
+/* Whether it has been truncated or overwritten in place since then. */
+bool elf_file_changed(const struct elf_file *file);
 
 /* The file address that the byte at `offset` has in a mapping of `size` bytes of code. */
 uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t size);

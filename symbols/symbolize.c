@@ -1,170 +1,239 @@
 #include "symbols/symbolize.h"
 
 #include "symbols/cfi.h"
-#include "symbols/debug_file.h"
-#include "symbols/debug_info.h"
-#include "symbols/elf_private.h"
+#include "symbols/code_private.h"
+#include "symbols/draft.h"
 #include "symbols/kernel.h"
 
-#include <inttypes.h>
+enum { MAX_LOST_FILES_TOLD = 5 };
 
-/* All that is open for naming the locations of one object. */
 struct namer {
     struct profile *profile;
     const struct symbolize_options *options;
+    const struct notes *notes;
+    struct notes warnings; /* each is told once */
+    struct strings told;
+    unsigned lost_files;
+
+    kernel_regions regions;
+    struct kallsyms kallsyms;
+    bool has_kallsyms, has_regions;
+
+    /* The object in hand, and its locations by address. */
     uint32_t object;
-    struct elf_file *file, *opened_file, *debug_file;
-    struct debug_info *debug_info;
-    symtab symbols;
-    struct buffer symbol_text, scratch;
-    debug_frames found;
-    VEC(struct frame) frames;
+    const uint32_t *locations;
+    size_t count;
+    bool any_unnamed; /* some have not been through the symbolizer */
+    struct draft draft;
 };
 
 static void namer_deinit(struct namer *namer)
 {
-    debug_info_destroy(namer->debug_info);
-    elf_file_destroy(namer->opened_file);
-    elf_file_destroy(namer->debug_file);
-    vec_free(&namer->symbols);
-    buffer_deinit(&namer->symbol_text);
-    buffer_deinit(&namer->scratch);
-    vec_free(&namer->found);
-    vec_free(&namer->frames);
+    strings_deinit(&namer->told);
+    vec_free(&namer->regions);
+    kallsyms_deinit(&namer->kallsyms);
+    draft_deinit(&namer->draft);
 }
 
-static struct error *open_file(struct namer *namer, const struct object *object)
+struct held held_in_list(void *context, uint32_t object)
+{
+    const held_list *list = context;
+    return object < list->len ? list->at[object] : (struct held){0};
+}
+
+static void warn(void *context, const char *text)
+{
+    struct namer *namer = context;
+    size_t before = strings_count(&namer->told);
+    uint32_t id;
+    error_destroy(strings_intern(&namer->told, text, &id));
+    if (strings_count(&namer->told) == before)
+        return;
+    if (namer->options->held_file)
+        error_destroy(profile_add_remark(namer->profile, "%s", text));
+    else
+        note(namer->notes, "%s", text);
+}
+
+static const struct location *location_at(const struct namer *namer, size_t i)
+{
+    return &namer->profile->locations.at[namer->locations[i]];
+}
+
+static const struct object *object_of(const struct namer *namer)
+{
+    return &namer->profile->objects.at[namer->object];
+}
+
+static void tell_of_lost_file(struct namer *namer, const char *what_happened)
+{
+    if (namer->any_unnamed && namer->lost_files++ < MAX_LOST_FILES_TOLD)
+        note(&namer->warnings, "%s %s, so its functions have no names",
+             profile_string(namer->profile, object_of(namer)->path), what_happened);
+}
+
+/* One frame for each location; `names` may be NULL, and so may any of them. */
+static struct error *commit_names(struct namer *namer, const char *const *names)
+{
+    for (size_t i = 0; i < namer->count; i++) {
+        struct drafted_location drafted = {namer->locations[i], NAMING_SYMBOL, 1,
+                                           location_at(namer, i)->address};
+        TRY(draft_add(&namer->draft, drafted,
+                      &(struct code_frame){.name = names ? names[i] : NULL}));
+    }
+    return draft_commit(&namer->draft, namer->profile, namer->object);
+}
+
+static struct error *draft_code(struct namer *namer, struct code *code)
+{
+    AUTO_VEC code_frames frames = {0};
+    draft_deinit(&namer->draft);
+    for (size_t i = 0; i < namer->count; i++) {
+        uint64_t address = location_at(namer, i)->address;
+        struct drafted_location drafted = {.id = namer->locations[i], .start = address};
+        TRY(code_describe(code, address, &frames, &drafted.naming));
+        drafted.count = frames.len;
+        if (!vec_last(&frames)->name && code->file)
+            cfi_function_start(code->file, address, &drafted.start);
+        TRY(draft_add(&namer->draft, drafted, frames.at));
+    }
+    return NULL;
+}
+
+/* A line without inline frames comes from a split unit that was missing, and may be there now. */
+static bool any_partial(const struct namer *namer)
+{
+    for (size_t i = 0; i < namer->count; i++) {
+        const struct location *location = location_at(namer, i);
+        if (namer->profile->frames.at[location->first_frame].line)
+            return true;
+    }
+    return false;
+}
+
+static struct error *name_elf(struct namer *namer)
+{
+    CLEANUP(code_deinit) struct code code = {0};
+    TRY(code_find_files(&code, namer->profile, namer->object, namer->options, &namer->warnings));
+    if (!namer->any_unnamed && !code.debug_file && !any_partial(namer))
+        return NULL; /* the recorder has seen all that there is */
+    if (!code.file && !code.debug_file && namer->options->held_file)
+        tell_of_lost_file(namer, "was overwritten during the recording");
+    else if (!code.file && !code.debug_file)
+        tell_of_lost_file(namer, code.differs ? "has changed since it was recorded"
+                                              : "has gone since it was recorded");
+    TRY(code_load(&code));
+    for (bool again = true; again;) {
+        TRY(draft_code(namer, &code));
+        TRY(code_drop_unsound(&code, &again));
+    }
+    const char *split = code.debug_info ? debug_info_problems(code.debug_info).missing_dwo : NULL;
+    if (split)
+        note(&namer->warnings,
+             "%s lacks inline frames, because its split DWARF (%s) is missing or from another "
+             "build; prof reads .dwo files where the compiler left them, and no .dwp",
+             code.search.path, split);
+    return draft_commit(&namer->draft, namer->profile, namer->object);
+}
+
+static struct error *open_kernel(struct namer *namer, bool with_regions)
+{
+    if (with_regions && !namer->has_regions) {
+        TRY(kernel_list_regions("", &namer->regions));
+        kallsyms_deinit(&namer->kallsyms);
+        namer->has_regions = true;
+        namer->has_kallsyms = false;
+    }
+    if (!namer->has_kallsyms)
+        TRY(kallsyms_init(&namer->kallsyms, "", namer->has_regions ? &namer->regions : NULL));
+    namer->has_kallsyms = true;
+    if (!namer->kallsyms.table)
+        note(&namer->warnings, "kernel functions have no names, because /proc/kallsyms hides their "
+                               "addresses; run as root, or lower the sysctl kernel.kptr_restrict");
+    return NULL;
+}
+
+static struct error *name_kernel(struct namer *namer)
+{
+    const struct object *object = object_of(namer);
+    if (!object->size || object->size != kernel_boot_stamp("")) {
+        note(&namer->warnings, "kernel functions have no names, because the recording is not known "
+                               "to be from the kernel that is running, since it last booted");
+        return commit_names(namer, NULL);
+    }
+    TRY(open_kernel(namer, object->modified));
+    const struct kernel_region *found = NULL;
+    vec_for_each (region, &namer->regions) {
+        if (object->modified && region->stamp == object->modified)
+            found = region;
+    }
+    if (object->modified && !found) {
+        tell_of_lost_file(namer, "was unloaded from the kernel");
+        return commit_names(namer, NULL);
+    }
+    AUTO_VEC string_vec names = {0};
+    for (size_t i = 0; i < namer->count; i++) {
+        uint64_t address = location_at(namer, i)->address;
+        TRY(vec_push(&names, found && found->is_bpf
+                                 ? found->name
+                                 : kallsyms_find(&namer->kallsyms, found, address)));
+    }
+    return commit_names(namer, names.at);
+}
+
+/* A pid means something only on the machine where it was recorded. */
+static bool find_past_jit(const struct namer *namer, struct jit_source *jit)
+{
+    char host[256] = "";
+    gethostname(host, sizeof(host) - 1);
+    uint64_t since = 0;
+    vec_for_each (source, &namer->profile->sources) {
+        if (!namer->options->symfs &&
+            strcmp(profile_string(namer->profile, source->host), host) != 0)
+            return false;
+        since = MAX(since, source->start);
+    }
+    *jit = jit_source_of_past(object_of(namer)->pid, since);
+    return true;
+}
+
+static struct error *name_generated(struct namer *namer)
 {
     const struct symbolize_options *options = namer->options;
-    if (options->held_file) {
-        namer->file = options->held_file(options->context, namer->object);
+    const struct jit_source *held =
+        options->held_file ? options->held_file(options->context, namer->object).jit : NULL;
+    struct jit_source past;
+    if (!held && !find_past_jit(namer, &past))
+        return commit_names(namer, NULL);
+    AUTO_VEC u64_vec addresses = {0};
+    AUTO_VEC string_vec names = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    for (size_t i = 0; i < namer->count; i++)
+        TRY(vec_push(&addresses, location_at(namer, i)->address));
+    TRY(vec_extend(&names, namer->count, 0));
+    TRY(jit_find_names(held ? held : &past, options->symfs, &addresses, names.at, &text,
+                       &namer->warnings));
+    return commit_names(namer, names.at);
+}
+
+static struct error *name_object(struct namer *namer)
+{
+    enum object_kind kind = object_of(namer)->kind;
+    draft_deinit(&namer->draft);
+    namer->any_unnamed = false;
+    for (size_t i = 0; i < namer->count; i++)
+        namer->any_unnamed |= location_at(namer, i)->naming == NAMING_NONE;
+    if (kind == OBJECT_ELF || kind == OBJECT_VDSO)
+        return name_elf(namer);
+    if (!namer->any_unnamed)
         return NULL;
-    }
-    if (object->kind == OBJECT_VDSO) {
-        TRY(elf_file_from_vdso(&namer->opened_file));
-    } else {
-        namer->scratch.len = 0;
-        buffer_printf(&namer->scratch, "%s%s", options->symfs ? options->symfs : "",
-                      profile_string(namer->profile, object->path));
-        TRY(elf_file_from_path(buffer_text(&namer->scratch), &namer->opened_file));
-    }
-    if (namer->opened_file && elf_file_matches(namer->opened_file, object))
-        namer->file = namer->opened_file;
-    return NULL;
-}
-
-/* With `has_names`, the recorder has seen the file, and only a debug file can add anything. */
-static struct error *open_elf(struct namer *namer, const struct object *object, bool has_names)
-{
-    const struct symbolize_options *options = namer->options;
-    TRY(debug_file_find(object, &options->debug_directories, &namer->debug_file));
-    if (has_names && !namer->debug_file)
-        return NULL;
-    TRY(open_file(namer, object));
-    if (namer->file && options->depth >= DEBUG_OWN)
-        TRY(debug_info_create(namer->file, &namer->debug_info));
-    if (namer->debug_file && !namer->debug_info && options->depth == DEBUG_ALL)
-        TRY(debug_info_create(namer->debug_file, &namer->debug_info));
-
-    if (namer->debug_file)
-        TRY(symtab_add_elf(&namer->symbols, namer->debug_file));
-    if (namer->file && !namer->symbols.len)
-        TRY(symtab_add_elf(&namer->symbols, namer->file));
-    symtab_sort(&namer->symbols);
-    return NULL;
-}
-
-static struct error *add_function(struct namer *namer, const char *name, const char *file,
-                                  uint32_t flags, uint32_t *id)
-{
-    struct function function = {.object = namer->object, .flags = flags};
-    TRY(profile_intern(namer->profile, name, &function.name));
-    TRY(profile_intern(namer->profile, file, &function.file));
-    return profile_add_function(namer->profile, &function, id);
-}
-
-static struct error *add_nameless(struct namer *namer, uint64_t address, uint32_t *id)
-{
-    if (namer->file)
-        cfi_function_start(namer->file, address, &address);
-    const char *object = profile_object_name(namer->profile, namer->object);
-    bool bracketed = object[0] == '[' && ends_with(object, "]");
-    namer->scratch.len = 0;
-    buffer_printf(&namer->scratch, "[%.*s+0x%" PRIx64 "]", (int)strlen(object) - 2 * bracketed,
-                  object + bracketed, address);
-    return add_function(namer, buffer_text(&namer->scratch), NULL, FUNCTION_NAMELESS, id);
-}
-
-static struct error *add_path(struct namer *namer, const struct debug_frame *frame, uint32_t *id)
-{
-    const char *file = frame->file, *directory = frame->directory;
-    if (!file || file[0] == '/' || !directory || starts_with(file, directory))
-        return profile_intern(namer->profile, file, id);
-    namer->scratch.len = 0;
-    buffer_printf(&namer->scratch, "%s/%s", directory, file);
-    return profile_intern(namer->profile, buffer_text(&namer->scratch), id);
-}
-
-static bool is_nameless(const struct profile *profile, const struct location *location)
-{
-    if (location->naming == NAMING_NONE)
-        return true;
-    const struct frame *outer =
-        &profile->frames.at[location->first_frame + location->frame_count - 1];
-    return profile->functions.at[outer->function].flags & FUNCTION_NAMELESS;
-}
-
-static struct error *name_location(struct namer *namer, uint32_t id)
-{
-    const struct location *location = &namer->profile->locations.at[id];
-    const struct symbol *symbol = symtab_find(&namer->symbols, location->address);
-    namer->found.len = 0;
-    if (namer->debug_info)
-        TRY(debug_info_lookup(namer->debug_info, location->address, &namer->found));
-    enum naming naming = namer->found.len ? NAMING_DEBUG : NAMING_SYMBOL;
-    if (!namer->found.len && location->naming != NAMING_NONE &&
-        !(symbol && is_nameless(namer->profile, location)))
-        return NULL;
-
-    TRY(vec_extend(&namer->found, 1, 0));
-    namer->frames.len = 0;
-    vec_for_each (found, &namer->found) {
-        struct frame frame = {.line = found->line};
-        TRY(add_path(namer, found, &frame.file));
-        if (found == vec_last(&namer->found) && symbol)
-            TRY(add_function(namer, symbol->name, symbol->file, 0, &frame.function));
-        else if (found->name)
-            TRY(add_function(namer, found->name, NULL, 0, &frame.function));
-        else
-            TRY(add_nameless(namer, location->address, &frame.function));
-        TRY(vec_push(&namer->frames, frame));
-    }
-    TRY(buffer_check(&namer->scratch));
-    return profile_name_location(namer->profile, id, naming, namer->frames.at, namer->frames.len);
-}
-
-static struct error *name_object(struct profile *profile, const struct symbolize_options *options,
-                                 const uint32_t *locations, size_t count, const struct notes *notes)
-{
-    uint32_t id = profile->locations.at[locations[0]].object;
-    const struct object *object = &profile->objects.at[id];
-    CLEANUP(namer_deinit)
-    struct namer namer = {.profile = profile, .options = options, .object = id};
-    bool has_names = true;
-    for (size_t i = 0; i < count; i++)
-        has_names &= profile->locations.at[locations[i]].naming != NAMING_NONE;
-
-    if (object->kind == OBJECT_ELF || object->kind == OBJECT_VDSO)
-        TRY(open_elf(&namer, object, has_names));
-    else if (object->kind == OBJECT_KERNEL && options->held_file)
-        TRY(kernel_read_symbols(&namer.symbols, &namer.symbol_text));
-    if (object->kind == OBJECT_ELF && !has_names && !namer.file && !namer.debug_file)
-        note(notes, "%s %s since it was recorded, so its functions have no names",
-             profile_string(profile, object->path), namer.opened_file ? "has changed" : "has gone");
-
-    for (size_t i = 0; i < count; i++)
-        TRY(name_location(&namer, locations[i]));
-    return NULL;
+    if (kind == OBJECT_KERNEL)
+        return name_kernel(namer);
+    if (kind == OBJECT_ANONYMOUS)
+        return name_generated(namer);
+    if (kind == OBJECT_OFFSETS)
+        tell_of_lost_file(namer, "is missing, unreadable or not the build that ran");
+    return commit_names(namer, NULL);
 }
 
 static int compare_locations(const void *left, const void *right, void *context)
@@ -178,19 +247,31 @@ static int compare_locations(const void *left, const void *right, void *context)
 struct error *symbolize(struct profile *profile, const struct symbolize_options *options,
                         const struct notes *notes)
 {
+    CLEANUP(namer_deinit)
+    struct namer namer = {.profile = profile, .options = options, .notes = notes};
+    namer.warnings = (struct notes){warn, &namer};
+    uint32_t id;
+    vec_for_each (remark, &profile->remarks)
+        TRY(strings_intern(&namer.told, profile_string(profile, *remark), &id));
+
     AUTO_VEC id_vec wanted = {0};
-    for (uint32_t id = 0; id < profile->locations.len; id++) {
+    for (id = 0; id < profile->locations.len; id++) {
         const struct location *location = &profile->locations.at[id];
         if (location->naming != NAMING_DEBUG &&
-            (options->depth == DEBUG_ALL || is_nameless(profile, location)))
+            (options->depth == DEBUG_ALL || location_is_nameless(profile, location)))
             TRY(vec_push(&wanted, id));
     }
     vec_sort_with(&wanted, compare_locations, profile);
     for (size_t first = 0, end = 0; first < wanted.len; first = end) {
-        uint32_t object = profile->locations.at[wanted.at[first]].object;
-        while (end < wanted.len && profile->locations.at[wanted.at[end]].object == object)
+        namer.object = profile->locations.at[wanted.at[first]].object;
+        while (end < wanted.len && profile->locations.at[wanted.at[end]].object == namer.object)
             end++;
-        TRY(name_object(profile, options, wanted.at + first, end - first, notes));
+        namer.locations = wanted.at + first;
+        namer.count = end - first;
+        TRY(name_object(&namer));
     }
+    if (namer.lost_files > MAX_LOST_FILES_TOLD)
+        note(&namer.warnings, "%u more files have no names for such reasons",
+             namer.lost_files - MAX_LOST_FILES_TOLD);
     return NULL;
 }

@@ -3,21 +3,32 @@
 #pragma once
 
 #include "symbols/elf_file.h"
+#include "symbols/jit.h"
 
 enum debug_depth {
     DEBUG_NONE, /* function names are enough */
-    DEBUG_OWN,  /* lines and inline frames from objects that carry their own DWARF */
-    DEBUG_ALL,  /* from separate debug files too */
+    DEBUG_OWN,  /* lines and inline frames from DWARF in an object or next to it */
+    DEBUG_ALL,  /* from debug folders and debuginfod too */
 };
+
+/* What the recorder has kept for an object; either may be NULL. */
+struct held {
+    const struct elf_file *file;
+    const struct jit_source *jit;
+};
+
+typedef VEC(struct held) held_list;
+
+/* A `held_file` whose context is a held_list, by object id. */
+struct held held_in_list(void *context, uint32_t object);
 
 struct symbolize_options {
     enum debug_depth depth;
     string_vec debug_directories;
     const char *symfs; /* goes before each object's path; may be NULL */
 
-    /* The recorder's: the file that it holds for each object id, or NULL. When this is set, the
-     * addresses belong to the running kernel and its processes. */
-    struct elf_file *(*held_file)(void *context, uint32_t object);
+    /* The recorder's. With it, nothing is downloaded, and warnings become the profile's remarks. */
+    struct held (*held_file)(void *context, uint32_t object);
     void *context;
 };
 

@@ -1,71 +1,138 @@
 #include "symbols/symtab.h"
 
+#include "symbols/demangle.h"
 #include "symbols/elf_private.h"
 
-/* Prefers the name that a programmer calls: malloc to __libc_malloc. */
-static int rank_of(const GElf_Sym *symbol, const char *name)
+static bool is_function(Elf *elf, const GElf_Sym *symbol)
 {
-    int underscores = starts_with(name, "_Z") ? 0 : (int)MIN(strspn(name, "_"), 3);
-    return (GELF_ST_BIND(symbol->st_info) != STB_LOCAL) * 4 - underscores;
+    int type = GELF_ST_TYPE(symbol->st_info);
+    if (symbol->st_shndx == SHN_UNDEF || !symbol->st_value)
+        return false;
+    /* Assembly often states a size and no type. */
+    GElf_Shdr section;
+    return type == STT_FUNC || type == STT_GNU_IFUNC ||
+           (type == STT_NOTYPE && symbol->st_size &&
+            gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) &&
+            (section.sh_flags & SHF_EXECINSTR));
 }
 
-static struct error *add_section(symtab *table, Elf *elf, Elf_Scn *section)
+struct error *symtab_add_section(struct symtab *table, const struct elf_file *file,
+                                 const char *name)
 {
+    Elf_Scn *section = elf_file_section(file, name);
     GElf_Shdr header;
-    Elf_Data *data = elf_getdata(section, NULL);
-    if (!data || !gelf_getshdr(section, &header))
+    if (!gelf_getshdr(section, &header))
         return NULL;
-    const char *source = NULL;
+    Elf_Data *data = elf_getdata(section, NULL);
+    table->damaged |= !data || data->d_type != ELF_T_SYM;
+    const char *source = "";
+    uint32_t unit = 0;
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        int type = GELF_ST_TYPE(symbol.st_info);
-        bool is_code = (type == STT_FUNC || type == STT_GNU_IFUNC) && symbol.st_size &&
-                       symbol.st_shndx != SHN_UNDEF;
-        if (!is_code && type != STT_FILE)
+    for (int i = 0; !table->damaged && gelf_getsym(data, i, &symbol); i++) {
+        bool is_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE;
+        if (!is_file && !is_function(file->elf, &symbol))
             continue;
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (type == STT_FILE)
-            source = name;
-        else if (name && *name)
-            TRY(vec_push(table,
-                         (struct symbol){
-                             .start = symbol.st_value,
-                             .end = symbol.st_value + symbol.st_size,
-                             .name = name,
-                             .file = GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? source : NULL,
-                             .rank = rank_of(&symbol, name),
-                         }));
+        const char *text = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+        if (!text || symbol.st_value + symbol.st_size < symbol.st_value) {
+            table->damaged = true;
+        } else if (is_file) {
+            source = text;
+            unit++;
+        } else if (*text) {
+            bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+            bool is_static = local && *source && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
+            TRY(vec_push(&table->symbols,
+                         (struct symbol){symbol.st_value, symbol.st_value + symbol.st_size, text,
+                                         is_static ? source : NULL, is_static ? unit : 0, local}));
+        }
     }
     return NULL;
 }
 
-struct error *symtab_add_elf(symtab *table, const struct elf_file *file)
+/* Prefers the name that a programmer calls: malloc to __libc_malloc, and free to cfree@OLD. */
+static int rank_of(const struct symbol *symbol)
 {
-    Elf_Scn *section = elf_file_section(file, ".symtab");
-    if (!section)
-        section = elf_file_section(file, ".dynsym");
-    return section ? add_section(table, file->elf, section) : NULL;
+    const char *name = symbol->name, *version = strchr(name, '@');
+    int underscores = starts_with(name, "_Z") ? 0 : (int)MIN(strspn(name, "_"), 3);
+    return !symbol->local * 8 - underscores * 2 - (version && version[1] != '@');
 }
 
-/* The best alias comes last, which is where a lookup lands. */
-static int compare_symbols(const void *left, const void *right)
+static bool is_better(const struct symbol *a, const struct symbol *b)
 {
-    const struct symbol *a = left, *b = right;
-    if (a->start != b->start)
-        return COMPARE(a->start, b->start);
-    if (a->rank != b->rank)
-        return COMPARE(a->rank, b->rank);
-    size_t a_length = strlen(a->name), b_length = strlen(b->name);
-    return a_length != b_length ? COMPARE(b_length, a_length) : strcmp(b->name, a->name);
+    if (rank_of(a) != rank_of(b))
+        return rank_of(a) > rank_of(b);
+    size_t a_length = strcspn(a->name, "@"), b_length = strcspn(b->name, "@");
+    return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
 }
 
-void symtab_sort(symtab *table)
+struct error *symtab_sort(struct symtab *table)
 {
-    vec_sort(table, compare_symbols);
+    range_vec *ranges = &table->ranges;
+    const struct symbol *symbols = table->symbols.at;
+    TRY(vec_reserve(ranges, table->symbols.len));
+    for (ranges->len = 0; ranges->len < table->symbols.len; ranges->len++) {
+        const struct symbol *symbol = &symbols[ranges->len];
+        ranges->at[ranges->len] = (struct range){symbol->start, MAX(symbol->end, symbol->start + 1),
+                                                 (uint32_t)ranges->len, NO_ID};
+    }
+    ranges_sort(ranges);
+    /* A lookup lands on the last of the ranges that start together. */
+    for (size_t i = 1; i < ranges->len; i++) {
+        struct range *range = &ranges->at[i], *before = range - 1;
+        const struct symbol *symbol = &symbols[range->owner];
+        if (range->start == before->start &&
+            (symbol->start == symbol->end ||
+             (range->end == before->end && is_better(&symbols[before->owner], symbol))))
+            range->owner = before->owner;
+    }
+    return NULL;
 }
 
-const struct symbol *symtab_find(const symtab *table, uint64_t address)
+void symtab_deinit(struct symtab *table)
 {
-    size_t below = vec_upper_bound(table, start, address);
-    return below && address < table->at[below - 1].end ? &table->at[below - 1] : NULL;
+    vec_free(&table->symbols);
+    vec_free(&table->ranges);
+    strings_deinit(&table->made_names);
+    index_deinit(&table->by_name);
+    *table = (struct symtab){0};
+}
+
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
+{
+    uint32_t at = ranges_find(&table->ranges, address);
+    return at == NO_ID ? NULL : &table->symbols.at[at];
+}
+
+static struct error *index_names(struct symtab *table)
+{
+    for (uint32_t id = 0; id < table->symbols.len; id++) {
+        const char *name = table->symbols.at[id].name;
+        TRY(index_add(&table->by_name, hash_bytes(name, strcspn(name, "@")), id));
+    }
+    return NULL;
+}
+
+struct error *symtab_find_original(struct symtab *table, const struct symbol **symbol)
+{
+    const struct symbol *clone = *symbol, *found = NULL;
+    size_t length = name_stem_length(clone->name);
+    if (clone->name[length] != '.')
+        return NULL;
+    if (!table->by_name.count)
+        TRY(index_names(table));
+    uint32_t hash = hash_bytes(clone->name, length);
+    index_for_each (id, &table->by_name, hash) {
+        const struct symbol *other = &table->symbols.at[id];
+        if (strcspn(other->name, "@") == length && memcmp(other->name, clone->name, length) == 0 &&
+            (other->unit == clone->unit || (!other->unit && !found)))
+            found = other;
+    }
+    /* The function may go by a better alias, but not by the name of one merged with it. */
+    const struct symbol *alias = found ? symtab_find(table, found->start) : NULL;
+    if (alias && alias->start == found->start && !alias->local && found->name[0] == '_' &&
+        !starts_with(found->name, "_Z"))
+        found = alias;
+    if (found)
+        *symbol = found;
+    return NULL;
 }

@@ -1,0 +1,45 @@
+/* The code of one recorded object: its bytes, functions, lines and inline frames, taken only from
+ * files whose identity matches. Addresses are those of the object's locations. */
+#pragma once
+
+#include "symbols/symbolize.h"
+
+struct code;
+
+struct code_range {
+    uint64_t start, end;
+};
+
+typedef VEC(struct code_range) code_ranges;
+
+/* Strings live as long as the code, and any may be NULL. */
+struct code_frame {
+    const char *name;   /* as linked, for demangle(); NULL if nothing names the address */
+    const char *origin; /* the source file that defines the function */
+    bool is_static;
+    const char *file; /* a whole path, as far as the compiler recorded it */
+    unsigned line;
+};
+
+typedef VEC(struct code_frame) code_frames;
+
+/* Fails, with the cause and the remedy, unless the object's own file is found. Lines and inline
+ * frames follow options->depth. The profile, options and notes must outlive the result. */
+MUST_CHECK struct error *code_open(const struct profile *profile, uint32_t object,
+                                   const struct symbolize_options *options,
+                                   const struct notes *notes, struct code **code);
+void code_destroy(struct code *code);
+
+/* EM_X86_64 and so on. */
+unsigned code_machine(const struct code *code);
+/* NULL unless the file has them all. */
+const uint8_t *code_bytes(const struct code *code, uint64_t address, size_t size);
+
+/* Adds the function around the address, with its clones and cold parts, to `ranges`, which stays
+ * sorted and free of repeats. Adds nothing if neither symbols nor unwind tables give its bounds. */
+MUST_CHECK struct error *code_add_function(struct code *code, uint64_t address,
+                                           code_ranges *ranges);
+/* The linked name of the symbol around the address, such as a call's target, or NULL. */
+const char *code_symbol(struct code *code, uint64_t address, uint64_t *start);
+/* Replaces `frames` with the one or more at the address, innermost first. */
+MUST_CHECK struct error *code_frames_at(struct code *code, uint64_t address, code_frames *frames);

@@ -1,0 +1,27 @@
+/* Names for the C++ functions to which gcc gives no linkage name: static ones, those in anonymous
+ * namespaces, lambdas, and templates over any of these. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/index.h"
+
+#include <elfutils/libdw.h>
+
+typedef VEC(Dwarf_Die) die_vec;
+
+/* DWARF has no links to parents, so the children of each scope on the way down are listed once. */
+struct scopes {
+    VEC(die_vec) children;
+    struct id_map of_scope;
+};
+
+/* Appends "::outer::Class::name". */
+MUST_CHECK struct error *scopes_add_name(struct scopes *scopes, Dwarf_Die *function,
+                                         struct buffer *out);
+void scopes_deinit(struct scopes *scopes);
+
+/* Follows DW_AT_abstract_origin to its end. False if a link is broken. */
+bool die_find_origin(Dwarf_Die *die);
+/* These look in the DIE's origin and declaration too. */
+const char *die_text(Dwarf_Die *die, unsigned attribute);
+uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);

@@ -1,13 +1,38 @@
 """Each thread's counts, checked with a breakpoint whose hits are known."""
+import json
+import resource
+import signal
+import subprocess
+
 import pytest
-from harness import symbol_address
+from harness import repeats
+from stores import (Workload, child_of, finish, poke, promised, recording, serve_once, status_of,
+                    summed, until_ready, wait_until)
 
 pytestmark = pytest.mark.sanitize
 SOFTWARE = ",task-clock,page-faults,minor-faults,cpu-clock"
 
 
-def test_every_thread_has_a_row(either_prof, compiled):
-    either_prof("record", compiled("three.c", "-O0", "-pthread"))
+@pytest.fixture(params=["kernel", "trace"])
+def engine(request, prof):
+    if "does not report" in prof("record", "--counts", request.param, "true", status=None).stderr:
+        pytest.skip("this kernel has no kernel engine")
+    (prof.folder / "prof.data").unlink()
+    return "--counts", request.param
+
+
+@pytest.fixture
+def stores(compiled):
+    return Workload(compiled, "stores.c")
+
+
+@pytest.fixture
+def lives(compiled):
+    return Workload(compiled, "lives.c")
+
+
+def test_every_thread_has_a_row(either_prof, compiled, engine):
+    either_prof("record", *engine, compiled("three.c", "-O0", "-pthread"))
     report = either_prof.report()
     assert len(report["threads"]) == 4
     assert sum(thread["pid"] == thread["tid"] for thread in report["threads"]) == 1
@@ -19,13 +44,151 @@ def test_every_thread_has_a_row(either_prof, compiled):
 
 @pytest.mark.parametrize("others, options", [("", ()), (SOFTWARE, ()), ("", ("-n",))],
                          ids=["alone", "beside-four", "no-samples"])
-def test_stores_are_counted_exactly(either_prof, compiled, others, options):
-    program = compiled("stores.c", "-O1", "-no-pie", "-pthread")
-    event = f"mem:{symbol_address(program, 'watched'):#x}/8:w:u"
-    printed = either_prof("record", "-e", event + others, *options, program, 320).stdout
-    expected = sorted(tuple(map(int, line.split())) for line in printed.splitlines())
+def test_stores_are_counted_exactly(either_prof, stores, engine, others, options):
+    result = either_prof("record", *engine, "-e", stores.event + others, *options, stores.path, 64)
     report = either_prof.report()
-    assert sorted((t["tid"], t["counts"][event]["value"]) for t in report["threads"]) == expected
-    assert {thread["counts"][event]["status"] for thread in report["threads"]} == {"exact"}
-    assert report["totals"][event]["value"] == sum(count for _, count in expected)
+    stores.assert_exact(report, result.stdout)
     assert not options or report["samples"] == 0
+
+
+def limit_descriptors(limit):
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
+
+
+@pytest.mark.parametrize("run", range(repeats(1, 20)))
+def test_thousands_of_threads_are_exact(ordinary_prof, stores, engine, run):
+    result = ordinary_prof("record", *engine, "-e", stores.event, stores.path, repeats(1008, 10000),
+                           preexec_fn=limit_descriptors(1024))
+    stores.assert_exact(ordinary_prof.report(), result.stdout)
+
+
+def test_living_threads_need_more_descriptors_than_the_hard_limit(ordinary_prof, lives):
+    result = ordinary_prof("record", "--counts", "trace", "-e", lives.event + SOFTWARE, lives.path,
+                           "crowd", repeats(600, 5000), preexec_fn=limit_descriptors(1024))
+    lives.assert_exact(ordinary_prof.report(), result.stdout)
+
+
+@pytest.mark.parametrize("way", ["crowd 20", "exec 5", "orphan", "vfork 10", "signals 200"])
+def test_awkward_lives_are_exact(ordinary_prof, lives, engine, way):
+    result = ordinary_prof("record", *engine, "-e", lives.event, lives.path, *way.split())
+    lives.assert_exact(ordinary_prof.report(), result.stdout)
+
+
+def test_a_group_is_counted_exactly(ordinary_prof, stores, engine):
+    group = f"{{task-clock,{stores.event},page-faults}}"
+    result = ordinary_prof("record", *engine, "-e", group, stores.path, 64)
+    report = ordinary_prof.report()
+    stores.assert_exact(report, result.stdout)
+    assert all(thread["counts"]["task-clock"]["value"] > 0 for thread in report["threads"])
+
+
+def test_off_gives_totals_only(ordinary_prof, stores):
+    result = ordinary_prof("record", "--counts", "off", "-e", stores.event, "sh", "-c",
+                           f"grep TracerPid /proc/self/status >&2; {stores.path} 32")
+    report = ordinary_prof.report()
+    stores.assert_total(report, result.stdout)
+    assert "TracerPid:\t0" in result.stderr
+    assert not any(thread["counts"].get(stores.event, {}).get("status") == "exact"
+                   for thread in report["threads"])
+
+
+def test_context_switches_are_never_a_false_zero(either_prof, engine):
+    either_prof("record", *engine, "-e", "task-clock,context-switches", "sleep", 0.01)
+    total = either_prof.report()["totals"]["context-switches"]
+    assert (total["status"], total["value"]) == ("unavailable", None) or total["value"] > 0
+
+
+@pytest.mark.parametrize("run", range(repeats(1, 20)))
+def test_threads_alive_after_the_duration_have_their_own_rows(ordinary_prof, stores, run):
+    for seconds in (0.5, 5, 30):  # until the machine has let the workload get to its end
+        result = ordinary_prof("record", "--duration", seconds, "-e", stores.event, stores.path,
+                               32, "linger")
+        if len(promised(result.stdout)) == 43:
+            break
+    stores.assert_exact(ordinary_prof.report(), result.stdout)
+
+
+def test_a_daemon_has_rows_or_shares_one_and_goes_on(ordinary_prof, lives, engine):
+    with recording(ordinary_prof, *engine, "-e", lives.event, lives.path, "daemon", 3,
+                   stdin=subprocess.PIPE) as recorder:
+        notes = finish(recorder)
+        printed = "".join(recorder.stdout.readline() for _ in range(5))
+        poke(recorder)
+        assert recorder.stdout.read().endswith(" 0\n")
+    report = ordinary_prof.report()
+    if "trace" in engine:
+        lives.assert_exact(report, printed)
+    else:
+        lives.assert_total(report, printed)
+        assert "4 threads still ran at the end, and share one row" in notes
+        assert f" {1 + 2 + 3 + 9} " in ordinary_prof("report", "-T").stdout.splitlines()[-2] + " "
+
+
+@pytest.mark.parametrize("engine", ["kernel"], indirect=True)
+def test_a_tiny_ring_forces_a_remainder_that_is_announced(ordinary_prof, stores, engine):
+    with recording(ordinary_prof, *engine, "-n", "-m", 1, "-e", stores.event, "sh", "-c",
+                   f"read go; exec {stores.path} 160", stdin=subprocess.PIPE) as recorder:
+        target = child_of(recorder.pid)
+        recorder.send_signal(signal.SIGSTOP)
+        recorder.stdin.close()
+        wait_until(lambda: status_of(target, "State") == "Z")
+        recorder.send_signal(signal.SIGCONT)
+        printed = recorder.stdout.read()
+        assert "do not add up" in finish(recorder)
+    report = ordinary_prof.report()
+    stores.assert_total(report, printed)
+    counts = [(t["tid"], t["counts"].get(stores.event, {})) for t in report["threads"]]
+    exact = {(tid, count["value"]) for tid, count in counts if count.get("status") == "exact"}
+    assert exact and exact < set(promised(printed))
+    table = ordinary_prof("report", "-T")
+    assert "do not add up" in table.stdout + table.stderr
+
+
+def test_a_thread_that_escapes_the_tracer_makes_the_total_incomplete(ordinary_prof, lives):
+    result = ordinary_prof("record", "--counts", "trace", lives.path, "escape")
+    assert "were not counted (1 of them)" in result.stderr
+    assert ordinary_prof.report()["totals"]["task-clock"]["status"] == "incomplete"
+
+
+def test_control_selects_regions(ordinary_prof, lives, engine):
+    folder = ordinary_prof.folder
+    subprocess.run(["mkfifo", "-m", "666", folder / "control", folder / "ack"], check=True)
+    with recording(ordinary_prof, *engine, "-D", -1, "--control", "fifo:control,ack", "-e",
+                   lives.event, lives.path, "serve", 3, stdin=subprocess.PIPE) as recorder:
+        until_ready(recorder)
+        printed = ""
+        for command in ("ping", "enable", "disable", "nonsense", "enable", "disable"):
+            (folder / "control").write_text(command + "\n")
+            with open(folder / "ack", "rb") as ack:
+                assert ack.read(5) == b"ack\n\0"
+            lines = serve_once(recorder)
+            printed += lines if command == "enable" else ""
+        recorder.stdin.close()
+        assert "not nonsense" in finish(recorder)
+    lives.assert_exact(ordinary_prof.report(), summed(printed), idle_threads=True)
+
+
+def test_a_delay_leaves_out_the_start(ordinary_prof, stores, engine):
+    result = ordinary_prof("record", *engine, "-D", "1h", "-e", stores.event, stores.path)
+    report = ordinary_prof.report()
+    assert "nothing was measured" in result.stderr
+    assert report["totals"][stores.event]["value"] == report["samples"] == 0
+
+    ordinary_prof("record", *engine, "-D", 100, "--duration", "200ms", "sh", "-c",
+                  "while :; do :; done")
+    assert ordinary_prof.report()["threads"][0]["counts"]["task-clock"]["value"] > 0
+
+
+def test_each_repeat_gets_what_prof_was_given(ordinary_prof, engine):
+    probe = ["grep", "-hE", "^Sig(Blk|Ign)|open files", "/proc/self/status", "/proc/self/limits"]
+
+    def prepare():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        resource.setrlimit(resource.RLIMIT_NOFILE, (200, 1024))
+
+    alone = subprocess.check_output(probe, text=True, preexec_fn=prepare)
+    result = ordinary_prof("stat", *engine, "-r", 3, "--json", "-o", "out", *probe,
+                           preexec_fn=prepare)
+    assert result.stdout == 3 * alone
+    assert json.loads((ordinary_prof.folder / "out").read_text())["totals"]

@@ -57,8 +57,7 @@ struct error *launch_prepare(struct session *session)
     session->watch.inherit = session->watch.start_at_exec = true;
     const struct counts_engine *engine;
     TRY(choose_engine(session, &engine));
-    bool gains_rights = hazard_command_gains_rights(options->command[0]);
-    if (gains_rights && engine == &trace_engine)
+    if (engine == &trace_engine && hazard_command_gains_rights(options->command[0]))
         engine = &family_engine;
     bool on_self = engine == &kernel_engine && !options->delay && !options->control;
     TRY(on_self ? open_on_self(session) : open_on_child(session, engine));
@@ -66,14 +65,7 @@ struct error *launch_prepare(struct session *session)
     session_mark_start(session);
     uint32_t pid = (uint32_t)session->target.pid, thread;
     TRY(tasks_thread(&session->pipeline.tasks, pid, pid, session_now(session), &thread));
-    TRY(counts_start(&session->counts));
-    if (!gains_rights)
-        return NULL;
-    session->counts.incomplete = true;
-    return profile_add_remark(session->profile,
-                              "%s gains rights as it starts (set-user-ID), and the kernel lets "
-                              "nobody measure that; run prof with those rights",
-                              options->command[0]);
+    return counts_start(&session->counts);
 }
 
 struct error *launch_run(struct session *session)

@@ -112,7 +112,8 @@ static void set_start(const struct watch *watch, const struct ring_request *requ
     bool idle = watch->chosen_cpus.len && !cpus_contain(&watch->chosen_cpus, request->cpu);
     bool waits = !follows && (watch->paused || idle);
     ring->attr.inherit = watch->inherit;
-    if (request->leader) { /* a member runs whenever its leader does */
+    ring->attr.mmap |= follows; /* even without samples, they show that an exec went through */
+    if (request->leader) {      /* a member runs whenever its leader does */
         ring->attr.pinned = 0;
         return;
     }

@@ -33,6 +33,15 @@ static struct error *add_sample(void *context, const struct sample *sample)
     return recording_add_sample(session, sample);
 }
 
+static struct error *handle_task_record(void *context, uint32_t event, const struct record *record)
+{
+    struct session *session = context;
+    bool mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
+    if (!mapping || !session->options->sampling.off)
+        TRY(pipeline_handle(&session->pipeline, event, record));
+    return counts_see_record(&session->counts, record);
+}
+
 void session_close_events(struct session *session)
 {
     counts_close(&session->counts);
@@ -46,6 +55,10 @@ static struct error *open_planned(struct session *session, const struct sampler_
     /* Samplers first: on arm64, one opened after a counter of the same event misses most of it. */
     if (engine != &cpu_engine || !session->options->sampling.off)
         TRY(sampler_open(sampler, plan));
+    vec_for_each (ring, &session->rings.all) {
+        if ((*ring)->loss_kind == LOSS_TASK_RECORDS)
+            (*ring)->handler = (struct ring_handler){handle_task_record, session};
+    }
     /* -m limits every ring that it can. */
     size_t asked = session->options->sampling.ring_size;
     struct counts_setup setup = {

@@ -28,6 +28,7 @@ void counts_close(struct counts *counts)
         counts->engine->close(counts);
     vec_free(&counts->events);
     vec_free(&counts->has_row);
+    departures_deinit(&counts->departures);
     id_map_deinit(&counts->sampled_at);
     vec_free(&counts->sampled);
     *counts = (struct counts){0};
@@ -107,6 +108,13 @@ struct error *counts_see_sample(struct counts *counts, const struct sample *samp
     return NULL;
 }
 
+struct error *counts_see_record(struct counts *counts, const struct record *record)
+{
+    if (counts->engine == &cpu_engine)
+        return NULL;
+    return departures_see(&counts->departures, &counts->setup.pipeline->tasks, record);
+}
+
 static uint64_t weight_without_row(const struct counts *counts, const struct id_map_entry *entry,
                                    uint32_t event)
 {
@@ -183,6 +191,11 @@ static struct error *finish_event(struct counts *counts, uint32_t event)
 struct error *counts_finish(struct counts *counts)
 {
     TRY(counts->engine->finish(counts));
+    struct profile *profile = counts_profile(counts);
+    if (!profile->losses[LOSS_TASK_RECORDS]) { /* a lost mapping would look the same */
+        counts->incomplete |= counts->departures.threads.len > 0;
+        TRY(departures_report(&counts->departures, profile));
+    }
     for (uint32_t event = 0; event < counts->events.len; event++)
         TRY(finish_event(counts, event));
     return NULL;

@@ -3,6 +3,7 @@
  * is left over gets a row of its own. */
 #pragma once
 
+#include "record/counts/departures.h"
 #include "record/counts/tracer.h"
 #include "record/options.h"
 #include "record/pipeline.h"
@@ -58,6 +59,7 @@ struct counts {
     void *state;
     bool enabled;
     bool incomplete; /* some work was not counted at all; a remark says which */
+    struct departures departures;
     enum rest_use rest_use;
     VEC(struct event_counts) events;
     VEC(bool) has_row;        /* by thread */
@@ -81,6 +83,8 @@ MUST_CHECK struct error *counts_open(struct counts *counts, const struct counts_
 MUST_CHECK struct error *counts_start(struct counts *counts);
 void counts_enable(struct counts *counts, bool enable);
 MUST_CHECK struct error *counts_see_sample(struct counts *counts, const struct sample *sample);
+/* Takes each record about threads and mappings, after the pipeline has. */
+MUST_CHECK struct error *counts_see_record(struct counts *counts, const struct record *record);
 /* Adds the totals and remainders to the profile, whose source has its end time. */
 MUST_CHECK struct error *counts_finish(struct counts *counts);
 void counts_close(struct counts *counts);

@@ -36,8 +36,10 @@ static struct error *mark_uncounted(struct counts *counts, struct account *accou
     TRY(first_time(counts, REMARK_UNCOUNTED, &first));
     if (!first)
         return NULL;
-    return profile_add_remark(counts_profile(counts), "%s was not counted to its end: %.*s",
-                              name_of(counts, account), (int)strcspn(why, "\n"), why);
+    return profile_add_remark(
+        counts_profile(counts),
+        "a thread of %s could not be counted (%.*s); --counts off gives whole totals",
+        name_of(counts, account), (int)strcspn(why, "\n"), why);
 }
 
 /* A thread that cannot be counted, as after its process has made itself secret, still runs. */
@@ -119,14 +121,11 @@ static struct error *step_aside(struct counts *counts, struct account *account, 
 
 static struct error *check_rights(struct counts *counts, struct account *account)
 {
-    /* When a program gains rights, the kernel takes the events off it as if it had exited. */
-    if (counts_profile(counts)->threads.at[account->thread].end)
-        return mark_uncounted(counts, account,
-                              "it ran a program that is set-user-ID or unreadable");
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/exe", account->tid);
     bool first = false;
-    if (hazard_gains_rights(path))
+    /* A privileged tracer takes no rights away; the kernel has then reported an exit. */
+    if (!counts_profile(counts)->threads.at[account->thread].end && hazard_gains_rights(path))
         TRY(first_time(counts, REMARK_RIGHTS, &first));
     if (!first)
         return NULL;

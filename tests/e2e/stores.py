@@ -31,16 +31,20 @@ class Workload:
         total = report["totals"][self.event]
         assert (total["value"], total["status"]) == (sum(n for _, n in promised(printed)), "exact")
 
-    @contextlib.contextmanager
     def running(self, prof, *arguments):
-        """Starts it as prof's user, and waits until it is ready."""
-        with subprocess.Popen([self.path, *map(str, arguments)], stdin=subprocess.PIPE,
-                              stdout=subprocess.PIPE, text=True, **prof.options) as process:
-            try:
-                until_ready(process)
-                yield process
-            finally:
-                process.kill()
+        return running(prof, self.path, *arguments)
+
+
+@contextlib.contextmanager
+def running(prof, *command):
+    """Starts it as prof's user, and waits until it is ready."""
+    with subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True, **prof.options) as process:
+        try:
+            until_ready(process)
+            yield process
+        finally:
+            process.kill()
 
 
 def promised(printed):

@@ -5,7 +5,8 @@ import subprocess
 
 import pytest
 from harness import by_key, repeats, rooted_share
-from stores import (Workload, finish, poke, promised, recording, serve_once, status_of, wait_until)
+from stores import (Workload, finish, poke, promised, recording, running, serve_once, status_of,
+                    wait_until)
 
 pytestmark = pytest.mark.sanitize
 
@@ -49,10 +50,8 @@ def test_threads_that_start_meanwhile_are_neither_missed_nor_doubled(ordinary_pr
 @pytest.mark.parametrize("run", range(repeats(1, 20)))
 def test_lingering_stores(ordinary_prof, compiled, run):
     stores = Workload(compiled, "stores.c")
-    shell = Workload(compiled, "stores.c")
-    shell.path = "sh"
     script = f"echo ready; read go; exec {stores.path} 32 linger"
-    with shell.running(ordinary_prof, "-c", script) as target:
+    with running(ordinary_prof, "sh", "-c", script) as target:
         with recording(ordinary_prof, "-e", stores.event, "-p", target.pid) as recorder:
             target.stdin.close()
             printed = "".join(target.stdout.readline() for _ in range(43))

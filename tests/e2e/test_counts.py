@@ -121,7 +121,8 @@ def test_a_daemon_has_rows_or_shares_one_and_goes_on(ordinary_prof, lives, engin
     else:
         lives.assert_total(report, printed)
         assert "4 threads still ran at the end, and share one row" in notes
-        assert f" {1 + 2 + 3 + 9} " in ordinary_prof("report", "-T").stdout.splitlines()[-2] + " "
+        table = ordinary_prof("report", "-T").stdout.splitlines()
+        assert [line for line in table if "[" in line and str(1 + 2 + 3 + 9) in line.split()]
 
 
 @pytest.mark.parametrize("engine", ["kernel"], indirect=True)

@@ -129,8 +129,9 @@ def test_rights_withheld_further_down_are_reported_with_the_remedy(ordinary_prof
     assert ordinary_prof("record", "--counts", "off", *command).stdout == "65533\n"
 
 
+@pytest.mark.parametrize("sampling", [(), ("-n",)])
 @pytest.mark.parametrize("engine", ["auto", "trace", "off"])
-def test_counting_that_ends_at_an_exec_is_incomplete(root_prof, set_uid_id, engine):
-    result = root_prof("record", "--counts", engine, "sh", "-c", f"exec {set_uid_id} -u")
+def test_counting_that_ends_at_an_exec_is_incomplete(root_prof, set_uid_id, engine, sampling):
+    result = root_prof("record", "--counts", engine, *sampling, "sh", "-c", f"exec {set_uid_id} -u")
     assert result.stdout == "65533\n" and "set-user-ID" in result.stderr
     assert root_prof.report()["totals"]["task-clock"]["status"] == "incomplete"

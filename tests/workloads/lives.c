@@ -247,9 +247,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } ways[] = {
-        {"crowd", crowd},          {"daemon", leave_daemon},     {"exec", exec_from_thread},
-        {"execed", execed},        {"orphan", main_exits_first}, {"vfork", use_vfork},
-        {"signals", take_signals}, {"relay", relay_until_input}, {"serve", serve_input},
+        {"crowd", crowd},          {"daemon", leave_daemon},      {"exec", exec_from_thread},
+        {"execed", execed},        {"orphan", main_exits_first},  {"vfork", use_vfork},
+        {"signals", take_signals}, {"relay", relay_until_input},  {"serve", serve_input},
         {"escape", escape},        {"editor", handle_suspension},
     };
     program = argv[0];

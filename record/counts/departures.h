@@ -1,0 +1,20 @@
+/* When a process gains rights at an exec, or runs a program that it may not read, the kernel takes
+ * all events off it and reports an exit. The only sign is that the program was never mapped. */
+#pragma once
+
+#include "record/decode.h"
+#include "record/tasks.h"
+
+/* Zeroed, it is empty. */
+struct departures {
+    struct id_map unmapped; /* the pids that are between an exec and its first mapping */
+    id_vec threads;         /* that ran on unobserved */
+};
+
+/* Takes each record about threads and mappings, after `tasks` has. */
+MUST_CHECK struct error *departures_see(struct departures *departures, const struct tasks *tasks,
+                                        const struct record *record);
+/* Marks their rows as incomplete, and says why. */
+MUST_CHECK struct error *departures_report(const struct departures *departures,
+                                           struct profile *profile);
+void departures_deinit(struct departures *departures);

@@ -30,8 +30,7 @@ static bool any(const flag_vec *flags)
     return flags->len && memchr(flags->at, true, flags->len);
 }
 
-struct error *pattern_match(const struct view *view, const char *pattern, flag_vec *matches,
-                            const struct notes *notes)
+struct error *pattern_require(const struct view *view, const char *pattern, flag_vec *matches)
 {
     matches->len = 0;
     TRY(vec_extend(matches, view->routines.len, 0));
@@ -47,9 +46,20 @@ struct error *pattern_match(const struct view *view, const char *pattern, flag_v
         nearest_offer(&nearest, routine->name);
     AUTO_BUFFER struct buffer names = {0};
     if (nearest_list(&nearest, &names))
-        note(notes, "no sampled function matches '%s'; the nearest names are: %s", pattern,
-             buffer_text(&names));
-    else
-        note(notes, "no sampled function matches '%s'; `prof report` lists them", pattern);
+        return error_new(ERROR_NOT_FOUND,
+                         "no sampled function matches '%s'; the nearest names are: %s", pattern,
+                         buffer_text(&names));
+    return error_new(ERROR_NOT_FOUND, "no sampled function matches '%s'; `prof report` lists them",
+                     pattern);
+}
+
+struct error *pattern_match(const struct view *view, const char *pattern, flag_vec *matches,
+                            const struct notes *notes)
+{
+    struct error *error = pattern_require(view, pattern, matches);
+    if (!error || error->code != ERROR_NOT_FOUND)
+        return error;
+    note(notes, "%s", error->message);
+    error_destroy(error);
     return NULL;
 }

@@ -7,3 +7,6 @@
 /* Sets a flag for each routine. If none matches, a note says so and offers the nearest names. */
 MUST_CHECK struct error *pattern_match(const struct view *view, const char *pattern,
                                        flag_vec *matches, const struct notes *notes);
+/* The same, but that is an error. */
+MUST_CHECK struct error *pattern_require(const struct view *view, const char *pattern,
+                                         flag_vec *matches);

@@ -96,7 +96,7 @@ static const struct option_spec options[] = {
     {'t', "field-separator", "SEP", parse_separator, AT(separator),
      "one table, as separated values"},
     {0, "no-pager", NULL, option_flag, AT(no_pager), "print straight to the terminal"},
-    {0, "stdio", NULL, option_flag, AT(no_pager), NULL},
+    {0, "stdio", NULL, option_ignored, 0, "accepted: the output is always text"},
     {0},
 };
 

@@ -3,7 +3,7 @@ import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import pytest
-from harness import WORKLOADS, by_key
+from harness import ROOT, WORKLOADS, by_key
 
 pytestmark = pytest.mark.sanitize
 
@@ -33,3 +33,41 @@ def test_cpp_is_demangled_with_inline_frames_and_lines(prof, compiled):
     source = (WORKLOADS / "helper.cpp").read_text().splitlines()
     hot = {f"helper.cpp:{n}" for n, line in enumerate(source, 1) if line.endswith("// hot")}
     assert prof.report("-s", "srcline")["rows"][0]["srcline"] in hot
+
+
+def test_filters_split_a_recording_and_every_output_follows(prof, compiled):
+    prof("record", compiled(ROOT / "examples" / "ex.c", "-O2", "-g", "-pthread"))
+    whole = prof.report("-T", "-p", "krava_g")
+
+    def samples(*options):
+        return prof.report(*options)["samples"]
+
+    for row in prof.report("-s", "cpu")["rows"]:
+        assert samples("--cpu", row["cpu"]) == row["samples"]
+    assert 0 < samples("--time", ",300ms") == whole["samples"] - samples("--time", "0.3,")
+    assert samples("--focus", "krava_g") == whole["parents"][0]["samples"]
+    assert samples("--ignore", "krava_g") == whole["samples"] - whole["parents"][0]["samples"]
+    assert samples("--dsos", "ex") == by_key(prof.report("-s", "dso")["rows"], "dso")["ex"]["samples"]
+    assert samples("-i", "prof.data", "-i", "prof.data") == 2 * whole["samples"]
+
+    parts = [part for part in whole["thread_parents"] if part["parent"] == "krava_g"]
+    assert len(parts) == len(whole["threads"]) == 3
+    for part in parts:
+        alone = prof.report("--pid", part["pid"], "--tid", part["tid"], "-p", "krava_g")
+        assert alone["parents"][0].items() <= part.items()
+        assert sum(prof.folded("--tid", part["tid"]).values()) == alone["weight"]
+        thread = by_key(whole["threads"], "tid")[part["tid"]]
+        assert alone["threads"] == [thread]
+        assert alone["totals"]["page-faults"] == thread["counts"]["page-faults"]
+
+    assert prof.report("--focus", "krava_g")["totals"] == whole["totals"]
+    assert "Counts are for whole threads" in prof("report", "-T", "--focus", "krava_g").stdout
+
+
+def test_thread_names_with_line_breaks_and_escapes_stay_text(prof):
+    prof("record", "sh", "-c", r"printf '=a\nb\033[2J\377' > /proc/$$/comm;"
+         "i=0; while [ $i -lt 50000 ]; do i=$((i+1)); done")
+    for view in ("-T", "-s comm", "-T -g", "-T -p .", "-T -t ,", "-s comm -t ,"):
+        text = prof("report", *view.split()).stdout
+        assert r"=a\x0ab\x1b[2J\xff" in text and "\x1b" not in text
+        assert "-t" not in view or "'=a" in text

@@ -1,0 +1,55 @@
+"""prof diff on live recordings, across a rebuild."""
+import json
+
+import pytest
+from harness import WORKLOADS, repeats, symbol_address
+
+
+def diff(prof, *arguments):
+    return json.loads(prof("diff", "--json", *arguments).stdout)
+
+
+def test_a_leaf_made_20_percent_slower_is_flagged_and_first(prof, compiled):
+    source = (WORKLOADS / "rollup.c").read_text()
+    slower = source.replace("krava_c(4 * UNIT)", "krava_c(5 * UNIT)")  # 5 units become 6
+    assert slower != source
+    (prof.folder / "slower.c").write_text(slower)
+    wanted = repeats(20000, 30000)
+    for program in (compiled("rollup.c", "-O2", "-g"), compiled(prof.folder / "slower.c", "-O2")):
+        prof("record", "-o", "trial.data", "-F", 9999, program, 500)
+        rounds = 500 * wanted // prof.report("-i", "trial.data")["samples"]
+        prof("record", "-F", 9999, program, rounds)
+    rows = diff(prof)["rows"]
+    assert rows[0]["sym"] == "krava_c" and rows[0]["verdict"] == "grew", rows[:5]
+    assert rows[0]["old"]["samples"] and rows[0]["dso"] == "slower"
+    assert not any(row["changed"] for row in diff(prof, "prof.data", "prof.data")["rows"])
+
+
+@pytest.mark.sanitize
+def test_the_gate_judges_an_exact_total(prof, compiled):
+    program = compiled("rollup.c", "-O2", "-no-pie", "-DUNIT=50")
+    calls = f"mem:{symbol_address(program, 'krava_g'):#x}:x"
+    for rounds in (1000, 1030):
+        prof("record", "-e", f"task-clock,{calls}", program, rounds)
+    total = diff(prof)["totals"][calls]
+    assert total == {"old": {"value": 1000, "status": "exact"},
+                     "new": {"value": 1030, "status": "exact"}, "change": 3.0}
+    assert "within the limit" in prof("diff", "-e", calls, "--fail-above", 3).stderr
+    failed = prof("diff", "-e", calls, "--fail-above", "2.9%", status=1)
+    assert "rose by 3.00%, from 1,000 to 1,030" in failed.stderr and "+3.00%" in failed.stdout
+    prof("diff", "-e", calls, "--fail-above", 0, "prof.data", "prof.data.old")
+    prof("diff", "--fail-above", 50, "--focus", "main", status=2)
+
+    whole = (prof.folder / "prof.data").read_bytes()
+    (prof.folder / "prof.data").write_bytes(whole[:-1])
+    assert "exact" in prof("diff", "-e", calls, "--fail-above", 50, status=1).stderr
+
+
+@pytest.mark.sanitize
+def test_unlike_or_missing_sides_are_refused(prof):
+    prof("record", "-e", "task-clock", "true")
+    assert "Record twice" in prof("diff", status=1).stderr
+    prof("record", "-e", "page-faults", "true")
+    assert "sampled task-clock and the new one page-faults" in prof("diff", status=1).stderr
+    merged = prof("report", "-i", "prof.data", "-i", "prof.data.old", status=1)
+    assert "prof.data.old sampled task-clock" in merged.stderr

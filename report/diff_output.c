@@ -24,14 +24,9 @@ static bool reaches(const struct diff *diff, const struct diff_row *row, double 
 static struct error *print_side(const struct view *view, const char *title, const char *path,
                                 const struct screen *screen)
 {
-    AUTO_BUFFER struct buffer header = {0};
-    TRY(summarize_view(view, &header));
-    char *first = (char *)buffer_text(&header);
-    TRY(buffer_check(&header));
-    for (char *rest = first, *line; (line = strsep(&rest, "\n")) && rest;)
-        TRY(line == first ? screen_styled_line(screen, STYLE_BOLD, "%s %s: %s", title, path, line)
-                          : screen_paragraph(screen, "  %s", line));
-    return NULL;
+    AUTO_FREE char *label = text_format("%s %s: ", title, path);
+    TRY_ALLOC(label);
+    return screen_header(screen, view, label);
 }
 
 static void add_count(struct table *table, const struct event *event,

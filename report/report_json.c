@@ -1,3 +1,4 @@
+#include "report/coverage.h"
 #include "report/ledger_output.h"
 #include "report/report.h"
 
@@ -129,6 +130,7 @@ void report_json(const struct report *report, FILE *out)
         write_parts(report, &json);
     if (report->options->tree.direction)
         write_tree(report, &json);
+    coverage_json(&report->ledger, view, &json);
     ledger_json(&report->ledger, &json);
     json_end_object(&json);
 }

@@ -1,27 +1,14 @@
+#include "report/coverage.h"
 #include "report/ledger_output.h"
 #include "report/report.h"
 #include "report/summary.h"
 
-/* A long command is cut, rather than the time that follows it. */
-static struct error *print_title(const char *title, const struct screen *screen)
+static struct error *print_coverage(const struct report *report, const struct screen *screen)
 {
-    const char *tail = strrchr(title, '(');
-    size_t kept = tail && ends_with(title, ")") ? text_width(tail) + 3 : SIZE_MAX;
-    if (text_width(title) <= screen->width || kept >= screen->width / 2)
-        return screen_styled_line(screen, STYLE_BOLD, "%s", title);
-    return screen_styled_line(screen, STYLE_BOLD, "%.*s…  %s",
-                              (int)text_fit(title, screen->width - kept), title, tail);
-}
-
-static struct error *print_header(const struct view *view, const struct screen *screen)
-{
-    AUTO_BUFFER struct buffer header = {0};
-    TRY(summarize_view(view, &header));
-    char *first = (char *)buffer_text(&header);
-    TRY(buffer_check(&header));
-    for (char *rest = first, *line; (line = strsep(&rest, "\n")) && rest;)
-        TRY(line == first ? print_title(line, screen) : screen_paragraph(screen, "%s", line));
-    return NULL;
+    AUTO_BUFFER struct buffer text = {0};
+    coverage_describe(&report->ledger, report->view, &text);
+    TRY(screen_paragraph(screen, "%s", buffer_text(&text)));
+    return buffer_check(&text);
 }
 
 static void add_routine(struct table *table, const char *indent, const struct routine *routine)
@@ -283,7 +270,8 @@ struct error *report_text(const struct report *report, const struct screen *scre
             TRY(print_section(report, screen, print_parts));
         fputc('\n', screen->out);
     }
-    TRY(print_header(view, screen));
+    TRY(screen_header(screen, view, ""));
+    TRY(print_coverage(report, screen));
     if (report->overview && sampled)
         TRY(print_hot_path(report, screen));
     if (options->threads ||

@@ -113,3 +113,26 @@ struct error *summarize_view(const struct view *view, struct buffer *out)
     }
     return error_first(buffer_check(&line), buffer_check(out));
 }
+
+/* A long command is cut, rather than the time that follows it. */
+static struct error *print_title(const char *title, const struct screen *screen)
+{
+    const char *tail = strrchr(title, '(');
+    size_t kept = tail && ends_with(title, ")") ? text_width(tail) + 3 : SIZE_MAX;
+    if (text_width(title) <= screen->width || kept >= screen->width / 2)
+        return screen_styled_line(screen, STYLE_BOLD, "%s", title);
+    return screen_styled_line(screen, STYLE_BOLD, "%.*s…  %s",
+                              (int)text_fit(title, screen->width - kept), title, tail);
+}
+
+struct error *screen_header(const struct screen *screen, const struct view *view, const char *label)
+{
+    AUTO_BUFFER struct buffer header = {0};
+    text_escape(&header, label, "");
+    TRY(summarize_view(view, &header));
+    char *first = (char *)buffer_text(&header);
+    TRY(buffer_check(&header));
+    for (char *rest = first, *line; (line = strsep(&rest, "\n")) && rest;)
+        TRY(line == first ? print_title(line, screen) : screen_paragraph(screen, "%s", line));
+    return NULL;
+}

@@ -38,6 +38,7 @@ static struct error *add_mapping(struct pipeline *pipeline, const struct record 
     if (!mapped->executable)
         return NULL;
     struct mapping mapping = {.start = mapped->start, .end = mapped->start + mapped->size};
+    pipeline->modules.time = record->time + pipeline->time_offset;
     TRY(modules_find(&pipeline->modules, record->pid, mapped, &mapping.module));
     mapping.bias = module_bias(mapping.module, mapped);
     struct process *process;

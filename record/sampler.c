@@ -24,7 +24,7 @@ void sampler_state_needs(const struct sampler_setup *setup, struct ring_needs *n
     needs->stack_copy_fixed = options->stack_copy > 0;
     if (options->call_graph == CALL_GRAPH_DWARF)
         needs->stack_copy = options->stack_copy ? options->stack_copy : MAX_STACK_COPY;
-    else if (options->call_graph == CALL_GRAPH_NONE + 1)
+    else if (options->call_graph == CALL_GRAPH_FP)
         needs->stack_copy = FRAME_POINTER_COPY;
 }
 
@@ -43,7 +43,7 @@ static void ask_for_samples(const struct sampling_options *options, const struct
     attr->sample_regs_user = host_arch.sample_mask;
     attr->sample_stack_user = (uint32_t)plan->stack_copy;
     attr->exclude_callchain_kernel = attr->exclude_kernel;
-    attr->exclude_callchain_user = options->call_graph != CALL_GRAPH_NONE + 1;
+    attr->exclude_callchain_user = options->call_graph != CALL_GRAPH_FP;
     if (!attr->exclude_callchain_kernel || !attr->exclude_callchain_user)
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 }

@@ -38,6 +38,11 @@ static struct cfi_saved saved_register(Dwarf_Frame *frame, int number)
         return (struct cfi_saved){CFI_AT_CFA, 0};
     if (ops[0].atom == DW_OP_call_frame_cfa && count == 2 && ops[1].atom == DW_OP_plus_uconst)
         return (struct cfi_saved){CFI_AT_CFA, (int64_t)ops[1].number};
+    /* libdw may put the CFA, which an expression starts with, in front of it. */
+    const Dwarf_Op *last = &ops[count - 1];
+    if (count == 1U + (ops[0].atom == DW_OP_call_frame_cfa) && last->atom == DW_OP_breg0 + number &&
+        !last->number)
+        return (struct cfi_saved){CFI_AT_FP, 0};
     return (struct cfi_saved){CFI_OTHER, 0};
 }
 
@@ -59,6 +64,19 @@ static bool reduce_plt(const Dwarf_Op *ops, size_t count, uint64_t address, stru
     return pushed_from < 16;
 }
 
+/* Code that realigns its stack keeps the old sp in its frame. */
+static bool reduce_load(const Dwarf_Op *ops, size_t count, struct cfi_row *row)
+{
+    if (count < 2 || count > 3 || ops[0].atom < DW_OP_breg0 || ops[0].atom > DW_OP_breg31 ||
+        ops[1].atom != DW_OP_deref || (count == 3 && ops[2].atom != DW_OP_plus_uconst))
+        return false;
+    row->cfa_register = (unsigned)ops[0].atom - DW_OP_breg0;
+    row->cfa_offset = (int64_t)ops[0].number;
+    row->cfa_addend = count == 3 ? (int64_t)ops[2].number : 0;
+    row->loaded_cfa = true;
+    return true;
+}
+
 static bool reduce_cfa(Dwarf_Frame *frame, uint64_t address, struct cfi_row *row)
 {
     Dwarf_Op *ops;
@@ -66,7 +84,7 @@ static bool reduce_cfa(Dwarf_Frame *frame, uint64_t address, struct cfi_row *row
     if (dwarf_frame_cfa(frame, &ops, &count) != 0)
         return false;
     if (count != 1 || ops[0].atom != DW_OP_bregx)
-        return reduce_plt(ops, count, address, row);
+        return reduce_load(ops, count, row) || reduce_plt(ops, count, address, row);
     row->cfa_register = (unsigned)ops[0].number;
     row->cfa_offset = (int64_t)ops[0].number2;
     return true;

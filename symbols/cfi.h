@@ -7,6 +7,7 @@ enum cfi_how {
     CFI_UNDEFINED,
     CFI_UNCHANGED,
     CFI_AT_CFA, /* saved at the CFA plus `offset` */
+    CFI_AT_FP,  /* saved where it points itself */
     CFI_OTHER,  /* in another register, or given by an expression */
 };
 
@@ -18,9 +19,10 @@ struct cfi_saved {
 /* The row for one instruction, as far as it concerns the return address and the frame pointer. */
 struct cfi_row {
     bool simple_cfa; /* the CFA is `cfa_register` plus `cfa_offset` */
+    bool loaded_cfa; /* or rather the word at that address, plus `cfa_addend` */
     bool signal_frame;
     unsigned cfa_register;
-    int64_t cfa_offset;
+    int64_t cfa_offset, cfa_addend;
     struct cfi_saved return_address, frame_pointer;
 };
 

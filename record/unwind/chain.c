@@ -26,7 +26,8 @@ static enum stack_end verdict_of(const struct unwound_frame *frame, struct rule 
         return STACK_WHOLE;
     if (rule_keeps_record(rule))
         return STACK_ROOTS;
-    return rule.kind == RULE_FROM_SP && is_start_up(frame) ? STACK_INFERRED : STACK_CUT;
+    return rule.kind == RULE_FROM_SP && is_start_up(frame) ? STACK_INFERRED
+                                                           : STACK_CUT_FRAME_POINTERS;
 }
 
 struct error *walk_chain_callers(const address_space *space, struct chain chain,
@@ -52,7 +53,7 @@ struct error *walk_chain_callers(const address_space *space, struct chain chain,
             return NULL;
         }
     }
-    out->end = chain.length >= PERF_MAX_STACK_DEPTH ? STACK_CUT_DEPTH : STACK_CUT;
+    out->end = chain.length >= PERF_MAX_STACK_DEPTH ? STACK_CUT_DEPTH : STACK_CUT_FRAME_POINTERS;
     return NULL;
 }
 
@@ -73,6 +74,6 @@ struct error *walk_recorded_chain(const address_space *space, struct chain chain
         if (!stack_end_is_cut(end))
             break;
     }
-    out->end = end == STACK_ROOTS ? STACK_CUT : end;
+    out->end = end == STACK_ROOTS ? STACK_CUT_FRAME_POINTERS : end;
     return NULL;
 }

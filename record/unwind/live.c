@@ -1,7 +1,9 @@
 #include "record/unwind/live.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <sys/uio.h>
 
@@ -135,10 +137,30 @@ uint64_t live_wake_at(struct live_stacks *live, uint64_t now)
     return wake_at;
 }
 
+/* From Linux 6.12, a thread that asks for short time slices runs sooner after waking, with no more
+ * than its share of the CPU. The target has started by now, and does not inherit this. */
+static void ask_for_short_slices(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice, deadline, period;
+    } attributes;
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.slice = 100 * NS_PER_US;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 void live_arm(struct live_stacks *live)
 {
     if (!live->reader.window)
         return;
+    if (!live->started_at)
+        ask_for_short_slices();
     uint64_t wake_at = live_wake_at(live, clock_ns(CLOCK_MONOTONIC));
     struct itimerspec when = {
         .it_value = {(time_t)(wake_at / NS_PER_S), (long)(wake_at % NS_PER_S)}};

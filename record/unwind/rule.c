@@ -10,6 +10,8 @@ struct rule rule_at_entry(void)
 
 bool rule_keeps_record(struct rule rule)
 {
+    if (rule.flags & RULE_FP_AT_FP)
+        return rule.flags & RULE_LOADS;
     if (rule.flags & RULE_LINKS_FP)
         return rule.cfa_offset >= 16;
     /* On x86-64, a function that finds its frame by sp has saved fp only to use it for data. */
@@ -41,14 +43,21 @@ static struct rule reduce(struct cfi_row *row)
         return (struct rule){RULE_GENERAL, RULE_INTERRUPTS};
     if (row->return_address.how == CFI_UNDEFINED)
         return (struct rule){RULE_ROOT};
+    unsigned base = row->cfa_register;
     struct rule rule = {
-        .kind = row->cfa_register == host_arch.sp ? RULE_FROM_SP : RULE_FROM_FP,
+        .kind = base == host_arch.sp ? RULE_FROM_SP : RULE_FROM_FP,
+        .flags = (row->loaded_cfa ? RULE_LOADS : 0) |
+                 (row->frame_pointer.how == CFI_AT_FP ? RULE_FP_AT_FP : 0),
+        .base = (uint8_t)base,
+        .addend = (uint8_t)row->cfa_addend,
         .cfa_offset = (int32_t)row->cfa_offset,
     };
-    bool simple = row->simple_cfa && rule.cfa_offset == row->cfa_offset &&
-                  (row->cfa_register == host_arch.sp || row->cfa_register == host_arch.fp) &&
+    if (rule.flags || (base != host_arch.sp && base != host_arch.fp))
+        rule.kind = RULE_COMPUTED;
+    bool simple = row->simple_cfa && base < host_arch.register_count &&
+                  rule.cfa_offset == row->cfa_offset && rule.addend == row->cfa_addend &&
                   reduce_saved(row->return_address, &rule.return_offset) &&
-                  reduce_saved(row->frame_pointer, &rule.fp_offset);
+                  (rule.flags & RULE_FP_AT_FP || reduce_saved(row->frame_pointer, &rule.fp_offset));
     return simple ? rule : (struct rule){RULE_GENERAL};
 }
 
@@ -111,11 +120,25 @@ static struct rule make_rule(const struct cfi_survey *survey, struct elf_file *f
     return survey->go ? adapt_to_go(cfi_landmark_at(survey, address - returned_to), rule) : rule;
 }
 
+static uint64_t key_of(uint64_t address, bool returned_to)
+{
+    return address << 1 | returned_to;
+}
+
+struct error *rule_add(struct rule_cache *cache, uint64_t address, bool returned_to,
+                       struct rule rule)
+{
+    uint64_t key = key_of(address, returned_to);
+    uint32_t at;
+    return index_push(&cache->index, &cache->rules, hash_pair(key, 0), &at,
+                      (struct cached_rule){key, rule});
+}
+
 struct error *rule_find(struct rule_cache *cache, struct elf_file *file, uint64_t address,
                         bool returned_to, struct rule *rule)
 {
-    uint64_t key = address << 1 | returned_to;
-    uint32_t hash = hash_pair(key, 0), at;
+    uint64_t key = key_of(address, returned_to);
+    uint32_t hash = hash_pair(key, 0);
     index_for_each (known, &cache->index, hash) {
         if (cache->rules.at[known].key == key) {
             *rule = cache->rules.at[known].rule;
@@ -129,7 +152,7 @@ struct error *rule_find(struct rule_cache *cache, struct elf_file *file, uint64_
         cfi_survey(file, &cache->survey);
     cache->surveyed = true;
     *rule = make_rule(&cache->survey, file, address, returned_to);
-    return index_push(&cache->index, &cache->rules, hash, &at, (struct cached_rule){key, *rule});
+    return rule_add(cache, address, returned_to, *rule);
 }
 
 void rule_cache_deinit(struct rule_cache *cache)

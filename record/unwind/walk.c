@@ -49,12 +49,9 @@ static bool fail(struct walk *walk, enum stack_end end)
 }
 
 /* Each step moves to the caller, or stores why it cannot. */
-static inline bool step_by_rule(struct walk *walk, struct rule rule)
+static inline bool step_to_cfa(struct walk *walk, struct rule rule, uint64_t cfa)
 {
     struct position *now = &walk->now;
-    uint64_t cfa = (rule.kind == RULE_FROM_SP ? now->sp : now->fp) + (uint64_t)rule.cfa_offset;
-    if (now->sp_unknown && rule.kind == RULE_FROM_SP)
-        cfa = rule.fp_offset ? now->fp - (uint64_t)rule.fp_offset : 0;
     if (rule.return_offset ? cfa <= now->sp : cfa < now->sp || !now->lr)
         return fail(walk, STACK_CUT_BAD_FRAME);
 
@@ -73,6 +70,37 @@ static inline bool step_by_rule(struct walk *walk, struct rule rule)
         (struct position){ip & host_arch.address_mask, cfa, fp, 0, !(rule.flags & RULE_INTERRUPTS),
                           rule.flags & RULE_GUESSED};
     return true;
+}
+
+static inline bool step_by_rule(struct walk *walk, struct rule rule)
+{
+    const struct position *now = &walk->now;
+    uint64_t cfa = (rule.kind == RULE_FROM_SP ? now->sp : now->fp) + (uint64_t)rule.cfa_offset;
+    if (now->sp_unknown && rule.kind == RULE_FROM_SP)
+        cfa = rule.fp_offset ? now->fp - (uint64_t)rule.fp_offset : 0;
+    return step_to_cfa(walk, rule, cfa);
+}
+
+static bool can_compute(const struct walk *walk, struct rule rule)
+{
+    return rule.base == host_arch.sp || rule.base == host_arch.fp ||
+           walk->known_frame + 1 == walk->out->frames.len;
+}
+
+static bool step_by_computing(struct walk *walk, struct rule rule)
+{
+    const struct position *now = &walk->now;
+    uint64_t cfa = rule.base == host_arch.sp   ? now->sp
+                   : rule.base == host_arch.fp ? now->fp
+                                               : walk->known.at[rule.base];
+    cfa += (uint64_t)rule.cfa_offset;
+    if (rule.flags & RULE_LOADS && !stack_read(&walk->memory, cfa, &cfa))
+        return fail(walk, STACK_CUT_COPY);
+    cfa += rule.addend;
+    /* gcc leaves this part of the row standing after fp has been restored. */
+    if (rule.flags & RULE_FP_AT_FP && now->fp < cfa && cfa - now->fp < INT32_MAX)
+        rule.fp_offset = -(int32_t)(cfa - now->fp);
+    return step_to_cfa(walk, rule, cfa);
 }
 
 static bool step_over_signal(struct walk *walk)
@@ -98,7 +126,7 @@ static bool step_in_general(struct walk *walk, struct rule rule)
         if (!mapping || at[host_arch.ip] - mapping->bias - known->address > 1)
             return fail(walk, STACK_CUT_BAD_FRAME);
         at[host_arch.ip] = known->address + mapping->bias;
-        walk->walker->general_steps++;
+
         if (!general_step(walk->walker->general, walk->state->space, &walk->memory, &walk->known))
             return fail(walk, walk->memory.left_copy ? STACK_CUT_COPY : STACK_CUT_BAD_FRAME);
     }
@@ -147,10 +175,11 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
     if (rule.kind != RULE_NONE)
         TRY(try_guess(walk, rule, false, taken));
     /* The code that starts main or a thread never returns, but has the root right above it. */
-    uint64_t last_word;
     for (int size = 8; may_start_up && !*taken && size <= START_UP_FRAME; size += 8) {
-        if (stack_bytes_word(&walk->memory.copy, now.sp + (uint64_t)size - 8, &last_word))
-            TRY(try_guess(walk, (struct rule){RULE_FROM_SP, 0, size, -8}, true, taken));
+        uint64_t slot = now.sp + (uint64_t)size - 8, word;
+        if (stack_bytes_word(&walk->memory.copy, slot, &word) ||
+            stack_bytes_word(&walk->memory.live, slot, &word))
+            TRY(try_guess(walk, (struct rule){RULE_FROM_SP, .cfa_offset = size, -8}, true, taken));
     }
     if (*taken)
         return NULL;
@@ -160,7 +189,7 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
     if (now.fp - now.sp >= LARGEST_FRAME && !(rule.flags & RULE_SWITCHES))
         return NULL;
     walk->now.sp = MIN(now.sp, now.fp);
-    TRY(try_guess(walk, (struct rule){RULE_FROM_FP, 0, 16, -8, -16}, false, taken));
+    TRY(try_guess(walk, (struct rule){RULE_FROM_FP, .cfa_offset = 16, -8, -16}, false, taken));
     walk->now.sp_unknown = host_arch.lr != NO_REGISTER;
     if (walk->out->end != STACK_CUT_COPY)
         walk->out->end = STACK_CUT_NO_TABLE;
@@ -177,7 +206,9 @@ static struct error *step(struct walk *walk, struct rule rule, bool *taken)
     } else if (rule.kind == RULE_CLONE) {
         *taken = walk->known.at[host_arch.result] ? step_by_rule(walk, rule_at_entry())
                                                   : fail(walk, STACK_WHOLE);
-    } else if (rule.kind == RULE_GENERAL || walker->only_general) {
+    } else if (rule.kind == RULE_COMPUTED && can_compute(walk, rule) && !walker->only_general) {
+        *taken = step_by_computing(walk, rule);
+    } else if (rule.kind == RULE_GENERAL || rule.kind == RULE_COMPUTED || walker->only_general) {
         if (!walker->general)
             TRY(general_walker_create(&walker->general));
         *taken = step_in_general(walk, rule);

@@ -40,7 +40,6 @@ struct user_state {
 struct walker {
     struct general_walker *general;
     bool only_general; /* libunwind takes every step that it can, as a check on the fast path */
-    uint64_t general_steps;
 };
 
 void walker_deinit(struct walker *walker);

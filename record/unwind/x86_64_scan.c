@@ -180,9 +180,11 @@ static bool follow(struct scan *scan, struct path *path)
             return false;
         bool jumps = category == ZYDIS_CATEGORY_UNCOND_BR;
         if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
-            /* Through the GOT it is a tail call; otherwise it may as well be a switch. */
-            return scan->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-                   scan->operands[0].mem.base == ZYDIS_REGISTER_RIP;
+            /* After an epilogue or through the GOT it is a tail call, and otherwise perhaps a
+             * switch. */
+            return (path->sp.base == RULE_FROM_SP && path->sp.offset > 0) ||
+                   (scan->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                    scan->operands[0].mem.base == ZYDIS_REGISTER_RIP);
         if (jumps || category == ZYDIS_CATEGORY_COND_BR)
             branch(scan, *path);
         if (jumps)

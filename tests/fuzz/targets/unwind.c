@@ -1,0 +1,72 @@
+/* Any registers and stack against this program's own C library and vdso. The input is a byte of
+ * choices, then 32-bit words: the registers, and the stack, which doubles as the kernel's chain. */
+#include "base/cursor.h"
+#include "record/unwind/walk.h"
+#include "tests/fuzz/fuzz.h"
+
+#include <dlfcn.h>
+
+enum { LIBC = 0x1000000, VDSO = 0x2000000, GENERATED = 0x3000000, SPAN = 0x400000, WORDS = 512 };
+enum { ONLY_GENERAL = 1, WITH_CHAIN = 2, RECORDED = 4, LIVE = 8 };
+
+static size_t read_live(void *context, uint64_t address, void *bytes, size_t size)
+{
+    const struct stack_bytes *stack = context;
+    uint64_t offset = address - stack->start;
+    if (offset >= stack->size)
+        return 0;
+    size = MIN(size, stack->size - offset);
+    memcpy(bytes, stack->at + offset, size);
+    return size;
+}
+
+static struct error *load(address_space *space)
+{
+    static struct module libc, vdso, generated;
+    Dl_info found;
+    if (dladdr((void *)getppid, &found))
+        TRY(elf_file_from_path(found.dli_fname, &libc.file));
+    TRY(elf_file_from_vdso(&vdso.file));
+    TRY(space_map(space, &(struct mapping){LIBC, LIBC + SPAN, LIBC, &libc}));
+    TRY(space_map(space, &(struct mapping){VDSO, VDSO + SPAN, VDSO, &vdso}));
+    return space_map(space, &(struct mapping){GENERATED, GENERATED + SPAN, 0, &generated});
+}
+
+static struct error *unwind(struct cursor *in, struct walker *walker, struct unwound *out)
+{
+    static address_space space;
+    static uint8_t window[STACK_WINDOW];
+    if (!space.len)
+        TRY(load(&space));
+    uint8_t choices = cursor_u8(in);
+    uint64_t words[WORDS];
+    struct user_state state = {&space, .stack = (const uint8_t *)words};
+    for (unsigned i = 0; i < host_arch.register_count; i++)
+        state.registers.at[i] = (uint64_t)(int32_t)cursor_u32(in);
+    size_t count = 0;
+    while (count < WORDS && cursor_left(in))
+        words[count++] = (uint64_t)(int32_t)cursor_u32(in);
+
+    struct stack_bytes whole = {state.stack, state.registers.at[host_arch.sp], count * 8};
+    struct stack_reader reader = {read_live, &whole, window};
+    state.stack_size = choices & LIVE ? whole.size / 2 : whole.size;
+    state.reader = choices & LIVE ? &reader : NULL;
+    if (choices & (WITH_CHAIN | RECORDED))
+        state.chain = (struct chain){words, count};
+    walker->only_general = choices & ONLY_GENERAL;
+    return choices & RECORDED ? walk_recorded_chain(&space, state.chain, out)
+                              : walk_stack(walker, &state, out);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct cursor in = cursor_over(data, size);
+    struct walker walker = {0};
+    struct unwound out = {0};
+    error_destroy(unwind(&in, &walker, &out));
+    if (out.frames.len > MAX_STACK_DEPTH || out.end >= STACK_ROOTS)
+        abort();
+    walker_deinit(&walker);
+    vec_free(&out.frames);
+    return 0;
+}

@@ -1,0 +1,227 @@
+/* stepper [--all] PROGRAM: single-steps a program, keeps its true stack by watching calls and
+ * returns, and compares both of the unwinder's paths with that at every instruction. It steps
+ * between the program's two SIGUSR2s, or with --all from exec to exit, and prints totals as JSON.
+ */
+#include "record/unwind/walk.h"
+
+#include <elf.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/wait.h>
+
+struct caller {
+    uint64_t ip, sp; /* where it goes on */
+};
+
+struct stepper {
+    pid_t pid;
+    struct profile profile;
+    struct modules modules;
+    address_space space;
+    struct registers now;
+    VEC(struct caller) callers;
+    size_t unseen; /* callers from before the first step */
+    struct walker fast, general;
+    struct unwound found, reference;
+    uint64_t steps, wrong, cut, inferred, compared, differing;
+    uint8_t copy[16 * KIB], window[STACK_WINDOW];
+};
+
+static size_t read_target(void *context, uint64_t address, void *bytes, size_t size)
+{
+    const struct stepper *stepper = context;
+    struct iovec local = {bytes, size}, remote = {(void *)(uintptr_t)address, size};
+    ssize_t got = process_vm_readv(stepper->pid, &local, 1, &remote, 1, 0);
+    return got < 0 ? 0 : (size_t)got;
+}
+
+static uint64_t word_of(struct stepper *stepper, uint64_t address)
+{
+    uint64_t word = 0;
+    read_target(stepper, address, &word, sizeof(word));
+    return word;
+}
+
+static void read_registers(struct stepper *stepper)
+{
+    uint64_t words[64] = {0};
+    ptrace(PTRACE_GETREGSET, stepper->pid, NT_PRSTATUS, &(struct iovec){words, sizeof(words)});
+    static const uint8_t on_x86[] = {10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0, 16};
+    for (unsigned i = 0; i < host_arch.register_count; i++)
+        stepper->now.at[i] = words[host_arch.machine == EM_X86_64 ? on_x86[i] : i];
+}
+
+static struct error *read_maps(struct stepper *stepper)
+{
+    char line[4200], path[4096], rights[8];
+    snprintf(path, sizeof(path), "/proc/%d/maps", stepper->pid);
+    AUTO_FCLOSE FILE *maps = fopen(path, "re");
+    while (maps && fgets(line, sizeof(line), maps)) {
+        struct mapping_record mapped = {.path = path, .executable = true};
+        struct mapping mapping;
+        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %7s %" SCNx64 " %*s %" SCNu64 " %4095s",
+                   &mapping.start, &mapping.end, rights, &mapped.offset, &mapped.inode,
+                   path) != 6 ||
+            rights[2] != 'x')
+            continue;
+        mapped.start = mapping.start;
+        mapped.size = mapping.end - mapping.start;
+        TRY(modules_find(&stepper->modules, (uint32_t)stepper->pid, &mapped, &mapping.module));
+        mapping.bias = module_bias(mapping.module, &mapped);
+        TRY(space_map(&stepper->space, &mapping));
+    }
+    return NULL;
+}
+
+static bool is_at(const struct stepper *stepper, const struct unwound_frame *frame, uint64_t ip)
+{
+    const struct mapping *mapping = space_find(&stepper->space, ip);
+    return mapping && mapping->module == frame->module && ip - mapping->bias - frame->address <= 1;
+}
+
+static bool is_true(const struct stepper *stepper)
+{
+    const struct unwound *found = &stepper->found;
+    size_t known = stepper->callers.len;
+    for (size_t i = 1; i < found->frames.len && i <= known; i++) {
+        if (!is_at(stepper, &found->frames.at[i], stepper->callers.at[known - i].ip))
+            return false;
+    }
+    return stack_end_is_cut(found->end) || found->frames.len == 1 + known + stepper->unseen;
+}
+
+static bool agree(const struct unwound *a, const struct unwound *b)
+{
+    for (size_t i = 0; i < MIN(a->frames.len, b->frames.len); i++) {
+        if (a->frames.at[i].address != b->frames.at[i].address)
+            return false;
+    }
+    return a->frames.len == b->frames.len || stack_end_is_cut(b->end);
+}
+
+static void complain(const struct stepper *stepper, const char *what, const struct unwound *stack)
+{
+    if (stepper->wrong + stepper->cut + stepper->differing > 12)
+        return;
+    fprintf(stderr, "%s (end %d, %zu true callers):", what, stack->end,
+            stepper->callers.len + stepper->unseen);
+    vec_for_each (frame, &stack->frames)
+        fprintf(stderr, " %" PRIx64 "%s", frame->address, frame->inferred ? "?" : "");
+    fputc('\n', stderr);
+}
+
+static struct error *check(struct stepper *stepper)
+{
+    if (!space_find(&stepper->space, stepper->now.at[host_arch.ip]))
+        TRY(read_maps(stepper));
+    struct stack_reader reader = {read_target, stepper, stepper->window};
+    size_t size =
+        read_target(stepper, stepper->now.at[host_arch.sp], stepper->copy, sizeof(stepper->copy));
+    struct user_state state = {&stepper->space, stepper->now, stepper->copy, size, &reader};
+    struct unwound *found = &stepper->found, *reference = &stepper->reference;
+    found->frames.len = reference->frames.len = 0;
+    TRY(walk_stack(&stepper->fast, &state, found));
+    TRY(walk_stack(&stepper->general, &state, reference));
+    if (!stepper->steps++)
+        stepper->unseen = found->frames.len - 1;
+
+    stepper->inferred += found->end == STACK_INFERRED;
+    stepper->compared += !stack_end_is_cut(reference->end);
+    if (!is_true(stepper)) {
+        stepper->wrong++;
+        complain(stepper, "wrong", found);
+    } else if (stack_end_is_cut(found->end)) {
+        stepper->cut++;
+        complain(stepper, "cut", found);
+    } else if (!agree(found, reference)) {
+        stepper->differing++;
+        complain(stepper, "libunwind differs", reference);
+    }
+    return NULL;
+}
+
+static struct error *track(struct stepper *stepper, const struct registers *before, bool signalled)
+{
+    const uint64_t *now = stepper->now.at;
+    uint64_t ip = now[host_arch.ip], sp = now[host_arch.sp], from = before->at[host_arch.ip];
+    bool pushes = host_arch.lr == NO_REGISTER;
+    struct caller caller = {pushes ? word_of(stepper, sp) : now[host_arch.lr], sp + 8 * pushes};
+    if (signalled) {
+        TRY(vec_push(&stepper->callers, (struct caller){from, before->at[host_arch.sp]}));
+        return vec_push(&stepper->callers, caller);
+    }
+    const struct caller *last = stepper->callers.len ? vec_last(&stepper->callers) : NULL;
+    if (last && last->ip == ip && last->sp == sp) {
+        stepper->callers.len--;
+        return NULL;
+    }
+    bool called = pushes ? caller.sp == before->at[host_arch.sp] && caller.ip - from - 1 < 15
+                         : caller.ip == from + 4;
+    return called && ip != caller.ip ? vec_push(&stepper->callers, caller) : NULL;
+}
+
+/* The signal that stopped the program, or 0 once it has ended. */
+static int resume(const struct stepper *stepper, int request, int signal)
+{
+    int status;
+    ptrace(request, stepper->pid, 0, (long)signal);
+    return waitpid(stepper->pid, &status, 0) > 0 && WIFSTOPPED(status) ? WSTOPSIG(status) : 0;
+}
+
+/* Notices a return to a caller from before the first step. */
+static void return_from_unseen(struct stepper *stepper, size_t depth_before)
+{
+    const struct unwound *last = &stepper->found;
+    if (!depth_before && stepper->unseen && last->frames.len > 1 &&
+        is_at(stepper, &last->frames.at[1], stepper->now.at[host_arch.ip]))
+        stepper->unseen--;
+}
+
+static struct error *run(struct stepper *stepper, bool all)
+{
+    TRY(profile_init(&stepper->profile));
+    TRY(modules_init(&stepper->modules, &stepper->profile));
+    if (!all && resume(stepper, PTRACE_CONT, 0) != SIGUSR2)
+        return error_new(ERROR_FAILED, "the program raised no SIGUSR2");
+    read_registers(stepper);
+    for (int signal = 0;;) {
+        TRY(check(stepper));
+        struct registers before = stepper->now;
+        size_t depth = stepper->callers.len;
+        int stop = resume(stepper, PTRACE_SINGLESTEP, signal);
+        if (!stop || (stop == SIGUSR2 && !all))
+            return NULL;
+        read_registers(stepper);
+        TRY(track(stepper, &before, signal != 0));
+        return_from_unseen(stepper, depth);
+        signal = stop == SIGTRAP || stop == SIGUSR2 ? 0 : stop;
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static struct stepper stepper = {.general.only_general = true};
+    bool all = argc > 1 && strcmp(argv[1], "--all") == 0;
+    if (argc < 2 + all)
+        return 2;
+    stepper.pid = fork();
+    if (!stepper.pid) {
+        ptrace(PTRACE_TRACEME, 0, 0, 0);
+        execv(argv[1 + all], argv + 1 + all);
+        _exit(127);
+    }
+    waitpid(stepper.pid, NULL, 0);
+    ptrace(PTRACE_SETOPTIONS, stepper.pid, 0, PTRACE_O_EXITKILL);
+    struct error *error = run(&stepper, all);
+    if (error) {
+        fprintf(stderr, "%s\n", error->message);
+        return 1;
+    }
+    printf("{\"steps\": %" PRIu64 ", \"wrong\": %" PRIu64 ", \"cut\": %" PRIu64
+           ", \"inferred\": %" PRIu64 ", \"compared\": %" PRIu64 ", \"differing\": %" PRIu64 "}\n",
+           stepper.steps, stepper.wrong, stepper.cut, stepper.inferred, stepper.compared,
+           stepper.differing);
+    return 0;
+}

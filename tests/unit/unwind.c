@@ -1,0 +1,300 @@
+/* The unwinder as a pure function, on stacks and rules that are made by hand. */
+#include "record/unwind/unwind.h"
+#include "record/unwind/live.h"
+#include "tests/support/check.h"
+
+enum { BIAS = 0x400000, SP = 0x7000000, WORDS = 2 * MAX_STACK_DEPTH + 64 };
+
+/* Addresses in the module. LEAF is an instruction's, and the others are return addresses. */
+enum {
+    LEAF = 0x10,
+    BY_SP = 0x100,
+    BY_FP = 0x200,
+    ROOT = 0x300,
+    BARE = 0x400,
+    SIGNAL = 0x500,
+    NO_CALL = 0x600,
+    OTHER = 0x700,
+    LOADED = 0x800
+};
+
+struct world {
+    struct module module, kernel, unknown;
+    address_space space;
+    struct walker walker;
+    struct user_state state;
+    struct stack_reader reader;
+    struct unwound out;
+    uint64_t stack[WORDS], live[WORDS];
+    uint8_t window[STACK_WINDOW];
+};
+
+static size_t read_live(void *context, uint64_t address, void *bytes, size_t size)
+{
+    const struct world *world = context;
+    if (address - SP >= sizeof(world->live))
+        return 0;
+    size = MIN(size, sizeof(world->live) - (address - SP));
+    memcpy(bytes, (const char *)world->live + (address - SP), size);
+    return size;
+}
+
+static int set_up(void **state)
+{
+    static const struct {
+        uint64_t address;
+        struct rule rule;
+    } rules[] = {
+        {LEAF, {RULE_FROM_SP, .cfa_offset = 16, -8}},
+        {BY_SP, {RULE_FROM_SP, .cfa_offset = 16, -8}},
+        {OTHER, {RULE_FROM_SP, .cfa_offset = 16, -8}},
+        {BY_FP, {RULE_FROM_FP, .cfa_offset = 16, -8, -16}},
+        {ROOT, {RULE_ROOT}},
+        {SIGNAL, {RULE_SIGNAL, RULE_EXACT}},
+        {NO_CALL, {RULE_FALSE}},
+    };
+    struct world *world = *state = calloc(1, sizeof(*world));
+    assert_non_null(world);
+    for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
+        assert_ok(rule_add(&world->module.rules, rules[i].address, rules[i].address != LEAF,
+                           rules[i].rule));
+    assert_ok(
+        space_map(&world->space, &(struct mapping){BIAS, BIAS + 0x1000, BIAS, &world->module}));
+    world->reader = (struct stack_reader){read_live, world, world->window};
+    world->state = (struct user_state){&world->space, .stack = (const uint8_t *)world->stack,
+                                       .stack_size = sizeof(world->stack)};
+    world->state.registers.at[host_arch.ip] = BIAS + LEAF;
+    world->state.registers.at[host_arch.sp] = SP;
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    struct world *world = *state;
+    rule_cache_deinit(&world->module.rules);
+    walker_deinit(&world->walker);
+    vec_free(&world->space);
+    vec_free(&world->out.frames);
+    free(world);
+    return 0;
+}
+
+/* Frames of two words each: a saved fp that points to the next frame, and a return address. */
+static void lay(uint64_t *stack, const uint64_t *callers, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        stack[2 * i] = SP + 16 * (i + 1);
+        stack[2 * i + 1] = callers[i] ? BIAS + callers[i] : 0;
+    }
+}
+
+#define LIST(...) (const uint64_t[]){__VA_ARGS__}, sizeof((uint64_t[]){__VA_ARGS__}) / 8
+
+static void assert_frames(const struct unwound *out, enum stack_end end, const uint64_t *addresses,
+                          size_t count)
+{
+    assert_int_equal(out->end, end);
+    assert_int_equal(out->frames.len, count);
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(out->frames.at[i].address, addresses[i]);
+}
+
+static const struct unwound *walk(struct world *world)
+{
+    world->out.frames.len = 0;
+    assert_ok(walk_stack(&world->walker, &world->state, &world->out));
+    return &world->out;
+}
+
+static void rules_lead_to_the_root(void **state)
+{
+    struct world *world = *state;
+    world->state.registers.at[host_arch.fp] = SP + 32;
+    lay(world->stack, LIST(BY_SP, BY_FP, BY_FP, ROOT));
+    assert_frames(walk(world), STACK_WHOLE, LIST(LEAF, BY_SP - 1, BY_FP - 1, BY_FP - 1, ROOT - 1));
+}
+
+static void each_cut_has_its_reason(void **state)
+{
+    struct world *world = *state;
+    lay(world->stack, LIST(BY_SP, 0x2000));
+    assert_frames(walk(world), STACK_CUT_NO_MAPPING, LIST(LEAF, BY_SP - 1));
+    lay(world->stack, LIST(BY_SP, NO_CALL));
+    assert_frames(walk(world), STACK_CUT_BAD_FRAME, LIST(LEAF, BY_SP - 1));
+    lay(world->stack, LIST(BY_FP, ROOT)); /* but fp is 0 */
+    assert_frames(walk(world), STACK_CUT_BAD_FRAME, LIST(LEAF, BY_FP - 1));
+    lay(world->stack, LIST(BARE, ROOT));
+    assert_frames(walk(world), STACK_CUT_NO_TABLE, LIST(LEAF, BARE - 1));
+    lay(world->stack, LIST(BY_SP, ROOT));
+    world->state.stack_size = 31;
+    assert_frames(walk(world), STACK_CUT_COPY, LIST(LEAF, BY_SP - 1));
+}
+
+static void a_return_address_of_zero_is_the_root(void **state)
+{
+    struct world *world = *state;
+    lay(world->stack, LIST(BY_SP, 0));
+    assert_frames(walk(world), STACK_WHOLE, LIST(LEAF, BY_SP - 1));
+}
+
+static void the_limit_on_frames_is_exact(void **state)
+{
+    struct world *world = *state;
+    for (size_t i = 0; i < MAX_STACK_DEPTH; i++)
+        world->stack[2 * i + 1] = BIAS + BY_SP;
+    assert_int_equal(walk(world)->end, STACK_CUT_DEPTH);
+    assert_int_equal(world->out.frames.len, MAX_STACK_DEPTH);
+    world->stack[2 * (MAX_STACK_DEPTH - 2) + 1] = BIAS + ROOT;
+    assert_int_equal(walk(world)->end, STACK_WHOLE);
+    assert_int_equal(world->out.frames.len, MAX_STACK_DEPTH);
+}
+
+static void a_guess_is_marked_or_dropped(void **state)
+{
+    struct world *world = *state;
+    world->state.registers.at[host_arch.fp] = SP + 16;
+    lay(world->stack, LIST(BARE, BY_FP, ROOT));
+    assert_frames(walk(world), STACK_INFERRED, LIST(LEAF, BARE - 1, BY_FP - 1, ROOT - 1));
+    assert_false(world->out.frames.at[1].inferred);
+    assert_true(world->out.frames.at[2].inferred);
+    lay(world->stack, LIST(BARE, BY_FP, NO_CALL));
+    assert_frames(walk(world), STACK_CUT_NO_TABLE, LIST(LEAF, BARE - 1));
+}
+
+static void an_interrupted_instruction_names_itself(void **state)
+{
+    struct world *world = *state;
+    lay(world->stack, LIST(SIGNAL));
+    uint64_t *saved = world->stack + 2 + host_arch.signal_registers / 8;
+    for (unsigned i = 0; i < host_arch.register_count; i++) {
+        unsigned number = host_arch.from_signal[i];
+        saved[i] = number == host_arch.ip ? BIAS + LEAF : number == host_arch.sp ? SP + 1600 : 0;
+    }
+    world->stack[201] = BIAS + ROOT;
+    assert_frames(walk(world), STACK_WHOLE, LIST(LEAF, SIGNAL, LEAF, ROOT - 1));
+}
+
+static void a_realigned_frame_keeps_its_cfa_in_memory(void **state)
+{
+    struct world *world = *state;
+    assert_ok(rule_add(&world->module.rules, LOADED, true,
+                       (struct rule){RULE_COMPUTED, RULE_LOADS, (uint8_t)host_arch.sp, 8, 24, -8}));
+    lay(world->stack, LIST(LOADED));
+    world->stack[5] = SP + 800;
+    world->stack[100] = BIAS + ROOT;
+    assert_frames(walk(world), STACK_WHOLE, LIST(LEAF, LOADED - 1, ROOT - 1));
+}
+
+static void the_live_stack_must_agree_with_the_copy(void **state)
+{
+    struct world *world = *state;
+    world->state.reader = &world->reader;
+    world->state.stack_size = 32;
+    lay(world->stack, LIST(BY_SP, BY_SP));
+    lay(world->live, LIST(OTHER, BY_SP, OTHER, ROOT)); /* the leaf may have moved on */
+    assert_frames(walk(world), STACK_INFERRED,
+                  LIST(LEAF, BY_SP - 1, BY_SP - 1, OTHER - 1, ROOT - 1));
+    for (size_t i = 0; i < world->out.frames.len; i++)
+        assert_int_equal(world->out.frames.at[i].inferred, i > 2);
+    lay(world->live, LIST(BY_SP, OTHER, OTHER, ROOT));
+    assert_frames(walk(world), STACK_CUT_COPY, LIST(LEAF, BY_SP - 1, BY_SP - 1));
+    lay(world->live, LIST(BY_SP, BY_SP, OTHER, NO_CALL));
+    assert_frames(walk(world), STACK_CUT_COPY, LIST(LEAF, BY_SP - 1, BY_SP - 1));
+}
+
+/* The end of a stack that was read `late` after its sample. */
+static enum stack_end judged(struct world *world, struct live_stacks *live, uint64_t time,
+                             uint64_t late)
+{
+    live_begin(live, 7, time);
+    walk(world);
+    live->read_at = time + late;
+    assert_ok(live_end(live, false, &world->out));
+    return world->out.end;
+}
+
+static void a_late_read_stands_only_if_its_frames_are_steady(void **state)
+{
+    struct world *world = *state;
+    struct live_stacks live = {.reader.window = world->window, .started_at = 1};
+    const uint64_t ms = NS_PER_MS, start = 10 * NS_PER_S;
+    world->state.reader = &world->reader;
+    world->state.stack_size = 16;
+    lay(world->stack, LIST(BY_SP));
+    lay(world->live, LIST(BY_SP, OTHER, ROOT));
+    assert_int_equal(live_wake_at(&live, start), UINT64_MAX);
+    assert_int_equal(judged(world, &live, start, 5 * ms), STACK_CUT_COPY);
+    assert_int_equal(judged(world, &live, start + 6 * ms, ms / 10), STACK_INFERRED);
+    assert_int_equal(judged(world, &live, start + 7 * ms, 5 * ms), STACK_CUT_COPY);
+    assert_int_equal(judged(world, &live, start + 50 * ms, 5 * ms), STACK_INFERRED);
+    lay(world->live, LIST(BY_SP, BY_SP, ROOT));
+    assert_int_equal(judged(world, &live, start + 60 * ms, 5 * ms), STACK_CUT_COPY);
+
+    assert_int_equal(judged(world, &live, start + 61 * ms, 0), STACK_INFERRED);
+    assert_in_range(live_wake_at(&live, start + 61 * ms), start + 62 * ms,
+                    start + 62 * ms + ms / 10);
+    assert_int_equal(live_wake_at(&live, start + 60 * NS_PER_S), UINT64_MAX);
+    vec_free(&live.threads);
+}
+
+static void the_kernels_chain_is_joined_at_the_first_record(void **state)
+{
+    struct world *world = *state;
+    world->state.registers.at[host_arch.fp] = SP + 16;
+    world->state.stack_size = 16;
+    lay(world->stack, LIST(BY_FP));
+    world->state.chain = (struct chain){LIST(BIAS + LEAF, BIAS + BY_FP, BIAS + ROOT)};
+    assert_frames(walk(world), STACK_WHOLE, LIST(LEAF, BY_FP - 1, BY_FP - 1, ROOT - 1));
+    world->state.chain = (struct chain){LIST(BIAS + LEAF, BIAS + BY_SP, BIAS + ROOT)};
+    assert_frames(walk(world), STACK_CUT_FRAME_POINTERS, LIST(LEAF, BY_FP - 1, BY_SP - 1));
+}
+
+static void unwind_chain(struct world *world, const uint64_t *chain, size_t length)
+{
+    struct modules modules = {.kernel = &world->kernel, .unknown = &world->unknown};
+    struct unwinder unwinder = {&modules, .result = world->out};
+    struct record record = {.sample = {chain[1], .chain = chain, .chain_length = length}};
+    assert_ok(unwind_sample(&unwinder, &(struct sample_context){&world->space}, &record));
+    world->out = unwinder.result;
+}
+
+static void a_recorded_chain_is_whole_only_if_every_link_holds(void **state)
+{
+    struct world *world = *state;
+    const uint64_t kernel = PERF_CONTEXT_KERNEL, user = PERF_CONTEXT_USER;
+    assert_ok(rule_add(&world->module.rules, BY_FP, false,
+                       (struct rule){RULE_FROM_FP, .cfa_offset = 16, -8, -16}));
+    unwind_chain(world, LIST(kernel, 90, 80, user, BIAS + BY_FP, BIAS + BY_FP, BIAS + ROOT, 5));
+    assert_frames(&world->out, STACK_WHOLE, LIST(90, 79, BY_FP, BY_FP - 1, ROOT - 1));
+    assert_ptr_equal(world->out.frames.at[1].module, &world->kernel);
+    unwind_chain(world, LIST(user, BIAS + LEAF, BIAS + BY_FP, BIAS + ROOT));
+    assert_frames(&world->out, STACK_CUT_FRAME_POINTERS, LIST(LEAF, BY_FP - 1, ROOT - 1));
+    unwind_chain(world, LIST(user, 77, BIAS + ROOT));
+    assert_frames(&world->out, STACK_CUT_NO_MAPPING, LIST(77));
+
+    unwind_chain(world, LIST(kernel, 90, 80));
+    assert_frames(&world->out, STACK_CUT_NO_REGISTERS, LIST(90, 79));
+    world->space.len = 0; /* a kernel thread */
+    unwind_chain(world, LIST(kernel, 90, 80));
+    assert_frames(&world->out, STACK_WHOLE, LIST(90, 79));
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(rules_lead_to_the_root),
+        TEST(each_cut_has_its_reason),
+        TEST(a_return_address_of_zero_is_the_root),
+        TEST(the_limit_on_frames_is_exact),
+        TEST(a_guess_is_marked_or_dropped),
+        TEST(an_interrupted_instruction_names_itself),
+        TEST(a_realigned_frame_keeps_its_cfa_in_memory),
+        TEST(the_live_stack_must_agree_with_the_copy),
+        TEST(a_late_read_stands_only_if_its_frames_are_steady),
+        TEST(the_kernels_chain_is_joined_at_the_first_record),
+        TEST(a_recorded_chain_is_whole_only_if_every_link_holds),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

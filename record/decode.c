@@ -4,6 +4,8 @@
 
 #include <sys/sysmacros.h>
 
+#define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, since Linux 6.8 */
+
 static uint64_t word_if(struct cursor *in, uint64_t present)
 {
     return present ? cursor_u64(in) : 0;
@@ -45,6 +47,19 @@ static struct reading decode_reading(struct cursor *in, uint64_t format)
     return reading;
 }
 
+void sample_reading(const struct perf_event_attr *attr, const struct sample_record *sample,
+                    size_t index, uint64_t *value, uint64_t *id)
+{
+    uint64_t format = attr->read_format;
+    size_t times = (size_t)__builtin_popcountll(
+        format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
+    size_t words = 1 + (size_t)__builtin_popcountll(format & (PERF_FORMAT_ID | PERF_FORMAT_LOST));
+    bool group = format & PERF_FORMAT_GROUP;
+    size_t at = group ? 1 + times + index * words : 0;
+    *value = word_at(sample->readings, at);
+    *id = format & PERF_FORMAT_ID ? word_at(sample->readings, at + 1 + (group ? 0 : times)) : 0;
+}
+
 static void decode_user_state(struct cursor *in, const struct perf_event_attr *attr,
                               struct sample_record *sample)
 {
@@ -73,8 +88,12 @@ static void decode_sample(struct cursor *in, const struct perf_event_attr *attr,
     sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(in)
                      : attr->freq              ? 1
                                                : attr->sample_period;
-    if (type & PERF_SAMPLE_READ)
+    if (type & PERF_SAMPLE_READ) {
+        struct cursor group = *in;
+        sample->readings = in->at;
+        sample->reading_count = attr->read_format & PERF_FORMAT_GROUP ? cursor_u64(&group) : 1;
         decode_reading(in, attr->read_format);
+    }
     sample->chain_length = word_if(in, type & PERF_SAMPLE_CALLCHAIN);
     sample->chain = cursor_array(in, sample->chain_length, sizeof(uint64_t));
     if (type & PERF_SAMPLE_RAW)
@@ -83,6 +102,8 @@ static void decode_sample(struct cursor *in, const struct perf_event_attr *attr,
         uint64_t branches = cursor_u64(in);
         word_if(in, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);
         cursor_array(in, branches, sizeof(struct perf_branch_entry));
+        if (attr->branch_sample_type & BRANCH_COUNTERS)
+            cursor_array(in, branches, sizeof(uint64_t));
     }
     decode_user_state(in, attr, sample);
 }

@@ -6,6 +6,8 @@
 
 struct sample_record {
     uint64_t ip, period;
+    const void *readings; /* what PERF_SAMPLE_READ adds; see sample_reading() */
+    uint64_t reading_count;
     const void *chain; /* 64-bit words, with PERF_CONTEXT_* markers among them */
     uint64_t chain_length;
     uint64_t abi;          /* PERF_SAMPLE_REGS_ABI_* */
@@ -46,6 +48,11 @@ struct record {
  * Of an unknown type, only the common fields are filled in. */
 bool record_decode(const struct perf_event_attr *attr, const void *bytes, size_t size,
                    struct record *record);
+
+/* One of a sample's readings: a counter's value and its id, which is 0 unless `attr` asks for it.
+ */
+void sample_reading(const struct perf_event_attr *attr, const struct sample_record *sample,
+                    size_t index, uint64_t *value, uint64_t *id);
 
 static inline uint64_t word_at(const void *words, size_t index)
 {

@@ -163,6 +163,12 @@ static struct error *deliver_sample(struct replay *replay, struct file_event *ev
         sample->ip = sample->chain_length = 0;
         sample->registers = NULL;
     }
+    /* A precise event can give the address from before a change of mode. perf trusts neither. */
+    if (mode_of(record) == PERF_RECORD_MISC_KERNEL && replay->high_kernel &&
+        sample->ip <= INT64_MAX && !sample->chain_length) {
+        record->misc = PERF_RECORD_MISC_USER;
+        sample->ip = 0;
+    }
     if (!record->pid && !record->tid && !replay->named_idle) {
         struct record idle = {PERF_RECORD_COMM, .time = record->time, .name = "swapper"};
         replay->named_idle = true;
@@ -197,9 +203,10 @@ static struct error *deliver(void *context, uint32_t place, const void *bytes, s
     case PERF_RECORD_MMAP2:
         if (is_guest(&record))
             return NULL;
-        if (mode_of(&record) == PERF_RECORD_MISC_KERNEL)
-            return modules_map_kernel(&replay->pipeline.modules, &record.mapping);
-        break;
+        if (mode_of(&record) != PERF_RECORD_MISC_KERNEL)
+            break;
+        replay->high_kernel |= record.mapping.start > INT64_MAX;
+        return modules_map_kernel(&replay->pipeline.modules, &record.mapping);
     default:
         break;
     }

@@ -25,6 +25,7 @@ struct replay {
     uint64_t sample_records, lost_in_rings, lost_by_event, malformed;
     unsigned skipped; /* a bit for each kind of data that is not decoded */
     bool named_idle;
+    bool high_kernel; /* it lies in the upper half of a 64-bit address space */
 };
 
 /* The arguments must outlive it. Deinit is safe on a zeroed one. */

@@ -7,7 +7,7 @@ KERNEL, USER, GUEST_USER = 1, 2, 5
 IP_TID_TIME_PERIOD_IDENTIFIER = 0x10107
 WITH_READ, WITH_BRANCHES = 0x10, 0x800
 FORMAT_ID, FORMAT_GROUP, FORMAT_LOST = 4, 8, 16
-ARCH, NAMES, CLOCK, HYBRID = 6, 12, 29, 30
+HOST, RELEASE, ARCH, NAMES, CLOCK, HYBRID = 3, 4, 6, 12, 29, 30
 PID = 7
 
 
@@ -41,8 +41,8 @@ def comm(name, time):
     return side_record(COMM, struct.pack("<II", PID, PID) + padded(name), time)
 
 
-def mapping(path, time, start=0x1000, misc=USER):
-    body = struct.pack("<II", PID, PID) + words(start, 0x1000, 0) + padded(path)
+def mapping(path, time, start=0x1000, misc=USER, size=0x1000):
+    body = struct.pack("<II", PID, PID) + words(start, size, 0) + padded(path)
     return side_record(MMAP, body, time, misc)
 
 

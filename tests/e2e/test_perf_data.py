@@ -10,7 +10,7 @@ from collections import Counter
 
 import made_up_perf as made
 import pytest
-from harness import assert_share, by_key, repeats
+from harness import assert_share, by_key, repeats, symbol_address
 from script_text import parse_script
 
 pytestmark = pytest.mark.sanitize
@@ -29,11 +29,11 @@ def perf_record(prof, *arguments, event="cpu-clock"):
 
 
 def leaves(text):
-    """The time, thread, event, weight and object of each sample in `script -G`."""
+    """The time, thread, event, weight and file of each sample in `script -G`."""
     line = r"^ *(.+?) +(\d+) +(?:\[\d+\] +)?([\d.]+): +(\d+) +(\S+): .* \((?:.*/)?(.*)\)$"
     found = re.findall(line, text, re.M)
     assert len(found) == len(text.splitlines()) > 50
-    return Counter(found)
+    return Counter((*fields, "" if file[0] == "[" else file) for *fields, file in found)
 
 
 @pytest.fixture
@@ -46,16 +46,14 @@ def rollup(compiled):
     "-e page-faults/period=1/ --sample-cpu", "-e {task-clock,page-faults}:S",
 ])
 def test_every_sample_is_the_one_that_perf_reads(prof, rollup, options):
-    piped = perf_record(prof, *options.split(), "--", "sh", "-c", f"{rollup} 200; ls -R /usr/share/doc"
-                        " > /dev/null")
+    piped = perf_record(prof, *options.split(), "--", "sh", "-c",
+                        f"{rollup} 400; ls -R /usr/include > /dev/null")
     if piped:
         (prof.folder / "perf.data").write_bytes(piped)
     contents = (prof.folder / "perf.data").read_bytes()
     ours = prof("script", "-G", "--ns", "-i", "perf.data").stdout
     theirs = perf(prof, "script", "-G", "--ns", "--no-inline", "-i", "perf.data").decode()
-    user = lambda found: Counter((*key[:-1], re.sub(r"^\[.*", "", key[-1]))  # noqa: E731
-                                 for key in found.elements())
-    assert user(leaves(ours)) == user(leaves(theirs))
+    assert leaves(ours) == leaves(theirs)
     assert " krava_a (" in ours and prof.report("-i", "perf.data")["finished"]
     assert prof("script", "-G", "--ns", "-i", "-", input=contents, text=False).stdout == ours.encode()
 
@@ -77,7 +75,7 @@ def test_stack_copies_give_perfs_stacks_and_the_share_that_perf_misses(prof, rol
 
 
 def test_frame_pointer_chains_are_perfs(prof, compiled):
-    perf_record(prof, "-g", compiled("rollup.c", "-O0"), 60, event="cpu-clock:u")
+    perf_record(prof, "-g", compiled("rollup.c", "-O0"), 1000, event="cpu-clock:u")
 
     def from_main(text):
         stacks = ([frame.name for frame in sample.frames] for sample in parse_script(text))
@@ -217,3 +215,20 @@ def test_a_loss_that_perf_writes_twice_counts_once(prof, save):
                     made.side_record(made.LOST_SAMPLES, made.words(6), 0)],
                    [made.attr(read_format=made.FORMAT_LOST)])
     assert prof.report(*options)["lost"] == 8
+
+
+def test_an_address_that_contradicts_its_mode_is_unknown(prof, save):
+    kernel = 0xffffffff81000000
+    options = save([made.mapping("[kernel.kallsyms]_text", 0, kernel, made.KERNEL),
+                    made.mapping("/no/program", 1), made.sample(2, misc=made.KERNEL),
+                    made.sample(3, ip=kernel), made.sample(4, ip=kernel, misc=made.KERNEL)])
+    rows = prof.report(*options, "-s", "dso")["rows"]
+    assert {row["dso"]: row["samples"] for row in rows} == {"[unknown]": 2, "[kernel]": 1}
+
+
+def test_a_namesake_of_another_machines_program_lends_no_names(prof, save, rollup):
+    ip = symbol_address(rollup, "main")
+    records = [made.mapping(str(rollup), 1, start=0, size=ip + 1), made.sample(2, ip=ip)]
+    assert prof.report(*save(records))["rows"][0]["sym"] == "main"
+    elsewhere = {made.HOST: made.sized("elsewhere"), made.RELEASE: made.sized("3.4.0")}
+    assert prof.report(*save(records, features=elsewhere))["rows"][0]["sym"] == f"[rollup+{ip:#x}]"

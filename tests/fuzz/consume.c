@@ -2,7 +2,11 @@
 
 #include "cli/load.h"
 #include "report/folded.h"
+#include "report/pprof.h"
 #include "report/report.h"
+#include "report/sample_rows.h"
+#include "report/script.h"
+#include "report/speedscope.h"
 
 #include <sys/mman.h>
 
@@ -29,7 +33,13 @@ static struct error *write_outputs(const struct view *view, FILE *out)
         else
             TRY(report_text(&report, &(struct screen){out, 80}));
     }
-    return folded_write(view, true, out);
+    TRY(folded_write(view, true, out));
+    TRY(pprof_write(view, out));
+    TRY(speedscope_write(view, out));
+    if (view->tally->samples.len > 1000) /* one line of folded text can stand for millions */
+        return NULL;
+    TRY(sample_rows_write(view, out));
+    return script_write(view, &(struct script_options){.dump = true}, out);
 }
 
 static struct error *read_and_report(fuzz_reader *read, struct input *input)

@@ -160,9 +160,14 @@ static struct error *put_data(struct page *page, FILE *out)
     return NULL;
 }
 
+/* libxml2 refuses a text node of more than 10 MB, so empty comments break the data up. */
 static ssize_t write_markup_text(void *out, const char *text, size_t size)
 {
-    put_markup_text(out, text, size);
+    const char *comma = memchr(text, ',', size);
+    size_t before = comma ? (size_t)(comma - text) : size;
+    put_markup_text(out, text, before);
+    fputs(comma ? "<!---->" : "", out);
+    put_markup_text(out, text + before, size - before);
     return (ssize_t)size;
 }
 

@@ -24,7 +24,8 @@ function startPicture(root) {
 
   const whole = { width: "100%", height: "100%" };
   document.getElementById("static")?.replaceWith(svg("foreignObject", whole, page));
-  setAttributes(root, { ...whole, viewBox: false });
+  // The width and height attributes stay, as the size for a page that embeds this one.
+  setAttributes(root, { style: "width: 100vw; height: 100vh", viewBox: false });
   document.title = data.title;
   onKeys(document, {
     "/": () => searchBox.focus(),

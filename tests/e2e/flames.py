@@ -26,7 +26,7 @@ def browser_fixture(running_browser):
 def draw(prof, name, *arguments):
     prof("flamegraph", "-o", name, *arguments)
     if name.endswith(".svg"):
-        subprocess.run(["xmllint", "--huge", "--noout", prof.folder / name], check=True)
+        subprocess.run(["xmllint", "--noout", prof.folder / name], check=True)
     return prof.folder / name
 
 

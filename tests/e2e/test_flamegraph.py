@@ -171,6 +171,13 @@ def test_a_very_deep_stack_scrolls(prof, browser):
     assert texts(page, "#details strong") == ["f4999"]
 
 
+def test_xmllint_accepts_more_than_ten_megabytes_of_data(prof):
+    stacks = {"main;hot": 100_000, **{f"main;{'x' * 2000}{n}": 1 for n in range(6000)}}
+    path = draw(prof, "a.svg", "-i", write_folded(prof, "long.txt", stacks))
+    assert path.stat().st_size > 12_000_000
+    assert [frame.name for frame in static_frames(path)] == ["all", "main", "hot"]
+
+
 @pytest.mark.sanitize
 def test_mistakes_are_explained_and_overwrite_nothing(prof, small):
     (prof.folder / "flamegraph.svg").write_text("precious")

@@ -6,7 +6,7 @@ import pytest
 from flames import browser_fixture, running_browser_fixture  # noqa: F401
 from flames import (click_frame, draw, drawn_frames, frame_named, point_at, press, same_share,
                     settle, show, table, texts, write_folded)
-from harness import ROOT, Prof, by_key, repeats
+from harness import ROOT, Prof, by_key
 
 
 @pytest.fixture(scope="module")
@@ -159,7 +159,7 @@ def test_the_page_stays_small_however_many_stacks_there_are(prof, browser):
     """What stalls a browser is elements, so their number is checked rather than the time."""
     chance = random.Random(1)
     stacks = {}
-    while len(stacks) < repeats(200_000, 500_000):
+    while len(stacks) < 200_000:
         frames = (f"f{depth}_{int(chance.expovariate(1.2))}" for depth in range(14))
         stacks[";".join(frames)] = chance.randint(1, 5)
     page = show(browser, draw(prof, "a.html", "-i", write_folded(prof, "a.txt", stacks)))

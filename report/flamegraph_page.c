@@ -57,23 +57,38 @@ static struct error *describe_old(struct page *page)
     return buffer_check(&text);
 }
 
+/* A long title loses its middle, since its end says whether the recording was finished. */
+static void set_title(struct page *page, const char *title)
+{
+    enum { HEAD = 80, TAIL = 40 };
+    size_t width = text_width(title);
+    if (width > HEAD + 1 + TAIL) {
+        buffer_add(&page->title, title, text_fit(title, HEAD));
+        buffer_add_text(&page->title, "…");
+        title += text_fit(title, width - TAIL);
+    }
+    buffer_add_text(&page->title, title);
+}
+
 static struct error *make_heading(struct page *page)
 {
     const struct flamegraph *graph = page->graph;
-    AUTO_BUFFER struct buffer text = {0};
+    AUTO_BUFFER struct buffer text = {0}, title = {0};
     TRY(summarize_view(graph->view, &text));
     const char *lines = buffer_text(&text);
     if (graph->title) {
-        text_escape(&page->title, graph->title, "");
+        text_escape(&title, graph->title, "");
     } else {
         size_t size = strcspn(lines, "\n");
-        buffer_add(&page->title, lines, size);
+        buffer_add(&title, lines, size);
         lines += size + (lines[size] != '\0');
     }
+    set_title(page, buffer_text(&title));
     add_lines(page, "", lines);
     if (graph->old)
         TRY(describe_old(page));
     TRY(buffer_check(&text));
+    TRY(buffer_check(&title));
     TRY(buffer_check(&page->title));
     return buffer_check(&page->lines);
 }

@@ -4,7 +4,7 @@
 #include "report/flamegraph_paint.h"
 
 enum { WIDTH = 1200, MARGIN = 12, INNER = WIDTH - 2 * MARGIN, ROW = 18, TITLE_HEIGHT = 32 };
-enum { LINE_HEIGHT = 17, TITLE_COLUMNS = 128, LINE_COLUMNS = 160, LEGEND_HEIGHT = 32 };
+enum { LINE_HEIGHT = 17, LINE_COLUMNS = 160, LEGEND_HEIGHT = 32 };
 #define COLUMN_WIDTH 7.25 /* of a monospaced font of 12 pixels */
 #define NARROWEST 0.5
 #define INK "#1c1f24"
@@ -189,7 +189,7 @@ struct error *flamegraph_write_svg(const struct flamegraph *graph, FILE *out)
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
             "<text x=\"%d\" y=\"24\" font-size=\"15\" font-weight=\"bold\">",
             WIDTH, height, WIDTH, height, MARGIN);
-    put_fitted(out, buffer_text(&page.title), TITLE_COLUMNS);
+    put_markup_text(out, buffer_text(&page.title), SIZE_MAX);
     fputs("</text>\n", out);
     put_lines(&page, out);
     put_legend(out, graph->old, bottom + 9);

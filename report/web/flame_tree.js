@@ -23,6 +23,8 @@ export class Frame {
     this.routine = routine;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
+    /** Whether it also holds namesakes of its routine. */
+    this.namesakes = false;
     /** The weight of all that lies to its left. */
     this.offset = 0;
     this.samples = 0;
@@ -175,6 +177,7 @@ export class FlameTree {
   #add(byName, parent, name, routine, item) {
     let child = byName.get(name);
     if (!child) byName.set(name, (child = new Frame(parent, name, routine)));
+    child.namesakes ||= child.routine !== routine;
     child.items.push(item);
     child.samples += this.selected.samples[item];
     child.weight += this.selected.weight[item];

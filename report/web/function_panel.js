@@ -77,7 +77,7 @@ export class FunctionPanel {
     this.#name.textContent = this.#nameOf(routine);
     this.#facts.textContent =
       `${formatShare(total, this.#whole())} total · ${formatShare(self, this.#whole())} self` +
-      (this.routines[routine].object && ` · in ${this.routines[routine].object}`);
+      (this.routines[routine].object && ` · object: ${this.routines[routine].object}`);
     this.table.show(this.#listed);
     this.callers.show(callers);
     this.callees.show(callees);

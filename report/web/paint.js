@@ -71,7 +71,8 @@ export class Painter {
       const below = this.tree.childrenOf(frame).reduce((sum, child) => sum + child.weight, 0);
       facts.push(`${formatShare(frame.weight - below, whole)} self`);
     }
-    facts.push(`in ${routines[frame.routine].object}`);
+    const { object } = routines[frame.routine];
+    facts.push(frame.namesakes ? "several functions of this name" : `object: ${object}`);
     for (const kind of /** @type {const} */ (["kernel", "inlined", "inferred"])) {
       if (frame[kind] === 0) continue;
       const partly = frame[kind] < frame.weight;

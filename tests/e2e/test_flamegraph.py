@@ -161,6 +161,12 @@ def test_heading_is_the_reports_on_a_cut_and_unfinished_recording(prof, compiled
 
 
 @pytest.mark.sanitize
+def test_a_long_title_keeps_both_ends(prof, small):
+    path = draw(prof, "a.svg", "-i", small, "--title", f"cc {'é' * 500} (unfinished)")
+    assert static_heading(path).startswith(f"cc {'é' * 77}…{'é' * 27} (unfinished)")
+
+
+@pytest.mark.sanitize
 def test_a_very_deep_stack_scrolls(prof, browser):
     stack = ";".join(f"f{level}" for level in range(5000))
     page = show(browser, draw(prof, "a.svg", "-i", write_folded(prof, "deep.txt", {stack: 5})))

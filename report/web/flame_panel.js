@@ -43,7 +43,8 @@ export class FlamePanel {
       this.#reset,
     );
     const footer = html("footer", {}, this.#details, legendOf(data.legend));
-    this.element = html("section", { class: "panel" }, this.view.element, footer, this.view.tooltip);
+    const { element, tooltip } = this.view;
+    this.element = html("section", { class: "panel" }, element, footer, tooltip);
   }
 
   /**

@@ -61,7 +61,8 @@ export class FunctionPanel {
    */
   show(selected, search) {
     if (this.#costs?.selected !== selected) this.#costs = new FunctionCosts(selected);
-    this.#listed = this.#costs.sampled.filter((row) => !search.text || search.routines[row.routine]);
+    const { sampled } = this.#costs;
+    this.#listed = sampled.filter((row) => !search.text || search.routines[row.routine]);
     this.table.show(this.#listed);
     const stays = this.#listed.some((row) => row.routine === this.#chosen);
     this.choose(stays ? this.#chosen : (this.#listed[0]?.routine ?? -1));

@@ -6,6 +6,7 @@ import { svg } from "./dom.js";
 
 /** @typedef {{className: string, amounts: Float64Array}} Layer */
 
+const SAMPLE_LAYERS = ["match", "user", "kernel"];
 const MOST_BINS = 400;
 const SAMPLES_IN_FULL_BIN = 16;
 
@@ -32,7 +33,7 @@ export function sampleLayers(stacks, threads, binSlots, search) {
   const { cells, slots } = stacks.data;
   const bins = Math.ceil(slots / binSlots);
   const lanes = Array.from({ length: threads.length + 1 }, () =>
-    ["match", "user", "kernel"].map((className) => ({ className, amounts: new Float64Array(bins) })),
+    SAMPLE_LAYERS.map((className) => ({ className, amounts: new Float64Array(bins) })),
   );
   const laneOf = new Map(threads.map((thread, place) => [thread, lanes[place]]));
   cells.call.forEach((call, cell) => {

@@ -7,7 +7,14 @@ import { formatCount, formatDuration, formatSamples, formatShare } from "./forma
 /** @import { FlameTree, Frame } from "./flame_tree.js" */
 /** @import { Search } from "./stacks.js" */
 
-/** @typedef {{colour: string, label: string, brief: string, italic: boolean, dashed: boolean}} Look */
+/**
+ * @typedef {object} Look
+ * @property {string} colour
+ * @property {string} label
+ * @property {string} brief for where the label does not fit
+ * @property {boolean} italic
+ * @property {boolean} dashed
+ */
 
 const MATCH_COLOUR = "#ee7fe0";
 const SMALLEST_CHANGE = 0.00005;

@@ -26,7 +26,8 @@ export class SelectionBar {
       const to = slotOf(this.to);
       select({ ...this.filter, from, to: to > from ? to : Infinity });
     };
-    const times = html("span", { class: "times", hidden: !slots }, "From", this.from, "to", this.to, "s");
+    const times = html("span", { class: "times" }, "From", this.from, "to", this.to, "s");
+    times.hidden = !slots;
     this.element = html("div", { class: "selection" }, times, this.#summary, this.clear);
   }
 

@@ -73,10 +73,11 @@ def test_a_drag_on_a_lane_filters_as_time_and_comm_do(example, page):
     page.mouse.up()
     times = f"{page.inputValue('#from')},{page.inputValue('#to')}"
     report = example.report("--comm", "worker-b", "--time", times)
-    assert 0 < report["samples"] < by_key(example.report()["threads"], "name")["worker-b"]["samples"]
+    assert 0 < report["samples"] < example.report("--comm", "worker-b")["samples"]
     assert texts(page, "#selection")[0].startswith(f"{report['samples']:,} samples in worker-b")
     point_at(page, "krava_g")
-    assert same_share(texts(page, "#tooltip div")[0], by_key(report["rows"], "sym")["krava_g"]["total"])
+    share = by_key(report["rows"], "sym")["krava_g"]["total"]
+    assert same_share(texts(page, "#tooltip div")[0], share)
     assert_functions_agree(page, report)
 
     page.click("#clear")

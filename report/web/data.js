@@ -46,6 +46,7 @@
  * @property {{cpu: number, counts: Counts}[]} [cpus]
  * @property {Counts} [remainder]
  * @property {Counts} totals
+ * @property {true} [unbalanced]
  * @property {string[]} clocks the events that count nanoseconds
  */
 

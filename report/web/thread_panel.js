@@ -54,7 +54,10 @@ function countColumns(ledger) {
     return work && time ? work / time : 0;
   };
   /** @param {ThreadRow} row */
-  const cell = (row) => (value(row) ? value(row).toFixed(2) : "-");
+  const cell = (row) => {
+    const exact = [cycles, instructions].every((event) => row.counts[event]?.status === "exact");
+    return value(row) ? `${exact ? "" : "~"}${value(row).toFixed(2)}` : "-";
+  };
   return [...columns, { title: "IPC", kind: "number", value, cell }];
 }
 
@@ -75,6 +78,14 @@ function sampledByThread(selected) {
     if (weight > thread.most) [thread.most, thread.hottest] = [weight, routines[leaf].name];
   }
   return threads;
+}
+
+/**
+ * Samples are not split by CPU, and the remainder's are in their own threads' rows.
+ * @param {ThreadRow} row
+ */
+function ownsSamples(row) {
+  return row.thread >= 0 || row.samples > 0;
 }
 
 export class ThreadPanel {
@@ -98,6 +109,8 @@ export class ThreadPanel {
       kind: "number",
       value: (row) => threads[row.thread]?.[key] ?? "",
     });
+    /** @type {Column<ThreadRow>} */
+    const share = shareColumn("Sampled", (row) => row.weight, () => this.#whole);
     /** @type {Column<ThreadRow>[]} */
     const columns = [
       ...(threads.some(({ pid }) => pid !== threads[0].pid) ? [id("pid")] : []),
@@ -108,9 +121,9 @@ export class ThreadPanel {
         title: "Samples",
         kind: "number",
         value: (row) => row.samples,
-        cell: (row) => formatCount(row.samples),
+        cell: (row) => (ownsSamples(row) ? formatCount(row.samples) : ""),
       },
-      shareColumn("Sampled", (row) => row.weight, () => this.#whole),
+      { ...share, cell: (row) => (ownsSamples(row) && share.cell?.(row)) || "" },
       { title: "Hottest", kind: "name", value: (row) => row.hottest },
     ];
     this.table = new Table({
@@ -159,7 +172,8 @@ export class ThreadPanel {
     const notes = [
       "Counts are of the whole run; samples follow the selected time.",
       statuses.includes("estimated") && "~ estimated.",
-      statuses.includes("incomplete") && "> incomplete: records were lost.",
+      statuses.includes("incomplete") && "> incomplete: part was lost, or never recorded.",
+      this.ledger.unbalanced && "The rows do not add up to the kernel's total.",
       this.ledger.remainder && "[remainder] is the joint count of what has no row of its own.",
     ];
     this.#notes.textContent = notes.filter(Boolean).join(" ");

@@ -1,0 +1,115 @@
+"""prof installed from a clone of the last commit, once the clone and its build are gone."""
+import json
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from harness import FULL, ROOT, WORKLOADS
+from libprof import EXAMPLES, counts_in, declared_calls, output_of, sink_event
+
+# Runs a command where changes to the system's folders land under $0, and no one else sees them.
+PRIVATE_SYSTEM = """
+for top in usr etc var; do
+    mkdir -p "$0/$top" "$0/work-$top"
+    mount -t overlay overlay -o "lowerdir=/$top,upperdir=$0/$top,workdir=$0/work-$top" /$top || exit
+done
+exec "$@"
+"""
+
+
+@pytest.fixture(scope="module")
+def delivered(tmp_path_factory):
+    """A folder with the .deb, and with `prefix`, which was moved after `cmake --install`."""
+    folder = tmp_path_factory.mktemp("delivered")
+    source, build = folder / "clone", folder / "clone" / "build"
+    output_of("git", "clone", "-q", f"file://{ROOT}", source)
+    output_of("cmake", "-S", source, "-B", build, "-G", "Ninja", "-DBUILD_TESTING=OFF",
+              *([] if FULL else ["-DCMAKE_BUILD_TYPE=None"]))
+    output_of("cmake", "--build", build)
+    output_of("cmake", "--install", build, "--prefix", folder / "first")
+    output_of("cpack", cwd=build)
+    [package] = build.glob("prof_*.deb")
+    package.rename(folder / "prof.deb")
+    (folder / "first").rename(folder / "prefix")
+    shutil.rmtree(source)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def from_prefix(delivered):
+    prefix = delivered / "prefix"
+    [library] = prefix.glob("lib*/libprof.so")
+    return ["env", f"PATH={prefix}/bin:{os.environ['PATH']}", f"CMAKE_PREFIX_PATH={prefix}",
+            f"PKG_CONFIG_PATH={library.parent}/pkgconfig", f"LD_LIBRARY_PATH={library.parent}",
+            f"MANPATH={prefix}/share/man"]
+
+
+@pytest.fixture(scope="module")
+def from_deb(delivered):
+    wrapper = ["unshare", "--mount", "--propagation=private", "sh", "-c", PRIVATE_SYSTEM,
+               delivered / "system"]
+    if os.geteuid() != 0 or subprocess.run([*wrapper, "true"]).returncode:
+        pytest.skip("installing the .deb privately needs root and overlay mounts")
+    output_of(*wrapper, "dpkg", "--no-triggers", "--path-include=*", "-i", delivered / "prof.deb")
+    return wrapper
+
+
+@pytest.fixture(params=["from_prefix", "from_deb"])
+def shell(request, tmp_path):
+    wrapper = request.getfixturevalue(request.param)
+    return lambda line: output_of(*wrapper, "bash", "-ec", line, cwd=tmp_path,
+                                  env={**os.environ, "HOME": str(tmp_path), "DEBUGINFOD_URLS": ""})
+
+
+def test_the_program_records_and_reports(shell):
+    assert re.fullmatch(r"prof \d+\.\d+\.\d+\n", shell("prof --version"))
+    assert shell("prof --version").split()[1] == shell("pkg-config --modversion prof").strip()
+    shell(f"cc -O2 -g {WORKLOADS}/rollup.c -o rollup; prof record -F 5000 ./rollup 100")
+    report = json.loads(shell("prof report --json --parent krava_g"))
+    assert {row["parent"]: row["samples"] for row in report["parents"]}["krava_g"] > 0
+    assert "<script" in shell("prof flamegraph -o graph.svg; cat graph.svg")
+
+
+def assert_counts(shell, program, shared):
+    event = sink_event(program)
+    assert counts_in(shell(f"{program} {event} 100"), event) == [100, 300]
+    assert ("libprof.so.1" in shell(f"readelf -d {program}")) == shared
+
+
+def test_a_project_links_through_pkg_config(shell, tmp_path):
+    shutil.copytree(EXAMPLES, tmp_path, dirs_exist_ok=True)
+    shell("cc -no-pie thread.c $(pkg-config --cflags --libs prof) -o shared")
+    shell("cc -static thread.c $(pkg-config --static --cflags --libs prof) -o static")
+    assert_counts(shell, tmp_path / "shared", True)
+    assert_counts(shell, tmp_path / "static", False)
+
+
+def test_a_project_links_through_find_package(shell, tmp_path):
+    shutil.copytree(EXAMPLES, tmp_path / "project")
+    shell("LDFLAGS=-no-pie cmake -G Ninja -S project -B .; cmake --build .")
+    assert_counts(shell, tmp_path / "thread", True)
+    assert_counts(shell, tmp_path / "thread_static", False)
+
+
+def test_man_finds_a_page_for_every_call(shell):
+    pages = ["prof", "prof-record", "libprof", *declared_calls()]
+    assert len(shell(f"man -w {' '.join(pages)}").splitlines()) == len(pages)
+
+
+def test_the_shells_find_the_completions_of_the_deb(from_deb):
+    output_of(*from_deb, "bash", "-c", ". /usr/share/bash-completion/bash_completion; "
+              "__load_completion prof && complete -p prof")
+    output_of(*from_deb, "zsh", "-fc", "autoload -U +X _prof")
+
+
+def test_the_deb_depends_on_what_it_links(delivered):
+    depends = output_of("dpkg-deb", "-f", delivered / "prof.deb", "Depends")
+    dynamic = output_of("readelf", "-d", delivered / "prefix" / "bin" / "prof",
+                        *delivered.glob("prefix/lib*/libprof.so"))
+    patterns = {f"*/{name}" for name in re.findall(r"Shared library: \[(.*)\]", dynamic)}
+    native = output_of("dpkg", "--print-architecture").strip()
+    owners = set(re.findall(rf"^([^:]+):{native}: ", output_of("dpkg", "-S", *patterns), re.M))
+    assert {part.split()[0] for part in depends.split(",")} == owners
+    assert {"libc6", "libdw1"} <= {name.removesuffix("t64") for name in owners}

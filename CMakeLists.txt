@@ -4,9 +4,9 @@ project(prof VERSION 0.1.0 LANGUAGES C
 
 find_path(cmocka_INCLUDE_DIR cmocka.h)
 if(cmocka_INCLUDE_DIR)
-  set(can_test ON)
+  set(_can_test ON)
 endif()
-option(BUILD_TESTING "Build the tests, which need cmocka" ${can_test})
+option(BUILD_TESTING "Build the tests, which need cmocka" ${_can_test})
 option(PROF_WERROR "Treat the compiler's warnings as errors" ${BUILD_TESTING})
 set(PROF_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 if(NOT CMAKE_BUILD_TYPE)

@@ -20,10 +20,11 @@ static void check(prof_error *error)
     }
 }
 
+/* CPU time, so that other programs' turns on the CPU are left out. */
 static double now(void)
 {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return (double)time.tv_sec * 1e9 + (double)time.tv_nsec;
 }
 

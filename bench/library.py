@@ -55,7 +55,7 @@ def measure(build: Path, rounds: int = 500, groups: Optional[list[list[str]]] = 
 
 
 def table(rows: list[Row]) -> str:
-    lines = ["| Group | `read()` | `prof_read()` | Ratio | `PAPI_read()` |", "|---|---|---|---|---|"]
+    lines = ["| Group | `read()` | `prof_read()` | Ratio | `PAPI_read()` |", "|---" * 5 + "|"]
     for row in rows:
         papi = f"{row.papi_ns:.0f} ns" if row.papi_ns else f"does not run: {row.papi_absent}"
         lines.append(f"| {row.events} | {row.bare_ns:.0f} ns | {row.prof_ns:.0f} ns "
@@ -78,8 +78,8 @@ def main() -> None:
     if options.json:
         print(json.dumps([asdict(row) for row in rows], indent=2))
     else:
-        met = all(row.ratio <= GOAL for row in rows)
-        print(f"{table(rows)}\n\nThe goal, a ratio of {GOAL} at most, is {'met' if met else 'missed'}.")
+        verdict = "met" if all(row.ratio <= GOAL for row in rows) else "missed"
+        print(f"{table(rows)}\n\nThe goal, a ratio of {GOAL} at most, is {verdict}.")
 
 
 if __name__ == "__main__":

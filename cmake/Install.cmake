@@ -11,11 +11,11 @@ install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 install(DIRECTORY examples TYPE DOC)
 
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/prof)
-install(EXPORT profTargets NAMESPACE prof:: DESTINATION ${package_dir})
+set(_package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/prof)
+install(EXPORT profTargets NAMESPACE prof:: DESTINATION ${_package_dir})
 write_basic_package_version_file(profConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/profConfig.cmake ${PROJECT_BINARY_DIR}/profConfigVersion.cmake
-        DESTINATION ${package_dir})
+        DESTINATION ${_package_dir})
 
 file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(cmake/prof.pc.in prof.pc @ONLY)

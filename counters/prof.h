@@ -213,7 +213,8 @@ int prof_result_row_id(const prof_result *result, size_t row);
 
 /* Get the number of events.
  *
- * Events are numbered from 0 in the order of their names. A repeated name counts once.
+ * Events are numbered from 0 in the order in which they were named. A repeated name counts once,
+ * except in braces, where it becomes "NAME#2".
  *
  * Threads: any, at any time. */
 size_t prof_result_events(const prof_result *result);

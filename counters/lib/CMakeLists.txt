@@ -4,27 +4,27 @@ target_include_directories(prof_lib PUBLIC ${PROJECT_SOURCE_DIR}/counters)
 # Both libraries are made of one object that holds all they need of counters/ and base/, with only
 # prof_* left global. So the static one cannot clash with a program's names either. objcopy cannot
 # do that to objects that are meant for link-time optimisation.
-set(parts prof_lib prof_counters prof_base)
-set_target_properties(${parts} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set(_parts prof_lib prof_counters prof_base)
+set_target_properties(${_parts} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 set_target_properties(prof_counters prof_base PROPERTIES C_VISIBILITY_PRESET hidden)
-foreach(part ${parts})
+foreach(part ${_parts})
   target_compile_options(${part} PRIVATE -fno-lto)
 endforeach()
-set(object ${CMAKE_CURRENT_BINARY_DIR}/prof.o)
+set(_object ${CMAKE_CURRENT_BINARY_DIR}/prof.o)
 add_custom_command(
-  OUTPUT ${object}
+  OUTPUT ${_object}
   COMMAND ${CMAKE_LINKER} -r -o whole.o --whole-archive $<TARGET_FILE:prof_lib> --no-whole-archive
           $<TARGET_FILE:prof_counters> $<TARGET_FILE:prof_base>
-  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=prof_* whole.o ${object}
-  DEPENDS ${parts}
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=prof_* whole.o ${_object}
+  DEPENDS ${_parts}
   COMMENT "Joining the objects of libprof"
   VERBATIM)
-add_custom_target(libprof_object DEPENDS ${object} COMMENT "Making the object of libprof")
+add_custom_target(libprof_object DEPENDS ${_object} COMMENT "Making the object of libprof")
 
 prof_dependency(pfm perfmon/pfmlib.h libpfm4-dev)
 foreach(kind SHARED STATIC)
   string(TOLOWER libprof_${kind} target)
-  add_library(${target} ${kind} ${object})
+  add_library(${target} ${kind} ${_object})
   add_dependencies(${target} libprof_object)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME prof LINKER_LANGUAGE C
                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
@@ -34,10 +34,10 @@ foreach(kind SHARED STATIC)
 endforeach()
 
 # The soname's number changes only if the interface breaks, whatever the project's version.
-set(map ${CMAKE_CURRENT_SOURCE_DIR}/prof.map)
-set_target_properties(libprof_shared PROPERTIES EXPORT_NAME prof LINK_DEPENDS ${map}
+set(_map ${CMAKE_CURRENT_SOURCE_DIR}/prof.map)
+set_target_properties(libprof_shared PROPERTIES EXPORT_NAME prof LINK_DEPENDS ${_map}
                       SOVERSION 1 VERSION 1.${PROJECT_VERSION})
-target_link_options(libprof_shared PRIVATE LINKER:--version-script=${map} LINKER:--as-needed
+target_link_options(libprof_shared PRIVATE LINKER:--version-script=${_map} LINKER:--as-needed
                     LINKER:-Bsymbolic LINKER:-z,now)
 set_target_properties(libprof_static PROPERTIES EXPORT_NAME static)
 target_link_libraries(libprof_static INTERFACE $<INSTALL_INTERFACE:prof::pfm>)

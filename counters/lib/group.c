@@ -28,8 +28,8 @@ struct error *group_open(const struct group *group, struct site site, int *fds)
         struct perf_event_attr attr = group->members[i].part->attr;
         attr.read_format = READING_FORMAT | PERF_FORMAT_GROUP;
         attr.disabled = i == 0;
-        attr.pinned = i == 0 && (site.pinned || attr.pinned);
-        attr.precise_ip = 0;
+        attr.pinned = i == 0 && site.pinned;
+        attr.exclusive &= i == 0;
         attr.inherit = site.inherit != INHERIT_NONE;
         attr.inherit_thread = site.inherit == INHERIT_THREADS;
         fds[i] = perf_open(&attr, site.tid, site.cpu, i ? fds[0] : -1);
@@ -79,8 +79,5 @@ struct error *group_read_again(int leader, uint64_t *words, size_t size, long go
     }
     if (got == (long)size)
         return NULL;
-    if (got == 0)
-        return error_new(ERROR_UNSUPPORTED, "a pinned event found no free hardware counter\n"
-                                            "Name fewer events, or leave out the modifier D.");
     return error_errno(got < 0 ? errno : ENODATA, "cannot read a counter");
 }

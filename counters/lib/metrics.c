@@ -21,15 +21,23 @@ const struct metric metrics[METRICS] = {
 /* On a hybrid CPU, the upper half of the config names the PMU. */
 static bool is_event(const struct event_spec *event, uint32_t type, uint32_t config)
 {
-    return event->parts.len && event->parts.at[0].attr.type == type &&
-           (uint32_t)event->parts.at[0].attr.config == config;
+    vec_for_each (part, &event->parts) {
+        if (!part->filler)
+            return part->attr.type == type && (uint32_t)part->attr.config == config;
+    }
+    return false;
 }
 
+/* Whether they count on the same types of core, and at the same privilege levels. */
 static bool comparable(const struct event_spec *one, const struct event_spec *other)
 {
-    const struct perf_event_attr *a = &one->parts.at[0].attr, *b = &other->parts.at[0].attr;
-    return a->exclude_user == b->exclude_user && a->exclude_kernel == b->exclude_kernel &&
-           one->parts.len == other->parts.len && a->config >> 32 == b->config >> 32;
+    bool same = one->parts.len == other->parts.len;
+    for (size_t i = 0; same && i < one->parts.len; i++) {
+        const struct event_part *a = &one->parts.at[i], *b = &other->parts.at[i];
+        same = a->filler == b->filler && a->attr.exclude_user == b->attr.exclude_user &&
+               a->attr.exclude_kernel == b->attr.exclude_kernel;
+    }
+    return same;
 }
 
 bool metric_find(const struct metric *metric, const event_list *events, struct event_pair *pair)

@@ -23,9 +23,7 @@ static bool same_cpus(const int_vec *a, const int_vec *b)
 static bool is_software(const struct group *group)
 {
     for (size_t i = 0; i < group->len; i++) {
-        uint32_t type = group->members[i].part->attr.type;
-        if (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_BREAKPOINT &&
-            type != PERF_TYPE_TRACEPOINT)
+        if (event_uses_pmu(group->members[i].event))
             return false;
     }
     return true;
@@ -121,8 +119,11 @@ struct error *plan_divide(struct plan *plan, group_trial *trial)
 {
     AUTO_VEC VEC(struct member) members = {0};
     vec_for_each (event, &plan->events) {
-        for (size_t i = 0; i < event->parts.len && !event->unavailable; i++)
-            TRY(vec_push(&members, (struct member){event, &event->parts.at[i]}));
+        vec_for_each (part, &event->parts) {
+            /* A filler accounts for a thread's time on its type of core, and a CPU never moves. */
+            if (!event->unavailable && !(part->filler && plan->scope == SCOPE_CPUS))
+                TRY(vec_push(&members, (struct member){event, part}));
+        }
     }
     TRY(divide(&(struct divider){plan, trial}, BOND_CPUS, members.at, members.len));
     vec_for_each (group, &plan->groups) {
@@ -141,7 +142,10 @@ static struct error *probe(struct event_spec *event, enum scope scope)
                          "'%s' asks for samples, and a counter only counts\n"
                          "Leave out the period or frequency.",
                          event->name);
-    return event_probe(event);
+    if (!event->whole_cpu || scope == SCOPE_CPUS)
+        return event_probe(event);
+    event->unavailable = "it cannot follow a thread, so it needs prof_open_cpus()";
+    return NULL;
 }
 
 struct error *plan_create(struct plan **plan, enum scope scope, const char *events)

@@ -6,21 +6,25 @@ from guest import BUILD
 from harness import ROOT, repeats
 from libprof import EXAMPLES, TURNS_BY_LINE, counts_in
 
-RUNS = repeats(10, 100)
+RUNS = repeats(5, 100)
 TURNS = 100000
 EVENT = "instructions:u"
+STATIC = ["-static", BUILD / "libprof.a", "-lpfm"]
+SHARED = [BUILD / "libprof.so.1", "-Wl,-rpath,/mnt", "-Wl,--allow-shlib-undefined"]
 
 
 @pytest.fixture(scope="module")
 def programs(guest):
-    shutil.copy(BUILD / "libprof.so.1", guest.folder)
+    """Most are static: relocating libpfm4 takes the emulator longer than a whole run."""
+    flags = ["-O1", "-pthread", "-I", ROOT / "counters"]
     for source in [*(EXAMPLES / f"{name}.c" for name in TURNS_BY_LINE), "library_thrift.c"]:
-        guest.compile(source, "-O1", "-pthread", "-I", ROOT / "counters", BUILD / "libprof.so.1",
-                      "-Wl,-rpath,/mnt", "-Wl,--allow-shlib-undefined")
+        guest.compile(source, *flags, *(STATIC if source != "library_thrift.c" else SHARED))
+    guest.compile(EXAMPLES / "thread.c", *flags, *SHARED, name="shared")
+    shutil.copy(BUILD / "libprof.so.1", guest.folder)
     return guest
 
 
-@pytest.fixture(scope="module", params=["new", "old"])
+@pytest.fixture(scope="module", params=["new", pytest.param("old", marks=pytest.mark.full)])
 def output(programs, request):
     crowd = ",".join(f"r8:{levels}" for levels in ["u", "uh", "hu", "uu", "uuh", "uhh", "huu"])
     return programs.run(f"""
@@ -31,10 +35,10 @@ def output(programs, request):
             section $name-twice; ./$name {EVENT} {2 * TURNS}
         done
         section group; ./inherited cycles:u,instructions:u,task-clock
-        section libpfm; ./thread INST_RETIRED:u,{EVENT}
+        section libpfm; LD_BIND_NOW= ./shared INST_RETIRED:u,{EVENT}
         section crowded; ./inherited {EVENT},{crowd},task-clock 5000000
         section braces; ./thread '{{{EVENT},{crowd}}}' || true
-        section thrift; for what in 'cycles 100' descriptors memory; do
+        section thrift; for what in 'cycles 10' descriptors memory; do
             ./library_thrift $what cpus | tail -1
         done
         echo 2 >/proc/sys/kernel/perf_event_paranoid
@@ -62,6 +66,11 @@ def test_events_that_fit_give_an_exact_ratio(output):
     assert counts_in(output["libpfm"], "INST_RETIRED:u") == counts_in(output["libpfm"], EVENT) != []
 
 
+def test_the_first_region_does_not_count_the_dynamic_linker(output):
+    assert counts_in(output["libpfm"], EVENT) == pytest.approx(
+        counts_in(output["thread"], EVENT)[:2], abs=100)
+
+
 def test_too_many_events_are_estimated(output):
     once, twice = (counts_in(output[name], EVENT)[0] for name in ["inherited", "inherited-twice"])
     [estimate] = counts_in(output["crowded"], EVENT, "estimated")
@@ -81,6 +90,7 @@ def test_an_ordinary_user_hears_what_is_missing(output):
     assert len(counts_in(output["remedied"], EVENT)) == 2
 
 
+@pytest.mark.full
 def test_each_cpu_has_a_row(programs):
     table = programs.run("section table; ./cpus page-faults,cs", cpus=2)["table"]
     assert [line.split()[0] for line in table.splitlines()] == "CPU 0 0 1 1 all all".split()

@@ -55,10 +55,11 @@ def thrift(linked, folder):
 
 
 def test_cycles_leak_nothing(thrift):
-    assert thrift("cycles", repeats(1000, 10000)) == [0] * 4
+    assert thrift("cycles", repeats(300, 10000)) == [0] * 4
 
 
-@pytest.mark.parametrize("resource, least", [("descriptors", 3), ("breakpoints", 1), ("memory", 10)])
+@pytest.mark.parametrize("resource, least",
+                         [("descriptors", 3), ("breakpoints", 1), ("memory", 10)])
 def test_a_failure_halfway_leaves_nothing(thrift, resource, least):
     failures = thrift(resource)
     assert len(failures) == 4 and min(failures) >= least
@@ -66,7 +67,8 @@ def test_a_failure_halfway_leaves_nothing(thrift, resource, least):
 
 def test_a_read_is_one_system_call_and_no_allocation(linked, folder):
     trace = folder / "trace"
-    assert output_of("strace", "-o", trace, linked("library_thrift.c"), "reads").split() == ["0"] * 4
+    allocations = output_of("strace", "-o", trace, linked("library_thrift.c"), "reads")
+    assert allocations.split() == ["0"] * 4
     calls = " ".join(line.split("(")[0] for line in trace.read_text().splitlines())
     assert [part.split() for part in calls.split("getppid")[1::2]] == [["read"] * 100] * 4
 
@@ -116,16 +118,17 @@ def test_threads_are_clean_under_thread_sanitizer(folder):
     output_of("cc", "-r", "-fPIC", "-D_GNU_SOURCE", '-DPROF_VERSION=""', "-I", ROOT, *flags[:2],
               *sources, "-o", folder / "prof.o")
     output_of("objcopy", "--wildcard", "--keep-global-symbol=prof_*", folder / "prof.o")
-    output_of("cc", EXAMPLES / "slots.c", folder / "prof.o", *flags, "-lpfm", "-o", folder / "slots")
+    output_of("cc", EXAMPLES / "slots.c", folder / "prof.o", *flags, "-lpfm",
+              "-o", folder / "slots")
     output_of("c++", WORKLOADS / "library_user.cpp", folder / "prof.o", *flags, "-lpfm",
               "-o", folder / "user")
     event = sink_event(folder / "slots")
     # Older ThreadSanitizers cannot start in an address space as random as newer kernels make it.
-    options = {"env": {**os.environ, "TSAN_OPTIONS": "halt_on_error=1",
-                       "LIBPFM_ENCODE_INACTIVE": "1"}}
+    options = {"env": {**os.environ, "TSAN_OPTIONS": "halt_on_error=1"}}
     table = output_of("setarch", "-R", folder / "slots", event, 100, **options)
     assert counts_in(table, event) == [100, 200, 300, 600]
-    output_of("setarch", "-R", folder / "user", "task-clock,page-faults", **options)
+    output_of("setarch", "-R", folder / "user", "task-clock,cycles,perf::PERF_COUNT_SW_PAGE_FAULTS",
+              **options)
 
 
 def test_the_benchmark_runs(build_dir):

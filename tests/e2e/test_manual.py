@@ -97,7 +97,8 @@ def test_bash_completes_values_and_the_target(bash):
 
 def test_zsh_completes(made, options, tmp_path):
     (tmp_path / "old.data").touch()
-    lines = {"prof flameg": "prof flamegraph", "prof report --percent-": "prof report --percent-limit=",
+    lines = {"prof flameg": "prof flamegraph",
+             "prof report --percent-": "prof report --percent-limit=",
              "prof report -i ol": "prof report -i old.data",
              "prof record --counts k": "prof record --counts kernel",
              "prof record -F 9 uname --kernel-n": "prof record -F 9 uname --kernel-name",

@@ -1,4 +1,5 @@
-/* libprof's calls on the live kernel. A breakpoint on `watched` gives every count one right value. */
+/* libprof's calls on the live kernel. A breakpoint on `watched` gives every count one right value.
+ */
 #include "counters/prof.h"
 #include "tests/support/check.h"
 
@@ -274,7 +275,8 @@ static void wrong_arguments_are_explained(void **state)
     prof_counter *counter = *state;
     assert_refused(prof_open_thread(&counter, "task-clok"), PROF_ERROR_USAGE, "task-clock");
     assert_null(counter);
-    assert_refused(prof_open_thread(&counter, "page-faults/period=9/"), PROF_ERROR_USAGE, "samples");
+    assert_refused(prof_open_thread(&counter, "page-faults/period=9/"), PROF_ERROR_USAGE,
+                   "samples");
     assert_refused(prof_open_slots(&counter, NULL, 0), PROF_ERROR_USAGE, "from 1 to");
     assert_refused(prof_open_slots(&counter, NULL, SIZE_MAX), PROF_ERROR_USAGE, "from 1 to");
     assert_refused(prof_open_cpus(&counter, NULL, &(int){-1}, 1), PROF_ERROR_NOT_FOUND, "online");

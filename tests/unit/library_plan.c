@@ -126,7 +126,7 @@ static void time_on_another_core_type_is_not_multiplexing(void **state)
 static void a_cpu_without_the_event_does_not_spoil_the_sum(void **state)
 {
     AUTO_PLAN struct plan *plan = new_plan(SCOPE_CPUS);
-    add(plan, "c", PERF_TYPE_RAW, 1, 1);
+    add(plan, "c", PERF_TYPE_RAW, 1, 2)->parts.at[1].filler = true;
     assert_groups(plan, "{c}");
     prof_result *result = made_up(plan, 2, (const uint64_t[]){1, 10, 10, 7, 0, 0, 0, 0});
     assert_value(result, 1, PROF_UNAVAILABLE, 0);
@@ -175,14 +175,15 @@ static void ratios_are_derived_and_printed(void **state)
     assert_true(value == 2.5);
     assert_int_equal(prof_result_metric(result, 0, PROF_LLC_MISS_RATE, &value), PROF_UNAVAILABLE);
     assert_true(isnan(value));
-    assert_printed(result, PROF_TABLE,
-                   "Event          Value  Status\n"
-                   "cycles         1,000  exact\n"
-                   "instructions   2,500  exact\n"
-                   "loads            800  estimated: it had a hardware counter only part of the time\n"
-                   "misses\\x0a        20  estimated: it had a hardware counter only part of the time\n"
-                   "IPC             2.50  exact\n"
-                   "L1d miss rate  2.50%  estimated\n");
+    assert_printed(
+        result, PROF_TABLE,
+        "Event          Value  Status\n"
+        "cycles         1,000  exact\n"
+        "instructions   2,500  exact\n"
+        "loads            800  estimated: it had a hardware counter only part of the time\n"
+        "misses\\x0a        20  estimated: it had a hardware counter only part of the time\n"
+        "IPC             2.50  exact\n"
+        "L1d miss rate  2.50%  estimated\n");
     assert_printed(result, PROF_JSON,
                    "\"l1d_miss_rate\": {\"value\": 0.025, \"status\": \"estimated\"}");
 

@@ -12,28 +12,28 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-void *__libc_realloc(void *block, size_t size);
-void __libc_free(void *block);
+void *__libc_realloc(void *ptr, size_t size);
+void __libc_free(void *ptr);
 
 static long allocations, failing_allocation = -1, live_bytes;
 static int scopes = 4;
 static const char *events = "task-clock,page-faults,instructions,minor-faults";
 
-static void *resize(void *block, size_t size)
+static void *resize(void *ptr, size_t size)
 {
     if (allocations++ == failing_allocation) {
         errno = ENOMEM;
         return NULL;
     }
-    live_bytes -= (long)malloc_usable_size(block);
-    block = __libc_realloc(block, size);
-    live_bytes += (long)malloc_usable_size(block);
-    return block;
+    live_bytes -= (long)malloc_usable_size(ptr);
+    ptr = __libc_realloc(ptr, size);
+    live_bytes += (long)malloc_usable_size(ptr);
+    return ptr;
 }
 
-void *realloc(void *block, size_t size)
+void *realloc(void *ptr, size_t size)
 {
-    return resize(block, size);
+    return resize(ptr, size);
 }
 
 void *malloc(size_t size)
@@ -41,24 +41,24 @@ void *malloc(size_t size)
     return resize(NULL, size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
-    void *block = resize(NULL, count * size);
-    if (block)
-        explicit_bzero(block, count * size);
-    return block;
+    void *ptr = resize(NULL, nmemb * size);
+    if (ptr)
+        explicit_bzero(ptr, nmemb * size);
+    return ptr;
 }
 
-void free(void *block)
+void free(void *ptr)
 {
-    live_bytes -= (long)malloc_usable_size(block);
-    __libc_free(block);
+    live_bytes -= (long)malloc_usable_size(ptr);
+    __libc_free(ptr);
 }
 
 static int open_descriptors(void)
 {
     int count = 0;
-    for (int fd = 0; fd < 256; fd++)
+    for (int fd = 0; fd < 64; fd++)
         count += fcntl(fd, F_GETFD) >= 0;
     return count;
 }

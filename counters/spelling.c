@@ -9,6 +9,7 @@
 #include "counters/vendor.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <linux/hw_breakpoint.h>
 
 struct spelling {
@@ -17,6 +18,7 @@ struct spelling {
     char *name;            /* up to the terms */
     const char *terms;     /* between the slashes; NULL if there are none */
     const char *modifiers; /* those after the name, once its end is known */
+    bool user_tracepoint;
 };
 
 static bool is_generic_hardware(const struct perf_event_attr *attr)
@@ -150,10 +152,6 @@ static struct error *try_generic(struct spelling *spelling)
     struct perf_event_attr attr = {0};
     if (!generic_parse(spelling->name, &attr) && !generic_parse_raw(spelling->name, &attr))
         return pmus_load(spelling->pmus); /* for the spellings that are tried next */
-    spelling->event->kernel_only =
-        attr.type == PERF_TYPE_SOFTWARE && (attr.config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
-                                            attr.config == PERF_COUNT_SW_CPU_MIGRATIONS ||
-                                            attr.config == PERF_COUNT_SW_CGROUP_SWITCHES);
     return add_coded(spelling, attr, NULL);
 }
 
@@ -215,14 +213,14 @@ static struct error *parse_breakpoint(struct spelling *spelling)
 
 static struct error *add_tracepoint(void *context, const char *name, const char *id_path)
 {
-    const struct spelling *spelling = context;
+    struct spelling *spelling = context;
     if (spelling->event->parts.len)
         return NULL;
     long id = file_read_long(id_path, -1);
     if (id < 0)
         return add_unavailable(spelling, PERF_TYPE_TRACEPOINT,
                                "only root may read its number (run prof with sudo)");
-    spelling->event->kernel_only = !tracepoint_in_user_space(name);
+    spelling->user_tracepoint = tracepoint_in_user_space(name);
     struct perf_event_attr attr = {.type = PERF_TYPE_TRACEPOINT, .config = (uint64_t)id};
     return add_coded(spelling, attr, NULL);
 }
@@ -295,6 +293,9 @@ static struct error *unknown_event(const struct spelling *spelling)
     char *colon = strrchr(spelling->name, ':');
     if (colon && modifiers_valid(colon + 1))
         *colon = 0;
+    if (fnmatch("*_time", spelling->name, FNM_CASEFOLD) == 0 && !strchr(spelling->name, ':'))
+        return error_new(ERROR_USAGE, "prof lacks perf's own timers\nLeave it out: stat always "
+                                      "gives the elapsed time, and task-clock is the CPU time.");
     const char *blocked = tracepoints_blocked(spelling->pmus->roots);
     if (blocked && tracepoint_name_length(spelling->name))
         return add_unavailable(spelling, PERF_TYPE_TRACEPOINT, blocked);
@@ -331,6 +332,17 @@ static struct error *resolve(struct spelling *spelling)
     return unknown_event(spelling);
 }
 
+/* By its code, since libpfm4 and sysfs have other names for the same events. */
+static bool happens_only_in_kernel(const struct spelling *spelling)
+{
+    const struct perf_event_attr *attr = &spelling->event->parts.at[0].attr;
+    if (attr->type == PERF_TYPE_TRACEPOINT)
+        return !spelling->user_tracepoint;
+    return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 static struct error *parse(struct pmus *pmus, const char *text, const char *group_modifiers,
                            struct event_spec *event)
 {
@@ -348,6 +360,7 @@ static struct error *parse(struct pmus *pmus, const char *text, const char *grou
                                           "page-faults/period=10/ or cpu/event=0xc0/u.");
     }
     TRY(resolve(&spelling));
+    event->kernel_only = happens_only_in_kernel(&spelling);
     AUTO_FREE char *letters = text_format("%s%s%s", spelling.modifiers,
                                           rest ? rest + (*rest == ':') : "", group_modifiers);
     TRY_ALLOC(letters);

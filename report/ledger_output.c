@@ -340,8 +340,11 @@ static struct error *explain_estimates(const struct ledger *ledger, const struct
 
 static void note_statuses(const struct ledger *ledger, const struct ledger_row *row, bool *used)
 {
-    for (size_t id = 0; id < ledger->profile->events.len; id++)
-        used[row->cells[id].status] |= row->cells[id].present;
+    for (size_t id = 0; id < ledger->profile->events.len; id++) {
+        const struct ledger_cell *cell = &row->cells[id];
+        /* An event that could not be opened was never enabled, and has a note of its own. */
+        used[cell->status] |= ledger_cell_known(cell) || ledger_cell_multiplexed(cell);
+    }
 }
 
 struct error *ledger_print_marks(const struct ledger *ledger, const struct screen *screen)
@@ -356,6 +359,9 @@ struct error *ledger_print_marks(const struct ledger *ledger, const struct scree
         TRY(explain_estimates(ledger, screen));
     if (used[COUNT_INCOMPLETE])
         TRY(screen_footnote(screen, "> incomplete: part of it was lost, or never recorded"));
+    if (used[COUNT_UNAVAILABLE])
+        TRY(screen_footnote(screen, "Some counts are unavailable because their turn on the PMU "
+                                    "never came."));
     if (ledger->unbalanced)
         TRY(screen_footnote(screen, "The rows do not add up to the kernel's total."));
     return NULL;

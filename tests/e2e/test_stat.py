@@ -35,11 +35,11 @@ def test_threads_and_processes_add_up_to_the_total(either_prof, stores):
 
 def test_long_tables_group_the_rest(prof, stores):
     program, event = stores
-    result = prof("stat", "-e", event, program, 160)
+    result = prof("stat", "-e", event, program, 32)
     threads = len(printed_counts(result))
     assert f"stores ({threads - 20} more)" in result.stderr and "-T shows" in result.stderr
     assert len(result.stderr.splitlines()) < 50
-    everything = prof("stat", "-T", "-e", event, program, 160).stderr
+    everything = prof("stat", "-T", "-e", event, program, 32).stderr
     assert len(everything.splitlines()) > threads and "more" not in everything
 
 
@@ -90,11 +90,11 @@ def test_the_output_file_survives_a_failed_start(prof):
 
 
 def test_what_cannot_count_is_unavailable_and_never_zero(prof):
-    events = ["cs:u", "mem:0x1001/8:w", "cpu_none/event=1/"]
+    events = ["cs:u", "software/config=3/u", "mem:0x1001/8:w", "cpu_none/event=1/"]
     stat = json.loads(prof("stat", "--json", "-e", ",".join(events), "sleep", 0.01).stderr)
     for event in events:
         assert stat["totals"][event] == {"value": None, "status": "unavailable"}
-        assert any(note.startswith(f"{event} is unavailable: ") for note in stat["notes"])
+        assert any(event in note.split(" unavailable: ")[0] for note in stat["notes"])
 
 
 def test_the_sampler_gives_up_its_breakpoint_slot(prof, stores):
@@ -118,11 +118,12 @@ def test_several_events_are_sampled_into_one_file(prof, stores):
     assert prof.report()["event"] == "task-clock"
 
 
-def test_the_report_says_what_short_threads_hide(prof, stores):
-    prof("record", "-F", 10, "-e", "task-clock", stores[0], 3200)
+def test_the_report_says_what_short_threads_hide(prof, compiled):
+    prof("record", "-F", 100, "-e", "task-clock", compiled("fleeting.c", "-O1", "-pthread"))
     coverage = prof.report()["coverage"]
-    assert coverage["uncovered"] > 25
+    assert coverage["uncovered"] > 50
     assert coverage["causes"]["short_threads"] > 0.9 * coverage["uncovered"]
+    assert "in threads too short to sample" in prof("report").stdout
 
 
 def test_listed_events_count(either_prof):

@@ -186,8 +186,8 @@ static struct error *print_function(const struct page *page)
     TRY(screen_styled_line(page->screen, STYLE_BOLD, "%s  (%s)", function->routine->name,
                            function->routine->object));
     TRY(screen_paragraph(page->screen,
-                         "%.2f%% of %s with what it calls, %.2f%% by itself. Shares below are of "
-                         "its %s sample%s.",
+                         "%.2f%% of %s in all, %.2f%% in its own and inlined code. Shares below "
+                         "are of its %s sample%s.",
                          share_of(weight_of(cost), view->total.weight), view_event_name(view),
                          share_of(cost->self.weight, view->total.weight),
                          text_count(samples_of(cost)).text, samples_of(cost) == 1 ? "" : "s"));

@@ -24,7 +24,7 @@ static bool reaches(const struct diff *diff, const struct diff_row *row, double 
 static struct error *print_side(const struct view *view, const char *title, const char *path,
                                 const struct screen *screen)
 {
-    AUTO_FREE char *label = text_format("%s %s: ", title, path);
+    AUTO_FREE char *label = text_format("%s (%s): ", title, path);
     TRY_ALLOC(label);
     return screen_header(screen, view, label);
 }
@@ -120,6 +120,7 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
     table_cell(table, "%s", row->object);
     table_style(table, STYLE_DIM);
     table_cell(table, *row->file ? "%s (%s)" : "%s", row->name, row->file);
+    table_keep_end(table);
     table_style(table, has_changed(row) ? STYLE_BOLD : STYLE_PLAIN);
 }
 

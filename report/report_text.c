@@ -15,6 +15,7 @@ static void add_routine(struct table *table, const char *indent, const struct ro
 {
     table_cell(table, *routine->file ? "%s%s (%s)" : "%s%s", indent, routine->name,
                base_name(routine->file));
+    table_keep_end(table);
     table_style(table, routine->kernel ? STYLE_CYAN : STYLE_PLAIN);
 }
 

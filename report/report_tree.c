@@ -113,6 +113,7 @@ static void add_node(struct printer *printer, const struct node *node)
     table_cell(table, "%s%s%s%s", buffer_text(&printer->art), node->name,
                node->inlined > weight / 2 ? " (inlined)" : "",
                node->inferred > weight / 2 ? " (inferred)" : "");
+    table_keep_end(table);
     table_dim_start(table, printer->art.len);
     if (node->kind == NODE_THREAD || (!down && node->depth == 1U + options->threads))
         table_style(table, STYLE_BOLD);

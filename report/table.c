@@ -98,6 +98,12 @@ void table_dim_start(struct table *table, size_t bytes)
         vec_last(&table->cells)->dim_bytes = bytes <= UINT16_MAX ? (uint16_t)bytes : 0;
 }
 
+void table_keep_end(struct table *table)
+{
+    if (table->cells.len)
+        vec_last(&table->cells)->keep_end = true;
+}
+
 static const char *text_of(const struct table *table, const struct table_cell *cell)
 {
     return (const char *)table->texts.at + cell->start;
@@ -179,13 +185,23 @@ static size_t put_text(const struct screen *screen, const char *text, const stru
                        size_t room)
 {
     bool cut = screen->width && cell->width > room;
-    size_t size = cut ? text_fit(text, room - 1) : strlen(text), dim = MIN(cell->dim_bytes, size);
+    size_t size = strlen(text), dim = MIN(cell->dim_bytes, size);
+    const char *end = text + size;
+    if (cut && cell->keep_end) {
+        size_t spare = room - MIN(room, cell->width - text_width(text + dim));
+        if (spare >= NARROWEST)
+            end = text + text_fit(text, cell->width - spare / 2);
+    }
+    if (cut)
+        size = text_fit(text, room - 1 - text_width(end));
+    dim = MIN(dim, size);
     put_styled(screen, STYLE_DIM, text, dim);
     put_styled(screen, cell->style, text + dim, size - dim);
     if (!cut)
         return cell->width;
     fputs("…", screen->out);
-    return cell->width - text_width(text + size) + 1;
+    put_styled(screen, cell->style, end, strlen(end));
+    return cell->width - text_width(text + size) + 1 + text_width(end);
 }
 
 static size_t put_bar(const struct screen *screen, const struct table_cell *cell, size_t room)

@@ -35,6 +35,7 @@ struct table_cell {
     size_t start, width; /* of its text */
     uint16_t dim_bytes;
     uint8_t style;
+    bool keep_end;
     float solid, shaded; /* a bar's percentages */
 };
 
@@ -59,9 +60,11 @@ void table_blanks(struct table *table, size_t count);
 void table_share(struct table *table, double percent);
 /* Solid up to one percentage, and shaded from there to the other. */
 void table_bar(struct table *table, double solid, double shaded);
-/* These two change the last cell. */
+/* These three change the last cell. */
 void table_style(struct table *table, enum style style);
 void table_dim_start(struct table *table, size_t bytes);
+/* If it is too long, it loses its middle: a qualified name says most at its end. */
+void table_keep_end(struct table *table);
 
 /* Shortens left-aligned columns where the screen is too narrow. In separated values, numbers lose
  * their commas and units, and no text can start a spreadsheet formula. */

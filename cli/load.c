@@ -73,8 +73,12 @@ static struct error *check_times(const struct profile *profile)
 
 struct error *load(const struct load_options *options, struct loaded *loaded)
 {
-    static const char *const usual = "prof.data";
+    const char *usual = "prof.data";
     const string_vec *inputs = &options->inputs;
+    if (!inputs->len && access(usual, F_OK) != 0 && access("perf.data", F_OK) == 0) {
+        usual = "perf.data";
+        say("there is no prof.data here, so reading perf.data");
+    }
     return load_files(options, inputs->len ? inputs->at : &usual, MAX(inputs->len, 1), loaded);
 }
 
@@ -82,12 +86,15 @@ struct error *load_files(const struct load_options *options, const char *const *
                          struct loaded *loaded)
 {
     TRY(profile_init(&loaded->profile));
-    loaded->tally = (struct tally){.by_cpu = options->by_cpu,
+    loaded->tally = (struct tally){.batched = true,
+                                   .by_cpu = options->by_cpu,
                                    .keep_samples = options->keep_samples,
                                    .filter = &options->view.filter,
                                    .profile = &loaded->profile};
     struct sample_sink sink = tally_sink(&loaded->tally);
-    TRY(merge_files(paths, count, options->view.event, &loaded->profile, &sink));
+    TRY(merge_files(paths, count, options->view.event, options->symbols.symfs, &loaded->profile,
+                    &sink));
+    TRY(tally_flush(&loaded->tally));
     if (options->view.filter.time.text)
         TRY(check_times(&loaded->profile));
 

@@ -86,15 +86,16 @@ static struct error *check_file(struct merge *merge, const char *path)
 }
 
 struct error *merge_files(const char *const *paths, size_t count, const char *event,
-                          struct profile *profile, const struct sample_sink *sink)
+                          const char *symfs, struct profile *profile,
+                          const struct sample_sink *sink)
 {
     CLEANUP(merge_deinit) struct merge merge = {profile, event, .shown = NO_ID};
     if (count == 1)
-        return input_read_file(paths[0], profile, sink);
+        return input_read_under(paths[0], symfs, profile, sink);
     for (size_t i = 0; i < count; i++) {
         vec_for_each (known, &profile->events)
             known->flags = 0;
-        TRY(input_read_file(paths[i], profile, sink));
+        TRY(input_read_under(paths[i], symfs, profile, sink));
         TRY(check_file(&merge, paths[i]));
     }
     for (uint32_t id = 0; id < merge.usages.len; id++) {

@@ -6,4 +6,5 @@
 /* `event` is the one that will be shown, or NULL for the first that was sampled. The total of an
  * event that only some of the files counted becomes incomplete. */
 MUST_CHECK struct error *merge_files(const char *const *paths, size_t count, const char *event,
-                                     struct profile *profile, const struct sample_sink *sink);
+                                     const char *symfs, struct profile *profile,
+                                     const struct sample_sink *sink);

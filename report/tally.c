@@ -16,6 +16,12 @@ double share_margin(uint64_t weight, const struct cost *whole)
     return 100 * z * sqrt(share * (1 - share) / padded);
 }
 
+struct error *weights_overflow(void)
+{
+    return error_new(ERROR_BAD_DATA, "the weights add up to more than 64 bits can hold\n"
+                                     "Read fewer files at once, or scale them down.");
+}
+
 static bool is_wanted(const struct tally *tally, const struct sample *sample)
 {
     const struct filter *filter = tally->filter;
@@ -26,24 +32,63 @@ static bool is_wanted(const struct tally *tally, const struct sample *sample)
            time_window_has(&filter->time, start, sample->time);
 }
 
+static struct cost cost_of(const struct sample *sample)
+{
+    return (struct cost){1, sample->weight, (double)sample->weight * (double)sample->weight};
+}
+
+/* Nearly all the time goes to two cache misses for each sample, which a batch lets overlap. */
+struct error *tally_flush(struct tally *tally)
+{
+    const struct index *index = &tally->index;
+    size_t count = tally->waiting;
+    uint32_t hashes[TALLY_BATCH];
+    tally->waiting = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct sample *sample = &tally->batch[i];
+        sample->cpu = tally->by_cpu ? sample->cpu : NO_ID;
+        hashes[i] =
+            hash_pair(pair_key(sample->stack, sample->task), pair_key(sample->event, sample->cpu));
+        if (index->slots)
+            __builtin_prefetch(&index->slots[hashes[i] & index->mask]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t probe = hashes[i], likely = index_next(index, hashes[i], &probe);
+        if (likely != NO_ID) {
+            __builtin_prefetch(&tally->entries.at[likely]);
+            __builtin_prefetch(&tally->entries.at[likely].cost.squares);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct sample *sample = &tally->batch[i];
+        uint32_t at;
+        TRY(index_intern(
+            &tally->index, &tally->entries, hashes[i], &at, known,
+            known->stack == sample->stack && known->task == sample->task &&
+                known->event == sample->event && known->cpu == sample->cpu,
+            (struct tally_entry){sample->event, sample->task, sample->stack, sample->cpu, {0}}));
+        const struct cost cost = cost_of(sample);
+        struct cost *sum = &tally->entries.at[at].cost;
+        if (sum->weight + cost.weight < cost.weight)
+            return weights_overflow();
+        cost_add(sum, &cost);
+    }
+    return NULL;
+}
+
 static struct error *add_sample(void *context, const struct sample *sample)
 {
     struct tally *tally = context;
-    double weight = (double)sample->weight;
-    const struct cost cost = {1, sample->weight, weight * weight};
     if (!is_wanted(tally, sample)) {
+        const struct cost cost = cost_of(sample);
         TRY(vec_extend(&tally->dropped, (size_t)sample->event + 1, 0));
         cost_add(&tally->dropped.at[sample->event], &cost);
         return NULL;
     }
-    uint32_t cpu = tally->by_cpu ? sample->cpu : NO_ID, at;
-    uint32_t hash = hash_pair(pair_key(sample->stack, sample->task), pair_key(sample->event, cpu));
-    TRY(index_intern(&tally->index, &tally->entries, hash, &at, known,
-                     known->stack == sample->stack && known->task == sample->task &&
-                         known->event == sample->event && known->cpu == cpu,
-                     (struct tally_entry){sample->event, sample->task, sample->stack, cpu, {0}}));
-    cost_add(&tally->entries.at[at].cost, &cost);
-    return tally->keep_samples ? vec_push(&tally->samples, *sample) : NULL;
+    if (tally->keep_samples)
+        TRY(vec_push(&tally->samples, *sample));
+    tally->batch[tally->waiting++] = *sample;
+    return tally->batched && tally->waiting < TALLY_BATCH ? NULL : tally_flush(tally);
 }
 
 struct sample_sink tally_sink(struct tally *tally)

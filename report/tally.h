@@ -27,16 +27,21 @@ double cost_effective_samples(const struct cost *cost);
 /* Half of the 95% interval of the share that `weight` has of `whole`, in percentage points. */
 double share_margin(uint64_t weight, const struct cost *whole);
 
+RETURNS_ERROR struct error *weights_overflow(void);
+
 struct tally_entry {
     uint32_t event, task, stack;
     uint32_t cpu; /* NO_ID unless by_cpu */
     struct cost cost;
 };
 
+enum { TALLY_BATCH = 64 };
+
 /* Zeroed but for its choices, it is ready. */
 struct tally {
     bool by_cpu;
     bool keep_samples; /* for outputs that show time */
+    bool batched;      /* faster, but the last samples wait for tally_flush */
     /* With these two, it drops the samples at other times and on other CPUs. */
     const struct filter *filter;
     const struct profile *profile;
@@ -45,7 +50,10 @@ struct tally {
     VEC(struct tally_entry) entries;
     VEC(struct sample) samples;
     struct index index;
+    struct sample batch[TALLY_BATCH];
+    size_t waiting;
 };
 
 struct sample_sink tally_sink(struct tally *tally);
+MUST_CHECK struct error *tally_flush(struct tally *tally);
 void tally_deinit(struct tally *tally);

@@ -1,6 +1,6 @@
 #include "report/tree.h"
 
-enum { MOST_NODES = 1 << 22, MOST_STEPS = 1 << 25 };
+enum { MOST_NODES = 1 << 21, MOST_STEPS = 1 << 25 };
 
 /* Samples that have come to `node` by way of `call`. */
 struct visit {
@@ -74,14 +74,15 @@ static void add_to_node(const struct builder *builder, const struct visit *visit
 }
 
 /* The node that an entry's stack starts under: the root, or its thread's. */
-static struct error *find_top(struct builder *builder, const struct view_entry *entry,
-                              uint32_t *top)
+static uint32_t top_of(const struct builder *builder, const struct view_entry *entry)
+{
+    return builder->top_of_thread.at[builder->view->profile->tasks.at[entry->task].thread];
+}
+
+static struct error *add_to_thread(struct builder *builder, const struct view_entry *entry)
 {
     struct tree *tree = builder->tree;
     const struct profile *profile = builder->view->profile;
-    *top = 0;
-    if (!builder->options->by_thread)
-        return NULL;
     uint32_t *known = &builder->top_of_thread.at[profile->tasks.at[entry->task].thread], name;
     if (!*known) {
         const struct thread *thread = view_thread_of(builder->view, entry->task);
@@ -92,8 +93,7 @@ static struct error *find_top(struct builder *builder, const struct view_entry *
         TRY(strings_intern(&tree->names, buffer_text(&builder->text), &name));
         TRY(descend(tree, known, name, NODE_THREAD));
     }
-    *top = *known;
-    cost_add(&tree->nodes.at[*top].total, &entry->cost);
+    cost_add(&tree->nodes.at[*known].total, &entry->cost);
     return NULL;
 }
 
@@ -120,8 +120,11 @@ static struct error *add_visit(struct builder *builder, uint32_t top, struct vis
 /* Walks up only as far as the first call that an earlier entry has been through. */
 static struct error *add_from_root(struct builder *builder, const struct view_entry *entry)
 {
-    uint32_t top, above = NO_ID, call = entry->call;
-    TRY(find_top(builder, entry, &top));
+    uint32_t top = top_of(builder, entry), above = NO_ID, call = entry->call;
+    if (top && builder->tree->nodes.at[top].total.weight < builder->options->least_weight) {
+        cost_add(&builder->tree->nodes.at[top].self, &entry->cost);
+        return NULL;
+    }
     id_vec *path = &builder->path;
     for (; call != NO_ID && (above = find_visit(builder, top, call)) == NO_ID;
          call = builder->view->calls.at[call].parent)
@@ -204,9 +207,7 @@ static struct error *build_from_leaves(struct builder *builder)
     AUTO_VEC id_vec next = {0};
     TRY(skip_recursion(builder, &next));
     vec_for_each (entry, &builder->view->entries) {
-        uint32_t top;
-        TRY(find_top(builder, entry, &top));
-        uint32_t id = find_visit(builder, top, entry->call);
+        uint32_t top = top_of(builder, entry), id = find_visit(builder, top, entry->call);
         if (id == NO_ID)
             TRY(add_visit(builder, top, (struct visit){top, entry->call, NO_ID, {0}}, &id));
         cost_add(&builder->visits.at[id].cost, &entry->cost);
@@ -236,8 +237,17 @@ static int compare_weights(const void *left, const void *right, void *context)
 static struct error *link_children(struct tree *tree, bool by_weight)
 {
     AUTO_VEC id_vec order = {0};
+    AUTO_VEC id_vec children = {0};
+    TRY(vec_extend(&children, tree->nodes.len, 0));
     for (uint32_t id = 1; id < tree->nodes.len; id++)
-        TRY(vec_push(&order, id));
+        children.at[tree->nodes.at[id].parent]++;
+    for (uint32_t id = 1; id < tree->nodes.len; id++) {
+        uint32_t parent = tree->nodes.at[id].parent;
+        if (children.at[parent] == 1)
+            tree->nodes.at[parent].first_child = id;
+        else
+            TRY(vec_push(&order, id));
+    }
     vec_sort_with(&order, by_weight ? compare_weights : compare_names, tree->nodes.at);
     for (size_t i = order.len; i-- > 0;) {
         struct node *node = &tree->nodes.at[order.at[i]], *parent = &tree->nodes.at[node->parent];
@@ -261,6 +271,10 @@ struct error *tree_init(struct tree *tree, const struct view *view,
     TRY(strings_intern(&tree->names, "[cut]", &builder.cut_name));
     TRY(vec_extend(&builder.top_of_thread, view->profile->threads.len, 0));
     TRY(vec_extend(&builder.visit_of_call, view->calls.len, FILL_NO_ID));
+    vec_for_each (entry, &view->entries) {
+        if (options->by_thread)
+            TRY(add_to_thread(&builder, entry));
+    }
     TRY(options->reverse ? build_from_leaves(&builder) : build_from_roots(&builder));
     TRY(buffer_check(&builder.text));
     return link_children(tree, options->by_weight);

@@ -22,8 +22,8 @@ struct tree_options {
     bool reverse;        /* leaves come first */
     bool by_weight;      /* siblings go heaviest first; otherwise by name */
     bool fold_recursion; /* a function that calls itself is one node */
-    /* With `reverse`, whose size can be stacks times depth: a node lighter than this gets no
-     * children, and its cost counts as its own. */
+    /* A lighter thread gets no children, and its cost counts as its own. So it is for any lighter
+     * node of a reversed tree, whose size can otherwise be stacks times depth. */
     uint64_t least_weight;
 };
 

@@ -275,8 +275,7 @@ static struct error *make_entries(struct view *view)
         if (entry->event != view->event)
             continue;
         if (view->unfiltered.weight + entry->cost.weight < entry->cost.weight)
-            return error_new(ERROR_BAD_DATA, "the weights add up to more than 64 bits can hold\n"
-                                             "Read fewer files at once, or scale them down.");
+            return weights_overflow();
         cost_add(&view->unfiltered, &entry->cost);
         uint32_t call = view->call_of_stack.at[entry->stack];
         if (!view->task_kept.at[entry->task] || !view->call_kept.at[call])

@@ -6,7 +6,7 @@ enum value_kind { VALUE_FREE, VALUE_FILE, VALUE_FOLDER, VALUE_PROCESS, VALUE_WOR
 /* Appends the words of "a|b" or "a, b or c (remark)" with spaces between, if it is such a list. */
 static bool add_listed_words(struct buffer *words, const char *text)
 {
-    static const char *const separators[] = {"|", ", or ", ", ", " or "};
+    static const char *const separators[] = {"|", ", or ", ", ", ",", " or "};
     size_t count = 0;
     for (bool more = true; more; count++) {
         size_t length = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-");

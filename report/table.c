@@ -83,7 +83,7 @@ void table_bar(struct table *table, double solid, double shaded)
 {
     if (!table->texts.failed)
         push_cell(table, (struct table_cell){table->texts.len - 1, .style = style_of_share(solid),
-                                             (float)solid, (float)shaded});
+                                             .solid = (float)solid, .shaded = (float)shaded});
 }
 
 void table_style(struct table *table, enum style style)

@@ -1,6 +1,7 @@
 """prof annotate, with and without the source and the program."""
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -29,15 +30,16 @@ def test_cost_goes_through_inlining_to_lines_and_instructions(prof):
     assert own["text"].strip() == "spin(turns);" and own["self"] > 80
     inlined = [line for line in sweep["lines"] if line.get("inlined") == "shapes::spin"]
     assert sum(line["self"] for line in inlined if line["text"].endswith("// hot")) > 80
-    assert sum(i["self"] + i["calls"] for i in sweep["instructions"]) == pytest.approx(100, abs=0.01)
+    assert sum(i["samples"] for i in sweep["instructions"]) == sweep["samples"]
 
     listing = subprocess.check_output(
-        ["objdump", "--disassemble=_ZN6shapes4Grid5sweepEl", "--no-show-raw-insn", "app"],
+        ["objdump", "--disassemble", "--no-show-raw-insn", "app"],
         cwd=prof.folder, text=True)
-    addresses = ["0x" + line.split(":")[0].strip() for line in listing.splitlines() if ":\t" in line]
-    if addresses:  # the compiler may have kept only a clone
-        assert [instruction["address"] for instruction in sweep["instructions"]] == addresses
-    assert sweep["instructions"][-1]["text"].startswith(("ret", "nop"))
+    body = next(part for part in listing.split("\n\n") if re.match(r"\w+ <_ZN6shapes4Grid", part))
+    addresses = ["0x" + address for address in re.findall(r"(\w+):\t", body)]
+    listed = [instruction["address"] for instruction in sweep["instructions"]]
+    assert listed == addresses[:len(listed)]  # objdump goes on through the padding
+    assert sweep["instructions"][-1]["text"].startswith("ret")
 
     spin = annotate(prof, "shapes::spin")
     assert 0 < len(spin["instructions"]) < len(sweep["instructions"])

@@ -47,7 +47,8 @@ def test_filters_split_a_recording_and_every_output_follows(prof, compiled):
     assert 0 < samples("--time", ",300ms") == whole["samples"] - samples("--time", "0.3,")
     assert samples("--focus", "krava_g") == whole["parents"][0]["samples"]
     assert samples("--ignore", "krava_g") == whole["samples"] - whole["parents"][0]["samples"]
-    assert samples("--dsos", "ex") == by_key(prof.report("-s", "dso")["rows"], "dso")["ex"]["samples"]
+    objects = by_key(prof.report("-s", "dso")["rows"], "dso")
+    assert samples("--dsos", "ex") == objects["ex"]["samples"]
     assert samples("-i", "prof.data", "-i", "prof.data") == 2 * whole["samples"]
 
     parts = [part for part in whole["thread_parents"] if part["parent"] == "krava_g"]

@@ -74,9 +74,9 @@ def test_the_pager_is_for_terminals_and_can_be_turned_off(stored):
     on_terminal(stored, 80, *words, status=1, PROF_PAGER="no-such-pager")
 
 
-NAMES = [b"\x1b[2J\x1b]0;title\x07", b"</script><b a=\"'&amp;>", b"=cmd|' /C calc'!A0", b"+1", b"-1",
-         b"@SUM(A1,A2)", b"\"=1\"", b"a\x08b\tc", b"\xff\xc0\xaf\x9b", "\u202eevil\u009b".encode(),
-         b"%n%s", "宽".encode() * 200]
+NAMES = [b"\x1b[2J\x1b]0;title\x07", b"</script><b a=\"'&amp;>", b"=cmd|' /C calc'!A0", b"+1",
+         b"-1", b"@SUM(A1,A2)", b"\"=1\"", b"a\x08b\tc", b"\xff\xc0\xaf\x9b",
+         "\u202eevil\u009b".encode(), b"%n%s", "宽".encode() * 200]
 VIEWS = ["", "-g", "-g callee", "-p .", "-p . -T", "-T", "-s sym,dso,srcline,comm"]
 
 

@@ -190,6 +190,12 @@ static struct error *add_object(struct modules *modules, struct module *module)
     TRY(profile_add_object(modules->profile, &object, &module->id));
     TRY(vec_extend(&modules->by_object, module->id + 1, 0));
     modules->by_object.at[module->id] = module;
+    if (module->unverified && !modules->told_of_unverified)
+        note(modules->notes,
+             "the recording has no build id for %s, and maybe for other files; their names are "
+             "right only if they have not changed since",
+             profile_string(modules->profile, object.path));
+    modules->told_of_unverified |= module->unverified;
     if (object.kind == OBJECT_ANONYMOUS && !modules->replaying && !module->jit.pid)
         module->jit = jit_source_of_process(object.pid, module->first_mapped);
     return NULL;

@@ -15,6 +15,7 @@ struct module {
     struct rule_cache rules;
     struct jit_source jit;
     uint64_t first_mapped;
+    bool unverified; /* a replay had no build id for its file */
 };
 
 /* A kernel module or a BPF function. */
@@ -44,7 +45,7 @@ struct modules {
     const struct notes *notes;
     VEC(struct object) expected;
     struct id_map expected_by_path;
-    unsigned unverified;
+    bool told_of_unverified;
 };
 
 /* Deinit is safe on a zeroed set, and after init failed. */

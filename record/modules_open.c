@@ -86,7 +86,7 @@ struct error *modules_open_live(const struct modules *modules, uint32_t pid,
     return key->file ? NULL : try_descriptors(&opening, pid);
 }
 
-struct error *modules_open_recorded(struct modules *modules, struct module *key)
+struct error *modules_open_recorded(const struct modules *modules, struct module *key)
 {
     const char *path = strings_get(&modules->paths, key->object.path);
     const char *root = modules->search.symfs ? modules->search.symfs : "";
@@ -108,10 +108,6 @@ struct error *modules_open_recorded(struct modules *modules, struct module *key)
     if (status && ((key->inode && status->st_ino != key->inode) ||
                    (modules->written && timespec_ns(status->st_mtim) > modules->written)))
         elf_file_cleanup(&key->file);
-    if (key->file && !modules->unverified++)
-        note(modules->notes,
-             "the recording has no build id for %s, and maybe for other files; their names are "
-             "right only if they have not changed since",
-             path);
+    key->unverified = key->file;
     return NULL;
 }

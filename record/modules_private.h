@@ -14,7 +14,7 @@ struct build_id modules_expected(const struct modules *modules, uint32_t path);
 MUST_CHECK struct error *modules_open_live(const struct modules *modules, uint32_t pid,
                                            const struct mapping_record *mapping,
                                            struct module *key);
-MUST_CHECK struct error *modules_open_recorded(struct modules *modules, struct module *key);
+MUST_CHECK struct error *modules_open_recorded(const struct modules *modules, struct module *key);
 
 /* Stores the kernel module or BPF function that holds an address, or else the kernel. */
 MUST_CHECK struct error *modules_find_in_kernel(struct modules *modules, uint64_t address,

@@ -1,5 +1,6 @@
 #include "symbols/dwarf_image.h"
 
+#include <sys/mman.h>
 #include <zstd.h>
 #ifdef HAVE_DEFLATE
 #include <libdeflate.h>
@@ -56,6 +57,18 @@ static uint32_t find_section(const struct elf_file *file, enum dwarf_section whi
     return ZLIB;
 }
 
+/* Faulting small pages in would take half as long again as the inflating. */
+static void *allocate(size_t size)
+{
+    const size_t huge = 2 * MIB, whole = roundup(size, huge);
+    if (size < huge / 4)
+        return malloc(size + 1);
+    void *room = aligned_alloc(huge, whole);
+    if (room)
+        madvise(room, whole, MADV_HUGEPAGE);
+    return room;
+}
+
 static bool load_section(struct dwarf_image *image, const struct elf_file *file,
                          enum dwarf_section which)
 {
@@ -66,7 +79,7 @@ static bool load_section(struct dwarf_image *image, const struct elf_file *file,
     if (bytes->failed || size / BEST_RATIO > cursor_left(bytes))
         return false;
     if (method != STORED) {
-        void *out = image->inflated[which] = malloc(size + 1);
+        void *out = image->inflated[which] = allocate(size);
         if (!out ||
             !(method == ZSTD ? ZSTD_decompress(out, size, bytes->at, cursor_left(bytes)) == size
                              : method == ZLIB && inflate_zlib(*bytes, out, size)))

@@ -129,12 +129,8 @@ static void apply_line(char *line, const u64_vec *addresses, const char **names)
         names[i] = *name ? name : NULL;
 }
 
-struct error *jit_find_names(const struct jit_source *source, const char *root,
-                             const u64_vec *addresses, const char **names, struct buffer *text,
-                             const struct notes *notes)
+void jit_apply_map(struct buffer *text, const u64_vec *addresses, const char **names)
 {
-    text->len = 0;
-    TRY(read_map(source, root, text, notes));
     /* A last line without its end may still be being written. */
     char *line = (char *)text->at, *end;
     for (size_t left = text->len; left && (end = memchr(line, '\n', left)); line = end + 1) {
@@ -142,5 +138,14 @@ struct error *jit_find_names(const struct jit_source *source, const char *root,
         left -= (size_t)(end + 1 - line);
         apply_line(line, addresses, names);
     }
+}
+
+struct error *jit_find_names(const struct jit_source *source, const char *root,
+                             const u64_vec *addresses, const char **names, struct buffer *text,
+                             const struct notes *notes)
+{
+    text->len = 0;
+    TRY(read_map(source, root, text, notes));
+    jit_apply_map(text, addresses, names);
     return NULL;
 }

@@ -18,12 +18,11 @@ struct entry {
     uint16_t in_module, rank;
 };
 
-/* The same in memory and in the file. */
+/* Its entries follow it, in memory as in the file. */
 struct kallsyms_table {
     uint64_t magic, boot, modules; /* the last two are stamps */
     uint64_t text, stext;
     uint64_t len, text_size;
-    struct entry at[];
 };
 
 struct builder {
@@ -219,10 +218,16 @@ const char *kallsyms_find(const struct kallsyms *symbols, const struct kernel_re
                           uint64_t address)
 {
     const struct kallsyms_table *table = symbols->table;
-    size_t below = table ? vec_upper_bound(table, address, address) : 0;
+    if (!table)
+        return NULL;
+    struct {
+        const struct entry *at;
+        size_t len;
+    } entries = {(const void *)(table + 1), table->len};
+    size_t below = vec_upper_bound(&entries, address, address);
     if (!below)
         return NULL;
-    const struct entry *entry = &table->at[below - 1];
+    const struct entry *entry = &entries.at[below - 1];
     if (!entry->name || entry->name >= table->text_size || entry->in_module != (module != NULL) ||
         (module && entry->address < module->start))
         return NULL;
@@ -232,7 +237,7 @@ const char *kallsyms_find(const struct kallsyms *symbols, const struct kernel_re
                    (module && (!entry[1].name || entry[1].address >= module->end));
     if (is_last && address / page != entry->address / page)
         return NULL;
-    return (const char *)(table->at + table->len) + entry->name;
+    return (const char *)(entries.at + table->len) + entry->name;
 }
 
 uint64_t kallsyms_landmark(const struct kallsyms *symbols, const char *name)

@@ -38,7 +38,7 @@ struct error *symtab_add_section(struct symtab *table, const struct elf_file *fi
         } else if (is_file) {
             source = text;
             unit++;
-        } else if (*text) {
+        } else if (*text && !strstr(text, "$plt")) { /* mold's own names for stubs */
             bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
             bool is_static = local && *source && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
             TRY(vec_push(&table->symbols,

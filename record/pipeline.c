@@ -37,6 +37,8 @@ static struct error *add_mapping(struct pipeline *pipeline, const struct record 
     const struct mapping_record *mapped = &record->mapping;
     if (!mapped->executable)
         return NULL;
+    if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        return modules_map_kernel(&pipeline->modules, mapped);
     struct mapping mapping = {.start = mapped->start, .end = mapped->start + mapped->size};
     pipeline->modules.time = record->time + pipeline->time_offset;
     TRY(modules_find(&pipeline->modules, record->pid, mapped, &mapping.module));

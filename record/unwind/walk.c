@@ -196,11 +196,34 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
     return NULL;
 }
 
+/* OpenSSL's SHA-2 keeps its CFA just below sp, which no copy includes, and again higher up in its
+ * frame. So this looks for a word there that leads to a return address. */
+static struct error *search_for_cfa(struct walk *walk, struct rule rule, bool *taken)
+{
+    enum { LARGEST_FRAME = 4096 };
+    const uint64_t sp = walk->now.sp;
+    uint64_t word, unused;
+    *taken = false;
+    for (uint64_t slot = sp; !*taken && slot < sp + LARGEST_FRAME; slot += sizeof(word)) {
+        if (!stack_bytes_word(&walk->memory.copy, slot, &word))
+            break;
+        if (word - slot > LARGEST_FRAME || !stack_bytes_word(&walk->memory.copy, word, &unused))
+            continue;
+        struct rule guess = {RULE_FROM_SP, .cfa_offset = (int32_t)(word - sp) + rule.addend,
+                             rule.return_offset, rule.fp_offset};
+        TRY(try_guess(walk, guess, false, taken));
+    }
+    walk->out->end = STACK_CUT_BAD_FRAME;
+    return NULL;
+}
+
 static struct error *step(struct walk *walk, struct rule rule, bool *taken)
 {
     struct walker *walker = walk->walker;
     if (rule.kind == RULE_NONE || rule.flags & RULE_GUESSED)
         return step_by_guess(walk, rule, taken);
+    if (rule.flags & RULE_LOADS && rule.base == host_arch.sp && rule.cfa_offset < 0)
+        return search_for_cfa(walk, rule, taken);
     if (rule.kind == RULE_SIGNAL) {
         *taken = step_over_signal(walk);
     } else if (rule.kind == RULE_CLONE) {

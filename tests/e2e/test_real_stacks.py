@@ -42,20 +42,22 @@ def command_for(name, folder):
     }[name]
 
 
-def check(prof, name, least):
+def check(prof, name):
     report = prof.report()
     print(f"\n| {name} | {report['samples']} | {rooted_share(report):.2f}% | {report['stacks']}")
     assert report["samples"] > 500
+    stacks = prof.folded("--no-inline")
+    # A goroutine has often moved on from a short call to the system stack before it can be read.
+    cut = {stack: weight for stack, weight in stacks.items() if stack[0] == "[cut]"
+           and not stack[1].startswith(("runtime.systemstack", "runtime.morestack"))}
     # A single cut stack is already 0.1% of a short run.
-    assert report["stacks"]["cut"] <= 3 + report["samples"] * (100 - least) / 100
+    assert sum(cut.values()) / sum(stacks.values()) <= 0.001 + 3 / report["samples"], cut
 
 
-@pytest.mark.parametrize("name, least", [
-    ("sqlite3", 99.9), ("python3", 99.9), ("g++", 99.9), ("xz", 99.9), ("openssl", 99.9),
-    ("node", 99.9), ("rust", 99.9), ("go", 99.9)])
-def test_program(prof, folder, name, least):
+@pytest.mark.parametrize("name", ["sqlite3", "python3", "g++", "xz", "openssl", "node", "rust", "go"])
+def test_program(prof, folder, name):
     prof("record", "--", *command_for(name, folder))
-    check(prof, name, least)
+    check(prof, name)
 
 
 def test_redis_under_load(prof):
@@ -72,4 +74,4 @@ def test_redis_under_load(prof):
                             "set,get,lpush,zadd,hset,lrange_100"], capture_output=True, check=True)
         finally:
             recorder.terminate()
-    check(prof, "redis", 99.9)
+    check(prof, "redis")

@@ -156,6 +156,21 @@ static void the_space_outlives_the_main_thread(void **state)
     assert_string_equal(object_at(world, 1, 2, 0x1000), "app");
 }
 
+static void a_kernel_module_is_an_object_of_its_own(void **state)
+{
+    struct world *world = *state;
+    const uint64_t start = UINT64_MAX << 30;
+    tell(world, NO_ID, 0,
+         (struct record){PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL,
+                         .mapping = {start, 0x1000, 0, "/absent/driver.ko", .executable = true}});
+    tell(world, 1, 1,
+         (struct record){PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, .sample.ip = start + 8});
+    assert_non_null(strstr(leaf_object(world), "driver"));
+    tell(world, 1, 1,
+         (struct record){PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, .sample.ip = start - 8});
+    assert_string_equal(leaf_object(world), "[kernel]");
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -166,6 +181,7 @@ int main(void)
         TEST(exec_forgets_the_old_image),
         TEST(a_reused_id_inherits_nothing_from_its_last_owner),
         TEST(the_space_outlives_the_main_thread),
+        TEST(a_kernel_module_is_an_object_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -185,6 +185,19 @@ static void a_realigned_frame_keeps_its_cfa_in_memory(void **state)
     assert_frames(walk(world), STACK_WHOLE, LIST(LEAF, LOADED - 1, ROOT - 1));
 }
 
+static void a_cfa_below_sp_is_looked_for_in_the_frame(void **state)
+{
+    struct world *world = *state;
+    assert_ok(rule_add(&world->module.rules, LOADED, true,
+                       (struct rule){RULE_COMPUTED, RULE_LOADS, (uint8_t)host_arch.sp, 8, -8, -8}));
+    lay(world->stack, LIST(LOADED));
+    world->stack[4] = SP + 400;
+    assert_frames(walk(world), STACK_CUT_BAD_FRAME, LIST(LEAF, LOADED - 1));
+    world->stack[9] = SP + 800;
+    world->stack[100] = BIAS + ROOT;
+    assert_frames(walk(world), STACK_INFERRED, LIST(LEAF, LOADED - 1, ROOT - 1));
+}
+
 static void the_live_stack_must_agree_with_the_copy(void **state)
 {
     struct world *world = *state;
@@ -291,6 +304,7 @@ int main(void)
         TEST(a_guess_is_marked_or_dropped),
         TEST(an_interrupted_instruction_names_itself),
         TEST(a_realigned_frame_keeps_its_cfa_in_memory),
+        TEST(a_cfa_below_sp_is_looked_for_in_the_frame),
         TEST(the_live_stack_must_agree_with_the_copy),
         TEST(a_late_read_stands_only_if_its_frames_are_steady),
         TEST(the_kernels_chain_is_joined_at_the_first_record),

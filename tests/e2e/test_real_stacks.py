@@ -1,4 +1,4 @@
-"""The share of stacks that reach their root in real programs. With -s, it prints the table's rows."""
+"""The share of stacks that reach their root in real programs. With -s, it prints the counts."""
 import os
 import random
 import socket
@@ -54,7 +54,8 @@ def check(prof, name):
     assert sum(cut.values()) / sum(stacks.values()) <= 0.001 + 3 / report["samples"], cut
 
 
-@pytest.mark.parametrize("name", ["sqlite3", "python3", "g++", "xz", "openssl", "node", "rust", "go"])
+@pytest.mark.parametrize("name",
+                         ["sqlite3", "python3", "g++", "xz", "openssl", "node", "rust", "go"])
 def test_program(prof, folder, name):
     prof("record", "--", *command_for(name, folder))
     check(prof, name)

@@ -8,6 +8,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -61,11 +62,13 @@ static struct error *read_maps(struct stepper *stepper)
     while (maps && fgets(line, sizeof(line), maps)) {
         struct mapping_record mapped = {.path = path, .executable = true};
         struct mapping mapping;
-        if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %7s %" SCNx64 " %*s %" SCNu64 " %4095s",
-                   &mapping.start, &mapping.end, rights, &mapped.offset, &mapped.inode,
-                   path) != 6 ||
-            rights[2] != 'x')
+        unsigned high, low;
+        int fields = sscanf(
+            line, "%" SCNx64 "-%" SCNx64 " %7s %" SCNx64 " %x:%x %" SCNu64 " %4095s",
+            &mapping.start, &mapping.end, rights, &mapped.offset, &high, &low, &mapped.inode, path);
+        if (fields != 8 || rights[2] != 'x')
             continue;
+        mapped.device = makedev(high, low);
         mapped.start = mapping.start;
         mapped.size = mapping.end - mapping.start;
         TRY(modules_find(&stepper->modules, (uint32_t)stepper->pid, &mapped, &mapping.module));

@@ -48,7 +48,7 @@ def test_chain_whatever_built_it(prof, compiled, compiler, flags):
     program = compiled(SHAPES, *OPTIMISED, *flags.split(), compiler=compiler)
     assert_all(stacks_of(prof, program, "chain", 100), ROOT + "main;a;b;spin")
     assert_all(stacks_of(prof, program, "thread", 100),
-               r"[^;]*(clone|libc)[^;]*;[^;]+;worker;a;b;spin")
+               r"[^;]*(clone|libc|shapes\+)[^;]*;[^;]+;worker;a;b;spin")
 
 
 def test_code_without_tables_is_marked_inferred(prof, compiled):

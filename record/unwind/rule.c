@@ -61,6 +61,23 @@ static struct rule reduce(struct cfi_row *row)
     return simple ? rule : (struct rule){RULE_GENERAL};
 }
 
+/* On arm64, glibc's lazy resolver leaves the two words that the PLT has pushed out of its CFA, and
+ * so places lr above it. Its first instruction has not even that in its row. */
+static struct rule mend_resolver(struct elf_file *file, uint64_t address, struct rule rule)
+{
+    struct cfi_row next;
+    if (host_arch.lr == NO_REGISTER || rule.kind != RULE_FROM_SP)
+        return rule;
+    bool first = !rule.cfa_offset && !rule.return_offset &&
+                 cfi_find_row(file, address + 4, host_arch.fp, &next) && !next.cfa_offset &&
+                 next.return_address.how == CFI_AT_CFA && next.return_address.offset == 8;
+    if (!first && rule.return_offset != 8)
+        return rule;
+    rule.cfa_offset += 16;
+    rule.return_offset = rule.cfa_offset > 0 ? -8 : 0;
+    return rule;
+}
+
 static struct rule rule_without_table(const struct cfi_survey *survey, struct elf_file *file,
                                       uint64_t address, bool returned_to)
 {
@@ -115,8 +132,8 @@ static struct rule make_rule(const struct cfi_survey *survey, struct elf_file *f
     if (returned_to && !arch_follows_call(file, address) && !(has_row && row.signal_frame))
         return is_planted_root(survey, file, address) ? (struct rule){RULE_ROOT, RULE_EXACT}
                                                       : (struct rule){RULE_FALSE};
-    struct rule rule =
-        has_row ? reduce(&row) : rule_without_table(survey, file, address, returned_to);
+    struct rule rule = has_row ? mend_resolver(file, address, reduce(&row))
+                               : rule_without_table(survey, file, address, returned_to);
     return survey->go ? adapt_to_go(cfi_landmark_at(survey, address - returned_to), rule) : rule;
 }
 

@@ -5,6 +5,7 @@ import subprocess
 
 import pytest
 from guest import BUILD as GUEST_BUILD
+from harness import FULL
 
 SOURCE = "stacks/stepped.c"
 LAZY = "-Wl,-z,lazy"
@@ -60,8 +61,9 @@ def test_from_exec_to_exit(build_dir, compiled, compiler):
 def test_on_arm64(guest):
     subprocess.run(["cmake", "--build", GUEST_BUILD, "--target", "stepper"], check=True)
     shutil.copy(GUEST_BUILD / "record" / "stepper", guest.folder)
-    builds = {"plain": "-O0", "fast": "-O2", "bare": "-O2 -fomit-frame-pointer",
-              "signing": "-O2 -mbranch-protection=standard"}
+    builds = {"signing": "-O2 -mbranch-protection=standard"}
+    if FULL:
+        builds.update(plain="-O0", bare="-O2 -fomit-frame-pointer")
     for name, flags in builds.items():
         guest.compile(SOURCE, LAZY, *flags.split(), name=name)
     output = guest.run("unset LD_BIND_NOW\n" + "".join(

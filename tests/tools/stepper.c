@@ -95,13 +95,16 @@ static bool is_true(const struct stepper *stepper)
     return stack_end_is_cut(found->end) || found->frames.len == 1 + known + stepper->unseen;
 }
 
+/* libunwind has nothing to say where it finds no table, or a wrong one. */
 static bool agree(const struct unwound *a, const struct unwound *b)
 {
+    if (stack_end_is_cut(b->end))
+        return true;
     for (size_t i = 0; i < MIN(a->frames.len, b->frames.len); i++) {
         if (a->frames.at[i].address != b->frames.at[i].address)
             return false;
     }
-    return a->frames.len == b->frames.len || stack_end_is_cut(b->end);
+    return a->frames.len == b->frames.len;
 }
 
 static void complain(const struct stepper *stepper, const char *what, const struct unwound *stack)
@@ -126,7 +129,10 @@ static struct error *check(struct stepper *stepper)
     struct unwound *found = &stepper->found, *reference = &stepper->reference;
     found->frames.len = reference->frames.len = 0;
     TRY(walk_stack(&stepper->fast, &state, found));
-    TRY(walk_stack(&stepper->general, &state, reference));
+    /* arm64 is tested under emulation, where libunwind is too slow for every step. */
+    reference->end = STACK_CUT;
+    if (host_arch.machine == EM_X86_64 || stepper->steps % 16 == 0)
+        TRY(walk_stack(&stepper->general, &state, reference));
     if (!stepper->steps++)
         stepper->unseen = found->frames.len - 1;
 

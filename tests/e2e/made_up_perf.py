@@ -54,7 +54,8 @@ def sample(time, event=1, period=1, more=b"", ip=0x1010, misc=USER):
 
 def names(*events):
     return struct.pack("<II", len(events), 128) + b"".join(
-        attr() + struct.pack("<I", 1) + sized(name) + words(id) for id, name in enumerate(events, 1))
+        attr() + struct.pack("<I", 1) + sized(name) + words(id)
+        for id, name in enumerate(events, 1))
 
 
 def pipe_form(attrs, records, features):
@@ -70,7 +71,8 @@ def file_form(attrs, records, features):
     data, data_at = b"".join(records), 104 + len(ids) + len(table)
     sections, bodies = b"", b""
     for bit in sorted(features):
-        sections += words(data_at + len(data) + 16 * len(features) + len(bodies), len(features[bit]))
+        sections += words(data_at + len(data) + 16 * len(features) + len(bodies),
+                          len(features[bit]))
         bodies += features[bit]
     header = words(104, 144, 104 + len(ids), len(table), data_at, len(data), 0, 0,
                    sum(1 << bit for bit in features), 0, 0, 0)

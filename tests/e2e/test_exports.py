@@ -96,7 +96,8 @@ def test_pprof_has_mappings_lines_inlines_labels_and_a_start(prof, compiled):
     assert re.search(rf"^Mappings\n1: \S+ {program} {build_id} \[FN\]\[FL\]\[LN\]\[IN\]", raw, re.M)
 
     source = (WORKLOADS / "helper.cpp").read_text().splitlines()
-    line = re.search(r"shapes::spin \S+helper.cpp:(\d+) \(inline\)", go_pprof(prof, "-top", "-lines"))
+    line = re.search(r"shapes::spin \S+helper.cpp:(\d+) \(inline\)",
+                     go_pprof(prof, "-top", "-lines"))
     assert source[int(line[1]) - 1].endswith("// hot")
     other = next(row["event"] for row in rows_of(prof) if row["event"] != "task-clock")
     assert re.search(r"^samples/count page_faults\w*/count$",

@@ -55,7 +55,8 @@ def test_every_sample_is_the_one_that_perf_reads(prof, rollup, options):
     theirs = perf(prof, "script", "-G", "--ns", "--no-inline", "-i", "perf.data").decode()
     assert leaves(ours) == leaves(theirs)
     assert " krava_a (" in ours and prof.report("-i", "perf.data")["finished"]
-    assert prof("script", "-G", "--ns", "-i", "-", input=contents, text=False).stdout == ours.encode()
+    from_pipe = prof("script", "-G", "--ns", "-i", "-", input=contents, text=False)
+    assert from_pipe.stdout.decode() == ours
 
 
 def test_stack_copies_give_perfs_stacks_and_the_share_that_perf_misses(prof, rollup):
@@ -203,7 +204,8 @@ def test_what_is_not_decoded_is_skipped_with_a_note(prof, save):
                     made.side_record(made.READ, made.words(0, 9), 4)],
                    [made.attr(fields=made.WITH_BRANCHES)])
     text = prof("report", *options).stdout
-    assert all(word in text for word in ("branch stacks", "processor trace", "virtual", "record -s"))
+    for words in "branch stacks", "processor trace", "virtual", "record -s":
+        assert words in text
     report = prof.report(*options)
     assert report["finished"] and report["samples"] == 2
     assert by_key(report["rows"], "dso")["host"]["samples"] == 1

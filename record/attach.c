@@ -150,7 +150,7 @@ struct error *attach_to_tasks(struct session *session)
         const char *obstacle = NULL;
         TRY(freeze(session, &obstacle));
         if (obstacle)
-            TRY(session_remark_untraced(session, "the process", obstacle));
+            TRY(counts_remark_untraced(session->profile, "the process", obstacle));
         else
             engine = &trace_engine;
     }

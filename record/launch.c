@@ -29,8 +29,8 @@ static struct error *seize(struct session *session, const struct counts_engine *
     if (!refusal)
         return NULL;
     *engine = &family_engine;
-    return session_remark_untraced(session, session->options->command[0],
-                                   session_explain_refusal(session->target.pid));
+    return counts_remark_untraced(session->profile, session->options->command[0],
+                                  session_explain_refusal(session->target.pid));
 }
 
 /* Events that prof holds itself make the command's main thread an ordinary child. But prof would

@@ -3,11 +3,18 @@
 #pragma once
 
 #include "record/decode.h"
+#include "record/shelves.h"
 
 /* Where a ring's records go. `event` is the ring's own. */
 struct ring_handler {
     struct error *(*handle)(void *context, uint32_t event, const struct record *record);
     void *context;
+};
+
+/* More events that write to a ring, where prof's own table has no room for their descriptors. */
+struct ring_annex {
+    struct shelf *shelf;
+    int_vec fds;
 };
 
 struct ring {
@@ -16,8 +23,8 @@ struct ring {
     uint32_t event;
     uint32_t cpu;
     enum loss_kind loss_kind;
-    int_vec fds;   /* the events that write to it; the first owns the mapping */
-    int_vec tasks; /* what each of them was opened on */
+    int_vec fds; /* the events that write to it; the first owns the mapping */
+    VEC(struct ring_annex) annexes;
     bool pausable; /* it starts and stops with the measuring */
 
     struct perf_event_mmap_page *page;

@@ -13,6 +13,31 @@ struct error *rings_init(struct rings *rings)
     return rings->epoll_fd < 0 ? error_errno(errno, "cannot create an epoll descriptor") : NULL;
 }
 
+struct visit {
+    const int_vec *fds;
+    void (*act)(int fd, void *context);
+    void *context;
+};
+
+static void visit_all(void *argument)
+{
+    const struct visit *visit = argument;
+    vec_for_each (fd, visit->fds)
+        visit->act(*fd, visit->context);
+}
+
+static void for_each_event(const struct ring *ring, void (*act)(int, void *), void *context)
+{
+    vec_for_each (annex, &ring->annexes)
+        shelf_run(annex->shelf, visit_all, &(struct visit){&annex->fds, act, context});
+    visit_all(&(struct visit){&ring->fds, act, context});
+}
+
+static void close_event(int fd, void *context)
+{
+    close(fd);
+}
+
 static void ring_destroy(struct ring **pointer)
 {
     struct ring *ring = *pointer;
@@ -20,10 +45,13 @@ static void ring_destroy(struct ring **pointer)
         return;
     if (ring->page)
         munmap(ring->page, (size_t)getpagesize() + ring->size);
-    vec_for_each (fd, &ring->fds)
-        close(*fd);
+    for_each_event(ring, close_event, NULL);
+    vec_for_each (annex, &ring->annexes) {
+        shelf_destroy(annex->shelf);
+        vec_free(&annex->fds);
+    }
+    vec_free(&ring->annexes);
     vec_free(&ring->fds);
-    vec_free(&ring->tasks);
     free(ring->wrapped);
     free(ring);
 }
@@ -68,41 +96,72 @@ static struct error *map_ring(struct rings *rings, struct ring *ring, int fd)
     return NULL;
 }
 
-/* Both rings took the tasks in the same order, so `place` is nearly always right. */
-static int leader_fd(const struct ring *leader, pid_t task, size_t place)
+/* The kernel wakes all of a ring's events together, so waiting on one is enough. */
+static struct error *add_first_task(struct rings *rings, struct ring *ring, pid_t task,
+                                    const struct ring_request *request)
 {
-    for (; leader && place < leader->tasks.len; place++) {
-        if (leader->tasks.at[place] == task)
-            return leader->fds.at[place];
-    }
-    return -1;
-}
-
-static struct error *add_task(struct rings *rings, struct ring *ring, pid_t task,
-                              const struct ring_request *request)
-{
-    const char *name = request->name;
-    int group_fd = leader_fd(request->leader, task, ring->fds.len);
+    int group_fd = request->leader ? request->leader->fds.at[0] : -1;
     AUTO_CLOSE int fd = open_event(&ring->attr, task, (int)ring->cpu, group_fd);
     if (fd < 0 && errno == ESRCH) /* it has just exited */
         return NULL;
     if (fd < 0 && errno == EINVAL && request->leader)
-        return error_advise(perf_open_error(errno, name),
+        return error_advise(perf_open_error(errno, request->name),
                             "Its group does not fit the counters. Make the group smaller.");
     if (fd < 0)
-        return perf_open_error(errno, name);
-    if (!ring->fds.len)
-        TRY(map_ring(rings, ring, fd));
-    else if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fds.at[0]) != 0)
-        return error_errno(errno, "cannot share a ring for %s", name);
+        return perf_open_error(errno, request->name);
+    TRY(map_ring(rings, ring, fd));
     /* Edge-triggered, because an event whose task has gone stays ready for ever. */
     struct epoll_event ready = {.events = EPOLLIN | EPOLLET};
     if (epoll_ctl(rings->epoll_fd, EPOLL_CTL_ADD, fd, &ready) != 0)
-        return error_errno(errno, "cannot wait on %s", name);
-    TRY(vec_push(&ring->tasks, task));
+        return error_errno(errno, "cannot wait on %s", request->name);
     TRY(vec_push(&ring->fds, fd));
     take_fd(&fd);
     return NULL;
+}
+
+struct joining {
+    const struct ring *ring;
+    int_vec *fds; /* has room for one more */
+    pid_t task;
+    int errnum;
+};
+
+static void join_ring(void *argument)
+{
+    struct joining *joining = argument;
+    const struct ring *ring = joining->ring;
+    AUTO_CLOSE int fd = perf_open(&ring->attr, joining->task, (int)ring->cpu, -1);
+    if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fds.at[0]) != 0)
+        joining->errnum = errno;
+    else
+        joining->fds->at[joining->fds->len++] = take_fd(&fd);
+}
+
+/* Half of prof's own table stays free for other rings, counters and mapped files. */
+static struct error *make_room(struct ring *ring)
+{
+    size_t capacity = shelf_capacity();
+    if (ring->annexes.len ? vec_last(&ring->annexes)->fds.len < capacity
+                          : (size_t)*vec_last(&ring->fds) < capacity / 2)
+        return NULL;
+    TRY(vec_reserve(&ring->annexes, ring->annexes.len + 1));
+    struct ring_annex annex = {0};
+    TRY(shelf_create(ring->fds.at[0], &annex.shelf));
+    ring->annexes.at[ring->annexes.len++] = annex;
+    return NULL;
+}
+
+static struct error *add_task(struct ring *ring, pid_t task, const char *name)
+{
+    TRY(make_room(ring));
+    struct ring_annex *annex = ring->annexes.len ? vec_last(&ring->annexes) : NULL;
+    struct joining joining = {ring, annex ? &annex->fds : &ring->fds, task};
+    TRY(vec_reserve(joining.fds, joining.fds->len + 1));
+    if (annex)
+        shelf_run(annex->shelf, join_ring, &joining);
+    else
+        join_ring(&joining);
+    return joining.errnum && joining.errnum != ESRCH ? perf_open_error(joining.errnum, name) : NULL;
 }
 
 static void set_start(const struct watch *watch, const struct ring_request *request,
@@ -144,7 +203,8 @@ struct error *rings_open(struct rings *rings, const struct watch *watch,
     attr->wakeup_watermark = (uint32_t)request->watermark;
 
     vec_for_each (task, &watch->tasks)
-        TRY(add_task(rings, ring, *task, request));
+        TRY(ring->fds.len ? add_task(ring, *task, request->name)
+                          : add_first_task(rings, ring, *task, request));
     if (!ring->fds.len)
         return error_new(ERROR_NOT_FOUND, "the target ended before it could be measured");
     TRY(vec_push(&rings->all, ring));
@@ -154,17 +214,16 @@ struct error *rings_open(struct rings *rings, const struct watch *watch,
     return NULL;
 }
 
-static void tell_events(const struct ring *ring, unsigned long request)
+static void enable_event(int fd, void *enable)
 {
-    vec_for_each (fd, &ring->fds)
-        ioctl(*fd, request, 0);
+    ioctl(fd, *(const bool *)enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void rings_enable(const struct rings *rings, bool enable)
 {
     vec_for_each (ring, &rings->all) {
         if ((*ring)->pausable)
-            tell_events(*ring, enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE);
+            for_each_event(*ring, enable_event, &enable);
     }
 }
 
@@ -172,7 +231,7 @@ void rings_stop(const struct rings *rings)
 {
     vec_for_each (ring, &rings->all) {
         if ((*ring)->pausable || (*ring)->loss_kind == LOSS_TASK_RECORDS)
-            tell_events(*ring, PERF_EVENT_IOC_DISABLE);
+            for_each_event(*ring, enable_event, &(bool){false});
     }
 }
 
@@ -181,16 +240,27 @@ struct error *rings_drain(struct rings *rings)
     return order_drain(&rings->all, clock_ns(CLOCK_MONOTONIC), &rings->heap);
 }
 
+struct loss_sum {
+    uint64_t lost;
+    struct error *error;
+};
+
+static void add_losses(int fd, void *context)
+{
+    struct loss_sum *sum = context;
+    struct reading reading;
+    uint64_t lost = 0;
+    sum->error = error_first(sum->error, counter_read(fd, &reading, &lost));
+    sum->lost += lost;
+}
+
 struct error *rings_settle_losses(struct rings *rings)
 {
     vec_for_each (ring, &rings->all) {
-        uint64_t total = 0, lost;
-        struct reading reading;
-        vec_for_each (fd, &(*ring)->fds) {
-            TRY(counter_read(*fd, &reading, &lost));
-            total += lost;
-        }
-        (*ring)->lost = MAX((*ring)->lost, total);
+        struct loss_sum sum = {0};
+        for_each_event(*ring, add_losses, &sum);
+        TRY(sum.error);
+        (*ring)->lost = MAX((*ring)->lost, sum.lost);
     }
     return NULL;
 }

@@ -28,7 +28,7 @@ struct ring_request {
     struct ring_handler handler;
     uint32_t event;
     enum loss_kind loss_kind;
-    const struct ring *leader; /* of its group, on the same CPU; or NULL */
+    const struct ring *leader; /* of its group, on the same CPU and the only task; or NULL */
 };
 
 MUST_CHECK struct error *rings_init(struct rings *rings);

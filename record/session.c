@@ -133,14 +133,6 @@ const char *session_explain_refusal(pid_t pid)
     return "is out of reach for ptrace (a seccomp filter or a security module forbids it)";
 }
 
-struct error *session_remark_untraced(struct session *session, const char *name, const char *reason)
-{
-    return profile_add_remark(session->profile,
-                              "%s %s, so it is not traced: totals are exact, but the threads that "
-                              "it starts have no exact rows",
-                              name, reason);
-}
-
 static struct error *prepare(struct session *session)
 {
     const struct record_options *options = session->options;

@@ -47,8 +47,6 @@ void session_enable(struct session *session, bool enable);
 MUST_CHECK struct error *session_reap(struct session *session);
 /* Why ptrace was refused for a process, to follow its name. */
 const char *session_explain_refusal(pid_t pid);
-MUST_CHECK struct error *session_remark_untraced(struct session *session, const char *name,
-                                                 const char *reason);
 
 /* Each opens the events on its kind of subject. */
 MUST_CHECK struct error *launch_prepare(struct session *session);

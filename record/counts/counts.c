@@ -34,6 +34,14 @@ void counts_close(struct counts *counts)
     *counts = (struct counts){0};
 }
 
+struct error *counts_remark_untraced(struct profile *profile, const char *name, const char *reason)
+{
+    return profile_add_remark(profile,
+                              "%s %s, so it is not traced: totals are exact, but the threads that "
+                              "it starts have no exact rows",
+                              name, reason);
+}
+
 /* Only an event that needs a hardware counter, or is in a group with one, has to take turns. */
 static void settle_times(const struct counts *counts, uint32_t event, struct reading *reading)
 {

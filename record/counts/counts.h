@@ -89,6 +89,10 @@ MUST_CHECK struct error *counts_see_record(struct counts *counts, const struct r
 MUST_CHECK struct error *counts_finish(struct counts *counts);
 void counts_close(struct counts *counts);
 
+/* Says that a process is not traced; `reason` follows its name. */
+MUST_CHECK struct error *counts_remark_untraced(struct profile *profile, const char *name,
+                                                const char *reason);
+
 /* For engines: a thread's or a CPU's joined, unscaled reading. */
 MUST_CHECK struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint32_t id,
                                         uint32_t event, struct reading reading,

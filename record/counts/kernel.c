@@ -20,6 +20,7 @@ struct partial {
 struct kernel_state {
     ring_vec rings;
     id_vec parts_of_event;
+    size_t whole_rows; /* of one thread and event each */
     VEC(struct partial) partials;
     struct id_map partial_at; /* thread and event to a place in `partials` */
 };
@@ -63,6 +64,7 @@ static struct error *handle_read(void *context, uint32_t event, const struct rec
     if (++partial->parts < state->parts_of_event.at[event])
         return NULL;
     TRY(counts_add_row(counts, COUNT_OF_THREAD, thread, event, partial->sum, COUNT_EXACT));
+    state->whole_rows++;
     return remove_partial(state, (uint32_t)(partial - state->partials.at));
 }
 
@@ -147,39 +149,52 @@ static struct error *find_rest(struct counts *counts, uint32_t event)
     return NULL;
 }
 
+static struct error *give_rest_to(struct counts *counts, uint32_t thread)
+{
+    for (uint32_t event = 0; event < counts->events.len; event++) {
+        struct reading *rest = &counts->events.at[event].rest;
+        if (!counts->setup.events->at[event].unavailable)
+            TRY(counts_add_row(counts, COUNT_OF_THREAD, thread, event, *rest, COUNT_EXACT));
+        *rest = (struct reading){0};
+    }
+    return NULL;
+}
+
 static struct error *explain_rest(struct counts *counts)
 {
+    const struct kernel_state *state = counts->state;
     struct profile *profile = counts_profile(counts);
     bool lost = false, any = false;
-    vec_for_each (sums, &counts->events) {
-        lost |= sums->lost;
-        any |= sums->rest.value > 0;
+    size_t counted = 0, silent = 0;
+    for (uint32_t event = 0; event < counts->events.len; event++) {
+        lost |= counts->events.at[event].lost;
+        any |= counts->events.at[event].rest.value > 0;
+        counted += state->parts_of_event.at[event] > 0;
     }
     if (lost)
         return profile_add_remark(profile, "count records were lost, so the threads' rows do not "
                                            "add up to the totals; the difference has its own row, "
                                            "and --counts trace avoids it");
-    uint32_t silent = 0, last = 0;
+    uint32_t last_silent = 0;
     for (uint32_t thread = 0; thread < profile->threads.len; thread++) {
-        silent += !counts_has_row(counts, thread);
-        last = counts_has_row(counts, thread) ? last : thread;
-    }
-    if (silent == 1 && !profile->losses[LOSS_TASK_RECORDS]) {
-        for (uint32_t event = 0; event < counts->events.len; event++) {
-            struct reading *rest = &counts->events.at[event].rest;
-            if (!counts->setup.events->at[event].unavailable)
-                TRY(counts_add_row(counts, COUNT_OF_THREAD, last, event, *rest, COUNT_EXACT));
-            *rest = (struct reading){0};
+        if (!counts_has_row(counts, thread)) {
+            silent++;
+            last_silent = thread;
         }
-        return NULL;
     }
+    /* A thread that was exiting at the stop has reported only a part. */
+    bool others_whole = state->whole_rows == (profile->threads.len - silent) * counted;
+    if (silent == 1 && others_whole && !profile->losses[LOSS_TASK_RECORDS])
+        return give_rest_to(counts, last_silent);
     if (!any)
         return NULL;
-    return profile_add_remark(
-        profile,
-        "the threads' rows do not add up to the totals: %s threads still "
-        "ran at the end, and share one row; --counts trace gives each its own",
-        text_count(silent).text);
+    if (silent < 2)
+        return profile_add_remark(profile, "the threads' rows do not add up to the totals; the "
+                                           "difference has its own row");
+    return profile_add_remark(profile,
+                              "the threads' rows do not add up to the totals: %s threads still ran "
+                              "at the end, and share one row; --counts trace gives each its own",
+                              text_count(silent).text);
 }
 
 static struct error *finish_kernel(struct counts *counts)

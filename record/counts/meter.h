@@ -2,7 +2,7 @@
 #pragma once
 
 #include "counters/open.h"
-#include "record/counts/shelves.h"
+#include "record/shelves.h"
 
 /* One part of one event. */
 struct meter_slot {

@@ -81,12 +81,16 @@ static struct error *handle_birth(void *context, pid_t tid)
     return install(counts, account, false);
 }
 
+/* As the first process of a container, prof reaps orphans that it has never traced. */
 static bool in_a_family(const struct counts *counts, uint32_t thread)
 {
     const struct accounts *accounts = counts->state;
-    vec_for_each (account, &accounts->all) {
-        if ((*account)->thread == thread)
-            return true;
+    while (thread != NO_ID && !counts_has_row(counts, thread)) {
+        vec_for_each (account, &accounts->all) {
+            if ((*account)->thread == thread)
+                return (*account)->family;
+        }
+        thread = tasks_parent(&counts->setup.pipeline->tasks, thread);
     }
     return false;
 }
@@ -113,10 +117,7 @@ static struct error *step_aside(struct counts *counts, struct account *account, 
     TRY(first_time(counts, REMARK_LEFT, &first));
     if (!first)
         return NULL;
-    return profile_add_remark(counts_profile(counts),
-                              "%s %s, so it is not traced: totals are exact, but the threads that "
-                              "it starts have no exact rows",
-                              name_of(counts, account), reason);
+    return counts_remark_untraced(counts_profile(counts), name_of(counts, account), reason);
 }
 
 static struct error *check_rights(struct counts *counts, struct account *account)

@@ -1,6 +1,7 @@
 """Workloads whose threads store to one variable a known number of times, which a breakpoint event
 counts exactly."""
 import contextlib
+import resource
 import subprocess
 import time
 from collections import Counter
@@ -45,6 +46,10 @@ def running(prof, *command):
             yield process
         finally:
             process.kill()
+
+
+def limit_descriptors(limit):
+    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
 
 
 def promised(printed):

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 from harness import by_key, repeats, rooted_share
-from stores import (Workload, finish, poke, promised, recording, running, serve_once, status_of,
-                    wait_until)
+from stores import (Workload, finish, limit_descriptors, poke, promised, recording, running,
+                    serve_once, status_of, wait_until)
 
 pytestmark = pytest.mark.sanitize
 
@@ -58,6 +58,18 @@ def test_lingering_stores(ordinary_prof, compiled, run):
             interrupt(recorder)
         assert target.poll() is None
     stores.assert_exact(ordinary_prof.report(), printed)
+
+
+def test_more_threads_than_descriptors(ordinary_prof, lives):
+    threads, limit = repeats((150, 100), (1500, 1024))
+    with lives.running(ordinary_prof, "serve", threads) as target:
+        with recording(ordinary_prof, "-e", lives.event, "-c1", "--call-graph", "none", "-p",
+                       target.pid, preexec_fn=limit_descriptors(limit)) as recorder:
+            printed = serve_once(target)
+            interrupt(recorder)
+    report = ordinary_prof.report()
+    lives.assert_exact(report, printed + f"{target.pid} 0\n")
+    assert report["samples"] + report["lost"] == report["totals"][lives.event]["value"]
 
 
 def test_several_processes_until_a_command_ends(ordinary_prof, lives):

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 from harness import repeats
-from stores import (Workload, child_of, finish, poke, promised, recording, serve_once, status_of,
-                    summed, until_ready, wait_until)
+from stores import (Workload, child_of, finish, limit_descriptors, poke, promised, recording,
+                    serve_once, status_of, summed, until_ready, wait_until)
 
 pytestmark = pytest.mark.sanitize
 SOFTWARE = ",task-clock,page-faults,minor-faults,cpu-clock"
@@ -49,10 +49,6 @@ def test_stores_are_counted_exactly(either_prof, stores, engine, others, options
     report = either_prof.report()
     stores.assert_exact(report, result.stdout)
     assert not options or report["samples"] == 0
-
-
-def limit_descriptors(limit):
-    return lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit))
 
 
 @pytest.mark.parametrize("run", range(repeats(1, 20)))

@@ -1,4 +1,4 @@
-"""Each thread's and each CPU's hardware counts, on a kernel with READ records and on one without."""
+"""Hardware counts of threads and CPUs, on a kernel with READ records and on one without."""
 import json
 
 import pytest
@@ -17,7 +17,7 @@ CROWD = ",".join(f"{name}:{scope}" for name in ("cycles", "cpu-cycles", "instruc
 def output(request, guest):
     guest.compile("three.c", "-O0", "-pthread")
     guest.compile("lives.c", "-O1", "-pthread")
-    script = "".join(f"""
+    script = "sysctl -qw kernel.perf_event_paranoid=2" + "".join(f"""
         as_user prof record -q {options} ./three
         section {way}{run}; prof report --json
     """ for way, options in WAYS.items() for run in range(RUNS))

@@ -1,4 +1,4 @@
-#include "record/counts/shelves.h"
+#include "record/shelves.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -53,31 +53,62 @@ static size_t descriptor_limit(void)
     return limit.rlim_cur;
 }
 
-/* Containers often forbid unshare(), and close_range() needs Linux 5.9. */
-static void take_own_table(void *errnum)
+size_t shelf_capacity(void)
 {
-    if (close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_UNSHARE) == 0)
-        return;
-    if (unshare(CLONE_FILES) != 0) {
-        *(int *)errnum = errno;
-        return;
-    }
-    for (size_t fd = descriptor_limit(); --fd > STDERR_FILENO;)
-        close((int)fd);
+    size_t limit = descriptor_limit();
+    return limit - MIN(limit, SPARE);
 }
 
-static struct error *start_thread(struct shelf *shelf)
+struct parting {
+    int kept_fd, errnum;
+};
+
+/* Containers often forbid unshare(), and close_range() needs Linux 5.9. */
+static void take_own_table(void *argument)
 {
+    struct parting *parting = argument;
+    int end = MAX(parting->kept_fd, STDERR_FILENO) + 1;
+    if (close_range((unsigned)end, ~0U, CLOSE_RANGE_UNSHARE) != 0) {
+        if (unshare(CLONE_FILES) != 0) {
+            parting->errnum = errno;
+            return;
+        }
+        end = (int)descriptor_limit();
+    }
+    for (int fd = STDERR_FILENO + 1; fd < end; fd++) {
+        if (fd != parting->kept_fd)
+            close(fd);
+    }
+}
+
+struct error *shelf_create(int kept_fd, struct shelf **result)
+{
+    struct shelf *shelf = calloc(1, sizeof(*shelf));
+    TRY_ALLOC(shelf);
+    shelf->room = shelf_capacity();
     sem_init(&shelf->asked, 0, 0);
     sem_init(&shelf->done, 0, 0);
-    int errnum = pthread_create(&shelf->thread, NULL, keep, shelf);
-    shelf->has_thread = !errnum;
-    if (!errnum)
-        shelf_run(shelf, take_own_table, &errnum);
-    if (errnum)
-        return error_errno(errnum, "cannot make room for more descriptors");
-    shelf->room = descriptor_limit() - SPARE;
+    struct parting parting = {kept_fd, pthread_create(&shelf->thread, NULL, keep, shelf)};
+    shelf->has_thread = !parting.errnum;
+    if (shelf->has_thread)
+        shelf_run(shelf, take_own_table, &parting);
+    if (parting.errnum) {
+        shelf_destroy(shelf);
+        return error_advise(error_errno(parting.errnum, "cannot make room for more descriptors"),
+                            "Raise the hard limit (ulimit -Hn), or name fewer events.");
+    }
+    *result = shelf;
     return NULL;
+}
+
+void shelf_destroy(struct shelf *shelf)
+{
+    if (shelf && shelf->has_thread) {
+        shelf->work = NULL;
+        sem_post(&shelf->asked);
+        pthread_join(shelf->thread, NULL);
+    }
+    free(shelf);
 }
 
 /* The rest stays free for the files that the target maps. */
@@ -90,19 +121,21 @@ static size_t room_in_own_table(void)
 static struct error *add_shelf(shelf_list *shelves)
 {
     TRY(vec_reserve(shelves, shelves->len + 1));
-    struct shelf *shelf = calloc(1, sizeof(*shelf));
-    TRY_ALLOC(shelf);
+    struct shelf *shelf = NULL;
+    if (shelves->len) {
+        TRY(shelf_create(-1, &shelf));
+    } else {
+        TRY_ALLOC(shelf = calloc(1, sizeof(*shelf)));
+        shelf->room = room_in_own_table();
+    }
     shelves->at[shelves->len++] = shelf;
-    if (shelves->len > 1)
-        return start_thread(shelf);
-    shelf->room = room_in_own_table();
     return NULL;
 }
 
 struct error *shelves_reserve(shelf_list *shelves, size_t count, struct shelf **shelf)
 {
     for (size_t i = 0;; i++) {
-        if (i == shelves->len && count + SPARE > descriptor_limit())
+        if (i == shelves->len && count > shelf_capacity())
             return error_errno(EMFILE, "cannot open %zu counters", count);
         if (i == shelves->len)
             TRY(add_shelf(shelves));
@@ -121,14 +154,7 @@ void shelf_give_back(struct shelf *shelf, size_t count)
 
 void shelves_deinit(shelf_list *shelves)
 {
-    vec_for_each (pointer, shelves) {
-        struct shelf *shelf = *pointer;
-        if (shelf->has_thread) {
-            shelf->work = NULL;
-            sem_post(&shelf->asked);
-            pthread_join(shelf->thread, NULL);
-        }
-        free(shelf);
-    }
+    vec_for_each (shelf, shelves)
+        shelf_destroy(*shelf);
     vec_free(shelves);
 }

@@ -70,7 +70,8 @@ static void follow_target_into_suspension(struct loop *loop)
 {
     struct session *session = loop->session;
     loop->suspend_at = NEVER;
-    if (tracer_is_suspended(&session->tracer, session->target.pid))
+    pid_t pid = session->target.pid;
+    if (tracer_is_suspended(&session->tracer, pid) || procfs_status(pid).state == 'T')
         suspend(session);
     else if (loop->now < loop->suspend_by)
         loop->suspend_at = loop->now + SUSPEND_CHECK;

@@ -8,6 +8,7 @@
 struct meter {
     const struct meter_plan *plan;
     struct shelf *shelf;
+    bool on_cpu;
     int fds[]; /* by slot; -1 where it cannot count */
 };
 
@@ -22,18 +23,15 @@ struct job {
     uint32_t failed_slot;
 };
 
-static bool same_cpus(const struct event_part *a, const struct event_part *b)
-{
-    return a->cpus.len == b->cpus.len && (!a->cpus.len || a->cpus.at[0] == b->cpus.at[0]);
-}
-
-/* A group cannot span the PMUs of a hybrid CPU, so it becomes one group on each. */
+/* A group cannot span the PMUs of a hybrid CPU, so it becomes one group on each. Its members have
+ * their parts in the same order. */
 static uint32_t find_leader(const struct meter_plan *plan, const struct event_spec *event,
                             const struct event_part *part)
 {
     for (uint32_t i = 0; event->group && i < plan->slots.len; i++) {
         const struct meter_slot *slot = &plan->slots.at[i];
-        if (plan->events->at[slot->event].group == event->group && same_cpus(slot->part, part))
+        const struct event_spec *other = &plan->events->at[slot->event];
+        if (other->group == event->group && slot->part - other->parts.at == part - event->parts.at)
             return i;
     }
     return (uint32_t)plan->slots.len;
@@ -79,6 +77,8 @@ static void open_slots(void *argument)
         const struct meter_slot *slot = &meter->plan->slots.at[i];
         if (place->cpu >= 0 && slot->part->cpus.len && !cpus_contain(&slot->part->cpus, place->cpu))
             continue;
+        if (slot->leader != i && meter->fds[slot->leader] < 0)
+            continue;
         struct perf_event_attr attr = slot->part->attr;
         attr.read_format = READING_FORMAT;
         attr.inherit = place->inherit;
@@ -103,6 +103,7 @@ struct error *meter_create(struct meter_plan *plan, struct meter_place place, st
     AUTO_FREE struct meter *meter = malloc(sizeof(*meter) + fds_size);
     TRY_ALLOC(meter);
     meter->plan = plan;
+    meter->on_cpu = place.cpu >= 0;
     memset(meter->fds, FILL_NO_ID, fds_size);
     TRY(shelves_reserve(&plan->shelves, plan->slots.len, &meter->shelf));
     struct job job = {meter, place, .enable = place.start == METER_NOW};
@@ -144,7 +145,7 @@ static void read_slots(void *argument)
 {
     struct job *job = argument;
     const struct meter *meter = job->meter;
-    uint32_t timed = NO_ID; /* the parts of an event are all enabled for the same time */
+    uint32_t timed = NO_ID; /* a thread runs on one part at a time, while all are enabled */
     for (uint32_t i = 0; i < meter->plan->slots.len; i++) {
         if (meter->fds[i] < 0)
             continue;
@@ -153,7 +154,7 @@ static void read_slots(void *argument)
         if (job->error)
             return;
         uint32_t event = meter->plan->slots.at[i].event;
-        if (event == timed)
+        if (event == timed && !meter->on_cpu)
             part.enabled = 0;
         timed = event;
         reading_add(&job->readings[event], &part);

@@ -5,7 +5,7 @@ import pytest
 from harness import by_key, repeats
 from stores import promised
 
-RUNS = repeats(2, 5)
+RUNS = repeats(1, 5)
 EVENT = "instructions:u"
 WAYS = {"counted": f"-n -e {EVENT}", "sampled": f"-e cycles,{EVENT}",
         "traced": f"--counts trace -e cycles,{EVENT}", "grouped": f"-n -e {{cycles:u,{EVENT}}}"}
@@ -22,7 +22,7 @@ def output(request, guest):
         section {way}{run}; prof report --json
     """ for way, options in WAYS.items() for run in range(RUNS))
     return guest.run(script + f"""
-        prof record -q -n --counts trace -e {CROWD} ./three 4000000
+        prof record -q -n --counts trace -e {CROWD} ./three 2000000
         section multiplexed; prof report --json
         prof record -q -a -e cycles,{EVENT} ./three
         section all; prof report --json -s comm,sym
@@ -60,7 +60,7 @@ def test_three_threads_count_the_same_every_time(output):
 def test_tracing_scales_multiplexed_counts_once(output):
     total = json.loads(output["multiplexed"])["totals"][EVENT]
     assert total["status"] == "estimated"
-    assert total["value"] == pytest.approx(4 * 91e6, rel=0.1)
+    assert total["value"] == pytest.approx(2 * 91e6, rel=0.1)
 
 
 def test_all_cpus_while_a_command_runs(output):

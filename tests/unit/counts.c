@@ -33,7 +33,8 @@ static void multiplexed_rows_are_scaled_once_and_add_up(void **state)
     assert_ok(vec_push(&profile.sources, (struct source){0}));
     assert_ok(events_parse(&events, "cycles"));
     struct pipeline pipeline = {.profile = &profile};
-    struct counts_setup setup = {&events, &(struct watch){0}, &pipeline};
+    struct watch watch = {.inherit = true};
+    struct counts_setup setup = {&events, &watch, &pipeline};
     CLEANUP(counts_close) struct counts counts;
     assert_ok(counts_open(&counts, &told_engine, &setup));
 

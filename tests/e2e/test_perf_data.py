@@ -90,7 +90,7 @@ def test_frame_pointer_chains_are_perfs(prof, compiled):
 def test_a_rebuilt_program_lends_no_names(prof, rollup, compiled, options):
     program = prof.folder / "program"
     shutil.copy(rollup, program)
-    perf_record(prof, *options, "--call-graph", "dwarf", program, 100)
+    perf_record(prof, *options, "--call-graph", "dwarf", program, 1500)
     old = prof.folder / "root" / program.relative_to("/")
     old.parent.mkdir(parents=True)
     shutil.copy2(program, old)

@@ -34,6 +34,8 @@ bool arch_in_sigreturn(const struct elf_file *file, uint64_t address);
 bool arch_after_clone(const struct elf_file *file, uint64_t address);
 /* Whether the call before `address` is made just after clearing fp, as the outermost one is. */
 bool arch_outermost_call(const struct elf_file *file, uint64_t address);
+/* Whether the function at `start` begins by throwing its return address away. */
+bool arch_clears_lr(const struct elf_file *file, uint64_t start);
 /* The rule for an instruction of the PLT that starts at `start`. */
 struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t address);
 /* Works a rule out by following the instructions from `address` to a return. */

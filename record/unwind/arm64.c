@@ -82,6 +82,13 @@ bool arch_outermost_call(const struct elf_file *file, uint64_t address)
            instruction_at(file, address - 4) == 0xd63f0020;
 }
 
+bool arch_clears_lr(const struct elf_file *file, uint64_t start)
+{
+    /* mov x30, 0, after clearing x29 and perhaps a landing pad */
+    return instruction_at(file, start + 4) == 0xd280001e ||
+           instruction_at(file, start + 8) == 0xd280001e;
+}
+
 /* No stub touches lr, and only the header moves sp. */
 struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t address)
 {

@@ -30,6 +30,14 @@ static bool is_entry_code(const struct elf_file *file, uint64_t address)
            cfi_entry_below(file, entry + 2 * LONGEST, &function) && function > entry;
 }
 
+/* On arm64 it has a table, which fails to call it the root. */
+static bool is_unmarked_entry(struct elf_file *file, uint64_t address)
+{
+    uint64_t entry = elf_file_entry(file), function;
+    return arch_clears_lr(file, entry) && cfi_function_start(file, address, &function) &&
+           function == entry;
+}
+
 static bool reduce_saved(struct cfi_saved saved, int32_t *offset)
 {
     *offset = (int32_t)saved.offset;
@@ -127,6 +135,8 @@ static struct rule make_rule(const struct cfi_survey *survey, struct elf_file *f
         return (struct rule){RULE_SIGNAL, RULE_EXACT};
     if (!returned_to && arch_after_clone(file, address))
         return (struct rule){RULE_CLONE};
+    if (is_unmarked_entry(file, address - returned_to))
+        return (struct rule){RULE_ROOT};
     struct cfi_row row;
     bool has_row = cfi_find_row(file, address - returned_to, host_arch.fp, &row);
     if (returned_to && !arch_follows_call(file, address) && !(has_row && row.signal_frame))

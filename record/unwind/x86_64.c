@@ -75,6 +75,11 @@ bool arch_outermost_call(const struct elf_file *file, uint64_t address)
     return CODE_IS(file, address - 22, "\x48\x31\xed\x48\x89\xe7");
 }
 
+bool arch_clears_lr(const struct elf_file *file, uint64_t start)
+{
+    return false;
+}
+
 /* lld and mold describe their stubs in no table. A lazy stub pushes its number and jumps to the
  * header, which pushes one more word; mold's header pushes both. */
 struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t address)

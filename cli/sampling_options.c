@@ -48,6 +48,7 @@ const struct option_spec sampling_option_specs[] = {
     {'c', "count", "PERIOD", option_positive, AT(period),
      "take a sample after this many events instead"},
     {'n', "no-samples", NULL, option_flag, AT(off), "only count"},
+    {0, "off-cpu", NULL, option_flag, AT(off_cpu), "also record how long threads wait, and where"},
     {0, "call-graph", "MODE", parse_call_graph, 0, "dwarf[,BYTES] (the default), fp or none"},
     {'m', "mmap-pages", "PAGES", parse_pages, AT(ring_size),
      "the size of each sample ring (as large as allowed)"},

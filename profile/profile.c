@@ -25,6 +25,8 @@ const char *stack_end_reason(enum stack_end end)
         return "in a damaged part of the file";
     case STACK_CUT_FRAME_POINTERS:
         return "where frame pointers cannot be trusted";
+    case STACK_CUT_WAIT_UNSEEN:
+        return "in waits whose start was lost or not seen";
     default:
         return "for an unrecorded reason";
     }
@@ -43,6 +45,8 @@ const char *loss_kind_name(enum loss_kind kind)
         [LOSS_TASK_RECORDS] = "mapping and thread records lost",
         [LOSS_COUNT_RECORDS] = "count records lost",
         [LOSS_THROTTLES] = "throttlings by the kernel",
+        [LOSS_SWITCHES] = "switch records lost",
+        [LOSS_WAIT_STACKS] = "stacks of waits lost",
     };
     return names[kind];
 }

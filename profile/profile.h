@@ -27,6 +27,9 @@ enum event_flag {
     EVENT_USER_SAMPLES = 1 << 3, /* the samples leave out the kernel */
     EVENT_USER_COUNTS = 1 << 4,  /* the counts leave out the kernel */
     EVENT_NARROWED = 1 << 5,     /* prof left the kernel out for lack of privilege */
+    EVENT_STATE = 1 << 6,        /* it counts the time that threads spent in one state */
+    EVENT_WAITS = 1 << 7,        /* it has waits: a sample lasts from its time for its weight */
+    EVENT_TIMED = 1 << 8,        /* every weight was measured, so shares have no sampling error */
 };
 
 struct event {
@@ -103,6 +106,7 @@ enum stack_end {
     STACK_CUT_NOT_RECORDED,
     STACK_CUT_DAMAGED,
     STACK_CUT_FRAME_POINTERS,
+    STACK_CUT_WAIT_UNSEEN,
     STACK_ROOTS = 32
 };
 
@@ -175,6 +179,8 @@ enum loss_kind {
     LOSS_TASK_RECORDS, /* mappings, names, births and exits */
     LOSS_COUNT_RECORDS,
     LOSS_THROTTLES, /* times that the kernel paused sampling */
+    LOSS_SWITCHES,
+    LOSS_WAIT_STACKS,
     LOSS_KINDS
 };
 

@@ -9,6 +9,7 @@ enum count_engine { ENGINE_AUTO, ENGINE_KERNEL, ENGINE_TRACE, ENGINE_OFF };
 
 struct sampling_options {
     bool off;
+    bool off_cpu;
     uint64_t frequency, period;
     enum call_graph call_graph;
     uint64_t stack_copy; /* bytes */

@@ -28,8 +28,8 @@ void sampler_state_needs(const struct sampler_setup *setup, struct ring_needs *n
         needs->stack_copy = FRAME_POINTER_COPY;
 }
 
-static void ask_for_samples(const struct sampling_options *options, const struct event *event,
-                            const struct ring_plan *plan, struct perf_event_attr *attr)
+void sampler_ask_for_samples(const struct sampling_options *options, const struct event *event,
+                             const struct ring_plan *plan, struct perf_event_attr *attr)
 {
     attr->sample_type = PERF_SAMPLE_IP;
     attr->freq = event->frequency > 0;
@@ -67,7 +67,7 @@ static struct error *open_samplers(const struct sampler_setup *setup, const stru
             .loss_kind = LOSS_SAMPLES,
         };
         event_prepare_sampler(&setup->events->at[id], &request.attr);
-        ask_for_samples(setup->options, event, plan, &request.attr);
+        sampler_ask_for_samples(setup->options, event, plan, &request.attr);
         TRY(rings_open(setup->rings, setup->watch, &request, NULL));
     }
     return NULL;

@@ -17,5 +17,8 @@ struct sampler_setup {
 
 /* Fills in what sampling asks of the budget. */
 void sampler_state_needs(const struct sampler_setup *setup, struct ring_needs *needs);
+/* Adds the rate of `event`, and what a sample is to hold. */
+void sampler_ask_for_samples(const struct sampling_options *options, const struct event *event,
+                             const struct ring_plan *plan, struct perf_event_attr *attr);
 MUST_CHECK struct error *sampler_open(const struct sampler_setup *setup,
                                       const struct ring_plan *plan);

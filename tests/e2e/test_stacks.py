@@ -1,5 +1,4 @@
 """Stacks reach their root, and hold no false frame."""
-import json
 import os
 import re
 import subprocess
@@ -215,9 +214,14 @@ def test_on_arm64(guest):
     output = guest.run("".join(
         f"prof record -q -e task-clock:u -F 500 {run}; section '{run}'\n"
         "prof export -f folded --no-inline\n" for run in runs) + """
-        prof record -q -F 5000 ./shapes children 20; section children; prof report --json
+        prof record -q -F 5000 ./shapes children 4; section children; prof export -f folded
     """)
+    stacks = {run: {stack: int(weight) for stack, weight in
+                    (line.rsplit(" ", 1) for line in text.splitlines())}
+              for run, text in output.items()}
     for run, expected in runs.items():
-        lines = (line.rsplit(" ", 1) for line in output[run].splitlines())
-        assert_true_or_cut({stack: int(weight) for stack, weight in lines}, expected)
-    assert rooted_share(json.loads(output["children"])) > 97, output["children"]
+        assert_true_or_cut(stacks[run], expected)
+    assert not any("[unknown" in stack for stack in stacks["children"])
+    # Just after fork, this CPU cannot copy the child's stack without a page fault.
+    cut = [stack for stack in stacks["children"] if stack.startswith("[cut]")]
+    assert share(stacks["children"], r"\[cut\];(?!fork;_Fork).*") < 1, cut

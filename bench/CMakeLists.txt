@@ -1,0 +1,8 @@
+# The benchmark's own programs. bench/run builds them.
+foreach(name timed spin replay make_up)
+  add_executable(bench_${name} ${name}.c)
+  set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
+endforeach()
+target_link_libraries(bench_spin PRIVATE pthread)
+target_link_libraries(bench_replay PRIVATE prof_record)
+target_link_libraries(bench_make_up PRIVATE prof_profile)

@@ -1,0 +1,102 @@
+"""How prof's time and memory grow: each is measured at one size, and at ten times that size."""
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from bench import (WORKLOADS, Bench, Cost, User, in_turns, mebibytes, seconds, table, watch)
+
+
+def replay(bench: Bench) -> str:
+    user = bench.own
+    user.run("g++", "-E", "templates.cpp", "-o", "templates.ii")
+    compiler = user.run("g++", "-print-prog-name=cc1plus").strip()
+    plan = [(2, 25_000), (2, 250_000), (26, 250_000), (256, 250_000)]
+    runs = (bench.runs + 1) // 2
+    printed = user.run("replay", compiler, "-quiet", "-O2", "-fpreprocessed", "templates.ii",
+                       given="".join(f"{rings} {samples}\n" for rings, samples in plan * runs))
+    results = [[float(word) for word in line.split()] for line in printed.splitlines()]
+    rows = []
+    for at, (rings, samples) in enumerate(plan):
+        cpu, frames, cut, heap = map(median, zip(*results[at::len(plan)]))
+        rows.append([str(rings), f"{samples:,}", f"{frames:.0f}", f"{1 - cut:.1%}", seconds(cpu),
+                     f"{round(samples / cpu, -3):,.0f}", mebibytes(heap)])
+    return table(["Rings", "Samples", "Mean frames", "Reach the root", "CPU", "Samples a second",
+                  "Heap"], rows)
+
+
+def losses(bench: Bench) -> str:
+    user, cpus = bench.ordinary, len(os.sched_getaffinity(0))
+    pages = str(512 * 1024 // os.sysconf("SC_PAGESIZE"))
+    rows = []
+    for name, options in ("9,999 Hz", ["-F", "9999"]), ("999 Hz, 512 KiB rings", ["-m", pages]):
+        for duration, runs in (300, bench.runs), (3000, (bench.runs + 1) // 2):
+            counts = []
+            for _ in range(runs):
+                user.run("prof", "record", *options, "spin", str(cpus), str(duration))
+                report = user.report()
+                counts.append((report["samples"], report["lost"], report["stacks"]["cut"]))
+            samples, lost, cut = map(sum, zip(*counts))
+            rows.append([name, f"{runs} × {duration / 1000:g} s", f"{samples:,}",
+                         f"{lost:,} ({lost / (samples + lost):.2%})", f"{1 - cut / samples:.1%}"])
+    return table(["All CPUs busy, ordinary user", "Runs", "Samples", "Lost", "Reach the root"], rows)
+
+
+@dataclass(frozen=True)
+class Footprint:
+    peak: int
+    heap: int
+    descriptors: int
+
+
+def footprint(pid: int) -> Footprint:
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    peak, heap = (int(status[key].split()[0]) * 1024 for key in ("VmHWM", "RssAnon"))
+    return Footprint(peak, heap, len(os.listdir(f"/proc/{pid}/fd")))
+
+
+def watch_recorder(user: User, arguments: list[str]) -> list[str]:
+    process = user.start(["prof", "record", *arguments])
+    seen = watch(process, lambda: footprint(process.pid), 0.002)
+    if process.returncode:
+        raise RuntimeError(f"prof record {' '.join(arguments)} failed")
+    return [f"{user.report()['samples']:,}", mebibytes(max(each.peak for each in seen)),
+            mebibytes(max(each.heap for each in seen)), str(max(each.descriptors for each in seen))]
+
+
+def memory(bench: Bench) -> str:
+    def processes(count: int) -> list[str]:
+        return ["sh", "-c", f"for i in $(seq {count}); do /bin/true; done"]
+
+    cases = {
+        "g++": WORKLOADS["g++"],
+        "a busy thread at 9,999 Hz, 1 s": ["-F", "9999", "spin", "1", "1000"],
+        "the same, 10 s": ["-F", "9999", "spin", "1", "10000"],
+        "500 processes, one after another": processes(500),
+        "5,000 processes": processes(5000),
+    }
+    return table(["Recording", "Samples", "Peak, with rings and mapped files", "Peak heap",
+                  "Most descriptors"],
+                 [[name, *watch_recorder(bench.own, arguments)] for name, arguments in cases.items()])
+
+
+def reports(bench: Bench) -> str:
+    user = bench.own
+    stacks = 20_000
+    cases = [(samples, 8, options) for options in ("", "-g") for samples in (10**6, 10**7)]
+    cases += [(10 * threads, threads, options) for options in ("", "-T", "-s tid,sym")
+              for threads in (10**4, 10**5)]
+    for samples, threads in {case[:2] for case in cases}:
+        with (user.folder / f"{samples}-{threads}.data").open("wb") as file:
+            user.run("make_up", str(samples), str(threads), str(stacks), stdout=file)
+
+    def measure(case: tuple[int, int, str]) -> Cost:
+        samples, threads, options = case
+        return user.cost("prof", "report", "-i", f"{samples}-{threads}.data", *options.split())
+
+    rows = []
+    for (samples, threads, options), costs in in_turns((bench.runs + 1) // 2, cases, measure).items():
+        cost = Cost.median(costs)
+        rows.append([f"`{f'report {options}'.strip()}`", f"{samples:,}", f"{threads:,}",
+                     seconds(cost.wall), mebibytes(cost.peak_bytes)])
+    return table([f"On {stacks:,} stacks of 20 frames", "Samples", "Threads", "Wall", "Memory"], rows)

@@ -5,18 +5,21 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/sysmacros.h>
 
 enum { PATH_ROOM = 64 };
 
-/* Leaves the buffer empty if the file cannot be read. */
+/* Leaves the buffer empty if the file cannot be read, and failed if memory ran out. */
 static void read_task_file(pid_t tid, const char *name, struct buffer *contents)
 {
     char path[PATH_ROOM];
     snprintf(path, sizeof(path), "/proc/%d/task/%d/%s", tid, tid, name);
     struct error *error = file_read(path, contents);
-    if (error)
+    if (error) {
         contents->len = 0;
+        contents->failed |= error->code == ERROR_NO_MEMORY;
+    }
     error_destroy(error);
 }
 
@@ -28,9 +31,12 @@ static const char *field(const char *text, const char *label)
 
 struct task_status procfs_status(pid_t tid)
 {
-    AUTO_BUFFER struct buffer contents = {0};
-    read_task_file(tid, "status", &contents);
-    const char *text = buffer_text(&contents);
+    /* It allocates nothing, so that a lack of memory cannot pass for a task's end. */
+    char path[PATH_ROOM], text[16 * KIB];
+    snprintf(path, sizeof(path), "/proc/%d/task/%d/status", tid, tid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
+    text[MAX(length, 0)] = '\0';
     return (struct task_status){
         .pid = (pid_t)strtol(field(text, "\nTgid:\t"), NULL, 10),
         .tracer = (pid_t)strtol(field(text, "\nTracerPid:\t"), NULL, 10),

@@ -235,11 +235,6 @@ void rings_stop(const struct rings *rings)
     }
 }
 
-struct error *rings_drain(struct rings *rings)
-{
-    return order_drain(&rings->all, clock_ns(CLOCK_MONOTONIC), &rings->heap);
-}
-
 struct loss_sum {
     uint64_t lost;
     struct error *error;
@@ -254,13 +249,86 @@ static void add_losses(int fd, void *context)
     sum->lost += lost;
 }
 
+static struct error *count_refused(struct ring *ring)
+{
+    struct loss_sum sum = {0};
+    for_each_event(ring, add_losses, &sum);
+    ring->refused = MAX(ring->refused, sum.lost);
+    ring->refused_at = clock_ns(CLOCK_MONOTONIC);
+    return sum.error;
+}
+
+static struct error *notice_overflow(struct ring *ring)
+{
+    if (!ring_may_have_overflowed(ring))
+        return NULL;
+    if (ring->attr.read_format & PERF_FORMAT_LOST)
+        return count_refused(ring);
+    ring_suspect_loss(ring, clock_ns(CLOCK_MONOTONIC));
+    return NULL;
+}
+
+/* Samples give way to the records that names and counts depend on. */
+static void shed_if_pressed(const struct rings *rings, uint64_t until)
+{
+    bool pressed = false;
+    vec_for_each (ring, &rings->all)
+        pressed |= (*ring)->loss_kind != LOSS_SAMPLES && ring_is_pressed(*ring);
+    vec_for_each (ring, &rings->all) {
+        if (pressed && (*ring)->loss_kind == LOSS_SAMPLES)
+            (*ring)->shed_until = until;
+    }
+}
+
+static uint64_t oldest_waiting(const struct rings *rings)
+{
+    uint64_t oldest = UINT64_MAX;
+    vec_for_each (ring, &rings->all) {
+        if ((*ring)->next_size || (*ring)->gap_is_next)
+            oldest = MIN(oldest, (*ring)->next.time);
+    }
+    return oldest;
+}
+
+/* It goes by slices of the records' time, and looks up between them. */
+static struct error *drain(struct rings *rings, uint64_t patience)
+{
+    const uint64_t slice = 2 * NS_PER_MS, shed_after = 10 * NS_PER_MS;
+    uint64_t start = clock_ns(CLOCK_MONOTONIC);
+    vec_for_each (ring, &rings->all)
+        TRY(notice_overflow(*ring));
+    for (uint64_t until = 0;;) {
+        TRY(order_drain(&rings->all, until, &rings->heap));
+        uint64_t oldest = oldest_waiting(rings), spent = clock_ns(CLOCK_MONOTONIC) - start;
+        rings->behind = oldest <= start;
+        if (!rings->behind || (until && spent > patience))
+            return NULL;
+        until = MIN(oldest + slice, start);
+        if (spent > shed_after)
+            shed_if_pressed(rings, until);
+    }
+}
+
+struct error *rings_drain(struct rings *rings)
+{
+    return drain(rings, UINT64_MAX);
+}
+
+struct error *rings_drain_awhile(struct rings *rings)
+{
+    return drain(rings, 100 * NS_PER_MS);
+}
+
+static uint64_t all_lost(const struct ring *ring)
+{
+    return MAX(ring->lost, ring->refused + ring->dropped);
+}
+
 struct error *rings_settle_losses(struct rings *rings)
 {
     vec_for_each (ring, &rings->all) {
-        struct loss_sum sum = {0};
-        for_each_event(*ring, add_losses, &sum);
-        TRY(sum.error);
-        (*ring)->lost = MAX((*ring)->lost, sum.lost);
+        TRY(count_refused(*ring));
+        (*ring)->lost = all_lost(*ring);
     }
     return NULL;
 }
@@ -270,5 +338,5 @@ void rings_total_losses(const struct rings *rings, uint64_t losses[LOSS_KINDS])
     vec_for_each (ring, &rings->all)
         losses[(*ring)->loss_kind] = 0;
     vec_for_each (ring, &rings->all)
-        losses[(*ring)->loss_kind] += (*ring)->lost;
+        losses[(*ring)->loss_kind] += all_lost(*ring);
 }

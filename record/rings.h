@@ -18,6 +18,7 @@ struct rings {
     ring_vec all, heap;
     int epoll_fd;         /* readable when a ring has passed its watermark */
     bool mapping_refused; /* the last failure was for lack of locked memory */
+    bool behind;          /* the last drain left records that were due */
 };
 
 struct ring_request {
@@ -45,6 +46,8 @@ void rings_enable(const struct rings *rings, bool enable);
 void rings_stop(const struct rings *rings);
 /* Delivers the records so far, in order. Times are CLOCK_MONOTONIC. */
 MUST_CHECK struct error *rings_drain(struct rings *rings);
+/* The same, but after a tenth of a second it leaves the rest, and sets `behind`. */
+MUST_CHECK struct error *rings_drain_awhile(struct rings *rings);
 /* A LOST record comes only with a later write, so at the end this asks the events themselves. */
 MUST_CHECK struct error *rings_settle_losses(struct rings *rings);
 /* Replaces each kind of loss that rings can have with its total so far. */

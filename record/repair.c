@@ -1,0 +1,232 @@
+#include "record/repair.h"
+
+#include "record/pipeline.h"
+#include "record/procfs.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/syscall.h>
+
+static const char **text_of(struct record *record)
+{
+    return record->type == PERF_RECORD_COMM ? &record->name : &record->mapping.path;
+}
+
+static void reset(struct finding *finding, bool known)
+{
+    vec_for_each (record, &finding->records)
+        free((char *)*text_of(record));
+    vec_free(&finding->records);
+    *finding = (struct finding){.known = known};
+}
+
+static void forget_all(struct findings *findings)
+{
+    vec_for_each (finding, &findings->all)
+        reset(finding, false);
+    vec_free(&findings->all);
+    id_map_deinit(&findings->at);
+    *findings = (struct findings){0};
+}
+
+void repair_deinit(struct repair *repair)
+{
+    forget_all(&repair->processes);
+    forget_all(&repair->threads);
+    vec_free(&repair->gone);
+}
+
+static struct error *find(struct findings *findings, uint32_t id, struct finding **finding)
+{
+    return id_map_item(&findings->at, &findings->all, id, finding, (struct finding){0});
+}
+
+static bool is_known(const struct findings *findings, uint32_t id)
+{
+    uint32_t at = id_map_get(&findings->at, id);
+    return at != NO_ID && findings->all.at[at].known;
+}
+
+static struct error *set_known(struct findings *findings, uint32_t id, bool known)
+{
+    struct finding *finding;
+    TRY(find(findings, id, &finding));
+    reset(finding, known);
+    return NULL;
+}
+
+static struct error *keep(void *context, uint32_t event, const struct record *record)
+{
+    struct finding *finding = context;
+    struct record copy = *record;
+    TRY(vec_reserve(&finding->records, finding->records.len + 1));
+    TRY_ALLOC(*text_of(&copy) = strdup(*text_of(&copy)));
+    finding->records.at[finding->records.len++] = copy;
+    return NULL;
+}
+
+static void open_gap(struct pipeline *pipeline, struct repair *repair, uint64_t until)
+{
+    repair->doubt_until = MAX(repair->doubt_until, until);
+    repair->roll_call_due = true;
+    forget_all(&repair->processes);
+    forget_all(&repair->threads);
+    vec_for_each (process, &pipeline->tasks.processes)
+        vec_free(&process->space);
+}
+
+/* Mappings that the kernel has told of since the gap are newer than /proc's, or the same. */
+static struct error *apply_mappings(struct pipeline *pipeline, uint32_t pid,
+                                    const struct finding *finding)
+{
+    struct process *process;
+    AUTO_VEC address_space told = {0};
+    TRY(tasks_process(&pipeline->tasks, pid, &process));
+    TRY(space_copy(&told, &process->space));
+    vec_for_each (record, &finding->records)
+        TRY(pipeline_handle(pipeline, 0, record));
+    TRY(tasks_process(&pipeline->tasks, pid, &process));
+    vec_for_each (mapping, &told)
+        TRY(space_map(&process->space, mapping));
+    return NULL;
+}
+
+static struct error *mend_process(struct pipeline *pipeline, struct repair *repair,
+                                  const struct record *sample)
+{
+    struct finding *finding;
+    TRY(find(&repair->processes, sample->pid, &finding));
+    if (!finding->known && !finding->due) {
+        TRY(procfs_tell_mappings((pid_t)sample->pid, clock_ns(CLOCK_MONOTONIC),
+                                 &(struct ring_handler){keep, finding}));
+        finding->due = clock_ns(CLOCK_MONOTONIC);
+    } else if (!finding->known && sample->time > finding->due) {
+        TRY(apply_mappings(pipeline, sample->pid, finding));
+        reset(finding, true);
+    }
+    return NULL;
+}
+
+/* The thread keeps its last known name in the table of counts; only its samples go without. */
+static struct error *hide_name(struct tasks *tasks, const struct record *sample, uint64_t time)
+{
+    uint32_t thread;
+    TRY(tasks_thread(tasks, sample->pid, sample->tid, time, &thread));
+    struct task nameless = {thread, 0, tasks->source};
+    uint32_t *task = &tasks->task_of_thread.at[thread];
+    if (*task != NO_ID && !tasks->profile->tasks.at[*task].name)
+        return NULL;
+    return profile_add_task(tasks->profile, &nameless, task);
+}
+
+static struct error *mend_thread(struct pipeline *pipeline, struct repair *repair,
+                                 const struct record *sample)
+{
+    struct finding *finding;
+    uint64_t time = sample->time + pipeline->time_offset;
+    TRY(find(&repair->threads, sample->tid, &finding));
+    if (finding->known)
+        return NULL;
+    if (!finding->due) {
+        struct task_id task = {(pid_t)sample->pid, (pid_t)sample->tid};
+        TRY(procfs_tell_name(task, 0, &(struct ring_handler){keep, finding}));
+        finding->due = clock_ns(CLOCK_MONOTONIC);
+    }
+    const char *name = finding->records.at[0].name;
+    if (sample->time <= finding->due || !*name)
+        return hide_name(&pipeline->tasks, sample, time);
+    TRY(tasks_rename(&pipeline->tasks, sample->pid, sample->tid, name, time));
+    reset(finding, true);
+    return NULL;
+}
+
+static struct error *see_sample(struct pipeline *pipeline, struct repair *repair,
+                                const struct record *sample)
+{
+    TRY(mend_process(pipeline, repair, sample));
+    TRY(mend_thread(pipeline, repair, sample));
+    if (repair->told || is_known(&repair->processes, sample->pid))
+        return NULL;
+    repair->told = true;
+    return profile_add_remark(pipeline->profile,
+                              "mapping records came faster than prof could read them, so some "
+                              "samples have no names or callers; /proc gave those of later ones");
+}
+
+static struct error *call_roll(const struct profile *profile, struct repair *repair)
+{
+    vec_for_each (thread, &profile->threads) {
+        if (!thread->end && syscall(SYS_tgkill, thread->pid, thread->tid, 0) != 0 && errno == ESRCH)
+            TRY(vec_push(&repair->gone, pair_key(thread->pid, thread->tid)));
+    }
+    repair->gone_at = clock_ns(CLOCK_MONOTONIC);
+    repair->roll_call_due = false;
+    return NULL;
+}
+
+/* A thread that is gone, and whose exit has not come by the time that this was seen, lost it. One
+ * that called exec is gone only by its old tid. */
+static struct error *end_the_gone(struct pipeline *pipeline, struct repair *repair)
+{
+    struct tasks *tasks = &pipeline->tasks;
+    vec_for_each (key, &repair->gone) {
+        uint32_t pid = (uint32_t)(*key >> 32), tid = (uint32_t)*key, id = tasks_find(tasks, tid);
+        if (id == NO_ID || tasks->profile->threads.at[id].end ||
+            tasks->profile->threads.at[id].start > repair->gone_at + pipeline->time_offset ||
+            (tid != pid && tasks_find(tasks, pid) == id))
+            continue;
+        TRY(tasks_exit(tasks, pid, tid, repair->doubt_until + pipeline->time_offset));
+        struct process *process;
+        TRY(tasks_process(tasks, pid, &process));
+        if (!process->living)
+            TRY(set_known(&repair->processes, pid, false));
+    }
+    repair->gone.len = 0;
+    return NULL;
+}
+
+static struct error *see_task_record(struct pipeline *pipeline, struct repair *repair,
+                                     const struct record *record)
+{
+    struct findings *processes = &repair->processes, *threads = &repair->threads;
+    struct process *process;
+    switch (record->type) {
+    case PERF_RECORD_COMM:
+        if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+            TRY(set_known(processes, record->pid, true));
+        return set_known(threads, record->tid, true);
+    case PERF_RECORD_FORK:
+        if (record->pid != record->parent.pid)
+            TRY(set_known(processes, record->pid, is_known(processes, record->parent.pid)));
+        return set_known(threads, record->tid, is_known(threads, record->parent.tid));
+    case PERF_RECORD_EXIT: /* The mappings go with the last known thread, but there may be more. */
+        TRY(tasks_process(&pipeline->tasks, record->pid, &process));
+        return process->living > 1 ? NULL : set_known(processes, record->pid, false);
+    default:
+        return NULL;
+    }
+}
+
+struct error *repair_see(struct pipeline *pipeline, struct repair *repair,
+                         const struct record *record, bool *usable)
+{
+    *usable = record->type != RECORD_GAP;
+    if (!*usable) {
+        if (!pipeline->modules.replaying) /* a file can hold any type */
+            open_gap(pipeline, repair, record->lost);
+        return NULL;
+    }
+    /* Within a gap, what another CPU's ring tells may have been overtaken by what was lost. */
+    bool in_gap = record->time <= repair->doubt_until;
+    if (record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2) {
+        *usable = !in_gap;
+        return NULL;
+    }
+    if (record->time > repair->gone_at)
+        TRY(end_the_gone(pipeline, repair));
+    if (repair->roll_call_due && !repair->gone.len && !in_gap)
+        TRY(call_roll(pipeline->profile, repair));
+    if (record->type == PERF_RECORD_SAMPLE)
+        return see_sample(pipeline, repair, record);
+    return in_gap ? NULL : see_task_record(pipeline, repair, record);
+}

@@ -12,21 +12,21 @@ static const char **text_of(struct record *record)
     return record->type == PERF_RECORD_COMM ? &record->name : &record->mapping.path;
 }
 
-static void reset(struct finding *finding, bool known)
+static void reset(struct lookup *lookup, bool known)
 {
-    vec_for_each (record, &finding->records)
+    vec_for_each (record, &lookup->records)
         free((char *)*text_of(record));
-    vec_free(&finding->records);
-    *finding = (struct finding){.known = known};
+    vec_free(&lookup->records);
+    *lookup = (struct lookup){.known = known};
 }
 
-static void forget_all(struct findings *findings)
+static void forget_all(struct lookups *lookups)
 {
-    vec_for_each (finding, &findings->all)
-        reset(finding, false);
-    vec_free(&findings->all);
-    id_map_deinit(&findings->at);
-    *findings = (struct findings){0};
+    vec_for_each (lookup, &lookups->all)
+        reset(lookup, false);
+    vec_free(&lookups->all);
+    id_map_deinit(&lookups->at);
+    *lookups = (struct lookups){0};
 }
 
 void repair_deinit(struct repair *repair)
@@ -36,32 +36,32 @@ void repair_deinit(struct repair *repair)
     vec_free(&repair->gone);
 }
 
-static struct error *find(struct findings *findings, uint32_t id, struct finding **finding)
+static struct error *find(struct lookups *lookups, uint32_t id, struct lookup **lookup)
 {
-    return id_map_item(&findings->at, &findings->all, id, finding, (struct finding){0});
+    return id_map_item(&lookups->at, &lookups->all, id, lookup, (struct lookup){0});
 }
 
-static bool is_known(const struct findings *findings, uint32_t id)
+static bool is_known(const struct lookups *lookups, uint32_t id)
 {
-    uint32_t at = id_map_get(&findings->at, id);
-    return at != NO_ID && findings->all.at[at].known;
+    uint32_t at = id_map_get(&lookups->at, id);
+    return at != NO_ID && lookups->all.at[at].known;
 }
 
-static struct error *set_known(struct findings *findings, uint32_t id, bool known)
+static struct error *set_known(struct lookups *lookups, uint32_t id, bool known)
 {
-    struct finding *finding;
-    TRY(find(findings, id, &finding));
-    reset(finding, known);
+    struct lookup *lookup;
+    TRY(find(lookups, id, &lookup));
+    reset(lookup, known);
     return NULL;
 }
 
 static struct error *keep(void *context, uint32_t event, const struct record *record)
 {
-    struct finding *finding = context;
+    struct lookup *lookup = context;
     struct record copy = *record;
-    TRY(vec_reserve(&finding->records, finding->records.len + 1));
+    TRY(vec_reserve(&lookup->records, lookup->records.len + 1));
     TRY_ALLOC(*text_of(&copy) = strdup(*text_of(&copy)));
-    finding->records.at[finding->records.len++] = copy;
+    lookup->records.at[lookup->records.len++] = copy;
     return NULL;
 }
 
@@ -77,13 +77,13 @@ static void open_gap(struct pipeline *pipeline, struct repair *repair, uint64_t 
 
 /* Mappings that the kernel has told of since the gap are newer than /proc's, or the same. */
 static struct error *apply_mappings(struct pipeline *pipeline, uint32_t pid,
-                                    const struct finding *finding)
+                                    const struct lookup *lookup)
 {
     struct process *process;
     AUTO_VEC address_space told = {0};
     TRY(tasks_process(&pipeline->tasks, pid, &process));
     TRY(space_copy(&told, &process->space));
-    vec_for_each (record, &finding->records)
+    vec_for_each (record, &lookup->records)
         TRY(pipeline_handle(pipeline, 0, record));
     TRY(tasks_process(&pipeline->tasks, pid, &process));
     vec_for_each (mapping, &told)
@@ -94,15 +94,15 @@ static struct error *apply_mappings(struct pipeline *pipeline, uint32_t pid,
 static struct error *mend_process(struct pipeline *pipeline, struct repair *repair,
                                   const struct record *sample)
 {
-    struct finding *finding;
-    TRY(find(&repair->processes, sample->pid, &finding));
-    if (!finding->known && !finding->due) {
+    struct lookup *lookup;
+    TRY(find(&repair->processes, sample->pid, &lookup));
+    if (!lookup->known && !lookup->due) {
         TRY(procfs_tell_mappings((pid_t)sample->pid, clock_ns(CLOCK_MONOTONIC),
-                                 &(struct ring_handler){keep, finding}));
-        finding->due = clock_ns(CLOCK_MONOTONIC);
-    } else if (!finding->known && sample->time > finding->due) {
-        TRY(apply_mappings(pipeline, sample->pid, finding));
-        reset(finding, true);
+                                 &(struct ring_handler){keep, lookup}));
+        lookup->due = clock_ns(CLOCK_MONOTONIC);
+    } else if (!lookup->known && sample->time > lookup->due) {
+        TRY(apply_mappings(pipeline, sample->pid, lookup));
+        reset(lookup, true);
     }
     return NULL;
 }
@@ -122,21 +122,21 @@ static struct error *hide_name(struct tasks *tasks, const struct record *sample,
 static struct error *mend_thread(struct pipeline *pipeline, struct repair *repair,
                                  const struct record *sample)
 {
-    struct finding *finding;
+    struct lookup *lookup;
     uint64_t time = sample->time + pipeline->time_offset;
-    TRY(find(&repair->threads, sample->tid, &finding));
-    if (finding->known)
+    TRY(find(&repair->threads, sample->tid, &lookup));
+    if (lookup->known)
         return NULL;
-    if (!finding->due) {
+    if (!lookup->due) {
         struct task_id task = {(pid_t)sample->pid, (pid_t)sample->tid};
-        TRY(procfs_tell_name(task, 0, &(struct ring_handler){keep, finding}));
-        finding->due = clock_ns(CLOCK_MONOTONIC);
+        TRY(procfs_tell_name(task, 0, &(struct ring_handler){keep, lookup}));
+        lookup->due = clock_ns(CLOCK_MONOTONIC);
     }
-    const char *name = finding->records.at[0].name;
-    if (sample->time <= finding->due || !*name)
+    const char *name = lookup->records.at[0].name;
+    if (sample->time <= lookup->due || !*name)
         return hide_name(&pipeline->tasks, sample, time);
     TRY(tasks_rename(&pipeline->tasks, sample->pid, sample->tid, name, time));
-    reset(finding, true);
+    reset(lookup, true);
     return NULL;
 }
 
@@ -188,7 +188,7 @@ static struct error *end_the_gone(struct pipeline *pipeline, struct repair *repa
 static struct error *see_task_record(struct pipeline *pipeline, struct repair *repair,
                                      const struct record *record)
 {
-    struct findings *processes = &repair->processes, *threads = &repair->threads;
+    struct lookups *processes = &repair->processes, *threads = &repair->threads;
     struct process *process;
     switch (record->type) {
     case PERF_RECORD_COMM:

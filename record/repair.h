@@ -11,20 +11,20 @@
 struct pipeline;
 
 /* What has been learnt of a process's mappings, or of a thread's name, since the last gap. */
-struct finding {
+struct lookup {
     uint64_t due; /* when /proc was read, until the records get there; 0 if it has not been */
     bool known;
     VEC(struct record) records; /* each owns its text */
 };
 
-struct findings {
-    VEC(struct finding) all;
+struct lookups {
+    VEC(struct lookup) all;
     struct id_map at;
 };
 
 struct repair {
     uint64_t doubt_until; /* the end of the last gap; 0 if there has been none */
-    struct findings processes, threads;
+    struct lookups processes, threads;
     u64_vec gone; /* pid and tid of threads that were missing at `gone_at` */
     uint64_t gone_at;
     bool roll_call_due, told;

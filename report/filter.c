@@ -88,6 +88,23 @@ bool time_window_has(const struct time_window *window, uint64_t start, uint64_t 
     return !window->text || (window->to < LEAST_EPOCH_TIME ? since : time) < window->to;
 }
 
+static uint64_t since_epoch(uint64_t bound, uint64_t start)
+{
+    return bound < LEAST_EPOCH_TIME ? start + bound : bound;
+}
+
+bool time_window_clip(const struct time_window *window, uint64_t start, uint64_t *time,
+                      uint64_t *length)
+{
+    uint64_t from = MAX(*time, window->from ? since_epoch(window->from, start) : 0);
+    uint64_t to = *time + MIN(*length, UINT64_MAX - *time);
+    if (window->text)
+        to = MIN(to, since_epoch(window->to, start));
+    *time = from;
+    *length = to - MIN(from, to);
+    return *length > 0;
+}
+
 bool name_list_has(const string_vec *list, const char *name)
 {
     size_t length = strlen(name);

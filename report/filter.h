@@ -34,6 +34,9 @@ bool number_set_has(const number_set *set, uint32_t number);
 /* `text` must outlive the window. */
 MUST_CHECK struct error *time_window_parse(const char *text, struct time_window *window);
 bool time_window_has(const struct time_window *window, uint64_t start, uint64_t time);
+/* Shortens a stretch of time to its part in the window, and returns whether it has one. */
+bool time_window_clip(const struct time_window *window, uint64_t start, uint64_t *time,
+                      uint64_t *length);
 /* True for an empty list. */
 bool name_list_has(const string_vec *list, const char *name);
 

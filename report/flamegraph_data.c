@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "report/flamegraph_paint.h"
 
-enum { MOST_SLOTS = 2000 };
+enum { MOST_SLOTS = 2000, MOST_CELLS_OF_WAITS = 300000 };
 enum call_flag { CALL_INLINED = 1, CALL_INFERRED = 2 };
 
 /* Two made-up routines come before the view's. */
@@ -19,10 +19,16 @@ struct cell {
     uint64_t call, thread, slot, samples, weight;
 };
 
+/* A thread's time in one state, somewhere between two times that count from the first slot. */
+struct stay {
+    uint64_t thread, state, from, to, time;
+};
+
 struct stacks {
     const struct view *view;
     VEC(struct placed_call) calls;
     VEC(struct cell) cells;
+    VEC(struct stay) stays;
     id_vec place_of_call, place_of_routine, routines;
     uint64_t origin, slot_width, slots; /* no slots if there are no times */
     struct buffer text;
@@ -32,6 +38,7 @@ static void stacks_deinit(struct stacks *stacks)
 {
     vec_free(&stacks->calls);
     vec_free(&stacks->cells);
+    vec_free(&stacks->stays);
     vec_free(&stacks->place_of_call);
     vec_free(&stacks->place_of_routine);
     vec_free(&stacks->routines);
@@ -99,6 +106,21 @@ static struct error *place_calls(struct stacks *stacks)
     return NULL;
 }
 
+/* The place of a count's state in the viewer's list, or NO_ID if the timeline has no use for it. */
+static uint32_t state_of(const struct view *view, const struct count *count)
+{
+    static const char *const states[] = {"running", "preempted", "blocked"};
+    const struct event *event = &view->profile->events.at[count->event];
+    if (!(event->flags & EVENT_STATE) || count->owner != COUNT_OF_THREAD || !count->value ||
+        count->to <= count->from || !view_has_thread(view, count->id))
+        return NO_ID;
+    for (uint32_t state = 0; state < ARRAY_SIZE(states); state++) {
+        if (strcmp(profile_string(view->profile, event->name), states[state]) == 0)
+            return state;
+    }
+    return NO_ID;
+}
+
 /* Slots start with the recording, as --time does, and are 1, 2 or 5 times a power of ten wide. */
 static void plan_slots(struct stacks *stacks)
 {
@@ -111,14 +133,21 @@ static void plan_slots(struct stacks *stacks)
         last = MAX(last, sample->time);
         samples++;
     }
+    vec_for_each (count, &view->profile->counts) {
+        if (state_of(view, count) == NO_ID)
+            continue;
+        first = MIN(first, count->from);
+        last = MAX(last, count->to);
+    }
     if (first >= last || samples != view->total.samples)
         return;
     vec_for_each (source, &view->profile->sources) {
         first = source->start ? MIN(first, source->start) : first;
         last = MAX(last, source->end);
     }
-    uint64_t width = NS_PER_US;
-    for (unsigned step = 0; (last - first) / width >= MOST_SLOTS; step++)
+    uint64_t width = NS_PER_US, waits = view_event_is(view, EVENT_WAITS) ? view->total.weight : 0;
+    for (unsigned step = 0;
+         (last - first) / width >= MOST_SLOTS || waits / width > MOST_CELLS_OF_WAITS; step++)
         width = step % 3 == 1 ? width / 2 * 5 : width * 2;
     stacks->origin = first;
     stacks->slot_width = width;
@@ -131,6 +160,34 @@ static int compare_cells(const void *left, const void *right)
     return a->call != b->call       ? COMPARE(a->call, b->call)
            : a->thread != b->thread ? COMPARE(a->thread, b->thread)
                                     : COMPARE(a->slot, b->slot);
+}
+
+/* A wait is spread over the slots that it lasts, and is a sample in the first. */
+static struct error *add_cells(struct stacks *stacks, struct cell cell, uint64_t time)
+{
+    bool lasts = view_event_is(stacks->view, EVENT_WAITS);
+    uint64_t rest = cell.weight, room = stacks->slot_width - time % stacks->slot_width;
+    for (cell.slot = time / stacks->slot_width;; cell.slot++) {
+        cell.weight = lasts && cell.slot + 1 < stacks->slots ? MIN(rest, room) : rest;
+        TRY(vec_push(&stacks->cells, cell));
+        rest -= cell.weight;
+        if (!rest)
+            return NULL;
+        cell.samples = 0;
+        room = stacks->slot_width;
+    }
+}
+
+static struct error *collect_stays(struct stacks *stacks)
+{
+    vec_for_each (count, &stacks->view->profile->counts) {
+        uint32_t state = stacks->slots ? state_of(stacks->view, count) : NO_ID;
+        if (state != NO_ID)
+            TRY(vec_push(&stacks->stays,
+                         (struct stay){count->id, state, count->from - stacks->origin,
+                                       count->to - stacks->origin, count->value}));
+    }
+    return NULL;
 }
 
 static struct error *collect_cells(struct stacks *stacks)
@@ -148,10 +205,9 @@ static struct error *collect_cells(struct stacks *stacks)
     vec_for_each (sample, &view->tally->samples) {
         if (!view_has_sample(view, sample))
             continue;
-        uint64_t slot = (sample->time - stacks->origin) / stacks->slot_width;
-        TRY(vec_push(&stacks->cells,
-                     (struct cell){places[view->call_of_stack.at[sample->stack]],
-                                   tasks[sample->task].thread, slot, 1, sample->weight}));
+        struct cell cell = {places[view->call_of_stack.at[sample->stack]],
+                            tasks[sample->task].thread, 0, 1, sample->weight};
+        TRY(add_cells(stacks, cell, sample->time - stacks->origin));
     }
     return NULL;
 }
@@ -242,6 +298,13 @@ static void put_columns(const struct stacks *stacks, struct json *json)
     PUT_COLUMN(json, &stacks->cells, samples);
     PUT_COLUMN(json, &stacks->cells, weight);
     json_end_object(json);
+    json_begin_object(json, "stays");
+    PUT_COLUMN(json, &stacks->stays, thread);
+    PUT_COLUMN(json, &stacks->stays, state);
+    PUT_COLUMN(json, &stacks->stays, from);
+    PUT_COLUMN(json, &stacks->stays, to);
+    PUT_COLUMN(json, &stacks->stays, time);
+    json_end_object(json);
 }
 
 struct error *flamegraph_stacks_json(const struct view *view, bool timed, const char *key,
@@ -252,12 +315,13 @@ struct error *flamegraph_stacks_json(const struct view *view, bool timed, const 
     if (timed)
         plan_slots(&stacks);
     TRY(collect_cells(&stacks));
+    TRY(collect_stays(&stacks));
     merge_cells(&stacks);
 
     json_begin_object(json, key);
     put_name(&stacks, json, "event", view_event_name(view));
-    json_bool(json, "clock",
-              view->event != NO_ID && view->profile->events.at[view->event].flags & EVENT_CLOCK);
+    json_bool(json, "clock", view_event_is(view, EVENT_CLOCK));
+    json_bool(json, "waits", view_event_is(view, EVENT_WAITS));
     json_number(json, "effectiveSamples", cost_effective_samples(&view->total));
     json_uint(json, "slots", stacks.slots);
     json_uint(json, "slotWidth", stacks.slot_width);

@@ -323,6 +323,8 @@ static struct error *build(struct ledger *ledger, const struct profile *profile,
         if (preferred && ledger_cell_known(total) && total->value)
             ledger->main_event = event;
     }
+    if (view && view_event_is(view, EVENT_WAITS)) /* no count says who has most of it */
+        ledger->main_event = NO_ID;
     vec_sort_with(&ledger->rows, compare_rows, &ledger->main_event);
     return add_processes(ledger);
 }

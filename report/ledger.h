@@ -41,7 +41,7 @@ struct ledger {
     size_t cpus, threads;        /* how many of the rows are each */
     struct ledger_groups processes;
     struct ledger_row total; /* with a filter on threads, of those that it keeps */
-    uint32_t main_event;     /* what rows are ranked by; NO_ID if nothing was counted */
+    uint32_t main_event;     /* what rows are ranked by; NO_ID for their samples */
     bool unbalanced;         /* the rows in the file did not add up to its total */
     struct ledger_cell *cells;
 };

@@ -124,7 +124,8 @@ static void add_share(struct layout *layout, const struct ledger_row *row)
         table_cell(&layout->table, "%s%.2f%%", exact ? "" : rough,
                    share_of(part->value, total->value));
     } else if (row->sampled.samples) {
-        table_cell(&layout->table, "%s%.2f%%", rough,
+        bool timed = layout->view && view_event_is(layout->view, EVENT_TIMED);
+        table_cell(&layout->table, "%s%.2f%%", timed ? "" : rough,
                    share_of(row->sampled.weight, ledger->total.sampled.weight));
     } else {
         table_cell(&layout->table, "%s", layout->separated ? "" : "-");

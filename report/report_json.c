@@ -28,12 +28,28 @@ static void write_rows(const struct report *report, struct json *json)
     json_end_array(json);
 }
 
-static void write_share(const char *parent, const struct cost *cost, const struct cost *whole,
-                        struct json *json)
+static void write_losses(const struct profile *profile, struct json *json)
+{
+    static const char *const keys[LOSS_KINDS] = {
+        [LOSS_SAMPLES] = "samples",
+        [LOSS_TASK_RECORDS] = "task_records",
+        [LOSS_COUNT_RECORDS] = "count_records",
+        [LOSS_THROTTLES] = "throttles",
+        [LOSS_SWITCHES] = "switches",
+        [LOSS_WAIT_STACKS] = "wait_stacks",
+    };
+    json_begin_object(json, "losses");
+    for (unsigned kind = 0; kind < LOSS_KINDS; kind++)
+        json_uint(json, keys[kind], profile->losses[kind]);
+    json_end_object(json);
+}
+
+static void write_share(const struct view *view, const char *parent, const struct cost *cost,
+                        const struct cost *whole, struct json *json)
 {
     json_string(json, "parent", parent);
     json_number(json, "total", share_of(cost->weight, whole->weight));
-    json_number(json, "margin", share_margin(cost->weight, whole));
+    json_number(json, "margin", view_margin(view, cost->weight, whole));
     json_uint(json, "samples", cost->samples);
     json_uint(json, "weight", cost->weight);
 }
@@ -43,7 +59,8 @@ static void write_parents(const struct rollup *rollup, const struct view *view, 
     json_begin_array(json, "parents");
     for (size_t i = 0; i < rollup->parents.len && rollup_shows(rollup, i); i++) {
         json_begin_object(json, NULL);
-        write_share(rollup->parents.at[i].name, &rollup->parents.at[i].cost, &view->total, json);
+        write_share(view, rollup->parents.at[i].name, &rollup->parents.at[i].cost, &view->total,
+                    json);
         json_end_object(json);
     }
     json_end_array(json);
@@ -60,7 +77,8 @@ static void write_parts(const struct report *report, struct json *json)
         json_uint(json, "pid", thread->pid);
         json_uint(json, "tid", thread->tid);
         json_string(json, "name", profile_string(profile, thread->name));
-        write_share(report->rollup.parents.at[part->parent].name, &part->cost, &part->whole, json);
+        write_share(report->view, report->rollup.parents.at[part->parent].name, &part->cost,
+                    &part->whole, json);
         json_end_object(json);
     }
     json_end_array(json);
@@ -110,6 +128,7 @@ void report_json(const struct report *report, FILE *out)
         json_uint(&json, "unfiltered_samples", view->unfiltered.samples);
     json_uint(&json, "recordings", profile->sources.len);
     json_uint(&json, "lost", profile->losses[LOSS_SAMPLES]);
+    write_losses(profile, &json);
     json_bool(&json, "finished", profile_finished(profile));
 
     json_begin_object(&json, "stacks");

@@ -63,7 +63,7 @@ static void add_parent(struct table *table, const struct report *report,
     table_share(table, share);
     if (!matched)
         table_style(table, STYLE_PLAIN);
-    table_cell(table, "±%.2f", share_margin(cost->weight, whole));
+    table_cell(table, "±%.2f", view_margin(report->view, cost->weight, whole));
     if (report->options->show_samples || report->options->separated)
         table_cell(table, "%s", text_count(cost->samples).text);
     table_bar(table, matched ? share : 0, share);
@@ -282,6 +282,11 @@ struct error *report_text(const struct report *report, const struct screen *scre
         TRY(print_section(report, screen, print_rows));
     if (sampled && options->tree.direction)
         TRY(print_section(report, screen, report_tree));
+    if ((report->overview || options->threads) && !view_event_is(view, EVENT_WAITS) &&
+        find_event(view->profile, NULL, EVENT_WAITS) != NO_ID)
+        TRY(screen_footnote(
+            screen,
+            "-e off-cpu shows where threads waited, and -e wall adds that to where they ran."));
     if (!sampled || !report->overview || !screen->width)
         return NULL;
     fputc('\n', screen->out);

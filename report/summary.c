@@ -5,7 +5,8 @@
 
 #include <math.h>
 
-static void summarize_ends(const uint64_t ends[STACK_ROOTS], uint64_t samples, struct buffer *out)
+static void summarize_ends(const uint64_t ends[STACK_ROOTS], uint64_t samples,
+                           struct short_text (*amount)(uint64_t), struct buffer *out)
 {
     /* Rounded down, so that 100% means all. */
     buffer_printf(out, ", %.1f%% whole stacks",
@@ -16,10 +17,34 @@ static void summarize_ends(const uint64_t ends[STACK_ROOTS], uint64_t samples, s
     for (unsigned end = STACK_CUT; end < STACK_ROOTS; end++) {
         if (!ends[end])
             continue;
-        buffer_printf(out, "%s%s %s", separator, text_count(ends[end]).text, stack_end_reason(end));
+        buffer_printf(out, "%s%s %s", separator, amount(ends[end]).text, stack_end_reason(end));
         separator = "; ";
     }
     buffer_add_text(out, *separator == ';' ? ")" : "");
+}
+
+static void summarize_losses(const struct profile *profile, struct buffer *out)
+{
+    size_t before = out->len;
+    for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
+        if (profile->losses[kind])
+            buffer_printf(out, ", %s %s", text_count(profile->losses[kind]).text,
+                          loss_kind_name(kind));
+    }
+    buffer_add_text(out, out->len == before ? ", none lost" : "");
+}
+
+/* Waits differ so much in length that their number says little. */
+static void summarize_waits(const struct view *view, struct buffer *out)
+{
+    uint64_t ends[STACK_ROOTS];
+    for (size_t end = 0; end < STACK_ROOTS; end++)
+        ends[end] = view->ends[end].weight;
+    buffer_printf(out, "%s of %s time in all threads", text_duration(view->total.weight).text,
+                  view_event_name(view));
+    if (view->total.weight)
+        summarize_ends(ends, view->total.weight, text_duration, out);
+    summarize_losses(view->profile, out);
 }
 
 void summarize_samples(const struct profile *profile, uint32_t event,
@@ -33,14 +58,8 @@ void summarize_samples(const struct profile *profile, uint32_t event,
         buffer_printf(out, " of %s%s", profile_string(profile, profile->events.at[event].name),
                       event_scope_suffix(&profile->events.at[event], EVENT_USER_SAMPLES));
     if (samples)
-        summarize_ends(ends, samples, out);
-    size_t before = out->len;
-    for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
-        if (profile->losses[kind])
-            buffer_printf(out, ", %s %s", text_count(profile->losses[kind]).text,
-                          loss_kind_name(kind));
-    }
-    buffer_add_text(out, out->len == before ? ", none lost" : "");
+        summarize_ends(ends, samples, text_count, out);
+    summarize_losses(profile, out);
 }
 
 struct error *summarize_sources(const struct profile *profile, struct buffer *out)
@@ -101,7 +120,10 @@ struct error *summarize_view(const struct view *view, struct buffer *out)
     uint64_t ends[STACK_ROOTS];
     for (size_t end = 0; end < STACK_ROOTS; end++)
         ends[end] = view->ends[end].samples;
-    summarize_samples(profile, view->event, ends, &line);
+    if (view_event_is(view, EVENT_WAITS))
+        summarize_waits(view, &line);
+    else
+        summarize_samples(profile, view->event, ends, &line);
     end_line(&line, out);
     if (filter_selects_threads(filter) || filter_narrows_samples(filter)) {
         summarize_filter(view, &line);

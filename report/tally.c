@@ -22,19 +22,38 @@ struct error *weights_overflow(void)
                                      "Read fewer files at once, or scale them down.");
 }
 
-static bool is_wanted(const struct tally *tally, const struct sample *sample)
+/* NULL unless the sample's event has waits. */
+static const struct event *waiting_event(const struct tally *tally, const struct sample *sample)
+{
+    const struct profile *profile = tally->profile;
+    if (!profile || sample->event >= profile->events.len)
+        return NULL;
+    const struct event *event = &profile->events.at[sample->event];
+    return event->flags & EVENT_WAITS ? event : NULL;
+}
+
+/* A wait is shortened to the time that is wanted. */
+static bool is_wanted(const struct tally *tally, struct sample *sample)
 {
     const struct filter *filter = tally->filter;
     if (!filter || (!filter->cpus.len && !filter->time.text))
         return true;
     uint64_t start = tally->profile->sources.len ? tally->profile->sources.at[0].start : 0;
     return number_set_has(&filter->cpus, sample->cpu) &&
-           time_window_has(&filter->time, start, sample->time);
+           (waiting_event(tally, sample)
+                ? time_window_clip(&filter->time, start, &sample->time, &sample->weight)
+                : time_window_has(&filter->time, start, sample->time));
 }
 
-static struct cost cost_of(const struct sample *sample)
+/* A wait was timed, so it is at least as sure as the samples that a clock would have taken of it.
+ */
+static struct cost cost_of(const struct tally *tally, const struct sample *sample)
 {
-    return (struct cost){1, sample->weight, (double)sample->weight * (double)sample->weight};
+    const struct event *event = waiting_event(tally, sample);
+    uint64_t grain = sample->weight;
+    if (event && (event->period || event->frequency))
+        grain = event->period ? event->period : NS_PER_S / event->frequency;
+    return (struct cost){1, sample->weight, (double)sample->weight * (double)grain};
 }
 
 /* Nearly all the time goes to two cache misses for each sample, which a batch lets overlap. */
@@ -67,7 +86,7 @@ struct error *tally_flush(struct tally *tally)
             known->stack == sample->stack && known->task == sample->task &&
                 known->event == sample->event && known->cpu == sample->cpu,
             (struct tally_entry){sample->event, sample->task, sample->stack, sample->cpu, {0}}));
-        const struct cost cost = cost_of(sample);
+        const struct cost cost = cost_of(tally, sample);
         struct cost *sum = &tally->entries.at[at].cost;
         if (sum->weight + cost.weight < cost.weight)
             return weights_overflow();
@@ -76,15 +95,20 @@ struct error *tally_flush(struct tally *tally)
     return NULL;
 }
 
-static struct error *add_sample(void *context, const struct sample *sample)
+static struct error *add_sample(void *context, const struct sample *whole)
 {
     struct tally *tally = context;
-    if (!is_wanted(tally, sample)) {
-        const struct cost cost = cost_of(sample);
+    struct sample kept = *whole, *sample = &kept;
+    bool wanted = is_wanted(tally, sample);
+    if (!wanted || kept.weight != whole->weight) {
+        struct cost cost = cost_of(tally, whole);
+        if (wanted)
+            cost = (struct cost){.weight = whole->weight - kept.weight};
         TRY(vec_extend(&tally->dropped, (size_t)sample->event + 1, 0));
         cost_add(&tally->dropped.at[sample->event], &cost);
-        return NULL;
     }
+    if (!wanted)
+        return NULL;
     if (tally->keep_samples)
         TRY(vec_push(&tally->samples, *sample));
     tally->batch[tally->waiting++] = *sample;

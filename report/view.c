@@ -40,6 +40,11 @@ static struct error *choose_event(struct view *view)
         view->event = find_event(profile, NULL, EVENT_SAMPLED);
         return NULL;
     }
+    if (strcasecmp(wanted, "off-cpu") == 0 || strcasecmp(wanted, "wall") == 0)
+        return error_new(ERROR_NOT_FOUND,
+                         "%s was not recorded\nIt needs prof record --off-cpu, without -n, as root "
+                         "or with kernel.perf_event_paranoid=1.",
+                         wanted);
     AUTO_BUFFER struct buffer sampled = {0};
     vec_for_each (event, &profile->events) {
         if (event->flags & EVENT_SAMPLED)
@@ -327,11 +332,19 @@ const char *view_event_name(const struct view *view)
     return profile_string(view->profile, view->profile->events.at[view->event].name);
 }
 
+bool view_event_is(const struct view *view, enum event_flag flag)
+{
+    return view->event != NO_ID && (view->profile->events.at[view->event].flags & flag);
+}
+
+double view_margin(const struct view *view, uint64_t weight, const struct cost *whole)
+{
+    return view_event_is(view, EVENT_TIMED) ? 0 : share_margin(weight, whole);
+}
+
 struct short_text view_weight_text(const struct view *view, uint64_t weight)
 {
-    bool clock =
-        view->event != NO_ID && (view->profile->events.at[view->event].flags & EVENT_CLOCK);
-    return clock ? text_duration(weight) : text_count(weight);
+    return view_event_is(view, EVENT_CLOCK) ? text_duration(weight) : text_count(weight);
 }
 
 struct cost view_cut(const struct view *view)

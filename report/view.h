@@ -79,6 +79,10 @@ const struct frame *view_frames(const struct view *view, uint32_t location, size
 const struct thread *view_thread_of(const struct view *view, uint32_t task);
 /* "" if nothing was sampled. */
 const char *view_event_name(const struct view *view);
+/* Whether the view's event has a flag; false if nothing was sampled. */
+bool view_event_is(const struct view *view, enum event_flag flag);
+/* The sampling error of a share, as share_margin() gives it; 0 if all weights were measured. */
+double view_margin(const struct view *view, uint64_t weight, const struct cost *whole);
 /* A weight as a person reads it: a time for a clock event, and otherwise a count. */
 struct short_text view_weight_text(const struct view *view, uint64_t weight);
 /* The samples whose stacks were cut, for any reason. */

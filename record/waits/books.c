@@ -27,14 +27,6 @@ void books_deinit(struct books *books)
     id_map_deinit(&books->sheet_of_tid);
 }
 
-void books_enable(struct books *books, bool enable, uint64_t time)
-{
-    if (enable == books->measuring)
-        books->toggle_at = 0;
-    else if (!books->toggle_at)
-        books->toggle_at = time;
-}
-
 /* `last` writes the zeros too, so that every state has a count that reaches the thread's end. */
 static struct error *write_sheet(struct books *books, struct timesheet *sheet, bool last)
 {
@@ -126,6 +118,15 @@ static struct error *reach(struct books *books, uint64_t time)
         books->toggle_at = 0;
     }
     return time >= books->sweep_at ? sweep(books, time, false) : NULL;
+}
+
+struct error *books_enable(struct books *books, bool enable, uint64_t time)
+{
+    if (books->toggle_at && enable == books->measuring) /* no record has come since the last */
+        TRY(reach(books, books->toggle_at));
+    if (!books->toggle_at && enable != books->measuring)
+        books->toggle_at = time;
+    return NULL;
 }
 
 static struct timesheet *find_sheet(const struct books *books, uint32_t tid)

@@ -53,7 +53,7 @@ struct books {
 void books_open(struct books *books, uint64_t time);
 void books_deinit(struct books *books);
 /* Takes effect when the records reach `time`. */
-void books_enable(struct books *books, bool enable, uint64_t time);
+MUST_CHECK struct error *books_enable(struct books *books, bool enable, uint64_t time);
 
 /* A thread that was there at the start, as it was found at `time`. */
 MUST_CHECK struct error *books_guess(struct books *books, uint32_t pid, uint32_t tid,

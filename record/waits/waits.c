@@ -21,6 +21,7 @@ struct waits {
     struct books books;
     VEC(struct switch_ring) rings;
     uint64_t lost_task_records;
+    struct error *failure;
 
     uint32_t off_cpu, wall; /* events; NO_ID without stacks */
     uint32_t clock;         /* the user's event that `wall` repeats, or NO_ID to sample its own */
@@ -136,6 +137,7 @@ void waits_destroy(struct waits *waits)
 {
     if (!waits)
         return;
+    error_destroy(waits->failure);
     books_deinit(&waits->books);
     vec_free(&waits->rings);
     free(waits);
@@ -320,7 +322,7 @@ struct error *waits_start(struct waits *waits, uint64_t time)
 void waits_enable(struct waits *waits, bool enable, uint64_t time)
 {
     if (waits)
-        books_enable(&waits->books, enable, time);
+        waits->failure = error_first(waits->failure, books_enable(&waits->books, enable, time));
 }
 
 struct error *waits_see_record(struct waits *waits, const struct record *record)
@@ -347,6 +349,7 @@ struct error *waits_close_books(struct waits *waits, uint64_t time)
 {
     if (!waits)
         return NULL;
+    TRY(TAKE(waits->failure));
     vec_for_each (ring, &waits->rings)
         TRY(check_ring(waits, ring, time));
     TRY(check_task_records(waits, time));

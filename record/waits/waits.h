@@ -21,7 +21,7 @@ MUST_CHECK struct error *waits_open(struct waits *waits, const struct sampler_se
                                     const struct ring_plan *plan);
 /* Call this once the pipeline knows the watched threads, before any record is drained. */
 MUST_CHECK struct error *waits_start(struct waits *waits, uint64_t time);
-/* Starts or pauses the measuring, from `time` on. */
+/* Starts or pauses the measuring, from `time` on. A failure is told when the books close. */
 void waits_enable(struct waits *waits, bool enable, uint64_t time);
 
 /* These take each record about threads after the pipeline has, and each of its samples. */

@@ -17,6 +17,7 @@
  * @typedef {object} StacksData
  * @property {string} event
  * @property {boolean} clock weights are nanoseconds
+ * @property {boolean} waits a sample may last many slots, and is counted only in its first
  * @property {number} effectiveSamples
  * @property {number} slots how many stretches the time is divided into; 0 without times
  * @property {number} slotWidth in nanoseconds
@@ -25,6 +26,8 @@
  * @property {Record<"depth" | "routine" | "flags", number[]>} calls the tree, depth first
  * @property {Record<"call" | "thread" | "slot" | "samples" | "weight", number[]>} cells
  *   the cost of each stack in each thread and slot, sorted in that order
+ * @property {Record<"thread" | "state" | "from" | "to" | "time", number[]>} stays
+ *   how long a thread was in one of STATES between two times; all in nanoseconds
  */
 
 /**
@@ -54,6 +57,7 @@
 
 /** @typedef {Record<string, Count | undefined>} Counts */
 
+export const STATES = ["running", "preempted", "blocked"];
 export const ROUTINE_ALL = 0;
 export const ROUTINE_CUT = 1;
 export const CALL_INLINED = 1;

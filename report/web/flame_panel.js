@@ -95,7 +95,8 @@ export class FlamePanel {
 
   #moved() {
     const { current, focus, painter } = this.view;
-    const facts = current.samples ? painter.describe(current).join(" · ") : "no samples";
+    const any = current.samples || current.weight;
+    const facts = any ? painter.describe(current).join(" · ") : "no samples";
     this.#details.replaceChildren(html("strong", {}, current.name), html("span", {}, facts));
     this.#reset.disabled = !focus.parent;
   }

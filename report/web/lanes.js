@@ -1,5 +1,6 @@
 // What the timeline's lanes show. A lane is a list of layers, stacked from the bottom; a layer is a
 // CSS class and an amount for each bin of time: the mean of the slots in that bin.
+import { STATES } from "./data.js";
 import { svg } from "./dom.js";
 
 /** @import { Search, Stacks } from "./stacks.js" */
@@ -17,7 +18,35 @@ const SAMPLES_IN_FULL_BIN = 16;
  */
 export function slotsInBin(stacks, samples) {
   const bins = Math.min(MOST_BINS, Math.max(40, samples / SAMPLES_IN_FULL_BIN));
-  return Math.ceil(stacks.data.slots / bins);
+  return Math.ceil(stacks.data.slots / (stacks.data.waits ? MOST_BINS : bins));
+}
+
+/**
+ * The part of the time that each of `threads` spent in each state, and then the same for all.
+ * @param {Stacks} stacks
+ * @param {number[]} threads
+ * @param {number} binSlots
+ * @returns {Layer[][]}
+ */
+export function stateLayers(stacks, threads, binSlots) {
+  const { stays, slots, slotWidth } = stacks.data;
+  const bins = Math.ceil(slots / binSlots);
+  const width = binSlots * slotWidth;
+  const lanes = Array.from({ length: threads.length + 1 }, () =>
+    STATES.map((className) => ({ className, amounts: new Float64Array(bins) })),
+  );
+  const laneOf = new Map(threads.map((thread, place) => [thread, lanes[place]]));
+  stays.thread.forEach((thread, stay) => {
+    const [state, from, to] = [stays.state[stay], stays.from[stay], stays.to[stay]];
+    const lane = laneOf.get(thread);
+    for (let bin = Math.floor(from / width); bin < bins && bin * width < to; bin++) {
+      const overlap = Math.min(to, (bin + 1) * width) - Math.max(from, bin * width);
+      const amount = (stays.time[stay] / (to - from)) * (overlap / width);
+      if (lane) lane[state].amounts[bin] += amount;
+      lanes[threads.length][state].amounts[bin] += amount;
+    }
+  });
+  return lanes;
 }
 
 /**

@@ -64,7 +64,8 @@ export class Painter {
     const { data, routines } = this.tree.stacks;
     const whole = this.tree.root.weight;
     const amount = data.clock ? formatDuration(frame.weight) : formatCount(frame.weight);
-    const cost = [formatShare(frame.weight, whole), formatSamples(frame.samples)];
+    const cost = [formatShare(frame.weight, whole)];
+    if (!data.waits) cost.push(formatSamples(frame.samples));
     if (frame.weight !== frame.samples) cost.push(`${amount} of ${data.event}`);
     const facts = [cost.join(", ")];
     if (this.old) {

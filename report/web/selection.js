@@ -49,7 +49,7 @@ export class Selected {
   }
 
   get effectiveSamples() {
-    return (this.stacks.data.effectiveSamples * this.total.samples) / this.unfiltered.samples;
+    return (this.stacks.data.effectiveSamples * this.total.weight) / this.unfiltered.weight;
   }
 
   /** @param {Uint8Array} calls which stacks to count */

@@ -1,6 +1,6 @@
 // Says what is selected, and lets the stretch of time be typed.
 import { button, html } from "./dom.js";
-import { formatCount, formatSamples, formatShare } from "./format.js";
+import { formatCount, formatDuration, formatSamples, formatShare } from "./format.js";
 import { NO_FILTER } from "./selection.js";
 
 /** @import { Filter, Selected } from "./selection.js" */
@@ -47,7 +47,7 @@ export class SelectionBar {
     const [first] = filter.threads;
     const many = filter.threads.size ? formatCount(filter.threads.size) : "all";
     this.#summary.textContent =
-      `${formatSamples(total.samples)} in ` +
+      `${stacks.data.waits ? formatDuration(total.weight) : formatSamples(total.samples)} in ` +
       (filter.threads.size === 1 ? threads[first].name : `${many} threads`) +
       `, ${formatShare(total.weight, unfiltered.weight)} of the profile. Shares are of these.`;
   }

@@ -1,8 +1,9 @@
 // A lane for each thread under a time axis. Dragging selects a stretch of time, in the lanes that
 // the drag crosses; a thread's name selects the thread.
+import { STATES } from "./data.js";
 import { button, html, svg } from "./dom.js";
 import { formatCount } from "./format.js";
-import { layerPaths, peakOf, sampleLayers, slotsInBin } from "./lanes.js";
+import { layerPaths, peakOf, sampleLayers, slotsInBin, stateLayers } from "./lanes.js";
 
 /** @import { Filter, Selected } from "./selection.js" */
 /** @import { Search } from "./stacks.js" */
@@ -14,6 +15,7 @@ import { layerPaths, peakOf, sampleLayers, slotsInBin } from "./lanes.js";
  * @property {HTMLElement} label
  * @property {HTMLElement} track
  * @property {SVGElement} layers
+ * @property {SVGElement} states
  */
 
 const MOST_LANES = 100;
@@ -32,6 +34,11 @@ function axisOf(duration) {
   return html("div", { class: "axis", "aria-hidden": "true" }, ...ticks);
 }
 
+function stateLegend() {
+  const items = STATES.map((state) => html("span", { class: state }, state));
+  return html("div", { class: "states" }, "Under each lane:", ...items);
+}
+
 export class Timeline {
   /** @type {Search | null} */
   #search = null;
@@ -42,7 +49,7 @@ export class Timeline {
    * @param {(thread: number) => void} toggle
    */
   constructor(all, select, toggle) {
-    const { threads, slots, slotWidth } = all.stacks.data;
+    const { threads, slots, slotWidth, stays } = all.stacks.data;
     this.stacks = all.stacks;
     this.filter = all.filter;
     this.select = select;
@@ -53,7 +60,9 @@ export class Timeline {
       costs[all.thread[item]].samples += all.samples[item];
       costs[all.thread[item]].weight += all.weight[item];
     }
-    const sampled = costs.filter((cost) => cost.samples).sort((a, b) => b.weight - a.weight);
+    const timed = new Set(stays.thread);
+    const sampled = costs.filter((cost) => cost.samples || timed.has(cost.thread));
+    sampled.sort((a, b) => b.weight - a.weight);
     this.threads = sampled.slice(0, MOST_LANES).map((cost) => cost.thread);
     this.binSlots = slotsInBin(all.stacks, sampled[0].samples);
     this.lanes = [...(sampled.length > 1 ? [null] : []), ...this.threads].map((thread) =>
@@ -67,6 +76,19 @@ export class Timeline {
     }
     const attributes = { id: "timeline", "aria-label": "Timeline" };
     this.element = html("section", attributes, axisOf(slots * slotWidth), list);
+    if (timed.size) this.#drawStates();
+  }
+
+  /** A strip under each lane's samples. */
+  #drawStates() {
+    const binSlots = slotsInBin(this.stacks, Infinity);
+    const layers = stateLayers(this.stacks, this.threads, binSlots);
+    for (const { thread, states, layers: samples } of this.lanes) {
+      const own = layers[thread === null ? this.threads.length : this.threads.indexOf(thread)];
+      states.append(...layerPaths(own, binSlots, thread === null ? peakOf(own) : 1));
+      samples.setAttribute("transform", "scale(1 0.6)");
+    }
+    this.element.append(stateLegend());
   }
 
   /**
@@ -108,9 +130,11 @@ export class Timeline {
     const width = Math.max(0, (about?.end ?? slots * slotWidth) / slotWidth - born);
     const life = svg("rect", { class: "life", x: born, width, height: 100 });
     const layers = svg("g");
+    const states = svg("g", { transform: "translate(0 64) scale(1 0.36)" });
     const box = { viewBox: `0 0 ${slots} 100`, preserveAspectRatio: "none", "aria-hidden": "true" };
-    const track = html("div", { class: "track" }, svg("svg", box, life, layers));
-    const lane = { thread, label, track, layers, element: html("div", {}, label, track) };
+    const track = html("div", { class: "track" }, svg("svg", box, life, layers, states));
+    const element = html("div", {}, label, track);
+    const lane = { thread, label, track, layers, states, element };
     track.addEventListener("pointerdown", (event) => this.#drag(lane, event));
     return lane;
   }

@@ -13,6 +13,7 @@ struct previous {
 };
 
 struct thread_state {
+    uint32_t number; /* in the file */
     uint32_t name;
     uint64_t end;
 };
@@ -25,7 +26,8 @@ struct writer {
     struct buffer raw, stored; /* a chunk being built; chunks not yet written */
     struct previous previous;
     uint64_t size, chunks;
-    size_t written[CHUNK_KINDS]; /* items */
+    size_t written[CHUNK_KINDS];   /* items */
+    size_t forgotten[CHUNK_KINDS]; /* of those, how many the profile no longer has */
 
     VEC(struct sample) samples;
     VEC(struct thread_state) thread_states; /* as the file has them */
@@ -47,6 +49,11 @@ static void put_delta(struct writer *writer, uint64_t value, uint64_t *previous)
 static void put_time(struct writer *writer, uint64_t time)
 {
     put_delta(writer, time, &writer->previous.time);
+}
+
+static void put_thread(struct writer *writer, uint32_t thread)
+{
+    put(writer, writer->thread_states.at[thread].number);
 }
 
 static void encode_string(struct writer *writer, size_t item)
@@ -121,14 +128,14 @@ static void encode_thread_state(struct writer *writer, size_t item)
 {
     uint32_t id = writer->changed_threads.at[item];
     const struct thread *thread = &writer->profile->threads.at[id];
-    put(writer, id);
+    put_thread(writer, id);
     put(writer, thread->name);
     put(writer, thread->end ? thread->end - thread->start + 1 : 0);
 }
 
 static void encode_task(struct writer *writer, size_t item)
 {
-    put(writer, writer->profile->tasks.at[item].thread);
+    put_thread(writer, writer->profile->tasks.at[item].thread);
     put(writer, writer->profile->tasks.at[item].name);
 }
 
@@ -136,7 +143,7 @@ static void encode_sample(struct writer *writer, size_t item)
 {
     const struct sample *sample = &writer->samples.at[item];
     put(writer, sample->event);
-    put(writer, sample->task);
+    put(writer, sample->task + writer->forgotten[CHUNK_TASKS]);
     put(writer, (uint32_t)(sample->cpu + 1));
     put_delta(writer, sample->weight, &writer->previous.weight);
     put_time(writer, sample->time / NS_PER_US);
@@ -147,7 +154,10 @@ static void encode_count(struct writer *writer, size_t item)
 {
     const struct count *count = &writer->profile->counts.at[item];
     put(writer, count->owner);
-    put(writer, count->id);
+    if (count->owner == COUNT_OF_THREAD)
+        put_thread(writer, count->id);
+    else
+        put(writer, count->id);
     put(writer, count->event);
     put(writer, count->status);
     put_time(writer, count->from);
@@ -259,20 +269,23 @@ static struct error *add_items(struct writer *writer, enum chunk_kind kind, enco
 static struct error *add_new(struct writer *writer, enum chunk_kind kind, encoder *encode,
                              size_t size)
 {
-    return add_items(writer, kind, encode, writer->written[kind], size);
+    return add_items(writer, kind, encode, writer->written[kind] - writer->forgotten[kind], size);
 }
 
 static struct error *add_thread_states(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
-    TRY(vec_extend(&writer->thread_states, profile->threads.len, 0));
+    while (writer->thread_states.len < profile->threads.len) {
+        size_t number = writer->thread_states.len + writer->forgotten[CHUNK_THREADS];
+        TRY(vec_push(&writer->thread_states, (struct thread_state){(uint32_t)number}));
+    }
     writer->changed_threads.len = 0;
     for (uint32_t id = 0; id < profile->threads.len; id++) {
         const struct thread *thread = &profile->threads.at[id];
         struct thread_state *state = &writer->thread_states.at[id];
         if (state->name == thread->name && state->end == thread->end)
             continue;
-        *state = (struct thread_state){thread->name, thread->end};
+        *state = (struct thread_state){state->number, thread->name, thread->end};
         TRY(vec_push(&writer->changed_threads, id));
     }
     return add_items(writer, CHUNK_THREAD_STATES, encode_thread_state, 0,
@@ -344,6 +357,28 @@ struct sample_sink writer_sink(struct writer *writer)
 uint64_t writer_size(const struct writer *writer)
 {
     return writer->size;
+}
+
+void writer_forget_counts(struct writer *writer)
+{
+    writer->forgotten[CHUNK_COUNTS] = writer->written[CHUNK_COUNTS];
+}
+
+void writer_renumber(struct writer *writer, const id_vec *new_ids)
+{
+    size_t kept = 0;
+    for (size_t id = 0; id < new_ids->len; id++) {
+        if (new_ids->at[id] != NO_ID)
+            writer->thread_states.at[kept++] = writer->thread_states.at[id];
+    }
+    writer->thread_states.len = kept;
+    writer->forgotten[CHUNK_THREADS] = writer->written[CHUNK_THREADS] - kept;
+    writer->forgotten[CHUNK_TASKS] = writer->written[CHUNK_TASKS];
+}
+
+void writer_follow(struct writer *writer, const struct profile *profile)
+{
+    writer->profile = profile;
 }
 
 struct error *writer_create(const struct profile *profile, int fd, const char *path,

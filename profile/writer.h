@@ -17,3 +17,12 @@ MUST_CHECK struct error *writer_flush(struct writer *writer);
 /* Adds the names of the locations, and marks the file finished. */
 MUST_CHECK struct error *writer_finish(struct writer *writer);
 uint64_t writer_size(const struct writer *writer);
+
+/* Right after a flush, the profile may drop what the file holds already. This goes with emptying
+ * its counts. */
+void writer_forget_counts(struct writer *writer);
+/* This goes with emptying its tasks and dropping threads. `new_ids` has each thread's new id, or
+ * NO_ID; their order is kept. */
+void writer_renumber(struct writer *writer, const id_vec *new_ids);
+/* The profile has been moved. */
+void writer_follow(struct writer *writer, const struct profile *profile);

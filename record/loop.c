@@ -8,6 +8,7 @@
 
 #define TICK (250 * NS_PER_MS)
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
+#define TIDY_INTERVAL (1 * NS_PER_S)
 /* A signal sent to the process group has reached the target too, which then ends within this. */
 #define FORWARD_AFTER (200 * NS_PER_MS)
 /* Threads report their counts as they exit, so a signalled target gets this long to do so. */
@@ -20,8 +21,8 @@
 struct loop {
     struct session *session;
     uint64_t now;
-    uint64_t tick_at, flush_at;
-    uint64_t enable_at, expire_at, stop_at, forward_at, suspend_at; /* or NEVER */
+    uint64_t tick_at, flush_at, tidy_at;
+    uint64_t enable_at, expire_at, stop_at, forward_at, suspend_at, rotate_at; /* or NEVER */
     uint64_t suspend_by;
 };
 
@@ -123,13 +124,28 @@ static struct error *tick(struct loop *loop)
     loop->tick_at = loop->now + TICK;
     if (!session->target.pid && attach_has_ended(session))
         loop->stop_at = loop->now;
+    TRY(rotation_collect(session));
     session_publish(session);
     if (session->observer->progress)
         session->observer->progress(session->observer->context, session->status);
     if (loop->now < loop->flush_at)
         return NULL;
     loop->flush_at = loop->now + FLUSH_INTERVAL;
-    return recording_flush(session);
+    if (loop->now < loop->tidy_at)
+        return recording_flush(session);
+    loop->tidy_at = loop->now + TIDY_INTERVAL;
+    return tidy_session(session);
+}
+
+/* Boundaries keep to their schedule, and those that were missed are left out. */
+static struct error *rotate(struct loop *loop)
+{
+    struct session *session = loop->session;
+    if (loop->now >= loop->stop_at || session->target.ended)
+        return NULL;
+    uint64_t interval = session->options->rotate;
+    loop->rotate_at += ((loop->now - loop->rotate_at) / interval + 1) * interval;
+    return rotation_rotate(session);
 }
 
 static struct error *handle_timers(struct loop *loop)
@@ -149,13 +165,15 @@ static struct error *handle_timers(struct loop *loop)
     }
     if (loop->now >= loop->suspend_at)
         follow_target_into_suspension(loop);
+    if (loop->now >= loop->rotate_at)
+        TRY(rotate(loop));
     return loop->now < loop->tick_at ? NULL : tick(loop);
 }
 
 static int timeout_ms(const struct loop *loop)
 {
-    const uint64_t times[] = {loop->enable_at, loop->expire_at, loop->stop_at, loop->forward_at,
-                              loop->suspend_at};
+    const uint64_t times[] = {loop->enable_at,  loop->expire_at,  loop->stop_at,
+                              loop->forward_at, loop->suspend_at, loop->rotate_at};
     uint64_t wake_at = loop->tick_at;
     for (size_t i = 0; i < ARRAY_SIZE(times); i++)
         wake_at = MIN(wake_at, times[i]);
@@ -223,6 +241,8 @@ struct error *session_loop(struct session *session)
         .now = now,
         .tick_at = now + TICK,
         .flush_at = now + FLUSH_INTERVAL,
+        .tidy_at = now + TIDY_INTERVAL,
+        .rotate_at = options->rotate ? now + delay + options->rotate : NEVER,
         .enable_at = delay ? now + delay : NEVER,
         .expire_at = options->duration ? now + delay + options->duration : NEVER,
         .stop_at = NEVER,

@@ -55,6 +55,8 @@ static struct module *find_known(const struct modules *modules, const struct mod
         if ((!found || !found->file) && is_same(modules->all.at[at], key))
             found = modules->all.at[at];
     }
+    if (found)
+        found->idle = false;
     return found;
 }
 
@@ -190,6 +192,7 @@ static struct error *add_object(struct modules *modules, struct module *module)
     TRY(profile_add_object(modules->profile, &object, &module->id));
     TRY(vec_extend(&modules->by_object, module->id + 1, 0));
     modules->by_object.at[module->id] = module;
+    module->held_for = modules->switches + 1;
     if (module->unverified && !modules->told_of_unverified)
         note(modules->notes,
              "the recording has no build id for %s, and maybe for other files; their names are "
@@ -229,5 +232,40 @@ struct error *modules_switch_profile(struct modules *modules, struct profile *fr
         (*module)->id = NO_ID;
     modules->by_object.len = 0;
     modules->profile = fresh;
+    modules->switches++;
     return NULL;
+}
+
+/* The paths of those that have gone go too. */
+static struct error *index_anew(struct modules *modules)
+{
+    CLEANUP(strings_deinit) struct strings old = modules->paths;
+    modules->paths = (struct strings){0};
+    index_deinit(&modules->index);
+    for (uint32_t at = 0; at < modules->all.len; at++) {
+        struct module *module = modules->all.at[at];
+        uint32_t *path = &module->object.path;
+        TRY(strings_intern(&modules->paths, strings_get(&old, *path), path));
+        TRY(index_add(&modules->index, hash_of(module), at));
+    }
+    return NULL;
+}
+
+struct error *modules_release_idle(struct modules *modules, uint64_t named)
+{
+    modules->kernel->idle = modules->unknown->idle = false;
+    vec_for_each (part, &modules->kernel_parts)
+        part->module->idle = false;
+    size_t kept = 0;
+    vec_for_each (module, &modules->all) {
+        if ((*module)->idle && (*module)->held_for <= named) {
+            module_destroy(module);
+        } else {
+            (*module)->idle = true;
+            modules->all.at[kept++] = *module;
+        }
+    }
+    bool any_gone = kept < modules->all.len;
+    modules->all.len = kept;
+    return any_gone ? index_anew(modules) : NULL;
 }

@@ -1,5 +1,5 @@
-/* The code that targets have mapped. A file is opened when first seen and held to the end, and one
- * module serves every process that maps it. */
+/* The code that targets have mapped. A file is opened when first seen and held until it is no
+ * longer needed, and one module serves every process that maps it. */
 #pragma once
 
 #include "record/decode.h"
@@ -15,7 +15,9 @@ struct module {
     struct rule_cache rules;
     struct jit_source jit;
     uint64_t first_mapped;
-    bool unverified; /* a replay had no build id for its file */
+    uint64_t held_for; /* it is needed until this many profiles have been named */
+    bool idle;         /* nothing has shown since modules_release_idle() that it is mapped */
+    bool unverified;   /* a replay had no build id for its file */
 };
 
 /* A kernel module or a BPF function. */
@@ -37,6 +39,7 @@ struct modules {
     VEC(struct kernel_part) kernel_parts; /* sorted */
     uint64_t kernel_listed;               /* when, on the monotonic clock */
     VEC(struct module *) by_object;
+    uint64_t switches; /* of profile */
 
     bool replaying;
     uint64_t
@@ -65,9 +68,14 @@ MUST_CHECK struct error *modules_locate(struct modules *modules, struct module *
 struct held modules_held_file(void *context, uint32_t object);
 
 /* Goes on in a fresh profile, and hands over what is held for the old one's objects, for
- * symbolize() with held_in_list. That may run on another thread until the set's deinit. */
+ * symbolize() with held_in_list. That may run on another thread. */
 MUST_CHECK struct error *modules_switch_profile(struct modules *modules, struct profile *fresh,
                                                 held_list *old);
+
+/* Destroys the modules that have stayed `idle` since the last call, unless a profile needs their
+ * names, and sets `idle` in the rest. The caller clears it in those that a process maps. `named` is
+ * the number of earlier profiles that symbolize() is done with. Not for a replay. */
+MUST_CHECK struct error *modules_release_idle(struct modules *modules, uint64_t named);
 
 /* For records that come from a file; call it before the first. Nothing is then taken from /proc,
  * and a file is used only if its build id matches, or with a note if none was recorded. `symfs` and

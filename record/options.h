@@ -26,6 +26,8 @@ struct record_options {
     enum count_engine engine;
     const char *output; /* NULL writes no file */
     string_vec labels;  /* KEY=VALUE */
+    uint64_t rotate;    /* nanoseconds that each file covers */
+    uint64_t keep;      /* how many of those files stay */
 
     /* At most one kind of these. The command then only says for how long. */
     int_vec pids, tids, cpus;

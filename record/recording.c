@@ -69,18 +69,20 @@ struct error *recording_open(struct session *session)
     const char *path = session->options->output;
     if (!path)
         return NULL;
+    if (session->options->rotate)
+        return rotation_open(session);
     TRY(output_open(&session->output, path));
     return writer_create(session->profile, session->output.fd, path, &session->writer);
 }
 
-static struct error *explain(const struct session *session, struct error *error)
+struct error *recording_explain(const struct session *session, struct error *error)
 {
     if (!error || (error->errnum != ENOSPC && error->errnum != EDQUOT && error->errnum != EFBIG))
         return error;
-    return error_advise(error, "%s%s, or name another place with -o.",
-                        session->output.committed ? "What was written can be read. " : "",
-                        error->errnum == EFBIG ? "Raise the limit on file size (ulimit -f)"
-                                               : "Free some space");
+    return error_advise(
+        error, "%s%s, or name another place with -o.",
+        session->output.committed || session->status->files ? "What was written can be read. " : "",
+        error->errnum == EFBIG ? "Raise the limit on file size (ulimit -f)" : "Free some space");
 }
 
 struct error *recording_start(struct session *session)
@@ -94,12 +96,12 @@ struct error *recording_add_sample(struct session *session, const struct sample 
     if (!session->writer)
         return NULL;
     struct sample_sink sink = writer_sink(session->writer);
-    return explain(session, sink.add(sink.context, sample));
+    return recording_explain(session, sink.add(sink.context, sample));
 }
 
 struct error *recording_flush(struct session *session)
 {
-    return session->writer ? explain(session, writer_flush(session->writer)) : NULL;
+    return session->writer ? recording_explain(session, writer_flush(session->writer)) : NULL;
 }
 
 struct error *recording_finish(struct session *session)
@@ -108,13 +110,15 @@ struct error *recording_finish(struct session *session)
     if (!session->writer)
         return NULL;
     TRY(recording_flush(session)); /* naming can take a while, and may be killed */
+    if (session->rotation)
+        return rotation_finish(session);
     struct symbolize_options options = {
         .depth = DEBUG_OWN,
         .held_file = modules_held_file,
         .context = &session->pipeline.modules,
     };
     TRY(symbolize(session->profile, &options, &session->observer->notes));
-    TRY(explain(session, writer_finish(session->writer)));
+    TRY(recording_explain(session, writer_finish(session->writer)));
     if (output_was_moved(&session->output))
         note(&session->observer->notes,
              "%s was renamed or removed meanwhile, so that name no longer holds this recording",
@@ -124,6 +128,7 @@ struct error *recording_finish(struct session *session)
 
 void recording_close(struct session *session)
 {
+    rotation_close(session);
     writer_destroy(TAKE(session->writer));
     output_close(&session->output);
 }

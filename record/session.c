@@ -11,25 +11,56 @@ uint64_t session_now(const struct session *session)
     return clock_ns(CLOCK_MONOTONIC) + session->pipeline.time_offset;
 }
 
+void session_tell(void *context, const char *text)
+{
+    enum { MOST_REMEMBERED = 1024 };
+    struct session *session = context;
+    if (strings_count(&session->told) > MOST_REMEMBERED)
+        strings_deinit(&session->told);
+    size_t known = strings_count(&session->told);
+    uint32_t id;
+    struct error *error = strings_intern(&session->told, text, &id);
+    if (error || id >= known)
+        note(&session->observer->notes, "%s", text);
+    error_destroy(error);
+}
+
+/* The rings count from the start of the run, and the profile from that of its interval. */
+void session_total_losses(struct session *session)
+{
+    uint64_t *losses = session->profile->losses;
+    for (unsigned kind = 0; kind < LOSS_KINDS; kind++)
+        losses[kind] += session->earlier_losses[kind];
+    rings_total_losses(&session->rings, losses);
+    for (unsigned kind = 0; kind < LOSS_KINDS; kind++)
+        losses[kind] -= session->earlier_losses[kind];
+}
+
 void session_publish(struct session *session)
 {
     struct profile *profile = session->profile;
     while (session->remarks_told < profile->remarks.len)
-        note(&session->observer->notes, "%s",
-             profile_string(profile, profile->remarks.at[session->remarks_told++]));
-    rings_total_losses(&session->rings, profile->losses);
+        session_tell(session,
+                     profile_string(profile, profile->remarks.at[session->remarks_told++]));
+    session_total_losses(session);
 
     const struct source *source = &profile->sources.at[0];
     session->status->totals = session->pipeline.totals;
-    session->status->elapsed = (source->end ? source->end : session_now(session)) - source->start;
-    if (session->writer)
-        session->status->file_size = writer_size(session->writer);
+    session->status->elapsed = (source->end ? source->end : session_now(session)) - session->start;
+    session->status->file_size =
+        session->earlier_size + (session->writer ? writer_size(session->writer) : 0);
+}
+
+static struct error *add_wait(void *session, const struct sample *sample)
+{
+    return recording_add_sample(session, sample);
 }
 
 static struct error *add_sample(void *context, const struct sample *sample)
 {
     struct session *session = context;
     TRY(counts_see_sample(&session->counts, sample));
+    TRY(waits_see_sample(session->waits, sample));
     return recording_add_sample(session, sample);
 }
 
@@ -39,6 +70,7 @@ static struct error *handle_task_record(void *context, uint32_t event, const str
     bool mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
     if (!mapping || !session->options->sampling.off)
         TRY(pipeline_handle(&session->pipeline, event, record));
+    TRY(waits_see_record(session->waits, record));
     return counts_see_record(&session->counts, record);
 }
 
@@ -55,6 +87,7 @@ static struct error *open_planned(struct session *session, const struct sampler_
     /* Samplers first: on arm64, one opened after a counter of the same event misses most of it. */
     if (engine != &cpu_engine || !session->options->sampling.off)
         TRY(sampler_open(sampler, plan));
+    TRY(waits_open(session->waits, sampler, plan));
     vec_for_each (ring, &session->rings.all) {
         if ((*ring)->loss_kind == LOSS_TASK_RECORDS)
             (*ring)->handler = (struct ring_handler){handle_task_record, session};
@@ -100,12 +133,13 @@ struct error *session_open_events(struct session *session, const struct counts_e
 
 void session_mark_start(struct session *session)
 {
-    session->profile->sources.at[0].start = session_now(session);
+    session->start = session->profile->sources.at[0].start = session_now(session);
 }
 
 void session_enable(struct session *session, bool enable)
 {
     session->measured |= enable;
+    waits_enable(session->waits, enable, session_now(session));
     /* A thread that is being made during the first round can inherit the old state. */
     for (int round = 0; round < 2; round++) {
         if (enable)
@@ -144,6 +178,8 @@ static struct error *prepare(struct session *session)
     TRY(select_events(options, &session->events, profile));
     TRY(pipeline_init(&session->pipeline, profile, 0, (struct sample_sink){add_sample, session}));
     session->pipeline.time_offset = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+    TRY(waits_create(options, &session->pipeline, (struct sample_sink){add_wait, session},
+                     &session->waits));
     session->watch.paused = options->delay > 0;
     session->measured = !session->watch.paused;
     TRY(cpus_online(&session->watch.cpus));
@@ -162,8 +198,9 @@ static struct error *stop(struct session *session)
     TRY(tracer_release(&session->tracer));
     TRY(rings_drain(&session->rings));
     TRY(rings_settle_losses(&session->rings));
-    rings_total_losses(&session->rings, session->profile->losses);
+    session_total_losses(session);
     TRY(counts_finish(&session->counts));
+    TRY(waits_close_books(session->waits, session->profile->sources.at[0].end));
     if (session->terminated && target_runs(&session->target))
         kill(session->target.pid, SIGTERM);
     if (session->measured)
@@ -176,6 +213,7 @@ static struct error *stop(struct session *session)
 static struct error *run(struct session *session)
 {
     TRY(prepare(session));
+    TRY(waits_start(session->waits, session_now(session)));
     if (record_has_command(session->options))
         TRY(launch_run(session));
     session_publish(session);
@@ -215,8 +253,10 @@ struct error *record_run(const struct record_options *options,
     status->target_ended = session.target.ended;
     status->target_status = session.terminated ? 0 : session.target.status;
 
+    strings_deinit(&session.told);
     control_close(&session.control);
     tracer_deinit(&session.tracer);
+    waits_destroy(session.waits);
     pipeline_deinit(&session.pipeline);
     vec_free(&session.watch.cpus);
     vec_free(&session.watch.chosen_cpus);

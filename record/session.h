@@ -6,8 +6,9 @@
 
 struct record_status {
     struct sample_totals totals;
-    uint64_t elapsed, file_size;
-    bool wrote_file; /* and not a stream or a device */
+    uint64_t elapsed, file_size; /* with --rotate, of all files together */
+    uint64_t files;              /* that --rotate has finished */
+    bool wrote_file;             /* and not a stream or a device */
     bool target_ended;
     int target_status; /* as waitpid gives it; 0 if there was no command, or prof ended it */
     int interrupted;   /* the signal that asked prof to stop, or 0 */
@@ -20,9 +21,10 @@ struct record_observer {
     void *context;
 };
 
-/* Records into an empty profile, which afterwards holds all but the samples. If it fails while the
- * target runs, it keeps what it has written, and lets the target finish before it returns.
- * Signals and limits are then as it found them, so it can be called again. */
+/* Records into an empty profile, which afterwards holds the events and losses; if there is no
+ * output, also the threads and counts. If it fails while the target runs, it keeps what it has
+ * written, and lets the target finish before it returns. Signals and limits are then as it found
+ * them, so it can be called again. */
 MUST_CHECK struct error *record_run(const struct record_options *options,
                                     const struct record_observer *observer, struct profile *profile,
                                     struct record_status *status);

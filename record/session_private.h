@@ -8,6 +8,7 @@
 #include "record/procfs.h"
 #include "record/session.h"
 #include "record/target.h"
+#include "record/waits/waits.h"
 
 struct session {
     const struct record_options *options;
@@ -15,6 +16,7 @@ struct session {
     struct profile *profile;
     struct record_status *status;
     size_t remarks_told;
+    struct strings told; /* the next interval's file may have the same remark */
 
     event_list events;
     struct watch watch;
@@ -24,17 +26,25 @@ struct session {
     struct pipeline pipeline;
     struct rings rings;
     struct counts counts;
+    struct waits *waits;
+    uint64_t start;  /* of the run, in the profile's time */
     bool measured;   /* it has been enabled at some time */
     bool terminated; /* prof has told the command to end */
 
     struct output output;
-    struct writer *writer; /* NULL if there is no file */
+    struct writer *writer;     /* NULL if there is no file */
+    struct rotation *rotation; /* with --rotate, it stands in for `output` */
+    uint64_t earlier_size, earlier_losses[LOSS_KINDS]; /* of the intervals that have ended */
 };
 
 /* The profile's time. */
 uint64_t session_now(const struct session *session);
 /* Passes new remarks on, and brings the status and the losses up to date. */
 void session_publish(struct session *session);
+
+/* For struct notes, with the session as its context: tells the user, unless they have heard it. */
+void session_tell(void *context, const char *text);
+void session_total_losses(struct session *session);
 
 void session_mark_start(struct session *session);
 /* Opens the samplers and the engine's counters on what the watch names. */
@@ -69,3 +79,21 @@ MUST_CHECK struct error *recording_add_sample(struct session *session, const str
 MUST_CHECK struct error *recording_flush(struct session *session);
 MUST_CHECK struct error *recording_finish(struct session *session);
 void recording_close(struct session *session);
+/* Consumes an error, which may be NULL, and adds the remedy if the file could not grow. */
+MUST_CHECK struct error *recording_explain(const struct session *session, struct error *error);
+
+MUST_CHECK struct error *rotation_open(struct session *session);
+/* Ends the interval and starts the next, unless too many are waiting for their names. */
+MUST_CHECK struct error *rotation_rotate(struct session *session);
+/* Takes the news of finished intervals, and their failure. Does nothing without --rotate. */
+MUST_CHECK struct error *rotation_collect(struct session *session);
+/* Finishes the last interval, which has been flushed, and waits for all. */
+MUST_CHECK struct error *rotation_finish(struct session *session);
+void rotation_close(struct session *session);
+
+/* Ends the threads whose exit record was lost. */
+MUST_CHECK struct error *tidy_end_vanished(struct session *session);
+/* Flushes, drops what has been written and is not needed, and so renumbers the threads. */
+MUST_CHECK struct error *tidy_threads(struct session *session, bool ends_interval);
+/* Both, and lets go of the files that have not been needed since the last call. */
+MUST_CHECK struct error *tidy_session(struct session *session);

@@ -18,14 +18,41 @@ static void arguments_deinit(struct arguments *arguments)
 
 #define AT(member) offsetof(struct arguments, member)
 
+static struct error *parse_interval(void *field, const char *value)
+{
+    TRY(run_options_parse_time(value, NS_PER_S, field));
+    return *(uint64_t *)field >= NS_PER_MS ? NULL
+                                           : error_new(ERROR_USAGE, "the time must be 1ms or more");
+}
+
 static const struct option_spec options[] = {
     {'o', "output", "FILE", option_string, AT(record.output),
      "the recording (prof.data); one that exists becomes FILE.old"},
+    {0, "rotate", "TIME", parse_interval, AT(record.rotate),
+     "write a whole recording every 10s or 1h, as FILE.TIMESTAMP"},
+    {0, "keep", "N", option_positive, AT(record.keep),
+     "with --rotate, remove all but this run's last N files"},
     {0, "label", "KEY=VALUE", option_list, AT(record.labels),
      "stored in the recording, and exported"},
     {'q', "quiet", NULL, option_flag, AT(quiet), "print only errors"},
     {0},
 };
+
+static const char *quote_for(const char *path)
+{
+    return strpbrk(path, " \t$&()*;<>?[]|\"\\") ? "'" : "";
+}
+
+static void print_intervals(const struct record_options *record, const struct record_status *status)
+{
+    const char *path = record->output, *quote = quote_for(path);
+    char kept[64] = "";
+    if (record->keep && record->keep < status->files)
+        snprintf(kept, sizeof(kept), ", and kept the last %s", text_count(record->keep).text);
+    say("wrote %s file%s (%s)%s; next: prof report%s -i %s%s%s.*Z", text_count(status->files).text,
+        status->files == 1 ? "" : "s", text_size(status->file_size).text, kept,
+        status->totals.samples ? "" : " -T", quote, path, quote);
+}
 
 static struct error *print_summary(const struct record_options *record,
                                    const struct profile *profile,
@@ -33,7 +60,7 @@ static struct error *print_summary(const struct record_options *record,
 {
     uint32_t sampled = 0, event = NO_ID;
     for (uint32_t id = 0; id < profile->events.len; id++) {
-        if (profile->events.at[id].flags & EVENT_SAMPLED)
+        if ((profile->events.at[id].flags & (EVENT_SAMPLED | EVENT_WAITS)) == EVENT_SAMPLED)
             event = sampled++ ? NO_ID : id;
     }
     AUTO_BUFFER struct buffer summary = {0};
@@ -41,13 +68,17 @@ static struct error *print_summary(const struct record_options *record,
     say("%s", buffer_text(&summary));
 
     const char *path = record->output;
+    if (record->rotate) {
+        print_intervals(record, status);
+        return buffer_check(&summary);
+    }
     if (!status->wrote_file) {
         say("wrote %s (%s)", strcmp(path, "-") == 0 ? "standard output" : path,
             text_size(status->file_size).text);
         return buffer_check(&summary);
     }
     bool named = strcmp(path, "prof.data") != 0;
-    const char *quote = strpbrk(path, " \t$&()*;<>?[]|\"\\") ? "'" : "";
+    const char *quote = quote_for(path);
     say("wrote %s (%s); next: prof report%s%s%s%s%s", path, text_size(status->file_size).text,
         status->totals.samples ? "" : " -T", named ? " -i " : "", quote, named ? path : "", quote);
     return buffer_check(&summary);
@@ -59,6 +90,8 @@ static struct error *run(int argc, char **argv, int *exit_status)
     TRY(options_parse(&record_command, argc, argv, &arguments, &arguments.record.command));
     TRY(sampling_options_check(&arguments.record.sampling));
     TRY(run_options_check(&record_command, &arguments.record));
+    if (arguments.record.keep && !arguments.record.rotate)
+        return error_new(ERROR_USAGE, "--keep limits the files of --rotate\nAdd --rotate TIME.");
 
     struct progress progress = {0};
     struct record_observer observer = {stderr_notes, progress_show, &progress};

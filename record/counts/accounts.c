@@ -1,6 +1,7 @@
 #include "record/counts/accounts.h"
 
 #include "base/text.h"
+#include "record/procfs.h"
 
 struct error *accounts_add(struct counts *counts, pid_t tid, uint32_t thread,
                            struct account **result)
@@ -8,8 +9,10 @@ struct error *accounts_add(struct counts *counts, pid_t tid, uint32_t thread,
     struct accounts *accounts = counts->state;
     TRY(vec_reserve(&accounts->all, accounts->all.len + 1));
     struct account *account =
-        calloc(1, sizeof(*account) + counts->events.len * sizeof(struct reading));
+        calloc(1, sizeof(*account) + 3 * counts->events.len * sizeof(struct reading));
     TRY_ALLOC(account);
+    account->seen = account->readings + counts->events.len;
+    account->told = account->seen + counts->events.len;
     account->tid = tid;
     account->thread = thread;
     *result = accounts->all.at[accounts->all.len++] = account;
@@ -53,24 +56,51 @@ struct error *accounts_renumber(struct counts *counts, struct account *account, 
     return id_map_put(&accounts->single_at, (uint64_t)tid, at);
 }
 
-static struct error *add_row(struct counts *counts, const struct account *account)
+static struct error *read_account(const struct counts *counts, struct account *account)
 {
-    return counts_add_rows(counts, COUNT_OF_THREAD, account->thread, account->readings,
-                           account->status);
+    memcpy(account->seen, account->readings, counts->events.len * sizeof(struct reading));
+    return account->meter ? meter_add_to(account->meter, account->seen) : NULL;
+}
+
+/* Passes on what it has gained up to its last read. */
+static struct error *tell(struct counts *counts, struct account *account)
+{
+    if (!account->shared && counts->rest_use != REST_NOT_SHOWN) {
+        account->has_rows = true;
+        return counts_add_gains(counts, COUNT_OF_THREAD, account->thread, account->seen,
+                                account->told, account->status);
+    }
+    for (uint32_t event = 0; event < counts->events.len; event++) {
+        struct reading gain = reading_less(&account->seen[event], &account->told[event]);
+        reading_add(&counts->events.at[event].rest, &gain);
+        account->told[event] = account->seen[event];
+    }
+    if (!account->has_rows)
+        return NULL;
+    account->has_rows = false;
+    return counts_doubt_rows(counts, account->thread); /* they are no longer all of its count */
+}
+
+static struct error *close_account(struct counts *counts, size_t at)
+{
+    struct accounts *accounts = counts->state;
+    struct account *account = accounts->all.at[at];
+    TRY(read_account(counts, account));
+    TRY(tell(counts, account));
+    struct account *last = accounts->all.at[at] = accounts->all.at[--accounts->all.len];
+    struct error *error =
+        last->family ? NULL : id_map_put(&accounts->single_at, (uint64_t)last->tid, (uint32_t)at);
+    if (!account->family)
+        id_map_remove(&accounts->single_at, (uint64_t)account->tid);
+    meter_destroy(account->meter);
+    free(account);
+    return error;
 }
 
 struct error *accounts_settle(struct counts *counts, struct account *account)
 {
-    struct accounts *accounts = counts->state;
-    TRY(take_meter_off(account));
-    TRY(add_row(counts, account));
-    uint32_t at = id_map_get(&accounts->single_at, (uint64_t)account->tid);
-    struct account *last = accounts->all.at[at] = accounts->all.at[--accounts->all.len];
-    struct error *error =
-        last->family ? NULL : id_map_put(&accounts->single_at, (uint64_t)last->tid, at);
-    id_map_remove(&accounts->single_at, (uint64_t)account->tid);
-    free(account);
-    return error;
+    const struct accounts *accounts = counts->state;
+    return close_account(counts, id_map_get(&accounts->single_at, (uint64_t)account->tid));
 }
 
 struct error *accounts_open(struct counts *counts, bool families)
@@ -108,25 +138,80 @@ void accounts_enable(struct counts *counts, bool enable)
     }
 }
 
-/* Counts the threads under each family's head, and returns how many are under no meter at all. */
-static size_t find_families(const struct counts *counts, id_vec *head_of, id_vec *members)
+struct error *accounts_read(struct counts *counts)
 {
-    const struct accounts *accounts = counts->state;
-    const struct tasks *tasks = &counts->setup.pipeline->tasks;
+    struct accounts *accounts = counts->state;
     vec_for_each (account, &accounts->all)
-        head_of->at[(*account)->thread] = (*account)->thread;
-    size_t escaped = 0;
-    for (uint32_t id = 0; id < head_of->len; id++) {
-        uint32_t parent = tasks_parent(tasks, id);
-        if (head_of->at[id] != NO_ID || counts_has_row(counts, id) || parent == NO_ID)
-            continue;
-        head_of->at[id] = head_of->at[parent];
-        if (head_of->at[id] == NO_ID)
-            escaped++;
-        else
-            members->at[head_of->at[id]]++;
+        TRY(read_account(counts, *account));
+    return NULL;
+}
+
+/* The kernel tells of a birth before the tracer has dealt with it. */
+static bool awaits_account(const struct thread *thread)
+{
+    return procfs_status((pid_t)thread->tid).tracer == getpid();
+}
+
+/* Finds the meter over each thread that has neither an account nor a row. `needed` is NULL once the
+ * tracer has let go. */
+static struct error *find_families(struct counts *counts, thread_set *needed)
+{
+    struct accounts *accounts = counts->state;
+    const struct profile *profile = counts_profile(counts);
+    AUTO_VEC VEC(struct account *) head_of = {0};
+    TRY(vec_extend(&head_of, profile->threads.len, 0));
+    accounts->lost_births |= profile->losses[LOSS_TASK_RECORDS] > 0;
+    vec_for_each (account, &accounts->all) {
+        head_of.at[(*account)->thread] = *account;
+        (*account)->in_use = (*account)->family && accounts->lost_births;
+        (*account)->shared |= (*account)->in_use;
     }
-    return escaped;
+    accounts->strays = 0;
+    for (uint32_t id = 0; id < head_of.len; id++) {
+        const struct thread *thread = &profile->threads.at[id];
+        uint32_t parent = tasks_parent(&counts->setup.pipeline->tasks, id);
+        if (head_of.at[id] || counts_has_row(counts, id) || parent == NO_ID)
+            continue;
+        struct account *head = head_of.at[id] = head_of.at[parent];
+        if (head && head->family) {
+            head->shared = true;
+            head->in_use |= !thread->end;
+        } else if (needed && awaits_account(thread)) {
+            needed->at[id] = true;
+        } else {
+            ++*(thread->end ? &accounts->escaped : &accounts->strays);
+        }
+    }
+    return NULL;
+}
+
+/* The tracer settles its own threads. Any other account is done with once all under it have gone.
+ */
+struct error *accounts_review(struct counts *counts, thread_set *needed)
+{
+    struct accounts *accounts = counts->state;
+    TRY(find_families(counts, needed));
+    for (size_t at = accounts->all.len; at-- > 0;) {
+        const struct account *account = accounts->all.at[at];
+        bool traced = counts->engine == &trace_engine && !account->family;
+        bool ended = counts_profile(counts)->threads.at[account->thread].end;
+        if (ended && !traced && !account->in_use)
+            TRY(close_account(counts, at));
+        else
+            needed->at[account->thread] = true;
+    }
+    return NULL;
+}
+
+struct error *accounts_follow_threads(struct counts *counts, const id_vec *new_ids)
+{
+    struct accounts *accounts = counts->state;
+    vec_for_each (account, &accounts->all) {
+        uint32_t thread = (*account)->thread = new_ids->at[(*account)->thread];
+        if (counts_has_row(counts, thread)) /* in an interval that has ended */
+            counts->has_row.at[thread] = false;
+    }
+    return NULL;
 }
 
 static struct error *report_escapes(struct counts *counts, size_t escaped)
@@ -140,29 +225,21 @@ static struct error *report_escapes(struct counts *counts, size_t escaped)
                               text_count(escaped).text);
 }
 
-struct error *accounts_finish(struct counts *counts)
+struct error *accounts_cut(struct counts *counts)
 {
     struct accounts *accounts = counts->state;
-    const struct profile *profile = counts_profile(counts);
-    AUTO_VEC id_vec head_of = {0};
-    AUTO_VEC id_vec members = {0};
-    TRY(vec_extend(&head_of, profile->threads.len, FILL_NO_ID));
-    TRY(vec_extend(&members, profile->threads.len, 0));
-    size_t escaped = find_families(counts, &head_of, &members);
-    vec_for_each (pointer, &accounts->all) {
-        struct account *account = *pointer;
-        TRY(take_meter_off(account));
-        size_t offspring = members.at[account->thread];
-        escaped += account->family ? 0 : offspring;
-        bool shared = account->family && (offspring || profile->losses[LOSS_TASK_RECORDS]);
-        if (!shared && counts->rest_use != REST_NOT_SHOWN) {
-            TRY(add_row(counts, account));
-            continue;
-        }
-        for (uint32_t event = 0; event < counts->events.len; event++)
-            reading_add(&counts->events.at[event].rest, &account->readings[event]);
-    }
+    vec_for_each (account, &accounts->all)
+        TRY(tell(counts, *account));
+    size_t escaped = accounts->escaped + accounts->strays;
+    accounts->escaped = 0;
     return report_escapes(counts, escaped);
+}
+
+struct error *accounts_finish(struct counts *counts)
+{
+    TRY(find_families(counts, NULL));
+    TRY(accounts_read(counts));
+    return accounts_cut(counts);
 }
 
 void accounts_close(struct counts *counts)
@@ -191,6 +268,10 @@ const struct counts_engine family_engine = {
     .open = open_families,
     .start = accounts_start,
     .enable = accounts_enable,
+    .read = accounts_read,
+    .review = accounts_review,
+    .cut = accounts_cut,
+    .renumber = accounts_follow_threads,
     .finish = accounts_finish,
     .close = accounts_close,
 };
@@ -200,6 +281,10 @@ const struct counts_engine totals_engine = {
     .open = open_families,
     .start = accounts_start,
     .enable = accounts_enable,
+    .read = accounts_read,
+    .review = accounts_review,
+    .cut = accounts_cut,
+    .renumber = accounts_follow_threads,
     .finish = accounts_finish,
     .close = accounts_close,
 };

@@ -12,8 +12,14 @@ struct account {
     pid_t tid;
     uint32_t thread; /* NO_ID until the start */
     bool family;
+    bool shared;   /* its meter has held other threads too */
+    bool in_use;   /* one of those lives */
+    bool has_rows; /* from earlier intervals */
     enum count_status status;
-    struct reading readings[]; /* by event: those of its earlier meters */
+    /* By event; these two lie after `readings`. */
+    struct reading *seen;      /* all that it had counted when it was last read */
+    struct reading *told;      /* how much of that is in earlier intervals */
+    struct reading readings[]; /* those of its earlier meters */
 };
 
 /* The state of such an engine. */
@@ -21,13 +27,19 @@ struct accounts {
     struct meter_plan plan;
     VEC(struct account *) all;
     struct id_map single_at; /* the tid of an account that is no family's, to its place */
-    id_vec remarked;         /* for the engine: what it has told already */
+    size_t escaped, strays;  /* threads under no meter: those that have ended, and the others */
+    bool lost_births;
+    id_vec remarked; /* for the engine: what it has told already */
 };
 
 /* Opens an account for each watched task. */
 MUST_CHECK struct error *accounts_open(struct counts *counts, bool families);
 MUST_CHECK struct error *accounts_start(struct counts *counts);
 void accounts_enable(struct counts *counts, bool enable);
+MUST_CHECK struct error *accounts_read(struct counts *counts);
+MUST_CHECK struct error *accounts_review(struct counts *counts, thread_set *needed);
+MUST_CHECK struct error *accounts_cut(struct counts *counts);
+MUST_CHECK struct error *accounts_follow_threads(struct counts *counts, const id_vec *new_ids);
 MUST_CHECK struct error *accounts_finish(struct counts *counts);
 void accounts_close(struct counts *counts);
 

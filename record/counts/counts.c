@@ -94,13 +94,48 @@ struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint
     return add_count(counts, count, reading);
 }
 
-struct error *counts_add_rows(struct counts *counts, enum count_owner owner, uint32_t id,
-                              const struct reading *readings, enum count_status status)
+static bool has_counter(const struct counts *counts, enum count_owner owner, uint32_t id,
+                        uint32_t event)
+{
+    const struct event_spec *spec = &counts->setup.events->at[event];
+    return !spec->unavailable && (owner != COUNT_OF_CPU || event_attr_on(spec, (int)id));
+}
+
+/* One moment without a turn on the PMU must not make a long row unavailable, so its time is left
+ * for the next interval to scale by. */
+struct error *counts_add_gains(struct counts *counts, enum count_owner owner, uint32_t id,
+                               const struct reading *readings, struct reading *told,
+                               enum count_status status)
 {
     for (uint32_t event = 0; event < counts->events.len; event++) {
-        const struct event_spec *spec = &counts->setup.events->at[event];
-        if (!spec->unavailable && (owner != COUNT_OF_CPU || event_attr_on(spec, (int)id)))
-            TRY(counts_add_row(counts, owner, id, event, readings[event], status));
+        if (!has_counter(counts, owner, id, event))
+            continue;
+        struct reading gain = reading_less(&readings[event], &told[event]);
+        settle_times(counts, event, &gain);
+        if (status_of(&gain) == COUNT_UNAVAILABLE && (counts->cutting || told[event].running)) {
+            TRY(counts_add_row(counts, owner, id, event, (struct reading){0},
+                               MAX(status, COUNT_ESTIMATED)));
+        } else {
+            TRY(counts_add_row(counts, owner, id, event, gain, status));
+            told[event] = readings[event];
+        }
+    }
+    return NULL;
+}
+
+/* A sum has the worst status of its parts. */
+static struct error *doubt(struct counts *counts, enum count_owner owner, uint32_t id,
+                           uint32_t event)
+{
+    return add_count(counts, (struct count){owner, id, event, COUNT_INCOMPLETE},
+                     (struct reading){0});
+}
+
+struct error *counts_doubt_rows(struct counts *counts, uint32_t thread)
+{
+    for (uint32_t event = 0; event < counts->events.len; event++) {
+        if (has_counter(counts, COUNT_OF_THREAD, thread, event))
+            TRY(doubt(counts, COUNT_OF_THREAD, thread, event));
     }
     return NULL;
 }
@@ -158,6 +193,10 @@ static struct error *mark_overdrawn(struct counts *counts, uint32_t event)
         if (count->event == event)
             count->status = MAX(count->status, COUNT_INCOMPLETE);
     }
+    for (uint32_t thread = 0; thread < counts->has_row.len; thread++) {
+        if (counts->has_row.at[thread])
+            TRY(doubt(counts, COUNT_OF_THREAD, thread, event));
+    }
     return profile_add_remark(profile, "the threads' %s add up to more than the kernel's total",
                               counts->setup.events->at[event].name);
 }
@@ -196,15 +235,86 @@ static struct error *finish_event(struct counts *counts, uint32_t event)
     return sums->overdrawn ? mark_overdrawn(counts, event) : NULL;
 }
 
-struct error *counts_finish(struct counts *counts)
+static struct error *add_totals(struct counts *counts)
 {
-    TRY(counts->engine->finish(counts));
     struct profile *profile = counts_profile(counts);
     if (!profile->losses[LOSS_TASK_RECORDS]) { /* a lost mapping would look the same */
         counts->incomplete |= counts->departures.threads.len > 0;
+        vec_for_each (thread, &counts->departures.threads) {
+            if (counts_has_row(counts, *thread))
+                TRY(counts_doubt_rows(counts, *thread));
+        }
         TRY(departures_report(&counts->departures, profile));
     }
     for (uint32_t event = 0; event < counts->events.len; event++)
         TRY(finish_event(counts, event));
     return NULL;
+}
+
+struct error *counts_finish(struct counts *counts)
+{
+    TRY(counts->engine->finish(counts));
+    return add_totals(counts);
+}
+
+struct error *counts_read(struct counts *counts)
+{
+    return counts->engine->read ? counts->engine->read(counts) : NULL;
+}
+
+static struct error *end_interval(struct counts *counts)
+{
+    bool lasting = counts->incomplete; /* whatever is found now is looked for again next time */
+    counts->cutting = true;
+    TRY(counts->engine->cut(counts));
+    TRY(add_totals(counts));
+    counts->cutting = false;
+    counts->incomplete = lasting;
+    vec_for_each (sums, &counts->events)
+        *sums = (struct event_counts){0};
+    id_map_deinit(&counts->sampled_at);
+    counts->sampled.len = 0;
+    departures_prune(&counts->departures, counts_profile(counts));
+    return NULL;
+}
+
+struct error *counts_review(struct counts *counts, bool ends_interval, thread_set *needed)
+{
+    TRY(counts->engine->review(counts, needed));
+    if (ends_interval)
+        TRY(end_interval(counts));
+    vec_for_each (thread, &counts->departures.threads)
+        needed->at[*thread] = true;
+    vec_for_each (entry, &counts->sampled_at.entries)
+        needed->at[entry->key >> 32] |= !counts_has_row(counts, entry->key >> 32);
+    return NULL;
+}
+
+static struct error *renumber_weights(struct counts *counts, const id_vec *new_ids)
+{
+    CLEANUP(id_map_deinit) struct id_map old_at = counts->sampled_at;
+    AUTO_VEC u64_vec old = counts->sampled;
+    counts->sampled_at = (struct id_map){0};
+    counts->sampled = (u64_vec){0};
+    vec_for_each (entry, &old_at.entries) {
+        uint32_t thread = new_ids->at[entry->key >> 32];
+        uint64_t key = pair_key(thread, (uint32_t)entry->key), *weight;
+        if (thread != NO_ID)
+            TRY(id_map_item(&counts->sampled_at, &counts->sampled, key, &weight,
+                            old.at[entry->id]));
+    }
+    return NULL;
+}
+
+struct error *counts_renumber(struct counts *counts, const id_vec *new_ids)
+{
+    size_t kept = 0;
+    for (uint32_t id = 0; id < counts->has_row.len; id++) {
+        if (new_ids->at[id] != NO_ID)
+            counts->has_row.at[kept++] = counts->has_row.at[id];
+    }
+    counts->has_row.len = kept;
+    departures_renumber(&counts->departures, new_ids);
+    TRY(renumber_weights(counts, new_ids));
+    return counts->engine->renumber ? counts->engine->renumber(counts, new_ids) : NULL;
 }

@@ -30,6 +30,14 @@ struct counts_engine {
     struct error *(*start)(struct counts *counts);
     /* For counters that have no ring. May be NULL. */
     void (*enable)(struct counts *counts, bool enable);
+    /* Before the drain that ends an interval: notes what the counters show. May be NULL. */
+    struct error *(*read)(struct counts *counts);
+    /* Adds the threads that it is not done with to the set; the others may be dropped. */
+    struct error *(*review)(struct counts *counts, thread_set *needed);
+    /* After those two: adds an interval's last rows, and fills in `rest`. */
+    struct error *(*cut)(struct counts *counts);
+    /* May be NULL. */
+    struct error *(*renumber)(struct counts *counts, const id_vec *new_ids);
     /* After all was disabled and drained: adds the last rows, and fills in `rest`. */
     struct error *(*finish)(struct counts *counts);
     /* Also after a failed open. */
@@ -58,11 +66,12 @@ struct counts {
     struct counts_setup setup;
     void *state;
     bool enabled;
+    bool cutting;    /* an interval is being ended, and another follows */
     bool incomplete; /* some work was not counted at all; a remark says which */
     struct departures departures;
     enum rest_use rest_use;
     VEC(struct event_counts) events;
-    VEC(bool) has_row;        /* by thread */
+    thread_set has_row;
     struct id_map sampled_at; /* thread and event to a place in `sampled` */
     u64_vec sampled;          /* weights, for estimates */
 };
@@ -85,6 +94,14 @@ void counts_enable(struct counts *counts, bool enable);
 MUST_CHECK struct error *counts_see_sample(struct counts *counts, const struct sample *sample);
 /* Takes each record about threads and mappings, after the pipeline has. */
 MUST_CHECK struct error *counts_see_record(struct counts *counts, const struct record *record);
+/* The first step in ending an interval. Drain the rings after it. */
+MUST_CHECK struct error *counts_read(struct counts *counts);
+/* Adds the threads that must not be dropped yet to the set. With `ends_interval`, it first does
+ * what counts_finish() does, and counting goes on from zero. */
+MUST_CHECK struct error *counts_review(struct counts *counts, bool ends_interval,
+                                       thread_set *needed);
+/* Follows tasks_renumber(). */
+MUST_CHECK struct error *counts_renumber(struct counts *counts, const id_vec *new_ids);
 /* Adds the totals and remainders to the profile, whose source has its end time. */
 MUST_CHECK struct error *counts_finish(struct counts *counts);
 void counts_close(struct counts *counts);
@@ -97,9 +114,13 @@ MUST_CHECK struct error *counts_remark_untraced(struct profile *profile, const c
 MUST_CHECK struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint32_t id,
                                         uint32_t event, struct reading reading,
                                         enum count_status status);
-/* The same for a reading of each event. */
-MUST_CHECK struct error *counts_add_rows(struct counts *counts, enum count_owner owner, uint32_t id,
-                                         const struct reading *readings, enum count_status status);
+/* The same for what each event's reading has gained over `told`, which starts at zero and which it
+ * brings up to date. */
+MUST_CHECK struct error *counts_add_gains(struct counts *counts, enum count_owner owner,
+                                          uint32_t id, const struct reading *readings,
+                                          struct reading *told, enum count_status status);
+/* Makes a thread's rows incomplete, even those that have been written. */
+MUST_CHECK struct error *counts_doubt_rows(struct counts *counts, uint32_t thread);
 
 static inline bool counts_has_row(const struct counts *counts, uint32_t thread)
 {

@@ -5,6 +5,7 @@
 struct cpu_state {
     struct meter_plan plan;
     VEC(struct meter *) meters; /* as the watch lists its chosen CPUs */
+    VEC(struct reading) told;   /* by meter and event: what is in rows already */
 };
 
 static struct error *open_cpus(struct counts *counts)
@@ -14,6 +15,7 @@ static struct error *open_cpus(struct counts *counts)
     const int_vec *cpus = &counts->setup.watch->chosen_cpus;
     TRY(meter_plan_init(&state->plan, counts->setup.events));
     TRY(vec_extend(&state->meters, cpus->len, 0));
+    TRY(vec_extend(&state->told, cpus->len * counts->events.len, 0));
     for (size_t i = 0; i < cpus->len; i++) {
         struct meter_place place = {.tid = -1, .cpu = cpus->at[i], .start = METER_LATER};
         TRY(meter_create(&state->plan, place, &state->meters.at[i]));
@@ -28,7 +30,17 @@ static void enable_cpus(struct counts *counts, bool enable)
         meter_enable(*meter, enable);
 }
 
-static struct error *finish_cpus(struct counts *counts)
+/* A CPU's samples go on for the last steps of a thread, after the record of its exit. */
+static struct error *review_cpus(struct counts *counts, thread_set *needed)
+{
+    const struct pipeline *pipeline = counts->setup.pipeline;
+    uint64_t lately = clock_ns(CLOCK_MONOTONIC) + pipeline->time_offset - 2 * NS_PER_S;
+    for (uint32_t id = 0; id < needed->len; id++)
+        needed->at[id] |= pipeline->profile->threads.at[id].end > lately;
+    return NULL;
+}
+
+static struct error *add_cpu_rows(struct counts *counts)
 {
     struct cpu_state *state = counts->state;
     for (size_t i = 0; i < state->meters.len; i++) {
@@ -36,7 +48,8 @@ static struct error *finish_cpus(struct counts *counts)
         TRY_ALLOC(readings);
         TRY(meter_add_to(state->meters.at[i], readings));
         uint32_t cpu = (uint32_t)counts->setup.watch->chosen_cpus.at[i];
-        TRY(counts_add_rows(counts, COUNT_OF_CPU, cpu, readings, COUNT_EXACT));
+        TRY(counts_add_gains(counts, COUNT_OF_CPU, cpu, readings,
+                             &state->told.at[i * counts->events.len], COUNT_EXACT));
     }
     return NULL;
 }
@@ -49,6 +62,7 @@ static void close_cpus(struct counts *counts)
     vec_for_each (meter, &state->meters)
         meter_destroy(*meter);
     vec_free(&state->meters);
+    vec_free(&state->told);
     meter_plan_deinit(&state->plan);
 }
 
@@ -56,6 +70,8 @@ const struct counts_engine cpu_engine = {
     .name = "cpus",
     .open = open_cpus,
     .enable = enable_cpus,
-    .finish = finish_cpus,
+    .review = review_cpus,
+    .cut = add_cpu_rows,
+    .finish = add_cpu_rows,
     .close = close_cpus,
 };

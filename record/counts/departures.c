@@ -1,5 +1,7 @@
 #include "record/counts/departures.h"
 
+#include "record/procfs.h"
+
 struct error *departures_see(struct departures *departures, const struct tasks *tasks,
                              const struct record *record)
 {
@@ -16,19 +18,32 @@ struct error *departures_report(const struct departures *departures, struct prof
 {
     if (!departures->threads.len)
         return NULL;
-    AUTO_VEC id_vec departed = {0};
-    TRY(vec_extend(&departed, profile->threads.len, 0));
-    vec_for_each (thread, &departures->threads)
-        departed.at[*thread] = true;
-    vec_for_each (count, &profile->counts) {
-        if (count->owner == COUNT_OF_THREAD && departed.at[count->id])
-            count->status = MAX(count->status, COUNT_INCOMPLETE);
-    }
     uint32_t name = profile->threads.at[departures->threads.at[0]].name;
     return profile_add_remark(profile,
                               "%s is set-user-ID or unreadable, so the kernel stopped measuring "
                               "as it started; run prof inside it, or watch whole CPUs with -a",
                               profile_string(profile, name));
+}
+
+void departures_prune(struct departures *departures, const struct profile *profile)
+{
+    size_t kept = 0;
+    vec_for_each (thread, &departures->threads) {
+        if (procfs_process_lives((pid_t)profile->threads.at[*thread].pid))
+            departures->threads.at[kept++] = *thread;
+    }
+    departures->threads.len = kept;
+}
+
+void departures_renumber(struct departures *departures, const id_vec *new_ids)
+{
+    vec_for_each (thread, &departures->threads)
+        *thread = new_ids->at[*thread];
+    for (size_t i = departures->unmapped.entries.len; i-- > 0;) {
+        struct id_map_entry *entry = &departures->unmapped.entries.at[i];
+        if (entry->id == NO_ID || (entry->id = new_ids->at[entry->id]) == NO_ID)
+            id_map_remove(&departures->unmapped, entry->key);
+    }
 }
 
 void departures_deinit(struct departures *departures)

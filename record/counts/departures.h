@@ -14,7 +14,11 @@ struct departures {
 /* Takes each record about threads and mappings, after `tasks` has. */
 MUST_CHECK struct error *departures_see(struct departures *departures, const struct tasks *tasks,
                                         const struct record *record);
-/* Marks their rows as incomplete, and says why. */
+/* Says why their rows are incomplete. */
 MUST_CHECK struct error *departures_report(const struct departures *departures,
                                            struct profile *profile);
+/* Forgets those that no longer run. */
+void departures_prune(struct departures *departures, const struct profile *profile);
+/* All of `threads` have a new id. */
+void departures_renumber(struct departures *departures, const id_vec *new_ids);
 void departures_deinit(struct departures *departures);

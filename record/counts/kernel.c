@@ -7,6 +7,7 @@
 #include "record/counts/counts.h"
 
 #include "base/text.h"
+#include "record/counts/meter.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -20,7 +21,8 @@ struct partial {
 struct kernel_state {
     ring_vec rings;
     id_vec parts_of_event;
-    size_t whole_rows; /* of one thread and event each */
+    id_vec rows_of_thread;       /* the events of which all parts have come */
+    VEC(struct reading) earlier; /* by event: the rows of earlier intervals */
     VEC(struct partial) partials;
     struct id_map partial_at; /* thread and event to a place in `partials` */
 };
@@ -64,7 +66,8 @@ static struct error *handle_read(void *context, uint32_t event, const struct rec
     if (++partial->parts < state->parts_of_event.at[event])
         return NULL;
     TRY(counts_add_row(counts, COUNT_OF_THREAD, thread, event, partial->sum, COUNT_EXACT));
-    state->whole_rows++;
+    TRY(vec_extend(&state->rows_of_thread, thread + 1, 0));
+    state->rows_of_thread.at[thread]++;
     return remove_partial(state, (uint32_t)(partial - state->partials.at));
 }
 
@@ -106,6 +109,7 @@ static struct error *open_kernel(struct counts *counts)
     struct kernel_state *state = counts->state = calloc(1, sizeof(*state));
     TRY_ALLOC(state);
     TRY(vec_extend(&state->parts_of_event, counts->events.len, 0));
+    TRY(vec_extend(&state->earlier, counts->events.len, 0));
     for (uint32_t event = 0; event < counts->events.len; event++)
         TRY(open_event(counts, event));
     return NULL;
@@ -129,21 +133,71 @@ static struct error *read_total(struct counts *counts, uint32_t event, struct re
     return NULL;
 }
 
-static uint64_t less(uint64_t whole, uint64_t part)
+static size_t counted_events(const struct kernel_state *state)
 {
-    return whole - MIN(whole, part);
+    size_t counted = 0;
+    vec_for_each (parts, &state->parts_of_event)
+        counted += *parts > 0;
+    return counted;
+}
+
+/* A thread's records follow its exit at once, unless they are lost. */
+static struct error *review_kernel(struct counts *counts, thread_set *needed)
+{
+    struct kernel_state *state = counts->state;
+    const struct pipeline *pipeline = counts->setup.pipeline;
+    uint64_t given_up = 0;
+    vec_for_each (ring, &state->rings) {
+        if ((*ring)->lost)
+            given_up = clock_ns(CLOCK_MONOTONIC) + pipeline->time_offset - 10 * NS_PER_S;
+    }
+    size_t counted = counted_events(state);
+    TRY(vec_extend(&state->rows_of_thread, needed->len, 0));
+    for (uint32_t id = 0; id < needed->len; id++)
+        needed->at[id] |= state->rows_of_thread.at[id] < counted &&
+                          pipeline->profile->threads.at[id].end > given_up;
+    vec_for_each (partial, &state->partials)
+        needed->at[partial->thread] = true;
+    return NULL;
+}
+
+/* Living threads cannot be read, so an interval has only the counts of those that ended in it. */
+static struct error *cut_kernel(struct counts *counts)
+{
+    struct kernel_state *state = counts->state;
+    for (uint32_t event = 0; event < counts->events.len; event++)
+        reading_add(&state->earlier.at[event], &counts->events.at[event].rows);
+    return NULL;
+}
+
+static struct error *renumber_kernel(struct counts *counts, const id_vec *new_ids)
+{
+    struct kernel_state *state = counts->state;
+    size_t kept = 0;
+    for (uint32_t id = 0; id < state->rows_of_thread.len; id++) {
+        if (new_ids->at[id] != NO_ID)
+            state->rows_of_thread.at[kept++] = state->rows_of_thread.at[id];
+    }
+    state->rows_of_thread.len = kept;
+    id_map_deinit(&state->partial_at);
+    for (uint32_t at = 0; at < state->partials.len; at++) {
+        struct partial *partial = &state->partials.at[at];
+        partial->thread = new_ids->at[partial->thread];
+        TRY(id_map_put(&state->partial_at, pair_key(partial->thread, partial->event), at));
+    }
+    return NULL;
 }
 
 /* What no thread has reported is exactly what the silent ones have counted together. */
 static struct error *find_rest(struct counts *counts, uint32_t event)
 {
     struct event_counts *sums = &counts->events.at[event];
-    struct reading total;
+    const struct kernel_state *state = counts->state;
+    struct reading total, rows = state->earlier.at[event];
     TRY(read_total(counts, event, &total));
-    sums->overdrawn = sums->rows.value > total.value;
-    sums->rest = (struct reading){less(total.value, sums->rows.value),
-                                  less(total.enabled, sums->rows.enabled),
-                                  less(total.running, sums->rows.running)};
+    reading_add(&rows, &sums->rows);
+    sums->overdrawn = rows.value > total.value;
+    sums->rest = reading_less(&total, &rows);
     if (!reading_multiplexed(&total))
         sums->rest.enabled = sums->rest.running;
     return NULL;
@@ -165,11 +219,10 @@ static struct error *explain_rest(struct counts *counts)
     const struct kernel_state *state = counts->state;
     struct profile *profile = counts_profile(counts);
     bool lost = false, any = false;
-    size_t counted = 0, silent = 0;
+    size_t counted = counted_events(state), silent = 0, whole_rows = 0;
     for (uint32_t event = 0; event < counts->events.len; event++) {
         lost |= counts->events.at[event].lost;
         any |= counts->events.at[event].rest.value > 0;
-        counted += state->parts_of_event.at[event] > 0;
     }
     if (lost)
         return profile_add_remark(profile, "count records were lost, so the threads' rows do not "
@@ -182,8 +235,10 @@ static struct error *explain_rest(struct counts *counts)
             last_silent = thread;
         }
     }
+    vec_for_each (rows, &state->rows_of_thread)
+        whole_rows += *rows;
     /* A thread that was exiting at the stop has reported only a part. */
-    bool others_whole = state->whole_rows == (profile->threads.len - silent) * counted;
+    bool others_whole = whole_rows == (profile->threads.len - silent) * counted;
     if (silent == 1 && others_whole && !profile->losses[LOSS_TASK_RECORDS])
         return give_rest_to(counts, last_silent);
     if (!any)
@@ -215,6 +270,8 @@ static void close_kernel(struct counts *counts)
         return;
     vec_free(&state->rings);
     vec_free(&state->parts_of_event);
+    vec_free(&state->rows_of_thread);
+    vec_free(&state->earlier);
     vec_free(&state->partials);
     id_map_deinit(&state->partial_at);
 }
@@ -223,6 +280,9 @@ const struct counts_engine kernel_engine = {
     .name = "kernel",
     .uses_rings = true,
     .open = open_kernel,
+    .review = review_kernel,
+    .cut = cut_kernel,
+    .renumber = renumber_kernel,
     .finish = finish_kernel,
     .close = close_kernel,
 };

@@ -46,3 +46,10 @@ static inline void reading_add(struct reading *sum, const struct reading *part)
     sum->enabled += part->enabled;
     sum->running += part->running;
 }
+
+static inline struct reading reading_less(const struct reading *whole, const struct reading *part)
+{
+    return (struct reading){whole->value - MIN(whole->value, part->value),
+                            whole->enabled - MIN(whole->enabled, part->enabled),
+                            whole->running - MIN(whole->running, part->running)};
+}

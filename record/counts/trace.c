@@ -186,6 +186,10 @@ const struct counts_engine trace_engine = {
     .open = open_trace,
     .start = start_trace,
     .enable = accounts_enable,
+    .read = accounts_read,
+    .review = accounts_review,
+    .cut = accounts_cut,
+    .renumber = accounts_follow_threads,
     .finish = finish_trace,
     .close = close_trace,
 };

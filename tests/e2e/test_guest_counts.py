@@ -27,6 +27,11 @@ def output(request, guest):
         prof record -q -a -e cycles,{EVENT} ./three
         section all; prof report --json -s comm,sym
         section table; prof report -T
+        prof record -q -a -e cycles,{EVENT} --rotate 20ms -o all ./three 3000000
+        section intervals; ls all.*Z
+        section rotated; prof report --json -s comm,sym $(printf -- '-i %s ' all.*Z)
+        as_user prof record -q -e cycles,{EVENT} --rotate 5ms -o own ./three
+        section rotated-threads; prof report --json $(printf -- '-i %s ' own.*Z)
         section refused; as_user prof record -a true || true
         section offline; prof record -C 7 true || true
         section noise
@@ -70,6 +75,22 @@ def test_all_cpus_while_a_command_runs(output):
     assert (report["rows"][0]["comm"], report["rows"][0]["sym"]) == ("three", "work")
     assert any("CPU 0" in line and f"{total['value']:,}" in line
                for line in output["table"].splitlines())
+
+
+def test_intervals_of_all_cpus_add_up(output):
+    assert len(output["intervals"].split()) > 2
+    report = json.loads(output["rotated"])
+    total = report["totals"][EVENT]
+    assert total["status"] == "exact" and 273e6 < total["value"] < 2 * 273e6
+    assert by_key(report["rows"], "sym")["work"]["comm"] == "three"
+    tids = [thread["tid"] for thread in report["threads"]]
+    assert len(tids) == len(set(tids))
+
+
+def test_intervals_of_threads_add_up(output):
+    rotated, whole = (sorted(values(json.loads(output[name]), EVENT))
+                      for name in ("rotated-threads", "traced0"))
+    assert rotated[1:] == whole[1:]
 
 
 def test_bad_requests_for_cpus_name_the_remedy(output):

@@ -29,7 +29,7 @@ static struct error *parse_window(void *window, const char *value)
 #define AT(member) offsetof(struct load_options, member)
 
 const struct option_spec load_option_specs[] = {
-    {'i', "input", "FILE", option_list, AT(inputs),
+    {'i', "input", "FILE", option_files, AT(inputs),
      "the recording (prof.data); several are merged"},
     {'e', "event", "EVENT", option_string, AT(view.event),
      "which sampled event to show (the first)"},

@@ -32,6 +32,11 @@ struct error *option_list(void *field, const char *value)
     return vec_push((string_vec *)field, value);
 }
 
+struct error *option_files(void *field, const char *value)
+{
+    return option_list(field, value);
+}
+
 struct error *option_positive(void *field, const char *value)
 {
     uint64_t *number = field;
@@ -111,6 +116,7 @@ struct parser {
     VEC(struct bound_option) options;
     VEC(struct option) long_options;
     struct buffer letters;
+    bool has_operands;
 };
 
 static void parser_deinit(struct parser *parser)
@@ -137,6 +143,7 @@ static struct error *add_option(struct parser *parser, const struct option_spec 
 static struct error *parser_init(struct parser *parser, const struct command *command,
                                  char *arguments)
 {
+    parser->has_operands = command->operands && *command->operands;
     buffer_add_text(&parser->letters, command->runs_target ? "+:h" : ":h");
     TRY(vec_push(&parser->long_options, (struct option){"help", no_argument, NULL, 'h'}));
     for (const struct option_group *group = command->groups; group->options; group++) {
@@ -176,6 +183,10 @@ static struct error *apply(const struct parser *parser, int code, char **argv)
     if (!value && spec->value && argv[optind] && find_choice(spec->value, argv[optind]) >= 0)
         value = argv[optind++];
     struct error *error = spec->parse(option->field, value);
+    /* That is what a shell makes of -i prof.data.* */
+    bool takes_more = spec->parse == option_files && !parser->has_operands;
+    while (takes_more && !error && argv[optind] && argv[optind][0] != '-')
+        error = spec->parse(option->field, argv[optind++]);
     if (!error)
         return NULL;
     return code < FIRST_LONG ? error_wrap(error, "-%c", code)

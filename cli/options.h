@@ -47,6 +47,7 @@ option_parser option_no_flag;  /* bool, cleared */
 option_parser option_ignored;  /* accepted for perf's sake */
 option_parser option_string;   /* const char * */
 option_parser option_list;     /* string_vec, which the command frees */
+option_parser option_files;    /* the same; without operands, the words after it are more */
 option_parser option_positive; /* uint64_t */
 option_parser option_percent;  /* double */
 

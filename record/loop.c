@@ -122,6 +122,7 @@ static struct error *tick(struct loop *loop)
 {
     struct session *session = loop->session;
     loop->tick_at = loop->now + TICK;
+    TRY(hotplug_check(&session->watch, &session->counts, &session->told_of_hotplug));
     if (!session->target.pid && attach_has_ended(session))
         loop->stop_at = loop->now;
     TRY(rotation_collect(session));
@@ -177,7 +178,7 @@ static int timeout_ms(const struct loop *loop)
     uint64_t wake_at = loop->tick_at;
     for (size_t i = 0; i < ARRAY_SIZE(times); i++)
         wake_at = MIN(wake_at, times[i]);
-    if (wake_at <= loop->now || loop->session->tracer.behind)
+    if (wake_at <= loop->now || loop->session->tracer.behind || loop->session->rings.behind)
         return 0;
     return (int)((wake_at - loop->now) / NS_PER_MS) + 1;
 }
@@ -189,7 +190,7 @@ static struct error *wait_once(struct loop *loop)
     int count = epoll_wait(session->rings.epoll_fd, ready, ARRAY_SIZE(ready), timeout_ms(loop));
     if (count < 0 && errno != EINTR)
         return error_errno(errno, "cannot wait for samples");
-    TRY(rings_drain(&session->rings));
+    TRY(rings_drain_awhile(&session->rings));
     pipeline_drained(&session->pipeline);
     loop->now = clock_ns(CLOCK_MONOTONIC);
     if (session->tracer.behind)

@@ -19,6 +19,7 @@ void pipeline_deinit(struct pipeline *pipeline)
     unwinder_deinit(&pipeline->unwinder);
     modules_deinit(&pipeline->modules);
     tasks_deinit(&pipeline->tasks);
+    repair_deinit(&pipeline->repair);
 }
 
 struct error *pipeline_read_stacks(struct pipeline *pipeline, uint64_t stack_copy, int epoll_fd)
@@ -30,6 +31,27 @@ struct error *pipeline_read_stacks(struct pipeline *pipeline, uint64_t stack_cop
 void pipeline_drained(struct pipeline *pipeline)
 {
     live_arm(&pipeline->live);
+}
+
+bool pipeline_remark_passes(const struct pipeline *pipeline, uint32_t remark)
+{
+    return pipeline->repair.told && remark == pipeline->repair_remark;
+}
+
+struct error *pipeline_start_afresh(struct pipeline *pipeline, held_list *old)
+{
+    pipeline->repair.told = false;
+    stack_ids_clear(&pipeline->stack_ids);
+    return modules_switch_profile(&pipeline->modules, pipeline->profile, old);
+}
+
+static struct error *mend(struct pipeline *pipeline, const struct record *record, bool *usable)
+{
+    bool told = pipeline->repair.told;
+    TRY(repair_see(pipeline, &pipeline->repair, record, usable));
+    if (pipeline->repair.told && !told)
+        pipeline->repair_remark = *vec_last(&pipeline->profile->remarks);
+    return NULL;
 }
 
 static struct error *add_mapping(struct pipeline *pipeline, const struct record *record)
@@ -89,6 +111,11 @@ struct error *pipeline_handle(void *context, uint32_t event, const struct record
     struct pipeline *pipeline = context;
     struct tasks *tasks = &pipeline->tasks;
     uint64_t time = record->time + pipeline->time_offset;
+    bool usable = true;
+    if (pipeline->repair.doubt_until || record->type == RECORD_GAP)
+        TRY(mend(pipeline, record, &usable));
+    if (!usable)
+        return NULL;
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
         return add_sample(pipeline, event, record, time);

@@ -1,6 +1,7 @@
 /* Turns records in time order into a profile and its samples. It needs no kernel. */
 #pragma once
 
+#include "record/repair.h"
 #include "record/stack_ids.h"
 #include "record/tasks.h"
 #include "record/unwind/live.h"
@@ -17,12 +18,14 @@ struct pipeline {
     uint64_t time_offset; /* added to a record's time, it gives the profile's */
     bool foreign;         /* the records are from another architecture */
     struct tasks tasks;
+    struct repair repair;
     struct modules modules;
     struct unwinder unwinder;
     struct stack_ids stack_ids;
     struct live_stacks live;
     uint64_t stack_copy; /* the most bytes of stack that a live sample has */
     bool told_refusal;
+    uint32_t repair_remark; /* its text, once `repair` has told it */
     struct sample_totals totals;
 };
 
@@ -38,6 +41,12 @@ MUST_CHECK struct error *pipeline_read_stacks(struct pipeline *pipeline, uint64_
                                               int epoll_fd);
 /* To be called whenever the rings have been drained. */
 void pipeline_drained(struct pipeline *pipeline);
+
+/* Whether a remark is only about samples that the profile has now. */
+bool pipeline_remark_passes(const struct pipeline *pipeline, uint32_t remark);
+/* The profile's contents have been replaced, all but the ids of its events and threads. Fills `old`
+ * as modules_switch_profile() does. */
+MUST_CHECK struct error *pipeline_start_afresh(struct pipeline *pipeline, held_list *old);
 
 /* A ring_handler whose context is the pipeline. `event` is the sampled event's id in the profile.
  */

@@ -62,8 +62,7 @@ static struct error *copy_string(const struct profile *from, struct profile *to,
 }
 
 /* Events and threads keep their ids. */
-static struct error *copy_description(const struct profile *from, struct profile *to,
-                                      size_t remarks)
+static struct error *copy_description(const struct profile *from, struct profile *to)
 {
     struct source source = from->sources.at[0];
     uint32_t *texts[] = {&source.command, &source.host, &source.arch, &source.kernel,
@@ -82,8 +81,6 @@ static struct error *copy_description(const struct profile *from, struct profile
         TRY(vec_push(&to->events, *event));
         TRY(copy_string(from, to, &vec_last(&to->events)->name));
     }
-    for (size_t i = 0; i < remarks; i++)
-        TRY(profile_add_remark(to, "%s", profile_string(from, from->remarks.at[i])));
     vec_for_each (thread, &from->threads) {
         struct thread copy = *thread;
         uint32_t id;
@@ -94,14 +91,19 @@ static struct error *copy_description(const struct profile *from, struct profile
     return NULL;
 }
 
-/* Moves the profile and its file out. The fresh one starts with its first `remarks` remarks. */
+/* Moves the profile and its file out. The fresh one repeats its first `remarks` remarks. */
 static struct error *take_interval(struct session *session, size_t remarks,
                                    struct interval **result)
 {
     struct rotation *rotation = session->rotation;
     CLEANUP(profile_deinit) struct profile fresh;
     TRY(profile_init(&fresh));
-    TRY(copy_description(session->profile, &fresh, remarks));
+    TRY(copy_description(session->profile, &fresh));
+    for (size_t i = 0; i < remarks; i++) {
+        uint32_t remark = session->profile->remarks.at[i];
+        if (!pipeline_remark_passes(&session->pipeline, remark))
+            TRY(profile_add_remark(&fresh, "%s", profile_string(session->profile, remark)));
+    }
     struct interval *interval = *result = malloc(sizeof(*interval));
     TRY_ALLOC(interval);
     *interval = (struct interval){*session->profile, TAKE(session->writer), .file = rotation->file};
@@ -110,11 +112,10 @@ static struct error *take_interval(struct session *session, size_t remarks,
     *session->profile = fresh;
     fresh = (struct profile){0};
 
-    session->remarks_told = remarks;
+    session->remarks_told = session->profile->remarks.len;
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++)
         session->earlier_losses[kind] += interval->profile.losses[kind];
-    stack_ids_clear(&session->pipeline.stack_ids);
-    return modules_switch_profile(&session->pipeline.modules, session->profile, &interval->held);
+    return pipeline_start_afresh(&session->pipeline, &interval->held);
 }
 
 static struct error *hand_over(struct session *session, size_t remarks)
@@ -138,6 +139,7 @@ struct error *rotation_rotate(struct session *session)
                               "are longer; nothing is lost");
         return NULL;
     }
+    TRY(rings_drain(&session->rings)); /* so that little lies between the counts and the cut */
     TRY(tidy_end_vanished(session));
     TRY(counts_read(&session->counts));
     uint64_t now = clock_ns(CLOCK_MONOTONIC);

@@ -198,6 +198,7 @@ static struct error *stop(struct session *session)
     TRY(tracer_release(&session->tracer));
     TRY(rings_drain(&session->rings));
     TRY(rings_settle_losses(&session->rings));
+    TRY(hotplug_check(&session->watch, &session->counts, &session->told_of_hotplug));
     session_total_losses(session);
     TRY(counts_finish(&session->counts));
     TRY(waits_close_books(session->waits, session->profile->sources.at[0].end));

@@ -4,6 +4,7 @@
 #include "profile/writer.h"
 #include "record/control.h"
 #include "record/counts/counts.h"
+#include "record/hotplug.h"
 #include "record/output.h"
 #include "record/procfs.h"
 #include "record/session.h"
@@ -27,7 +28,8 @@ struct session {
     struct rings rings;
     struct counts counts;
     struct waits *waits;
-    uint64_t start;  /* of the run, in the profile's time */
+    uint64_t start; /* of the run, in the profile's time */
+    bool told_of_hotplug;
     bool measured;   /* it has been enabled at some time */
     bool terminated; /* prof has told the command to end */
 

@@ -29,9 +29,9 @@ def output(request, guest):
         section table; prof report -T
         prof record -q -a -e cycles,{EVENT} --rotate 20ms -o all ./three 3000000
         section intervals; ls all.*Z
-        section rotated; prof report --json -s comm,sym $(printf -- '-i %s ' all.*Z)
+        section rotated; prof report --json -s comm,sym -i all.*Z
         as_user prof record -q -e cycles,{EVENT} --rotate 5ms -o own ./three
-        section rotated-threads; prof report --json $(printf -- '-i %s ' own.*Z)
+        section rotated-threads; prof report --json -i own.*Z
         section refused; as_user prof record -a true || true
         section offline; prof record -C 7 true || true
         section noise

@@ -43,12 +43,8 @@ def unfinished(prof):
     return sorted(path.name for path in prof.folder.glob(".prof.data.*"))
 
 
-def inputs(names):
-    return [word for name in names for word in ("-i", name)]
-
-
-def merged(prof, *options):
-    return prof.report(*inputs(files(prof)), *options)
+def merged(prof):
+    return prof.report("-i", *files(prof))
 
 
 def await_boundary(prof):
@@ -113,8 +109,8 @@ def test_each_file_has_what_living_threads_did_in_its_interval(ordinary_prof, li
         recorder.stdin.close()
         finish(recorder)
     late = files(ordinary_prof)[len(early):]
-    lives.assert_exact(ordinary_prof.report(*inputs(early)), first, idle_threads=True)
-    lives.assert_exact(ordinary_prof.report(*inputs(late)), second, idle_threads=True)
+    lives.assert_exact(ordinary_prof.report("-i", *early), first, idle_threads=True)
+    lives.assert_exact(ordinary_prof.report("-i", *late), second, idle_threads=True)
     report = merged(ordinary_prof)
     lives.assert_exact(report, summed(first + second), idle_threads=True)
     assert len(report["threads"]) == 1 + 3 + 2 * 3
@@ -199,6 +195,18 @@ def test_each_file_is_whole_and_outlives_the_program(ordinary_prof, compiled):
 
 
 @sanitize
+def test_a_wait_that_spans_files_counts_once(either_prof):
+    either_prof("record", "--off-cpu", "--rotate", "20ms", "sleep", 0.4)
+    assert len(files(either_prof)) > 1
+    thread, = merged(either_prof)["threads"]
+    stamps = [datetime.strptime(name, f"prof.data.{STAMP}") for name in files(either_prof)]
+    states = sum(thread["counts"][state]["value"] for state in ("running", "blocked", "preempted"))
+    last = either_prof.report("-i", files(either_prof)[-1])["totals"]
+    in_last = sum(last[state]["value"] for state in ("running", "blocked", "preempted"))
+    assert 0.4e9 <= states <= (stamps[-1] - stamps[0]).total_seconds() * 1e9 + in_last + 1e4
+
+
+@sanitize
 def test_keep_removes_only_what_this_run_wrote(ordinary_prof):
     folder = ordinary_prof.folder
     others = ["prof.data", "prof.data.old", "prof.data.20200101T000000.000000Z"]
@@ -218,7 +226,7 @@ def test_keep_removes_only_what_this_run_wrote(ordinary_prof):
         assert "kept the last 3" in finish(recorder)
     assert all((folder / name).read_text() == "mine" for name in others)
     ours = set(os.listdir(folder)) - set(others)
-    assert len(ours) == 3 and ordinary_prof.report(*inputs(ours))["totals"]
+    assert len(ours) == 3 and ordinary_prof.report("-i", *ours)["totals"]
 
 
 def test_a_kill_leaves_the_present_interval_readable(ordinary_prof, lives):

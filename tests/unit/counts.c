@@ -41,7 +41,7 @@ static void multiplexed_rows_are_scaled_once_and_add_up(void **state)
     const struct reading readings[] = {{100, 10, 10}, {200, 40, 20}, {0, 5, 0}};
     for (uint32_t i = 0, thread; i < ARRAY_SIZE(readings); i++) {
         assert_ok(profile_add_thread(&profile, &(struct thread){1, i + 1}, &thread));
-        assert_ok(counts_add_rows(&counts, COUNT_OF_THREAD, thread, &readings[i], COUNT_EXACT));
+        assert_ok(counts_add_row(&counts, COUNT_OF_THREAD, thread, 0, readings[i], COUNT_EXACT));
     }
     assert_ok(counts_finish(&counts));
     assert_int_equal(profile.counts.len, 5);

@@ -84,7 +84,7 @@ def reports(bench: Bench) -> str:
     user = bench.own
     stacks = 20_000
     cases = [(samples, 8, options) for options in ("", "-g") for samples in (10**6, 10**7)]
-    cases += [(10 * threads, threads, options) for options in ("", "-T", "-s tid,sym")
+    cases += [(10 * threads, threads, options) for options in ("", "-T", "-s tid,sym --no-children")
               for threads in (10**4, 10**5)]
     for samples, threads in {case[:2] for case in cases}:
         with (user.folder / f"{samples}-{threads}.data").open("wb") as file:

@@ -25,7 +25,7 @@ class Tool:
 
 def perf(name: str, *options: str) -> Tool:
     return Tool(name, ("perf", "record", "--no-bpf-event", "-F", "999", *options, "--"),
-                ("perf", "report", "--stdio", "--no-inline"), "perf.data*")
+                ("perf", "report", "-i", "perf.data", "--stdio", "--no-inline"), "perf.data*")
 
 
 BARE = Tool("no profiler", ())
@@ -48,13 +48,13 @@ class Run:
 
 
 def entrants(bench: Bench) -> list[Entrant]:
-    pairs = [(tool, user) for user in bench.users for tool in (PROF, PERF)]
-    return [(BARE, bench.own), *pairs, *((tool, bench.own) for tool in OTHERS)]
+    return [(BARE, bench.own), *((PROF, user) for user in bench.users),
+            *((tool, bench.own) for tool in (PERF, *OTHERS))]
 
 
 def label(entrant: Entrant) -> str:
     tool, user = entrant
-    return f"{tool.name}, {user.name}" if tool in (PROF, PERF) else tool.name
+    return f"{tool.name}, {user.name}" if tool is PROF else tool.name
 
 
 def recording(entrant: Entrant) -> Path:
@@ -92,16 +92,16 @@ def count_stacks(entrant: Entrant, workload: str) -> tuple[int, int]:
         lines = user.run(*pprof(entrant, workload, "--collapsed")).splitlines()
         stacks = [(line, int(line.split()[-1])) for line in lines]
     else:
-        text = user.run("perf", "script", "--no-inline", "--max-stack=1024", "-F", "tid,ip,sym")
+        text = user.run("perf", "script", "-i", "perf.data", "--no-inline", "--max-stack=1024", "-F", "tid,ip,sym")
         stacks = [(stack, 1) for stack in text.split("\n\n") if stack.strip()]
     return sum(n for _, n in stacks), sum(n for stack, n in stacks if ROOT_FRAME.search(stack))
 
 
-def ratios(results: dict[Entrant, list[Run]], user: User) -> list[str]:
+def ratios(theirs: list[Run], ours: list[Run], user: User) -> list[str]:
     figures: list[Callable[[Run], float]] = [
         lambda run: run.recorder.own_cpu, lambda run: run.file_bytes,
         lambda run: run.report.cpu, lambda run: run.report.peak_bytes]
-    pairs = list(zip(results[PERF, user], results[PROF, user]))
+    pairs = list(zip(theirs, ours))
     return [f"**perf ÷ prof, {user.name}**", "", "", "",
             *(f"**{times(median(figure(a) / figure(b) for a, b in pairs))}**" for figure in figures)]
 
@@ -131,7 +131,8 @@ def compare(bench: Bench, workload: str, runs: int) -> str:
         rows.append(row + [""] * (8 - len(row)))
     return table([f"{workload}, {runs} runs", "Target's time (range)", "Samples", "Reach the root",
                   "Recorder's CPU", "File", "Report's CPU", "Report's memory"],
-                 rows + [ratios(results, user) for user in bench.users])
+                 rows + [ratios(results[PERF, bench.own], results[PROF, user], user)
+                         for user in bench.users])
 
 
 def sqlite(bench: Bench) -> str:
@@ -159,7 +160,7 @@ def overhead(bench: Bench) -> str:
     rows = [[label(entrant), seconds(median(walls[entrant])), f"{median(shares[entrant]):.2f}%"]
             for entrant in walls]
     for user in bench.users:
-        ratio = median(a / b for a, b in zip(walls[PERF, user], walls[PROF, user]))
+        ratio = median(a / b for a, b in zip(walls[PERF, bench.own], walls[PROF, user]))
         rows.append([f"**perf ÷ prof, {user.name}**", f"**{times(ratio)}**", ""])
     return table(["", "Recording `true`, wall", "Taken from a busy thread"], rows)
 
@@ -177,8 +178,8 @@ def session_cpu(session: int) -> float:
     return ticks / os.sysconf("SC_CLK_TCK")
 
 
-def cpu_within(user: User, command: list[str], patience: float) -> tuple[float, bool]:
-    """The command's CPU seconds with its helpers', and whether it ended before `patience`."""
+def cpu_within(user: User, command: list[str], patience: float) -> tuple[float, str]:
+    """The command's CPU seconds with its helpers', and why it gave no answer, if it gave none."""
     process = user.start(["timed", "cost", *command], start_new_session=True)
 
     def look() -> float:
@@ -193,10 +194,10 @@ def cpu_within(user: User, command: list[str], patience: float) -> tuple[float, 
         if process.poll() is None:
             os.killpg(process.pid, signal.SIGKILL)
     if used >= patience:
-        return used, False
+        return used, "stopped"
     if process.returncode:
-        raise RuntimeError(f"{' '.join(command)} failed")
-    return max(used, Cost.read(user.folder / "cost").cpu), True
+        return used, f"failed with status {process.returncode}"
+    return max(used, Cost.read(user.folder / "cost").cpu), ""
 
 
 def inline_row(bench: Bench, name: str, command: list[str], perf_runs: int) -> list[str]:
@@ -207,11 +208,12 @@ def inline_row(bench: Bench, name: str, command: list[str], perf_runs: int) -> l
     for turn in range(bench.runs):
         ours.append(user.cost("prof", "report", "-g").cpu)
         if turn < perf_runs:
-            theirs.append(cpu_within(user, ["perf", "report", "--stdio", "--inline"],
+            theirs.append(cpu_within(user, ["perf", "report", "-i", "perf.data", "--stdio", "--inline"],
                                      bench.patience))
     cpu = median(used for used, _ in theirs)
-    over = "" if all(ended for _, ended in theirs) else "over "
-    return [name, seconds(median(ours)), over + seconds(cpu), over + times(cpu / median(ours))]
+    fate = max(fate for _, fate in theirs)
+    return [name, seconds(median(ours)), f"{fate} after {seconds(cpu)}" if fate else seconds(cpu),
+            ("over " if fate else "") + times(cpu / median(ours))]
 
 
 INLINE_TITLES = ["Report with inline frames, CPU", "prof", "perf", "perf ÷ prof"]

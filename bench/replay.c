@@ -25,10 +25,11 @@ struct sample_start {
     uint64_t time, abi;
 };
 
+typedef VEC(struct record) record_vec;
+
 struct capture {
-    VEC(struct record) records; /* each owns what it points to */
-    VEC(void *) owned;
-    size_t samples;
+    record_vec mappings, samples;
+    VEC(void *) owned; /* what they point to */
 };
 
 struct player {
@@ -36,7 +37,7 @@ struct player {
     struct pipeline pipeline;
     struct writer *writer;
     struct rings rings;
-    uint64_t time, frames;
+    uint64_t dealt, frames;
 };
 
 static struct perf_event_attr sampler_attr(void)
@@ -76,15 +77,13 @@ static struct error *capture_record(void *context, uint32_t event, const struct 
     if (copy.type == PERF_RECORD_MMAP2) {
         const char *path = copy.mapping.path;
         TRY_ALLOC(copy.mapping.path = keep(capture, path, strlen(path) + 1));
-    } else if (copy.type == PERF_RECORD_SAMPLE && sample->stack_size &&
-               capture->samples < MOST_CAPTURED) {
-        TRY_ALLOC(sample->registers = keep(capture, sample->registers, registers_size()));
-        TRY_ALLOC(sample->stack = keep(capture, sample->stack, sample->stack_size));
-        capture->samples++;
-    } else {
-        return NULL;
+        return vec_push(&capture->mappings, copy);
     }
-    return vec_push(&capture->records, copy);
+    if (copy.type != PERF_RECORD_SAMPLE || !sample->stack_size)
+        return NULL;
+    TRY_ALLOC(sample->registers = keep(capture, sample->registers, registers_size()));
+    TRY_ALLOC(sample->stack = keep(capture, sample->stack, sample->stack_size));
+    return vec_push(&capture->samples, copy);
 }
 
 static void capture_deinit(struct capture *capture)
@@ -92,7 +91,8 @@ static void capture_deinit(struct capture *capture)
     vec_for_each (bytes, &capture->owned)
         free(*bytes);
     vec_free(&capture->owned);
-    vec_free(&capture->records);
+    vec_free(&capture->mappings);
+    vec_free(&capture->samples);
 }
 
 static struct error *capture_command(struct capture *capture, char **command)
@@ -117,12 +117,12 @@ static struct error *capture_command(struct capture *capture, char **command)
     }
     struct error *error = NULL;
     while (waitpid(child, NULL, WNOHANG) == 0) {
-        if (error || capture->samples == MOST_CAPTURED)
+        if (error || capture->samples.len >= MOST_CAPTURED)
             kill(child, SIGKILL);
         usleep(2000);
         error = error_first(error, rings_drain(&rings));
     }
-    if (!error && !capture->samples)
+    if (!error && !capture->samples.len)
         return error_new(ERROR_FAILED, "%s gave no samples", command[0]);
     return error;
 }
@@ -197,11 +197,10 @@ static struct error *player_init(struct player *player, const struct capture *ca
     TRY(vec_push(&profile->sources, (struct source){0}));
     TRY(profile_add_event(profile, &(struct event){.flags = EVENT_SAMPLED}, &event));
     TRY(pipeline_init(&player->pipeline, profile, 0, (struct sample_sink){write_sample, player}));
+    player->pipeline.time_offset = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
     TRY(writer_create(profile, fd, "replay.data", &player->writer));
-    vec_for_each (record, &capture->records) {
-        if (record->type == PERF_RECORD_MMAP2)
-            TRY(pipeline_handle(&player->pipeline, event, record));
-    }
+    vec_for_each (record, &capture->mappings)
+        TRY(pipeline_handle(&player->pipeline, event, record));
     while (player->rings.all.len < rings)
         TRY(add_ring(player));
     return NULL;
@@ -215,18 +214,16 @@ static void player_deinit(struct player *player)
     profile_deinit(&player->profile);
 }
 
-/* Gives each ring the next captured sample in turn, until one is full. */
-static void deal(struct player *player, const struct capture *capture, size_t *next, uint64_t total)
+/* Gives each ring a sample in turn, until one is full. Each starts elsewhere in the capture. */
+static void deal(struct player *player, const struct capture *capture, uint64_t total)
 {
     const ring_vec *rings = &player->rings.all;
-    for (; player->time < total; (*next)++) {
-        const struct record *record = &capture->records.at[*next % capture->records.len];
-        if (record->type != PERF_RECORD_SAMPLE)
-            continue;
-        if (!put_sample(rings->at[player->time % rings->len], record,
-                        player->time * (PERIOD / rings->len)))
+    const record_vec *samples = &capture->samples;
+    for (; player->dealt < total; player->dealt++) {
+        size_t ring = player->dealt % rings->len, turn = player->dealt / rings->len;
+        size_t sample = (ring * samples->len / rings->len + turn) % samples->len;
+        if (!put_sample(rings->at[ring], &samples->at[sample], player->dealt * PERIOD / rings->len))
             return;
-        player->time++;
     }
 }
 
@@ -238,16 +235,16 @@ static size_t heap_used(void)
 
 static struct error *play(const struct capture *capture, size_t rings, uint64_t samples)
 {
-    size_t heap_before = heap_used(), next = 0;
+    size_t heap_before = heap_used();
     AUTO_CLOSE int fd = open("replay.data", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     CLEANUP(player_deinit) struct player player = {.rings.epoll_fd = -1};
     TRY(player_init(&player, capture, rings, fd));
     uint64_t spent = 0;
-    while (player.time < samples) {
-        deal(&player, capture, &next, samples);
+    while (player.dealt < samples) {
+        deal(&player, capture, samples);
         spent -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
         TRY(order_drain(&player.rings.all, UINT64_MAX, &player.rings.heap));
-        if (player.time == samples)
+        if (player.dealt == samples)
             TRY(writer_flush(player.writer));
         spent += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     }

@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -82,7 +82,7 @@ def run_once(command: list[str], addresses: Path) -> Cost:
 
 
 def median_of(costs: list[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*(vars(cost).values() for cost in costs))))
+    return Cost(*(statistics.median(column) for column in zip(*map(astuple, costs))))
 
 
 def measure(build: Path, binary: Path | None = None, runs: int = 5, compiler: str = "g++",

@@ -33,7 +33,7 @@ static struct error *join(enum error_code code, int errnum, const char *head, co
         (text) = NULL;                                                                             \
     va_end(arguments)
 
-struct error *error_new(enum error_code code, const char *format, ...)
+struct error *(error_new)(enum error_code code, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, format);
     TRY_ALLOC(text);
@@ -56,7 +56,7 @@ static enum error_code code_of(int errnum)
     }
 }
 
-struct error *error_errno(int errnum, const char *format, ...)
+struct error *(error_errno)(int errnum, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, format);
     TRY_ALLOC(text);
@@ -64,7 +64,7 @@ struct error *error_errno(int errnum, const char *format, ...)
     return join(code_of(errnum), errnum, text, ": ", strerror_r(errnum, reason, sizeof(reason)));
 }
 
-struct error *error_wrap(struct error *cause, const char *format, ...)
+struct error *(error_wrap)(struct error *cause, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, format);
     if (!text)
@@ -74,7 +74,7 @@ struct error *error_wrap(struct error *cause, const char *format, ...)
     return wrapped;
 }
 
-struct error *error_advise(struct error *error, const char *format, ...)
+struct error *(error_advise)(struct error *error, const char *format, ...)
 {
     FORMAT_ARGUMENTS(text, format);
     if (!text)

@@ -65,3 +65,18 @@ struct notes {
 
 /* `notes` may be NULL. Text beyond 1 KiB is cut. */
 PRINTF(2, 3) void note(const struct notes *notes, const char *format, ...);
+
+#ifdef __clang_analyzer__
+/* The analyzer ignores returns_nonnull, and would take a new error for a success. */
+static inline struct error *error_present(struct error *error)
+{
+    if (!error)
+        __builtin_unreachable();
+    return error;
+}
+
+#define error_new(...) error_present(error_new(__VA_ARGS__))
+#define error_errno(...) error_present(error_errno(__VA_ARGS__))
+#define error_wrap(...) error_present(error_wrap(__VA_ARGS__))
+#define error_advise(...) error_present(error_advise(__VA_ARGS__))
+#endif

@@ -53,11 +53,13 @@ static struct error *find_spots(struct annotation *annotation)
     TRY(pattern_require(view, annotation->options->pattern, &matches));
     TRY(cost_by_location(view, &matches, &costs));
     for (uint32_t id = 0; id < costs.len; id++) {
-        if (!costs.at[id].self.samples && !costs.at[id].calls.samples)
+        bool sampled = costs.at[id].self.samples || costs.at[id].calls.samples;
+        const struct frame *own = sampled ? find_match(view, &matches, id) : NULL;
+        if (!own)
             continue;
         size_t count;
-        struct spot spot = {&view->profile->locations.at[id], find_match(view, &matches, id),
-                            view_frames(view, id, &count), costs.at[id]};
+        struct spot spot = {&view->profile->locations.at[id], own, view_frames(view, id, &count),
+                            costs.at[id]};
         uint32_t routine = routine_of(view, spot.own);
         struct annotated_function *function;
         TRY(id_map_item(&function_at, &annotation->functions, routine, &function,

@@ -229,7 +229,8 @@ static void escape(void)
 
 static void tidy_and_suspend(int number)
 {
-    dprintf(STDOUT_FILENO, "tidied\n");
+    if (write(STDOUT_FILENO, "tidied\n", 7) < 0)
+        _exit(1);
     signal(number, SIG_DFL);
     raise(number);
 }

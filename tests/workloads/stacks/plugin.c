@@ -1,4 +1,8 @@
 /* A library whose inner function is called NAME and has a frame of ROOM bytes. */
+#ifndef ROOM
+#define ROOM 8
+#endif
+
 __attribute__((noipa)) static void NAME(void (*work)(void))
 {
     char room[ROOM];

@@ -4,6 +4,7 @@
 #include "symbols/cfi.h"
 #include "symbols/demangle.h"
 #include "symbols/elf_private.h"
+#include "symbols/starving.h"
 
 static struct error *find_own_file(struct code *code, uint32_t object)
 {
@@ -303,7 +304,7 @@ struct error *code_describe(struct code *code, uint64_t address, code_frames *fr
     bool partial = false;
     frames->len = 0;
     if (code->debug_info)
-        TRY(debug_info_lookup(code->debug_info, address, frames, &partial));
+        TRY(UNLESS_STARVED(debug_info_lookup(code->debug_info, address, frames, &partial)));
     *naming = frames->len && !partial ? NAMING_DEBUG : NAMING_SYMBOL;
     TRY(vec_extend(frames, 1, 0));
     TRY(name_by_symbol(code, address, vec_last(frames)));

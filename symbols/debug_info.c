@@ -1,6 +1,7 @@
 #include "symbols/debug_private.h"
 
 #include "symbols/demangle.h"
+#include "symbols/starving.h"
 
 #include <dwarf.h>
 
@@ -34,7 +35,7 @@ struct error *debug_info_create(const struct elf_file *file, const struct elf_fi
 {
     TRY_ALLOC(*info = malloc(sizeof(**info)));
     **info = (struct debug_info){.symbols = symbols, .lowest = lowest_code(file)};
-    struct error *error = open_images(*info, file, shared);
+    struct error *error = UNLESS_STARVED(open_images(*info, file, shared));
     if (error)
         debug_info_destroy(TAKE(*info));
     return error;

@@ -1,6 +1,7 @@
 #include "symbols/elf_private.h"
 
 #include "symbols/dwarf_image.h"
+#include "symbols/starving.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -83,6 +84,22 @@ static struct error *read_segments(struct elf_file *file)
     return NULL;
 }
 
+static struct error *read_headers(struct elf_file *file, bool *is_elf)
+{
+    elf_version(EV_CURRENT);
+    file->elf = elf_memory(file->image, file->image_size);
+    *is_elf = file->elf && gelf_getehdr(file->elf, &file->header);
+    if (!*is_elf)
+        return NULL;
+    TRY(read_segments(file));
+
+    const void *id;
+    ssize_t id_size = file->build_id.size ? 0 : dwelf_elf_gnu_build_id(file->elf, &id);
+    if (id_size > 0)
+        file->build_id = build_id_of(id, (size_t)id_size);
+    return NULL;
+}
+
 /* `source` gives the image and where it came from; the result takes them over. */
 static struct error *from_image(struct elf_file source, struct elf_file **result)
 {
@@ -95,17 +112,10 @@ static struct error *from_image(struct elf_file source, struct elf_file **result
     *file = source;
     if (!file->shared)
         file->fingerprint = fingerprint_of(file);
-    elf_version(EV_CURRENT);
-    file->elf = elf_memory(file->image, file->image_size);
-    if (!file->elf || !gelf_getehdr(file->elf, &file->header))
-        return NULL;
-    TRY(read_segments(file));
-
-    const void *id;
-    ssize_t id_size = file->build_id.size ? 0 : dwelf_elf_gnu_build_id(file->elf, &id);
-    if (id_size > 0)
-        file->build_id = build_id_of(id, (size_t)id_size);
-    *result = TAKE(file);
+    bool is_elf = false;
+    TRY(UNLESS_STARVED(read_headers(file, &is_elf)));
+    if (is_elf)
+        *result = TAKE(file);
     return NULL;
 }
 
@@ -120,7 +130,7 @@ struct error *elf_file_from_fd(int fd, struct elf_file **file)
     size_t size = (size_t)status.st_size;
     void *image = map_room(size, PROT_READ);
     if (!image)
-        return NULL;
+        return error_errno(errno, "cannot map a program or its debug information");
     if (mmap(image, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) != image) {
         munmap(image, size + 1);
         return NULL;

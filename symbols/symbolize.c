@@ -4,6 +4,7 @@
 #include "symbols/code_private.h"
 #include "symbols/draft.h"
 #include "symbols/kernel.h"
+#include "symbols/starving.h"
 
 enum { MAX_LOST_FILES_TOLD = 5 };
 
@@ -268,7 +269,7 @@ struct error *symbolize(struct profile *profile, const struct symbolize_options 
             end++;
         namer.locations = wanted.at + first;
         namer.count = end - first;
-        TRY(name_object(&namer));
+        TRY(UNLESS_STARVED(name_object(&namer)));
     }
     if (namer.lost_files > MAX_LOST_FILES_TOLD)
         note(&namer.warnings, "%u more files have no names for such reasons",

@@ -1,6 +1,7 @@
 #include "record/unwind/rule.h"
 
 #include "record/unwind/arch.h"
+#include "symbols/starving.h"
 
 struct rule rule_at_entry(void)
 {
@@ -161,6 +162,16 @@ struct error *rule_add(struct rule_cache *cache, uint64_t address, bool returned
                       (struct cached_rule){key, rule});
 }
 
+static struct error *work_out(struct rule_cache *cache, struct elf_file *file, uint64_t address,
+                              bool returned_to, struct rule *rule)
+{
+    if (!cache->surveyed)
+        cfi_survey(file, &cache->survey);
+    cache->surveyed = true;
+    *rule = make_rule(&cache->survey, file, address, returned_to);
+    return NULL;
+}
+
 struct error *rule_find(struct rule_cache *cache, struct elf_file *file, uint64_t address,
                         bool returned_to, struct rule *rule)
 {
@@ -175,10 +186,7 @@ struct error *rule_find(struct rule_cache *cache, struct elf_file *file, uint64_
     *rule = (struct rule){RULE_NONE};
     if (!file || elf_file_machine(file) != host_arch.machine)
         return NULL;
-    if (!cache->surveyed)
-        cfi_survey(file, &cache->survey);
-    cache->surveyed = true;
-    *rule = make_rule(&cache->survey, file, address, returned_to);
+    TRY(UNLESS_STARVED(work_out(cache, file, address, returned_to, rule)));
     return rule_add(cache, address, returned_to, *rule);
 }
 

@@ -63,8 +63,12 @@ static void put_frame(struct picture *picture, uint32_t id, double x, double wid
 
     fputs("<g><title>", out);
     put_markup_text(out, buffer_text(&picture->text), SIZE_MAX);
-    fprintf(out, " (%s sample%s, %.2f%%", text_count(node->total.samples).text,
-            node->total.samples == 1 ? "" : "s", share_of(node->total.weight, whole->weight));
+    if (view_event_is(page->graph->view, EVENT_WAITS))
+        fprintf(out, " (%s", text_duration(node->total.weight).text);
+    else
+        fprintf(out, " (%s sample%s", text_count(node->total.samples).text,
+                node->total.samples == 1 ? "" : "s");
+    fprintf(out, ", %.2f%%", share_of(node->total.weight, whole->weight));
     if (page->graph->old) {
         const struct cost *old_whole = &page->graph->old->total;
         uint32_t old = page->old_of_node.at[id];

@@ -27,7 +27,7 @@ static void layout_deinit(struct layout *layout)
 
 struct short_text ledger_cell_text(const struct event *event, const struct ledger_cell *cell)
 {
-    static const char *const marks[] = {"", "~", ">"};
+    static const char *const marks[] = {"", "~", ">", ""};
     struct short_text out;
     if (!ledger_cell_known(cell))
         snprintf(out.text, sizeof(out.text), "%s", cell->present ? "unavailable" : "-");

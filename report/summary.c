@@ -105,9 +105,12 @@ static void summarize_filter(const struct view *view, struct buffer *out)
 {
     buffer_add_text(out, "Filter:");
     filter_describe(&view->options.filter, out);
-    buffer_printf(out, " keeps %.2f%% of %s samples; shares are of that part",
-                  share_of(view->total.weight, view->unfiltered.weight),
-                  text_count(view->unfiltered.samples).text);
+    buffer_printf(out, " keeps %.2f%% of ", share_of(view->total.weight, view->unfiltered.weight));
+    if (view_event_is(view, EVENT_WAITS))
+        buffer_add_text(out, text_duration(view->unfiltered.weight).text);
+    else
+        buffer_printf(out, "%s samples", text_count(view->unfiltered.samples).text);
+    buffer_add_text(out, "; shares are of that part");
 }
 
 struct error *summarize_view(const struct view *view, struct buffer *out)

@@ -100,9 +100,33 @@ static struct error *presume(struct books *books, struct timesheet *sheet, uint6
     return advance(books, sheet, time);
 }
 
+static struct error *drop_sheet(struct books *books, struct timesheet *sheet)
+{
+    vec_free(&sheet->waits);
+    id_map_remove(&books->sheet_of_tid, sheet->tid);
+    size_t at = (size_t)(sheet - books->sheets.at);
+    *sheet = books->sheets.at[--books->sheets.len];
+    return at < books->sheets.len ? id_map_put(&books->sheet_of_tid, sheet->tid, (uint32_t)at)
+                                  : NULL;
+}
+
+/* Its exit was lost, and the session has found it gone. */
+static bool has_vanished(const struct books *books, const struct timesheet *sheet, uint64_t time)
+{
+    uint32_t thread = tasks_find(books->tasks, sheet->tid);
+    uint64_t end = thread == NO_ID ? 1 : books->tasks->profile->threads.at[thread].end;
+    return end && end < time;
+}
+
 static struct error *sweep(struct books *books, uint64_t time, bool last)
 {
-    vec_for_each (sheet, &books->sheets) {
+    for (size_t i = books->sheets.len; i-- > 0;) {
+        struct timesheet *sheet = &books->sheets.at[i];
+        if (has_vanished(books, sheet, time)) {
+            skip(books, sheet, time);
+            TRY(drop_sheet(books, sheet));
+            continue;
+        }
         TRY(presume(books, sheet, time));
         TRY(write_sheet(books, sheet, last));
     }
@@ -143,16 +167,6 @@ static struct error *get_sheet(struct books *books, uint32_t pid, uint32_t tid,
     return id_map_item(
         &books->sheet_of_tid, &books->sheets, tid, sheet,
         (struct timesheet){pid, tid, state, WAIT_UNSEEN, WAIT_UNSEEN, .from = time, .since = time});
-}
-
-static struct error *drop_sheet(struct books *books, struct timesheet *sheet)
-{
-    vec_free(&sheet->waits);
-    id_map_remove(&books->sheet_of_tid, sheet->tid);
-    size_t at = (size_t)(sheet - books->sheets.at);
-    *sheet = books->sheets.at[--books->sheets.len];
-    return at < books->sheets.len ? id_map_put(&books->sheet_of_tid, sheet->tid, (uint32_t)at)
-                                  : NULL;
 }
 
 static struct error *end_sheet(struct books *books, struct timesheet *sheet)

@@ -144,11 +144,12 @@ void waits_destroy(struct waits *waits)
 }
 
 /* A ring loses records from its last one until it is read, however late it tells of that. */
-static struct error *check_ring(struct waits *waits, struct switch_ring *ring, uint64_t time)
+static struct error *check_ring(struct waits *waits, struct switch_ring *ring, uint64_t lost,
+                                uint64_t time)
 {
-    if (ring->lost == ring->ring->lost)
+    if (lost <= ring->lost)
         return NULL;
-    ring->lost = ring->ring->lost;
+    ring->lost = lost;
     return books_lose(&waits->books, MIN(ring->last, time), MIN(ring->read_at, time));
 }
 
@@ -166,7 +167,7 @@ static struct error *handle_switch(void *context, uint32_t place, const struct r
     struct waits *waits = context;
     struct switch_ring *ring = &waits->rings.at[place];
     uint64_t offset = waits->pipeline->time_offset, time = record->time + offset;
-    TRY(check_ring(waits, ring, time));
+    TRY(check_ring(waits, ring, ring->ring->lost, time));
     TRY(check_task_records(waits, time));
     ring->last = time;
     ring->read_at = clock_ns(CLOCK_MONOTONIC) + offset;
@@ -350,8 +351,10 @@ struct error *waits_close_books(struct waits *waits, uint64_t time)
     if (!waits)
         return NULL;
     TRY(TAKE(waits->failure));
-    vec_for_each (ring, &waits->rings)
-        TRY(check_ring(waits, ring, time));
+    vec_for_each (ring, &waits->rings) { /* it may not have had the chance to tell */
+        uint64_t refused = ring->ring->refused + ring->ring->dropped;
+        TRY(check_ring(waits, ring, MAX(ring->ring->lost, refused), time));
+    }
     TRY(check_task_records(waits, time));
     return books_close(&waits->books, time);
 }

@@ -31,6 +31,8 @@ static int set_up(void **state)
     made_up_init(&fixture->profile);
     fixture->tasks.profile = &fixture->profile;
     fixture->books = (struct books){&fixture->tasks, 0, add_wait, fixture, true};
+    uint32_t thread;
+    assert_ok(tasks_thread(&fixture->tasks, TID, TID, START, &thread));
     books_open(&fixture->books, START);
     return 0;
 }
@@ -142,6 +144,16 @@ static void a_wait_whose_stack_was_lost_borrows_none(void **state)
     assert_int_equal(fixture->waited[WAIT_UNSEEN], 70);
 }
 
+static void a_thread_whose_exit_was_lost_does_not_run_on(void **state)
+{
+    struct fixture *fixture = *state;
+    turn(fixture, IN, 0);
+    expect(fixture, 100, COUNT_EXACT, 100, 0, 0);
+    assert_ok(tasks_exit(&fixture->tasks, TID, TID, START + 150));
+    expect(fixture, 200, COUNT_INCOMPLETE, 0, 0, 0);
+    assert_int_equal(fixture->books.sheets.len, 0);
+}
+
 static void the_first_switch_corrects_a_guess(void **state)
 {
     struct fixture *fixture = *state;
@@ -189,6 +201,7 @@ int main(void)
         TEST(a_pause_is_left_out),
         TEST(unpaired_switches_add_no_time),
         TEST(a_wait_whose_stack_was_lost_borrows_none),
+        TEST(a_thread_whose_exit_was_lost_does_not_run_on),
         TEST(the_first_switch_corrects_a_guess),
         TEST(a_million_switches_take_little_room),
         TEST(a_stack_moves_to_a_fresh_profile),

@@ -3,9 +3,8 @@
 #include "record/pipeline.h"
 #include "record/procfs.h"
 
-#include <errno.h>
-#include <signal.h>
-#include <sys/syscall.h>
+/* A thread is sampled for a moment after its exit record, and a process may truly have no code. */
+#define GRACE NS_PER_S
 
 static const char **text_of(struct record *record)
 {
@@ -17,7 +16,7 @@ static void reset(struct lookup *lookup, bool known)
     vec_for_each (record, &lookup->records)
         free((char *)*text_of(record));
     vec_free(&lookup->records);
-    *lookup = (struct lookup){.known = known};
+    *lookup = (struct lookup){lookup->id, .known = known};
 }
 
 static void forget_all(struct lookups *lookups)
@@ -33,12 +32,22 @@ void repair_deinit(struct repair *repair)
 {
     forget_all(&repair->processes);
     forget_all(&repair->threads);
-    vec_free(&repair->gone);
 }
 
 static struct error *find(struct lookups *lookups, uint32_t id, struct lookup **lookup)
 {
-    return id_map_item(&lookups->at, &lookups->all, id, lookup, (struct lookup){0});
+    return id_map_item(&lookups->at, &lookups->all, id, lookup, (struct lookup){id});
+}
+
+static struct error *forget(struct lookups *lookups, uint32_t id)
+{
+    uint32_t at = id_map_get(&lookups->at, id);
+    if (at == NO_ID)
+        return NULL;
+    reset(&lookups->all.at[at], false);
+    id_map_remove(&lookups->at, id);
+    lookups->all.at[at] = lookups->all.at[--lookups->all.len];
+    return at == lookups->all.len ? NULL : id_map_put(&lookups->at, lookups->all.at[at].id, at);
 }
 
 static bool is_known(const struct lookups *lookups, uint32_t id)
@@ -68,7 +77,6 @@ static struct error *keep(void *context, uint32_t event, const struct record *re
 static void open_gap(struct pipeline *pipeline, struct repair *repair, uint64_t until)
 {
     repair->doubt_until = MAX(repair->doubt_until, until);
-    repair->roll_call_due = true;
     forget_all(&repair->processes);
     forget_all(&repair->threads);
     vec_for_each (process, &pipeline->tasks.processes)
@@ -96,6 +104,11 @@ static struct error *mend_process(struct pipeline *pipeline, struct repair *repa
 {
     struct lookup *lookup;
     TRY(find(&repair->processes, sample->pid, &lookup));
+    /* Mappings go with the last known thread, but one whose birth was lost may live on. */
+    struct process *process;
+    TRY(tasks_process(&pipeline->tasks, sample->pid, &process));
+    if (lookup->known && !process->space.len && lookup->due && sample->time > lookup->due + GRACE)
+        reset(lookup, false);
     if (!lookup->known && !lookup->due) {
         TRY(procfs_tell_mappings((pid_t)sample->pid, clock_ns(CLOCK_MONOTONIC),
                                  &(struct ring_handler){keep, lookup}));
@@ -103,6 +116,7 @@ static struct error *mend_process(struct pipeline *pipeline, struct repair *repa
     } else if (!lookup->known && sample->time > lookup->due) {
         TRY(apply_mappings(pipeline, sample->pid, lookup));
         reset(lookup, true);
+        lookup->due = sample->time;
     }
     return NULL;
 }
@@ -143,6 +157,11 @@ static struct error *mend_thread(struct pipeline *pipeline, struct repair *repai
 static struct error *see_sample(struct pipeline *pipeline, struct repair *repair,
                                 const struct record *sample)
 {
+    uint32_t thread = tasks_find(&pipeline->tasks, sample->tid);
+    uint64_t end = thread == NO_ID ? 0 : pipeline->profile->threads.at[thread].end;
+    if (end && sample->time + pipeline->time_offset < end + GRACE &&
+        (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        return NULL;
     TRY(mend_process(pipeline, repair, sample));
     TRY(mend_thread(pipeline, repair, sample));
     if (repair->told || is_known(&repair->processes, sample->pid))
@@ -151,38 +170,6 @@ static struct error *see_sample(struct pipeline *pipeline, struct repair *repair
     return profile_add_remark(pipeline->profile,
                               "mapping records came faster than prof could read them, so some "
                               "samples have no names or callers; /proc gave those of later ones");
-}
-
-static struct error *call_roll(const struct profile *profile, struct repair *repair)
-{
-    vec_for_each (thread, &profile->threads) {
-        if (!thread->end && syscall(SYS_tgkill, thread->pid, thread->tid, 0) != 0 && errno == ESRCH)
-            TRY(vec_push(&repair->gone, pair_key(thread->pid, thread->tid)));
-    }
-    repair->gone_at = clock_ns(CLOCK_MONOTONIC);
-    repair->roll_call_due = false;
-    return NULL;
-}
-
-/* A thread that is gone, and whose exit has not come by the time that this was seen, lost it. One
- * that called exec is gone only by its old tid. */
-static struct error *end_the_gone(struct pipeline *pipeline, struct repair *repair)
-{
-    struct tasks *tasks = &pipeline->tasks;
-    vec_for_each (key, &repair->gone) {
-        uint32_t pid = (uint32_t)(*key >> 32), tid = (uint32_t)*key, id = tasks_find(tasks, tid);
-        if (id == NO_ID || tasks->profile->threads.at[id].end ||
-            tasks->profile->threads.at[id].start > repair->gone_at + pipeline->time_offset ||
-            (tid != pid && tasks_find(tasks, pid) == id))
-            continue;
-        TRY(tasks_exit(tasks, pid, tid, repair->doubt_until + pipeline->time_offset));
-        struct process *process;
-        TRY(tasks_process(tasks, pid, &process));
-        if (!process->living)
-            TRY(set_known(&repair->processes, pid, false));
-    }
-    repair->gone.len = 0;
-    return NULL;
 }
 
 static struct error *see_task_record(struct pipeline *pipeline, struct repair *repair,
@@ -199,9 +186,10 @@ static struct error *see_task_record(struct pipeline *pipeline, struct repair *r
         if (record->pid != record->parent.pid)
             TRY(set_known(processes, record->pid, is_known(processes, record->parent.pid)));
         return set_known(threads, record->tid, is_known(threads, record->parent.tid));
-    case PERF_RECORD_EXIT: /* The mappings go with the last known thread, but there may be more. */
+    case PERF_RECORD_EXIT:
         TRY(tasks_process(&pipeline->tasks, record->pid, &process));
-        return process->living > 1 ? NULL : set_known(processes, record->pid, false);
+        TRY(forget(threads, record->tid));
+        return process->living > 1 ? NULL : forget(processes, record->pid);
     default:
         return NULL;
     }
@@ -222,10 +210,6 @@ struct error *repair_see(struct pipeline *pipeline, struct repair *repair,
         *usable = !in_gap;
         return NULL;
     }
-    if (record->time > repair->gone_at)
-        TRY(end_the_gone(pipeline, repair));
-    if (repair->roll_call_due && !repair->gone.len && !in_gap)
-        TRY(call_roll(pipeline->profile, repair));
     if (record->type == PERF_RECORD_SAMPLE)
         return see_sample(pipeline, repair, record);
     return in_gap ? NULL : see_task_record(pipeline, repair, record);

@@ -12,7 +12,8 @@ struct pipeline;
 
 /* What has been learnt of a process's mappings, or of a thread's name, since the last gap. */
 struct lookup {
-    uint64_t due; /* when /proc was read, until the records get there; 0 if it has not been */
+    uint32_t id;  /* pid or tid */
+    uint64_t due; /* when /proc was read, or 0 */
     bool known;
     VEC(struct record) records; /* each owns its text */
 };
@@ -25,9 +26,7 @@ struct lookups {
 struct repair {
     uint64_t doubt_until; /* the end of the last gap; 0 if there has been none */
     struct lookups processes, threads;
-    u64_vec gone; /* pid and tid of threads that were missing at `gone_at` */
-    uint64_t gone_at;
-    bool roll_call_due, told;
+    bool told;
 };
 
 void repair_deinit(struct repair *repair);

@@ -177,6 +177,7 @@ static struct error *commit_location(struct committer *committer, const struct d
     if (!is_better)
         return NULL;
     committer->frames.len = 0;
+    TRY(vec_reserve(&committer->frames, drafted->count));
     for (size_t i = first; i < first + drafted->count; i++) {
         struct frame frame = {
             .function = committer->candidates.at[committer->candidate_of_frame.at[i]].function,

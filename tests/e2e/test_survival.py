@@ -102,7 +102,8 @@ def test_a_file_size_limit_keeps_what_was_written(prof):
 
 def test_a_full_disk_keeps_what_was_written(root_prof):
     script = f"""mkdir small; mount -t tmpfs -o size=4k none small
-        {root_prof.program} record -F 5000 -o small/x sh -c '{BUSY_SCRIPT}'; echo $?; cp small/x ."""
+        {root_prof.program} record -F 5000 -o small/x sh -c '{BUSY_SCRIPT}'; echo $?
+        cp small/x ."""
     result = subprocess.run(["unshare", "-m", "sh", "-c", script], cwd=root_prof.folder,
                             env=root_prof.env, capture_output=True, text=True)
     assert result.stdout == "done\n125\n" and "No space left" in result.stderr
@@ -182,11 +183,13 @@ def test_odd_surroundings_change_nothing(either_prof, spinner):
     program.write_bytes(spinner.read_bytes())
     program.chmod(0o755)
     path = "dossier été/mes données"
-    odd = {"HOME": "/nonexistent", "XDG_CACHE_HOME": "", "LC_ALL": "tr_TR.UTF-8", "TZ": "Asia/Tokyo"}
+    odd = {"HOME": "/nonexistent", "XDG_CACHE_HOME": "", "LC_ALL": "tr_TR.UTF-8",
+           "TZ": "Asia/Tokyo"}
     prof("record", "-o", path, program, 300, env=odd, preexec_fn=lambda: os.closerange(0, 3))
     report = prof.report("-i", path)
     assert report["finished"] and by_key(report["rows"], "sym")["krava_a"]["dso"] == "mon programme"
     for command in (("report", "-T", "-p", "krava_g"), ("export", "-f", "folded")):
         plain = prof(*command, "-i", path).stdout
         for env in (odd, {"HOME": "/proc", "XDG_CACHE_HOME": "", "LC_ALL": "C.UTF-8"}):
-            assert prof(*command, "-i", path, env=env, preexec_fn=lambda: os.close(0)).stdout == plain
+            result = prof(*command, "-i", path, env=env, preexec_fn=lambda: os.close(0))
+            assert result.stdout == plain

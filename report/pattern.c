@@ -14,10 +14,14 @@ static struct error *match_expression(const struct view *view, const char *patte
     if (failure) {
         char reason[128];
         regerror(failure, &expression, reason, sizeof(reason));
-        return error_new(ERROR_USAGE,
-                         "'%s' is neither a function's name nor a regular expression: %s\n"
-                         "Put a backslash before each special character.",
-                         pattern, reason);
+        return error_new(
+            ERROR_USAGE,
+            "'%s' is neither a function's name nor a regular expression: %s\n"
+            "%s",
+            pattern, reason,
+            pattern[0] == '*'
+                ? "Any part of a name matches, so leave out the *, or write .* for any text."
+                : "Put a backslash before each special character.");
     }
     for (size_t i = 0; i < matches->len; i++)
         matches->at[i] = regexec(&expression, view->routines.at[i].name, 0, NULL, 0) == 0;

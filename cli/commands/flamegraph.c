@@ -87,8 +87,9 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(destination_close(&out, html ? flamegraph_write_html(graph, out.screen.out)
                                      : flamegraph_write_svg(graph, out.screen.out)));
     if (!graph->view->total.samples)
-        say("there are no samples to draw: record for longer and without -n, or widen the filters");
-    if (strcmp(arguments.output, "-") != 0)
+        say("%s has no samples to draw: record for longer and without -n, or widen the filters",
+            out.name);
+    else if (strcmp(arguments.output, "-") != 0)
         say("wrote %s; open it in a browser", arguments.output);
     return NULL;
 }

@@ -24,7 +24,8 @@ class Tool:
 
 
 def perf(name: str, *options: str) -> Tool:
-    return Tool(name, ("perf", "record", "--no-bpf-event", "-F", "999", *options, "--"),
+    return Tool(name, ("perf", "record", "-o", "perf.data", "--no-bpf-event", "-F", "999",
+                       *options, "--"),
                 ("perf", "report", "-i", "perf.data", "--stdio", "--no-inline"), "perf.data*")
 
 

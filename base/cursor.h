@@ -49,9 +49,12 @@ static inline const void *cursor_array(struct cursor *cursor, uint64_t count, si
 static inline uint64_t cursor_uint(struct cursor *cursor, size_t size)
 {
     uint64_t value = 0;
-    const void *bytes = cursor_bytes(cursor, size);
-    if (bytes)
-        memcpy(&value, bytes, size);
+    if (size > cursor_left(cursor)) {
+        cursor_fail(cursor);
+        return 0;
+    }
+    memcpy(&value, cursor->at, size);
+    cursor->at += size;
     return value;
 }
 

@@ -130,8 +130,11 @@ static struct error *add_place(struct builder *builder, uint32_t routine, uint32
         TRY(strings_intern(&rows->texts, view->routines.at[routine].object, &place.dso));
     if (builder->wanted[KEY_SRCLINE]) {
         builder->text.len = 0;
-        buffer_printf(&builder->text, "%s:%u",
-                      file ? base_name(profile_string(view->profile, file)) : "??", line);
+        if (file)
+            buffer_printf(&builder->text, "%s:%u", base_name(profile_string(view->profile, file)),
+                          line);
+        else
+            buffer_printf(&builder->text, "%s:?", view->routines.at[routine].name);
         TRY(strings_intern(&rows->texts, buffer_text(&builder->text), &place.line));
     }
     uint32_t hash = hash_pair(pair_key(place.dso, place.sym), place.line);

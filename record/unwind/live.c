@@ -13,7 +13,11 @@
 #define STEADINESS 2
 #define TOO_LATE (100 * NS_PER_MS)
 
-#define WATCH_FOR (2 * NS_PER_S)
+/* Waking for each sample doubles the recorder's cost, so a thread earns it: each stack that leaves
+ * the copy adds to the watch, and one that nearly does keeps it up for a moment. */
+#define WATCH_EARNED (200 * NS_PER_MS)
+#define WATCH_NEAR (50 * NS_PER_MS)
+#define WATCH_AT_MOST (2 * NS_PER_S)
 /* A program that is deep from its start is found out before its first batch of samples. */
 #define WATCH_START_FOR (50 * NS_PER_MS)
 #define WRITING_TIME (20 * NS_PER_US) /* from a sample's time until it is in the ring */
@@ -97,6 +101,13 @@ static void check_promptness(const struct live_stacks *live, struct deep_thread 
     }
 }
 
+static void extend_watch(struct deep_thread *thread, uint64_t now, bool left_copy)
+{
+    uint64_t left = thread->watch_until > now ? thread->watch_until - now : 0;
+    left = left_copy ? left + WATCH_EARNED : MAX(left, WATCH_NEAR);
+    thread->watch_until = now + MIN(left, WATCH_AT_MOST);
+}
+
 struct error *live_end(struct live_stacks *live, bool nearly_deep, struct unwound *stack)
 {
     bool deep = (stack->left_copy || nearly_deep) && live->reader.window;
@@ -108,7 +119,7 @@ struct error *live_end(struct live_stacks *live, bool nearly_deep, struct unwoun
     if (!thread)
         thread = &unwatched;
     if (deep)
-        thread->deep_at = live->sampled_at;
+        extend_watch(thread, live->sampled_at, stack->left_copy);
     /* A sleep lengthens one gap, so the estimate grows only slowly. */
     uint64_t gap = thread->sampled_at ? live->sampled_at - thread->sampled_at : 0;
     thread->gap = thread->gap ? MIN(gap, thread->gap + thread->gap / 16) : gap;
@@ -125,7 +136,7 @@ uint64_t live_wake_at(struct live_stacks *live, uint64_t now)
     uint64_t wake_at = now - live->started_at < WATCH_START_FOR ? now + LONGEST_WAIT : UINT64_MAX;
     for (size_t i = live->threads.len; i-- > 0;) {
         struct deep_thread *thread = &live->threads.at[i];
-        if (now > thread->deep_at + WATCH_FOR) {
+        if (now > thread->watch_until) {
             *thread = live->threads.at[--live->threads.len];
             continue;
         }

@@ -7,7 +7,7 @@
 
 struct deep_thread {
     uint32_t tid;
-    uint64_t deep_at;         /* when it last needed, or nearly needed, a live read */
+    uint64_t watch_until;
     uint64_t sampled_at, gap; /* its last sample, and the time expected until the next */
     uint64_t top;
     uint64_t outer_hash, outer_since; /* the frames read last, and since when they have stood */

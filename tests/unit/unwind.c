@@ -246,7 +246,13 @@ static void a_late_read_stands_only_if_its_frames_are_steady(void **state)
     assert_int_equal(judged(world, &live, start + 61 * ms, 0), STACK_INFERRED);
     assert_in_range(live_wake_at(&live, start + 61 * ms), start + 62 * ms,
                     start + 62 * ms + ms / 10);
+    assert_int_not_equal(live_wake_at(&live, start + NS_PER_S), UINT64_MAX);
     assert_int_equal(live_wake_at(&live, start + 60 * NS_PER_S), UINT64_MAX);
+
+    /* One deep stack earns a shorter watch than those six did. */
+    judged(world, &live, start + 70 * NS_PER_S, 0);
+    assert_int_not_equal(live_wake_at(&live, start + 70 * NS_PER_S + 100 * ms), UINT64_MAX);
+    assert_int_equal(live_wake_at(&live, start + 71 * NS_PER_S), UINT64_MAX);
     vec_free(&live.threads);
 }
 

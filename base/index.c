@@ -1,5 +1,7 @@
 #include "base/index.h"
 
+#include "base/pages.h"
+
 const char hash_seed = 0;
 
 uint32_t hash_bytes(const void *bytes, size_t size)
@@ -32,6 +34,7 @@ static struct error *grow(struct index *index)
         return error_no_memory();
     struct index_slot *slots = reallocarray(NULL, size, sizeof(*slots));
     TRY_ALLOC(slots);
+    pages_prefer_huge(slots, size * sizeof(*slots));
     memset(slots, FILL_NO_ID, size * sizeof(*slots));
 
     AUTO_FREE struct index_slot *old = index->slots;

@@ -50,7 +50,7 @@ static uint64_t get_delta(struct chunk *chunk, uint64_t *previous)
 }
 
 /* The profile's id for the file's, or NO_ID if its definition was lost. */
-static uint32_t translate(struct chunk *chunk, enum chunk_kind kind, uint64_t id)
+static inline uint32_t translate(struct chunk *chunk, enum chunk_kind kind, uint64_t id)
 {
     const id_vec *ids = &chunk->decoder->ids[kind];
     uint32_t translated = id < ids->len ? ids->at[id] : NO_ID;
@@ -61,14 +61,14 @@ static uint32_t translate(struct chunk *chunk, enum chunk_kind kind, uint64_t id
     return translated;
 }
 
-static uint32_t require(struct chunk *chunk, enum chunk_kind kind, uint64_t id)
+static inline uint32_t require(struct chunk *chunk, enum chunk_kind kind, uint64_t id)
 {
     uint32_t translated = translate(chunk, kind, id);
     chunk->lost |= translated == NO_ID;
     return translated;
 }
 
-static uint32_t get_id(struct chunk *chunk, enum chunk_kind kind)
+static inline uint32_t get_id(struct chunk *chunk, enum chunk_kind kind)
 {
     return require(chunk, kind, cursor_varint(&chunk->in));
 }
@@ -180,10 +180,12 @@ static struct error *decode_location(struct chunk *chunk)
     return define(chunk, CHUNK_LOCATIONS, id);
 }
 
-static uint32_t translate_stack(struct chunk *chunk, uint64_t id)
+/* A sound file that is read first needs no table, which saves a cache miss for each sample. */
+static inline uint32_t translate_stack(struct chunk *chunk, uint64_t id)
 {
-    uint32_t stack =
-        id < STACK_ROOTS ? (uint32_t)id : translate(chunk, CHUNK_STACKS, id - STACK_ROOTS);
+    if (id < (uint64_t)STACK_ROOTS + chunk->decoder->same_stacks)
+        return (uint32_t)id;
+    uint32_t stack = translate(chunk, CHUNK_STACKS, id - STACK_ROOTS);
     return stack == NO_ID ? STACK_CUT_DAMAGED : stack;
 }
 
@@ -201,6 +203,8 @@ static struct error *decode_stack(struct chunk *chunk)
     TRY(vec_extend(uses, location_number + 1, 0));
     uses->at[location_number]++;
     TRY(profile_add_stack(chunk->profile, parent, location, link & 1, &id));
+    if (chunk->item == chunk->decoder->same_stacks && id - STACK_ROOTS == chunk->item)
+        chunk->decoder->same_stacks++;
     return define(chunk, CHUNK_STACKS, id);
 }
 

@@ -12,6 +12,7 @@ struct decoder {
     uint32_t source;         /* NO_ID until its chunk has come */
     id_vec ids[CHUNK_KINDS]; /* for the kinds that others refer to; NO_ID for a lost item */
     id_vec uses_of_location; /* in stacks */
+    uint32_t same_stacks;    /* so many of the first have the same ids in the profile */
     uint32_t next[CHUNK_KINDS];
     uint64_t chunks, weight;
     uint64_t bytes,

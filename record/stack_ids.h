@@ -7,6 +7,7 @@
 struct known_frame {
     struct unwound_frame frame;
     uint32_t stack;
+    uint32_t path; /* a hash of the addresses from the root to here */
 };
 
 struct known_stack {
@@ -16,7 +17,8 @@ struct known_stack {
 
 /* Zeroed, it is ready. Threads share the slots. */
 struct stack_ids {
-    struct known_stack last[64];
+    struct known_stack last[256];
+    struct shortcut *shortcuts; /* a cache of frames that any thread has had */
 };
 
 MUST_CHECK struct error *stack_ids_find(struct stack_ids *ids, struct modules *modules,

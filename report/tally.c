@@ -1,5 +1,7 @@
 #include "report/tally.h"
 
+#include "base/pages.h"
+
 #include <math.h>
 
 double cost_effective_samples(const struct cost *cost)
@@ -56,6 +58,15 @@ static struct cost cost_of(const struct tally *tally, const struct sample *sampl
     return (struct cost){1, sample->weight, (double)sample->weight * (double)grain};
 }
 
+static struct error *make_room(struct tally *tally, size_t more)
+{
+    if (tally->entries.len + more <= tally->entries.cap)
+        return NULL;
+    TRY(vec_reserve(&tally->entries, tally->entries.len + more));
+    pages_prefer_huge(tally->entries.at, tally->entries.cap * sizeof(*tally->entries.at));
+    return NULL;
+}
+
 /* Nearly all the time goes to two cache misses for each sample, which a batch lets overlap. */
 struct error *tally_flush(struct tally *tally)
 {
@@ -63,6 +74,7 @@ struct error *tally_flush(struct tally *tally)
     size_t count = tally->waiting;
     uint32_t hashes[TALLY_BATCH];
     tally->waiting = 0;
+    TRY(make_room(tally, count));
     for (size_t i = 0; i < count; i++) {
         struct sample *sample = &tally->batch[i];
         sample->cpu = tally->by_cpu ? sample->cpu : NO_ID;

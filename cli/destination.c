@@ -1,8 +1,11 @@
 #include "cli/destination.h"
 
 #include "base/path.h"
+#include "profile/format.h"
+#include "record/perf_data/perf_data.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
@@ -19,12 +22,32 @@ struct screen screen_for(FILE *stream)
     return screen;
 }
 
+/* A report can be made again; a run often cannot. */
+static struct error *spare_recording(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char start[sizeof(FILE_MAGIC) - 1];
+    if (fd < 0 || read(fd, start, sizeof(start)) != sizeof(start) ||
+        (memcmp(start, FILE_MAGIC, sizeof(start)) != 0 &&
+         !perf_data_recognizes(start, sizeof(start))))
+        return NULL;
+    return error_new(ERROR_USAGE,
+                     "%s is a recording, and -o would overwrite it\n"
+                     "Name another file; a recording to read goes after -i.",
+                     path);
+}
+
 struct error *destination_open(struct destination *destination, const char *path)
 {
     bool standard = !path || strcmp(path, "-") == 0;
     FILE *stream = stdout;
-    if (!standard)
+    if (!standard) {
+        TRY(spare_recording(path));
         TRY(path_create_stream(path, &stream));
+    }
     *destination = (struct destination){screen_for(stream), standard ? "standard output" : path};
     return NULL;
 }

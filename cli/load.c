@@ -4,6 +4,8 @@
 #include "cli/merge.h"
 #include "cli/messages.h"
 
+#include <sys/stat.h>
+
 static struct error *linked_names(void *style, const char *value)
 {
     *(enum name_style *)style = NAME_LINKED;
@@ -82,9 +84,38 @@ struct error *load(const struct load_options *options, struct loaded *loaded)
     return load_files(options, inputs->len ? inputs->at : &usual, MAX(inputs->len, 1), loaded);
 }
 
+static void check_folder(const char *option, const char *path)
+{
+    struct stat status;
+    if (path && (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)))
+        say("%s %s is not a folder, so nothing will be found there", option, path);
+}
+
+static struct error *check_repeats(const char *const *paths, size_t count)
+{
+    CLEANUP(id_map_deinit) struct id_map first_with = {0};
+    for (size_t i = 0; i < count; i++) {
+        struct stat status, earlier;
+        if (stat(paths[i], &status) != 0)
+            continue;
+        uint64_t key = hash_mix(status.st_dev, status.st_ino);
+        uint32_t first = id_map_get(&first_with, key);
+        if (first == NO_ID)
+            TRY(id_map_put(&first_with, key, (uint32_t)i));
+        else if (stat(paths[first], &earlier) == 0 && earlier.st_ino == status.st_ino)
+            say("%s and %s are the same file, so its samples and counts are added twice",
+                paths[first], paths[i]);
+    }
+    return NULL;
+}
+
 struct error *load_files(const struct load_options *options, const char *const *paths, size_t count,
                          struct loaded *loaded)
 {
+    check_folder("--symfs", options->symbols.symfs);
+    vec_for_each (folder, &options->symbols.debug_directories)
+        check_folder("--debug-dir", *folder);
+    TRY(check_repeats(paths, count));
     TRY(profile_init(&loaded->profile));
     loaded->tally = (struct tally){.batched = true,
                                    .by_cpu = options->by_cpu,

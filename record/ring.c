@@ -18,7 +18,7 @@ bool ring_may_have_overflowed(struct ring *ring)
     size_t largest = FIXED_PART;
     if (ring->loss_kind == LOSS_TASK_RECORDS)
         largest += PATH_MAX;
-    else if (ring->loss_kind == LOSS_SAMPLES)
+    else if (ring->loss_kind == LOSS_SAMPLES || ring->loss_kind == LOSS_WAIT_STACKS)
         largest += ring->attr.sample_stack_user + 2 * KIB;
     if (!(ring->attr.read_format & PERF_FORMAT_LOST)) /* nothing will refute a false alarm */
         largest = MIN(largest, ring->size / 4);

@@ -268,14 +268,19 @@ static struct error *notice_overflow(struct ring *ring)
     return NULL;
 }
 
+static bool holds_samples(const struct ring *ring)
+{
+    return ring->loss_kind == LOSS_SAMPLES || ring->loss_kind == LOSS_WAIT_STACKS;
+}
+
 /* Samples give way to the records that names and counts depend on. */
 static void shed_if_pressed(const struct rings *rings, uint64_t until)
 {
     bool pressed = false;
     vec_for_each (ring, &rings->all)
-        pressed |= (*ring)->loss_kind != LOSS_SAMPLES && ring_is_pressed(*ring);
+        pressed |= !holds_samples(*ring) && ring_is_pressed(*ring);
     vec_for_each (ring, &rings->all) {
-        if (pressed && (*ring)->loss_kind == LOSS_SAMPLES)
+        if (pressed && holds_samples(*ring))
             (*ring)->shed_until = until;
     }
 }

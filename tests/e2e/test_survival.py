@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, by_key, repeats
+from harness import NOBODY, assert_share, by_key, repeats
 
 pytestmark = pytest.mark.sanitize
 FOR_EVER = 10**15
@@ -193,3 +193,31 @@ def test_odd_surroundings_change_nothing(either_prof, spinner):
         for env in (odd, {"HOME": "/proc", "XDG_CACHE_HOME": "", "LC_ALL": "C.UTF-8"}):
             result = prof(*command, "-i", path, env=env, preexec_fn=lambda: os.close(0))
             assert result.stdout == plain
+
+
+@pytest.mark.parametrize("command", [("export", "-f", "folded"), ("flamegraph",), ("script",)],
+                         ids=lambda c: c[0])
+def test_an_output_never_replaces_a_recording(prof, command):
+    prof("record", "true")
+    before = (prof.folder / "prof.data").read_bytes()
+    assert "is a recording" in prof(*command, "-o", "./prof.data", status=2).stderr
+    assert (prof.folder / "prof.data").read_bytes() == before
+
+
+def test_inputs_that_cannot_be_meant_are_pointed_out(prof):
+    prof("record", "true")
+    assert "added twice" in prof("report", "-i", "prof.data", "-i", "./prof.data").stderr
+    for option in ("--symfs", "--debug-dir"):
+        assert f"{option} nowhere is not a folder" in prof("report", option, "nowhere").stderr
+
+
+def test_each_side_of_an_exec_from_a_thread_has_its_own_names(prof, compiled):
+    first, other = (compiled("overload.c", "-O2", "-g", "-pthread", "-no-pie", f"-DSPIN={name}")
+                    for name in ("spin_first", "spin_other"))
+    prof("record", "-e", "task-clock", first, "exec", other)
+    report = prof.report("-T")
+    rows = by_key(report["rows"], "sym")
+    for name in ("spin_first", "spin_other"):
+        assert_share(rows[name]["total"], 50, report["samples"], slack=10)
+    counts = [thread["counts"]["task-clock"]["value"] for thread in report["threads"]]
+    assert sum(counts) == report["totals"]["task-clock"]["value"] > 390e6

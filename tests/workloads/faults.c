@@ -12,7 +12,8 @@ static inline __attribute__((always_inline)) void touch(volatile char *memory)
 
 __attribute__((noinline)) static int outer(void)
 {
-    char *memory = mmap(NULL, (size_t)PAGES * STRIDE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *memory =
+        mmap(NULL, (size_t)PAGES * STRIDE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return 1;
     touch(memory);

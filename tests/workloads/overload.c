@@ -1,6 +1,7 @@
 /* Work that outruns a recorder.
  *   overload forks N      starts N short processes, a few at a time
  *   overload spin MS      spins on two threads for that much CPU time each
+ *   overload exec OTHER   spins on a second thread, which then runs OTHER to spin as long
  *   overload swap OTHER   stops its parent, floods the ring with mappings, and then runs OTHER in
  *                         its place, which lets the parent go on. Build both without PIE, and with
  *                         different -DSPIN names: their code then has the same addresses. */
@@ -81,6 +82,13 @@ static void swap_unseen(const char *other)
     exit(1);
 }
 
+static void *spin_and_exec(void *other)
+{
+    SPIN((void *)200);
+    execl(other, other, "spin", "100", NULL);
+    exit(1);
+}
+
 int main(int argc, char **argv)
 {
     if (argc != 3)
@@ -88,6 +96,9 @@ int main(int argc, char **argv)
     long number = atol(argv[2]);
     if (strcmp(argv[1], "forks") == 0) {
         start_processes(number);
+    } else if (strcmp(argv[1], "exec") == 0) {
+        pthread_t worker;
+        return pthread_create(&worker, NULL, spin_and_exec, argv[2]) || pthread_join(worker, NULL);
     } else if (strcmp(argv[1], "swap") == 0) {
         swap_unseen(argv[2]);
     } else if (strcmp(argv[1], "swapped") == 0) {

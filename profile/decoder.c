@@ -13,6 +13,7 @@ struct chunk {
 /* A unit of work is roughly what one frame of one stack, or 64 bytes of one name, costs a report.
  * Real recordings use under 2 units a byte. */
 enum { FREE_WORK = 1 << 20, WORK_PER_BYTE = 32, BYTES_PER_WORK = 64 };
+enum { WORK_PER_LOCATION = 16 }; /* naming it, and giving it a row */
 
 static bool can_afford(const struct decoder *decoder, uint64_t work)
 {
@@ -176,6 +177,7 @@ static struct error *decode_location(struct chunk *chunk)
     if (!usable(chunk))
         return NULL;
     pay_for_string(chunk, chunk->profile->objects.at[object].path);
+    chunk->decoder->work += WORK_PER_LOCATION;
     TRY(profile_add_location(chunk->profile, object, address, &id));
     return define(chunk, CHUNK_LOCATIONS, id);
 }

@@ -1,7 +1,10 @@
 """--rotate and --keep, and a recorder that runs for long. Whole CPUs are watched in the guest."""
+import contextlib
+import ctypes
 import json
 import os
 import re
+import resource
 import shutil
 import signal
 import subprocess
@@ -227,6 +230,60 @@ def test_keep_removes_only_what_this_run_wrote(ordinary_prof):
     assert all((folder / name).read_text() == "mine" for name in others)
     ours = set(os.listdir(folder)) - set(others)
     assert len(ours) == 3 and ordinary_prof.report("-i", *ours)["totals"]
+
+
+@contextlib.contextmanager
+def naming_held(recorder):
+    """Stops the recorder's second thread, at a moment when it waits and so holds no lock."""
+    seize, interrupt, detach, all_children = 0x4206, 0x4207, 17, 0x40000000
+    futex = {"x86_64": "202", "aarch64": "98"}[os.uname().machine]
+    tid, = (int(tid) for tid in os.listdir(f"/proc/{recorder.pid}/task")
+            if int(tid) != recorder.pid)
+
+    def request(what):
+        assert ctypes.CDLL(None).ptrace(what, tid, None, None) == 0
+
+    def caught_waiting():
+        request(seize)
+        request(interrupt)
+        os.waitpid(tid, all_children)
+        return Path(f"/proc/{tid}/syscall").read_text().split()[0] == futex or request(detach)
+
+    wait_until(caught_waiting)
+    try:
+        yield
+    finally:
+        request(detach)
+
+
+def test_recording_goes_on_while_naming_is_stuck(ordinary_prof, lives):
+    with Rotating(ordinary_prof, "30ms", "-e", lives.event, "-c1", lives.path, "serve",
+                  2) as recorder:
+        until_ready(recorder)
+        printed = ""
+        with naming_held(recorder):
+            while "some intervals are longer" not in (line := recorder.stderr.readline()):
+                assert line
+            wait_until(lambda: len(unfinished(ordinary_prof)) >= 9)
+            for _ in range(50):  # each birth waits for the recorder
+                printed += serve_once(recorder)
+        recorder.stdin.close()
+        assert "none lost" in finish(recorder)
+    report = merged(ordinary_prof)
+    lives.assert_exact(report, summed(printed), idle_threads=True)
+    assert report["samples"] == 50 * (10 + 11 + 2 * 3) and not unfinished(ordinary_prof)
+
+
+@sanitize
+def test_a_file_that_cannot_grow_is_an_error(ordinary_prof):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (600, 600))
+
+    result = ordinary_prof("record", "--rotate", "20ms", "sh", "-c", "sleep 0.2; echo done",
+                           status=125, preexec_fn=limit_files)
+    assert "ulimit -f" in result.stderr and result.stdout == "done\n"
+    assert all("unfinished" not in ordinary_prof("report", "-i", name).stderr
+               for name in files(ordinary_prof))
 
 
 def test_a_kill_leaves_the_present_interval_readable(ordinary_prof, lives):

@@ -67,7 +67,7 @@ static struct interval *await_interval(struct finisher *finisher)
     return interval;
 }
 
-static void *work(void *finisher)
+static void *finish_all(void *finisher)
 {
     for (struct interval *interval; (interval = await_interval(finisher));)
         finish_first(finisher, interval);
@@ -80,7 +80,7 @@ struct error *finisher_create(struct archive *archive, struct finisher **result)
     TRY_ALLOC(finisher);
     *finisher = (struct finisher){archive, .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .changed = PTHREAD_COND_INITIALIZER};
-    int errnum = pthread_create(&finisher->thread, NULL, work, finisher);
+    int errnum = pthread_create(&finisher->thread, NULL, finish_all, finisher);
     if (errnum)
         return error_advise(error_errno(errnum, "cannot start the thread that finishes files"),
                             "Raise the limit on processes (ulimit -u).");

@@ -6,6 +6,8 @@
 #include "record/sampler.h"
 #include "record/selection.h"
 
+#include <sys/wait.h>
+
 uint64_t session_now(const struct session *session)
 {
     return clock_ns(CLOCK_MONOTONIC) + session->pipeline.time_offset;
@@ -102,6 +104,17 @@ static struct error *open_planned(struct session *session, const struct sampler_
     return counts_open(&session->counts, engine, &setup);
 }
 
+static struct error *remark_on_small_rings(struct session *session, const struct ring_needs *needs,
+                                           const struct ring_plan *plan)
+{
+    bool as_asked = needs->sample_ring && plan->sample_ring >= needs->sample_ring;
+    return profile_add_remark(session->profile,
+                              "the rings have room for only %s of stack in each sample; %s or a "
+                              "lower rate gives more",
+                              text_size(plan->stack_copy).text,
+                              as_asked ? "a larger -m" : "more locked memory (ulimit -l)");
+}
+
 /* The user's other rings take from the same budget unseen, so a refusal lowers the plan. */
 struct error *session_open_events(struct session *session, const struct counts_engine *engine)
 {
@@ -119,10 +132,7 @@ struct error *session_open_events(struct session *session, const struct counts_e
         size_t cost = budget_cost(&needs, &plan);
         struct error *error = open_planned(session, &sampler, engine, &plan);
         if (!error && needs.samplers && plan.stack_copy < needs.stack_copy / 2)
-            return profile_add_remark(session->profile,
-                                      "the rings have room for only %s of stack in each sample; "
-                                      "more locked memory (ulimit -l) or a lower rate gives more",
-                                      text_size(plan.stack_copy).text);
+            return remark_on_small_rings(session, &needs, &plan);
         if (!error || !session->rings.mapping_refused || cost > needs.budget)
             return error;
         error_destroy(error);
@@ -134,12 +144,22 @@ struct error *session_open_events(struct session *session, const struct counts_e
 void session_mark_start(struct session *session)
 {
     session->start = session->profile->sources.at[0].start = session_now(session);
+    session->paused_since = session->options->delay ? session->start : 0;
+}
+
+static void add_pause(struct session *session, uint64_t until)
+{
+    if (session->paused_since)
+        session->status->paused += until - session->paused_since;
 }
 
 void session_enable(struct session *session, bool enable)
 {
+    uint64_t now = session_now(session);
+    add_pause(session, now);
+    session->paused_since = enable ? 0 : now;
     session->measured |= enable;
-    waits_enable(session->waits, enable, session_now(session));
+    waits_enable(session->waits, enable, now);
     /* A thread that is being made during the first round can inherit the old state. */
     for (int round = 0; round < 2; round++) {
         if (enable)
@@ -189,12 +209,28 @@ static struct error *prepare(struct session *session)
     return record_attaches(options) ? attach_to_tasks(session) : launch_prepare(session);
 }
 
+/* A shell would have said so, but it sees only prof's exit status. */
+static struct error *remark_on_death(struct session *session)
+{
+    const struct target *target = &session->target;
+    int signal = target->ended && WIFSIGNALED(target->status) ? WTERMSIG(target->status) : 0;
+    if (!signal || signal == SIGINT || signal == SIGPIPE || signal == session->status->interrupted)
+        return NULL;
+    const char *name = sigabbrev_np(signal);
+    return profile_add_remark(session->profile, "%s was killed by %s%s (%s)",
+                              session->options->command[0], name ? "SIG" : "a signal",
+                              name ? name : "", strsignal(signal));
+}
+
 /* From here on the subject runs as if prof had never been there. */
 static struct error *stop(struct session *session)
 {
+    bool was_paused = session->paused_since;
     session_enable(session, false);
     rings_stop(&session->rings);
     session->profile->sources.at[0].end = session_now(session);
+    if (was_paused)
+        add_pause(session, session->profile->sources.at[0].end);
     TRY(tracer_release(&session->tracer));
     TRY(rings_drain(&session->rings));
     TRY(rings_settle_losses(&session->rings));
@@ -202,6 +238,7 @@ static struct error *stop(struct session *session)
     session_total_losses(session);
     TRY(counts_finish(&session->counts));
     TRY(waits_close_books(session->waits, session->profile->sources.at[0].end));
+    TRY(remark_on_death(session));
     if (session->terminated && target_runs(&session->target))
         kill(session->target.pid, SIGTERM);
     if (session->measured)

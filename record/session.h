@@ -7,8 +7,9 @@
 struct record_status {
     struct sample_totals totals;
     uint64_t elapsed, file_size; /* with --rotate, of all files together */
-    uint64_t files;              /* that --rotate has finished */
-    bool wrote_file;             /* and not a stream or a device */
+    uint64_t paused; /* the part of `elapsed` that -D and --control left out; set at the end */
+    uint64_t files;  /* that --rotate has finished */
+    bool wrote_file; /* and not a stream or a device */
     bool target_ended;
     int target_status; /* as waitpid gives it; 0 if there was no command, or prof ended it */
     int interrupted;   /* the signal that asked prof to stop, or 0 */

@@ -30,8 +30,9 @@ struct session {
     struct waits *waits;
     uint64_t start; /* of the run, in the profile's time */
     bool told_of_hotplug;
-    bool measured;   /* it has been enabled at some time */
-    bool terminated; /* prof has told the command to end */
+    uint64_t paused_since; /* or 0 */
+    bool measured;         /* it has been enabled at some time */
+    bool terminated;       /* prof has told the command to end */
 
     struct output output;
     struct writer *writer;     /* NULL if there is no file */

@@ -68,7 +68,11 @@ static struct error *print_totals(const struct stat_result *result, const struct
     if (repeated)
         add_spread(&table, result->elapsed_spread, result->elapsed);
     table_cell(&table, "elapsed");
-    table_blanks(&table, multiplexed + 1U);
+    table_blanks(&table, multiplexed);
+    if (result->paused)
+        table_cell(&table, "without %s of pause", text_duration(result->paused).text);
+    else
+        table_blanks(&table, 1);
     return table_print(&table, screen);
 }
 
@@ -112,6 +116,8 @@ void stat_json(const struct stat_result *result, FILE *out)
     json_uint(&json, "elapsed", result->elapsed);
     if (result->elapsed_spread)
         json_number(&json, "elapsed_stddev", result->elapsed_spread->deviation);
+    if (result->paused)
+        json_uint(&json, "paused", result->paused);
     json_begin_array(&json, "notes");
     vec_for_each (remark, &profile->remarks)
         json_string(&json, NULL, profile_string(profile, *remark));

@@ -8,6 +8,7 @@ struct stat_result {
     const struct ledger *ledger;
     uint64_t runs, elapsed;
     const struct spread *elapsed_spread; /* NULL for one run */
+    uint64_t paused;                     /* not measured, and not in `elapsed` */
 };
 
 /* The totals, and the tables with up to `limit` rows each. */

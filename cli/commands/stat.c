@@ -121,7 +121,7 @@ static struct error *count_once(const struct arguments *arguments, const struct 
 /* A run that was cut short would spoil the mean of the others, so it is left out and is the last.
  */
 static struct error *count_repeatedly(const struct arguments *arguments, struct series *series,
-                                      int *exit_status)
+                                      uint64_t *paused, int *exit_status)
 {
     const struct notes *notes = notes_for(arguments);
     size_t told = 0;
@@ -131,8 +131,10 @@ static struct error *count_repeatedly(const struct arguments *arguments, struct 
         TRY(count_once(arguments, NULL, &run));
         int status = run_exit_status(&run.status);
         cut_short = run.status.interrupted || WIFSIGNALED(run.status.target_status);
-        if (!cut_short || number == 1)
-            TRY(series_add(series, &run.ledger, run.status.elapsed));
+        if (!cut_short || number == 1) {
+            TRY(series_add(series, &run.ledger, run.status.elapsed - run.status.paused));
+            *paused += run.status.paused;
+        }
         struct profile *means = &series->profile;
         if (cut_short)
             TRY(profile_add_remark(means, "run %" PRIu64 " of %" PRIu64 " was cut short%s", number,
@@ -150,14 +152,15 @@ static struct error *run_series(const struct arguments *arguments, struct output
                                 int *exit_status)
 {
     CLEANUP(series_deinit) struct series series = {0};
-    struct error *error = count_repeatedly(arguments, &series, exit_status);
+    uint64_t paused = 0;
+    struct error *error = count_repeatedly(arguments, &series, &paused, exit_status);
     if (!series.elapsed.count)
         return error;
     /* The runs before a failure are still worth having. */
     struct error *failure = series_finish(&series);
-    struct stat_result result = {&series.ledger, series.elapsed.count,
-                                 (uint64_t)series.elapsed.mean,
-                                 series.elapsed.count > 1 ? &series.elapsed.spread : NULL};
+    struct stat_result result = {
+        &series.ledger, series.elapsed.count, (uint64_t)series.elapsed.mean,
+        series.elapsed.count > 1 ? &series.elapsed.spread : NULL, paused / series.elapsed.count};
     return error_first(error, failure ? failure : print_result(arguments, output, &result));
 }
 
@@ -175,8 +178,9 @@ static struct error *run(int argc, char **argv, int *exit_status)
     CLEANUP(run_deinit) struct run only = {0};
     TRY(count_once(&arguments, notes_for(&arguments), &only));
     *exit_status = run_exit_status(&only.status);
-    return print_result(&arguments, &output,
-                        &(struct stat_result){&only.ledger, 1, only.status.elapsed});
+    struct stat_result result = {&only.ledger, 1, only.status.elapsed - only.status.paused,
+                                 .paused = only.status.paused};
+    return print_result(&arguments, &output, &result);
 }
 
 const struct command stat_command = {

@@ -176,6 +176,33 @@ def test_a_delay_leaves_out_the_start(ordinary_prof, stores, engine):
     assert ordinary_prof.report()["threads"][0]["counts"]["task-clock"]["value"] > 0
 
 
+def test_elapsed_time_leaves_out_pauses(ordinary_prof):
+    def times(*options):
+        result = json.loads(ordinary_prof("stat", "--json", *options).stderr)
+        return result["elapsed"], result.get("paused")
+
+    elapsed, paused = times("-D", "1h", "sleep", 0.1)
+    assert elapsed == 0 and paused >= 1e8
+    elapsed, paused = times("-r", 2, "-D", 100, "--duration", "200ms", "sleep", 100)
+    assert elapsed > 0 and paused >= 1e8 and elapsed + paused >= 3e8
+    assert times("true")[1] is None
+    assert "of pause" in ordinary_prof("stat", "-D", "1h", "true").stderr
+
+
+def test_a_fatal_signal_is_named(ordinary_prof):
+    def notes(name):
+        return ordinary_prof("record", "sh", "-c", f"ulimit -c 0; kill -{name} $$",
+                             status=128 + signal.Signals[f"SIG{name}"]).stderr
+
+    assert "killed" not in notes("INT")
+    assert "sh was killed by SIGSEGV" in notes("SEGV")
+
+
+def test_rings_that_the_user_made_small_are_put_down_to_that(ordinary_prof):
+    notes = ordinary_prof("record", "-m", 4, "true").stderr
+    assert "a larger -m" in notes and "ulimit" not in notes
+
+
 def test_each_repeat_gets_what_prof_was_given(ordinary_prof, engine):
     probe = ["grep", "-hE", "^Sig(Blk|Ign)|open files", "/proc/self/status", "/proc/self/limits"]
 

@@ -82,7 +82,7 @@ def test_intervals_of_all_cpus_add_up(output):
     report = json.loads(output["rotated"])
     total = report["totals"][EVENT]
     assert total["status"] == "exact" and 273e6 < total["value"] < 2 * 273e6
-    assert by_key(report["rows"], "sym")["work"]["comm"] == "three"
+    assert (report["rows"][0]["comm"], report["rows"][0]["sym"]) == ("three", "work")
     tids = [thread["tid"] for thread in report["threads"]]
     assert len(tids) == len(set(tids))
 

@@ -399,11 +399,11 @@ def test_memory_is_flat_in_one_file_while_threads_come_and_go(ordinary_prof, com
     script = f"while read n; do {churn} threads $n; echo ready; done"
     with recording(ordinary_prof, *engine, "sh", "-c", script, stdin=subprocess.PIPE) as recorder:
         heaps = []
-        for threads in (30000, 150000):
+        for threads in (10000, 60000):
             print(threads, file=recorder.stdin, flush=True)
             until_ready(recorder)
             heaps.append(holdings(recorder.pid)[0])
         recorder.stdin.close()
         finish(recorder)
     print(heaps)
-    assert heaps[1] < heaps[0] + 8192  # keeping them would take over 30 MiB
+    assert heaps[1] < heaps[0] + 6144  # keeping them would take 12 MiB

@@ -37,6 +37,7 @@ struct perf_reader {
 
     ZSTD_DCtx *decompressor;
     struct buffer inflated;
+    uint64_t packed_size, inflated_size, inflated_records; /* so far */
     bool cut, damaged;
 };
 
@@ -73,11 +74,26 @@ static struct error *add_inflated(struct perf_reader *reader)
         reader->damaged = size < RECORD_HEADER_SIZE;
         if (reader->damaged || size > cursor_left(&in))
             break;
+        reader->inflated_records++;
         TRY(replay_add(&reader->replay, cursor_over(cursor_bytes(&in, size), size)));
     }
     inflated->len = cursor_left(&in);
     memmove(inflated->at, in.at, inflated->len);
     return NULL;
+}
+
+/* Every real record has a time of its own, which takes a few bytes however well the rest packs. */
+static struct error *check_expansion(struct perf_reader *reader)
+{
+    enum { FREE_RECORDS = 1 << 16, RECORDS_PER_BYTE = 2, MOST_TIMES = 8192, HELD_TIMES = 256 };
+    uint64_t packed = reader->packed_size;
+    reader->replay.queue.limit = MIN(32 * MIB + packed * HELD_TIMES, 256 * MIB);
+    if (reader->inflated_records <= FREE_RECORDS + packed * RECORDS_PER_BYTE &&
+        reader->inflated_size <= 16 * MIB + packed * MOST_TIMES)
+        return NULL;
+    return error_new(ERROR_BAD_DATA,
+                     "it unpacks to far more than a recording of its size can hold\n"
+                     "Record it again, without -z.");
 }
 
 /* All compressed records are pieces of one zstd stream, and a record can span two of them. */
@@ -87,6 +103,7 @@ static struct error *inflate_piece(struct perf_reader *reader, const void *bytes
     if (!reader->decompressor)
         TRY_ALLOC(reader->decompressor = ZSTD_createDCtx());
     ZSTD_inBuffer in = {bytes, size, 0};
+    reader->packed_size += size;
     for (bool more = true; more && !reader->damaged;) {
         ZSTD_outBuffer out = {buffer_room(&reader->inflated, STEP), STEP, 0};
         TRY_ALLOC(out.dst);
@@ -94,6 +111,8 @@ static struct error *inflate_piece(struct perf_reader *reader, const void *bytes
         if (reader->damaged)
             break;
         reader->inflated.len += out.pos;
+        reader->inflated_size += out.pos;
+        TRY(check_expansion(reader));
         TRY(add_inflated(reader));
         more = in.pos < in.size || out.pos == out.size;
     }

@@ -298,13 +298,28 @@ static struct error *name_by_symbol(struct code *code, uint64_t address, struct 
                      &frame->origin);
 }
 
+struct question {
+    struct debug_info *info;
+    uint64_t address;
+    code_frames *frames;
+    bool *partial;
+};
+
+static struct error *ask_dwarf(void *context)
+{
+    const struct question *question = context;
+    return debug_info_lookup(question->info, question->address, question->frames,
+                             question->partial);
+}
+
 struct error *code_describe(struct code *code, uint64_t address, code_frames *frames,
                             enum naming *naming)
 {
     bool partial = false;
     frames->len = 0;
     if (code->debug_info)
-        TRY(UNLESS_STARVED(debug_info_lookup(code->debug_info, address, frames, &partial)));
+        TRY(starving_guard(ask_dwarf,
+                           &(struct question){code->debug_info, address, frames, &partial}));
     *naming = frames->len && !partial ? NAMING_DEBUG : NAMING_SYMBOL;
     TRY(vec_extend(frames, 1, 0));
     TRY(name_by_symbol(code, address, vec_last(frames)));

@@ -1,5 +1,7 @@
 #include "symbols/debug_private.h"
 
+#include "symbols/starving.h"
+
 #include <dwarf.h>
 #include <limits.h>
 
@@ -37,6 +39,8 @@ struct error *debug_index_units(struct debug_info *info)
     Dwarf_CU *at = NULL;
     while (
         arrived(info, dwarf_get_units(info->image->dwarf, at, &at, NULL, &type, &unit.die, NULL))) {
+        if (errno == ENOMEM) /* libdw would crash on the unit's missing table of abbreviations */
+            return error_no_memory();
         info->problems.damaged |= !unit.die.addr || dwarf_tag(&unit.die) == DW_TAG_invalid;
         if (info->problems.damaged)
             return NULL;

@@ -16,6 +16,11 @@ static uint64_t lowest_code(const struct elf_file *file)
     return lowest;
 }
 
+static struct error *index_units(void *info)
+{
+    return debug_index_units(info);
+}
+
 static struct error *open_images(struct debug_info *info, const struct elf_file *file,
                                  const struct elf_file *shared)
 {
@@ -27,7 +32,7 @@ static struct error *open_images(struct debug_info *info, const struct elf_file 
         return NULL;
     if (info->shared)
         dwarf_setalt(info->image->dwarf, info->shared->dwarf);
-    return debug_index_units(info);
+    return starving_guard(index_units, info);
 }
 
 struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared,

@@ -1,5 +1,7 @@
 #include "symbols/dwarf_image.h"
 
+#include "symbols/starving.h"
+
 #include <sys/mman.h>
 #include <zstd.h>
 #ifdef HAVE_DEFLATE
@@ -136,6 +138,8 @@ static bool open_image(struct dwarf_image *image, const struct elf_file *file, e
         data->d_size = cursor_left(&image->sections[i]);
     }
     image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
+    if (image->dwarf)
+        dwarf_new_oom_handler(image->dwarf, starving_escape);
     return image->dwarf;
 }
 

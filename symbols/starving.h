@@ -18,3 +18,10 @@
         errno = errno_before_;                                                                     \
         starved_;                                                                                  \
     })
+
+/* Where libdw allocates for a Dwarf, it would rather end the process than fail. So every call that
+ * takes a Dwarf or a DIE is made under this guard, which also does what UNLESS_STARVED does. After
+ * its error the Dwarf may only be ended. */
+MUST_CHECK struct error *starving_guard(struct error *(*work)(void *context), void *context);
+/* For dwarf_new_oom_handler(). */
+__attribute__((noreturn)) void starving_escape(void);

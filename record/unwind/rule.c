@@ -162,13 +162,22 @@ struct error *rule_add(struct rule_cache *cache, uint64_t address, bool returned
                       (struct cached_rule){key, rule});
 }
 
-static struct error *work_out(struct rule_cache *cache, struct elf_file *file, uint64_t address,
-                              bool returned_to, struct rule *rule)
+struct question {
+    struct rule_cache *cache;
+    struct elf_file *file;
+    uint64_t address;
+    bool returned_to;
+    struct rule *rule;
+};
+
+static struct error *work_out(void *context)
 {
+    const struct question *asked = context;
+    struct rule_cache *cache = asked->cache;
     if (!cache->surveyed)
-        cfi_survey(file, &cache->survey);
+        cfi_survey(asked->file, &cache->survey);
     cache->surveyed = true;
-    *rule = make_rule(&cache->survey, file, address, returned_to);
+    *asked->rule = make_rule(&cache->survey, asked->file, asked->address, asked->returned_to);
     return NULL;
 }
 
@@ -186,7 +195,7 @@ struct error *rule_find(struct rule_cache *cache, struct elf_file *file, uint64_
     *rule = (struct rule){RULE_NONE};
     if (!file || elf_file_machine(file) != host_arch.machine)
         return NULL;
-    TRY(UNLESS_STARVED(work_out(cache, file, address, returned_to, rule)));
+    TRY(starving_guard(work_out, &(struct question){cache, file, address, returned_to, rule}));
     return rule_add(cache, address, returned_to, *rule);
 }
 

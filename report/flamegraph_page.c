@@ -1,6 +1,7 @@
 #include "report/flamegraph_page.h"
 
 #include "base/text.h"
+#include "report/coverage.h"
 #include "report/flamegraph_assets.h"
 #include "report/flamegraph_data.h"
 #include "report/flamegraph_paint.h"
@@ -39,6 +40,20 @@ static void add_lines(struct page *page, const char *prefix, const char *lines)
         buffer_add(&page->lines, lines, (size_t)(end - lines));
         buffer_add(&page->lines, "", 1);
     }
+}
+
+static struct error *describe_coverage(struct page *page)
+{
+    const struct view *view = page->graph->view;
+    CLEANUP(ledger_deinit) struct ledger ledger = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    TRY(ledger_init(&ledger, view->profile, view));
+    coverage_describe(&ledger, view, &text);
+    if (text.len) {
+        text_escape(&page->lines, buffer_text(&text), "");
+        buffer_add(&page->lines, "", 1);
+    }
+    return buffer_check(&text);
 }
 
 /* Widths are the new recording's, so the old one's vanished stacks have no frame to show them. */
@@ -85,6 +100,7 @@ static struct error *make_heading(struct page *page)
     }
     set_title(page, buffer_text(&title));
     add_lines(page, "", lines);
+    TRY(describe_coverage(page));
     if (graph->old)
         TRY(describe_old(page));
     TRY(buffer_check(&text));

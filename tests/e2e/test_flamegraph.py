@@ -148,7 +148,7 @@ def test_heading_is_the_reports_on_a_cut_and_unfinished_recording(prof, compiled
     prof("record", "--call-graph", "none", compiled("rollup.c", "-O2", "-g"), 1000)
     data = prof.folder / "prof.data"
     data.write_bytes(data.read_bytes()[:-3])
-    header = prof("report").stdout.split("\n\n")[0].splitlines()
+    header = prof("report", "-s", "sym").stdout.split("\n\n")[0].splitlines()
     assert "unfinished" in "".join(header) and "cut" in "".join(header)
 
     path = draw(prof, "a.svg")

@@ -160,10 +160,9 @@ static struct error *find_families(struct counts *counts, thread_set *needed)
     const struct profile *profile = counts_profile(counts);
     AUTO_VEC VEC(struct account *) head_of = {0};
     TRY(vec_extend(&head_of, profile->threads.len, 0));
-    accounts->lost_births |= profile->losses[LOSS_TASK_RECORDS] > 0;
     vec_for_each (account, &accounts->all) {
         head_of.at[(*account)->thread] = *account;
-        (*account)->in_use = (*account)->family && accounts->lost_births;
+        (*account)->in_use = (*account)->family && counts_may_lack_threads(counts);
         (*account)->shared |= (*account)->in_use;
     }
     accounts->strays = 0;

@@ -28,8 +28,7 @@ struct accounts {
     VEC(struct account *) all;
     struct id_map single_at; /* the tid of an account that is no family's, to its place */
     size_t escaped, strays;  /* threads under no meter: those that have ended, and the others */
-    bool lost_births;
-    id_vec remarked; /* for the engine: what it has told already */
+    id_vec remarked;         /* for the engine: what it has told already */
 };
 
 /* Opens an account for each watched task. */

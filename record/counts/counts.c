@@ -269,6 +269,7 @@ static struct error *end_interval(struct counts *counts)
     TRY(counts->engine->cut(counts));
     TRY(add_totals(counts));
     counts->cutting = false;
+    counts->lost_earlier = counts_may_lack_threads(counts);
     counts->incomplete = lasting;
     vec_for_each (sums, &counts->events)
         *sums = (struct event_counts){0};

@@ -66,8 +66,9 @@ struct counts {
     struct counts_setup setup;
     void *state;
     bool enabled;
-    bool cutting;    /* an interval is being ended, and another follows */
-    bool incomplete; /* some work was not counted at all; a remark says which */
+    bool cutting;      /* an interval is being ended, and another follows */
+    bool incomplete;   /* some work was not counted at all; a remark says which */
+    bool lost_earlier; /* thread records, in an interval that has ended */
     struct departures departures;
     enum rest_use rest_use;
     VEC(struct event_counts) events;
@@ -130,4 +131,9 @@ static inline bool counts_has_row(const struct counts *counts, uint32_t thread)
 static inline struct profile *counts_profile(const struct counts *counts)
 {
     return counts->setup.pipeline->profile;
+}
+
+static inline bool counts_may_lack_threads(const struct counts *counts)
+{
+    return counts->lost_earlier || counts_profile(counts)->losses[LOSS_TASK_RECORDS];
 }

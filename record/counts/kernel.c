@@ -239,7 +239,7 @@ static struct error *explain_rest(struct counts *counts)
         whole_rows += *rows;
     /* A thread that was exiting at the stop has reported only a part. */
     bool others_whole = whole_rows == (profile->threads.len - silent) * counted;
-    if (silent == 1 && others_whole && !profile->losses[LOSS_TASK_RECORDS])
+    if (silent == 1 && others_whole && !counts_may_lack_threads(counts))
         return give_rest_to(counts, last_silent);
     if (!any)
         return NULL;

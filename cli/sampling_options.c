@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "record/budget.h"
 
+#include <ctype.h>
+
 static struct error *parse_call_graph(void *field, const char *value)
 {
     struct sampling_options *options = field;
@@ -23,13 +25,23 @@ static struct error *parse_call_graph(void *field, const char *value)
     return NULL;
 }
 
+/* A number of pages, or of bytes if B, K, M or G follows it. */
 static struct error *parse_pages(void *field, const char *value)
 {
-    uint64_t pages, *size = field;
-    TRY(option_positive(&pages, value));
-    if (pages > 1 << 18)
-        return error_new(ERROR_USAGE, "%s pages are too many for one ring", value);
-    for (*size = (uint64_t)getpagesize(); *size < pages * (uint64_t)getpagesize();)
+    static const char units[] = "BKMG";
+    size_t digits = strspn(value, "0123456789");
+    const char *unit = digits && value[digits] && !value[digits + 1]
+                           ? strchr(units, toupper((unsigned char)value[digits]))
+                           : NULL;
+    AUTO_FREE char *number = strndup(value, unit ? digits : strlen(value));
+    TRY_ALLOC(number);
+    uint64_t count, page = (uint64_t)getpagesize(), *size = field;
+    uint64_t scale = unit ? UINT64_C(1) << 10 * (unit - units) : page;
+    TRY(option_positive(&count, number));
+    if (count > (page << 18) / scale)
+        return error_new(ERROR_USAGE, "%s%s too many for one ring", value,
+                         unit ? " bytes are" : " pages are");
+    for (*size = page; *size < count * scale;)
         *size *= 2;
     return NULL;
 }
@@ -51,7 +63,7 @@ const struct option_spec sampling_option_specs[] = {
     {0, "off-cpu", NULL, option_flag, AT(off_cpu), "also record how long threads wait, and where"},
     {0, "call-graph", "MODE", parse_call_graph, 0, "dwarf[,BYTES] (the default), fp or none"},
     {'m', "mmap-pages", "PAGES", parse_pages, AT(ring_size),
-     "the size of each sample ring (as large as allowed)"},
+     "each sample ring, or a size like 16M (as large as allowed)"},
     {'g', NULL, NULL, option_ignored, 0, "accepted: call chains are always on"},
     {'s', "stat", NULL, option_ignored, 0, "accepted: per-thread counts are always on"},
     {'z', NULL, NULL, option_ignored, 0, "accepted: compression is always on"},

@@ -223,6 +223,21 @@ static struct error *pin_samplers(const struct selection *selection)
     return NULL;
 }
 
+/* The kernel would sample a clock less often than this asks, but weigh each sample as it asks. */
+static struct error *slow_clock_down(struct event *event, struct profile *profile)
+{
+    enum { SHORTEST_PERIOD = 10000, HIGHEST_FREQUENCY = NS_PER_S / SHORTEST_PERIOD };
+    if (event->period ? event->period >= SHORTEST_PERIOD : event->frequency <= HIGHEST_FREQUENCY)
+        return NULL;
+    if (event->period)
+        event->period = SHORTEST_PERIOD;
+    else
+        event->frequency = HIGHEST_FREQUENCY;
+    return profile_add_remark(profile,
+                              "sampling %s every %d ns, the kernel's shortest period for a clock",
+                              profile_string(profile, event->name), SHORTEST_PERIOD);
+}
+
 static struct error *set_rate(const struct sampling_options *options, const struct event_spec *spec,
                               struct event *event, struct profile *profile)
 {
@@ -259,6 +274,8 @@ static struct error *add_event(const struct selection *selection, const struct e
     if (is_sampled(selection, spec)) {
         event.flags |= EVENT_SAMPLED;
         TRY(set_rate(&selection->options->sampling, spec, &event, profile));
+        if (event_is_clock(spec))
+            TRY(slow_clock_down(&event, profile));
     }
     return vec_push(&profile->events, event);
 }

@@ -323,7 +323,9 @@ static struct error *build(struct ledger *ledger, const struct profile *profile,
         if (preferred && ledger_cell_known(total) && total->value)
             ledger->main_event = event;
     }
-    if (view && view_event_is(view, EVENT_WAITS)) /* no count says who has most of it */
+    /* No count says who has most of the waits, or of the samples that a filter keeps. */
+    if (view && view->event != NO_ID &&
+        (view_event_is(view, EVENT_WAITS) || filter_narrows_samples(&view->options.filter)))
         ledger->main_event = NO_ID;
     vec_sort_with(&ledger->rows, compare_rows, &ledger->main_event);
     return add_processes(ledger);

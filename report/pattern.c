@@ -34,6 +34,15 @@ static bool any(const flag_vec *flags)
     return flags->len && memchr(flags->at, true, flags->len);
 }
 
+static bool lacks_call_chains(const struct profile *profile)
+{
+    for (size_t id = STACK_ROOTS; id < profile->stacks.len; id++) {
+        if (profile->stacks.at[id].end != STACK_CUT_NOT_RECORDED)
+            return false;
+    }
+    return profile->stacks.len > STACK_ROOTS;
+}
+
 struct error *pattern_require(const struct view *view, const char *pattern, flag_vec *matches)
 {
     matches->len = 0;
@@ -45,6 +54,11 @@ struct error *pattern_require(const struct view *view, const char *pattern, flag
     if (any(matches))
         return NULL;
 
+    if (lacks_call_chains(view->profile))
+        return error_new(ERROR_NOT_FOUND,
+                         "the recording has no call chains, so callers are unknown, and no sampled "
+                         "function matches '%s' itself; record with --call-graph dwarf",
+                         pattern);
     struct nearest nearest = {.wanted = pattern};
     vec_for_each (routine, &view->routines)
         nearest_offer(&nearest, routine->name);

@@ -235,7 +235,7 @@ static struct error *print_threads(const struct report *report, const struct scr
     if (!view->profile->counts.len || !filter_narrows_samples(&view->options.filter))
         return NULL;
     return screen_footnote(screen, "Counts are for whole threads over the whole run: the filter "
-                                   "narrows only the samples.");
+                                   "narrows only the samples, which give the shares.");
 }
 
 static struct error *print_separated(const struct report *report, const struct screen *screen)

@@ -34,6 +34,17 @@ static void summarize_losses(const struct profile *profile, struct buffer *out)
     buffer_add_text(out, out->len == before ? ", none lost" : "");
 }
 
+static void add_remedies(const struct profile *profile, uint64_t too_deep, uint64_t whole,
+                         struct buffer *out)
+{
+    if (share_of(too_deep, whole) > 1)
+        buffer_add_text(out, "; for deep stacks, leave a CPU free for prof or raise ulimit -l");
+    if (profile->losses[LOSS_SAMPLES])
+        buffer_add_text(out, "; to lose fewer, sample less or use --call-graph dwarf,8192 or fp");
+    else if (profile->losses[LOSS_WAIT_STACKS])
+        buffer_add_text(out, "; to lose fewer, use --call-graph dwarf,8192 or fp");
+}
+
 /* Waits differ so much in length that their number says little. */
 static void summarize_waits(const struct view *view, struct buffer *out)
 {
@@ -45,6 +56,7 @@ static void summarize_waits(const struct view *view, struct buffer *out)
     if (view->total.weight)
         summarize_ends(ends, view->total.weight, text_duration, out);
     summarize_losses(view->profile, out);
+    add_remedies(view->profile, ends[STACK_CUT_COPY], view->total.weight, out);
 }
 
 void summarize_samples(const struct profile *profile, uint32_t event,
@@ -60,6 +72,7 @@ void summarize_samples(const struct profile *profile, uint32_t event,
     if (samples)
         summarize_ends(ends, samples, text_count, out);
     summarize_losses(profile, out);
+    add_remedies(profile, ends[STACK_CUT_COPY], samples, out);
 }
 
 struct error *summarize_sources(const struct profile *profile, struct buffer *out)

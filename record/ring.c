@@ -49,17 +49,44 @@ void ring_pop(struct ring *ring)
     __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
-static struct error *contiguous(struct ring *ring, size_t offset, size_t size, const void **bytes)
+/* Copies the first `size` bytes of the record that crosses the end. */
+static void unwrap(struct ring *ring, size_t offset, size_t size)
 {
-    *bytes = ring->data + offset;
-    size_t before_end = ring->size - offset;
-    if (size <= before_end)
-        return NULL;
-    if (!ring->wrapped)
-        TRY_ALLOC(ring->wrapped = malloc(MIN(ring->size, UINT16_MAX)));
+    size_t before_end = MIN(size, ring->size - offset);
     memcpy(ring->wrapped, ring->data + offset, before_end);
     memcpy(ring->wrapped + before_end, ring->data, size - before_end);
-    *bytes = ring->wrapped;
+}
+
+/* Most of a sample is room that its stack did not need; its last word says how much it did. Returns
+ * false unless the rest proves to be all of the record. */
+static bool decode_used_part(struct ring *ring, size_t offset, size_t size)
+{
+    enum { BEFORE_STACK = 1024 };
+    const size_t last = size - sizeof(uint64_t);
+    const uint8_t *last_word = ring->data + ((offset + last) & (ring->size - 1));
+    size_t part = BEFORE_STACK + MIN(word_at(last_word, 0), size);
+    if (part >= last)
+        return false;
+    unwrap(ring, offset, part);
+    memcpy(ring->wrapped + last, last_word, sizeof(uint64_t));
+    const struct sample_record *sample = &ring->next.sample;
+    return record_decode(&ring->attr, ring->wrapped, size, &ring->next) &&
+           ring->next.type == PERF_RECORD_SAMPLE && sample->stack &&
+           sample->stack + sample->stack_size <= ring->wrapped + part;
+}
+
+static struct error *decode_at(struct ring *ring, size_t offset, size_t size, bool *decoded)
+{
+    if (size <= ring->size - offset) {
+        *decoded = record_decode(&ring->attr, ring->data + offset, size, &ring->next);
+        return NULL;
+    }
+    if (!ring->wrapped)
+        TRY_ALLOC(ring->wrapped = calloc(1, MIN(ring->size, UINT16_MAX)));
+    if ((*decoded = decode_used_part(ring, offset, size)))
+        return NULL;
+    unwrap(ring, offset, size);
+    *decoded = record_decode(&ring->attr, ring->wrapped, size, &ring->next);
     return NULL;
 }
 
@@ -98,11 +125,11 @@ struct error *ring_peek(struct ring *ring, bool *found)
         /* After a header that makes no sense, the next record that can be found is at the head. */
         bool framed = header.size >= sizeof(header) && header.size % sizeof(header) == 0 &&
                       header.size <= MIN(available, ring->size);
-        const void *bytes = NULL;
+        bool decoded = false;
         if (framed)
-            TRY(contiguous(ring, offset, header.size, &bytes));
+            TRY(decode_at(ring, offset, header.size, &decoded));
         ring->next_size = framed ? header.size : available;
-        if (!framed || !record_decode(&ring->attr, bytes, header.size, &ring->next) ||
+        if (!decoded ||
             (ring->next.type == PERF_RECORD_SAMPLE && ring->next.time < ring->shed_until))
             drop(ring);
         else if (ring->next.type == PERF_RECORD_LOST && tells_gaps)

@@ -273,12 +273,13 @@ static struct error *walk_frames(struct walk *walk)
         out->end = STACK_CUT_DEPTH;
         if (out->frames.len >= MAX_STACK_DEPTH)
             return NULL;
-        struct unwound_frame frame =
-            frame_at(walk->mapping, walk->now.ip, walk->now.returned_to, rule);
-        frame.inferred = walk->now.guessed || walk->first_live;
         if (walk->now.guessed)
             walk->last_guess = out->frames.len;
-        TRY(vec_push(&out->frames, frame));
+        /* In place: copying a frame whose flag was only just stored stalls the processor. */
+        TRY(vec_reserve(&out->frames, out->frames.len + 1));
+        struct unwound_frame *frame = &out->frames.at[out->frames.len++];
+        *frame = frame_at(walk->mapping, walk->now.ip, walk->now.returned_to, rule);
+        frame->inferred = walk->now.guessed || walk->first_live;
         out->end = STACK_WHOLE;
         if (rule.kind == RULE_ROOT)
             return NULL;

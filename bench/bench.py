@@ -91,9 +91,9 @@ class Bench:
         self.users = [User(folder, build, uid)
                       for uid in ([os.geteuid()] if os.geteuid() else [0, NOBODY])]
         self.own, self.ordinary = self.users[0], self.users[-1]
-        # Both tools keep caches in the home folder, which a first run fills.
+        # The first recording in the kernel fills the cache of its names.
         for user in self.users:
-            user.run("prof", "record", "spin", "1", "50")
+            user.run("prof", "record", "dd", "if=/dev/zero", "of=/dev/null", "count=50000")
 
 
 def in_turns(runs: int, keys: Sequence[Key],

@@ -85,23 +85,11 @@ static void set_title(struct page *page, const char *title)
     buffer_add_text(&page->title, title);
 }
 
-static struct error *add_coverage(const struct view *view, struct buffer *text)
-{
-    CLEANUP(ledger_deinit) struct ledger ledger = {0};
-    AUTO_BUFFER struct buffer line = {0};
-    TRY(ledger_init(&ledger, view->profile, view));
-    coverage_describe(&ledger, view, &line);
-    text_escape(text, buffer_text(&line), "");
-    buffer_add_text(text, line.len ? "\n" : "");
-    return buffer_check(&line);
-}
-
 static struct error *make_heading(struct page *page)
 {
     const struct flamegraph *graph = page->graph;
     AUTO_BUFFER struct buffer text = {0}, title = {0};
     TRY(summarize_view(graph->view, &text));
-    TRY(add_coverage(graph->view, &text));
     const char *lines = buffer_text(&text);
     if (graph->title) {
         text_escape(&title, graph->title, "");

@@ -204,7 +204,8 @@ static struct error *print_hot_path(const struct report *report, const struct sc
            nodes[last->first_child].total.weight > last->self.weight &&
            share_of(nodes[last->first_child].total.weight, whole) >= LEAST_SHARE)
         last = &nodes[last->first_child];
-    if (last->depth < 2)
+    /* A path needs two functions, and the mark of a cut stack is none. */
+    if (last->depth < 2 || (last->depth == 2 && strcmp(nodes[last->parent].name, "[cut]") == 0))
         return NULL;
     size_t room = screen->width ? screen->width : SIZE_MAX, count = 0;
     size_t used = strlen("Hottest path (100.0%): ..");

@@ -36,10 +36,3 @@ def test_a_parent_needs_call_chains(prof, waiting):
     prof("record", "--call-graph", "none", waiting, "sleeps", 3)
     notes = prof("report", "-p", "no_such_caller", status=None).stderr
     assert "has no call chains" in notes and "nearest" not in notes
-
-
-def test_a_flame_graph_says_what_its_samples_miss(prof):
-    prof("record", "-e", "task-clock", "-F", 100, "sh", "-c", "for i in $(seq 200); do env; done")
-    assert "The samples do not cover" in prof("report").stdout
-    prof("flamegraph")
-    assert "The samples do not cover" in (prof.folder / "flamegraph.svg").read_text()

@@ -24,6 +24,10 @@ Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 
+def medians(rows: Iterable[Sequence[float]]) -> list[float]:
+    return [median(column) for column in zip(*rows)]
+
+
 @dataclass(frozen=True)
 class Cost:
     wall: float
@@ -38,7 +42,7 @@ class Cost:
 
     @staticmethod
     def median(costs: Iterable["Cost"]) -> "Cost":
-        return Cost(*map(median, zip(*map(astuple, costs))))
+        return Cost(*medians(map(astuple, costs)))
 
 
 class User:
@@ -61,9 +65,9 @@ class User:
             os.chown(self.folder, uid, uid)
             self.options.update(user=uid, group=uid, extra_groups=[])
 
-    def start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-        streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-        return subprocess.Popen(command, **{**streams, **self.options, **options})
+    def start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[Any]":
+        return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                                stderr=subprocess.DEVNULL, **self.options, **options)
 
     def run(self, *command: str, given: str = "", stdout: Any = subprocess.PIPE) -> str:
         done = subprocess.run(command, input=given, stdout=stdout, stderr=subprocess.PIPE,
@@ -88,6 +92,7 @@ class Bench:
     def __init__(self, folder: Path, build: Path, runs: int, patience: float) -> None:
         folder.chmod(0o755)
         self.build, self.runs, self.patience = build, runs, patience
+        self.few_runs = (runs + 1) // 2  # of what takes long
         self.users = [User(folder, build, uid)
                       for uid in ([os.geteuid()] if os.geteuid() else [0, NOBODY])]
         self.own, self.ordinary = self.users[0], self.users[-1]
@@ -106,7 +111,7 @@ def in_turns(runs: int, keys: Sequence[Key],
     return results
 
 
-def watch(process: "subprocess.Popen[bytes]", look: Callable[[], Value],
+def watch(process: "subprocess.Popen[Any]", look: Callable[[], Value],
           every: float) -> list[Value]:
     """What `look` saw while the process lived."""
     seen = []

@@ -2,9 +2,8 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import median
 
-from bench import (WORKLOADS, Bench, Cost, User, in_turns, mebibytes, seconds, table, watch)
+from bench import WORKLOADS, Bench, Cost, User, in_turns, mebibytes, medians, seconds, table, watch
 
 
 def replay(bench: Bench) -> str:
@@ -12,13 +11,13 @@ def replay(bench: Bench) -> str:
     user.run("g++", "-E", "templates.cpp", "-o", "templates.ii")
     compiler = user.run("g++", "-print-prog-name=cc1plus").strip()
     plan = [(2, 25_000), (2, 250_000), (26, 250_000), (256, 250_000)]
-    runs = (bench.runs + 1) // 2
+    runs = bench.few_runs
     printed = user.run("replay", compiler, "-quiet", "-O2", "-fpreprocessed", "templates.ii",
                        given="".join(f"{rings} {samples}\n" for rings, samples in plan * runs))
     results = [[float(word) for word in line.split()] for line in printed.splitlines()]
     rows = []
     for at, (rings, samples) in enumerate(plan):
-        cpu, frames, cut, heap = map(median, zip(*results[at::len(plan)]))
+        cpu, frames, cut, heap = medians(results[at::len(plan)])
         rows.append([str(rings), f"{samples:,}", f"{frames:.0f}", f"{1 - cut:.1%}", seconds(cpu),
                      f"{round(samples / cpu, -3):,.0f}", mebibytes(heap)])
     return table(["Rings", "Samples", "Mean frames", "Reach the root", "CPU", "Samples a second",
@@ -30,7 +29,7 @@ def losses(bench: Bench) -> str:
     pages = str(512 * 1024 // os.sysconf("SC_PAGESIZE"))
     rows = []
     for name, options in ("9,999 Hz", ["-F", "9999"]), ("999 Hz, 512 KiB rings", ["-m", pages]):
-        for duration, runs in (300, bench.runs), (3000, (bench.runs + 1) // 2):
+        for duration, runs in (300, bench.runs), (3000, bench.few_runs):
             counts = []
             for _ in range(runs):
                 user.run("prof", "record", *options, "spin", str(cpus), str(duration))
@@ -39,7 +38,8 @@ def losses(bench: Bench) -> str:
             samples, lost, cut = map(sum, zip(*counts))
             rows.append([name, f"{runs} × {duration / 1000:g} s", f"{samples:,}",
                          f"{lost:,} ({lost / (samples + lost):.2%})", f"{1 - cut / samples:.1%}"])
-    return table(["All CPUs busy, ordinary user", "Runs", "Samples", "Lost", "Reach the root"], rows)
+    return table(["All CPUs busy, ordinary user", "Runs", "Samples", "Lost", "Reach the root"],
+                 rows)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,8 @@ class Footprint:
 
 
 def footprint(pid: int) -> Footprint:
-    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    status = dict(line.split(":", 1) for line in lines)
     peak, heap = (int(status[key].split()[0]) * 1024 for key in ("VmHWM", "RssAnon"))
     return Footprint(peak, heap, len(os.listdir(f"/proc/{pid}/fd")))
 
@@ -77,7 +78,7 @@ def memory(bench: Bench) -> str:
     }
     return table(["Recording", "Samples", "Peak, with rings and mapped files", "Peak heap",
                   "Most descriptors"],
-                 [[name, *watch_recorder(bench.own, arguments)] for name, arguments in cases.items()])
+                 [[name, *watch_recorder(bench.own, words)] for name, words in cases.items()])
 
 
 def reports(bench: Bench) -> str:
@@ -95,8 +96,9 @@ def reports(bench: Bench) -> str:
         return user.cost("prof", "report", "-i", f"{samples}-{threads}.data", *options.split())
 
     rows = []
-    for (samples, threads, options), costs in in_turns((bench.runs + 1) // 2, cases, measure).items():
+    for (samples, threads, options), costs in in_turns(bench.few_runs, cases, measure).items():
         cost = Cost.median(costs)
         rows.append([f"`{f'report {options}'.strip()}`", f"{samples:,}", f"{threads:,}",
                      seconds(cost.wall), mebibytes(cost.peak_bytes)])
-    return table([f"On {stacks:,} stacks of 20 frames", "Samples", "Threads", "Wall", "Memory"], rows)
+    return table([f"On {stacks:,} stacks of 20 frames", "Samples", "Threads", "Wall", "Memory"],
+                 rows)

@@ -12,6 +12,7 @@ from statistics import median
 from bench import (WORKLOADS, Bench, Cost, User, file_size, in_turns, mebibytes, seconds, table,
                    times, watch)
 
+PERF_REPORT = ("perf", "report", "-i", "perf.data", "--stdio")
 ROOT_FRAME = re.compile(r"\b(_start|__libc_start_main\w*|__libc_start_call_main|_dl_start\w*)\b")
 
 
@@ -26,7 +27,7 @@ class Tool:
 def perf(name: str, *options: str) -> Tool:
     return Tool(name, ("perf", "record", "-o", "perf.data", "--no-bpf-event", "-F", "999",
                        *options, "--"),
-                ("perf", "report", "-i", "perf.data", "--stdio", "--no-inline"), "perf.data*")
+                (*PERF_REPORT, "--no-inline"), "perf.data*")
 
 
 BARE = Tool("no profiler", ())
@@ -93,7 +94,8 @@ def count_stacks(entrant: Entrant, workload: str) -> tuple[int, int]:
         lines = user.run(*pprof(entrant, workload, "--collapsed")).splitlines()
         stacks = [(line, int(line.split()[-1])) for line in lines]
     else:
-        text = user.run("perf", "script", "-i", "perf.data", "--no-inline", "--max-stack=1024", "-F", "tid,ip,sym")
+        text = user.run("perf", "script", "-i", "perf.data", "--no-inline", "--max-stack=1024",
+                        "-F", "tid,ip,sym")
         stacks = [(stack, 1) for stack in text.split("\n\n") if stack.strip()]
     return sum(n for _, n in stacks), sum(n for stack, n in stacks if ROOT_FRAME.search(stack))
 
@@ -103,8 +105,8 @@ def ratios(theirs: list[Run], ours: list[Run], user: User) -> list[str]:
         lambda run: run.recorder.own_cpu, lambda run: run.file_bytes,
         lambda run: run.report.cpu, lambda run: run.report.peak_bytes]
     pairs = list(zip(theirs, ours))
-    return [f"**perf ÷ prof, {user.name}**", "", "", "",
-            *(f"**{times(median(figure(a) / figure(b) for a, b in pairs))}**" for figure in figures)]
+    found = [median(figure(a) / figure(b) for a, b in pairs) for figure in figures]
+    return [f"**perf ÷ prof, {user.name}**", "", "", "", *(f"**{times(m)}**" for m in found)]
 
 
 def compare(bench: Bench, workload: str, runs: int) -> str:
@@ -141,7 +143,7 @@ def sqlite(bench: Bench) -> str:
 
 
 def compiler(bench: Bench) -> str:
-    return compare(bench, "g++", (bench.runs + 1) // 2)
+    return compare(bench, "g++", bench.few_runs)
 
 
 def overhead(bench: Bench) -> str:
@@ -209,8 +211,7 @@ def inline_row(bench: Bench, name: str, command: list[str], perf_runs: int) -> l
     for turn in range(bench.runs):
         ours.append(user.cost("prof", "report", "-g").cpu)
         if turn < perf_runs:
-            theirs.append(cpu_within(user, ["perf", "report", "-i", "perf.data", "--stdio", "--inline"],
-                                     bench.patience))
+            theirs.append(cpu_within(user, [*PERF_REPORT, "--inline"], bench.patience))
     cpu = median(used for used, _ in theirs)
     fate = max(fate for _, fate in theirs)
     return [name, seconds(median(ours)), f"{fate} after {seconds(cpu)}" if fate else seconds(cpu),

@@ -1,6 +1,7 @@
 """How prof's time and memory grow: each is measured at one size, and at ten times that size."""
 import os
-from dataclasses import dataclass
+import re
+from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from bench import WORKLOADS, Bench, Cost, User, in_turns, mebibytes, medians, seconds, table, watch
@@ -46,6 +47,7 @@ def losses(bench: Bench) -> str:
 class Footprint:
     peak: int
     heap: int
+    rings: int
     descriptors: int
 
 
@@ -53,7 +55,10 @@ def footprint(pid: int) -> Footprint:
     lines = Path(f"/proc/{pid}/status").read_text().splitlines()
     status = dict(line.split(":", 1) for line in lines)
     peak, heap = (int(status[key].split()[0]) * 1024 for key in ("VmHWM", "RssAnon"))
-    return Footprint(peak, heap, len(os.listdir(f"/proc/{pid}/fd")))
+    maps = Path(f"/proc/{pid}/maps").read_text()
+    rings = sum(int(end, 16) - int(start, 16) for start, end
+                in re.findall(r"^(\w+)-(\w+) .*\[perf_event\]$", maps, re.MULTILINE))
+    return Footprint(peak, heap, rings, len(os.listdir(f"/proc/{pid}/fd")))
 
 
 def watch_recorder(user: User, arguments: list[str]) -> list[str]:
@@ -61,8 +66,9 @@ def watch_recorder(user: User, arguments: list[str]) -> list[str]:
     seen = watch(process, lambda: footprint(process.pid), 0.002)
     if process.returncode:
         raise RuntimeError(f"prof record {' '.join(arguments)} failed")
-    return [f"{user.report()['samples']:,}", mebibytes(max(each.peak for each in seen)),
-            mebibytes(max(each.heap for each in seen)), str(max(each.descriptors for each in seen))]
+    most = Footprint(*(max(column) for column in zip(*map(astuple, seen))))
+    return [f"{user.report()['samples']:,}", *map(mebibytes, (most.peak, most.heap, most.rings)),
+            str(most.descriptors)]
 
 
 def memory(bench: Bench) -> str:
@@ -76,8 +82,7 @@ def memory(bench: Bench) -> str:
         "500 processes, one after another": processes(500),
         "5,000 processes": processes(5000),
     }
-    return table(["Recording", "Samples", "Peak, with rings and mapped files", "Peak heap",
-                  "Most descriptors"],
+    return table(["Recording", "Samples", "Resident", "Of that, heap", "Rings", "Descriptors"],
                  [[name, *watch_recorder(bench.own, words)] for name, words in cases.items()])
 
 

@@ -1,11 +1,14 @@
 """Small files with right checksums that ask for much memory or time."""
 import resource
+import subprocess
 
 import forge
+import made_up_perf as perf
 import pytest
 from forge import ROOTS, Forge, varints
 
 DEPTH = 16000
+COMPRESSED = 81
 
 
 def add_chain(file, leaves=0):
@@ -31,6 +34,10 @@ def huge_gap(file):
 
 
 def many_locations(file):
+    file.add(forge.LOCATIONS, 60000, varints(0, 2) * 60000)
+
+
+def too_many_locations(file):
     file.add(forge.LOCATIONS, 400000, varints(0, 2) * 400000)
 
 
@@ -84,6 +91,7 @@ def cap():
     (huge_chunk, 0, "damaged"),
     (huge_gap, 1, "far more"),
     (many_locations, 0, ""),
+    (too_many_locations, 1, "far more"),
     (too_deep, 0, "damaged"),
     (many_deep_stacks, 0, ""),
     (many_inline_frames, 0, "left out"),
@@ -114,3 +122,77 @@ def test_an_unknown_kind_of_chunk_is_skipped(prof):
     file.write(prof.folder / "prof.data")
     report = prof.report()
     assert report["finished"] and report["samples"] == 1
+
+
+def zstd_of_repeats(piece, blocks):
+    """A zstd stream of `piece` over and over, without a library: one raw block, and then blocks of
+    one match each, which reaches back by the piece's length and is 65,539 bytes long."""
+    def block(kind, body):
+        return (len(body) << 3 | kind << 1).to_bytes(3, "little") + body
+
+    offset = len(piece) + 3
+    code = offset.bit_length() - 1
+    bits = (offset << 16).to_bytes((code + 24) // 8, "little")  # its top bit ends the stream
+    match = block(2, bytes([0, 1, 0x54, 0, code, 52]) + bits)
+    return b"\x28\xb5\x2f\xfd\x00\x50" + block(0, piece) + match * blocks
+
+
+def perf_bomb(piece):
+    stream = zstd_of_repeats(piece, 7000)
+    parts = [perf.record(COMPRESSED, stream[at:at + 60000]) for at in range(0, len(stream), 60000)]
+    return perf.pipe_form([perf.attr()], [perf.comm("x", 1), *parts], {})
+
+
+def perf_file_with(offset, value):
+    whole = perf.file_form([perf.attr()], [perf.sample(1)], {})
+    return whole[:offset] + perf.words(value) + whole[offset + 8:]
+
+
+OTHER_FORMATS = {
+    "samples bomb": (lambda: perf_bomb(perf.sample(5)), 1, "far more"),
+    "long records bomb": (lambda: perf_bomb(perf.sample(5, more=bytes(8000))), 0, ""),
+    "names bomb": (lambda: perf_bomb(perf.comm("y", 5)), 1, "far more"),
+    "huge table of events": (lambda: perf_file_with(32, 144 << 40), 1, "damaged"),
+    "huge data": (lambda: perf_file_with(48, 1 << 60), 0, "perf"),
+    "many events": (lambda: perf.pipe_form([perf.attr(n) for n in range(600)],
+                                           [perf.sample(1)], {}), 0, ""),
+    "too deep": (lambda: b"f;" * 40000 + b"f 1\n", 1, "frames"),
+    "deep": (lambda: (b"f;" * DEPTH + b"g 1\n") * 3, 0, ""),
+    "huge weights": (lambda: b"f;g 18446744073709551615\n" * 9, 1, "63 bits"),
+    "many samples": (lambda: b"f;g 3999999\nf 1\n", 0, ""),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_FORMATS)
+def test_so_do_hostile_perf_data_and_folded_text(prof, name):
+    build, status, word = OTHER_FORMATS[name]
+    assert (prof.folder / "perf").write_bytes(build()) < 100000
+    for command in (("report", "-g"), ("export", "-f", "folded")):
+        assert word in prof(*command, "-i", "perf", status=status, preexec_fn=cap).stderr
+
+
+def test_an_endless_line_is_refused(prof):
+    with subprocess.Popen(["sh", "-c", r"exec tr '\0' f </dev/zero"], stdout=subprocess.PIPE) as tr:
+        result = prof("report", "-i", "-", stdin=tr.stdout, status=1, preexec_fn=cap)
+        tr.kill()
+    assert "64 MiB" in result.stderr
+
+
+@pytest.mark.parametrize("build", [
+    many_deep_stacks, many_inline_frames, demangling_bomb,
+    *(pytest.param(slow, marks=pytest.mark.full)
+      for slow in (compression_bomb, many_locations, too_deep)),
+])
+@pytest.mark.parametrize("command", [
+    ("flamegraph", "-o", "out"), ("diff", "prof.data", "prof.data"), ("script",),
+    ("export", "-f", "folded"), ("export", "-f", "pprof", "-o", "out"),
+    ("export", "-f", "speedscope", "-o", "out"),
+], ids=" ".join)
+def test_other_commands_stay_as_small(prof, build, command):
+    if build is many_deep_stacks and command[0] in ("script", "export"):
+        command = (*command, "--time", "9,10")  # they spell out each stack: 160 million frames
+    file = Forge()
+    build(file)
+    file.write(prof.folder / "prof.data")
+    result = prof(*command, status=None, preexec_fn=cap)
+    assert result.returncode in (0, 1) and "memory" not in result.stderr

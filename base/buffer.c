@@ -4,7 +4,8 @@ uint8_t *buffer_room(struct buffer *buffer, size_t size)
 {
     if (buffer->failed)
         return NULL;
-    struct error *error = vec_reserve(buffer, buffer->len + MAX(size, 1));
+    /* With one byte more, buffer_text() needs no memory. */
+    struct error *error = vec_reserve(buffer, buffer->len + size + 1);
     if (!error)
         return buffer->at + buffer->len;
     error_destroy(error);
@@ -75,7 +76,7 @@ void buffer_delta(struct buffer *buffer, uint64_t value, uint64_t previous)
 
 const char *buffer_text(struct buffer *buffer)
 {
-    uint8_t *end = buffer_room(buffer, 1);
+    uint8_t *end = buffer_room(buffer, 0);
     if (!end)
         return "";
     *end = 0;

@@ -61,6 +61,11 @@ def recording(compiled):
     return ("record", "-e", "page-faults:u", "-c", "1", "-m", "1024", "-o", "small.data", program)
 
 
+def content(result):
+    """An SVG's long text is broken by empty comments, wherever a stream's buffer ends."""
+    return result.stdout.replace("<!---->", "")
+
+
 def touching_stacks(prof):
     stacks = prof.folded("-i", "small.data")
     return {stack: weight for stack, weight in stacks.items() if "touch" in stack}
@@ -87,11 +92,11 @@ def test_each_allocation_of_a_recording(prof, starved, recording, engine):
 def test_each_allocation_of_a_report(prof, starved, recording, command):
     prof(*recording)
     arguments = (*command, "-i", "small.data")
-    expected = prof(*arguments).stdout
+    expected = content(prof(*arguments))
     assert "touch" in expected
 
     def check(result):
-        assert result.stdout == expected, "another result"
+        assert content(result) == expected, "another result"
 
     starved.check_each(arguments, 1, check)
 

@@ -36,17 +36,25 @@ static struct error *write_outputs(const struct view *view, FILE *out)
     TRY(folded_write(view, true, out));
     TRY(pprof_write(view, out));
     TRY(speedscope_write(view, out));
-    if (view->tally->samples.len > 1000) /* one line of folded text can stand for millions */
-        return NULL;
     TRY(sample_rows_write(view, out));
     return script_write(view, &(struct script_options){.dump = true}, out);
+}
+
+/* One line of folded text can stand for millions of samples, which would only slow the search. */
+static struct error *add_sample(void *context, const struct sample *sample)
+{
+    struct tally *tally = context;
+    if (tally->samples.len >= 2000)
+        return error_new(ERROR_FAILED, "enough samples");
+    struct sample_sink sink = tally_sink(tally);
+    return sink.add(sink.context, sample);
 }
 
 static struct error *read_and_report(fuzz_reader *read, struct input *input)
 {
     CLEANUP(loaded_deinit) struct loaded loaded = {.tally.keep_samples = true};
     TRY(profile_init(&loaded.profile));
-    struct sample_sink sink = tally_sink(&loaded.tally);
+    struct sample_sink sink = {add_sample, &loaded.tally};
     TRY(read(input, &loaded.profile, &sink));
     TRY(symbolize(&loaded.profile, &(struct symbolize_options){.symfs = "/nonexistent"}, NULL));
     TRY(view_init(&loaded.view, &loaded.profile, &loaded.tally, &(struct view_options){0}));

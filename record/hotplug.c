@@ -26,7 +26,11 @@ struct error *hotplug_check(const struct watch *watch, struct counts *counts, bo
         return NULL;
     *told = true;
     bool uncounted = of_cpus || counts->engine == &kernel_engine;
-    counts->incomplete |= uncounted;
+    counts->missed_cpu = uncounted;
+    vec_for_each (count, &counts_profile(counts)->counts) { /* it was noticed only now */
+        if (uncounted)
+            count->status = MAX(count->status, COUNT_INCOMPLETE);
+    }
     return profile_add_remark(counts_profile(counts),
                               "CPU %d %s during the run; what ran on it afterwards was not %s",
                               came < 0 ? went : came, came < 0 ? "went offline" : "came online",

@@ -69,6 +69,8 @@ static struct error *add_count(struct counts *counts, struct count count, struct
         count.owner == COUNT_OF_THREAD ? &profile->threads.at[count.id] : NULL;
     count.from = thread ? MAX(thread->start, source->start) : source->start;
     count.to = MAX(thread && thread->end ? thread->end : source->end, count.from);
+    if (counts->missed_cpu)
+        count.status = MAX(count.status, COUNT_INCOMPLETE);
     count.enabled = reading.enabled;
     count.running = reading.running;
     return vec_push(&profile->counts, count);

@@ -67,6 +67,7 @@ struct counts {
     void *state;
     bool enabled;
     bool cutting;      /* an interval is being ended, and another follows */
+    bool missed_cpu;   /* a CPU ran uncounted, so any row from now on may be short */
     bool incomplete;   /* some work was not counted at all; a remark says which */
     bool lost_earlier; /* thread records, in an interval that has ended */
     struct departures departures;

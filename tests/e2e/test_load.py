@@ -172,3 +172,5 @@ def test_cpus_that_are_offline_or_outside_the_cpuset(guest):
         report = json.loads(output[name])
         assert any(words in note for note in report["notes"])
         assert report["totals"]["task-clock"]["status"] == "incomplete"
+        last = report["cpus" if name == "went" else "threads"][-1]
+        assert last["counts"]["task-clock"]["status"] == "incomplete"

@@ -34,7 +34,8 @@ def test_copies_are_one_function_and_namesakes_are_not(prof, folder, compiler, d
     prof("record", "./namesakes")
     box = "space::(anonymous namespace)::Box::"
     for style in [], ["--full-names"], ["--no-demangle"]:
-        rows = [row["sym"] for row in prof.report("--percent-limit", 0, *style)["rows"]]
+        rows = [row["sym"] for row in prof.report("--percent-limit", 0, *style)["rows"]
+                if row["dso"] == "namesakes"]
         counts = {word: sum(word in row for row in rows) for word in ("twin", "both", "split")}
         assert counts == {"twin": 3, "both": 1, "split": 1}, rows
     expected = {box + "both", "split"} | ({box + "only_inlined"} if debug == "-g" else set())

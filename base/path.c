@@ -45,7 +45,7 @@ static void enter(struct place *place, int directory)
 }
 
 /* Puts the link's text before what is left of the path. */
-static struct error *splice_link(int link, const char *path, const char *rest, char **todo)
+static struct error *splice_link(int link, const char *path, const char *rest, char **pending)
 {
     char text[PATH_MAX];
     ssize_t length = readlinkat(link, "", text, sizeof(text));
@@ -53,8 +53,8 @@ static struct error *splice_link(int link, const char *path, const char *rest, c
         return path_error(errno, path);
     char *spliced = text_format("%.*s%s", (int)length, text, rest);
     TRY_ALLOC(spliced);
-    free(*todo);
-    *todo = spliced;
+    free(*pending);
+    *pending = spliced;
     return NULL;
 }
 
@@ -83,11 +83,11 @@ static int open_next(struct place *place, const char **rest)
 
 struct error *place_find(struct place *place, const char *path)
 {
-    AUTO_FREE char *todo = strdup(path);
-    TRY_ALLOC(todo);
-    const char *rest = todo;
+    AUTO_FREE char *pending = strdup(path);
+    TRY_ALLOC(pending);
+    const char *rest = pending;
     for (unsigned links = 0; links <= MAX_LINKS;) {
-        if (rest == todo && (*rest == '/' || place->directory < 0))
+        if (rest == pending && (*rest == '/' || place->directory < 0))
             enter(place, open(*rest == '/' ? "/" : ".", O_PATH | O_CLOEXEC));
         AUTO_CLOSE int fd = open_next(place, &rest);
         place->exists = fd >= 0;
@@ -96,8 +96,8 @@ struct error *place_find(struct place *place, const char *path)
         if (S_ISLNK(place->status.st_mode)) {
             if (is_planted(&place->status))
                 return refuse(path, place, "symbolic link");
-            TRY(splice_link(fd, path, rest, &todo));
-            rest = todo;
+            TRY(splice_link(fd, path, rest, &pending));
+            rest = pending;
             links++;
         } else if (*rest) {
             enter(place, take_fd(&fd));

@@ -91,20 +91,38 @@ static void check_folder(const char *option, const char *path)
         say("%s %s is not a folder, so nothing will be found there", option, path);
 }
 
-static struct error *check_repeats(const char *const *paths, size_t count)
+/* A recording is known by its start on its host, so a copy counts too; folded text by its file. */
+static struct error *check_repeats(const struct profile *profile, const char *const *paths,
+                                   size_t count)
 {
     CLEANUP(id_map_deinit) struct id_map first_with = {0};
-    for (size_t i = 0; i < count; i++) {
-        struct stat status, earlier;
-        if (stat(paths[i], &status) != 0)
+    for (size_t i = 0; i < MIN(count, profile->sources.len); i++) {
+        const struct source *source = &profile->sources.at[i];
+        struct stat status = {0};
+        if (!source->start && stat(paths[i], &status) != 0)
             continue;
-        uint64_t key = hash_mix(status.st_dev, status.st_ino);
+        uint64_t key = source->start
+                           ? hash_mix(source->start, pair_key(source->host, source->command))
+                           : hash_mix(status.st_dev, status.st_ino);
         uint32_t first = id_map_get(&first_with, key);
         if (first == NO_ID)
             TRY(id_map_put(&first_with, key, (uint32_t)i));
-        else if (stat(paths[first], &earlier) == 0 && earlier.st_ino == status.st_ino)
-            say("%s and %s are the same file, so its samples and counts are added twice",
+        else
+            say("%s and %s are the same recording, so its samples and counts are added twice",
                 paths[first], paths[i]);
+    }
+    return NULL;
+}
+
+/* A long wait is written in pieces, and the last of them only when the recording ends. */
+static struct error *doubt_open_waits(struct profile *profile)
+{
+    vec_for_each (event, &profile->events) {
+        if (!(event->flags & EVENT_WAITS) || profile_finished(profile))
+            continue;
+        event->flags &= ~(uint32_t)EVENT_TIMED;
+        TRY(profile_add_remark(profile, "the recording is unfinished, so waits that were still "
+                                        "open at its end are too short, and their shares too low"));
     }
     return NULL;
 }
@@ -115,7 +133,6 @@ struct error *load_files(const struct load_options *options, const char *const *
     check_folder("--symfs", options->symbols.symfs);
     vec_for_each (folder, &options->symbols.debug_directories)
         check_folder("--debug-dir", *folder);
-    TRY(check_repeats(paths, count));
     TRY(profile_init(&loaded->profile));
     loaded->tally = (struct tally){.batched = true,
                                    .by_cpu = options->by_cpu,
@@ -126,6 +143,8 @@ struct error *load_files(const struct load_options *options, const char *const *
     TRY(merge_files(paths, count, options->view.event, options->symbols.symfs, &loaded->profile,
                     &sink));
     TRY(tally_flush(&loaded->tally));
+    TRY(check_repeats(&loaded->profile, paths, count));
+    TRY(doubt_open_waits(&loaded->profile));
     if (options->view.filter.time.text)
         TRY(check_times(&loaded->profile));
 

@@ -100,6 +100,9 @@ struct error *run_options_check(const struct command *command, const struct reco
     if (subjects && options->engine == ENGINE_KERNEL)
         return error_new(ERROR_USAGE, "--counts kernel can only follow a command from its "
                                       "start\nLeave it out with -p, -t, -a and -C.");
+    if (options->rotate && options->engine == ENGINE_KERNEL)
+        return error_new(ERROR_USAGE, "--counts kernel cannot read a living thread at the end of "
+                                      "an interval\nLeave it out with --rotate.");
     if (options->delay == DELAY_UNTIL_ENABLED && !options->control)
         return error_new(ERROR_USAGE, "with -D -1 alone, nothing would ever be measured\n"
                                       "Add --control fifo:PATH, and write enable there.");

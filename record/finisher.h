@@ -16,7 +16,7 @@ struct interval {
     struct interval *next;
 };
 
-void interval_destroy(struct interval **interval);
+void interval_destroy(struct interval **pointer);
 
 struct finished {
     uint64_t intervals; /* whether or not they could be published */

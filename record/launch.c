@@ -59,10 +59,6 @@ struct error *launch_prepare(struct session *session)
     TRY(choose_engine(session, &engine));
     if (engine == &trace_engine && hazard_command_gains_rights(options->command[0]))
         engine = &family_engine;
-    if (engine == &kernel_engine && options->rotate)
-        TRY(profile_add_remark(session->profile,
-                               "with --counts kernel, a thread's whole count is in the file of the "
-                               "interval in which it ended; --counts trace divides it"));
     bool on_self = engine == &kernel_engine && !options->delay && !options->control;
     TRY(on_self ? open_on_self(session) : open_on_child(session, engine));
 

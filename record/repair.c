@@ -162,8 +162,9 @@ static struct error *see_sample(struct pipeline *pipeline, struct repair *repair
     if (end && sample->time + pipeline->time_offset < end + GRACE &&
         (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
         return NULL;
-    TRY(mend_process(pipeline, repair, sample));
+    /* The name is looked up first, so a sample late enough for the mappings has a name too. */
     TRY(mend_thread(pipeline, repair, sample));
+    TRY(mend_process(pipeline, repair, sample));
     if (repair->told || is_known(&repair->processes, sample->pid))
         return NULL;
     repair->told = true;

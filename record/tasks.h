@@ -40,7 +40,7 @@ MUST_CHECK struct error *tasks_exit(struct tasks *tasks, uint32_t pid, uint32_t 
 MUST_CHECK struct error *tasks_end(struct tasks *tasks, uint32_t thread, uint64_t time);
 
 /* A thread that calls exec takes over its leader's tid. */
-uint32_t tasks_present_tid(const struct tasks *tasks, uint32_t thread);
+uint32_t tasks_present_tid(const struct tasks *tasks, uint32_t id);
 /* The last thread to have had `tid`, or NO_ID. */
 uint32_t tasks_find(const struct tasks *tasks, uint32_t tid);
 /* The thread that started it, or NO_ID. */

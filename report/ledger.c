@@ -116,6 +116,15 @@ static void check_ending(struct ledger *ledger, uint32_t event, size_t totals)
     }
 }
 
+static bool has_source_without_rows(const struct profile *profile)
+{
+    vec_for_each (source, &profile->sources) {
+        if (strcmp(profile_string(profile, source->engine), "off") == 0)
+            return true;
+    }
+    return false;
+}
+
 static void check_balance(struct ledger *ledger, enum count_owner owner, uint32_t event,
                           struct ledger_cell *remainder)
 {
@@ -130,6 +139,10 @@ static void check_balance(struct ledger *ledger, enum count_owner owner, uint32_
     uint64_t missing = total->value - MIN(sum.value, total->value);
     if (estimated ? missing <= total->value / 10 : sum.value == total->value)
         return;
+    if (missing && remainder && has_source_without_rows(ledger->profile)) {
+        cell_add(remainder, &(struct ledger_cell){true, MAX(sum.status, total->status), missing});
+        return;
+    }
     ledger->unbalanced = true;
     if (!missing)
         mark_rows(ledger, owner, event);
@@ -303,6 +316,18 @@ static struct error *add_processes(struct ledger *ledger)
     return NULL;
 }
 
+/* Shares of counts and shares of samples must not meet in one column. */
+static bool counts_cover_samples(const struct ledger *ledger)
+{
+    vec_for_each (row, &ledger->rows) {
+        const struct ledger_cell *cell = &row->cells[ledger->main_event];
+        if (!ledger->cpus && row->sampled.samples &&
+            (!cell->present || cell->status >= COUNT_INCOMPLETE))
+            return false;
+    }
+    return true;
+}
+
 static struct error *build(struct ledger *ledger, const struct profile *profile,
                            const struct view *view, bool check)
 {
@@ -326,6 +351,8 @@ static struct error *build(struct ledger *ledger, const struct profile *profile,
     /* No count says who has most of the waits, or of the samples that a filter keeps. */
     if (view && view->event != NO_ID &&
         (view_event_is(view, EVENT_WAITS) || filter_narrows_samples(&view->options.filter)))
+        ledger->main_event = NO_ID;
+    if (ledger->main_event != NO_ID && !counts_cover_samples(ledger))
         ledger->main_event = NO_ID;
     vec_sort_with(&ledger->rows, compare_rows, &ledger->main_event);
     return add_processes(ledger);

@@ -107,6 +107,14 @@ struct error *summarize_sources(const struct profile *profile, struct buffer *ou
     return NULL;
 }
 
+/* Those of a single recording; merged ones have too many. */
+static void summarize_labels(const struct profile *profile, struct buffer *out)
+{
+    vec_for_each (label, &profile->labels)
+        buffer_printf(out, "%s %s=%s", label == profile->labels.at ? "Labels:" : "",
+                      profile_string(profile, label->key), profile_string(profile, label->value));
+}
+
 static void end_line(struct buffer *line, struct buffer *out)
 {
     text_escape(out, buffer_text(line), "");
@@ -143,6 +151,10 @@ struct error *summarize_view(const struct view *view, struct buffer *out)
     end_line(&line, out);
     if (filter_selects_threads(filter) || filter_narrows_samples(filter)) {
         summarize_filter(view, &line);
+        end_line(&line, out);
+    }
+    if (profile->sources.len == 1 && profile->labels.len) {
+        summarize_labels(profile, &line);
         end_line(&line, out);
     }
     vec_for_each (remark, &profile->remarks) {

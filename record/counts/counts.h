@@ -34,7 +34,7 @@ struct counts_engine {
     struct error *(*read)(struct counts *counts);
     /* Adds the threads that it is not done with to the set; the others may be dropped. */
     struct error *(*review)(struct counts *counts, thread_set *needed);
-    /* After those two: adds an interval's last rows, and fills in `rest`. */
+    /* After those two: adds an interval's last rows, and fills in `rest`. NULL if it cannot. */
     struct error *(*cut)(struct counts *counts);
     /* May be NULL. */
     struct error *(*renumber)(struct counts *counts, const id_vec *new_ids);

@@ -21,8 +21,7 @@ struct partial {
 struct kernel_state {
     ring_vec rings;
     id_vec parts_of_event;
-    id_vec rows_of_thread;       /* the events of which all parts have come */
-    VEC(struct reading) earlier; /* by event: the rows of earlier intervals */
+    id_vec rows_of_thread; /* the events of which all parts have come */
     VEC(struct partial) partials;
     struct id_map partial_at; /* thread and event to a place in `partials` */
 };
@@ -109,7 +108,6 @@ static struct error *open_kernel(struct counts *counts)
     struct kernel_state *state = counts->state = calloc(1, sizeof(*state));
     TRY_ALLOC(state);
     TRY(vec_extend(&state->parts_of_event, counts->events.len, 0));
-    TRY(vec_extend(&state->earlier, counts->events.len, 0));
     for (uint32_t event = 0; event < counts->events.len; event++)
         TRY(open_event(counts, event));
     return NULL;
@@ -161,15 +159,6 @@ static struct error *review_kernel(struct counts *counts, thread_set *needed)
     return NULL;
 }
 
-/* Living threads cannot be read, so an interval has only the counts of those that ended in it. */
-static struct error *cut_kernel(struct counts *counts)
-{
-    struct kernel_state *state = counts->state;
-    for (uint32_t event = 0; event < counts->events.len; event++)
-        reading_add(&state->earlier.at[event], &counts->events.at[event].rows);
-    return NULL;
-}
-
 static struct error *renumber_kernel(struct counts *counts, const id_vec *new_ids)
 {
     struct kernel_state *state = counts->state;
@@ -192,12 +181,10 @@ static struct error *renumber_kernel(struct counts *counts, const id_vec *new_id
 static struct error *find_rest(struct counts *counts, uint32_t event)
 {
     struct event_counts *sums = &counts->events.at[event];
-    const struct kernel_state *state = counts->state;
-    struct reading total, rows = state->earlier.at[event];
+    struct reading total;
     TRY(read_total(counts, event, &total));
-    reading_add(&rows, &sums->rows);
-    sums->overdrawn = rows.value > total.value;
-    sums->rest = reading_less(&total, &rows);
+    sums->overdrawn = sums->rows.value > total.value;
+    sums->rest = reading_less(&total, &sums->rows);
     if (!reading_multiplexed(&total))
         sums->rest.enabled = sums->rest.running;
     return NULL;
@@ -271,7 +258,6 @@ static void close_kernel(struct counts *counts)
     vec_free(&state->rings);
     vec_free(&state->parts_of_event);
     vec_free(&state->rows_of_thread);
-    vec_free(&state->earlier);
     vec_free(&state->partials);
     id_map_deinit(&state->partial_at);
 }
@@ -281,7 +267,6 @@ const struct counts_engine kernel_engine = {
     .uses_rings = true,
     .open = open_kernel,
     .review = review_kernel,
-    .cut = cut_kernel,
     .renumber = renumber_kernel,
     .finish = finish_kernel,
     .close = close_kernel,

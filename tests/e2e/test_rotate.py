@@ -82,8 +82,8 @@ def serve_across_boundaries(prof, target):
 
 @sanitize
 @pytest.mark.parametrize("run", range(repeats(1, 10)))
-def test_no_count_or_sample_is_lost_or_doubled(either_prof, stores, engine, run):
-    result = either_prof("record", "--rotate", "2ms", *engine, "-e", f"{stores.event},task-clock",
+def test_no_count_or_sample_is_lost_or_doubled(either_prof, stores, run):
+    result = either_prof("record", "--rotate", "2ms", "-e", f"{stores.event},task-clock",
                          "-c1", "--call-graph", "none", stores.path, repeats(320, 3200))
     assert len(files(either_prof)) > 3 and not unfinished(either_prof)
     report = merged(either_prof)
@@ -95,10 +95,15 @@ def test_no_count_or_sample_is_lost_or_doubled(either_prof, stores, engine, run)
 
 @sanitize
 @pytest.mark.parametrize("way", ["crowd 200", "exec 50", "orphan", "vfork 40"])
-def test_awkward_lives_are_exact(ordinary_prof, lives, engine, way):
-    result = ordinary_prof("record", "--rotate", "1ms", *engine, "-n", "-e", lives.event,
+def test_awkward_lives_are_exact(ordinary_prof, lives, way):
+    result = ordinary_prof("record", "--rotate", "1ms", "-n", "-e", lives.event,
                            lives.path, *way.split())
     lives.assert_exact(merged(ordinary_prof), result.stdout)
+
+
+def test_an_engine_that_cannot_read_living_threads_is_refused(prof):
+    result = prof("record", "--rotate", "1s", "--counts", "kernel", "true", status=2)
+    assert "living thread" in result.stderr
 
 
 @sanitize

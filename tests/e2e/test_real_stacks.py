@@ -8,8 +8,6 @@ import time
 import pytest
 from harness import WORKLOADS, rooted_share
 
-pytestmark = pytest.mark.full
-
 SCRIPT = """
 const fib = n => n < 2 ? n : fib(n - 1) + fib(n - 2);
 for (let round = 0; round < 60; round++) {
@@ -54,13 +52,15 @@ def check(prof, name):
     assert sum(cut.values()) / sum(stacks.values()) <= 0.001 + 3 / report["samples"], cut
 
 
-@pytest.mark.parametrize("name",
-                         ["sqlite3", "python3", "g++", "xz", "openssl", "node", "rust", "go"])
+@pytest.mark.parametrize("name", ["xz", *(
+    pytest.param(name, marks=pytest.mark.full)
+    for name in ["sqlite3", "python3", "g++", "openssl", "node", "rust", "go"])])
 def test_program(prof, folder, name):
     prof("record", "--", *command_for(name, folder))
     check(prof, name)
 
 
+@pytest.mark.full
 def test_redis_under_load(prof):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])

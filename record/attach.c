@@ -119,8 +119,11 @@ static struct error *open_on_tasks(struct session *session, const struct counts_
         TRY(session_open_events(session, engine));
         if (engine == &trace_engine || !session->watch.inherit)
             return NULL;
+        size_t threads = 0; /* a listing can miss one while others come and go */
+        vec_for_each (pid, &session->options->pids)
+            threads += (size_t)procfs_status(*pid).threads;
         TRY(list_tasks(session, &after));
-        if (!has_newcomer(tasks, &after))
+        if (after.len >= threads && !has_newcomer(tasks, &after))
             return NULL;
         if (tries == LISTING_TRIES)
             break;

@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <sys/stat.h>
 
 enum { ATTEMPTS = 10 };
 #define CLONE_TIME (500 * NS_PER_US) /* on a CPU; more than a clone() needs */
@@ -41,6 +42,15 @@ static struct error *list_threads(pid_t pid, int_vec *tids)
     }
     vec_sort(tids, compare_ids);
     return NULL;
+}
+
+/* A listing can miss a thread while others come and go, but the folder's links count them all. */
+static size_t count_threads(pid_t pid)
+{
+    char path[64];
+    snprintf(path, sizeof(path), "/proc/%d/task", pid);
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
 }
 
 static bool can_inherit_to_threads_alone(void)
@@ -107,8 +117,9 @@ static struct error *attempt(struct row *row, struct site site)
         return no_process(row->label.id);
     if (row->plan->groups.len)
         TRY(await_clones(row, &opened));
+    size_t threads = count_threads(row->label.id);
     TRY(list_threads(row->label.id, &after));
-    row->label.partial = false;
+    row->label.partial = after.len < threads;
     vec_for_each (tid, &after)
         row->label.partial |= !bsearch(tid, before.at, before.len, sizeof(*tid), compare_ids);
     return row_read_kernel(row, row->scratch);
@@ -124,9 +135,10 @@ struct error *row_attach(struct row *row)
     site.inherit = can_inherit_to_threads_alone() ? INHERIT_THREADS : INHERIT_ALL;
     for (int tries = 1;; tries++) {
         struct error *error = attempt(row, site);
-        /* These come of a thread that was born with half a group. */
+        /* These come of a thread that was born with half a group, or died with half of one. */
         bool raced =
-            error ? error->errnum == ECHILD || error->errnum == EINVAL : row->label.partial;
+            error ? error->errnum == ECHILD || error->errnum == EINVAL || error->errnum == ENODEV
+                  : row->label.partial;
         if (!raced || tries >= (error ? 2 * ATTEMPTS : ATTEMPTS))
             return error;
         error_destroy(error);

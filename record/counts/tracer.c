@@ -176,14 +176,19 @@ static struct error *await_stops(struct tracer *tracer)
     }
 }
 
+/* A listing can miss a thread while others come and go, and one that was listed may have started
+ * another and gone. Only the kernel's own number of threads shows that all are here. */
 static struct error *seize_new_threads(struct tracer *tracer, pid_t pid, bool *found, int *refusal)
 {
     AUTO_VEC task_list threads = {0};
     TRY(procfs_threads(pid, &threads));
     *found = false;
+    long settled = 0;
     vec_for_each (thread, &threads) {
-        if (tracer_has(tracer, thread->tid))
+        if (tracer_has(tracer, thread->tid) || (thread->tid == pid && !procfs_thread_lives(pid))) {
+            settled++;
             continue;
+        }
         int errnum;
         TRY(tracer_seize(tracer, thread->tid, &errnum));
         if (!errnum) {
@@ -196,6 +201,7 @@ static struct error *seize_new_threads(struct tracer *tracer, pid_t pid, bool *f
         }
         *found |= tracer_has(tracer, thread->tid);
     }
+    *found |= procfs_status(pid).threads > settled;
     return NULL;
 }
 
@@ -203,7 +209,12 @@ struct error *tracer_freeze(struct tracer *tracer, pid_t pid, int *refusal)
 {
     tracer->mode = TRACER_HOLDS;
     *refusal = 0;
+    uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + 4 * GIVE_UP;
     for (bool found = true; found && !*refusal;) {
+        if (clock_ns(CLOCK_MONOTONIC) > deadline) {
+            *refusal = EAGAIN;
+            break;
+        }
         TRY(seize_new_threads(tracer, pid, &found, refusal));
         if (found)
             TRY(await_stops(tracer));

@@ -34,7 +34,7 @@ def test_old_and_new_threads_are_exact_and_the_process_goes_on(either_prof, live
     assert sorted(thread["name"] for thread in report["threads"]) == ["lives"] + 8 * ["server"]
 
 
-@pytest.mark.parametrize("run", range(repeats(3, 20)))
+@pytest.mark.parametrize("run", range(repeats(3, 100)))
 def test_threads_that_start_meanwhile_are_neither_missed_nor_doubled(ordinary_prof, lives, run):
     with lives.running(ordinary_prof, "relay", 4) as target:
         with recording(ordinary_prof, "-e", lives.event, "-c1", "-p", target.pid) as recorder:

@@ -10,9 +10,10 @@
 A page has the methods of Playwright's JavaScript Page whose arguments and results are plain data.
 """
 import json
-import shutil
 import subprocess
 from pathlib import Path
+
+from harness import required
 
 
 class Remote:
@@ -28,8 +29,7 @@ class Remote:
 
 class Browser:
     def __init__(self):
-        chromium = shutil.which("chromium")
-        assert chromium, "chromium is not on PATH: scripts/install-packages test installs it"
+        chromium = required("chromium")
         self.driver = subprocess.Popen(["node", Path(__file__).with_suffix(".mjs"), chromium],
                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 

@@ -91,4 +91,6 @@ def compiled(public):
 
 @pytest.fixture(scope="module")
 def guest(tmp_path_factory):
+    if "ID=debian" not in Path("/etc/os-release").read_text().splitlines():
+        pytest.skip("the guest is built from a Debian host's package sources")
     return Guest(tmp_path_factory.mktemp("guest"))

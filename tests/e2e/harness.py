@@ -2,8 +2,11 @@
 import json
 import math
 import os
+import shutil
 import subprocess
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "tests" / "workloads"
@@ -13,6 +16,12 @@ NOBODY = 65534
 
 def repeats(quick, full):
     return full if FULL else quick
+
+
+def required(program):
+    """The path of a program that Debian has and Ubuntu may not. Without it, the test is skipped."""
+    path = shutil.which(program, path=f"{os.environ['PATH']}:/usr/sbin")
+    return path or pytest.skip(f"{program} is not installed")
 
 
 class Prof:

@@ -1,13 +1,12 @@
 """The shipped ClickHouse schema and queries, on two real servers that listen on loopback only."""
 import json
-import shutil
 import socket
 import subprocess
 import time
 from contextlib import ExitStack
 
 import pytest
-from harness import ROOT
+from harness import ROOT, required
 
 SQL = ROOT / "examples" / "clickhouse"
 SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
@@ -44,7 +43,7 @@ def free_ports(count):
 
 
 def start_server(stack, folder, port, ports):
-    program = shutil.which("clickhouse-server") or "/usr/sbin/clickhouse-server"
+    program = required("clickhouse-server")
     config = folder / "config.xml"
     config.write_text(CONFIG.format(port=port, folder=folder,
                                     shards="".join(map(SHARD.format, ports))))

@@ -10,14 +10,14 @@ from collections import Counter
 
 import made_up_perf as made
 import pytest
-from harness import assert_share, by_key, repeats, symbol_address
+from harness import assert_share, by_key, repeats, required, symbol_address
 from script_text import parse_script
 
 pytestmark = pytest.mark.sanitize
 
 
 def perf(prof, *arguments):
-    done = subprocess.run(["perf", *map(str, arguments)], cwd=prof.folder, env=prof.env,
+    done = subprocess.run([required("perf"), *map(str, arguments)], cwd=prof.folder, env=prof.env,
                           stdin=subprocess.DEVNULL, capture_output=True)
     assert done.returncode == 0, done.stderr
     return done.stdout

@@ -36,7 +36,7 @@ def output(programs, request):
         done
         section group; ./inherited cycles:u,instructions:u,task-clock
         section libpfm; LD_BIND_NOW= ./shared INST_RETIRED:u,{EVENT}
-        section crowded; ./inherited {EVENT},{crowd},task-clock 5000000
+        section crowded; ./inherited {EVENT},{crowd},task-clock 30000000
         section braces; ./thread '{{{EVENT},{crowd}}}' || true
         section thrift; for what in 'cycles 10' descriptors memory; do
             ./library_thrift $what cpus | tail -1
@@ -74,7 +74,7 @@ def test_the_first_region_does_not_count_the_dynamic_linker(output):
 def test_too_many_events_are_estimated(output):
     once, twice = (counts_in(output[name], EVENT)[0] for name in ["inherited", "inherited-twice"])
     [estimate] = counts_in(output["crowded"], EVENT, "estimated")
-    assert estimate == pytest.approx((twice - once) * 50, rel=0.05)
+    assert estimate == pytest.approx((twice - once) * 300, rel=0.05)
     assert output["crowded"].splitlines()[-1].endswith("ms  exact")
     assert "fewer events in the braces" in output["braces"]
 

@@ -214,7 +214,8 @@ def test_on_arm64(guest):
     output = guest.run("".join(
         f"prof record -q -e task-clock:u -F 500 {run}; section '{run}'\n"
         "prof export -f folded --no-inline\n" for run in runs) + """
-        prof record -q -F 5000 ./shapes children 4; section children; prof export -f folded
+        for i in 1 2 3 4; do prof record -q -F 5000 -o children$i ./shapes children 4; done
+        section children; prof export -f folded -i children? 2>/dev/null
     """)
     stacks = {run: {stack: int(weight) for stack, weight in
                     (line.rsplit(" ", 1) for line in text.splitlines())}

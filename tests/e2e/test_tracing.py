@@ -71,7 +71,7 @@ def test_the_target_outlives_prof(ordinary_prof, lives):
 
 @pytest.mark.parametrize("flags", ["-fsanitize=address", "-fsanitize=leak"])
 def test_it_steps_aside_for_a_leak_checker(ordinary_prof, compiled, flags):
-    stores = Workload(compiled, "stores.c", flags)
+    stores = Workload(compiled, "stores.c", flags, "-DFORKS=0")
     result = ordinary_prof("record", *TRACE, "-e", stores.event, "-c", 1, "sh", "-c",
                            f"{stores.path} 16; true")
     assert "stores has a leak checker" in result.stderr and "Sanitizer" not in result.stderr

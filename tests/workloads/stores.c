@@ -10,6 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* A sanitizer's allocator can deadlock in the child of a threaded process. */
+#ifndef FORKS
+#define FORKS 1
+#endif
+
 enum { BATCH = 16 };
 volatile long watched;
 static int linger;
@@ -27,7 +32,7 @@ static void *store(void *count)
 static void *worker(void *number)
 {
     long n = (long)number;
-    if (n % 7 == 6) {
+    if (FORKS && n % 7 == 6) {
         pid_t child = fork();
         if (child == 0) {
             store((void *)(n % 11 + 1));

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 
 struct error *input_fill(struct input *input, size_t size)
 {
@@ -65,4 +66,24 @@ int file_write_all(int fd, const void *bytes, size_t size)
         size -= (size_t)written;
     }
     return 0;
+}
+
+static bool is_program(const char *path)
+{
+    struct stat file;
+    return access(path, X_OK) == 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+bool file_find_program(const char *command, char path[PATH_MAX])
+{
+    const char *folders = strchr(command, '/') ? "" : getenv("PATH");
+    for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
+        int length = (int)strcspn(at, ":");
+        snprintf(path, PATH_MAX, "%.*s%s%s", length, at, length ? "/" : "", command);
+        if (is_program(path))
+            return true;
+        at += length;
+        if (!*at)
+            return false;
+    }
 }

@@ -3,12 +3,16 @@
 
 #include "base/buffer.h"
 
+#include <limits.h>
+
 /* Replaces the buffer's contents with the file's, which may be in /proc or /sys. */
 MUST_CHECK struct error *file_read(const char *path, struct buffer *contents);
 /* The integer that a file such as a sysctl holds, or `fallback`. */
 long file_read_long(const char *path, long fallback);
 /* Returns 0 or an errno. */
 MUST_CHECK int file_write_all(int fd, const void *bytes, size_t size);
+/* Finds the executable file that execvp() would take. */
+bool file_find_program(const char *command, char path[PATH_MAX]);
 
 /* Input with lookahead, so that a format can be told by its content. Does not own `fd`. */
 struct input {

@@ -1,6 +1,7 @@
 /* A command as a session's subject: choosing its engine, and starting it. */
 #include "record/session_private.h"
 
+#include "base/file.h"
 #include "record/counts/hazards.h"
 
 /* `auto` leaves the kernel engine where that cannot give every thread a row: threads that outlive
@@ -57,7 +58,9 @@ struct error *launch_prepare(struct session *session)
     session->watch.inherit = session->watch.start_at_exec = true;
     const struct counts_engine *engine;
     TRY(choose_engine(session, &engine));
-    if (engine == &trace_engine && hazard_command_gains_rights(options->command[0]))
+    char program[PATH_MAX];
+    if (engine == &trace_engine && file_find_program(options->command[0], program) &&
+        hazard_gains_rights(program))
         engine = &family_engine;
     bool on_self = engine == &kernel_engine && !options->delay && !options->control;
     TRY(on_self ? open_on_self(session) : open_on_child(session, engine));
@@ -72,6 +75,11 @@ struct error *launch_run(struct session *session)
 {
     if (!session->target.pid)
         TRY(target_fork(&session->target, session->options->command));
+    /* Notes come before the command can print, lest they land inside one of its lines. One that
+     * cannot run gets only its error. */
+    char program[PATH_MAX];
+    if (file_find_program(session->options->command[0], program))
+        session_publish(session);
     target_release(&session->target);
     /* A signal can stop a traced child on its way to exec. */
     for (bool started = false; !started;) {

@@ -98,20 +98,3 @@ bool hazard_gains_rights(const char *path)
     return (user || group || capabilities) && statvfs(path, &mount) == 0 &&
            !(mount.f_flag & ST_NOSUID) && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
 }
-
-bool hazard_command_gains_rights(const char *command)
-{
-    if (strchr(command, '/'))
-        return hazard_gains_rights(command);
-    const char *folders = getenv("PATH");
-    for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
-        int length = (int)strcspn(at, ":");
-        char path[PATH_MAX];
-        snprintf(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "", command);
-        if (access(path, X_OK) == 0)
-            return hazard_gains_rights(path);
-        at += length;
-        if (!*at)
-            return false;
-    }
-}

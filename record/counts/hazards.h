@@ -9,5 +9,3 @@ MUST_CHECK struct error *hazard_of_process(pid_t pid, const char **reason);
 /* Whether running the file would give this user another user's or group's rights, or
  * capabilities. The kernel withholds those under a tracer, and otherwise ends all counting. */
 bool hazard_gains_rights(const char *path);
-/* The same for the file that execvp() would take. */
-bool hazard_command_gains_rights(const char *command);

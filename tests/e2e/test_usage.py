@@ -1,4 +1,5 @@
 """Mistakes, and what the target sees of prof."""
+import os
 import signal
 import subprocess
 
@@ -77,3 +78,12 @@ def test_every_command_has_help_with_an_example(prof):
     assert "record" in commands
     for command in commands:
         assert f"prof {command}" in prof(command, "--help").stdout.split("Example")[1]
+
+
+def test_notes_come_before_the_target_can_print(prof):
+    """On one CPU, the target often runs first. Its line must still come out in one piece."""
+    one_cpu = {min(os.sched_getaffinity(0))}
+    for _ in range(20):
+        printed = prof("record", "-m", 4, "sh", "-c", "printf half >&2; sleep 0.02; echo way >&2",
+                       preexec_fn=lambda: os.sched_setaffinity(0, one_cpu)).stderr
+        assert printed.index("a larger -m") < printed.index("\nhalfway\n")

@@ -34,11 +34,18 @@ static void summarize_losses(const struct profile *profile, struct buffer *out)
     buffer_add_text(out, out->len == before ? ", none lost" : "");
 }
 
+/* The size of the copy is not named here: where small rings limit it, a remark says what helps. */
+static const char *remedy_for_depth(const struct profile *profile)
+{
+    bool counted_by_prof = profile->sources.len && profile->sources.at[0].engine;
+    return counted_by_prof ? "leave a CPU free for prof" : "use prof record";
+}
+
 static void add_remedies(const struct profile *profile, uint64_t too_deep, uint64_t whole,
                          struct buffer *out)
 {
     if (share_of(too_deep, whole) > 1)
-        buffer_add_text(out, "; for deep stacks, leave a CPU free for prof or raise ulimit -l");
+        buffer_printf(out, "; for deep stacks, %s", remedy_for_depth(profile));
     if (profile->losses[LOSS_SAMPLES])
         buffer_add_text(out, "; to lose fewer, sample less or use --call-graph dwarf,8192 or fp");
     else if (profile->losses[LOSS_WAIT_STACKS])

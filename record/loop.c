@@ -109,6 +109,7 @@ static void handle_commands(struct loop *loop)
             loop->enable_at = NEVER;
             session_enable(session, command == CONTROL_ENABLE);
         } else if (command == CONTROL_STOP) {
+            loop->enable_at = NEVER;
             loop->expire_at = loop->now;
         } else if (command == CONTROL_UNKNOWN) {
             note(&session->observer->notes,
@@ -149,13 +150,23 @@ static struct error *rotate(struct loop *loop)
     return rotation_rotate(session);
 }
 
+/* If prof was kept waiting beyond the delay, that takes nothing from the duration. */
+static void end_delay(struct loop *loop)
+{
+    session_enable(loop->session, true);
+    uint64_t late = clock_ns(CLOCK_MONOTONIC) - loop->enable_at;
+    if (loop->expire_at != NEVER)
+        loop->expire_at += late;
+    if (loop->rotate_at != NEVER)
+        loop->rotate_at += late;
+    loop->enable_at = NEVER;
+}
+
 static struct error *handle_timers(struct loop *loop)
 {
     struct session *session = loop->session;
-    if (loop->now >= loop->enable_at) {
-        loop->enable_at = NEVER;
-        session_enable(session, true);
-    }
+    if (loop->now >= loop->enable_at)
+        end_delay(loop);
     if (loop->now >= loop->expire_at && !session->target.ended) {
         loop->stop_at = loop->now;
         session->terminated = true;

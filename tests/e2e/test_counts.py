@@ -3,6 +3,7 @@ import json
 import resource
 import signal
 import subprocess
+import time
 
 import pytest
 from harness import repeats
@@ -96,12 +97,20 @@ def test_context_switches_are_never_a_false_zero(either_prof, engine):
 
 @pytest.mark.parametrize("run", range(repeats(1, 20)))
 def test_threads_alive_after_the_duration_have_their_own_rows(ordinary_prof, stores, run):
-    for seconds in (0.5, 5, 30):  # until the machine has let the workload get to its end
-        result = ordinary_prof("record", "--duration", seconds, "-e", stores.event, stores.path,
-                               32, "linger")
-        if len(promised(result.stdout)) == 43:
-            break
-    stores.assert_exact(ordinary_prof.report(), result.stdout)
+    """`stop` ends the duration, once the workload has got to its end."""
+    control = ordinary_prof.folder / "control"
+    subprocess.run(["mkfifo", "-m", "666", control], check=True)
+    with recording(ordinary_prof, "--duration", "1h", "--control", "fifo:control", "-e",
+                   stores.event, stores.path, 32, "linger") as recorder:
+        printed = "".join(recorder.stdout.readline() for _ in range(43))
+        control.write_text("stop\n")
+        finish(recorder)
+    stores.assert_exact(ordinary_prof.report(), printed)
+
+
+def test_a_duration_alone_chooses_tracing(ordinary_prof):
+    result = ordinary_prof("record", "--duration", "1h", "grep", "TracerPid", "/proc/self/status")
+    assert int(result.stdout.split()[1])
 
 
 def test_a_daemon_has_rows_or_shares_one_and_goes_on(ordinary_prof, lives, engine):
@@ -174,6 +183,16 @@ def test_a_delay_leaves_out_the_start(ordinary_prof, stores, engine):
     ordinary_prof("record", *engine, "-D", 100, "--duration", "200ms", "sh", "-c",
                   "while :; do :; done")
     assert ordinary_prof.report()["threads"][0]["counts"]["task-clock"]["value"] > 0
+
+
+def test_a_late_end_of_the_delay_does_not_shorten_the_duration(ordinary_prof):
+    with ordinary_prof.start("stat", "--json", "-D", 200, "--duration", "100ms", "sh", "-c",
+                             "sleep 0.05; echo ready; exec sleep 100") as counter:
+        counter.stdout.readline()
+        counter.send_signal(signal.SIGSTOP)
+        time.sleep(0.3)
+        counter.send_signal(signal.SIGCONT)
+        assert json.loads(finish(counter))["elapsed"] >= 1e8
 
 
 def test_elapsed_time_leaves_out_pauses(ordinary_prof):

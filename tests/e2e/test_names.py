@@ -1,15 +1,25 @@
 """Names from whatever built the program, wherever it runs."""
+import json
 import os
 import re
 import shutil
 import signal
 import subprocess
 import sys
-import time
 
 import pytest
 from harness import NOBODY, WORKLOADS, by_key
 from naming import CHAIN, INLINED, OUTLINED, copy_into, hottest, names, run
+from stores import wait_until
+
+CATCH_UP = "echo ping >control; read ack <ack"
+
+
+def record_in_step(prof, *command):
+    """The command can run CATCH_UP, which ends once prof has read all that has happened so far.
+    Tracing is off, since it would hold the command at each exec."""
+    run("mkfifo", "-m", 666, "control", "ack", cwd=prof.folder)
+    return prof("record", "--counts", "off", "--control", "fifo:control,ack", *command)
 
 
 @pytest.mark.parametrize("compiler, flags", [
@@ -71,7 +81,7 @@ def test_stripped_code_is_grouped_by_function(prof, compiled, folder):
 
 @pytest.mark.sanitize
 def test_a_program_that_deletes_itself(either_prof, compiled, folder):
-    either_prof("record", copy_into(folder, compiled(*CHAIN, "-DSECONDS=0.5")), "delete")
+    record_in_step(either_prof, copy_into(folder, compiled(*CHAIN)), "delete", CATCH_UP)
     assert not (folder / "chain").exists()
     assert hottest(either_prof) == INLINED
     assert by_key(either_prof.report()["rows"], "sym")["helper"]["dso"] == "chain"
@@ -92,8 +102,9 @@ def test_attaching_to_a_deleted_program(either_prof, compiled, folder):
 
 def test_a_program_in_a_memfd(ordinary_prof, compiled):
     script = ("import os, sys; fd = os.memfd_create('hidden'); "
-              "os.write(fd, open(sys.argv[1], 'rb').read()); os.execve(fd, ['hidden'], {})")
-    ordinary_prof("record", sys.executable, "-c", script, compiled(*CHAIN, "-DSECONDS=0.5"))
+              "os.write(fd, open(sys.argv[1], 'rb').read()); os.execve(fd, sys.argv[2:], {})")
+    record_in_step(ordinary_prof, sys.executable, "-c", script, compiled(*CHAIN, "-DSECONDS=0.5"),
+                   "hidden", "", CATCH_UP)
     assert hottest(ordinary_prof) == INLINED
 
 
@@ -105,10 +116,10 @@ def unshared(*flags):
 
 @pytest.mark.parametrize("identity", ["sha1", "none"])
 def test_a_mount_namespace(root_prof, compiled, folder, identity):
-    flags = (f"-Wl,--build-id={identity}", "-DSECONDS=0.5")
-    copy_into(folder / "box", compiled(*CHAIN, *flags, "-DHOT=impostor"))
-    root_prof("record", *unshared("-m"),
-              f"mount -t tmpfs none box; cp {compiled(*CHAIN, *flags)} box; box/chain")
+    flags = (*CHAIN, f"-Wl,--build-id={identity}")
+    copy_into(folder / "box", compiled(*flags, "-DHOT=impostor"))
+    record_in_step(root_prof, *unshared("-m"),
+                   f"mount -t tmpfs none box; cp {compiled(*flags)} box; box/chain '' '{CATCH_UP}'")
     assert hottest(root_prof) == INLINED
     assert "impostor" not in names(root_prof)
 
@@ -129,13 +140,13 @@ def test_the_recording_outlives_the_binary(prof, compiled, folder, identity):
 
 
 def record_unfinished(prof, folder, *command):
-    """Kills the recorder once its file has samples."""
+    """Kills the recorder once its file has more samples than the start of a program takes."""
+    def samples():
+        return json.loads(prof("report", "--json", status=None).stdout or "{}").get("samples", 0)
+
     with prof.start("record", *command, start_new_session=True) as recorder:
         try:
-            deadline = time.monotonic() + 60
-            while '"sym"' not in prof("report", "--json", status=None).stdout:
-                assert time.monotonic() < deadline
-                time.sleep(0.3)
+            wait_until(lambda: samples() >= 50)
         finally:
             os.killpg(recorder.pid, signal.SIGKILL)
     assert not prof.report()["finished"]
@@ -160,9 +171,9 @@ def test_an_unfinished_recording_takes_no_names_from_a_new_build(prof, compiled,
 @pytest.mark.parametrize("identity", ["sha1", "none"])
 @pytest.mark.parametrize("change", [": >chain", "cat other/chain >chain"])
 def test_a_file_that_changes_under_the_recorder(prof, compiled, folder, identity, change):
-    copy_into(folder, compiled(*CHAIN, f"-Wl,--build-id={identity}", "-DSECONDS=0.3"))
+    copy_into(folder, compiled(*CHAIN, f"-Wl,--build-id={identity}"))
     copy_into(folder / "other", compiled(*CHAIN, f"-Wl,--build-id={identity}", "-DHOT=impostor"))
-    result = prof("record", "sh", "-ec", f"./chain; {change}")
+    result = record_in_step(prof, "sh", "-ec", f"./chain; {CATCH_UP}; {change}")
     assert "chain was overwritten" in result.stderr
     assert hottest(prof)[-1].startswith("[chain+0x")
     assert "impostor" not in names(prof) and "__libc_start_main" in names(prof)
@@ -190,8 +201,9 @@ def test_a_jit_map_that_cannot_be_trusted(root_prof, compiled, tamper, objection
 
 
 def test_a_jit_map_in_a_container(root_prof, compiled, folder):
-    copy_into(folder, compiled("names/generated.c", "-O2", "-DSECONDS=1"))
-    root_prof("record", *unshared("-mpf"), "mount -t tmpfs none /tmp; exec ./generated")
+    copy_into(folder, compiled("names/generated.c", "-O2"))
+    record_in_step(root_prof, *unshared("-mpf"),
+                   f"mount -t tmpfs none /tmp; exec ./generated '{CATCH_UP}'")
     assert hottest(root_prof)[-1] == TRUE_ENTRY
 
 

@@ -1,7 +1,9 @@
-/* Runs a loop from an anonymous page, describes it in its perf-PID.map, and prints that path. */
+/* Runs a loop from an anonymous page, describes it in its perf-PID.map, and prints that path.
+ * An argument is a command to run before it ends. */
 #include "spin.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -12,7 +14,7 @@ static const unsigned loop[] = {0xf1000400, 0x54ffffe1, 0xd65f03c0}; /* subs; b.
 static const unsigned char loop[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3}; /* dec; jnz; ret */
 #endif
 
-int main(void)
+int main(int argc, char **argv)
 {
     char *page =
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -31,5 +33,5 @@ int main(void)
     while (keep_spinning())
         run(1000000);
     puts(path);
-    return 0;
+    return argc > 1 && system(argv[1]) != 0;
 }

@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 WORKLOADS = ROOT / "tests" / "workloads"
 FULL = bool(os.environ.get("PROF_TEST_FULL"))
 NOBODY = 65534
+# Rings that hold 800 samples, for a short recording that must lose none while prof gets no CPU.
+ROOMY = ("--call-graph", "dwarf,2048", "-m", 512)
 
 
 def repeats(quick, full):

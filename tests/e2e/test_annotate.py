@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import WORKLOADS, assert_share
+from harness import ROOMY, WORKLOADS, assert_share
 
 pytestmark = pytest.mark.sanitize
 
@@ -20,7 +20,7 @@ def build_and_record(prof, source, *flags):
     shutil.copy(WORKLOADS / source, prof.folder)
     compiler = "c++" if source.endswith(".cpp") else "cc"
     subprocess.run([compiler, "-O2", *flags, source, "-o", "app"], cwd=prof.folder, check=True)
-    prof("record", "./app", 1000)
+    prof("record", "-F", 4999, *ROOMY, "./app", 1000)
 
 
 def test_cost_goes_through_inlining_to_lines_and_instructions(prof):

@@ -148,19 +148,19 @@ def test_debuginfod(prof, compiled, folder):
         pytest.skip("it needs a network namespace")
     script = f"""
         ip link set lo up
-        debuginfod -d :memory: -p 8002 -F served 2>log & trap "kill $!; wait" EXIT
+        debuginfod -d :memory: -p 8002 -F served 2>log & trap "kill -KILL $!; wait" EXIT
         until grep -q 'started http' log; do kill -0 $!; sleep 0.1; done
         {prof.program} export -f folded >unasked
         export DEBUGINFOD_URLS=http://127.0.0.1:8002 DEBUGINFOD_CACHE_PATH=$PWD/downloads
         for try in $(seq 100); do
             rm -rf downloads
             {prof.program} export -f folded >asked 2>notes
-            grep -q helper asked && break || sleep 0.2
+            grep -q 'hot;helper' asked && break || sleep 0.2
         done"""
     environment = {key: value for key, value in prof.env.items() if "proxy" not in key.lower()}
     run("unshare", "-rn", "sh", "-ec", script, cwd=folder, env=environment, timeout=120)
     assert ";".join(INLINED) in (folder / "asked").read_text()
-    assert "outer" not in (folder / "unasked").read_text()
+    assert not re.search(r"\bouter\b", (folder / "unasked").read_text())
     assert "downloading debug information for chain" in (folder / "notes").read_text()
 
 

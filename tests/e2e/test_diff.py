@@ -1,8 +1,9 @@
 """prof diff on live recordings, across a rebuild."""
 import json
+import signal
 
 import pytest
-from harness import WORKLOADS, repeats, symbol_address
+from harness import ROOMY, WORKLOADS, repeats, symbol_address
 
 
 def diff(prof, *arguments):
@@ -14,11 +15,10 @@ def test_a_leaf_made_20_percent_slower_is_flagged_and_first(prof, compiled):
     slower = source.replace("krava_c(4 * UNIT)", "krava_c(5 * UNIT)")  # 5 units become 6
     assert slower != source
     (prof.folder / "slower.c").write_text(slower)
-    wanted = repeats(20000, 30000)
     for program in (compiled("rollup.c", "-O2", "-g"), compiled(prof.folder / "slower.c", "-O2")):
-        prof("record", "-o", "trial.data", "-F", 9999, program, 500)
-        rounds = 500 * wanted // prof.report("-i", "trial.data")["samples"]
-        prof("record", "-F", 9999, program, rounds)
+        # A limit on CPU time fixes the number of samples, however the machine's speed varies.
+        prof("record", "-F", 14999, *ROOMY, "prlimit", f"--cpu={repeats(2, 3)}", program, 10**9,
+             status=128 + signal.SIGKILL)
     rows = diff(prof)["rows"]
     assert rows[0]["sym"] == "krava_c" and rows[0]["verdict"] == "grew", rows[:5]
     assert rows[0]["old"]["samples"] and rows[0]["dso"] == "slower"

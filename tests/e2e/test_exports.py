@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 from browser import Browser
-from harness import ROOT, WORKLOADS
+from harness import ROOMY, ROOT, WORKLOADS
 from script_text import fold_script, parse_script
 
 ODD_FUNCTION = r"odd<&>;</script>\x1b\xff' 1"
@@ -106,7 +106,7 @@ def test_pprof_has_mappings_lines_inlines_labels_and_a_start(prof, compiled):
 
 @pytest.mark.sanitize
 def test_odd_names_stay_text(prof, compiled):
-    prof("record", "-e", "task-clock", compiled("odd_names.c", "-O1", "-pthread"))
+    prof("record", "-e", "task-clock", *ROOMY, compiled("odd_names.c", "-O1", "-pthread"))
     assert any(stack[-1] == ODD_FUNCTION for stack in assert_all_agree(prof))
     for command in (["export", "-f", "folded", "-T"], ["export", "-f", "rows"], ["script"],
                     ["export", "-f", "speedscope"], ["script", "-G"], ["script", "-D"]):
@@ -151,6 +151,9 @@ def shown_by_speedscope(browser, path):
     page = browser.open(ROOT / "node_modules/speedscope/dist/release/index.html")
     page.setInputFiles("input[type=file]", path)
     page.click("text=Sandwich")
+    # Only the rows in view exist, and by self time a caller can come after any stray frame.
+    page.click("th:visible:has-text('Total')")
+    page.waitForSelector("td:visible:has-text('krava_g')")
     page.evaluate("void (URL.createObjectURL = blob => (window.saved = blob, '#'))")
     page.evaluate("void (HTMLAnchorElement.prototype.click = () => {})")
     page.click("text=Export")
@@ -169,8 +172,9 @@ def shown_by_speedscope(browser, path):
 
 
 def test_speedscope_shows_the_export_and_reads_the_script(prof, compiled):
-    prof("record", "-e", "task-clock", "-o", "a.data", compiled("rollup.c", "-O2", "-g"), 600)
-    prof("record", "-e", "task-clock", "-o", "b.data", compiled("odd_names.c", "-O1", "-pthread"))
+    record = ["record", "-e", "task-clock", "-F", 4999, *ROOMY, "-o"]
+    prof(*record, "a.data", compiled("rollup.c", "-O2", "-g"), 1000)
+    prof(*record, "b.data", compiled("odd_names.c", "-O1", "-pthread"))
     inputs = ["-i", "a.data", "-i", "b.data"]
     prof("export", "-f", "speedscope", "-o", "both.json", *inputs)
     prof("script", "-i", "a.data", "-o", "script.txt")

@@ -3,6 +3,7 @@ import pytest
 from flames import browser_fixture, running_browser_fixture  # noqa: F401
 from flames import (click_frame, draw, drawn_frames, frame_named, point_at, press, same_share,
                     settle, show, static_frames, static_heading, texts, write_folded)
+from harness import ROOMY
 
 STACKS = {"main;parse;read": 2000, "main;parse": 1000, "main;run;step;read": 4000,
           "main;run;step;step": 2000, "[cut];deep;read": 1000}
@@ -128,7 +129,7 @@ def test_hostile_function_names_stay_text(prof, browser, name):
 
 @pytest.mark.sanitize
 def test_odd_thread_names_and_operators(prof, compiled, browser):
-    prof("record", compiled("odd_names.cpp", "-O2", "-g", "-pthread"))
+    prof("record", *ROOMY, compiled("odd_names.cpp", "-O2", "-g", "-pthread"))
     names = {"[pool] 12", "a;b", r"two\x0alines", r"bad\xff", r"\x1b[31m", "</script>]]>"}
     frames = static_frames(draw(prof, "a.svg", "-T", "--full-names"))
     towers = [frame for frame in frames if frame.y == frames[1].y]

@@ -66,7 +66,7 @@ def shell(request, tmp_path):
 def test_the_program_records_and_reports(shell):
     assert re.fullmatch(r"prof \d+\.\d+\.\d+\n", shell("prof --version"))
     assert shell("prof --version").split()[1] == shell("pkg-config --modversion prof").strip()
-    shell(f"cc -O2 -g {WORKLOADS}/rollup.c -o rollup; prof record -F 5000 ./rollup 100")
+    shell(f"cc -O2 -g {WORKLOADS}/rollup.c -o rollup; prof record -F 5000 ./rollup 1000")
     report = json.loads(shell("prof report --json --parent krava_g"))
     assert {row["parent"]: row["samples"] for row in report["parents"]}["krava_g"] > 0
     assert "<script" in shell("prof flamegraph -o graph.svg; cat graph.svg")

@@ -12,7 +12,7 @@ def diff(prof, *arguments):
 
 def test_a_leaf_made_20_percent_slower_is_flagged_and_first(prof, compiled):
     source = (WORKLOADS / "rollup.c").read_text()
-    slower = source.replace("krava_c(4 * UNIT)", "krava_c(5 * UNIT)")  # 5 units become 6
+    slower = source.replace("krava_c(4 * UNIT", "krava_c(5 * UNIT")  # 5 units become 6
     assert slower != source
     (prof.folder / "slower.c").write_text(slower)
     for program in (compiled("rollup.c", "-O2", "-g"), compiled(prof.folder / "slower.c", "-O2")):

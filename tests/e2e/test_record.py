@@ -1,10 +1,10 @@
 """The main job on programs whose profiles are known."""
 import os
 import signal
-import time
 
 import pytest
 from harness import ROOT, WORKLOADS, assert_share, by_key, rooted_share
+from test_survival import child_of, cpu_seconds, wait_until
 
 LEAVES = ["krava_a", "krava_b", "krava_c", "krava_d"]
 
@@ -24,10 +24,13 @@ def test_rollup_gives_the_known_shares(either_prof, compiled, flags):
 
 
 def test_tiny_leaves_keep_their_callers_until_ctrl_c(prof, compiled):
-    program = compiled("rollup.c", "-DUNIT=50")
+    program = compiled("rollup.c", "-DUNIT=50", "-DPARTS=4")
     with prof.start("record", "-F", 4999, program, 10**15, start_new_session=True) as recorder:
-        time.sleep(1.5)
-        os.killpg(recorder.pid, signal.SIGINT)
+        try:
+            wait_until((prof.folder / "prof.data").exists)
+            wait_until(lambda: cpu_seconds(child_of(recorder)) >= 1)
+        finally:
+            os.killpg(recorder.pid, signal.SIGINT)
         assert recorder.wait(10) == 128 + signal.SIGINT
     report = prof.report("--parent", "krava_g")
     assert report["finished"] and report["samples"] > 1000
@@ -67,10 +70,13 @@ def test_child_processes_are_sampled_with_their_own_names(prof, compiled):
 
 
 def test_frequency_and_period_set_the_number_of_samples(prof, compiled):
+    """While a VM's host holds the CPU, task-clock runs on, but the program's own clock does not."""
+    program = compiled("overload.c", "-O2", "-g", "-pthread")
     for option, each in ((("-F", 250), 4e6), (("-c", 500000), 5e5)):
-        prof("record", "-e", "task-clock", *option, compiled("rollup.c", "-O2"), 2000)
+        prof("record", "-e", "task-clock", "--call-graph", "none", *option, program, "spin", 150)
         report = prof.report()
-        assert 0.7 < report["samples"] * each / report["totals"]["task-clock"]["value"] < 1.05
+        counted = report["totals"]["task-clock"]["value"]
+        assert 0.7 * 2 * 150e6 < report["samples"] * each < 1.05 * counted
 
 
 def test_the_example_has_the_profile_that_it_promises(prof, compiled):

@@ -4,7 +4,7 @@ import re
 import subprocess
 
 import pytest
-from harness import WORKLOADS, assert_share, by_key, rooted_share
+from harness import ROOMY, WORKLOADS, assert_share, by_key, rooted_share
 
 SHAPES = "stacks/shapes.c"
 OPTIMISED = ("-O2", "-g", "-fomit-frame-pointer", "-pthread")
@@ -171,7 +171,7 @@ def test_unusual_frames(prof, shapes, shape, expected):
 def test_library_replaced_at_the_same_address(prof, compiled, shapes):
     libraries = [compiled("stacks/plugin.c", "-O2", "-shared", "-fPIC", f"-DNAME={name}",
                           f"-DROOM={room}") for name, room in (("first", 200), ("second", 600))]
-    stacks = stacks_of(prof, shapes, "plugins", 100, *libraries)
+    stacks = stacks_of(prof, shapes, "plugins", 100, *libraries, options=ROOMY)
     assert_all(stacks, ROOT + "main;run_plugins;enter;(first|second);spin")
     assert 30 < share(stacks, ".*first;spin") < 70
 
@@ -181,9 +181,11 @@ def test_kernel_frames_stand_above_user_frames(root_prof, shapes):
     assert_all(stacks, ROOT + "main;in_kernel;[^;]*getppid;.*do_syscall_64.*", "ppid;.*do_syscall")
 
 
-@pytest.mark.parametrize("shape, ms", [("children", 40), ("births", 200)])
-def test_births_and_execs(root_prof, shapes, shape, ms):
-    stacks = stacks_of(root_prof, shapes, shape, ms, event="task-clock", options=["-F", 4000])
+@pytest.mark.parametrize("shape, count", [("children", 150), ("births", 1000)])
+def test_births_and_execs(root_prof, shapes, shape, count):
+    """So few that their records fit in the ring, however long the recorder is kept from it."""
+    stacks = stacks_of(root_prof, shapes, shape, 5000, count, event="task-clock",
+                       options=["-F", 10000, "--call-graph", "dwarf,16384", "-m", "16M"])
     assert not any("[unknown" in stack for stack in stacks)
     assert share(stacks, r"\[cut\].*") < 3, [s for s in stacks if s.startswith("[cut]")]
 

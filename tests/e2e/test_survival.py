@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, assert_share, by_key, repeats
+from harness import NOBODY, ROOMY, assert_share, by_key, repeats
 
 pytestmark = pytest.mark.sanitize
 FOR_EVER = 10**15
@@ -214,7 +214,7 @@ def test_inputs_that_cannot_be_meant_are_pointed_out(prof):
 def test_each_side_of_an_exec_from_a_thread_has_its_own_names(prof, compiled):
     first, other = (compiled("overload.c", "-O2", "-g", "-pthread", "-no-pie", f"-DSPIN={name}")
                     for name in ("spin_first", "spin_other"))
-    prof("record", "-e", "task-clock", first, "exec", other)
+    prof("record", "-e", "task-clock", *ROOMY, first, "exec", other)
     report = prof.report("-T")
     rows = by_key(report["rows"], "sym")
     for name in ("spin_first", "spin_other"):

@@ -1,6 +1,8 @@
-/* shapes SHAPE MILLISECONDS: spends that much CPU time under one shape of stack. */
+/* shapes SHAPE MILLISECONDS: spends that much CPU time under one shape of stack.
+ * `children` and `births` take a third argument, the most that they start. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -203,9 +205,9 @@ APART static void run_plugins(char **paths)
     }
 }
 
-APART static void run_children(void)
+APART static void run_children(long most)
 {
-    while (!done) {
+    while (!done && most--) {
         if (!fork())
             _exit(execl(arguments[0], arguments[0], "nothing", "0", NULL));
         wait(NULL);
@@ -218,6 +220,7 @@ int main(int argc, char **argv)
     arguments = argv;
     if (argc < 3 || (IS("forked") && fork()))
         return wait(NULL) < 0;
+    long most = argc > 3 ? atol(argv[3]) : LONG_MAX;
     start_clock();
     if (IS("chain") || IS("forked"))
         a();
@@ -240,7 +243,7 @@ int main(int argc, char **argv)
     else if (IS("plugins"))
         run_plugins(argv + 3);
     else if (IS("children"))
-        run_children();
+        run_children(most);
 #ifdef __GLIBC__
     else if (IS("coroutine"))
         run_coroutine();
@@ -251,7 +254,7 @@ int main(int argc, char **argv)
     }
     for (int calls = IS("calls"); calls && !done;)
         USE(mid(argc));
-    for (int births = IS("births"); births && !done;)
+    for (int births = IS("births"); births && !done && most--;)
         run_thread(NULL);
     return 0;
 }

@@ -130,6 +130,8 @@ def test_rings_shrink_to_the_limit_on_locked_memory(ordinary_prof, overload, kib
     def limit():
         resource.setrlimit(resource.RLIMIT_MEMLOCK, (kib << 10, kib << 10))
 
+    if "user" in ordinary_prof.options:  # all of one user's recorders share the kernel's allowance
+        ordinary_prof.options["user"] = 2**30 + os.getpid()
     result = ordinary_prof("record", overload, "spin", 150, preexec_fn=limit)
     report = accounted_report(ordinary_prof, result.stderr)
     assert by_key(report["rows"], "sym")["spin"]["total"] > 80

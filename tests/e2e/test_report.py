@@ -3,6 +3,7 @@ import subprocess
 import xml.etree.ElementTree as ElementTree
 
 import pytest
+from flames import same_share
 from harness import ROOT, WORKLOADS, by_key
 
 pytestmark = pytest.mark.sanitize
@@ -18,7 +19,7 @@ def test_report_folded_and_flame_graph_agree(prof, compiled):
     prof("flamegraph")
     subprocess.run(["xmllint", "--noout", prof.folder / "flamegraph.svg"], check=True)
     titles = ElementTree.parse(prof.folder / "flamegraph.svg").findall(".//{*}title")
-    assert any(t.text.startswith("krava_g") and f"{share:.2f}%" in t.text for t in titles)
+    assert any(t.text.startswith("krava_g") and same_share(t.text, share) for t in titles)
     assert "krava_g" in prof("report", "-g", "callee").stdout
     assert "nearest names are: krava_" in prof("report", "-p", "kravag").stderr
 

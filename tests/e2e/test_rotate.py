@@ -148,8 +148,9 @@ def test_an_attached_thread_is_exact(ordinary_prof, lives):
 
 @sanitize
 def test_totals_alone_are_exact(ordinary_prof, stores):
+    script = f"while {stores.path} 160; set -- prof.data.*Z; [ ! -e $1 ]; do :; done"
     result = ordinary_prof("record", "--rotate", "2ms", "--counts", "off", "-e", stores.event,
-                           stores.path, 160)
+                           "sh", "-c", script)
     assert len(files(ordinary_prof)) > 1
     stores.assert_total(merged(ordinary_prof), result.stdout)
 
@@ -368,8 +369,8 @@ def test_memory_is_flat_over_many_rotations(ordinary_prof, stores):
 
 @sanitize
 def test_threads_that_have_been_forgotten_are_exact_in_one_file(ordinary_prof, lives, engine):
-    with recording(ordinary_prof, *engine, "-e", lives.event, "-c1", lives.path, "serve", 3,
-                   stdin=subprocess.PIPE) as recorder:
+    with recording(ordinary_prof, *engine, "-e", lives.event, "-c1", "--call-graph", "none",
+                   lives.path, "serve", 3, stdin=subprocess.PIPE) as recorder:
         until_ready(recorder)
         printed = ""
         for _ in range(12):
@@ -392,7 +393,7 @@ def test_one_file_holds_nothing_of_processes_that_have_gone(ordinary_prof, store
             print(number, file=recorder.stdin, flush=True)
             until_ready(recorder)
         wait_until(lambda: "(deleted)" not in Path(f"/proc/{recorder.pid}/maps").read_text())
-        assert holdings(recorder.pid)[1] <= before[1]
+        wait_until(lambda: holdings(recorder.pid)[1] <= before[1])  # it opens files in passing
         recorder.stdin.close()
         finish(recorder)
     assert len(ordinary_prof.report()["threads"]) == 1 + 10 * (43 + 2)

@@ -19,7 +19,7 @@ def test_a_clock_is_weighed_by_the_period_that_it_gets(prof, waiting, rate):
 def test_a_filter_gives_the_threads_their_shares(prof, waiting):
     prof("record", "-e", "task-clock", waiting, "sleeps", 3)
     header, *rows = (line.split(",") for line in
-                     prof("report", "-T", "-t", ",", "--focus", "spin").stdout.splitlines())
+                     prof("report", "-T", "-t", ",", "--focus", "^spin$").stdout.splitlines())
     rows = by_key([dict(zip(header, row)) for row in rows], "Thread")
     assert rows["napper"]["Share"].rstrip("%") == "100.00"
 

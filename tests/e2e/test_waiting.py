@@ -56,10 +56,10 @@ def test_waits_have_their_stacks_and_lengths(root_prof, waiting, scene):
     for key, spent in truth.items():
         if key[1] != "spin":
             assert near(off_cpu[key], spent) and near(wall[key], spent), key
+    tids = {thread["name"]: thread["tid"] for thread in root_prof.report()["threads"]}
     for name, spent in states(root_prof).items():
-        waited = sum(root_prof.folded("-e", "off-cpu", "--comm", name).values())
-        if name != "waiting":  # the others had its name at first
-            assert near(waited, spent["blocked"] + spent["preempted"], 0.2)
+        waited = sum(root_prof.folded("-e", "off-cpu", "--tid", tids[name]).values())
+        assert waited == spent["blocked"] + spent["preempted"]
     totals = root_prof.report()["totals"]
     assert sum(root_prof.folded("-e", "off-cpu").values()) == (
         totals["blocked"]["value"] + totals["preempted"]["value"])

@@ -132,8 +132,9 @@ struct error *elf_file_from_fd(int fd, struct elf_file **file)
     if (!image)
         return error_errno(errno, "cannot map a program or its debug information");
     if (mmap(image, size, PROT_READ, MAP_PRIVATE | MAP_FIXED, fd, 0) != image) {
+        bool starved = errno == ENOMEM;
         munmap(image, size + 1);
-        return NULL;
+        return starved ? error_no_memory() : NULL;
     }
     return from_image((struct elf_file){.image = image, .image_size = size, .status = status},
                       file);

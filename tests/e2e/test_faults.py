@@ -22,13 +22,14 @@ def assert_clean_error(result, status, cause):
 
 
 class Starved:
-    """Runs prof with one allocation failing."""
+    """Runs prof with one allocation failing, or with `lasting` all from that one on."""
 
-    def __init__(self, prof, shim):
-        self.prof, self.shim = prof, shim
+    def __init__(self, prof, shim, lasting):
+        self.prof, self.shim, self.lasting = prof, shim, lasting
 
     def __call__(self, number, *arguments):
-        env = {"LD_PRELOAD": str(self.shim), "FAIL_ALLOCATION": str(number),
+        env = {"LD_PRELOAD": str(self.shim),
+               "FAIL_ALLOCATION": f"{number}{'+' if number and self.lasting else ''}",
                "ALLOCATION_COUNT": str(self.prof.folder / "count")}
         return self.prof(*arguments, env=env, status=None, timeout=60)
 
@@ -49,15 +50,22 @@ class Starved:
         assert errors > 0
 
 
-@pytest.fixture
-def starved(prof, compiled):
-    return Starved(prof, compiled("fail_allocation.c", "-O2", "-shared", "-fPIC"))
+@pytest.fixture(params=[False, True], ids=["once", "lasting"])
+def starved(prof, compiled, request):
+    return Starved(prof, compiled("fail_allocation.c", "-O2", "-shared", "-fPIC"), request.param)
 
 
 @pytest.fixture
 def recording(compiled):
     """The arguments of a recording whose samples are the same each time: one for each fault."""
     program = compiled("faults.c", "-O2", "-g", "-static", "-Wl,--eh-frame-hdr")
+    return ("record", "-e", "page-faults:u", "-c", "1", "-m", "1024", "-o", "small.data", program)
+
+
+@pytest.fixture
+def varied_recording(compiled):
+    """Likewise, with shared libraries, compressed DWARF, C++ names and a signal frame."""
+    program = compiled("varied_faults.cpp", "-O2", "-g", "-gz", "-Wl,--as-needed")
     return ("record", "-e", "page-faults:u", "-c", "1", "-m", "1024", "-o", "small.data", program)
 
 
@@ -81,6 +89,34 @@ def test_each_allocation_of_a_recording(prof, starved, recording, engine):
         assert touching_stacks(prof) == expected, "other stacks"
 
     starved.check_each((recording[0], "--counts", engine, *recording[1:]), 125, check)
+
+
+def test_each_allocation_in_the_unwinding_libraries(prof, starved, varied_recording):
+    def handler_stacks():
+        stacks = prof.folded("-i", "small.data", "--no-inline", "--focus", "realigned")
+        return {stack: weight for stack, weight in stacks.items() if "main" in stack}
+
+    prof(*varied_recording)
+    expected = handler_stacks()
+    assert {stack[0] for stack in expected} == {"_start"} and sum(expected.values()) == 8
+
+    def check(result):
+        assert handler_stacks() == expected, "other stacks"
+
+    starved.check_each(varied_recording, 125, check)
+
+
+def test_each_allocation_in_reading_debug_files(prof, starved, varied_recording):
+    """libc's units are large enough for libdw to grow its hash tables."""
+    prof(*varied_recording)
+    arguments = ("report", "-s", "sym,srcline", "-i", "small.data")
+    expected = prof(*arguments)
+    assert "rtld.c:" in expected.stdout
+
+    def check(result):
+        assert (result.stdout, result.stderr) == (expected.stdout, expected.stderr), "another result"
+
+    starved.check_each(arguments, 1, check)
 
 
 @pytest.mark.parametrize("command", [

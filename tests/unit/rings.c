@@ -1,6 +1,7 @@
 /* Rings in ordinary memory, and the plan of their sizes. */
 #include "record/budget.h"
 #include "record/order.h"
+#include "record/rings.h"
 #include "tests/support/check.h"
 
 enum { RING_SIZE = 256, CPUS = 256 };
@@ -94,6 +95,40 @@ static void losses_and_junk_are_counted(void **state)
     assert_int_equal(machine->seen.len, 2);
 }
 
+enum { SLOW_SAMPLES = 10, BURST = 9 };
+
+/* The first sample takes long, and meanwhile the second ring almost fills. */
+static struct error *see_slowly(void *context, uint32_t event, const struct record *record)
+{
+    struct machine *machine = context;
+    if (!machine->seen.len) {
+        usleep(11000);
+        for (uint64_t i = 0; i < BURST; i++)
+            put_sample(&machine->cpus[1], (100 + i) * NS_PER_MS);
+    }
+    return see(machine, event, record);
+}
+
+static void samples_give_way_to_a_pressed_ring_and_are_counted(void **state)
+{
+    struct machine *machine = *state;
+    machine->cpus[0].ring.handler.handle = see_slowly;
+    machine->cpus[0].ring.loss_kind = LOSS_SAMPLES;
+    machine->cpus[1].ring.loss_kind = LOSS_TASK_RECORDS;
+    for (uint64_t i = 1; i <= SLOW_SAMPLES; i++)
+        put_sample(&machine->cpus[0], i * NS_PER_MS);
+    struct rings rings = {.all = machine->rings};
+    assert_ok(rings_drain(&rings));
+    vec_free(&rings.heap);
+
+    uint64_t losses[LOSS_KINDS] = {0};
+    rings_total_losses(&rings, losses);
+    assert_true(losses[LOSS_SAMPLES] > 0);
+    assert_int_equal(losses[LOSS_TASK_RECORDS], 0);
+    assert_int_equal(machine->seen.len + losses[LOSS_SAMPLES], SLOW_SAMPLES + BURST);
+    assert_int_equal(machine->seen.at[machine->seen.len - BURST], 100 * NS_PER_MS);
+}
+
 static void plans_fit_the_budget(void **state)
 {
     static const size_t limits[] = {0, 64 * KIB, 8 * MIB};
@@ -121,6 +156,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(many_rings_merge_by_time_across_wraps, set_up, tear_down),
         cmocka_unit_test_setup_teardown(losses_and_junk_are_counted, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(samples_give_way_to_a_pressed_ring_and_are_counted, set_up,
+                                        tear_down),
         cmocka_unit_test(plans_fit_the_budget),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

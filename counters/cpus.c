@@ -4,8 +4,6 @@
 
 #include <ctype.h>
 
-enum { MAX_CPUS = 8192 };
-
 static bool parse_number(const char **at, long *number)
 {
     if (!isdigit((unsigned char)**at))

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "counters/cpus.h"
+#include "record/late_losses.h"
 #include "record/sampler.h"
 #include "record/selection.h"
 
@@ -233,6 +234,7 @@ static struct error *stop(struct session *session)
         add_pause(session, session->profile->sources.at[0].end);
     TRY(tracer_release(&session->tracer));
     TRY(rings_drain(&session->rings));
+    TRY(late_losses_collect(&session->rings, session->profile));
     TRY(rings_settle_losses(&session->rings));
     TRY(hotplug_check(&session->watch, &session->counts, &session->told_of_hotplug));
     session_total_losses(session);

@@ -114,7 +114,8 @@ def test_each_allocation_in_reading_debug_files(prof, starved, varied_recording)
     assert "rtld.c:" in expected.stdout
 
     def check(result):
-        assert (result.stdout, result.stderr) == (expected.stdout, expected.stderr), "another result"
+        assert result.stdout == expected.stdout, "another result"
+        assert result.stderr == expected.stderr, "other notes"
 
     starved.check_each(arguments, 1, check)
 

@@ -63,16 +63,6 @@ def test_50_khz_on_two_threads(prof, overload, pages):
     assert not report["losses"]["task_records"] and len(report["threads"]) == 2
 
 
-def test_every_sample_is_either_kept_or_counted_as_lost(prof, compiled):
-    program = compiled("faults.c", "-O2", "-g", "-static")
-    script = f"kill -STOP $PPID; for i in 1 2 3 4 5 6 7 8; do {program}; done; kill -CONT $PPID"
-    result = prof("record", "--counts", "off", "-e", "page-faults:u", "-c", 1, "-m", 4, "sh", "-c",
-                  script, timeout=60)
-    report = prof.report()
-    assert report["lost"] > 0 and f"{report['lost']:,} samples lost" in result.stderr
-    assert report["samples"] + report["lost"] == report["totals"]["page-faults:u"]["value"]
-
-
 @pytest.mark.sanitize
 def test_a_lost_exec_is_repaired_and_lends_no_names(either_prof, compiled):
     first, other = (compiled("overload.c", "-O2", "-g", "-pthread", "-no-pie", f"-DSPIN={name}")

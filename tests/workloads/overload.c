@@ -4,7 +4,9 @@
  *   overload exec OTHER   spins on a second thread, which then runs OTHER to spin as long
  *   overload swap OTHER   stops its parent, floods the ring with mappings, and then runs OTHER in
  *                         its place, which lets the parent go on. Build both without PIE, and with
- *                         different -DSPIN names: their code then has the same addresses. */
+ *                         different -DSPIN names: their code then has the same addresses.
+ *   overload hide MS      likewise floods the ring, and then forks a child that lets the parent go
+ *                         on and spins. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -59,17 +61,14 @@ static void *await_end(void *pipe_end)
     return (void *)read(*(int *)pipe_end, &byte, 1);
 }
 
-static void swap_unseen(const char *other)
+/* Leaves the recorder stopped, and this thread on a CPU whose ring is full. */
+static void flood_ring(void)
 {
     cpu_set_t one;
     CPU_ZERO(&one);
     CPU_SET(sched_getcpu(), &one);
-    int ends[2];
-    pthread_t doomed; /* the exec ends it */
-    if (sched_setaffinity(0, sizeof(one), &one) != 0 || pipe(ends) != 0 ||
-        pthread_create(&doomed, NULL, await_end, ends) != 0)
+    if (sched_setaffinity(0, sizeof(one), &one) != 0)
         exit(1);
-    SPIN((void *)50);
     kill(getppid(), SIGSTOP);
     usleep(100000);
     int self = open("/proc/self/exe", O_RDONLY | O_CLOEXEC);
@@ -77,6 +76,30 @@ static void swap_unseen(const char *other)
         munmap(mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, self, 0), 4096);
     for (int i = 0; i < 10; i++) /* these records are short, and fill what room is left */
         pthread_setname_np(pthread_self(), "first");
+}
+
+static void fork_unseen(long ms)
+{
+    pid_t recorder = getppid();
+    flood_ring();
+    if (fork() == 0) {
+        pthread_setname_np(pthread_self(), "unseen");
+        kill(recorder, SIGCONT);
+        SPIN((void *)ms);
+        _exit(0);
+    }
+    wait(NULL);
+    kill(recorder, SIGCONT);
+}
+
+static void swap_unseen(const char *other)
+{
+    int ends[2];
+    pthread_t doomed; /* the exec ends it */
+    if (pipe(ends) != 0 || pthread_create(&doomed, NULL, await_end, ends) != 0)
+        exit(1);
+    SPIN((void *)50);
+    flood_ring();
     execl(other, other, "swapped", "600", NULL);
     kill(getppid(), SIGCONT);
     exit(1);
@@ -101,6 +124,8 @@ int main(int argc, char **argv)
         return pthread_create(&worker, NULL, spin_and_exec, argv[2]) || pthread_join(worker, NULL);
     } else if (strcmp(argv[1], "swap") == 0) {
         swap_unseen(argv[2]);
+    } else if (strcmp(argv[1], "hide") == 0) {
+        fork_unseen(number);
     } else if (strcmp(argv[1], "swapped") == 0) {
         SPIN((void *)50);
         kill(getppid(), SIGCONT);

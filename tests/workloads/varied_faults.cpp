@@ -5,7 +5,8 @@
 #include <initializer_list>
 #include <sys/mman.h>
 
-namespace {
+namespace
+{
 
 constexpr int pages = 8, stride = 64 << 10;
 char *memory;

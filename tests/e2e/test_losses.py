@@ -1,0 +1,50 @@
+"""Each kind of loss, forced; also on a kernel that does not count what it refuses."""
+import json
+
+import pytest
+from harness import by_key
+
+
+@pytest.fixture(params=["present", "old"])
+def kernel(request, compiled):
+    """The environment in which prof meets that kernel."""
+    if request.param == "present":
+        return {}
+    return {"LD_PRELOAD": str(compiled("old_kernel.c", "-O2", "-shared", "-fPIC"))}
+
+
+def test_losses_at_the_very_end_are_counted(either_prof, compiled, kernel):
+    """The recorder is stopped until the target is gone, so no later record tells of them."""
+    program = compiled("faults.c", "-O2", "-g", "-static")
+    script = f"kill -STOP $PPID; for i in 1 2 3 4 5 6 7 8; do {program}; done; kill -CONT $PPID"
+    result = either_prof("record", "--counts", "off", "-e", "page-faults:u", "-c", 1, "-m", 4,
+                         "sh", "-c", script, env=kernel)
+    report = either_prof.report()
+    assert report["lost"] > 0 and f"{report['lost']:,} samples lost" in result.stderr
+    assert report["samples"] + report["lost"] == report["totals"]["page-faults:u"]["value"]
+
+
+def test_a_process_whose_birth_was_lost_gets_its_names(either_prof, compiled, kernel):
+    program = compiled("overload.c", "-O2", "-g", "-pthread")
+    result = either_prof("record", "--counts", "off", "-F", 200, program, "hide", 600, env=kernel)
+    assert "mapping and thread records lost" in result.stderr
+    report = either_prof.report("--comm", "unseen")
+    assert report["samples"] > 0 and by_key(report["rows"], "sym")["spin"]["total"] > 50
+    assert any(stack[0] == "_start" and stack[-1] == "spin"
+               for stack in either_prof.folded("--comm", "unseen"))
+
+
+def test_throttling_is_counted_and_shown(guest):
+    guest.compile("rollup.c", "-O2", "-g")
+    output = guest.run("""
+        echo 100 >/proc/sys/kernel/perf_event_max_sample_rate
+        section messages; prof record -e cycles -c 100000 ./rollup 100 2>&1
+        section text; prof report 2>&1
+        section report; prof report --json
+    """)
+    report = json.loads(output["report"])
+    throttles = report["losses"]["throttles"]
+    assert throttles > 0 and report["totals"]["cycles"]["status"] == "exact"
+    for shown in output["messages"], output["text"]:
+        assert f"{throttles:,} throttlings by the kernel" in shown
+    assert "while the kernel throttled the sampler" in " ".join(output["text"].split())

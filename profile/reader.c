@@ -10,6 +10,7 @@ struct reader {
     struct decoder decoder;
     ZSTD_DCtx *decompressor;
     struct buffer raw;
+    bool joined; /* another recording follows, whose chunks must not pass for this one's */
 };
 
 static void reader_deinit(struct reader *reader)
@@ -24,6 +25,24 @@ bool reader_recognizes(const void *start, size_t size)
     return size >= strlen(FILE_MAGIC) && memcmp(start, FILE_MAGIC, strlen(FILE_MAGIC)) == 0;
 }
 
+static bool is_file_header(const void *bytes)
+{
+    struct file_header header;
+    memcpy(&header, bytes, sizeof(header));
+    return reader_recognizes(&header, sizeof(header)) &&
+           header.checksum == header_checksum(&header);
+}
+
+/* Whether a file starts within the next `size` bytes. */
+static struct error *look_for_file(struct input *input, size_t size, bool *found)
+{
+    TRY(input_fill(input, size + sizeof(struct file_header)));
+    for (size_t at = 0; at < size && at + sizeof(struct file_header) <= input_available(input);
+         at++)
+        *found |= is_file_header(input_bytes(input) + at);
+    return NULL;
+}
+
 static struct error *read_file_header(struct input *input)
 {
     struct file_header header;
@@ -33,7 +52,7 @@ static struct error *read_file_header(struct input *input)
                          input->name);
     memcpy(&header, input_bytes(input), sizeof(header));
     input_skip(input, sizeof(header));
-    if (!reader_recognizes(&header, sizeof(header)) || header.checksum != header_checksum(&header))
+    if (!is_file_header(&header))
         return error_new(ERROR_BAD_DATA, "the header of %s is damaged\nCopy or record it again.",
                          input->name);
     if (header.version > FORMAT_VERSION)
@@ -57,7 +76,7 @@ static struct error *read_payload(struct reader *reader, const struct chunk_head
     const uint8_t *stored = input_bytes(reader->input);
     if (checksum(stored, header->stored_size) != header->payload_checksum) {
         reader->decoder.damaged = true;
-        return NULL;
+        return look_for_file(reader->input, header->stored_size, &reader->joined);
     }
     uint8_t *raw = buffer_room(&reader->raw, header->raw_size);
     TRY_ALLOC(raw);
@@ -74,12 +93,13 @@ static struct error *read_chunks(struct reader *reader)
 {
     struct input *input = reader->input;
     struct chunk_header header;
-    for (;;) {
+    while (!reader->joined) {
         TRY(input_fill(input, sizeof(header)));
         if (input_available(input) < sizeof(header))
             break;
         memcpy(&header, input_bytes(input), sizeof(header));
         if (!is_sound(&header)) {
+            TRY(look_for_file(input, 1, &reader->joined));
             reader->decoder.damaged = true;
             input_skip(input, 1);
             continue;
@@ -107,6 +127,11 @@ struct error *reader_read(struct input *input, struct profile *profile,
     TRY(read_chunks(&reader));
 
     const struct decoder *decoder = &reader.decoder;
+    if (reader.joined)
+        note(notes,
+             "%s holds several recordings end to end, and only the first was read; to merge "
+             "them, name each after -i",
+             input->name);
     if (decoder->source == NO_ID)
         return error_new(ERROR_BAD_DATA, "%s is %s before its first records\nRecord it again.",
                          input->name, decoder->damaged ? "damaged" : "cut");
@@ -114,9 +139,9 @@ struct error *reader_read(struct input *input, struct profile *profile,
     if (decoder->dropped_inlines)
         note(notes, "%s has more inline frames than its size allows; some were left out",
              input->name);
-    if (decoder->damaged)
+    if (decoder->damaged && !reader.joined)
         note(notes, "%s is damaged; only the parts that pass their checks were read", input->name);
-    else if (!decoder->ended)
+    else if (!decoder->ended && !reader.joined)
         note(notes, "%s is unfinished: the recorder was killed, still runs, or could not write",
              input->name);
     return NULL;

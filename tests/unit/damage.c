@@ -89,11 +89,13 @@ static void count_note(void *count, const char *text)
     ++*(size_t *)count;
 }
 
-/* Reads the first `size` bytes, which are known to be harmed. Returns how many samples came. */
-static size_t read_harmed(const struct original *original, size_t size)
+/* Reads the first `size` bytes, and after them the first `again`, which is known to be harm.
+ * Returns how many samples came. */
+static size_t read_harmed(const struct original *original, size_t size, size_t again)
 {
     AUTO_CLOSE int fd = memfd_create("prof.data", 0);
     assert_int_equal(pwrite(fd, original->file.at, size, 0), size);
+    assert_int_equal(pwrite(fd, original->file.at, again, (off_t)size), again);
     CLEANUP(input_deinit) struct input input = {.fd = fd, .name = "memory"};
     CLEANUP(profile_deinit) struct profile profile;
     CLEANUP(tally_deinit) struct tally tally = {.keep_samples = true};
@@ -119,11 +121,20 @@ static void a_cut_at_any_byte_keeps_all_before_it(void **state)
     const struct original *original = *state;
     size_t before = 0;
     for (size_t size = 0; size < original->file.len; size++) {
-        size_t samples = read_harmed(original, size);
+        size_t samples = read_harmed(original, size, 0);
         assert_true(samples == before || samples == before + SAMPLES_PER_FLUSH);
         before = samples;
     }
     assert_int_equal(before, SAMPLES);
+}
+
+static void a_recording_that_follows_adds_nothing_to_a_cut_one(void **state)
+{
+    const struct original *original = *state;
+    size_t whole = original->file.len;
+    for (size_t size = 1; size < whole; size++)
+        assert_int_equal(read_harmed(original, size, whole), read_harmed(original, size, 0));
+    assert_int_equal(read_harmed(original, whole, whole), SAMPLES);
 }
 
 static void no_flipped_bit_goes_unnoticed(void **state)
@@ -134,7 +145,7 @@ static void no_flipped_bit_goes_unnoticed(void **state)
     for (int i = 0; i < FLIPS; i++) {
         uint64_t bit = random_below(&seed, original->file.len * 8);
         original->file.at[bit / 8] ^= (uint8_t)(1 << bit % 8);
-        kept += read_harmed(original, original->file.len);
+        kept += read_harmed(original, original->file.len, 0);
         original->file.at[bit / 8] ^= (uint8_t)(1 << bit % 8);
     }
     assert_true(kept > (uint64_t)FLIPS * SAMPLES * 3 / 4); /* the chunks after the harm count too */
@@ -144,6 +155,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cut_at_any_byte_keeps_all_before_it),
+        cmocka_unit_test(a_recording_that_follows_adds_nothing_to_a_cut_one),
         cmocka_unit_test(no_flipped_bit_goes_unnoticed),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -108,13 +108,13 @@ static struct error *read_map(const struct jit_source *source, const char *root,
     return error;
 }
 
-/* "START SIZE NAME", in hexadecimal. */
-static void apply_line(char *line, const u64_vec *addresses, const char **names)
+/* "START SIZE NAME", in hexadecimal. Returns whether it took an address from another name. */
+static bool apply_line(char *line, const u64_vec *addresses, const char **names)
 {
     char *size_at, *name;
     uint64_t start = strtoull(line, &size_at, 16), size = strtoull(size_at, &name, 16);
     if (size_at == line || name == size_at || (*name != ' ' && *name != '\t'))
-        return;
+        return false;
     name += strspn(name, " \t");
     name[strcspn(name, "\r")] = 0;
     size_t first = 0;
@@ -125,19 +125,28 @@ static void apply_line(char *line, const u64_vec *addresses, const char **names)
         else
             end = middle;
     }
-    for (size_t i = first; i < addresses->len && addresses->at[i] - start < size; i++)
+    bool reused = false;
+    const char *replaced = NULL;
+    for (size_t i = first; i < addresses->len && addresses->at[i] - start < size; i++) {
+        if (!reused && names[i] && names[i] != replaced)
+            reused = strcmp(names[i], name) != 0;
+        replaced = names[i];
         names[i] = *name ? name : NULL;
+    }
+    return reused;
 }
 
-void jit_apply_map(struct buffer *text, const u64_vec *addresses, const char **names)
+bool jit_apply_map(struct buffer *text, const u64_vec *addresses, const char **names)
 {
     /* A last line without its end may still be being written. */
     char *line = (char *)text->at, *end;
+    bool reused = false;
     for (size_t left = text->len; left && (end = memchr(line, '\n', left)); line = end + 1) {
         *end = 0;
         left -= (size_t)(end + 1 - line);
-        apply_line(line, addresses, names);
+        reused |= apply_line(line, addresses, names);
     }
+    return reused;
 }
 
 struct error *jit_find_names(const struct jit_source *source, const char *root,
@@ -146,6 +155,9 @@ struct error *jit_find_names(const struct jit_source *source, const char *root,
 {
     text->len = 0;
     TRY(read_map(source, root, text, notes));
-    jit_apply_map(text, addresses, names);
+    if (jit_apply_map(text, addresses, names))
+        note(notes,
+             "some generated code took the place of other code; a perf-PID.map has no times, "
+             "so earlier samples at those addresses have the later name");
     return NULL;
 }

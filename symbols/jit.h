@@ -24,5 +24,6 @@ void jit_source_deinit(struct jit_source *source);
 MUST_CHECK struct error *jit_find_names(const struct jit_source *source, const char *root,
                                         const u64_vec *addresses, const char **names,
                                         struct buffer *text, const struct notes *notes);
-/* The same for a map that has been read; it changes the text. */
-void jit_apply_map(struct buffer *text, const u64_vec *addresses, const char **names);
+/* The same for a map that has been read; it changes the text. Returns whether one of the addresses
+ * had two names. */
+bool jit_apply_map(struct buffer *text, const u64_vec *addresses, const char **names);

@@ -186,6 +186,7 @@ TRUE_ENTRY = "JS:*true_entry @scope/a.part.1"
 def test_the_later_entry_of_a_jit_map_wins(either_prof, compiled):
     os.unlink(either_prof("record", compiled("names/generated.c", "-O2")).stdout.strip())
     assert hottest(either_prof)[-1] == TRUE_ENTRY
+    assert any("have the later name" in note for note in either_prof.report()["notes"])
 
 
 @pytest.mark.parametrize("tamper, objection", [

@@ -84,6 +84,19 @@ struct error *load(const struct load_options *options, struct loaded *loaded)
     return load_files(options, inputs->len ? inputs->at : &usual, MAX(inputs->len, 1), loaded);
 }
 
+static struct error *spare_input(const char *input, const char *output)
+{
+    struct stat read, written;
+    if (!output || strcmp(output, "-") == 0 || stat(output, &written) != 0 ||
+        (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read)) != 0 ||
+        !S_ISREG(read.st_mode) || read.st_dev != written.st_dev || read.st_ino != written.st_ino)
+        return NULL;
+    return error_new(
+        ERROR_USAGE,
+        "%s is a recording that is being read, and -o would overwrite it\nName another file.",
+        output);
+}
+
 static void check_folder(const char *option, const char *path)
 {
     struct stat status;
@@ -130,6 +143,8 @@ static struct error *doubt_open_waits(struct profile *profile)
 struct error *load_files(const struct load_options *options, const char *const *paths, size_t count,
                          struct loaded *loaded)
 {
+    for (size_t i = 0; i < count; i++)
+        TRY(spare_input(paths[i], options->output));
     check_folder("--symfs", options->symbols.symfs);
     vec_for_each (folder, &options->symbols.debug_directories)
         check_folder("--debug-dir", *folder);

@@ -12,6 +12,7 @@ struct load_options {
 
     /* What the command needs. */
     bool lines, by_cpu, keep_samples;
+    const char *output; /* what it will write, if anything; that must not be an input */
 };
 
 /* The option group for a load_options. */

@@ -16,7 +16,6 @@ enum format { NO_FORMAT = -1, FOLDED, PPROF, SPEEDSCOPE, ROWS };
 struct arguments {
     struct load_options load;
     int format;
-    const char *output;
     bool threads;
 };
 
@@ -34,7 +33,7 @@ static struct error *parse_format(void *format, const char *value)
 
 static const struct option_spec options[] = {
     {'f', "format", FORMATS, parse_format, AT(format), "what to write"},
-    {'o', "output", "FILE", option_string, AT(output), "where to write (standard output)"},
+    {'o', "output", "FILE", option_string, AT(load.output), "where to write (standard output)"},
     {'T', "threads", NULL, option_flag, AT(threads),
      "start each folded stack with NAME-TID; the other formats always have threads"},
     {0},
@@ -44,7 +43,7 @@ static struct error *check(const struct arguments *arguments)
 {
     if (arguments->format == NO_FORMAT)
         return error_new(ERROR_USAGE, "name the format: -f folded, pprof, speedscope or rows");
-    if (arguments->format == PPROF && !arguments->output && isatty(STDOUT_FILENO))
+    if (arguments->format == PPROF && !arguments->load.output && isatty(STDOUT_FILENO))
         return error_new(ERROR_USAGE, "pprof's format is binary, and this is a terminal\n"
                                       "Name a file: -o profile.pb.gz");
     return NULL;
@@ -88,7 +87,7 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(load(&arguments.load, &loaded));
     say_caveats(&loaded.profile);
     struct destination out;
-    TRY(destination_open(&out, arguments.output));
+    TRY(destination_open(&out, arguments.load.output));
     return destination_close(&out, write_format(&arguments, &loaded.view, out.screen.out));
 }
 

@@ -7,7 +7,7 @@
 struct arguments {
     struct load_options load;
     struct flamegraph graph;
-    const char *output, *old;
+    const char *old;
 };
 
 static void arguments_deinit(struct arguments *arguments)
@@ -18,7 +18,7 @@ static void arguments_deinit(struct arguments *arguments)
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
-    {'o', "output", "FILE", option_string, AT(output),
+    {'o', "output", "FILE", option_string, AT(load.output),
      "where to write (flamegraph.svg); NAME.html is the viewer"},
     {'T', "threads", NULL, option_flag, AT(graph.by_thread), "a tower for each thread"},
     {0, "reverse", NULL, option_flag, AT(graph.reverse), "start from the leaves"},
@@ -67,10 +67,10 @@ static struct error *load_old(struct load_options *loading, const char *path,
 
 static struct error *run(int argc, char **argv, int *status)
 {
-    CLEANUP(arguments_deinit) struct arguments arguments = {.output = "flamegraph.svg"};
+    CLEANUP(arguments_deinit) struct arguments arguments = {.load.output = "flamegraph.svg"};
     TRY(options_parse_only(&flamegraph_command, argc, argv, &arguments));
     bool html;
-    TRY(choose_format(arguments.output, &html));
+    TRY(choose_format(arguments.load.output, &html));
     arguments.load.keep_samples = html;
 
     CLEANUP(loaded_deinit) struct loaded loaded = {0}, old = {0};
@@ -83,14 +83,14 @@ static struct error *run(int argc, char **argv, int *status)
     }
 
     struct destination out;
-    TRY(destination_open(&out, arguments.output));
+    TRY(destination_open(&out, arguments.load.output));
     TRY(destination_close(&out, html ? flamegraph_write_html(graph, out.screen.out)
                                      : flamegraph_write_svg(graph, out.screen.out)));
     if (!graph->view->total.samples)
         say("%s has no samples to draw: record for longer and without -n, or widen the filters",
             out.name);
-    else if (strcmp(arguments.output, "-") != 0)
-        say("wrote %s; open it in a browser", arguments.output);
+    else if (strcmp(arguments.load.output, "-") != 0)
+        say("wrote %s; open it in a browser", arguments.load.output);
     return NULL;
 }
 

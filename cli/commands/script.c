@@ -7,7 +7,6 @@
 struct arguments {
     struct load_options load;
     struct script_options script;
-    const char *output;
 };
 
 static void arguments_deinit(struct arguments *arguments)
@@ -34,7 +33,7 @@ static const struct option_spec options[] = {
      "every record, with each thread's counts"},
     {'F', "fields", "+pid", parse_fields, AT(script.show_pid), "show PID/TID in place of TID"},
     {0, "ns", NULL, option_flag, AT(script.nanoseconds), "show times to the nanosecond"},
-    {'o', "output", "FILE", option_string, AT(output), "where to write (standard output)"},
+    {'o', "output", "FILE", option_string, AT(load.output), "where to write (standard output)"},
     {0},
 };
 
@@ -47,7 +46,7 @@ static struct error *run(int argc, char **argv, int *status)
     if (!arguments.script.dump)
         say_caveats(&loaded.profile);
     struct destination out;
-    TRY(destination_open(&out, arguments.output));
+    TRY(destination_open(&out, arguments.load.output));
     return destination_close(&out, script_write(&loaded.view, &arguments.script, out.screen.out));
 }
 

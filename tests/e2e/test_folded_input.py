@@ -62,3 +62,14 @@ def test_files_merge_and_cut_stacks_stay_cut(prof):
     options = save(prof, PLAIN + "[cut];read 5\n")
     assert prof.report(*options, *options)["stacks"] == {"whole": 200, "inferred": 0, "cut": 10}
     assert "two numbers" in prof("report", "-i", "-", input="a 1 2\nb 3 4\n").stderr
+
+
+@pytest.mark.parametrize("command", [("export", "-f", "folded"), ("script",), ("flamegraph",)])
+def test_an_input_is_never_the_output(prof, command):
+    path = prof.folder / "stacks.svg"
+    path.write_text("main;work 3\n")
+    (prof.folder / "link").symlink_to(path)
+    assert "being read" in prof(*command, "-i", "link", "-o", path.name, status=2).stderr
+    with path.open() as text:
+        assert "being read" in prof(*command, "-i", "-", "-o", path, stdin=text, status=2).stderr
+    assert path.read_text() == "main;work 3\n"

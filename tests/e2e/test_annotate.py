@@ -20,7 +20,7 @@ def build_and_record(prof, source, *flags):
     shutil.copy(WORKLOADS / source, prof.folder)
     compiler = "c++" if source.endswith(".cpp") else "cc"
     subprocess.run([compiler, "-O2", *flags, source, "-o", "app"], cwd=prof.folder, check=True)
-    prof("record", "-F", 4999, *ROOMY, "./app", 1000)
+    prof("record", "-e", "task-clock:u", "-F", 4999, *ROOMY, "./app", 1000)
 
 
 def test_cost_goes_through_inlining_to_lines_and_instructions(prof):

@@ -13,7 +13,8 @@ WORKLOADS = ROOT / "tests" / "workloads"
 FULL = bool(os.environ.get("PROF_TEST_FULL"))
 NOBODY = 65534
 # Rings that hold 800 samples, for a short recording that must lose none while prof gets no CPU.
-ROOMY = ("--call-graph", "dwarf,2048", "-m", 512)
+# Only root may lock that much on any number of CPUs.
+ROOMY = ("--call-graph", "dwarf,2048", "-m", 512 if os.geteuid() == 0 else 128)
 
 
 def repeats(quick, full):

@@ -1,4 +1,5 @@
 """Debug information in each of its forms and places, whole or damaged."""
+import functools
 import lzma
 import os
 import random
@@ -12,13 +13,18 @@ from naming import (CHAIN, INLINED, OUTLINED, build_id, copy_into, hottest, name
                     parse_frames, run, seeded_addresses, split_debug)
 
 
+@functools.cache
+def demangled(name):
+    return run("c++filt", name)
+
+
 def same_function(ours, theirs, aliases):
     """Where DWARF has no linkage name, llvm-symbolizer gives the bare one, and prof a fuller."""
     ours, theirs = (re.sub(r"\.(cold|isra|part|constprop)\b.*", "", it) for it in (ours, theirs))
     if ours == theirs or aliases.get(ours, 0) == aliases.get(theirs, 1):
         return True
-    if theirs.startswith("_Z"):
-        return False
+    if theirs.startswith("_Z"):  # one constructor has several linkage names
+        return demangled(ours) == demangled(theirs)
     if ours.startswith("::"):
         return ours.endswith("::" + theirs)
     bare = theirs.split("<")[0].lstrip("~")
@@ -42,6 +48,8 @@ def test_agreement_with_llvm_symbolizer(build_dir, compiled, compiler, flags):
                for line in run("nm", "--defined-only", program).splitlines()}
     assert len(ours) == len(theirs) == 10000 and sum(map(len, ours)) > 20000
     for address, mine, other in zip(addresses, ours, theirs):
+        if other[0][0] == "__clang_call_terminate":  # no DWARF: theirs is the symbol table's file
+            other = [(name, "??", line) for name, _, line in other]
         assert [frame[1:] for frame in mine] == [
             (os.path.normpath(file), line) for _, file, line in other], hex(address)
         for (name, *_), (expected, *_) in zip(mine, other):

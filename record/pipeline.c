@@ -70,14 +70,15 @@ static struct error *add_mapping(struct pipeline *pipeline, const struct record 
     return space_map(&process->space, &mapping);
 }
 
-static struct error *unwind(struct pipeline *pipeline, const address_space *space,
+static struct error *unwind(struct pipeline *pipeline, struct process *process,
                             const struct record *record)
 {
     struct live_stacks *live = &pipeline->live;
-    struct sample_context context = {space, live_begin(live, record->tid, record->time),
-                                     pipeline->foreign};
+    struct sample_context context = {&process->space, live_begin(live, record->tid, record->time),
+                                     pipeline->foreign, process->loading};
     TRY(unwind_sample(&pipeline->unwinder, &context, record));
     struct unwound *unwound = &pipeline->unwinder.result;
+    process->loading &= vec_last(&unwound->frames)->module == pipeline->modules.kernel;
     TRY(live_end(live, unwound->stack_used > pipeline->stack_copy / 4 * 3, unwound));
     if (!live->refusal || pipeline->told_refusal)
         return NULL;
@@ -99,7 +100,7 @@ static struct error *add_sample(struct pipeline *pipeline, uint32_t event,
     TRY(tasks_process(&pipeline->tasks, record->pid, &process));
 
     const struct unwound *unwound = &pipeline->unwinder.result;
-    TRY(unwind(pipeline, &process->space, record));
+    TRY(unwind(pipeline, process, record));
     TRY(stack_ids_find(&pipeline->stack_ids, &pipeline->modules, thread, unwound, &sample.stack));
     pipeline->totals.samples++;
     pipeline->totals.ends[unwound->end]++;

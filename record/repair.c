@@ -79,8 +79,10 @@ static void open_gap(struct pipeline *pipeline, struct repair *repair, uint64_t 
     repair->doubt_until = MAX(repair->doubt_until, until);
     forget_all(&repair->processes);
     forget_all(&repair->threads);
-    vec_for_each (process, &pipeline->tasks.processes)
+    vec_for_each (process, &pipeline->tasks.processes) {
         vec_free(&process->space);
+        process->loading = false;
+    }
 }
 
 /* Mappings that the kernel has told of since the gap are newer than /proc's, or the same. */

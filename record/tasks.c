@@ -91,6 +91,7 @@ struct error *tasks_fork(struct tasks *tasks, uint32_t pid, uint32_t tid, uint32
         TRY(tasks_process(tasks, parent_pid, &parent));
         TRY(tasks_process(tasks, pid, &child)); /* it may have moved */
         child->living = child->living_ids = 0;
+        child->loading = false;
         TRY(space_copy(&child->space, &parent->space));
     }
     uint32_t starter = find_thread(tasks, parent_pid, parent_tid);
@@ -107,6 +108,7 @@ struct error *tasks_exec(struct tasks *tasks, uint32_t pid, uint64_t time)
     TRY(tasks_thread(tasks, pid, pid, time, &leader));
     TRY(tasks_process(tasks, pid, &process));
     process->space.len = 0;
+    process->loading = true;
     if (!tasks->profile->threads.at[leader].end)
         return NULL;
     /* Another thread has called exec, outlived all the rest, and taken over the leader's tid. */

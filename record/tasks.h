@@ -10,6 +10,7 @@ struct process {
     address_space space;
     uint32_t living;     /* threads */
     uint32_t living_ids; /* XOR of their ids, which is the survivor's when one is left */
+    bool loading;        /* it has called exec, and has not been seen to run its new image */
 };
 
 struct tasks {

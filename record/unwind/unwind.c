@@ -66,9 +66,11 @@ static struct error *push_unwound(struct unwinder *unwinder, const struct sample
     load_registers(sample, &state.registers);
     uint64_t ip = state.registers.at[host_arch.ip];
     size_t kernel_frames = out->frames.len;
-    /* Late in execve or exit, the registers belong to an image that is gone, with its stack. */
+    /* Late in execve or exit, the registers belong to an image that is gone, with its stack.
+     * Without address randomization, the new image's stack is copied in its place. */
     out->end = STACK_WHOLE;
-    if (kernel_frames && !sample->stack_size && !space_find(context->space, ip))
+    if (kernel_frames && (!sample->stack_size || context->loading) &&
+        !space_find(context->space, ip))
         return NULL;
     out->end = STACK_CUT_ABI;
     if (sample->abi == PERF_SAMPLE_REGS_ABI_64)

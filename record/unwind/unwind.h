@@ -14,6 +14,7 @@ struct sample_context {
     const address_space *space;
     const struct stack_reader *reader; /* may be NULL */
     bool foreign;                      /* the registers are another architecture's */
+    bool loading;                      /* the process may still be inside execve */
 };
 
 /* Replaces `result`, which always gets at least one frame. */

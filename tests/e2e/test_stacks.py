@@ -181,10 +181,12 @@ def test_kernel_frames_stand_above_user_frames(root_prof, shapes):
     assert_all(stacks, ROOT + "main;in_kernel;[^;]*getppid;.*do_syscall_64.*", "ppid;.*do_syscall")
 
 
-@pytest.mark.parametrize("shape, count", [("children", 150), ("births", 1000)])
-def test_births_and_execs(root_prof, shapes, shape, count):
+@pytest.mark.parametrize("launcher, shape, count", [
+    ((), "children", 150), (("setarch", "-R"), "children", 150), ((), "births", 1000),
+], ids=["children", "at fixed addresses", "births"])
+def test_births_and_execs(root_prof, shapes, launcher, shape, count):
     """So few that their records fit in the ring, however long the recorder is kept from it."""
-    stacks = stacks_of(root_prof, shapes, shape, 5000, count, event="task-clock",
+    stacks = stacks_of(root_prof, *launcher, shapes, shape, 5000, count, event="task-clock",
                        options=["-F", 10000, "--call-graph", "dwarf,16384", "-m", "16M"])
     assert not any("[unknown" in stack for stack in stacks)
     assert share(stacks, r"\[cut\].*") < 3, [s for s in stacks if s.startswith("[cut]")]

@@ -59,8 +59,12 @@ struct ring_plan budget_plan(const struct ring_needs *needs)
         .count_ring = MAX(64 * KIB, needs->page_size),
         .stack_copy = needs->stack_copy,
     };
+    const struct ring_plan wanted = plan;
     while (budget_cost(needs, &plan) > needs->budget && shrink(needs, &plan))
         continue;
+    /* Rings that the user chose beyond the budget will be refused, or else there is no limit. */
+    if (needs->sample_ring && budget_cost(needs, &plan) > needs->budget)
+        plan = wanted;
 
     /* The ring is charged for the whole copy, however shallow the stack is. */
     size_t room = needs->stack_copy_fixed ? plan.sample_ring / 2

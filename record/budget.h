@@ -21,7 +21,7 @@ struct ring_plan {
     size_t stack_copy;
 };
 
-/* Where even the smallest rings exceed the budget, it plans those. */
+/* Where even the smallest rings exceed the budget, it plans those, unless the user chose a size. */
 struct ring_plan budget_plan(const struct ring_needs *needs);
 size_t budget_cost(const struct ring_needs *needs, const struct ring_plan *plan);
 

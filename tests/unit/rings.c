@@ -151,6 +151,18 @@ static void plans_fit_the_budget(void **state)
     }
 }
 
+static void huge_sample_rings_take_nothing_from_the_others(void **state)
+{
+    struct ring_needs needs = {80 * MIB, .page_size = 4096, .cpus = 2, .samplers = 1,
+                               .counters = 4};
+    const struct ring_plan usual = budget_plan(&needs);
+    needs.sample_ring = 64 * MIB;
+    const struct ring_plan plan = budget_plan(&needs);
+    assert_int_equal(plan.sample_ring, 64 * MIB);
+    assert_int_equal(plan.task_ring, usual.task_ring);
+    assert_int_equal(plan.count_ring, usual.count_ring);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +171,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(samples_give_way_to_a_pressed_ring_and_are_counted, set_up,
                                         tear_down),
         cmocka_unit_test(plans_fit_the_budget),
+        cmocka_unit_test(huge_sample_rings_take_nothing_from_the_others),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -19,12 +19,12 @@ LEAF(krava_b)
 LEAF(krava_c)
 LEAF(krava_d)
 
-__attribute__((noinline)) static void krava_g(void)
+__attribute__((noinline)) static void krava_g(long unit)
 {
-    krava_a(UNIT);
-    krava_b(UNIT);
-    krava_c(UNIT);
-    krava_d(UNIT);
+    krava_a(unit);
+    krava_b(unit);
+    krava_c(unit);
+    krava_d(unit);
     __asm__ volatile(""); /* a tail call would leave no frame */
 }
 
@@ -45,11 +45,12 @@ static void *work(void *argument)
     const struct job *job = argument;
     pthread_setname_np(pthread_self(), job->thread_name);
     for (long round = 0; round % 64 || cpu_seconds() < job->seconds; round++) {
-        krava_a(4L * UNIT);
-        krava_b(4L * UNIT);
-        krava_c(4L * UNIT);
-        krava_d(4L * UNIT);
-        krava_g();
+        long unit = UNIT / 2 + round * 7919 % UNIT; /* equal rounds can beat with the sampler */
+        krava_a(4 * unit);
+        krava_b(4 * unit);
+        krava_c(4 * unit);
+        krava_d(4 * unit);
+        krava_g(unit);
     }
     return NULL;
 }

@@ -262,28 +262,13 @@ static struct error *open_families(struct counts *counts)
     return accounts_open(counts, counts->setup.watch->inherit);
 }
 
-const struct counts_engine family_engine = {
-    .name = "family",
-    .open = open_families,
-    .start = accounts_start,
-    .enable = accounts_enable,
-    .read = accounts_read,
-    .review = accounts_review,
-    .cut = accounts_cut,
-    .renumber = accounts_follow_threads,
-    .finish = accounts_finish,
-    .close = accounts_close,
-};
+#define UNTRACED_ENGINE(its_name)                                                                  \
+    {                                                                                              \
+        .name = (its_name), .open = open_families, .start = accounts_start,                        \
+        .enable = accounts_enable, .read = accounts_read, .review = accounts_review,               \
+        .cut = accounts_cut, .renumber = accounts_follow_threads, .finish = accounts_finish,       \
+        .close = accounts_close                                                                    \
+    }
 
-const struct counts_engine totals_engine = {
-    .name = "off",
-    .open = open_families,
-    .start = accounts_start,
-    .enable = accounts_enable,
-    .read = accounts_read,
-    .review = accounts_review,
-    .cut = accounts_cut,
-    .renumber = accounts_follow_threads,
-    .finish = accounts_finish,
-    .close = accounts_close,
-};
+const struct counts_engine family_engine = UNTRACED_ENGINE("family");
+const struct counts_engine totals_engine = UNTRACED_ENGINE("off");

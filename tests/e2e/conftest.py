@@ -10,6 +10,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 from guest import Guest  # noqa: E402
 from harness import FULL, ROOT, WORKLOADS, Prof  # noqa: E402
+from stores import Workload  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -87,6 +88,16 @@ def compiled(public):
             subprocess.run([compiler, source, *map(str, flags), "-o", program], check=True)
         return program
     return compile_once
+
+
+@pytest.fixture
+def stores(compiled):
+    return Workload(compiled, "stores.c")
+
+
+@pytest.fixture
+def lives(compiled):
+    return Workload(compiled, "lives.c")
 
 
 @pytest.fixture(scope="module")

@@ -11,11 +11,6 @@ from stores import (Workload, finish, limit_descriptors, poke, promised, recordi
 pytestmark = pytest.mark.sanitize
 
 
-@pytest.fixture
-def lives(compiled):
-    return Workload(compiled, "lives.c")
-
-
 def interrupt(recorder):
     recorder.send_signal(signal.SIGINT)
     return finish(recorder)

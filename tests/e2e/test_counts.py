@@ -7,7 +7,7 @@ import time
 
 import pytest
 from harness import repeats
-from stores import (Workload, child_of, finish, limit_descriptors, poke, promised, recording,
+from stores import (child_of, finish, limit_descriptors, poke, promised, recording,
                     serve_once, status_of, summed, until_ready, wait_until)
 
 pytestmark = pytest.mark.sanitize
@@ -20,16 +20,6 @@ def engine(request, prof):
         pytest.skip("this kernel has no kernel engine")
     (prof.folder / "prof.data").unlink()
     return "--counts", request.param
-
-
-@pytest.fixture
-def stores(compiled):
-    return Workload(compiled, "stores.c")
-
-
-@pytest.fixture
-def lives(compiled):
-    return Workload(compiled, "lives.c")
 
 
 def test_every_thread_has_a_row(either_prof, compiled, engine):

@@ -14,21 +14,11 @@ from pathlib import Path
 
 import pytest
 from harness import by_key, repeats, rooted_share
-from stores import (Workload, finish, promised, recording, serve_once, status_of, summed,
+from stores import (finish, promised, recording, serve_once, status_of, summed,
                     until_ready, wait_until)
 
 STAMP = "%Y%m%dT%H%M%S.%fZ"
 sanitize = pytest.mark.sanitize
-
-
-@pytest.fixture
-def stores(compiled):
-    return Workload(compiled, "stores.c")
-
-
-@pytest.fixture
-def lives(compiled):
-    return Workload(compiled, "lives.c")
 
 
 @pytest.fixture(params=["kernel", "trace"])

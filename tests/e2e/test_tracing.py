@@ -12,11 +12,6 @@ pytestmark = pytest.mark.sanitize
 TRACE = ("--counts", "trace")
 
 
-@pytest.fixture
-def lives(compiled):
-    return Workload(compiled, "lives.c")
-
-
 @pytest.mark.parametrize("script, status", [
     ("exit 3", 3), ("kill -SEGV $$", 139), ("kill -KILL $$", 137), ("kill -TRAP $$", 133),
     ("trap 'exit 7' USR1; kill -USR1 $$", 7), ("sleep 60 & kill $!; wait $!", 143)])

@@ -229,3 +229,12 @@ bool profile_finished(const struct profile *profile)
     }
     return true;
 }
+
+bool profile_damaged(const struct profile *profile)
+{
+    vec_for_each (source, &profile->sources) {
+        if (source->damaged)
+            return true;
+    }
+    return false;
+}

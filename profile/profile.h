@@ -14,6 +14,7 @@ struct source {
     uint32_t engine; /* how the threads were counted */
     uint64_t start, end;
     bool finished; /* false if it was cut short or damaged */
+    bool damaged;
 };
 
 struct label {
@@ -249,6 +250,7 @@ uint32_t profile_find_event(const struct profile *profile, const char *name);
 /* The base name of its path. */
 const char *profile_object_name(const struct profile *profile, uint32_t object);
 bool profile_finished(const struct profile *profile);
+bool profile_damaged(const struct profile *profile);
 
 static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
 {

@@ -136,6 +136,7 @@ struct error *reader_read(struct input *input, struct profile *profile,
         return error_new(ERROR_BAD_DATA, "%s is %s before its first records\nRecord it again.",
                          input->name, decoder->damaged ? "damaged" : "cut");
     profile->sources.at[decoder->source].finished = decoder->ended && !decoder->damaged;
+    profile->sources.at[decoder->source].damaged = decoder->damaged;
     if (decoder->dropped_inlines)
         note(notes, "%s has more inline frames than its size allows; some were left out",
              input->name);

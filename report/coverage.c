@@ -56,6 +56,8 @@ struct coverage coverage_of(const struct ledger *ledger, const struct view *view
     const struct filter *filter = &view->options.filter;
     if (view->event == NO_ID || filter_selects_threads(filter) || filter_narrows_samples(filter))
         return (struct coverage){0};
+    if (profile_damaged(profile)) /* the gap would be put down to the wrong causes */
+        return (struct coverage){0};
     const struct event *event = &profile->events.at[view->event];
     const struct ledger_cell *total = &ledger->total.cells[view->event];
     if (!total->present || total->status > COUNT_ESTIMATED || !total->value)

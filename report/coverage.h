@@ -10,7 +10,7 @@
 enum gap_cause { GAP_SHORT_THREADS, GAP_LOST, GAP_KERNEL, GAP_THROTTLED, GAP_OTHER, GAP_CAUSES };
 
 struct coverage {
-    bool known; /* false without a count to compare with, or under a filter */
+    bool known; /* false without a count to compare with, under a filter, or after damage */
     bool estimated;
     uint64_t counted, sampled, period;
     uint64_t gaps[GAP_CAUSES]; /* they add up to the count less the samples, if that is above 0 */

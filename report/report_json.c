@@ -130,6 +130,8 @@ void report_json(const struct report *report, FILE *out)
     json_uint(&json, "lost", profile->losses[LOSS_SAMPLES]);
     write_losses(profile, &json);
     json_bool(&json, "finished", profile_finished(profile));
+    if (profile_damaged(profile))
+        json_bool(&json, "damaged", true);
 
     json_begin_object(&json, "stacks");
     json_uint(&json, "whole", view->ends[STACK_WHOLE].samples);

@@ -31,7 +31,10 @@ static void summarize_losses(const struct profile *profile, struct buffer *out)
             buffer_printf(out, ", %s %s", text_count(profile->losses[kind]).text,
                           loss_kind_name(kind));
     }
-    buffer_add_text(out, out->len == before ? ", none lost" : "");
+    if (profile_damaged(profile))
+        buffer_add_text(out, out->len == before ? ", more may be in the damaged parts" : "");
+    else if (out->len == before)
+        buffer_add_text(out, ", none lost");
 }
 
 /* The size of the copy is not named here: where small rings limit it, a remark says what helps. */
@@ -46,6 +49,8 @@ static void add_remedies(const struct profile *profile, uint64_t too_deep, uint6
 {
     if (share_of(too_deep, whole) > 1)
         buffer_printf(out, "; for deep stacks, %s", remedy_for_depth(profile));
+    if (profile_damaged(profile))
+        return;
     if (profile->losses[LOSS_SAMPLES])
         buffer_add_text(out, "; to lose fewer, sample less or use --call-graph dwarf,8192 or fp");
     else if (profile->losses[LOSS_WAIT_STACKS])
@@ -102,15 +107,17 @@ struct error *summarize_sources(const struct profile *profile, struct buffer *ou
         if (time)
             buffer_printf(out, ", %s in all", text_duration(time).text);
         if (unfinished)
-            buffer_printf(out, ", %s unfinished", text_count(unfinished).text);
+            buffer_printf(out, ", %s unfinished%s", text_count(unfinished).text,
+                          profile_damaged(profile) ? " or damaged" : "");
         if (command)
             buffer_printf(out, ": %s%s", profile_string(profile, command),
                           commands.entries.len > 1 ? ", and other commands" : "");
         return NULL;
     }
     buffer_add_text(out, command ? profile_string(profile, command) : "(unknown command)");
+    const char *flaw = profile_damaged(profile) ? ", damaged" : ", unfinished";
     if (time || unfinished)
-        buffer_printf(out, "  (%s%s)", text_duration(time).text, unfinished ? ", unfinished" : "");
+        buffer_printf(out, "  (%s%s)", text_duration(time).text, unfinished ? flaw : "");
     return NULL;
 }
 

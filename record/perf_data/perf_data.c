@@ -346,6 +346,7 @@ struct error *perf_data_read(struct input *input, const char *symfs, struct prof
 
     bool damaged = reader.damaged || reader.description.damaged || reader.replay.malformed;
     profile->sources.at[reader.replay.source].finished = !damaged && !reader.cut;
+    profile->sources.at[reader.replay.source].damaged = damaged;
     if (damaged)
         note(notes, "%s is damaged; only the records that make sense were read", input->name);
     else if (reader.cut)

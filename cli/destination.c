@@ -44,6 +44,7 @@ struct error *destination_open(struct destination *destination, const char *path
 {
     bool standard = !path || strcmp(path, "-") == 0;
     FILE *stream = stdout;
+    signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and gets its message */
     if (!standard) {
         TRY(spare_recording(path));
         TRY(path_create_stream(path, &stream));

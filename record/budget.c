@@ -54,7 +54,7 @@ struct ring_plan budget_plan(const struct ring_needs *needs)
     size_t ideal = power_of_two_above(4 * in_stall * (needs->stack_copy + SAMPLE_OVERHEAD));
     struct ring_plan plan = {
         .sample_ring =
-            needs->sample_ring ? needs->sample_ring : MIN(MAX(ideal, 256 * KIB), 16 * MIB),
+            needs->sample_ring ? needs->sample_ring : MIN(MAX(ideal, 256 * KIB), MAX_PLANNED_RING),
         .task_ring = MAX(128 * KIB, needs->page_size),
         .count_ring = MAX(64 * KIB, needs->page_size),
         .stack_copy = needs->stack_copy,

@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 
-enum { MAX_STACK_COPY = 65528 };
+enum { MAX_STACK_COPY = 65528, MAX_PLANNED_RING = 16 << 20 };
 
 struct ring_needs {
     size_t budget; /* bytes, for all rings and their header pages */

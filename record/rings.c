@@ -87,9 +87,12 @@ static struct error *map_ring(struct rings *rings, struct ring *ring, int fd)
     void *memory = mmap(NULL, page + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (memory == MAP_FAILED) {
         rings->mapping_refused = errno == EPERM || errno == ENOMEM;
+        const char *remedy =
+            errno == ENOMEM
+                ? "Free some memory or raise its limit (ulimit -v)"
+                : "Raise the limit on locked memory (ulimit -l), stop your other profilers";
         return error_advise(error_errno(errno, "cannot map the kernel's ring buffers"),
-                            "Raise the limit on locked memory (ulimit -l), stop your other "
-                            "profilers, or ask for smaller rings with -m.");
+                            "%s, or ask for smaller rings with -m.", remedy);
     }
     ring->page = memory;
     ring->data = (uint8_t *)memory + page;

@@ -108,12 +108,12 @@ static struct error *open_planned(struct session *session, const struct sampler_
 static struct error *remark_on_small_rings(struct session *session, const struct ring_needs *needs,
                                            const struct ring_plan *plan)
 {
-    bool as_asked = needs->sample_ring && plan->sample_ring >= needs->sample_ring;
+    bool by_limit = !needs->sample_ring && plan->sample_ring < MAX_PLANNED_RING && geteuid() != 0;
     return profile_add_remark(session->profile,
                               "the rings have room for only %s of stack in each sample; %s or a "
                               "lower rate gives more",
                               text_size(plan->stack_copy).text,
-                              as_asked ? "a larger -m" : "more locked memory (ulimit -l)");
+                              by_limit ? "more locked memory (ulimit -l)" : "a larger -m");
 }
 
 /* The user's other rings take from the same budget unseen, so a refusal lowers the plan. */

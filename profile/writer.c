@@ -1,6 +1,6 @@
 #include "profile/writer.h"
 
-#include "base/file.h"
+#include "base/outlet.h"
 #include "profile/format.h"
 
 #include <zstd.h>
@@ -20,12 +20,12 @@ struct thread_state {
 
 struct writer {
     const struct profile *profile;
-    int fd;
+    struct outlet out; /* holds the chunks that are not yet written */
     char *path;
     ZSTD_CCtx *compressor;
-    struct buffer raw, stored; /* a chunk being built; chunks not yet written */
+    struct buffer raw; /* a chunk being built */
     struct previous previous;
-    uint64_t size, chunks;
+    uint64_t chunks;
     size_t written[CHUNK_KINDS];   /* items */
     size_t forgotten[CHUNK_KINDS]; /* of those, how many the profile no longer has */
 
@@ -230,7 +230,7 @@ static struct error *seal_chunk(struct writer *writer, enum chunk_kind kind, siz
         .raw_size = (uint32_t)writer->raw.len,
     };
     size_t bound = ZSTD_compressBound(writer->raw.len);
-    uint8_t *room = buffer_room(&writer->stored, sizeof(header) + bound);
+    uint8_t *room = buffer_room(&writer->out.bytes, sizeof(header) + bound);
     TRY_ALLOC(room);
     uint8_t *payload = room + sizeof(header);
     size_t size = ZSTD_compressCCtx(writer->compressor, payload, bound, writer->raw.at,
@@ -243,7 +243,7 @@ static struct error *seal_chunk(struct writer *writer, enum chunk_kind kind, siz
     header.payload_checksum = checksum(payload, size);
     header.checksum = header_checksum(&header);
     memcpy(room, &header, sizeof(header));
-    writer->stored.len += sizeof(header) + size;
+    writer->out.bytes.len += sizeof(header) + size;
     writer->written[kind] += count;
     writer->chunks++;
     return NULL;
@@ -314,21 +314,15 @@ static struct error *add_news(struct writer *writer)
     return NULL;
 }
 
-static struct error *write_stored(struct writer *writer)
+struct error *writer_send(struct writer *writer)
 {
-    TRY(buffer_check(&writer->stored));
-    int errnum = file_write_all(writer->fd, writer->stored.at, writer->stored.len);
-    if (errnum)
-        return error_errno(errnum, "cannot write %s", writer->path);
-    writer->size += writer->stored.len;
-    writer->stored.len = 0;
-    return NULL;
+    return outlet_send(&writer->out, writer->path);
 }
 
 struct error *writer_flush(struct writer *writer)
 {
     TRY(add_news(writer));
-    return write_stored(writer);
+    return writer_send(writer);
 }
 
 struct error *writer_finish(struct writer *writer)
@@ -338,7 +332,7 @@ struct error *writer_finish(struct writer *writer)
     TRY(add_new(writer, CHUNK_FUNCTIONS, encode_function, profile->functions.len));
     TRY(add_new(writer, CHUNK_NAMES, encode_names, profile->locations.len));
     TRY(add_new(writer, CHUNK_END, encode_end, 1));
-    return write_stored(writer);
+    return writer_send(writer);
 }
 
 static struct error *add_sample(void *context, const struct sample *sample)
@@ -356,7 +350,12 @@ struct sample_sink writer_sink(struct writer *writer)
 
 uint64_t writer_size(const struct writer *writer)
 {
-    return writer->size;
+    return writer->out.total;
+}
+
+size_t writer_backlog(const struct writer *writer)
+{
+    return outlet_backlog(&writer->out);
 }
 
 void writer_forget_counts(struct writer *writer)
@@ -387,7 +386,7 @@ struct error *writer_create(const struct profile *profile, int fd, const char *p
     struct writer *made = calloc(1, sizeof(*made));
     TRY_ALLOC(made);
     made->profile = profile;
-    made->fd = fd;
+    made->out = outlet_to(fd);
     made->path = strdup(path);
     made->compressor = ZSTD_createCCtx();
     if (!made->path || !made->compressor) {
@@ -397,7 +396,7 @@ struct error *writer_create(const struct profile *profile, int fd, const char *p
     struct file_header header = {.version = FORMAT_VERSION};
     memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
     header.checksum = header_checksum(&header);
-    buffer_add(&made->stored, &header, sizeof(header));
+    buffer_add(&made->out.bytes, &header, sizeof(header));
     *writer = made;
     return NULL;
 }
@@ -408,7 +407,7 @@ void writer_destroy(struct writer *writer)
         return;
     ZSTD_freeCCtx(writer->compressor);
     buffer_deinit(&writer->raw);
-    buffer_deinit(&writer->stored);
+    outlet_deinit(&writer->out);
     vec_free(&writer->samples);
     vec_free(&writer->thread_states);
     vec_free(&writer->changed_threads);

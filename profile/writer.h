@@ -17,6 +17,9 @@ MUST_CHECK struct error *writer_flush(struct writer *writer);
 /* Adds the names of the locations, and marks the file finished. */
 MUST_CHECK struct error *writer_finish(struct writer *writer);
 uint64_t writer_size(const struct writer *writer);
+/* No call waits for the reader of a pipe. This much is left for writer_send() or the next flush. */
+size_t writer_backlog(const struct writer *writer);
+MUST_CHECK struct error *writer_send(struct writer *writer);
 
 /* Right after a flush, the profile may drop what the file holds already. This goes with emptying
  * its counts. */

@@ -78,8 +78,10 @@ struct error *launch_run(struct session *session)
     /* Notes come before the command can print, lest they land inside one of its lines. One that
      * cannot run gets only its error. */
     char program[PATH_MAX];
-    if (file_find_program(session->options->command[0], program))
+    if (file_find_program(session->options->command[0], program)) {
+        TRY(recording_try(session));
         session_publish(session);
+    }
     target_release(&session->target);
     /* A signal can stop a traced child on its way to exec. */
     for (bool started = false; !started;) {

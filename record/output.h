@@ -9,7 +9,7 @@ struct output {
     const char *path; /* borrowed */
     struct place place;
     char *temporary; /* its name beside `place`; NULL once it is there, and for a stream */
-    bool committed;
+    bool committed;  /* `path` names it */
 };
 
 /* With a path of "-" it takes standard output, and points that at standard error for the target.
@@ -17,7 +17,10 @@ struct output {
 MUST_CHECK struct error *output_open(struct output *output, const char *path);
 /* Renames an existing regular file to PATH.old, and puts the new one in its place. */
 MUST_CHECK struct error *output_commit(struct output *output);
-/* Whether a committed file has since been renamed or removed. */
-bool output_was_moved(const struct output *output);
+/* For a finished file. If it has been renamed meanwhile, this says so. If it has been removed, this
+ * saves it under a free name, and fails with that name. */
+MUST_CHECK struct error *output_settle(struct output *output, const struct notes *notes);
+/* Whether a signal that ends the recorder is pending. */
+bool output_is_asked_to_stop(void);
 /* Removes a file that was never committed. Safe on a zeroed output. */
 void output_close(struct output *output);

@@ -2,9 +2,11 @@
 #include "record/session_private.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "symbols/symbolize.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/utsname.h>
 
 static void describe_numbers(struct buffer *text, const char *what, const int_vec *numbers)
@@ -85,6 +87,11 @@ struct error *recording_explain(const struct session *session, struct error *err
         error->errnum == EFBIG ? "Raise the limit on file size (ulimit -f)" : "Free some space");
 }
 
+struct error *recording_try(struct session *session)
+{
+    return session->rotation ? NULL : recording_flush(session);
+}
+
 struct error *recording_start(struct session *session)
 {
     TRY(recording_flush(session));
@@ -104,6 +111,29 @@ struct error *recording_flush(struct session *session)
     return session->writer ? recording_explain(session, writer_flush(session->writer)) : NULL;
 }
 
+/* The subject has been let go by now, so a pipe's reader may take its time. A signal that comes
+ * twice, as from `timeout`, costs nothing if the reader is merely slow. */
+static struct error *await_reader(struct session *session)
+{
+    enum { SILENT_MS = 1000, MOMENT_MS = 50 };
+    const char *path = session->output.path;
+    uint64_t tell_at = clock_ns(CLOCK_MONOTONIC) + SILENT_MS * NS_PER_MS;
+    while (writer_backlog(session->writer)) {
+        if (tell_at == UINT64_MAX && output_is_asked_to_stop())
+            return error_new(ERROR_FAILED,
+                             "the reader of %s has not taken the last %s of the recording\n"
+                             "What it has taken can be read.",
+                             path, text_size(writer_backlog(session->writer)).text);
+        if (clock_ns(CLOCK_MONOTONIC) >= tell_at) {
+            note(&session->observer->notes, "waiting for the reader of %s; Ctrl-C gives up", path);
+            tell_at = UINT64_MAX;
+        }
+        poll(&(struct pollfd){session->output.fd, POLLOUT}, 1, MOMENT_MS);
+        TRY(recording_explain(session, writer_send(session->writer)));
+    }
+    return NULL;
+}
+
 struct error *recording_finish(struct session *session)
 {
     session->profile->sources.at[0].finished = true;
@@ -119,11 +149,8 @@ struct error *recording_finish(struct session *session)
     };
     TRY(symbolize(session->profile, &options, &session->observer->notes));
     TRY(recording_explain(session, writer_finish(session->writer)));
-    if (output_was_moved(&session->output))
-        note(&session->observer->notes,
-             "%s was renamed or removed meanwhile, so that name no longer holds this recording",
-             session->output.path);
-    return NULL;
+    TRY(await_reader(session));
+    return output_settle(&session->output, &session->observer->notes);
 }
 
 void recording_close(struct session *session)

@@ -77,6 +77,8 @@ MUST_CHECK struct error *session_loop(struct session *session);
 void session_await_target(struct session *session, const struct error *failure);
 
 MUST_CHECK struct error *recording_open(struct session *session);
+/* Writes the first bytes, so that a command is not run where nothing could be kept. */
+MUST_CHECK struct error *recording_try(struct session *session);
 MUST_CHECK struct error *recording_start(struct session *session);
 MUST_CHECK struct error *recording_add_sample(struct session *session, const struct sample *sample);
 MUST_CHECK struct error *recording_flush(struct session *session);

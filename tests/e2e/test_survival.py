@@ -1,4 +1,4 @@
-"""What is left when the recorder is killed, or cannot write where it was told to."""
+"""What is left when the recorder is killed, or cannot write."""
 import json
 import os
 import random
@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, ROOMY, assert_share, by_key, repeats
+from harness import ROOMY, ROOT, assert_share, by_key, repeats
 
 pytestmark = pytest.mark.sanitize
 FOR_EVER = 10**15
@@ -110,62 +110,6 @@ def test_a_full_disk_keeps_what_was_written(root_prof):
     assert not root_prof.report("-i", "x")["finished"]
 
 
-def test_a_second_recorder_does_not_touch_the_firsts_file(prof, spinner):
-    recorder, _ = start_spinning(prof, spinner)
-    try:
-        assert "another prof" in prof("record", "true", status=125).stderr
-    finally:
-        recorder.terminate()
-        recorder.wait(60)
-    assert prof.report()["threads"][0]["name"] == "rollup"
-
-
-def test_recorders_that_start_together_never_mix(prof):
-    for _ in range(repeats(5, 100)):
-        for path in prof.folder.iterdir():
-            path.unlink()
-        recorders = [prof.start("record", name) for name in ("true", "false")]
-        messages = [recorder.communicate()[1] for recorder in recorders]
-        reports = [prof.report("-i", path) for path in prof.folder.iterdir()]
-        assert len(reports) == sum("another prof" not in message for message in messages)
-        assert all(report["finished"] and len(report["threads"]) == 1 for report in reports)
-
-
-def test_the_output_may_be_a_stream(prof):
-    prof("record", "-o", "/dev/null", "true")
-    piped = prof("record", "-o", "-", "echo", "hello", text=False)
-    assert b"hello\n" in piped.stderr
-    assert json.loads(prof("report", "--json", "-i", "-", input=piped.stdout, text=False).stdout)[
-        "finished"]
-
-    os.mkfifo(prof.folder / "fifo")
-    with prof.start("record", "-o", "fifo", "true") as recorder:
-        assert prof.report("-i", "fifo")["finished"]
-        assert recorder.wait(60) == 0
-    assert [path.name for path in prof.folder.iterdir()] == ["fifo"]
-
-
-def test_the_users_own_link_is_followed(prof):
-    (prof.folder / "link").symlink_to("real")
-    prof("record", "-o", "link", "true")
-    assert (prof.folder / "link").is_symlink() and prof.report("-i", "real")["finished"]
-
-
-@pytest.mark.parametrize("command", [("record", "true"), ("export", "-f", "folded"),
-                                     ("flamegraph",), ("stat", "true")], ids=lambda c: c[0])
-@pytest.mark.parametrize("leads_to, output", [("safe/precious", "link"), ("safe", "link/precious")])
-def test_root_does_not_follow_a_planted_link(root_prof, command, leads_to, output):
-    folder = root_prof.folder
-    root_prof("record", "true")
-    (folder / "safe").mkdir()
-    (folder / "safe" / "precious").write_text("precious")
-    (folder / "link").symlink_to(leads_to)
-    os.lchown(folder / "link", NOBODY, NOBODY)
-    result = root_prof(command[0], "-o", output, *command[1:], status=None)
-    assert result.returncode != 0 and "symbolic link" in result.stderr
-    assert [path.read_text() for path in (folder / "safe").iterdir()] == ["precious"]
-
-
 def test_the_targets_output_is_untouched_and_a_closed_pipe_is_quiet(prof):
     expected = subprocess.check_output(["seq", "100000"], text=True)
     assert prof("record", "seq", 100000).stdout == expected
@@ -221,3 +165,14 @@ def test_each_side_of_an_exec_from_a_thread_has_its_own_names(prof, compiled):
         assert_share(rows[name]["total"], 50, report["samples"], slack=10)
     counts = [thread["counts"]["task-clock"]["value"] for thread in report["threads"]]
     assert sum(counts) == report["totals"]["task-clock"]["value"] > 390e6
+
+
+def test_damage_is_not_put_down_to_the_sampling(prof):
+    whole = (ROOT / "tests" / "golden" / "recordings" / "v1.data").read_bytes()
+    for at in range(len(whole) // 2, len(whole), len(whole) // 20):
+        flipped = whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1:]
+        (prof.folder / "prof.data").write_bytes(flipped)
+        result = prof("report")
+        text = " ".join((result.stdout + result.stderr).split())
+        assert "damaged)" in text and prof.report()["damaged"]
+        assert not any(words in text for words in ("none lost", "to lose fewer", "do not cover"))

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "symbols/elf_private.h"
+#include "symbols/go_table.h"
 
 #include <dwarf.h>
 
@@ -90,6 +91,31 @@ static bool reduce_cfa(Dwarf_Frame *frame, uint64_t address, struct cfi_row *row
     return true;
 }
 
+/* Go's linker makes .debug_frame from the same table, with these same rows. */
+static bool find_go_row(const struct elf_file *file, uint64_t address, struct cfi_row *row)
+{
+    enum { X86_64_SP = 7, ARM64_SP = 31 };
+    const struct go_table table = go_table_of(file);
+    struct go_function function;
+    int32_t size;
+    if (!go_function_around(&table, address, &function) ||
+        !go_frame_size(&table, &function, address, &size))
+        return false;
+    *row = (struct cfi_row){.simple_cfa = true, .frame_pointer.how = CFI_UNCHANGED};
+    if (file->header.e_machine == EM_AARCH64) {
+        row->cfa_register = ARM64_SP;
+        row->cfa_offset = size;
+        row->return_address = (struct cfi_saved){size ? CFI_AT_CFA : CFI_UNCHANGED, -size};
+    } else {
+        row->cfa_register = X86_64_SP;
+        row->cfa_offset = (int64_t)size + 8;
+        row->return_address = (struct cfi_saved){CFI_AT_CFA, -8};
+    }
+    if (function.is_outermost)
+        row->return_address = (struct cfi_saved){CFI_UNDEFINED, 0};
+    return true;
+}
+
 bool cfi_find_row(struct elf_file *file, uint64_t address, unsigned frame_pointer,
                   struct cfi_row *row)
 {
@@ -97,7 +123,7 @@ bool cfi_find_row(struct elf_file *file, uint64_t address, unsigned frame_pointe
     if (!frame)
         frame = debug_frame_at(file, address);
     if (!frame)
-        return false;
+        return find_go_row(file, address, row);
     *row = (struct cfi_row){0};
     int return_column = dwarf_frame_info(frame, NULL, NULL, &row->signal_frame);
     row->simple_cfa = reduce_cfa(frame, address, row);

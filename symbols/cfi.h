@@ -26,7 +26,7 @@ struct cfi_row {
     struct cfi_saved return_address, frame_pointer;
 };
 
-/* From .eh_frame, or else .debug_frame. False if neither covers the address. */
+/* From .eh_frame, .debug_frame or Go's own table. False if none covers the address. */
 bool cfi_find_row(struct elf_file *file, uint64_t address, unsigned frame_pointer,
                   struct cfi_row *row);
 

@@ -1,6 +1,7 @@
 #include "symbols/cfi.h"
 
 #include "symbols/elf_private.h"
+#include "symbols/go_table.h"
 
 static void add(struct cfi_survey *survey, struct cfi_landmark landmark)
 {
@@ -8,7 +9,8 @@ static void add(struct cfi_survey *survey, struct cfi_landmark landmark)
         survey->landmarks[survey->count++] = landmark;
 }
 
-static void add_go_function(struct cfi_survey *survey, const char *name, const GElf_Sym *symbol)
+static void add_go_function(struct cfi_survey *survey, const char *name, uint64_t start,
+                            uint64_t size)
 {
     static const struct {
         const char *name;
@@ -27,12 +29,15 @@ static void add_go_function(struct cfi_survey *survey, const char *name, const G
         {"asyncPreempt", CFI_GO_INTERRUPT},
         {"sigpanic0", CFI_GO_INTERRUPT},
     };
+    if (!starts_with(name, "runtime."))
+        return;
+    name += strlen("runtime.");
     for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
         if (!starts_with(name, known[i].name))
             continue;
         const char *rest = name + strlen(known[i].name);
         if (!*rest || strcmp(rest, ".abi0") == 0)
-            add(survey, (struct cfi_landmark){known[i].kind, symbol->st_value, symbol->st_size});
+            add(survey, (struct cfi_landmark){known[i].kind, start, size});
     }
 }
 
@@ -46,8 +51,18 @@ static void survey_go(struct elf_file *file, struct cfi_survey *survey)
         return;
     for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
         const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-        if (name && starts_with(name, "runtime."))
-            add_go_function(survey, name + strlen("runtime."), &symbol);
+        if (name)
+            add_go_function(survey, name, symbol.st_value, symbol.st_size);
+    }
+}
+
+static void survey_stripped_go(const struct elf_file *file, struct cfi_survey *survey)
+{
+    const struct go_table table = go_table_of(file);
+    struct go_function function;
+    for (uint64_t i = 0; i < table.count; i++) {
+        if (go_function_at(&table, i, &function))
+            add_go_function(survey, function.name, function.start, function.end - function.start);
     }
 }
 
@@ -64,8 +79,10 @@ void cfi_survey(struct elf_file *file, struct cfi_survey *survey)
         if (section && gelf_getshdr(section, &header))
             add(survey, (struct cfi_landmark){CFI_PLT, header.sh_addr, header.sh_size});
     }
-    if (survey->go)
+    if (survey->go && elf_file_section(file, ".symtab"))
         survey_go(file, survey);
+    else if (survey->go)
+        survey_stripped_go(file, survey);
 }
 
 const struct cfi_landmark *cfi_landmark_at(const struct cfi_survey *survey, uint64_t address)

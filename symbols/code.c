@@ -58,6 +58,7 @@ static struct error *load_symbols(struct code *code)
         TRY(add_symbols(code, code->file, ".symtab"));
     if (!code->symbols.symbols.len && code->file) {
         TRY(add_symbols(code, code->file, ".dynsym"));
+        TRY(symtab_add_go(&code->symbols, code->file));
         if (!code->packed_file)
             TRY(unpack_debug_data(&code->search, code->file, &code->packed_file));
         TRY(add_symbols(code, code->packed_file, ".symtab"));

@@ -2,6 +2,7 @@
 
 #include "symbols/demangle.h"
 #include "symbols/elf_private.h"
+#include "symbols/go_table.h"
 
 static bool is_function(Elf *elf, const GElf_Sym *symbol)
 {
@@ -45,6 +46,18 @@ struct error *symtab_add_section(struct symtab *table, const struct elf_file *fi
                          (struct symbol){symbol.st_value, symbol.st_value + symbol.st_size, text,
                                          is_static ? source : NULL, is_static ? unit : 0, local}));
         }
+    }
+    return NULL;
+}
+
+struct error *symtab_add_go(struct symtab *table, const struct elf_file *file)
+{
+    const struct go_table go = go_table_of(file);
+    struct go_function function;
+    for (uint64_t i = 0; i < go.count; i++) {
+        if (go_function_at(&go, i, &function))
+            TRY(vec_push(&table->symbols,
+                         (struct symbol){function.start, function.end, function.name}));
     }
     return NULL;
 }

@@ -23,6 +23,8 @@ struct symtab {
 /* Adds a table of symbols: ".symtab" or ".dynsym". */
 MUST_CHECK struct error *symtab_add_section(struct symtab *table, const struct elf_file *file,
                                             const char *name);
+/* Adds the functions that a Go program lists for its runtime. */
+MUST_CHECK struct error *symtab_add_go(struct symtab *table, const struct elf_file *file);
 /* Comes between adding and finding. */
 MUST_CHECK struct error *symtab_sort(struct symtab *table);
 /* Fills and sorts a table with NAME@plt for each stub of the procedure linkage table. */

@@ -91,6 +91,16 @@ def compiled(public):
 
 
 @pytest.fixture
+def go_built(public):
+    def build(source, *flags):
+        program = Path(tempfile.mkdtemp(dir=public)) / Path(source).stem
+        subprocess.run(["go", "build", *flags, "-o", program, WORKLOADS / source], check=True,
+                       env={**os.environ, "GOCACHE": str(public / "go-cache")})
+        return program
+    return build
+
+
+@pytest.fixture
 def stores(compiled):
     return Workload(compiled, "stores.c")
 

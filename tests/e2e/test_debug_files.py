@@ -231,3 +231,24 @@ def test_random_damage_is_survived(build_dir, compiled, folder):
         (folder / "damaged").write_bytes(image)
         warned += "corrupt" in name_addresses(build_dir, folder / "damaged", addresses)[1]
     assert warned
+
+
+@pytest.mark.sanitize
+def test_stripped_go_is_named_from_its_own_table_however_damaged(build_dir, go_built, folder):
+    program = go_built("stacks/chain.go")
+    run("strip", program, "-o", folder / "stripped")
+    symbols = re.findall(r"^(\w+) \w+ [tT] ([\w.]+?)(?:\.abi0)?$", run("nm", "-S", program), re.M)
+    symbols = {int(at, 16): name for at, name in symbols if name.startswith(("runtime", "main"))}
+    text, _ = name_addresses(build_dir, folder / "stripped", symbols)
+    assert len(symbols) > 500 and [found[0][0] for found in parse_frames(text)] == [
+        *symbols.values()]
+
+    whole = (folder / "stripped").read_bytes()
+    offset, size = sections_of(folder / "stripped")[".gopclntab"]
+    generator = random.Random(1)
+    for _ in range(repeats(20, 1000)):
+        image = bytearray(whole)
+        for reach in (72, *[size] * 2000):  # the header, and all of it
+            image[offset + generator.randrange(reach)] = generator.randrange(256)
+        (folder / "damaged").write_bytes(image)
+        name_addresses(build_dir, folder / "damaged", symbols)

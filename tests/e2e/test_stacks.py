@@ -58,10 +58,9 @@ def test_code_without_tables_is_marked_inferred(prof, compiled):
     assert report["stacks"]["inferred"] > 0.9 * report["samples"]
 
 
-def test_go_has_only_debug_frame(prof, folder):
-    subprocess.run(["go", "build", "-o", folder / "chain", WORKLOADS / "stacks/chain.go"],
-                   check=True, env={**os.environ, "GOCACHE": str(folder / "cache")})
-    assert_all(stacks_of(prof, folder / "chain"),
+@pytest.mark.parametrize("flags", [(), ("-ldflags=-s -w",)], ids=["debug_frame", "stripped"])
+def test_go(prof, go_built, flags):
+    assert_all(stacks_of(prof, go_built("stacks/chain.go", *flags)),
                r"runtime.goexit[^;]*;runtime.main;main.main;main.a;main.b;main.spin", "main.spin$")
 
 

@@ -1,10 +1,9 @@
 """Stacks reach their root, and hold no false frame."""
-import os
 import re
 import subprocess
 
 import pytest
-from harness import ROOMY, WORKLOADS, assert_share, by_key, rooted_share
+from harness import ROOMY, assert_share, by_key, rooted_share
 
 SHAPES = "stacks/shapes.c"
 OPTIMISED = ("-O2", "-g", "-fomit-frame-pointer", "-pthread")

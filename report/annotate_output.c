@@ -80,8 +80,9 @@ static struct error *print_lines(const struct page *page)
 {
     const struct annotated_function *function = page->function;
     if (function->lines.len == 1 && !*function->lines.at[0].file)
-        return screen_paragraph(page->screen, "It has no line information: build it with -g, or "
-                                              "install its debug package.");
+        return screen_paragraph(page->screen,
+                                "It has no line information: build it with -g (Go: without "
+                                "-w), or install its debug package.");
     CLEANUP(table_deinit) struct table table = {0};
     add_cost_columns(&table, page);
     table_column(&table, ALIGN_RIGHT, "Line");

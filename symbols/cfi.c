@@ -2,7 +2,6 @@
 
 #include "base/cursor.h"
 #include "symbols/elf_private.h"
-#include "symbols/go_table.h"
 
 #include <dwarf.h>
 
@@ -95,11 +94,10 @@ static bool reduce_cfa(Dwarf_Frame *frame, uint64_t address, struct cfi_row *row
 static bool find_go_row(const struct elf_file *file, uint64_t address, struct cfi_row *row)
 {
     enum { X86_64_SP = 7, ARM64_SP = 31 };
-    const struct go_table table = go_table_of(file);
     struct go_function function;
     int32_t size;
-    if (!go_function_around(&table, address, &function) ||
-        !go_frame_size(&table, &function, address, &size))
+    if (!go_function_around(&file->go, address, &function) ||
+        !go_frame_size(&file->go, &function, address, &size))
         return false;
     *row = (struct cfi_row){.simple_cfa = true, .frame_pointer.how = CFI_UNCHANGED};
     if (file->header.e_machine == EM_AARCH64) {

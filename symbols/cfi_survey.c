@@ -1,7 +1,6 @@
 #include "symbols/cfi.h"
 
 #include "symbols/elf_private.h"
-#include "symbols/go_table.h"
 
 static void add(struct cfi_survey *survey, struct cfi_landmark landmark)
 {
@@ -16,22 +15,20 @@ static void add_go_function(struct cfi_survey *survey, const char *name, uint64_
         const char *name;
         int kind;
     } known[] = {
-        {"goexit", CFI_GO_ROOT},
-        {"mstart", CFI_GO_ROOT},
-        {"rt0_go", CFI_GO_ROOT},
-        {"mcall", CFI_GO_ROOT}, /* the scheduler, which works for no goroutine */
-        {"systemstack", CFI_GO_SWITCH},
-        {"morestack", CFI_GO_SWITCH},
-        {"asmcgocall", CFI_GO_SWITCH},
-        {"nanotime1", CFI_GO_SWITCH},
-        {"walltime", CFI_GO_SWITCH},
-        {"gogo", CFI_GO_SWITCH},
-        {"asyncPreempt", CFI_GO_INTERRUPT},
-        {"sigpanic0", CFI_GO_INTERRUPT},
+        {"runtime.goexit", CFI_GO_ROOT},
+        {"runtime.mstart", CFI_GO_ROOT},
+        {"runtime.rt0_go", CFI_GO_ROOT},
+        {"runtime.mcall", CFI_GO_ROOT}, /* the scheduler, which works for no goroutine */
+        {"runtime.systemstack", CFI_GO_SWITCH},
+        {"runtime.morestack", CFI_GO_SWITCH},
+        {"runtime.asmcgocall", CFI_GO_SWITCH},
+        {"runtime.nanotime1", CFI_GO_SWITCH},
+        {"runtime.walltime", CFI_GO_SWITCH},
+        {"time.now", CFI_GO_SWITCH},
+        {"runtime.gogo", CFI_GO_SWITCH},
+        {"runtime.asyncPreempt", CFI_GO_INTERRUPT},
+        {"runtime.sigpanic0", CFI_GO_INTERRUPT},
     };
-    if (!starts_with(name, "runtime."))
-        return;
-    name += strlen("runtime.");
     for (size_t i = 0; i < ARRAY_SIZE(known); i++) {
         if (!starts_with(name, known[i].name))
             continue;
@@ -58,10 +55,9 @@ static void survey_go(struct elf_file *file, struct cfi_survey *survey)
 
 static void survey_stripped_go(const struct elf_file *file, struct cfi_survey *survey)
 {
-    const struct go_table table = go_table_of(file);
     struct go_function function;
-    for (uint64_t i = 0; i < table.count; i++) {
-        if (go_function_at(&table, i, &function))
+    for (uint64_t i = 0; i < file->go.count; i++) {
+        if (go_function_at(&file->go, i, &function))
             add_go_function(survey, function.name, function.start, function.end - function.start);
     }
 }

@@ -92,6 +92,7 @@ static struct error *read_headers(struct elf_file *file, bool *is_elf)
     if (!*is_elf)
         return NULL;
     TRY(read_segments(file));
+    file->go = go_table_find(file);
 
     const void *id;
     ssize_t id_size = file->build_id.size ? 0 : dwelf_elf_gnu_build_id(file->elf, &id);

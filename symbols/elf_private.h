@@ -3,6 +3,7 @@
 
 #include "base/cursor.h"
 #include "symbols/elf_file.h"
+#include "symbols/go_table.h"
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
@@ -19,6 +20,7 @@ struct elf_file {
     GElf_Ehdr header;
     VEC(GElf_Phdr) segments; /* the loaded ones */
     GElf_Phdr eh_frame_header;
+    struct go_table go;
 
     /* Opened on first use. */
     struct dwarf_image *debug_frame;

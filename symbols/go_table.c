@@ -7,6 +7,11 @@
 
 enum { ENTRY_SIZE = 8, FRAME_SIZES_AT = 16, OUTERMOST = 1 << 0 };
 
+static bool is_known_version(uint32_t version)
+{
+    return version == SINCE_1_18 || version == SINCE_1_20;
+}
+
 static struct cursor from(struct cursor bytes, uint64_t offset)
 {
     cursor_bytes(&bytes, offset);
@@ -42,11 +47,8 @@ static bool lies_in_text(const struct elf_file *file, const struct go_table *tab
            table->text - text.sh_addr <= text.sh_size - size;
 }
 
-struct go_table go_table_of(const struct elf_file *file)
+static struct go_table read_table(const struct elf_file *file, const struct cursor whole)
 {
-    Elf_Scn *section = elf_file_section(file, ".gopclntab");
-    const struct cursor whole = elf_file_contents(
-        file, section ? section : elf_file_section(file, ".data.rel.ro.gopclntab"));
     struct cursor header = whole;
     uint32_t version = cursor_u32(&header);
     cursor_u16(&header);
@@ -62,9 +64,35 @@ struct go_table go_table_of(const struct elf_file *file)
     table.steps = from(whole, cursor_uint(&header, word));
     table.functions = from(whole, cursor_uint(&header, word));
     /* One more entry holds the end of the last function. */
-    bool sound = (version == SINCE_1_18 || version == SINCE_1_20) && !header.failed &&
+    bool sound = is_known_version(version) && !header.failed &&
                  table.count < cursor_left(&table.functions) / ENTRY_SIZE;
     return sound && lies_in_text(file, &table) ? table : (struct go_table){0};
+}
+
+/* A linker other than Go's own leaves it without a section in a position-independent program. */
+static struct go_table search_data(const struct elf_file *file)
+{
+    enum { ALIGNMENT = 8, MOST_TRIES = 64 };
+    struct cursor data = elf_file_contents(file, elf_file_section(file, ".data.rel.ro"));
+    for (int tries = 0; cursor_left(&data) && tries < MOST_TRIES; cursor_bytes(&data, ALIGNMENT)) {
+        if (!is_known_version(u32_at(data, 0)) || u32_at(data, 4) & 0xffff)
+            continue;
+        tries++;
+        struct go_table table = read_table(file, data);
+        struct go_function first;
+        if (table.count && go_function_at(&table, 0, &first))
+            return table;
+    }
+    return (struct go_table){0};
+}
+
+struct go_table go_table_find(const struct elf_file *file)
+{
+    if (!elf_file_section(file, ".go.buildinfo"))
+        return (struct go_table){0};
+    Elf_Scn *section = elf_file_section(file, ".gopclntab");
+    section = section ? section : elf_file_section(file, ".data.rel.ro.gopclntab");
+    return section ? read_table(file, elf_file_contents(file, section)) : search_data(file);
 }
 
 bool go_function_at(const struct go_table *table, uint64_t index, struct go_function *function)

@@ -19,7 +19,8 @@ struct go_function {
     struct cursor frame_sizes;
 };
 
-struct go_table go_table_of(const struct elf_file *file);
+/* This may search; an elf_file keeps the result. */
+struct go_table go_table_find(const struct elf_file *file);
 /* False if the entry makes no sense. */
 bool go_function_at(const struct go_table *table, uint64_t index, struct go_function *function);
 bool go_function_around(const struct go_table *table, uint64_t address,

@@ -2,7 +2,6 @@
 
 #include "symbols/demangle.h"
 #include "symbols/elf_private.h"
-#include "symbols/go_table.h"
 
 static bool is_function(Elf *elf, const GElf_Sym *symbol)
 {
@@ -52,10 +51,9 @@ struct error *symtab_add_section(struct symtab *table, const struct elf_file *fi
 
 struct error *symtab_add_go(struct symtab *table, const struct elf_file *file)
 {
-    const struct go_table go = go_table_of(file);
     struct go_function function;
-    for (uint64_t i = 0; i < go.count; i++) {
-        if (go_function_at(&go, i, &function))
+    for (uint64_t i = 0; i < file->go.count; i++) {
+        if (go_function_at(&file->go, i, &function))
             TRY(vec_push(&table->symbols,
                          (struct symbol){function.start, function.end, function.name}));
     }

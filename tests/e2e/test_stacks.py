@@ -57,10 +57,20 @@ def test_code_without_tables_is_marked_inferred(prof, compiled):
     assert report["stacks"]["inferred"] > 0.9 * report["samples"]
 
 
-@pytest.mark.parametrize("flags", [(), ("-ldflags=-s -w",)], ids=["debug_frame", "stripped"])
+@pytest.mark.parametrize("flags", [
+    (), ("-ldflags=-s -w",), ("-buildmode=pie", "-ldflags=-s -w -linkmode=external"),
+], ids=["debug_frame", "stripped", "linked by cc"])
 def test_go(prof, go_built, flags):
     assert_all(stacks_of(prof, go_built("stacks/chain.go", *flags)),
                r"runtime.goexit[^;]*;runtime.main;main.main;main.a;main.b;main.spin", "main.spin$")
+
+
+def test_go_reads_the_clock_on_another_stack(prof, go_built):
+    """Each of these stacks needs a live read, so the load decides how many are whole."""
+    stacks = stacks_of(prof, go_built("stacks/chain.go"), "clock", options=ROOMY)
+    true, among = r"runtime.goexit[^;]*;runtime.main;main.main;main.clock;.*", r"now[^;]*;.*gettime"
+    assert_all(stacks, rf"{true}|\[cut\];time.now.*", among)
+    assert share(stacks, true, among) > 0
 
 
 @pytest.mark.sanitize

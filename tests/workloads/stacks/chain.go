@@ -1,4 +1,4 @@
-// Spins three calls below main, or with an argument sorts and allocates in several goroutines.
+// Spins three calls below main, or reads the clock, or sorts and allocates in several goroutines.
 package main
 
 import (
@@ -6,6 +6,7 @@ import (
 	"sort"
 	"strconv"
 	"sync"
+	"time"
 )
 
 //go:noinline
@@ -21,6 +22,12 @@ func b(turns int) int { return spin(turns) + 1 }
 
 //go:noinline
 func a(turns int) int { return b(turns) + 1 }
+
+//go:noinline
+func clock() {
+	for start := time.Now(); time.Now().Sub(start) < time.Second/2; {
+	}
+}
 
 func work(group *sync.WaitGroup) {
 	defer group.Done()
@@ -39,6 +46,10 @@ func work(group *sync.WaitGroup) {
 func main() {
 	if len(os.Args) == 1 {
 		a(400000000)
+		return
+	}
+	if os.Args[1] == "clock" {
+		clock()
 		return
 	}
 	var group sync.WaitGroup

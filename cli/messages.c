@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <poll.h>
+
 /* One write, so that the target's output cannot come between the parts. */
 static void print_message(void *context, const char *text)
 {
@@ -32,4 +34,9 @@ void say_error(struct error *error)
 {
     print_message(NULL, error->message);
     error_destroy(error);
+}
+
+bool stderr_has_room(void)
+{
+    return poll(&(struct pollfd){STDERR_FILENO, POLLOUT}, 1, 0) != 0;
 }

@@ -9,3 +9,5 @@ PRINTF(1, 2) void say(const char *format, ...);
 void say_error(struct error *error);
 
 extern const struct notes stderr_notes;
+/* False while a pipe is full, or a terminal has been stopped. */
+bool stderr_has_room(void);

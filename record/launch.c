@@ -79,7 +79,7 @@ struct error *launch_run(struct session *session)
      * cannot run gets only its error. */
     char program[PATH_MAX];
     if (file_find_program(session->options->command[0], program)) {
-        TRY(recording_try(session));
+        TRY(recording_flush(session)); /* no run is wasted where nothing can be kept */
         session_publish(session);
     }
     target_release(&session->target);

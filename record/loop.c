@@ -26,7 +26,7 @@ struct loop {
     uint64_t suspend_by;
 };
 
-static void give_terminal_back(const struct session *session)
+void session_give_terminal_back(const struct session *session)
 {
     if (session->observer->progress)
         session->observer->progress(session->observer->context, NULL);
@@ -34,7 +34,7 @@ static void give_terminal_back(const struct session *session)
 
 static void suspend(const struct session *session)
 {
-    give_terminal_back(session);
+    session_give_terminal_back(session);
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
@@ -128,7 +128,7 @@ static struct error *tick(struct loop *loop)
         loop->stop_at = loop->now;
     TRY(rotation_collect(session));
     session_publish(session);
-    if (session->observer->progress)
+    if (session->observer->progress && session_may_tell(session))
         session->observer->progress(session->observer->context, session->status);
     if (loop->now < loop->flush_at)
         return NULL;
@@ -261,9 +261,7 @@ struct error *session_loop(struct session *session)
         .forward_at = NEVER,
         .suspend_at = NEVER,
     };
-    struct error *error = run(&loop);
-    give_terminal_back(session);
-    return error;
+    return run(&loop);
 }
 
 /* Returns whether to go on waiting. */

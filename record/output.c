@@ -135,10 +135,16 @@ static struct error *check_replaceable(const struct output *output, const char *
     AUTO_FREE char *name = text_format("%s%s", place->name, suffix);
     TRY_ALLOC(name);
     struct stat folder, file;
+    int errnum = fstatat(place->directory, name, &file, AT_SYMLINK_NOFOLLOW) != 0 ? errno : 0;
+    if (errnum == ENOENT)
+        return NULL;
+    if (errnum || S_ISDIR(file.st_mode))
+        return error_advise(
+            error_errno(errnum ? errnum : EISDIR, "cannot replace %s%s", output->path, suffix),
+            "Name another file with -o.");
     uid_t user = geteuid();
     if (user == 0 || fstat(place->directory, &folder) != 0 || !(folder.st_mode & S_ISVTX) ||
-        folder.st_uid == user || fstatat(place->directory, name, &file, AT_SYMLINK_NOFOLLOW) != 0 ||
-        file.st_uid == user)
+        folder.st_uid == user || file.st_uid == user)
         return NULL;
     return error_new(ERROR_PERMISSION,
                      "cannot replace %s%s, which belongs to user %u\nName another file with -o.",
@@ -167,6 +173,14 @@ struct error *output_open(struct output *output, const char *path)
     return is_locked(present, LOCK_SH) ? refuse_second(output) : NULL;
 }
 
+/* The start of a recording has its time and its command. */
+static uint32_t checksum_of_start(const struct output *output)
+{
+    char start[KIB];
+    ssize_t size = pread(output->fd, start, MIN(output->first_size, sizeof(start)), 0);
+    return checksum(start, (size_t)MAX(size, 0));
+}
+
 struct error *output_commit(struct output *output)
 {
     if (!output->temporary)
@@ -188,6 +202,8 @@ struct error *output_commit(struct output *output)
         return path_error(errno, output->path);
     free(TAKE(output->temporary));
     output->committed = true;
+    output->first_size = (size_t)lseek(output->fd, 0, SEEK_CUR);
+    output->first_checksum = checksum_of_start(output);
     return NULL;
 }
 
@@ -214,6 +230,11 @@ static struct error *rescue(const struct output *output, off_t size)
 
 struct error *output_settle(struct output *output, const struct notes *notes)
 {
+    if (output->committed && checksum_of_start(output) != output->first_checksum)
+        return error_new(ERROR_FAILED,
+                         "another program emptied or overwrote %s meanwhile, so the recording is "
+                         "lost\nName a file that nothing else writes with -o.",
+                         output->path);
     struct stat status;
     if (!output->committed || has_name(output->fd, output->place.directory, output->place.name) ||
         fstat(output->fd, &status) != 0)

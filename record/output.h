@@ -8,8 +8,10 @@ struct output {
     int fd;
     const char *path; /* borrowed */
     struct place place;
-    char *temporary; /* its name beside `place`; NULL once it is there, and for a stream */
-    bool committed;  /* `path` names it */
+    char *temporary;   /* its name beside `place`; NULL once it is there, and for a stream */
+    bool committed;    /* `path` names it */
+    size_t first_size; /* what it held then */
+    uint32_t first_checksum;
 };
 
 /* With a path of "-" it takes standard output, and points that at standard error for the target.
@@ -18,7 +20,7 @@ MUST_CHECK struct error *output_open(struct output *output, const char *path);
 /* Renames an existing regular file to PATH.old, and puts the new one in its place. */
 MUST_CHECK struct error *output_commit(struct output *output);
 /* For a finished file. If it has been renamed meanwhile, this says so. If it has been removed, this
- * saves it under a free name, and fails with that name. */
+ * saves it under a free name, and fails with that name. It fails too if it was overwritten. */
 MUST_CHECK struct error *output_settle(struct output *output, const struct notes *notes);
 /* Whether a signal that ends the recorder is pending. */
 bool output_is_asked_to_stop(void);

@@ -87,11 +87,6 @@ struct error *recording_explain(const struct session *session, struct error *err
         error->errnum == EFBIG ? "Raise the limit on file size (ulimit -f)" : "Free some space");
 }
 
-struct error *recording_try(struct session *session)
-{
-    return session->rotation ? NULL : recording_flush(session);
-}
-
 struct error *recording_start(struct session *session)
 {
     TRY(recording_flush(session));

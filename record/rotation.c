@@ -38,7 +38,7 @@ void rotation_close(struct session *session)
     if (!rotation)
         return;
     finisher_destroy(rotation->finisher);
-    if (!session->writer || !writer_size(session->writer))
+    if (!session->started || !session->writer || !writer_size(session->writer))
         archive_discard(&rotation->archive, &rotation->file);
     archive_file_close(&rotation->file);
     archive_close(&rotation->archive);

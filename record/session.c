@@ -39,10 +39,15 @@ void session_total_losses(struct session *session)
         losses[kind] -= session->earlier_losses[kind];
 }
 
+bool session_may_tell(const struct session *session)
+{
+    return session->stopped || !session->observer->is_ready || session->observer->is_ready();
+}
+
 void session_publish(struct session *session)
 {
     struct profile *profile = session->profile;
-    while (session->remarks_told < profile->remarks.len)
+    while (session->remarks_told < profile->remarks.len && session_may_tell(session))
         session_tell(session,
                      profile_string(profile, profile->remarks.at[session->remarks_told++]));
     session_total_losses(session);
@@ -257,9 +262,12 @@ static struct error *run(struct session *session)
     if (record_has_command(session->options))
         TRY(launch_run(session));
     session_publish(session);
+    session->started = true;
     TRY(recording_start(session));
     TRY(session_loop(session));
     TRY(stop(session));
+    session->stopped = true;
+    session_give_terminal_back(session);
     session_publish(session);
     session_close_events(session);
     TRY(recording_finish(session));
@@ -287,6 +295,7 @@ struct error *record_run(const struct record_options *options,
     session_close_events(&session);
     target_abandon(&session.target);
     error = error_first(error, tracer_release(&session.tracer));
+    session_give_terminal_back(&session);
     status->wrote_file = session.output.committed;
     recording_close(&session);
     session_await_target(&session, error);

@@ -20,6 +20,8 @@ struct record_observer {
     /* Called a few times a second, and with NULL when the terminal must be given back. */
     void (*progress)(void *context, const struct record_status *status);
     void *context;
+    /* Whether it can be told something without waiting. If not, the run goes on first. */
+    bool (*is_ready)(void);
 };
 
 /* Records into an empty profile, which afterwards holds the events and losses; if there is no

@@ -33,6 +33,7 @@ struct session {
     uint64_t paused_since; /* or 0 */
     bool measured;         /* it has been enabled at some time */
     bool terminated;       /* prof has told the command to end */
+    bool started, stopped; /* the command runs, if there is one; the subject has been let go */
 
     struct output output;
     struct writer *writer;     /* NULL if there is no file */
@@ -42,6 +43,9 @@ struct session {
 
 /* The profile's time. */
 uint64_t session_now(const struct session *session);
+/* Not if that could block, while a traced subject depends on prof. */
+bool session_may_tell(const struct session *session);
+void session_give_terminal_back(const struct session *session);
 /* Passes new remarks on, and brings the status and the losses up to date. */
 void session_publish(struct session *session);
 
@@ -77,8 +81,6 @@ MUST_CHECK struct error *session_loop(struct session *session);
 void session_await_target(struct session *session, const struct error *failure);
 
 MUST_CHECK struct error *recording_open(struct session *session);
-/* Writes the first bytes, so that a command is not run where nothing could be kept. */
-MUST_CHECK struct error *recording_try(struct session *session);
 MUST_CHECK struct error *recording_start(struct session *session);
 MUST_CHECK struct error *recording_add_sample(struct session *session, const struct sample *sample);
 MUST_CHECK struct error *recording_flush(struct session *session);

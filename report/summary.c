@@ -52,9 +52,10 @@ static void add_remedies(const struct profile *profile, uint64_t too_deep, uint6
     if (profile_damaged(profile))
         return;
     if (profile->losses[LOSS_SAMPLES])
-        buffer_add_text(out, "; to lose fewer, sample less or use --call-graph dwarf,8192 or fp");
+        buffer_add_text(out,
+                        "; to lose fewer, sample less, raise -m or copy less stack (--call-graph)");
     else if (profile->losses[LOSS_WAIT_STACKS])
-        buffer_add_text(out, "; to lose fewer, use --call-graph dwarf,8192 or fp");
+        buffer_add_text(out, "; to lose fewer, raise -m or copy less stack (--call-graph)");
 }
 
 /* Waits differ so much in length that their number says little. */

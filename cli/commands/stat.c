@@ -112,7 +112,8 @@ static void run_deinit(struct run *run)
 static struct error *count_once(const struct arguments *arguments, const struct notes *notes,
                                 struct run *run)
 {
-    struct record_observer observer = {notes ? *notes : (struct notes){0}};
+    struct record_observer observer = {notes ? *notes : (struct notes){0},
+                                       .is_ready = stderr_has_room};
     TRY(profile_init(&run->profile));
     TRY(record_run(&arguments->record, &observer, &run->profile, &run->status));
     return ledger_init(&run->ledger, &run->profile, NULL);

@@ -49,6 +49,16 @@ def test_a_recording_that_is_removed_meanwhile_is_saved(prof):
     assert prof.report("-i", "kept")["finished"]
 
 
+def test_a_recording_that_is_emptied_meanwhile_is_not_called_written(prof):
+    with prof.start("record", "-q", "--control", "fd:0,1", "sleep", 60,
+                    stdin=subprocess.PIPE) as recorder:
+        print("ping", file=recorder.stdin, flush=True)
+        recorder.stdout.readline()
+        os.truncate(prof.folder / "prof.data", 0)
+        assert "emptied or overwrote" in recorder.communicate("stop\n")[1]
+    assert recorder.returncode == 125
+
+
 def test_a_command_is_not_run_where_nothing_can_be_kept(root_prof, ordinary_prof):
     def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
@@ -56,7 +66,12 @@ def test_a_command_is_not_run_where_nothing_can_be_kept(root_prof, ordinary_prof
     root_prof.folder.chmod(0o1777)
     root_prof("record", "true")
     assert "belongs to user 0" in ordinary_prof("record", "touch", "ran", status=125).stderr
-    assert "ulimit -f" in root_prof("record", "touch", "ran", status=125, preexec_fn=no_room).stderr
+    for options in (), ("--rotate", "1s"):
+        assert "ulimit -f" in root_prof("record", *options, "touch", "ran", status=125,
+                                        preexec_fn=no_room).stderr
+    (root_prof.folder / "prof.data.old").mkdir()
+    assert "Is a directory" in root_prof("record", "touch", "ran", status=125).stderr
+    (root_prof.folder / "prof.data.old").rmdir()
     assert [path.name for path in root_prof.folder.iterdir()] == ["prof.data"]
     assert "too large" in root_prof("script", "-D", "-o", "x", status=1, preexec_fn=no_room).stderr
 
@@ -86,6 +101,18 @@ def test_a_stalled_reader_holds_up_nothing_and_misses_nothing(prof, full_pipe):
         recorder.stderr.read()
     report = prof.report("-i", "taken")
     assert recorder.returncode == 0 and report["finished"] and len(report["threads"]) >= 3
+
+
+def test_notes_wait_for_their_reader_and_the_target_does_not(prof, full_pipe):
+    reader, writer, _ = full_pipe
+    with prof.start("record", "--counts", "trace", "-m", 4, "sh", "-c",
+                    "sleep 0.3; /bin/true; touch done", stderr=writer) as recorder:
+        writer.close()
+        try:
+            wait_until((prof.folder / "done").exists)
+        finally:
+            messages = reader.read()
+    assert recorder.returncode == 0 and b"a larger -m" in messages
 
 
 def test_a_signal_ends_the_wait_for_a_reader(prof, full_pipe):

@@ -119,6 +119,17 @@ static void make_shell(struct dwarf_image *image, const struct elf_file *file)
     }
 }
 
+/* libelf has two views of a section, and which one libdw reads depends on its version. */
+static bool attach(Elf_Scn *section, const struct cursor *bytes)
+{
+    Elf_Data *raw = elf_rawdata(section, NULL), *converted = elf_getdata(section, NULL);
+    if (!raw || !converted)
+        return false;
+    raw->d_buf = converted->d_buf = (void *)bytes->at;
+    raw->d_size = converted->d_size = cursor_left(bytes);
+    return true;
+}
+
 static bool open_image(struct dwarf_image *image, const struct elf_file *file, enum dwarf_use use)
 {
     if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
@@ -131,11 +142,8 @@ static bool open_image(struct dwarf_image *image, const struct elf_file *file, e
     make_shell(image, file);
     image->elf = elf_memory((char *)&image->shell, sizeof(image->shell));
     for (size_t i = 0; i < DWARF_SECTIONS; i++) {
-        Elf_Data *data = elf_getdata(elf_getscn(image->elf, 2 + i), NULL);
-        if (!data)
+        if (!attach(elf_getscn(image->elf, 2 + i), &image->sections[i]))
             return false;
-        data->d_buf = (void *)image->sections[i].at;
-        data->d_size = cursor_left(&image->sections[i]);
     }
     image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     if (image->dwarf)

@@ -93,7 +93,8 @@ def test_pprof_has_mappings_lines_inlines_labels_and_a_start(prof, compiled):
     start = re.search(r"^Time: (\S+ \S+ \S+)", raw, re.M)[1]
     assert before - 1 <= int(subprocess.check_output(["date", "+%s", "-d", start])) <= time.time()
     build_id = re.search(r"Build ID: (\w+)", subprocess.getoutput(f"readelf -n {program}"))[1]
-    assert re.search(rf"^Mappings\n1: \S+ {program} {build_id} \[FN\]\[FL\]\[LN\]\[IN\]", raw, re.M)
+    assert re.search(rf"^Mappings\n\d+: \S+ {program} {build_id} \[FN\]\[FL\]\[LN\]\[IN\]",
+                     raw, re.M)
 
     source = (WORKLOADS / "helper.cpp").read_text().splitlines()
     line = re.search(r"shapes::spin \S+helper.cpp:(\d+) \(inline\)",

@@ -66,7 +66,9 @@ def recording(compiled):
 def varied_recording(compiled):
     """Likewise, with shared libraries, compressed DWARF, C++ names and a signal frame."""
     program = compiled("varied_faults.cpp", "-O2", "-g", "-gz", "-Wl,--as-needed")
-    return ("record", "-e", "page-faults:u", "-c", "1", "-m", "1024", "-o", "small.data", program)
+    # With the loader's, there are about 65 faults. The ring holds 127 even if prof gets no CPU.
+    return ("record", "-e", "page-faults:u", "-c", "1", "-m", "1024", "--call-graph", "dwarf,32768",
+            "-o", "small.data", program)
 
 
 def content(result):

@@ -5,6 +5,8 @@
 #include <perfmon/pfmlib_perf_event.h>
 #include <pthread.h>
 
+enum { ALL_LEVELS = PFM_PLM0 | PFM_PLM3 | PFM_PLMH };
+
 /* It guards the library's own globals. */
 static pthread_mutex_t library_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -42,13 +44,38 @@ static bool names_absent_pmu(const char *name)
     return false;
 }
 
+static bool get_pmu_of_event(int index, pfm_pmu_info_t *pmu)
+{
+    pfm_event_info_t event = {.size = sizeof(event)};
+    return pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS && get_pmu(event.pmu, pmu);
+}
+
 /* LIBPFM_ENCODE_INACTIVE encodes for any CPU, and such a code means something else on this one. */
 static bool is_present(int index)
 {
-    pfm_event_info_t event = {.size = sizeof(event)};
     pfm_pmu_info_t pmu;
-    return pfm_get_event_info(index, PFM_OS_NONE, &event) == PFM_SUCCESS &&
-           get_pmu(event.pmu, &pmu) && pmu.is_present;
+    return get_pmu_of_event(index, &pmu) && pmu.is_present;
+}
+
+/* After 4.13.0, libpfm4 refuses an Arm core's events unless sysfs has the PMU under a name that it
+ * expects, which a VM's "armv8_pmuv3" is not. It still gives the value for PMEVTYPER. */
+static int encode_for_arm_core(const char *name, pfm_perf_encode_arg_t *encoding)
+{
+    uint64_t code;
+    pfm_pmu_encode_arg_t raw = {.codes = &code, .count = 1, .size = sizeof(raw)};
+    int result = pfm_get_os_event_encoding(name, ALL_LEVELS, PFM_OS_NONE, &raw);
+    if (result != PFM_SUCCESS)
+        return result;
+    pfm_pmu_info_t pmu;
+    if (!get_pmu_of_event(raw.idx, &pmu) || pmu.type != PFM_PMU_TYPE_CORE ||
+        !starts_with(pmu.name, "arm_"))
+        return PFM_ERR_NOTSUPP;
+    encoding->idx = raw.idx;
+    encoding->attr->type = PERF_TYPE_RAW;
+    encoding->attr->config = code & 0xffff;
+    encoding->attr->exclude_user = code >> 30 & 1;
+    encoding->attr->exclude_kernel = code >> 31 & 1;
+    return PFM_SUCCESS;
 }
 
 struct vendor_event vendor_parse(const char *name)
@@ -56,8 +83,9 @@ struct vendor_event vendor_parse(const char *name)
     HOLD_LIBRARY;
     struct vendor_event event = {.attr.size = sizeof(event.attr)};
     pfm_perf_encode_arg_t encoding = {.attr = &event.attr, .size = sizeof(encoding)};
-    int result = pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3 | PFM_PLMH,
-                                           PFM_OS_PERF_EVENT_EXT, &encoding);
+    int result = pfm_get_os_event_encoding(name, ALL_LEVELS, PFM_OS_PERF_EVENT_EXT, &encoding);
+    if (result == PFM_ERR_NOTSUPP)
+        result = encode_for_arm_core(name, &encoding);
     if (result == PFM_SUCCESS) {
         event.match = is_present(encoding.idx) ? VENDOR_FOUND : VENDOR_OTHER_CPU;
     } else if (result <= PFM_ERR_FEATCOMB) {

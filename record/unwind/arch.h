@@ -36,6 +36,9 @@ bool arch_after_clone(const struct elf_file *file, uint64_t address);
 bool arch_outermost_call(const struct elf_file *file, uint64_t address);
 /* Whether the function at `start` begins by throwing its return address away. */
 bool arch_clears_lr(const struct elf_file *file, uint64_t start);
+/* Where the function around `address` returns to, if the call before `outer` is its caller's. 0
+ * unless both calls are direct, and the caller has only one such. */
+uint64_t arch_find_lr(struct elf_file *file, uint64_t address, uint64_t outer);
 /* The rule for an instruction of the PLT that starts at `start`. */
 struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t address);
 /* Works a rule out by following the instructions from `address` to a return. */

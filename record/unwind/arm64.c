@@ -106,6 +106,32 @@ static int32_t signed_field(uint32_t word, unsigned low, unsigned bits)
     return field >> (bits - 1) ? field - (1 << bits) : field;
 }
 
+/* 0 unless the instruction is bl. */
+static uint64_t called_from(const struct elf_file *file, uint64_t address)
+{
+    uint32_t word = instruction_at(file, address);
+    return (word & 0xfc000000) == 0x94000000
+               ? address + (uint64_t)(int64_t)signed_field(word, 0, 26) * 4
+               : 0;
+}
+
+uint64_t arch_find_lr(struct elf_file *file, uint64_t address, uint64_t outer)
+{
+    enum { LONGEST_CALLER = 4096 };
+    uint64_t caller = called_from(file, outer - 4), callee, start, found = 0;
+    if (!caller || !cfi_function_start(file, address, &callee))
+        return 0;
+    for (uint64_t at = caller; at < caller + LONGEST_CALLER; at += 4) {
+        if (called_from(file, at) != callee || !cfi_function_start(file, at, &start) ||
+            start != caller)
+            continue;
+        if (found)
+            return 0;
+        found = at + 4;
+    }
+    return found;
+}
+
 /* Offsets are from the first sp; a slot of -1 is none. */
 struct path {
     int32_t sp, fp_slot, lr_slot;

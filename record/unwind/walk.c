@@ -217,6 +217,23 @@ static struct error *search_for_cfa(struct walk *walk, struct rule rule, bool *t
     return NULL;
 }
 
+/* /proc does not give a sleeping thread's lr, and glibc 2.41 sleeps in a function without a frame.
+ * The caller's record is right above, and shows which function the caller is. */
+static struct error *search_for_lr(struct walk *walk, struct rule rule, bool *taken)
+{
+    const struct mapping *mapping = walk->mapping;
+    uint64_t outer, lr = 0;
+    if (mapping->module->file &&
+        stack_bytes_word(&walk->memory.copy, walk->now.sp + (uint64_t)rule.cfa_offset + 8, &outer))
+        lr = arch_find_lr(mapping->module->file, walk->now.ip - mapping->bias,
+                          (outer & host_arch.address_mask) - mapping->bias);
+    *taken = fail(walk, STACK_CUT_BAD_FRAME);
+    if (!lr)
+        return NULL;
+    walk->now.lr = walk->known.at[host_arch.lr] = lr + mapping->bias;
+    return try_guess(walk, rule, false, taken);
+}
+
 static struct error *step(struct walk *walk, struct rule rule, bool *taken)
 {
     struct walker *walker = walk->walker;
@@ -224,6 +241,8 @@ static struct error *step(struct walk *walk, struct rule rule, bool *taken)
         return step_by_guess(walk, rule, taken);
     if (rule.flags & RULE_LOADS && rule.base == host_arch.sp && rule.cfa_offset < 0)
         return search_for_cfa(walk, rule, taken);
+    if (rule.kind == RULE_FROM_SP && !rule.return_offset && !walk->now.lr && !walk->now.returned_to)
+        return search_for_lr(walk, rule, taken);
     if (rule.kind == RULE_SIGNAL) {
         *taken = step_over_signal(walk);
     } else if (rule.kind == RULE_CLONE) {

@@ -15,7 +15,7 @@ CROWD = ",".join(f"{name}:{scope}" for name in ("cycles", "cpu-cycles", "instruc
 
 @pytest.fixture(scope="module", params=["new", "old"])
 def output(request, guest):
-    guest.compile("three.c", "-O0", "-pthread")
+    guest.compile("three_bare.c", "-O0", name="three")
     guest.compile("lives.c", "-O1", "-pthread")
     script = "sysctl -qw kernel.perf_event_paranoid=2" + "".join(f"""
         as_user prof record -q {options} ./three

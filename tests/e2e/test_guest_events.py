@@ -12,7 +12,7 @@ LOOPS = 91_000_000
 
 @pytest.fixture(scope="module", params=["new", "old"])
 def output(request, guest):
-    guest.compile("three.c", "-O0", "-pthread")
+    guest.compile("three_bare.c", "-O0", name="three")
     seven, twelve = ",".join(SEVEN), ",".join(TWELVE)
     return guest.run(f"""
         section "seven notes"; prof record -e {seven} ./three

@@ -18,6 +18,7 @@ struct general_walker {
     struct stack_memory *memory;
     const struct registers *registers;
     const struct mapping *tables; /* whose unwind tables are being read */
+    bool guessed;
 };
 
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
@@ -26,7 +27,7 @@ static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t
     struct general_walker *walker = context;
     const struct mapping *mapping = space_find(walker->mappings, ip);
     struct cfi_table table;
-    /* Any error but UNW_ENOINFO keeps libunwind from guessing. */
+    /* On x86-64, any error but UNW_ENOINFO keeps libunwind from guessing. */
     if (!mapping || !mapping->module->file || !cfi_find_table(mapping->module->file, &table))
         return -UNW_EINVAL;
     walker->tables = mapping;
@@ -96,6 +97,15 @@ static int no_float_register(unw_addr_space_t space, unw_regnum_t number, unw_fp
     return -UNW_EBADREG;
 }
 
+/* On arm64, libunwind 1.8 guesses when a table fails it, and starts by calling this unchecked. */
+static int no_name(unw_addr_space_t space, unw_word_t ip, char *name, size_t size,
+                   unw_word_t *offset, void *context)
+{
+    struct general_walker *walker = context;
+    walker->guessed = true;
+    return -UNW_ENOINFO;
+}
+
 struct error *general_walker_create(struct general_walker **general)
 {
     unw_accessors_t accessors = {
@@ -105,6 +115,7 @@ struct error *general_walker_create(struct general_walker **general)
         .access_mem = access_mem,
         .access_reg = access_reg,
         .access_fpreg = no_float_register,
+        .get_proc_name = no_name,
     };
     AUTO_FREE struct general_walker *walker = calloc(1, sizeof(*walker));
     TRY_ALLOC(walker);
@@ -135,7 +146,8 @@ bool general_step(struct general_walker *general, const address_space *space,
     const struct registers callee = *registers;
     *general = (struct general_walker){general->space, space, memory, &callee};
     unw_cursor_t cursor;
-    if (unw_init_remote(&cursor, general->space, general) != 0 || unw_step(&cursor) <= 0)
+    if (unw_init_remote(&cursor, general->space, general) != 0 || unw_step(&cursor) <= 0 ||
+        general->guessed)
         return false;
     for (unsigned number = 0; number < host_arch.register_count; number++) {
         unw_word_t value;

@@ -4,5 +4,8 @@ foreach(name timed spin replay make_up)
   set_target_properties(bench_${name} PROPERTIES OUTPUT_NAME ${name})
 endforeach()
 target_link_libraries(bench_spin PRIVATE pthread)
+# It is what gets profiled, and ASan may move its large frame off the stack.
+target_compile_options(bench_spin PRIVATE -fno-sanitize=all)
+target_link_options(bench_spin PRIVATE -fno-sanitize=all)
 target_link_libraries(bench_replay PRIVATE prof_record)
 target_link_libraries(bench_make_up PRIVATE prof_profile)

@@ -197,7 +197,10 @@ def test_births_and_execs(root_prof, shapes, launcher, shape, count):
     stacks = stacks_of(root_prof, *launcher, shapes, shape, 5000, count, event="task-clock",
                        options=["-F", 10000, "--call-graph", "dwarf,16384", "-m", "16M"])
     assert not any("[unknown" in stack for stack in stacks)
-    assert share(stacks, r"\[cut\].*") < 3, [s for s in stacks if s.startswith("[cut]")]
+    # In begin_new_exec the old stack is gone before any record says so. How long that lasts is the
+    # kernel's affair: from nothing to 5% of a run.
+    avoidable = r"\[cut\](?!;execve;.*;begin_new_exec).*"
+    assert share(stacks, avoidable) < 2, [s for s in stacks if re.fullmatch(avoidable, s)]
 
 
 def test_32_bit_program_has_right_leaves(prof, compiled):

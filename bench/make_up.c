@@ -1,6 +1,6 @@
 /* make_up SAMPLES THREADS STACKS >FILE: writes a recording of a program that never ran. Its stacks
  * are 20 frames deep. Each sample's thread and stack are drawn evenly, so no cache is of help. */
-#include "profile/writer.h"
+#include "profile/format/writer.h"
 
 enum { DEPTH = 20, FUNCTIONS = 2000, PERIOD = 1001001, START = 1700000000 };
 

@@ -3,10 +3,10 @@
  * each, and has the recorder's own code order, unwind and write them. Only that code is timed.
  * Prints, for each line, its CPU seconds, the mean frames, the share of cut stacks, and the bytes
  * of heap that it ended with. */
-#include "counters/cpus.h"
-#include "profile/writer.h"
-#include "record/pipeline.h"
-#include "record/rings.h"
+#include "events/cpus.h"
+#include "profile/format/writer.h"
+#include "ingest/pipeline.h"
+#include "record/rings/rings.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Where a command's result goes: standard output, or a file. */
 #pragma once
 
-#include "report/table.h"
+#include "report/text/table.h"
 
 struct destination {
     struct screen screen;

@@ -1,7 +1,7 @@
 #include "cli/run_options.h"
 
 #include "base/text.h"
-#include "counters/cpus.h"
+#include "events/cpus.h"
 
 #include <limits.h>
 #include <sys/wait.h>

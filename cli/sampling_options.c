@@ -1,7 +1,7 @@
 #include "cli/sampling_options.h"
 
 #include "base/text.h"
-#include "record/budget.h"
+#include "record/rings/budget.h"
 
 #include <ctype.h>
 

@@ -5,7 +5,7 @@ include(CMakePackageConfigHelpers)
 install(TARGETS prof)
 install(TARGETS libprof_shared libprof_static EXPORT profTargets
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(FILES counters/prof.h TYPE INCLUDE)
+install(FILES libprof/prof.h TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC RENAME copyright)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

@@ -19,7 +19,7 @@ if(NOT SCDOC)
 endif()
 
 set(_made ${CMAKE_CURRENT_BINARY_DIR}/made)
-set(_header ${PROJECT_SOURCE_DIR}/counters/prof.h)
+set(_header ${PROJECT_SOURCE_DIR}/libprof/prof.h)
 file(GLOB texts CONFIGURE_DEPENDS *.scd *.bash)
 add_custom_command(
   OUTPUT made.stamp

@@ -1,8 +1,8 @@
 /* Running processes and threads (-p, -t) and whole CPUs (-a, -C) as a session's subject. */
 #include "record/session_private.h"
 
-#include "counters/cpus.h"
-#include "record/counts/hazards.h"
+#include "events/cpus.h"
+#include "record/target/ptrace_safety.h"
 
 #include <errno.h>
 

@@ -2,7 +2,7 @@
 #include "record/session_private.h"
 
 #include "base/file.h"
-#include "record/counts/hazards.h"
+#include "record/target/ptrace_safety.h"
 
 /* `auto` leaves the kernel engine where that cannot give every thread a row: threads that outlive
  * the run report nothing, and neither does the one that holds the counters. */

@@ -2,10 +2,10 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "counters/cpus.h"
-#include "record/late_losses.h"
-#include "record/sampler.h"
-#include "record/selection.h"
+#include "events/cpus.h"
+#include "record/rings/late_losses.h"
+#include "record/sources/cpu.h"
+#include "record/event_plan.h"
 
 #include <sys/wait.h>
 

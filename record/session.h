@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/options.h"
-#include "record/pipeline.h"
+#include "ingest/pipeline.h"
 
 struct record_status {
     struct sample_totals totals;

@@ -1,15 +1,15 @@
 /* The state that the parts of a session share: set-up, its subject, the loop, and the file. */
 #pragma once
 
-#include "profile/writer.h"
-#include "record/control.h"
-#include "record/counts/counts.h"
-#include "record/hotplug.h"
-#include "record/output.h"
-#include "record/procfs.h"
+#include "profile/format/writer.h"
+#include "record/target/control.h"
+#include "record/sources/counts/counts.h"
+#include "record/sources/counts/hotplug.h"
+#include "record/output/output_file.h"
+#include "record/target/proc_records.h"
 #include "record/session.h"
-#include "record/target.h"
-#include "record/waits/waits.h"
+#include "record/target/target.h"
+#include "record/sources/off_cpu/off_cpu.h"
 
 struct session {
     const struct record_options *options;

@@ -1,10 +1,10 @@
 #include "symbols/symbolize.h"
 
-#include "symbols/cfi.h"
-#include "symbols/code_private.h"
-#include "symbols/draft.h"
-#include "symbols/kernel.h"
-#include "symbols/starving.h"
+#include "symbols/dwarf/cfi.h"
+#include "symbols/object_symbols_private.h"
+#include "symbols/pending_frames.h"
+#include "symbols/kernel/kernel.h"
+#include "symbols/elf/out_of_memory.h"
 
 enum { MAX_LOST_FILES_TOLD = 5 };
 

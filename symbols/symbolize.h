@@ -2,8 +2,8 @@
  * It works once for each location, and takes names only from a file whose identity matches. */
 #pragma once
 
-#include "symbols/elf_file.h"
-#include "symbols/jit.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/jit/perf_map.h"
 
 enum debug_depth {
     DEBUG_NONE, /* function names are enough */

@@ -1,7 +1,7 @@
-#include "report/annotate.h"
+#include "analysis/annotate/annotate.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "cli/load.h"
+#include "analysis/load.h"
 #include "cli/messages.h"
 
 struct arguments {

@@ -1,7 +1,7 @@
-#include "report/diff.h"
+#include "analysis/diff.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "cli/load.h"
+#include "analysis/load.h"
 #include "cli/messages.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 #include "base/json.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "record/checkup.h"
+#include "cli/doctor_checks.h"
 
 static const struct option_spec options[] = {
     {0, "json", NULL, option_flag, 0, "print JSON"},

@@ -1,7 +1,7 @@
-#include "report/flamegraph.h"
+#include "report/flamegraph/flamegraph.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "cli/load.h"
+#include "analysis/load.h"
 #include "cli/messages.h"
 
 struct arguments {

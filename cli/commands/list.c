@@ -3,9 +3,9 @@
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/messages.h"
-#include "counters/catalog.h"
-#include "counters/open.h"
-#include "counters/tracepoint.h"
+#include "events/catalog.h"
+#include "events/open.h"
+#include "events/tracepoint.h"
 
 #include <fnmatch.h>
 

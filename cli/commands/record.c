@@ -4,7 +4,7 @@
 #include "cli/progress.h"
 #include "cli/run_options.h"
 #include "cli/sampling_options.h"
-#include "report/summary.h"
+#include "report/text/summary.h"
 
 struct arguments {
     struct record_options record;

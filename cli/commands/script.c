@@ -1,8 +1,8 @@
-#include "report/script.h"
+#include "report/export/script.h"
 #include "cli/caveats.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "cli/load.h"
+#include "analysis/load.h"
 
 struct arguments {
     struct load_options load;

@@ -1,12 +1,12 @@
-#include "report/stat.h"
+#include "report/text/stat.h"
 
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/run_options.h"
-#include "record/output.h"
-#include "report/ledger_output.h"
-#include "report/series.h"
+#include "record/output/output_file.h"
+#include "report/text/count_output.h"
+#include "analysis/counts/repeated_runs.h"
 
 #include <errno.h>
 #include <fcntl.h>

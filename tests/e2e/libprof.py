@@ -5,7 +5,7 @@ import subprocess
 from harness import ROOT, symbol_address
 
 EXAMPLES = ROOT / "examples" / "library"
-HEADER = ROOT / "counters" / "prof.h"
+HEADER = ROOT / "libprof" / "prof.h"
 # For each example, its printed counts in units of TURNS.
 TURNS_BY_LINE = {
     "thread": [1, 3],

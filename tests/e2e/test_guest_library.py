@@ -16,7 +16,7 @@ SHARED = [BUILD / "libprof.so.1", "-Wl,-rpath,/mnt", "-Wl,--allow-shlib-undefine
 @pytest.fixture(scope="module")
 def programs(guest):
     """Most are static: relocating libpfm4 takes the emulator longer than a whole run."""
-    flags = ["-O1", "-pthread", "-I", ROOT / "counters"]
+    flags = ["-O1", "-pthread", "-I", ROOT / "libprof"]
     for source in [*(EXAMPLES / f"{name}.c" for name in TURNS_BY_LINE), "library_thrift.c"]:
         guest.compile(source, *flags, *(STATIC if source != "library_thrift.c" else SHARED))
     guest.compile(EXAMPLES / "thread.c", *flags, *SHARED, name="shared")

@@ -10,7 +10,7 @@ import pytest
 from harness import ROOT, WORKLOADS, Prof, repeats
 from libprof import EXAMPLES, TURNS_BY_LINE, counts_in, declared_calls, output_of, sink_event
 
-INCLUDE = ["-I", ROOT / "counters"]
+INCLUDE = ["-I", ROOT / "libprof"]
 
 
 @pytest.fixture(scope="session")
@@ -114,7 +114,7 @@ def test_cpp_links_the_static_library_beside_clashing_names(compiled, build_dir,
 
 def test_threads_are_clean_under_thread_sanitizer(folder):
     flags = ["-g", "-fsanitize=thread", "-no-pie", "-pthread", *INCLUDE]
-    sources = [*ROOT.glob("base/*.c"), *ROOT.glob("counters/**/*.c")]
+    sources = [*ROOT.glob("base/*.c"), *ROOT.glob("events/*.c"), *ROOT.glob("libprof/*.c")]
     output_of("cc", "-r", "-fPIC", "-D_GNU_SOURCE", '-DPROF_VERSION=""', "-I", ROOT, *flags[:2],
               *sources, "-o", folder / "prof.o")
     output_of("objcopy", "--wildcard", "--keep-global-symbol=prof_*", folder / "prof.o")

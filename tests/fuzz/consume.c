@@ -1,12 +1,12 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "cli/load.h"
-#include "report/folded.h"
-#include "report/pprof.h"
-#include "report/report.h"
-#include "report/sample_rows.h"
-#include "report/script.h"
-#include "report/speedscope.h"
+#include "analysis/load.h"
+#include "report/export/folded.h"
+#include "report/export/pprof.h"
+#include "report/text/report.h"
+#include "report/export/sample_rows.h"
+#include "report/export/script.h"
+#include "report/export/speedscope.h"
 
 #include <sys/mman.h>
 

@@ -2,7 +2,7 @@
  * returns, and compares both of the unwinder's paths with that at every instruction. It steps
  * between the program's two SIGUSR2s, or with --all from exec to exit, and prints totals as JSON.
  */
-#include "record/unwind/walk.h"
+#include "unwind/walk.h"
 
 #include <elf.h>
 #include <inttypes.h>

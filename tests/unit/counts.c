@@ -1,6 +1,6 @@
 /* Scaling and adding up rows, and meters on a made-up hybrid CPU. */
-#include "record/counts/counts.h"
-#include "record/counts/meter.h"
+#include "record/sources/counts/counts.h"
+#include "record/sources/counts/counter_set.h"
 #include "tests/support/check.h"
 
 #include <sys/mman.h>

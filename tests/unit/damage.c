@@ -1,7 +1,7 @@
 /* A cut or damaged file gives what can be trusted and says so; it never gives anything else. */
-#include "profile/reader.h"
-#include "profile/writer.h"
-#include "report/tally.h"
+#include "profile/format/reader.h"
+#include "profile/format/writer.h"
+#include "analysis/aggregate.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 

@@ -1,4 +1,4 @@
-#include "report/disassemble.h"
+#include "analysis/annotate/disassemble.h"
 #include "tests/support/check.h"
 
 #include <elf.h>

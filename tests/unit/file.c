@@ -1,7 +1,7 @@
 /* What is written comes back. */
-#include "profile/reader.h"
-#include "profile/writer.h"
-#include "report/tally.h"
+#include "profile/format/reader.h"
+#include "profile/format/writer.h"
+#include "analysis/aggregate.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 

@@ -1,5 +1,5 @@
-#include "report/flamegraph.h"
-#include "report/flamegraph_paint.h"
+#include "report/flamegraph/flamegraph.h"
+#include "report/flamegraph/paint.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 

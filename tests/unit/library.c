@@ -1,6 +1,6 @@
 /* libprof's calls on the live kernel. A breakpoint on `watched` gives every count one right value.
  */
-#include "counters/prof.h"
+#include "libprof/prof.h"
 #include "tests/support/check.h"
 
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* libprof's groups, statuses and ratios on made-up machines. */
-#include "counters/lib/result.h"
+#include "libprof/result.h"
 #include "tests/support/check.h"
 
 #include <math.h>

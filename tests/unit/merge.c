@@ -1,9 +1,9 @@
 /* Several recordings in one report. */
-#include "cli/load.h"
-#include "profile/writer.h"
-#include "report/ledger.h"
-#include "report/rows.h"
-#include "report/summary.h"
+#include "analysis/load.h"
+#include "profile/format/writer.h"
+#include "analysis/counts/count_table.h"
+#include "analysis/rows.h"
+#include "report/text/summary.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 

@@ -1,5 +1,5 @@
 /* The ordering of perf.data's records, and its bound on memory. */
-#include "record/perf_data/queue.h"
+#include "ingest/perf_data/queue.h"
 #include "tests/support/check.h"
 
 static struct error *see(void *seen, uint32_t event, const void *bytes, size_t size)

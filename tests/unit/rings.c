@@ -1,7 +1,7 @@
 /* Rings in ordinary memory, and the plan of their sizes. */
-#include "record/rings.h"
-#include "record/budget.h"
-#include "record/order.h"
+#include "record/rings/rings.h"
+#include "record/rings/budget.h"
+#include "record/rings/merge.h"
 #include "tests/support/check.h"
 
 enum { RING_SIZE = 256, CPUS = 256 };

@@ -1,4 +1,4 @@
-#include "report/rows.h"
+#include "analysis/rows.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 

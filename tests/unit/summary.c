@@ -1,4 +1,4 @@
-#include "report/summary.h"
+#include "report/text/summary.h"
 #include "tests/support/check.h"
 
 static void assert_remedy(const struct profile *profile, const char *remedy)

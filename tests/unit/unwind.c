@@ -1,6 +1,6 @@
 /* The unwinder as a pure function, on stacks and rules that are made by hand. */
-#include "record/unwind/unwind.h"
-#include "record/unwind/live.h"
+#include "ingest/sample_frames.h"
+#include "record/target/live_stacks.h"
 #include "tests/support/check.h"
 
 enum { BIAS = 0x400000, SP = 0x7000000, WORDS = 2 * MAX_STACK_DEPTH + 64 };

@@ -1,6 +1,6 @@
 /* Filters, totals and trees on random stacks, against a plain walk over each sample. */
-#include "report/rows.h"
-#include "report/tree.h"
+#include "analysis/rows.h"
+#include "analysis/tree.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 

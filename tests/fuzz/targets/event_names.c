@@ -1,5 +1,5 @@
 /* A list of events, as -e takes it. Nothing is opened. */
-#include "counters/event.h"
+#include "events/event.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,4 +1,4 @@
-#include "profile/folded_reader.h"
+#include "profile/format/folded_reader.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct error *read_folded(struct input *input, struct profile *profile,

@@ -1,6 +1,6 @@
 /* perf-PID.map, and the demangler on the names in it. */
-#include "symbols/demangle.h"
-#include "symbols/jit.h"
+#include "symbols/demangle/demangle.h"
+#include "symbols/jit/perf_map.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* perf.data in either form. No path that it names is opened. */
-#include "record/perf_data/perf_data.h"
+#include "ingest/perf_data/perf_data.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct error *read_perf_data(struct input *input, struct profile *profile,

@@ -1,6 +1,6 @@
 /* prof.data, past its checksums and compression. The input is a run of chunks, each a kind, first
  * item, count and size as varints, and then its payload. */
-#include "profile/decoder.h"
+#include "profile/format/decoder.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct error *read_bare_chunks(struct input *input, struct profile *profile,

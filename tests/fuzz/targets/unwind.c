@@ -1,7 +1,7 @@
 /* Any registers and stack against this program's own C library and vdso. The input is a byte of
  * choices, then 32-bit words: the registers, and the stack, which doubles as the kernel's chain. */
 #include "base/cursor.h"
-#include "record/unwind/walk.h"
+#include "unwind/walk.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <dlfcn.h>

@@ -1,0 +1,16 @@
+prof_folder(prof_ingest prof_cli m ${CMAKE_DL_LIBS})
+
+option(PROF_DISASSEMBLERS "Use Zydis and Capstone in prof annotate, where they are found" ON)
+if(PROF_DISASSEMBLERS)
+  prof_dependency(Zydis Zydis/Disassembler.h libzydis-dev OPTIONAL)
+  prof_dependency(capstone capstone/capstone.h libcapstone-dev OPTIONAL)
+endif()
+if(TARGET dependency::Zydis)
+  target_link_libraries(prof_analysis PRIVATE dependency::Zydis)
+  set_property(SOURCE annotate/disassemble.c APPEND PROPERTY COMPILE_DEFINITIONS HAVE_ZYDIS)
+endif()
+# Capstone is loaded on demand: its relocations would slow the start of every command.
+if(TARGET dependency::capstone)
+  target_include_directories(prof_analysis SYSTEM PRIVATE ${capstone_INCLUDE_DIR})
+  set_property(SOURCE annotate/disassemble.c APPEND PROPERTY COMPILE_DEFINITIONS HAVE_CAPSTONE)
+endif()

@@ -1,0 +1,59 @@
+/* Adds samples up as they stream in, so that all later work is done once for each distinct stack.
+ */
+#pragma once
+
+#include "analysis/filter.h"
+
+struct cost {
+    uint64_t samples, weight;
+    double squares; /* of the weights, for the effective number of samples */
+};
+
+static inline void cost_add(struct cost *sum, const struct cost *cost)
+{
+    sum->samples += cost->samples;
+    sum->weight += cost->weight;
+    sum->squares += cost->squares;
+}
+
+/* In percent. */
+static inline double share_of(uint64_t part, uint64_t whole)
+{
+    return whole ? 100.0 * (double)part / (double)whole : 0;
+}
+
+/* (sum of weights)² / sum of squares: as many equal samples would be worth the same. */
+double cost_effective_samples(const struct cost *cost);
+/* Half of the 95% interval of the share that `weight` has of `whole`, in percentage points. */
+double share_margin(uint64_t weight, const struct cost *whole);
+
+RETURNS_ERROR struct error *weights_overflow(void);
+
+struct tally_entry {
+    uint32_t event, task, stack;
+    uint32_t cpu; /* NO_ID unless by_cpu */
+    struct cost cost;
+};
+
+enum { TALLY_BATCH = 64 };
+
+/* Zeroed but for its choices, it is ready. */
+struct tally {
+    bool by_cpu;
+    bool keep_samples; /* for outputs that show time */
+    bool batched;      /* faster, but the last samples wait for tally_flush */
+    /* With these two, it drops the samples at other times and on other CPUs. */
+    const struct filter *filter;
+    const struct profile *profile;
+
+    VEC(struct cost) dropped; /* by event; may be short */
+    VEC(struct tally_entry) entries;
+    VEC(struct sample) samples;
+    struct index index;
+    struct sample batch[TALLY_BATCH];
+    size_t waiting;
+};
+
+struct sample_sink tally_sink(struct tally *tally);
+MUST_CHECK struct error *tally_flush(struct tally *tally);
+void tally_deinit(struct tally *tally);

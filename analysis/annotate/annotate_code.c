@@ -1,0 +1,200 @@
+/* Lists a function's instructions, and gives each the cost of the spots that lie in it. */
+#include "analysis/annotate/annotate.h"
+#include "analysis/annotate/disassemble.h"
+#include "symbols/object_symbols.h"
+
+#include <inttypes.h>
+
+struct opened_code {
+    bool tried;
+    struct code *code;
+    struct disassembler *disassembler; /* NULL if nothing can be listed */
+};
+
+struct lister {
+    struct annotation *annotation;
+    struct annotated_function *function;
+    struct opened_code *opened;
+    const struct spot *next, *end; /* those of one object, by address */
+    uint64_t listed_to;
+    code_ranges ranges;
+    code_frames frames;
+    struct buffer text;
+};
+
+static void lister_deinit(struct lister *lister)
+{
+    vec_free(&lister->ranges);
+    vec_free(&lister->frames);
+    buffer_deinit(&lister->text);
+}
+
+static struct error *open_code(struct lister *lister, uint32_t object)
+{
+    struct annotation *annotation = lister->annotation;
+    const struct annotate_options *options = annotation->options;
+    TRY(vec_extend(&annotation->codes, annotation->view->profile->objects.len, 0));
+    struct opened_code *opened = lister->opened = &annotation->codes.at[object];
+    if (opened->tried)
+        return NULL;
+    opened->tried = true;
+    struct error *error =
+        code_open(annotation->view->profile, object, options->symbols, NULL, &opened->code);
+    if (!error)
+        error = disassembler_create(code_machine(opened->code), options->intel_syntax,
+                                    &opened->disassembler);
+    if (!error || error->code == ERROR_NO_MEMORY)
+        return error;
+    note(annotation->notes, "showing addresses without instructions: %s", error->message);
+    error_destroy(error);
+    return NULL;
+}
+
+void annotate_close_code(struct annotation *annotation)
+{
+    vec_for_each (opened, &annotation->codes) {
+        disassembler_destroy(opened->disassembler);
+        if (opened->code)
+            code_destroy(opened->code);
+    }
+    vec_free(&annotation->codes);
+}
+
+/* Stores a lasting copy of the lister's text, which it empties. */
+static struct error *keep_text(struct lister *lister, const char **text)
+{
+    uint32_t id;
+    TRY(strings_intern(&lister->annotation->texts, buffer_text(&lister->text), &id));
+    *text = strings_get(&lister->annotation->texts, id);
+    lister->text.len = 0;
+    return buffer_check(&lister->text);
+}
+
+/* Stores NULL for the annotated function itself, and for one without a name. */
+static struct error *name_other(struct lister *lister, const char *linked, const char **name)
+{
+    *name = NULL;
+    if (!linked)
+        return NULL;
+    demangle(linked, lister->annotation->view->options.style, &lister->text);
+    TRY(keep_text(lister, name));
+    if (strcmp(*name, lister->function->routine->name) == 0)
+        *name = NULL;
+    return NULL;
+}
+
+/* Finds the instruction's line, and whether it is part of the annotated function. */
+static struct error *describe(struct lister *lister, struct annotated_instruction *instruction,
+                              bool *belongs)
+{
+    TRY(code_frames_at(lister->opened->code, instruction->address, &lister->frames));
+    const struct code_frame *last = vec_last(&lister->frames);
+    const struct code_frame *first =
+        lister->annotation->view->options.no_inline ? last : lister->frames.at;
+    instruction->file = first->file ? first->file : "";
+    instruction->line = first->line;
+    *belongs = false;
+    for (const struct code_frame *frame = first; frame <= last; frame++) {
+        TRY(name_other(lister, frame->name, &instruction->host));
+        if (frame == first)
+            instruction->inlined = instruction->host;
+        *belongs |= !instruction->host;
+    }
+    return NULL;
+}
+
+static struct error *spell(struct lister *lister, const struct code_range *range,
+                           const struct decoded *decoded, const char **text)
+{
+    buffer_add_text(&lister->text, decoded->text);
+    uint64_t start, target = decoded->target;
+    const char *symbol = target && (target <= range->start || target >= range->end)
+                             ? code_symbol(lister->opened->code, target, &start)
+                             : NULL;
+    if (symbol) {
+        buffer_add_text(&lister->text, " <");
+        demangle(symbol, lister->annotation->view->options.style, &lister->text);
+        buffer_printf(&lister->text, target == start ? ">" : "+0x%" PRIx64 ">", target - start);
+    }
+    return keep_text(lister, text);
+}
+
+/* Lists the spots before `address`, which lie in no decoded instruction. */
+static struct error *list_bare_spots(struct lister *lister, uint64_t address)
+{
+    const struct view *view = lister->annotation->view;
+    for (; lister->next < lister->end && lister->next->location->address < address;
+         lister->next++) {
+        const struct spot *spot = lister->next;
+        uint32_t routine = view->routine_of_function.at[spot->innermost->function];
+        TRY(vec_push(&lister->function->instructions,
+                     (struct annotated_instruction){
+                         spot->location->address, "",
+                         profile_string(view->profile, spot->innermost->file),
+                         spot->innermost->line,
+                         spot->innermost == spot->own ? NULL : view->routines.at[routine].name,
+                         .follows = true, spot->cost}));
+    }
+    return NULL;
+}
+
+static struct error *list_range(struct lister *lister, const struct code_range *range)
+{
+    const uint8_t *bytes =
+        code_bytes(lister->opened->code, range->start, range->end - range->start);
+    if (!bytes)
+        return NULL;
+    TRY(list_bare_spots(lister, range->start));
+    struct decoded decoded;
+    for (uint64_t at = range->start; at < range->end; at += decoded.size) {
+        disassemble(lister->opened->disassembler, bytes + (at - range->start), range->end - at, at,
+                    &decoded);
+        struct annotated_instruction instruction = {at, .follows = at == lister->listed_to};
+        bool belongs;
+        TRY(describe(lister, &instruction, &belongs));
+        for (; lister->next < lister->end && lister->next->location->address < at + decoded.size;
+             lister->next++, belongs = true)
+            split_cost_add(&instruction.cost, &lister->next->cost);
+        if (!belongs)
+            continue;
+        TRY(spell(lister, range, &decoded, &instruction.text));
+        TRY(vec_push(&lister->function->instructions, instruction));
+        lister->listed_to = at + decoded.size;
+    }
+    return NULL;
+}
+
+static struct error *list_object(struct lister *lister)
+{
+    TRY(open_code(lister, lister->next->location->object));
+    lister->ranges.len = 0;
+    for (const struct spot *spot = lister->next; spot < lister->end; spot++) {
+        if (lister->opened->disassembler)
+            TRY(code_add_function(lister->opened->code, spot->location->address, &lister->ranges));
+    }
+    vec_for_each (range, &lister->ranges)
+        TRY(list_range(lister, range));
+    return list_bare_spots(lister, UINT64_MAX);
+}
+
+static int compare_by_address(const void *left, const void *right)
+{
+    const struct location *a = ((const struct spot *)left)->location;
+    const struct location *b = ((const struct spot *)right)->location;
+    return a->object != b->object ? COMPARE(a->object, b->object) : COMPARE(a->address, b->address);
+}
+
+struct error *annotate_instructions(struct annotation *annotation,
+                                    struct annotated_function *function)
+{
+    CLEANUP(lister_deinit) struct lister lister = {annotation, function};
+    vec_sort(&function->spots, compare_by_address);
+    const struct spot *end = function->spots.at + function->spots.len;
+    for (lister.end = function->spots.at; lister.end < end;) {
+        lister.next = lister.end;
+        while (lister.end < end && lister.end->location->object == lister.next->location->object)
+            lister.end++;
+        TRY(list_object(&lister));
+    }
+    return NULL;
+}

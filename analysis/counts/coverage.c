@@ -1,0 +1,122 @@
+#include "analysis/counts/coverage.h"
+
+static const struct {
+    const char *key, *text;
+} causes[GAP_CAUSES] = {
+    {"short_threads", "in threads too short to sample (a higher -F or a lower -c reaches more)"},
+    {"lost", "in samples that were lost (raise -m, or lower -F)"},
+    {"kernel", "in the kernel, which only root or kernel.perf_event_paranoid=1 may sample"},
+    {"throttled", "while the kernel throttled the sampler (lower -F, or raise -c)"},
+    {"other", "where the sampler could not interrupt, as when a VM's host holds the CPU"},
+};
+
+static uint64_t period_of(const struct event *event, const struct view *view, uint64_t counted)
+{
+    if (event->period)
+        return event->period;
+    if ((event->flags & EVENT_CLOCK) && event->frequency)
+        return NS_PER_S / event->frequency;
+    if (!view->total.weight)
+        return counted;
+    /* The mean by weight, since a new thread's first periods are tiny. */
+    return (uint64_t)MIN(view->total.squares / (double)view->total.weight, (double)counted);
+}
+
+/* A thread ends within a period, and what it did since its last sample is in none. That is half a
+ * period on average; a thread of only a few may lose them all, one on each CPU that it visits. */
+static uint64_t short_thread_gap(const struct ledger *ledger, uint32_t event, uint64_t period,
+                                 bool kernel_left_out)
+{
+    enum { FEW_PERIODS = 4 };
+    uint64_t gap = 0;
+    for (size_t i = 0; i < ledger->threads; i++) {
+        const struct ledger_row *row = &ledger->rows.at[ledger->cpus + i];
+        const struct ledger_cell *cell = &row->cells[event];
+        uint64_t own = cell->value - MIN(row->sampled.weight, cell->value);
+        bool measured = ledger_cell_known(cell) && (cell->status == COUNT_EXACT || cell->enabled);
+        if (!measured)
+            gap += period / 2;
+        else if (cell->value / (kernel_left_out ? 1 : FEW_PERIODS) < period)
+            gap += own;
+        else
+            gap += MIN(own, period / 2);
+    }
+    return gap;
+}
+
+static void assign(struct coverage *coverage, enum gap_cause cause, uint64_t most, uint64_t *rest)
+{
+    coverage->gaps[cause] = MIN(most, *rest);
+    *rest -= coverage->gaps[cause];
+}
+
+struct coverage coverage_of(const struct ledger *ledger, const struct view *view)
+{
+    const struct profile *profile = ledger->profile;
+    const struct filter *filter = &view->options.filter;
+    if (view->event == NO_ID || filter_selects_threads(filter) || filter_narrows_samples(filter))
+        return (struct coverage){0};
+    if (profile_damaged(profile)) /* the gap would be put down to the wrong causes */
+        return (struct coverage){0};
+    const struct event *event = &profile->events.at[view->event];
+    const struct ledger_cell *total = &ledger->total.cells[view->event];
+    if (!total->present || total->status > COUNT_ESTIMATED || !total->value)
+        return (struct coverage){0};
+
+    struct coverage coverage = {true, total->status == COUNT_ESTIMATED, total->value,
+                                view->total.weight, period_of(event, view, total->value)};
+    bool kernel = (event->flags & EVENT_USER_SAMPLES) && !(event->flags & EVENT_USER_COUNTS);
+    uint64_t rest = coverage.counted - MIN(coverage.sampled, coverage.counted), lost;
+    if (__builtin_mul_overflow(profile->losses[LOSS_SAMPLES], coverage.period, &lost))
+        lost = UINT64_MAX;
+    assign(&coverage, GAP_LOST, lost, &rest);
+    assign(&coverage, GAP_SHORT_THREADS,
+           short_thread_gap(ledger, view->event, coverage.period, kernel), &rest);
+    assign(&coverage,
+           profile->losses[LOSS_THROTTLES] ? GAP_THROTTLED
+           : kernel                        ? GAP_KERNEL
+                                           : GAP_OTHER,
+           rest, &rest);
+    return coverage;
+}
+
+void coverage_describe(const struct ledger *ledger, const struct view *view, struct buffer *out)
+{
+    enum { CLEAR_SHARE = 5, CLEAR_PERIODS = 3, NAMED_SHARE = 2 };
+    struct coverage coverage = coverage_of(ledger, view);
+    uint64_t gap = coverage.counted - MIN(coverage.sampled, coverage.counted);
+    if (share_of(gap, coverage.counted) < CLEAR_SHARE || gap / CLEAR_PERIODS < coverage.period)
+        return;
+    buffer_printf(out, "The samples do not cover %s%.1f%% of the counted %s",
+                  coverage.estimated ? "~" : "", share_of(gap, coverage.counted),
+                  view_event_name(view));
+    bool by_choice = !(ledger->profile->events.at[view->event].flags & EVENT_NARROWED);
+    const char *separator = ": about";
+    for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++) {
+        double share = share_of(coverage.gaps[cause], coverage.counted);
+        if (share < NAMED_SHARE)
+            continue;
+        buffer_printf(out, "%s %.0f%% %s", separator, share,
+                      cause == GAP_KERNEL && by_choice ? "in the kernel, which :u leaves out"
+                                                       : causes[cause].text);
+        separator = ";";
+    }
+    buffer_add_text(out, ".");
+}
+
+void coverage_json(const struct ledger *ledger, const struct view *view, struct json *json)
+{
+    struct coverage coverage = coverage_of(ledger, view);
+    if (!coverage.known)
+        return;
+    json_begin_object(json, "coverage");
+    json_uint(json, "counted", coverage.counted);
+    json_uint(json, "sampled", coverage.sampled);
+    json_number(json, "uncovered",
+                100 - share_of(MIN(coverage.sampled, coverage.counted), coverage.counted));
+    json_begin_object(json, "causes");
+    for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
+        json_number(json, causes[cause].key, share_of(coverage.gaps[cause], coverage.counted));
+    json_end_object(json);
+    json_end_object(json);
+}

@@ -1,0 +1,24 @@
+/* Samples against counts: how much of the counted cost no sample stands for, and why.
+ *
+ * The gap itself is measured. Its causes are worked out from what the recording knows, so their
+ * shares are approximate. */
+#pragma once
+
+#include "base/json.h"
+#include "analysis/counts/count_table.h"
+
+enum gap_cause { GAP_SHORT_THREADS, GAP_LOST, GAP_KERNEL, GAP_THROTTLED, GAP_OTHER, GAP_CAUSES };
+
+struct coverage {
+    bool known; /* false without a count to compare with, under a filter, or after damage */
+    bool estimated;
+    uint64_t counted, sampled, period;
+    uint64_t gaps[GAP_CAUSES]; /* they add up to the count less the samples, if that is above 0 */
+};
+
+struct coverage coverage_of(const struct ledger *ledger, const struct view *view);
+
+/* Appends a sentence, as raw text, if the samples cover clearly less than the count. */
+void coverage_describe(const struct ledger *ledger, const struct view *view, struct buffer *out);
+/* Adds the key "coverage" to an open object, if it is known. */
+void coverage_json(const struct ledger *ledger, const struct view *view, struct json *json);

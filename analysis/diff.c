@@ -1,0 +1,206 @@
+/* Matches the two sides' events and functions. */
+#include "analysis/diff.h"
+
+#include "analysis/rollup.h"
+
+#include <math.h>
+
+double relative_change(uint64_t old, uint64_t new)
+{
+    if (!old)
+        return new ? INFINITY : 0;
+    return new >= old ? share_of(new - old, old) : -share_of(old - new, old);
+}
+
+static struct error *check_scope(const char *name, const struct event *old, const struct event *new,
+                                 enum event_flag user_only)
+{
+    if ((old->flags ^ new->flags) & user_only)
+        return error_new(ERROR_FAILED,
+                         "%s includes the kernel only in the %s recording, so they cannot be "
+                         "compared\nRecord both with the same privilege, or with -e %s:u.",
+                         name, old->flags & user_only ? "new" : "old", name);
+    return NULL;
+}
+
+static struct error *check_sampled(const struct view *old, const struct view *new)
+{
+    if (old->event == NO_ID || new->event == NO_ID)
+        return NULL;
+    if (strcasecmp(view_event_name(old), view_event_name(new)) != 0)
+        return error_new(ERROR_FAILED,
+                         "the old recording sampled %s and the new one %s, so they cannot be "
+                         "compared\nRecord both with the same -e, or choose with -e an event that "
+                         "both sampled.",
+                         view_event_name(old), view_event_name(new));
+    return check_scope(view_event_name(old), &old->profile->events.at[old->event],
+                       &new->profile->events.at[new->event], EVENT_USER_SAMPLES);
+}
+
+static struct error *make_totals(struct diff *diff)
+{
+    const struct profile *old = diff->views[SIDE_OLD]->profile;
+    const struct profile *new = diff->views[SIDE_NEW]->profile;
+    CLEANUP(ledger_deinit) struct ledger before = {0};
+    CLEANUP(ledger_deinit) struct ledger after = {0};
+    TRY(ledger_init(&before, old, diff->views[SIDE_OLD]));
+    TRY(ledger_init(&after, new, diff->views[SIDE_NEW]));
+    for (uint32_t id = 0; id < new->events.len; id++) {
+        const char *name = profile_string(new, new->events.at[id].name);
+        uint32_t other = find_event(old, name, EVENT_COUNTED);
+        if (other == NO_ID || !(new->events.at[id].flags &EVENT_COUNTED) ||
+            strcasecmp(name, profile_string(old, old->events.at[other].name)) != 0)
+            continue;
+        TRY(check_scope(name, &old->events.at[other], &new->events.at[id], EVENT_USER_COUNTS));
+        TRY(vec_push(&diff->totals,
+                     (struct diff_total){name,
+                                         {&old->events.at[other], &new->events.at[id]},
+                                         {before.total.cells[other], after.total.cells[id]}}));
+    }
+    return NULL;
+}
+
+/* What one side spent under one name; the texts are ids in the diff's names. */
+struct item {
+    uint32_t name, object, file;
+    enum side side;
+    struct cost cost;
+};
+
+typedef VEC(struct item) item_vec;
+
+static uint64_t identity_of(const struct profile *profile, uint32_t id)
+{
+    const struct object *object = &profile->objects.at[id];
+    const char *name = profile_object_name(profile, id);
+    uint64_t build = object->build_id.size
+                         ? hash_bytes(object->build_id.bytes, object->build_id.size)
+                         : hash_mix(object->size, object->modified);
+    return hash_mix(hash_bytes(name, strlen(name)), build);
+}
+
+/* An item for each routine. Code without a name is known by its address, which a rebuild moves, so
+ * that of an object which the other side lacks is taken together. */
+static struct error *name_items(struct diff *diff, enum side side, item_vec *items)
+{
+    const struct view *view = diff->views[side];
+    const struct profile *profile = view->profile, *other = diff->views[!side]->profile;
+    CLEANUP(id_map_deinit) struct id_map shared = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    for (uint32_t id = 0; id < other->objects.len; id++)
+        TRY(id_map_put(&shared, identity_of(other, id), id));
+    TRY(vec_extend(items, view->routines.len, 0));
+    for (size_t id = 0; id < items->len; id++) {
+        items->at[id].side = side;
+        TRY(strings_intern(&diff->names, view->routines.at[id].name, &items->at[id].name));
+        TRY(strings_intern(&diff->names, view->routines.at[id].object, &items->at[id].object));
+    }
+    for (size_t id = 0; id < profile->functions.len; id++) {
+        const struct function *function = &profile->functions.at[id];
+        struct item *item = &items->at[view->routine_of_function.at[id]];
+        if (function->file)
+            TRY(strings_intern(&diff->names, base_name(profile_string(profile, function->file)),
+                               &item->file));
+        if (!(function->flags & FUNCTION_NAMELESS) ||
+            id_map_get(&shared, identity_of(profile, function->object)) != NO_ID)
+            continue;
+        text.len = 0;
+        buffer_printf(&text, "[%s]", profile_object_name(profile, function->object));
+        TRY(strings_intern(&diff->names, buffer_text(&text), &item->name));
+    }
+    return buffer_check(&text);
+}
+
+static struct error *add_items(struct diff *diff, enum side side, item_vec *all,
+                               const struct notes *notes)
+{
+    const struct view *view = diff->views[side];
+    AUTO_VEC item_vec items = {0};
+    CLEANUP(rollup_deinit) struct rollup rollup = {0};
+    TRY(name_items(diff, side, &items));
+    if (diff->parent) {
+        TRY(rollup_init(&rollup, view, diff->parent, notes));
+    } else {
+        vec_for_each (entry, &view->entries)
+            cost_add(&items.at[view->calls.at[entry->call].routine].cost, &entry->cost);
+    }
+    vec_for_each (parent, &rollup.parents) {
+        struct item rest = {.side = side, .cost = parent->cost};
+        if (parent->routine != NO_ID) {
+            items.at[parent->routine].cost = parent->cost;
+            continue;
+        }
+        TRY(strings_intern(&diff->names, parent->name, &rest.name));
+        TRY(vec_push(&items, rest));
+    }
+    vec_for_each (item, &items) {
+        if (item->cost.samples)
+            TRY(vec_push(all, *item));
+    }
+    return NULL;
+}
+
+static int compare_items(const void *left, const void *right)
+{
+    const struct item *a = left, *b = right;
+    if (a->name != b->name)
+        return COMPARE(a->name, b->name);
+    return COMPARE(pair_key(a->object, a->file), pair_key(b->object, b->file));
+}
+
+enum match_level { BY_NAME, BY_OBJECT, BY_FILE };
+
+static bool alike(const struct item *a, const struct item *b, enum match_level level)
+{
+    return a->name == b->name && (level < BY_OBJECT || a->object == b->object) &&
+           (level < BY_FILE || a->file == b->file);
+}
+
+/* Object and file tell only namesakes apart, so a program may be renamed and a function moved. */
+// NOLINTNEXTLINE(misc-no-recursion): three levels deep
+static struct error *match(struct diff *diff, const struct item *first, const struct item *end,
+                           enum match_level level)
+{
+    for (const struct item *next = first; first < end; first = next) {
+        struct diff_row row = {.name = strings_get(&diff->names, first->name)};
+        bool ambiguous = false;
+        for (; next < end && alike(first, next, level); next++) {
+            ambiguous |= row.costs[next->side].samples > 0;
+            cost_add(&row.costs[next->side], &next->cost);
+            if (!row.object || next->side == SIDE_NEW)
+                row.object = strings_get(&diff->names, next->object);
+        }
+        row.file = strings_get(&diff->names, level == BY_FILE ? first->file : 0);
+        TRY(ambiguous && level < BY_FILE ? match(diff, first, next, level + 1)
+                                         : vec_push(&diff->rows, row));
+    }
+    return NULL;
+}
+
+struct error *diff_init(struct diff *diff, const struct view *old, const struct view *new,
+                        const char *parent, const struct notes *notes)
+{
+    *diff = (struct diff){{old, new}, parent};
+    TRY(check_sampled(old, new));
+    TRY(make_totals(diff));
+    if (!old->total.weight || !new->total.weight) {
+        note(notes, "the %s recording has no samples, so functions cannot be compared",
+             old->total.weight ? "new" : "old");
+        return NULL;
+    }
+    AUTO_VEC item_vec items = {0};
+    TRY(vec_reserve(&items, 1));
+    TRY(add_items(diff, SIDE_OLD, &items, NULL));
+    TRY(add_items(diff, SIDE_NEW, &items, notes));
+    vec_sort(&items, compare_items);
+    TRY(match(diff, items.at, items.at + items.len, BY_NAME));
+    diff_judge(diff);
+    return NULL;
+}
+
+void diff_deinit(struct diff *diff)
+{
+    vec_free(&diff->rows);
+    vec_free(&diff->totals);
+    strings_deinit(&diff->names);
+}

@@ -1,0 +1,62 @@
+/* `prof diff`: two views, matched by name. A change is judged by share, since the time of identical
+ * runs can differ by far more than their shares do. */
+#pragma once
+
+#include "analysis/counts/count_table.h"
+#include "report/text/table.h"
+
+enum side { SIDE_OLD, SIDE_NEW, SIDES };
+
+/* In the order of the rows. */
+enum verdict {
+    VERDICT_GREW,
+    VERDICT_SHRANK,
+    VERDICT_DISPLACED, /* its share moved, but only as far as the others' changes explain */
+    VERDICT_NOISE,
+};
+
+struct diff_row {
+    const char *name, *object, *file; /* raw text; the last two may be "" */
+    struct cost costs[SIDES];
+    double change; /* of its share, in percentage points */
+    enum verdict verdict;
+};
+
+/* An event's count over the whole run, or over the chosen threads. */
+struct diff_total {
+    const char *name;
+    const struct event *events[SIDES];
+    struct ledger_cell cells[SIDES];
+};
+
+struct diff {
+    const struct view *views[SIDES];
+    const char *parent;
+    VEC(struct diff_row) rows;
+    VEC(struct diff_total) totals; /* of the events that both sides counted */
+    struct strings names;
+};
+
+/* With a `parent` pattern the rows are the rollup's, and otherwise functions' own costs.
+ * Deinit is safe on a zeroed diff, and after init failed. */
+MUST_CHECK struct error *diff_init(struct diff *diff, const struct view *old,
+                                   const struct view *new, const char *parent,
+                                   const struct notes *notes);
+void diff_deinit(struct diff *diff);
+
+/* Sets each row's change and verdict, and sorts them. Where nothing changed, at most one
+ * comparison in a hundred has a verdict other than noise. */
+void diff_judge(struct diff *diff);
+const char *verdict_name(enum verdict verdict);
+/* In percent of the old value; infinite if that is 0 and the new one is not. */
+double relative_change(uint64_t old, uint64_t new);
+
+struct diff_options {
+    const char *paths[SIDES];
+    double percent_limit; /* negative for the default */
+    bool show_samples;
+};
+
+MUST_CHECK struct error *diff_text(const struct diff *diff, const struct diff_options *options,
+                                   const struct screen *screen);
+void diff_json(const struct diff *diff, const struct diff_options *options, FILE *out);

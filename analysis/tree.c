@@ -1,0 +1,298 @@
+#include "analysis/tree.h"
+
+enum { MOST_NODES = 1 << 21, MOST_STEPS = 1 << 25 };
+
+/* Samples that have come to `node` by way of `call`. */
+struct visit {
+    uint32_t node, call;
+    uint32_t above; /* from the roots: the visit of the call's parent, or NO_ID */
+    struct cost cost;
+};
+
+struct builder {
+    struct tree *tree;
+    const struct view *view;
+    const struct tree_options *options;
+    id_vec name_of_routine, top_of_thread, path;
+    uint32_t cut_name;
+    VEC(struct visit) visits;
+    id_vec visit_of_call;   /* without threads */
+    struct id_map visit_at; /* with them, by top node and call */
+    struct buffer text;
+};
+
+static void builder_deinit(struct builder *builder)
+{
+    vec_free(&builder->name_of_routine);
+    vec_free(&builder->top_of_thread);
+    vec_free(&builder->path);
+    vec_free(&builder->visits);
+    vec_free(&builder->visit_of_call);
+    id_map_deinit(&builder->visit_at);
+    buffer_deinit(&builder->text);
+}
+
+/* Moves `at` down to the child of that name. */
+static struct error *descend(struct tree *tree, uint32_t *at, uint32_t name, enum node_kind kind)
+{
+    uint32_t child = id_map_get(&tree->child_of, pair_key(*at, name));
+    if (child == NO_ID) {
+        child = (uint32_t)tree->nodes.len;
+        TRY(vec_push(&tree->nodes, (struct node){strings_get(&tree->names, name), *at, NO_ID, NO_ID,
+                                                 tree->nodes.at[*at].depth + 1, .kind = kind}));
+        TRY(id_map_put(&tree->child_of, pair_key(*at, name), child));
+    }
+    *at = child;
+    return NULL;
+}
+
+/* Leaves `at` alone for a call that has no node of its own. */
+static struct error *descend_call(struct builder *builder, uint32_t *at, uint32_t id)
+{
+    struct tree *tree = builder->tree;
+    const struct call *call = &builder->view->calls.at[id];
+    if (call->routine == NO_ID)
+        return stack_end_is_cut(call->end) ? descend(tree, at, builder->cut_name, NODE_CUT) : NULL;
+    uint32_t name = builder->name_of_routine.at[call->routine];
+    if (builder->options->fold_recursion &&
+        tree->nodes.at[*at].name == strings_get(&tree->names, name))
+        return NULL;
+    return descend(tree, at, name, NODE_FUNCTION);
+}
+
+static void add_to_node(const struct builder *builder, const struct visit *visit)
+{
+    const struct call *call = &builder->view->calls.at[visit->call];
+    struct node *node = &builder->tree->nodes.at[visit->node];
+    uint64_t weight = visit->cost.weight;
+    cost_add(&node->total, &visit->cost);
+    if (call->routine == NO_ID)
+        return;
+    node->kernel += builder->view->routines.at[call->routine].kernel ? weight : 0;
+    node->inlined += call->inlined ? weight : 0;
+    node->inferred += call->inferred ? weight : 0;
+}
+
+/* The node that an entry's stack starts under: the root, or its thread's. */
+static uint32_t top_of(const struct builder *builder, const struct view_entry *entry)
+{
+    return builder->top_of_thread.at[builder->view->profile->tasks.at[entry->task].thread];
+}
+
+static struct error *add_to_thread(struct builder *builder, const struct view_entry *entry)
+{
+    struct tree *tree = builder->tree;
+    const struct profile *profile = builder->view->profile;
+    uint32_t *known = &builder->top_of_thread.at[profile->tasks.at[entry->task].thread], name;
+    if (!*known) {
+        const struct thread *thread = view_thread_of(builder->view, entry->task);
+        builder->text.len = 0;
+        buffer_add_text(&builder->text, profile_string(profile, thread->name));
+        if (!builder->options->by_thread_name)
+            buffer_printf(&builder->text, "-%u", thread->tid);
+        TRY(strings_intern(&tree->names, buffer_text(&builder->text), &name));
+        TRY(descend(tree, known, name, NODE_THREAD));
+    }
+    cost_add(&tree->nodes.at[*known].total, &entry->cost);
+    return NULL;
+}
+
+static uint32_t find_visit(const struct builder *builder, uint32_t top, uint32_t call)
+{
+    return top ? id_map_get(&builder->visit_at, pair_key(top, call))
+               : builder->visit_of_call.at[call];
+}
+
+static struct error *add_visit(struct builder *builder, uint32_t top, struct visit visit,
+                               uint32_t *id)
+{
+    *id = (uint32_t)builder->visits.len;
+    if (*id > 2 * (size_t)MOST_NODES + builder->view->calls.len)
+        return error_new(ERROR_FAILED, "a tree for each of these threads would be too large\n"
+                                       "Choose some with --tid or --comm, or leave out --threads.");
+    TRY(vec_push(&builder->visits, visit));
+    if (top)
+        return id_map_put(&builder->visit_at, pair_key(top, visit.call), *id);
+    builder->visit_of_call.at[visit.call] = *id;
+    return NULL;
+}
+
+/* Walks up only as far as the first call that an earlier entry has been through. */
+static struct error *add_from_root(struct builder *builder, const struct view_entry *entry)
+{
+    uint32_t top = top_of(builder, entry), above = NO_ID, call = entry->call;
+    if (top && builder->tree->nodes.at[top].total.weight < builder->options->least_weight) {
+        cost_add(&builder->tree->nodes.at[top].self, &entry->cost);
+        return NULL;
+    }
+    id_vec *path = &builder->path;
+    for (; call != NO_ID && (above = find_visit(builder, top, call)) == NO_ID;
+         call = builder->view->calls.at[call].parent)
+        TRY(vec_push(path, call));
+    uint32_t node = above == NO_ID ? top : builder->visits.at[above].node;
+    while (path->len) {
+        call = path->at[--path->len];
+        TRY(descend_call(builder, &node, call));
+        TRY(add_visit(builder, top, (struct visit){node, call, above, {0}}, &above));
+    }
+    cost_add(&builder->visits.at[above].cost, &entry->cost);
+    cost_add(&builder->tree->nodes.at[node].self, &entry->cost);
+    return NULL;
+}
+
+static struct error *build_from_roots(struct builder *builder)
+{
+    vec_for_each (entry, &builder->view->entries)
+        TRY(add_from_root(builder, entry));
+    for (size_t id = builder->visits.len; id-- > 0;) {
+        const struct visit *visit = &builder->visits.at[id];
+        struct visit *above = visit->above == NO_ID ? NULL : &builder->visits.at[visit->above];
+        if (above)
+            cost_add(&above->cost, &visit->cost);
+        if (above ? above->node != visit->node
+                  : stack_end_is_cut(builder->view->calls.at[visit->call].end))
+            add_to_node(builder, visit);
+    }
+    return NULL;
+}
+
+/* For each call, the next one up that has another name. */
+static struct error *skip_recursion(struct builder *builder, id_vec *next)
+{
+    const struct view *view = builder->view;
+    const uint32_t *names = builder->name_of_routine.at;
+    TRY(vec_extend(next, view->calls.len, FILL_NO_ID));
+    for (size_t id = STACK_ROOTS; id < view->calls.len; id++) {
+        uint32_t parent = view->calls.at[id].parent;
+        bool same = builder->options->fold_recursion && parent >= STACK_ROOTS &&
+                    names[view->calls.at[parent].routine] == names[view->calls.at[id].routine];
+        next->at[id] = same ? next->at[parent] : parent;
+    }
+    return NULL;
+}
+
+/* Takes every visit one frame further from its leaf, and drops those that are done. */
+static struct error *climb(struct builder *builder, const id_vec *next, bool last)
+{
+    struct tree *tree = builder->tree;
+    uint32_t deeper;
+    TRY(strings_intern(&tree->names, "[deeper]", &deeper));
+    vec_for_each (visit, &builder->visits) {
+        uint32_t from = visit->node;
+        if (last && visit->call >= STACK_ROOTS) {
+            TRY(descend(tree, &visit->node, deeper, NODE_CUT));
+            visit->call = 0;
+        } else {
+            TRY(descend_call(builder, &visit->node, visit->call));
+        }
+        if (visit->node != from)
+            add_to_node(builder, visit);
+        visit->call = next->at[visit->call];
+    }
+    size_t kept = 0;
+    vec_for_each (visit, &builder->visits) {
+        struct node *node = &tree->nodes.at[visit->node];
+        if (visit->call == NO_ID || node->total.weight < builder->options->least_weight)
+            cost_add(&node->self, &visit->cost);
+        else
+            builder->visits.at[kept++] = *visit;
+    }
+    builder->visits.len = kept;
+    return NULL;
+}
+
+/* Level by level, so that light branches can be left, and a limit cuts all at one depth. */
+static struct error *build_from_leaves(struct builder *builder)
+{
+    AUTO_VEC id_vec next = {0};
+    TRY(skip_recursion(builder, &next));
+    vec_for_each (entry, &builder->view->entries) {
+        uint32_t top = top_of(builder, entry), id = find_visit(builder, top, entry->call);
+        if (id == NO_ID)
+            TRY(add_visit(builder, top, (struct visit){top, entry->call, NO_ID, {0}}, &id));
+        cost_add(&builder->visits.at[id].cost, &entry->cost);
+    }
+    for (size_t steps = 0; builder->visits.len;) {
+        bool last = steps > MOST_STEPS || builder->tree->nodes.len > MOST_NODES;
+        steps += builder->visits.len;
+        TRY(climb(builder, &next, last));
+    }
+    return NULL;
+}
+
+static int compare_names(const void *left, const void *right, void *context)
+{
+    const struct node *nodes = context;
+    return strcmp(nodes[*(const uint32_t *)left].name, nodes[*(const uint32_t *)right].name);
+}
+
+static int compare_weights(const void *left, const void *right, void *context)
+{
+    const struct node *nodes = context;
+    uint64_t a = nodes[*(const uint32_t *)left].total.weight;
+    uint64_t b = nodes[*(const uint32_t *)right].total.weight;
+    return a != b ? COMPARE(b, a) : compare_names(left, right, context);
+}
+
+static struct error *link_children(struct tree *tree, bool by_weight)
+{
+    AUTO_VEC id_vec order = {0};
+    AUTO_VEC id_vec children = {0};
+    TRY(vec_extend(&children, tree->nodes.len, 0));
+    for (uint32_t id = 1; id < tree->nodes.len; id++)
+        children.at[tree->nodes.at[id].parent]++;
+    for (uint32_t id = 1; id < tree->nodes.len; id++) {
+        uint32_t parent = tree->nodes.at[id].parent;
+        if (children.at[parent] == 1)
+            tree->nodes.at[parent].first_child = id;
+        else
+            TRY(vec_push(&order, id));
+    }
+    vec_sort_with(&order, by_weight ? compare_weights : compare_names, tree->nodes.at);
+    for (size_t i = order.len; i-- > 0;) {
+        struct node *node = &tree->nodes.at[order.at[i]], *parent = &tree->nodes.at[node->parent];
+        node->next_sibling = parent->first_child;
+        parent->first_child = order.at[i];
+    }
+    return NULL;
+}
+
+struct error *tree_init(struct tree *tree, const struct view *view,
+                        const struct tree_options *options)
+{
+    *tree = (struct tree){0};
+    CLEANUP(builder_deinit) struct builder builder = {tree, view, .options = options};
+    vec_for_each (routine, &view->routines) {
+        uint32_t name;
+        TRY(strings_intern(&tree->names, routine->name, &name));
+        TRY(vec_push(&builder.name_of_routine, name));
+    }
+    TRY(vec_push(&tree->nodes, (struct node){"all", NO_ID, NO_ID, NO_ID, .total = view->total}));
+    TRY(strings_intern(&tree->names, "[cut]", &builder.cut_name));
+    TRY(vec_extend(&builder.top_of_thread, view->profile->threads.len, 0));
+    TRY(vec_extend(&builder.visit_of_call, view->calls.len, FILL_NO_ID));
+    vec_for_each (entry, &view->entries) {
+        if (options->by_thread)
+            TRY(add_to_thread(&builder, entry));
+    }
+    TRY(options->reverse ? build_from_leaves(&builder) : build_from_roots(&builder));
+    TRY(buffer_check(&builder.text));
+    return link_children(tree, options->by_weight);
+}
+
+void tree_deinit(struct tree *tree)
+{
+    vec_free(&tree->nodes);
+    strings_deinit(&tree->names);
+    id_map_deinit(&tree->child_of);
+}
+
+uint32_t tree_next(const struct tree *tree, uint32_t id, bool descend)
+{
+    const struct node *nodes = tree->nodes.at;
+    if (descend && nodes[id].first_child != NO_ID)
+        return nodes[id].first_child;
+    while (id != NO_ID && nodes[id].next_sibling == NO_ID)
+        id = nodes[id].parent;
+    return id == NO_ID ? NO_ID : nodes[id].next_sibling;
+}

@@ -1,8 +1,0 @@
-/* One event's name, in any of its spellings: NAME[/TERMS/][:MODIFIERS]. */
-#pragma once
-
-#include "counters/pmu.h"
-
-/* Fills a zeroed event, which the caller frees also after a failure. */
-MUST_CHECK struct error *spelling_parse(struct pmus *pmus, const char *text,
-                                        const char *group_modifiers, struct event_spec *event);

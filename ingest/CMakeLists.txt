@@ -1,0 +1,1 @@
+prof_folder(prof_unwind prof_record)

@@ -1,0 +1,117 @@
+#include "ingest/sample_frames.h"
+
+static struct error *push_kernel(struct unwinder *unwinder, uint64_t address)
+{
+    return vec_push(&unwinder->result.frames,
+                    (struct unwound_frame){unwinder->modules->kernel, address});
+}
+
+static struct error *push_user(struct unwinder *unwinder, const address_space *space, uint64_t ip)
+{
+    const struct mapping *mapping = space_find(space, ip);
+    struct unwound_frame frame = {unwinder->modules->unknown, ip};
+    if (mapping)
+        frame = (struct unwound_frame){mapping->module, ip - mapping->bias};
+    return vec_push(&unwinder->result.frames, frame);
+}
+
+/* The words of a sample's chain that follow one PERF_CONTEXT_* marker. */
+static struct chain chain_part(const struct sample_record *sample, uint64_t context)
+{
+    size_t first = 0, end;
+    while (first < sample->chain_length && word_at(sample->chain, first++) != context)
+        continue;
+    for (end = first; end < sample->chain_length; end++) {
+        if (word_at(sample->chain, end) >= (uint64_t)PERF_CONTEXT_MAX)
+            break;
+    }
+    if (end == first)
+        return (struct chain){0};
+    return (struct chain){(const char *)sample->chain + first * sizeof(uint64_t), end - first};
+}
+
+static struct error *push_kernel_frames(struct unwinder *unwinder, const struct record *record)
+{
+    struct chain chain = chain_part(&record->sample, (uint64_t)PERF_CONTEXT_KERNEL);
+    for (size_t i = 0; i < MIN(chain.length, MAX_STACK_DEPTH / 2); i++)
+        TRY(push_kernel(unwinder, word_at(chain.words, i) - (i > 0)));
+    if (!chain.length && (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
+        TRY(push_kernel(unwinder, record->sample.ip));
+    return NULL;
+}
+
+static void load_registers(const struct sample_record *sample, struct registers *registers)
+{
+    size_t word = 0;
+    for (uint64_t mask = sample->register_mask; mask; mask &= mask - 1, word++) {
+        int bit = __builtin_ctzll(mask);
+        if (host_arch.sample_mask >> bit & 1)
+            registers->at[host_arch.from_perf[bit]] = word_at(sample->registers, word);
+    }
+}
+
+/* Another recorder may have asked for some registers only. */
+static bool can_unwind(const struct sample_record *sample)
+{
+    return sample->registers && (host_arch.sample_mask & ~sample->register_mask) == 0;
+}
+
+static struct error *push_unwound(struct unwinder *unwinder, const struct sample_context *context,
+                                  const struct sample_record *sample)
+{
+    struct unwound *out = &unwinder->result;
+    struct user_state state = {context->space, .stack = sample->stack,
+                               .stack_size = sample->stack_size, .reader = context->reader,
+                               .chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER)};
+    load_registers(sample, &state.registers);
+    uint64_t ip = state.registers.at[host_arch.ip];
+    size_t kernel_frames = out->frames.len;
+    /* Late in execve or exit, the registers belong to an image that is gone, with its stack.
+     * Without address randomization, the new image's stack is copied in its place. */
+    out->end = STACK_WHOLE;
+    if (kernel_frames && (!sample->stack_size || context->loading) &&
+        !space_find(context->space, ip))
+        return NULL;
+    out->end = STACK_CUT_ABI;
+    if (sample->abi == PERF_SAMPLE_REGS_ABI_64)
+        TRY(walk_stack(&unwinder->walker, &state, out));
+    return out->frames.len > kernel_frames ? NULL : push_user(unwinder, context->space, ip);
+}
+
+static struct error *push_recorded(struct unwinder *unwinder, const address_space *space,
+                                   const struct sample_record *sample)
+{
+    struct unwound *out = &unwinder->result;
+    struct chain chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER);
+    size_t kernel_frames = out->frames.len;
+    if (chain.length) {
+        TRY(walk_recorded_chain(space, chain, out));
+        if (out->frames.len)
+            return NULL;
+        out->end = STACK_CUT_NO_MAPPING;
+    } else if (!sample->chain_length) {
+        out->end = STACK_CUT_NOT_RECORDED;
+    } else {
+        /* A kernel thread, the idle task and a process that has exited have no user stack. */
+        out->end = kernel_frames && !space->len ? STACK_WHOLE : STACK_CUT_NO_REGISTERS;
+    }
+    return kernel_frames ? NULL : push_user(unwinder, space, sample->ip);
+}
+
+struct error *unwind_sample(struct unwinder *unwinder, const struct sample_context *context,
+                            const struct record *record)
+{
+    const struct sample_record *sample = &record->sample;
+    unwinder->result = (struct unwound){.frames = unwinder->result.frames};
+    unwinder->result.frames.len = 0;
+    TRY(push_kernel_frames(unwinder, record));
+    if (!context->foreign && can_unwind(sample))
+        return push_unwound(unwinder, context, sample);
+    return push_recorded(unwinder, context->space, sample);
+}
+
+void unwinder_deinit(struct unwinder *unwinder)
+{
+    walker_deinit(&unwinder->walker);
+    vec_free(&unwinder->result.frames);
+}

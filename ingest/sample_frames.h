@@ -1,0 +1,24 @@
+/* From a sample to its frames: the kernel's chain, then the user stack. */
+#pragma once
+
+#include "unwind/walk.h"
+
+/* Zeroed but for `modules`, it is ready. */
+struct unwinder {
+    struct modules *modules;
+    struct walker walker;
+    struct unwound result;
+};
+
+struct sample_context {
+    const address_space *space;
+    const struct stack_reader *reader; /* may be NULL */
+    bool foreign;                      /* the registers are another architecture's */
+    bool loading;                      /* the process may still be inside execve */
+};
+
+/* Replaces `result`, which always gets at least one frame. */
+MUST_CHECK struct error *unwind_sample(struct unwinder *unwinder,
+                                       const struct sample_context *context,
+                                       const struct record *record);
+void unwinder_deinit(struct unwinder *unwinder);

@@ -1,0 +1,22 @@
+/* The ratios that are derived from pairs of generic events. */
+#pragma once
+
+#include "events/event.h"
+#include "libprof/prof.h"
+
+enum { METRICS = PROF_DTLB_MISS_RATE + 1 };
+
+struct metric {
+    const char *key, *title;
+    uint32_t type;
+    uint32_t dividend, divisor; /* the events' configs */
+};
+
+extern const struct metric metrics[METRICS];
+
+struct event_pair {
+    size_t dividend, divisor;
+};
+
+/* The first two events that make the metric and count at the same privilege levels. */
+bool metric_find(const struct metric *metric, const event_list *events, struct event_pair *pair);

@@ -1,0 +1,437 @@
+#include "profile/format/decoder.h"
+
+/* One chunk being read. Each decode function reads an item and adds it if it is usable. */
+struct chunk {
+    struct decoder *decoder;
+    struct profile *profile;
+    struct cursor in;
+    bool lost;                                          /* the item refers to one that was lost */
+    uint32_t item;                                      /* its number in the file */
+    uint64_t time, weight, address, location, function; /* of the previous item */
+};
+
+/* A unit of work is roughly what one frame of one stack, or 64 bytes of one name, costs a report.
+ * Real recordings use under 2 units a byte. */
+enum { FREE_WORK = 1 << 20, WORK_PER_BYTE = 32, BYTES_PER_WORK = 64 };
+enum { WORK_PER_LOCATION = 16 }; /* naming it, and giving it a row */
+
+static bool can_afford(const struct decoder *decoder, uint64_t work)
+{
+    return decoder->work + work <= FREE_WORK + decoder->bytes * WORK_PER_BYTE;
+}
+
+static struct error *check_work(const struct decoder *decoder)
+{
+    if (can_afford(decoder, 0))
+        return NULL;
+    return error_new(ERROR_BAD_DATA,
+                     "%s describes far more than a recording of its size can hold\n"
+                     "It was not written by prof; record it again.",
+                     decoder->name);
+}
+
+static void pay_for_string(struct chunk *chunk, uint32_t id)
+{
+    chunk->decoder->work += strlen(profile_string(chunk->profile, id)) / BYTES_PER_WORK;
+}
+
+static bool usable(const struct chunk *chunk)
+{
+    return !chunk->in.failed && !chunk->lost;
+}
+
+static uint32_t get_u32(struct chunk *chunk)
+{
+    return (uint32_t)cursor_bounded(&chunk->in, UINT32_MAX);
+}
+
+static uint64_t get_delta(struct chunk *chunk, uint64_t *previous)
+{
+    return *previous += cursor_delta(&chunk->in);
+}
+
+/* The profile's id for the file's, or NO_ID if its definition was lost. */
+static inline uint32_t translate(struct chunk *chunk, enum chunk_kind kind, uint64_t id)
+{
+    const id_vec *ids = &chunk->decoder->ids[kind];
+    uint32_t translated = id < ids->len ? ids->at[id] : NO_ID;
+    if (translated == NO_ID)
+        chunk->decoder->damaged = true;
+    else if (kind == CHUNK_STRINGS)
+        pay_for_string(chunk, translated);
+    return translated;
+}
+
+static inline uint32_t require(struct chunk *chunk, enum chunk_kind kind, uint64_t id)
+{
+    uint32_t translated = translate(chunk, kind, id);
+    chunk->lost |= translated == NO_ID;
+    return translated;
+}
+
+static inline uint32_t get_id(struct chunk *chunk, enum chunk_kind kind)
+{
+    return require(chunk, kind, cursor_varint(&chunk->in));
+}
+
+static uint32_t get_string(struct chunk *chunk)
+{
+    return get_id(chunk, CHUNK_STRINGS);
+}
+
+/* For text whose loss need not cost the whole item. */
+static uint32_t get_string_or_empty(struct chunk *chunk)
+{
+    uint32_t id = translate(chunk, CHUNK_STRINGS, cursor_varint(&chunk->in));
+    return id == NO_ID ? 0 : id;
+}
+
+static struct error *define(struct chunk *chunk, enum chunk_kind kind, uint32_t id)
+{
+    return vec_push(&chunk->decoder->ids[kind], id);
+}
+
+static struct source *source_of(struct chunk *chunk)
+{
+    return &chunk->profile->sources.at[chunk->decoder->source];
+}
+
+static struct error *decode_string(struct chunk *chunk)
+{
+    const char *text = cursor_string(&chunk->in);
+    if (!usable(chunk))
+        return NULL;
+    uint32_t id;
+    TRY(profile_intern(chunk->profile, text, &id));
+    return define(chunk, CHUNK_STRINGS, id);
+}
+
+static struct error *decode_source(struct chunk *chunk)
+{
+    struct source source = {0};
+    source.command = get_string_or_empty(chunk);
+    source.host = get_string_or_empty(chunk);
+    source.arch = get_string_or_empty(chunk);
+    source.kernel = get_string_or_empty(chunk);
+    source.engine = get_string_or_empty(chunk);
+    source.start = source.end = cursor_varint(&chunk->in);
+    if (chunk->item > 0)
+        cursor_fail(&chunk->in);
+    if (!usable(chunk))
+        return NULL;
+    TRY(vec_push(&chunk->profile->sources, source));
+    chunk->decoder->source = (uint32_t)chunk->profile->sources.len - 1;
+    return NULL;
+}
+
+static struct error *decode_label(struct chunk *chunk)
+{
+    struct label label = {.source = chunk->decoder->source};
+    label.key = get_string(chunk);
+    label.value = get_string(chunk);
+    if (chunk->item >= MAX_LABELS)
+        cursor_fail(&chunk->in);
+    return !usable(chunk) ? NULL : vec_push(&chunk->profile->labels, label);
+}
+
+static struct error *decode_event(struct chunk *chunk)
+{
+    struct event event;
+    event.name = get_string(chunk);
+    event.flags = get_u32(chunk);
+    event.frequency = cursor_varint(&chunk->in);
+    event.period = cursor_varint(&chunk->in);
+    if (chunk->item >= MAX_EVENTS)
+        cursor_fail(&chunk->in);
+    if (!usable(chunk))
+        return NULL;
+    uint32_t id;
+    chunk->decoder->work +=
+        chunk->decoder->ids[CHUNK_THREADS].len + chunk->decoder->next[CHUNK_COUNTS];
+    TRY(profile_add_event(chunk->profile, &event, &id));
+    return define(chunk, CHUNK_EVENTS, id);
+}
+
+static struct error *decode_object(struct chunk *chunk)
+{
+    struct object object = {0};
+    uint32_t kind = get_u32(chunk), id;
+    object.kind = kind < OBJECT_KINDS ? (enum object_kind)kind : OBJECT_UNKNOWN;
+    object.path = get_string(chunk);
+    object.pid = get_u32(chunk);
+    object.size = cursor_varint(&chunk->in);
+    object.modified = cursor_varint(&chunk->in);
+    object.build_id.size = (uint8_t)cursor_bounded(&chunk->in, sizeof(object.build_id.bytes));
+    const void *build_id = cursor_bytes(&chunk->in, object.build_id.size);
+    if (!build_id || !usable(chunk))
+        return NULL;
+    memcpy(object.build_id.bytes, build_id, object.build_id.size);
+    TRY(profile_add_object(chunk->profile, &object, &id));
+    return define(chunk, CHUNK_OBJECTS, id);
+}
+
+static struct error *decode_location(struct chunk *chunk)
+{
+    uint32_t object = get_id(chunk, CHUNK_OBJECTS), id;
+    uint64_t address = get_delta(chunk, &chunk->address);
+    if (!usable(chunk))
+        return NULL;
+    pay_for_string(chunk, chunk->profile->objects.at[object].path);
+    chunk->decoder->work += WORK_PER_LOCATION;
+    TRY(profile_add_location(chunk->profile, object, address, &id));
+    return define(chunk, CHUNK_LOCATIONS, id);
+}
+
+/* A sound file that is read first needs no table, which saves a cache miss for each sample. */
+static inline uint32_t translate_stack(struct chunk *chunk, uint64_t id)
+{
+    if (id < (uint64_t)STACK_ROOTS + chunk->decoder->same_stacks)
+        return (uint32_t)id;
+    uint32_t stack = translate(chunk, CHUNK_STACKS, id - STACK_ROOTS);
+    return stack == NO_ID ? STACK_CUT_DAMAGED : stack;
+}
+
+/* Frames below one that was lost are kept, as a stack that is cut there. */
+static struct error *decode_stack(struct chunk *chunk)
+{
+    uint64_t link = cursor_varint(&chunk->in), location_number = get_delta(chunk, &chunk->location);
+    uint32_t parent = translate_stack(chunk, (uint64_t)chunk->item + STACK_ROOTS - (link >> 1));
+    uint32_t location = require(chunk, CHUNK_LOCATIONS, location_number), id;
+    if (chunk->profile->stacks.at[parent].depth >= MAX_STACK_DEPTH)
+        cursor_fail(&chunk->in);
+    if (!usable(chunk))
+        return NULL;
+    id_vec *uses = &chunk->decoder->uses_of_location;
+    TRY(vec_extend(uses, location_number + 1, 0));
+    uses->at[location_number]++;
+    TRY(profile_add_stack(chunk->profile, parent, location, link & 1, &id));
+    if (chunk->item == chunk->decoder->same_stacks && id - STACK_ROOTS == chunk->item)
+        chunk->decoder->same_stacks++;
+    return define(chunk, CHUNK_STACKS, id);
+}
+
+static struct error *decode_thread(struct chunk *chunk)
+{
+    struct thread thread = {.host = source_of(chunk)->host};
+    thread.pid = get_u32(chunk);
+    thread.tid = get_u32(chunk);
+    thread.start = get_delta(chunk, &chunk->time);
+    if (!usable(chunk))
+        return NULL;
+    uint32_t id;
+    chunk->decoder->work +=
+        chunk->decoder->ids[CHUNK_EVENTS].len; /* its row in the table of counts */
+    TRY(profile_add_thread(chunk->profile, &thread, &id));
+    return define(chunk, CHUNK_THREADS, id);
+}
+
+static struct error *decode_thread_state(struct chunk *chunk)
+{
+    uint32_t id = get_id(chunk, CHUNK_THREADS), name = get_string_or_empty(chunk);
+    uint64_t life = cursor_varint(&chunk->in);
+    if (!usable(chunk))
+        return NULL;
+    struct thread *thread = &chunk->profile->threads.at[id];
+    thread->name = name;
+    if (life)
+        thread->end = thread->start + life - 1;
+    return NULL;
+}
+
+static struct error *decode_task(struct chunk *chunk)
+{
+    struct task task = {.source = chunk->decoder->source};
+    task.thread = get_id(chunk, CHUNK_THREADS);
+    task.name = get_string_or_empty(chunk);
+    if (!usable(chunk))
+        return NULL;
+    uint32_t id;
+    TRY(profile_add_task(chunk->profile, &task, &id));
+    return define(chunk, CHUNK_TASKS, id);
+}
+
+static struct error *decode_sample(struct chunk *chunk)
+{
+    struct sample sample;
+    sample.event = get_id(chunk, CHUNK_EVENTS);
+    sample.task = get_id(chunk, CHUNK_TASKS);
+    sample.cpu = get_u32(chunk) - 1;
+    sample.weight = get_delta(chunk, &chunk->weight);
+    sample.time = get_delta(chunk, &chunk->time) * NS_PER_US;
+    sample.stack = translate_stack(chunk, cursor_varint(&chunk->in));
+    if (__builtin_add_overflow(chunk->decoder->weight, sample.weight, &chunk->decoder->weight))
+        cursor_fail(&chunk->in);
+    if (!usable(chunk)) {
+        chunk->profile->losses[LOSS_SAMPLES]++;
+        return NULL;
+    }
+    struct source *source = source_of(chunk);
+    source->end = MAX(source->end, sample.time);
+    return chunk->decoder->sink->add(chunk->decoder->sink->context, &sample);
+}
+
+static struct error *decode_count(struct chunk *chunk)
+{
+    struct count count;
+    count.owner = (enum count_owner)cursor_bounded(&chunk->in, COUNT_OWNERS - 1);
+    count.id = count.owner == COUNT_OF_THREAD ? get_id(chunk, CHUNK_THREADS) : get_u32(chunk);
+    count.event = get_id(chunk, CHUNK_EVENTS);
+    count.status = (enum count_status)cursor_bounded(&chunk->in, COUNT_UNAVAILABLE);
+    count.from = get_delta(chunk, &chunk->time);
+    count.to = count.from + cursor_varint(&chunk->in);
+    count.value = cursor_varint(&chunk->in);
+    count.enabled = cursor_varint(&chunk->in);
+    count.running = count.enabled + cursor_delta(&chunk->in);
+    if (count.owner != COUNT_OF_THREAD)
+        chunk->decoder->work += chunk->decoder->ids[CHUNK_EVENTS].len / 8;
+    return !usable(chunk) ? NULL : vec_push(&chunk->profile->counts, count);
+}
+
+static struct error *decode_loss(struct chunk *chunk)
+{
+    uint64_t kind = cursor_varint(&chunk->in), amount = cursor_varint(&chunk->in);
+    if (kind < LOSS_KINDS)
+        chunk->profile->losses[kind] += amount;
+    return NULL;
+}
+
+static struct error *decode_remark(struct chunk *chunk)
+{
+    uint32_t text = get_string(chunk);
+    if (!usable(chunk) || MAX(chunk->item, chunk->profile->remarks.len) >= MAX_REMARKS)
+        return NULL;
+    return profile_add_remark(chunk->profile, "%s", profile_string(chunk->profile, text));
+}
+
+static struct error *decode_function(struct chunk *chunk)
+{
+    struct function function;
+    function.name = require(chunk, CHUNK_STRINGS, get_delta(chunk, &chunk->function));
+    function.object = get_id(chunk, CHUNK_OBJECTS);
+    function.file = get_string(chunk);
+    function.flags = get_u32(chunk);
+    if (!usable(chunk))
+        return NULL;
+    uint32_t id;
+    pay_for_string(chunk, chunk->profile->objects.at[function.object].path);
+    TRY(profile_add_function(chunk->profile, &function, &id));
+    return define(chunk, CHUNK_FUNCTIONS, id);
+}
+
+static struct error *decode_names(struct chunk *chunk)
+{
+    struct frame frames[MAX_INLINE_DEPTH];
+    uint32_t location = require(chunk, CHUNK_LOCATIONS, chunk->item);
+    enum naming naming = (enum naming)cursor_bounded(&chunk->in, NAMING_DEBUG);
+    size_t count = cursor_bounded(&chunk->in, MAX_INLINE_DEPTH);
+    for (size_t i = 0; i < count; i++) {
+        frames[i].function = require(chunk, CHUNK_FUNCTIONS, get_delta(chunk, &chunk->function));
+        frames[i].file = get_string(chunk);
+        frames[i].line = get_u32(chunk);
+    }
+    if (!usable(chunk) || !count || naming <= chunk->profile->locations.at[location].naming)
+        return NULL;
+    struct decoder *decoder = chunk->decoder;
+    const id_vec *uses = &decoder->uses_of_location;
+    uint64_t work = (count - 1) * (chunk->item < uses->len ? uses->at[chunk->item] : 0);
+    if (!can_afford(decoder, work + FREE_WORK / 4)) {
+        decoder->dropped_inlines |= count > 1;
+        return profile_name_location(chunk->profile, location, naming, &frames[count - 1], 1);
+    }
+    decoder->work += work;
+    return profile_name_location(chunk->profile, location, naming, frames, count);
+}
+
+static struct error *decode_end(struct chunk *chunk)
+{
+    uint64_t end = cursor_varint(&chunk->in);
+    if (cursor_varint(&chunk->in) != chunk->decoder->chunks)
+        chunk->decoder->damaged = true;
+    if (!usable(chunk))
+        return NULL;
+    source_of(chunk)->end = MAX(end, source_of(chunk)->start);
+    chunk->decoder->ended = true;
+    return NULL;
+}
+
+static const struct {
+    struct error *(*decode)(struct chunk *chunk);
+    bool defines_ids;
+} kinds[CHUNK_KINDS] = {
+    [CHUNK_STRINGS] = {decode_string, true},
+    [CHUNK_SOURCE] = {decode_source, false},
+    [CHUNK_LABELS] = {decode_label, false},
+    [CHUNK_EVENTS] = {decode_event, true},
+    [CHUNK_OBJECTS] = {decode_object, true},
+    [CHUNK_LOCATIONS] = {decode_location, true},
+    [CHUNK_STACKS] = {decode_stack, true},
+    [CHUNK_THREADS] = {decode_thread, true},
+    [CHUNK_THREAD_STATES] = {decode_thread_state, false},
+    [CHUNK_TASKS] = {decode_task, true},
+    [CHUNK_SAMPLES] = {decode_sample, false},
+    [CHUNK_COUNTS] = {decode_count, false},
+    [CHUNK_LOSSES] = {decode_loss, false},
+    [CHUNK_REMARKS] = {decode_remark, false},
+    [CHUNK_FUNCTIONS] = {decode_function, true},
+    [CHUNK_NAMES] = {decode_names, false},
+    [CHUNK_END] = {decode_end, false},
+};
+
+static bool can_follow(const struct decoder *decoder, const struct chunk_header *header)
+{
+    uint32_t kind = header->kind;
+    bool in_place = decoder->source != NO_ID ? kind != CHUNK_SOURCE
+                                             : kind == CHUNK_STRINGS || kind == CHUNK_SOURCE;
+    return in_place && !decoder->ended && header->first >= decoder->next[kind] &&
+           header->count <= NO_ID - header->first;
+}
+
+/* Makes the next item's number `item`. Those before it that never came are lost. */
+static struct error *skip_to(struct decoder *decoder, enum chunk_kind kind, uint32_t item)
+{
+    id_vec *ids = &decoder->ids[kind];
+    if (!kinds[kind].defines_ids || item <= ids->len)
+        return NULL;
+    decoder->work += (item - ids->len) / 4;
+    TRY(check_work(decoder));
+    return vec_extend(ids, item, FILL_NO_ID);
+}
+
+static struct error *decode_items(struct decoder *decoder, const struct chunk_header *header,
+                                  struct cursor payload)
+{
+    enum chunk_kind kind = header->kind;
+    uint32_t gap = header->first - decoder->next[kind];
+    if (kind == CHUNK_SAMPLES)
+        decoder->profile->losses[LOSS_SAMPLES] += gap;
+    struct chunk chunk = {decoder, decoder->profile, payload, .item = header->first};
+    for (; chunk.item - header->first < header->count && !chunk.in.failed; chunk.item++) {
+        chunk.lost = false;
+        TRY(skip_to(decoder, kind, chunk.item));
+        TRY(kinds[kind].decode(&chunk));
+        TRY(check_work(decoder));
+    }
+    decoder->next[kind] = chunk.item;
+    decoder->damaged |= gap || chunk.in.failed || cursor_left(&chunk.in);
+    return NULL;
+}
+
+struct error *decoder_add(struct decoder *decoder, const struct chunk_header *header,
+                          struct cursor payload)
+{
+    if (header->kind < CHUNK_KINDS && kinds[header->kind].decode) {
+        if (can_follow(decoder, header))
+            TRY(decode_items(decoder, header, payload));
+        else
+            decoder->damaged = true;
+    }
+    decoder->chunks++;
+    return NULL;
+}
+
+void decoder_deinit(struct decoder *decoder)
+{
+    for (size_t kind = 0; kind < CHUNK_KINDS; kind++)
+        vec_free(&decoder->ids[kind]);
+    vec_free(&decoder->uses_of_location);
+}

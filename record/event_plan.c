@@ -1,0 +1,345 @@
+#include "record/event_plan.h"
+
+#include "base/file.h"
+#include "events/open.h"
+
+#include <inttypes.h>
+
+struct selection {
+    const struct machine *machine;
+    const struct record_options *options;
+    event_list *events;
+    struct profile *profile;
+    uint32_t main; /* sampled at the rate of the options; NO_ID if none is */
+};
+
+static bool has_rate(const struct event_spec *spec)
+{
+    return spec->period || spec->frequency;
+}
+
+static bool is_sampled(const struct selection *selection, const struct event_spec *spec)
+{
+    return !selection->options->sampling.off &&
+           (has_rate(spec) || (size_t)(spec - selection->events->at) == selection->main);
+}
+
+static struct error *probe_all(const struct selection *selection)
+{
+    vec_for_each (event, selection->events) {
+        if (event->whole_cpu && !record_watches_cpus(selection->options))
+            event->unavailable = "it belongs to a socket and not to a thread, so it needs -a";
+        TRY(selection->machine->probe(event));
+    }
+    return NULL;
+}
+
+static struct error *choose_defaults(struct selection *selection)
+{
+    event_list *events = selection->events;
+    bool sampling = !selection->options->sampling.off;
+    TRY(events_parse(events, "cycles,instructions,task-clock,page-faults"));
+    TRY(probe_all(selection));
+    if (events->at[0].unavailable) {
+        TRY(profile_add_remark(selection->profile, "no hardware counters here (a VM?), so %s",
+                               sampling ? "task-clock is sampled instead of cycles"
+                                        : "cycles and instructions are left out"));
+    } else if (sampling && selection->machine->probe_sampling(&events->at[0])) {
+        TRY(profile_add_remark(selection->profile, "the hardware counters here cannot interrupt, "
+                                                   "so task-clock is sampled instead of cycles"));
+    } else {
+        selection->main = 0;
+    }
+    for (size_t i = events->len; i-- > 0;) {
+        if (events->at[i].unavailable)
+            events_remove(events, i);
+    }
+    return events->len ? NULL : error_new(ERROR_UNSUPPORTED, "this kernel can count no event");
+}
+
+/* Makes the list's own clock the main event, or one that is added for it. */
+static struct error *sample_clock(struct selection *selection)
+{
+    event_list *events = selection->events;
+    for (selection->main = 0; selection->main < events->len; selection->main++) {
+        if (strcasecmp(events->at[selection->main].name, "task-clock") == 0)
+            return NULL;
+    }
+    TRY(events_parse(events, "task-clock"));
+    return selection->machine->probe(vec_last(events));
+}
+
+static struct error *check_samplers(const struct selection *selection)
+{
+    vec_for_each (spec, selection->events) {
+        const char *why =
+            is_sampled(selection, spec) ? selection->machine->probe_sampling(spec) : NULL;
+        if (why && has_rate(spec))
+            return error_new(ERROR_UNSUPPORTED,
+                             "cannot sample %s: %s\nLeave out its period or freq, and put an event "
+                             "that works here first, such as task-clock.",
+                             spec->name, why);
+        if (why)
+            return error_new(ERROR_UNSUPPORTED,
+                             "cannot sample %s: %s\nPut an event that works here first, such as "
+                             "-e task-clock,%s.",
+                             spec->name, why, spec->name);
+    }
+    return NULL;
+}
+
+/* A group that can never be scheduled would count nothing at all, so it is taken apart. */
+static struct error *settle_group(const struct selection *selection, unsigned group)
+{
+    AUTO_VEC event_demand members = {0};
+    bool fits = true;
+    vec_for_each (spec, selection->events) {
+        if (spec->group != group || spec->unavailable)
+            continue;
+        TRY(vec_push(&members, spec));
+        fits &= spec->parts.len == members.at[0]->parts.len && !spec->whole_cpu;
+    }
+    if (members.len > 1 && fits)
+        TRY(selection->machine->fits(&members, true, &fits));
+    if (members.len > 1 && !fits)
+        TRY(profile_add_remark(selection->profile,
+                               "the group of %s cannot be counted as one here, so its %zu events "
+                               "are counted apart",
+                               members.at[0]->name, members.len));
+    vec_for_each (spec, selection->events) {
+        if (spec->group == group && (spec->unavailable || members.len < 2 || !fits))
+            spec->group = 0;
+    }
+    return NULL;
+}
+
+static struct error *settle_groups(const struct selection *selection)
+{
+    unsigned settled = 0;
+    vec_for_each (spec, selection->events) {
+        if (spec->group > settled) {
+            settled = spec->group;
+            TRY(settle_group(selection, settled));
+        }
+    }
+    return NULL;
+}
+
+/* Breakpoints too have only a few slots. */
+static bool takes_slot(const struct event_spec *spec)
+{
+    return !spec->unavailable && !spec->whole_cpu &&
+           (event_uses_pmu(spec) || spec->parts.at[0].attr.type == PERF_TYPE_BREAKPOINT);
+}
+
+enum demand_part { ALL_COUNTERS = 1, PINNED_COUNTERS = 2, SAMPLERS = 4 };
+
+static struct error *check_fit(const struct selection *selection, unsigned parts, bool *fits)
+{
+    AUTO_VEC event_demand demand = {0};
+    vec_for_each (spec, selection->events) {
+        if (!takes_slot(spec))
+            continue;
+        if ((parts & SAMPLERS) && is_sampled(selection, spec))
+            TRY(vec_push(&demand, spec));
+        if ((parts & ALL_COUNTERS) || ((parts & PINNED_COUNTERS) && spec->parts.at[0].attr.pinned))
+            TRY(vec_push(&demand, spec));
+    }
+    *fits = true;
+    return demand.len > 1 ? selection->machine->fits(&demand, false, fits) : NULL;
+}
+
+static const char *watchdog_advice(const struct selection *selection)
+{
+    return selection->machine->has_watchdog()
+               ? "; `sudo sysctl kernel.nmi_watchdog=0` frees one more counter"
+               : "";
+}
+
+static struct error *remark_on_crowding(const struct selection *selection)
+{
+    AUTO_VEC event_demand demand = {0};
+    size_t fitting = 0;
+    bool fits = true;
+    vec_for_each (spec, selection->events) {
+        if (!takes_slot(spec) || !event_uses_pmu(spec))
+            continue;
+        TRY(vec_push(&demand, spec));
+        if (fits)
+            TRY(selection->machine->fits(&demand, false, &fits));
+        fitting += fits;
+    }
+    if (fits) /* the breakpoints are too many, which opening them will say */
+        return NULL;
+    return profile_add_remark(selection->profile,
+                              "only %zu of the %zu hardware events fit the PMU at once, so they "
+                              "take turns and are estimated; name fewer for exact counts%s",
+                              fitting, demand.len, watchdog_advice(selection));
+}
+
+/* Counts come first: where only the sampler's own counter is one too many, a clock is sampled. */
+static struct error *make_room(struct selection *selection)
+{
+    bool fits;
+    TRY(check_fit(selection, ALL_COUNTERS | SAMPLERS, &fits));
+    if (fits)
+        return NULL;
+    TRY(check_fit(selection, PINNED_COUNTERS, &fits));
+    if (!fits)
+        return error_new(ERROR_UNSUPPORTED, "the pinned events do not fit the PMU at once\n"
+                                            "Take the modifier D off some of them.");
+    TRY(check_fit(selection, ALL_COUNTERS, &fits));
+    if (!fits || selection->options->sampling.off)
+        return remark_on_crowding(selection);
+
+    uint32_t first = selection->main;
+    const struct event_spec *spec = &selection->events->at[first];
+    fits = false;
+    if (takes_slot(spec) && !has_rate(spec) && !selection->options->sampling.period) {
+        selection->main = NO_ID;
+        TRY(check_fit(selection, ALL_COUNTERS | SAMPLERS, &fits));
+        selection->main = first;
+    }
+    if (!fits)
+        return profile_add_remark(selection->profile,
+                                  "sampling takes a counter that the PMU cannot spare, so the "
+                                  "counts take turns and are estimated; for exact ones name an "
+                                  "event fewer, or leave out -c and any period or freq%s",
+                                  watchdog_advice(selection));
+    TRY(profile_add_remark(selection->profile,
+                           "the counts take every counter, so task-clock is sampled instead of %s "
+                           "and they stay exact; to sample it, name an event fewer%s",
+                           spec->name, event_uses_pmu(spec) ? watchdog_advice(selection) : ""));
+    return sample_clock(selection);
+}
+
+/* A pinned event that finds no counter stops for good, so samplers are pinned only if all fit. */
+static struct error *pin_samplers(const struct selection *selection)
+{
+    bool fits;
+    TRY(check_fit(selection, PINNED_COUNTERS | SAMPLERS, &fits));
+    vec_for_each (spec, selection->events)
+        spec->pin_sampler = fits && is_sampled(selection, spec) && event_uses_pmu(spec);
+    return NULL;
+}
+
+/* The kernel would sample a clock less often than this asks, but weigh each sample as it asks. */
+static struct error *slow_clock_down(struct event *event, struct profile *profile)
+{
+    enum { SHORTEST_PERIOD = 10000, HIGHEST_FREQUENCY = NS_PER_S / SHORTEST_PERIOD };
+    if (event->period ? event->period >= SHORTEST_PERIOD : event->frequency <= HIGHEST_FREQUENCY)
+        return NULL;
+    if (event->period)
+        event->period = SHORTEST_PERIOD;
+    else
+        event->frequency = HIGHEST_FREQUENCY;
+    return profile_add_remark(profile,
+                              "sampling %s every %d ns, the kernel's shortest period for a clock",
+                              profile_string(profile, event->name), SHORTEST_PERIOD);
+}
+
+static struct error *set_rate(const struct sampling_options *options, const struct event_spec *spec,
+                              struct event *event, struct profile *profile)
+{
+    event->period = has_rate(spec) ? spec->period : options->period;
+    event->frequency = has_rate(spec) ? spec->frequency : options->frequency;
+    if (!event->period && !event->frequency && spec->parts.at[0].attr.type == PERF_TYPE_TRACEPOINT)
+        event->period = 1;
+    if (event->period)
+        return NULL;
+    if (!event->frequency)
+        event->frequency = DEFAULT_FREQUENCY;
+    uint64_t limit = (uint64_t)file_read_long("/proc/sys/kernel/perf_event_max_sample_rate", -1);
+    if (event->frequency <= limit)
+        return NULL;
+    event->frequency = limit;
+    return profile_add_remark(
+        profile, "sampling at %" PRIu64 " Hz, the limit in kernel.perf_event_max_sample_rate",
+        limit);
+}
+
+static struct error *add_event(const struct selection *selection, const struct event_spec *spec)
+{
+    struct profile *profile = selection->profile;
+    struct event event = {.flags = EVENT_COUNTED};
+    TRY(profile_intern(profile, spec->name, &event.name));
+    if (event_is_clock(spec))
+        event.flags |= EVENT_CLOCK;
+    if (event_leaves_out_kernel(spec))
+        event.flags |= EVENT_USER_SAMPLES | (event_is_clock(spec) ? 0 : EVENT_USER_COUNTS);
+    if (spec->narrowed && !spec->unavailable)
+        event.flags |= EVENT_NARROWED;
+    if (spec->unit && !spec->unavailable)
+        TRY(profile_add_remark(profile, "each count of %s is %s", spec->name, spec->unit));
+    if (is_sampled(selection, spec)) {
+        event.flags |= EVENT_SAMPLED;
+        TRY(set_rate(&selection->options->sampling, spec, &event, profile));
+        if (event_is_clock(spec))
+            TRY(slow_clock_down(&event, profile));
+    }
+    return vec_push(&profile->events, event);
+}
+
+/* One remark for each reason, however many events it stops. */
+static struct error *remark_on_unavailable(const struct selection *selection,
+                                           const struct event_spec *spec)
+{
+    enum { MOST_NAMED = 8 };
+    AUTO_BUFFER struct buffer names = {0};
+    size_t count = 0;
+    vec_for_each (other, selection->events) {
+        if (other->unavailable && strcmp(other->unavailable, spec->unavailable) == 0 &&
+            count++ < MOST_NAMED)
+            buffer_printf(&names, "%s%s", count > 1 ? ", " : "", other->name);
+    }
+    if (count > MOST_NAMED)
+        buffer_printf(&names, " and %zu more", count - MOST_NAMED);
+    TRY(profile_add_remark(selection->profile, "%s %s unavailable: %s", buffer_text(&names),
+                           count > 1 ? "are each" : "is", spec->unavailable));
+    return buffer_check(&names);
+}
+
+static struct error *add_events(const struct selection *selection)
+{
+    bool narrowed = false;
+    vec_for_each (spec, selection->events) {
+        TRY(add_event(selection, spec));
+        if (spec->unavailable)
+            TRY(remark_on_unavailable(selection, spec));
+        narrowed |= spec->narrowed && !spec->unavailable &&
+                    (!event_is_clock(spec) || is_sampled(selection, spec));
+    }
+    if (!narrowed)
+        return NULL;
+    return profile_add_remark(selection->profile, "user space only (:u); the kernel needs root or "
+                                                  "kernel.perf_event_paranoid=1");
+}
+
+struct error *select_events_on(const struct machine *machine, const struct record_options *options,
+                               event_list *events, struct profile *profile)
+{
+    struct selection selection = {machine, options, events, profile, NO_ID};
+    vec_for_each (list, &options->events)
+        TRY(events_parse(events, *list));
+    if (events->len >= MAX_EVENTS)
+        return error_new(ERROR_USAGE, "%zu events are too many for one run\nName fewer than %d.",
+                         events->len, MAX_EVENTS);
+    if (events->len)
+        selection.main = 0;
+    TRY(events->len ? probe_all(&selection) : choose_defaults(&selection));
+    if (selection.main == NO_ID)
+        TRY(sample_clock(&selection));
+    TRY(check_samplers(&selection));
+    TRY(settle_groups(&selection));
+    TRY(make_room(&selection));
+    TRY(pin_samplers(&selection));
+    return add_events(&selection);
+}
+
+struct error *select_events(const struct record_options *options, event_list *events,
+                            struct profile *profile)
+{
+    static const struct machine host = {event_probe, event_probe_sampling, demand_fits,
+                                        nmi_watchdog_is_on};
+    return select_events_on(&host, options, events, profile);
+}

@@ -1,0 +1,258 @@
+#include "record/output/output_file.h"
+
+#include "base/text.h"
+#include "profile/format/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/file.h>
+#include <sys/sendfile.h>
+
+static struct error *refuse_second(const struct output *output)
+{
+    return error_new(ERROR_FAILED, "another prof is recording to %s\nName another file with -o.",
+                     output->path);
+}
+
+/* Recorders may share one descriptor of a pipe, so this lock is of the kind that a process owns. */
+static struct error *lock_stream(const struct output *output)
+{
+    struct stat status;
+    if (fstat(output->fd, &status) != 0 || S_ISCHR(status.st_mode) ||
+        fcntl(output->fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
+        return NULL;
+    return errno == EAGAIN || errno == EACCES ? refuse_second(output) : NULL;
+}
+
+static bool is_same_file(int fd, const struct stat *other)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_dev == other->st_dev &&
+           status.st_ino == other->st_ino;
+}
+
+static bool has_name(int fd, int directory, const char *name)
+{
+    struct stat there;
+    return fstatat(directory, name, &there, AT_SYMLINK_NOFOLLOW) == 0 && is_same_file(fd, &there);
+}
+
+static struct error *take_standard_output(struct output *output)
+{
+    if (isatty(STDOUT_FILENO))
+        return error_new(ERROR_USAGE,
+                         "-o - would write the recording to the terminal\n"
+                         "Pipe it, as in: prof record -o - ./program | prof report -i -");
+    output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (output->fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+        return error_errno(errno, "cannot write to standard output");
+    return lock_stream(output);
+}
+
+bool output_is_asked_to_stop(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
+           sigismember(&pending, SIGHUP);
+}
+
+/* A FIFO opens once it has a reader. The recorder's signals are blocked, so it cannot just wait. */
+static struct error *open_stream(struct output *output)
+{
+    for (;;) {
+        output->fd = place_open(&output->place, O_NONBLOCK | O_APPEND, 0);
+        if (output->fd >= 0)
+            break;
+        if (errno != ENXIO || !S_ISFIFO(output->place.status.st_mode))
+            return path_error(errno, output->path);
+        if (output_is_asked_to_stop())
+            return error_new(ERROR_FAILED, "nothing reads the FIFO %s\nStart its reader too.",
+                             output->path);
+        usleep(10000);
+    }
+    fcntl(output->fd, F_SETFL, O_APPEND);
+    return lock_stream(output);
+}
+
+static int open_to_lock(const struct place *place, const char *name)
+{
+    return openat(place->directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* A recorder locks its file for as long as it writes. */
+static bool is_locked(int fd, int operation)
+{
+    return fd >= 0 && flock(fd, operation | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+static struct error *create_temporary(struct output *output)
+{
+    do {
+        free(output->temporary);
+        output->temporary =
+            text_format(".prof-%d-%llx", getpid(), (unsigned long long)clock_ns(CLOCK_MONOTONIC));
+        TRY_ALLOC(output->temporary);
+        output->fd = openat(output->place.directory, output->temporary,
+                            O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    } while (output->fd < 0 && errno == EEXIST);
+    if (output->fd < 0)
+        return path_error(errno, output->path);
+    flock(output->fd, LOCK_EX | LOCK_NB);
+    return NULL;
+}
+
+/* Moves the locked file to a temporary name that follows from its path, which only one of several
+ * recorders that start together can have. One that a killed recorder left there is removed. It does
+ * without where the file system has no hard links, or another user has the name. */
+static struct error *claim_path(struct output *output)
+{
+    const struct place *place = &output->place;
+    AUTO_FREE char *claim = text_format(".prof-%08x", checksum(place->name, strlen(place->name)));
+    TRY_ALLOC(claim);
+    while (linkat(place->directory, output->temporary, place->directory, claim, 0) != 0) {
+        if (errno != EEXIST)
+            return NULL;
+        AUTO_CLOSE int holder = open_to_lock(place, claim);
+        if (holder < 0 && errno != ENOENT)
+            return NULL;
+        if (is_locked(holder, LOCK_EX))
+            return refuse_second(output);
+        if (has_name(holder, place->directory, claim) && unlinkat(place->directory, claim, 0) != 0)
+            return NULL;
+    }
+    unlinkat(place->directory, output->temporary, 0);
+    free(output->temporary);
+    output->temporary = TAKE(claim);
+    return NULL;
+}
+
+/* In a folder such as /tmp, another user's file can be neither renamed nor replaced. */
+static struct error *check_replaceable(const struct output *output, const char *suffix)
+{
+    const struct place *place = &output->place;
+    AUTO_FREE char *name = text_format("%s%s", place->name, suffix);
+    TRY_ALLOC(name);
+    struct stat folder, file;
+    int errnum = fstatat(place->directory, name, &file, AT_SYMLINK_NOFOLLOW) != 0 ? errno : 0;
+    if (errnum == ENOENT)
+        return NULL;
+    if (errnum || S_ISDIR(file.st_mode))
+        return error_advise(
+            error_errno(errnum ? errnum : EISDIR, "cannot replace %s%s", output->path, suffix),
+            "Name another file with -o.");
+    uid_t user = geteuid();
+    if (user == 0 || fstat(place->directory, &folder) != 0 || !(folder.st_mode & S_ISVTX) ||
+        folder.st_uid == user || file.st_uid == user)
+        return NULL;
+    return error_new(ERROR_PERMISSION,
+                     "cannot replace %s%s, which belongs to user %u\nName another file with -o.",
+                     output->path, suffix, file.st_uid);
+}
+
+struct error *output_open(struct output *output, const char *path)
+{
+    *output = (struct output){.fd = -1, .path = path, .place = PLACE_NOWHERE};
+    if (strcmp(path, "-") == 0)
+        return take_standard_output(output);
+    const struct place *place = &output->place;
+    TRY(place_find(&output->place, path));
+    if (place->is_descriptor && !S_ISCHR(place->status.st_mode) &&
+        is_same_file(STDOUT_FILENO, &place->status))
+        return take_standard_output(output);
+    if (place->exists && (place->is_descriptor || !S_ISREG(place->status.st_mode)))
+        return open_stream(output);
+    if (place->exists) {
+        TRY(check_replaceable(output, ""));
+        TRY(check_replaceable(output, ".old"));
+    }
+    TRY(create_temporary(output));
+    TRY(claim_path(output));
+    AUTO_CLOSE int present = open_to_lock(place, place->name);
+    return is_locked(present, LOCK_SH) ? refuse_second(output) : NULL;
+}
+
+/* The start of a recording has its time and its command. */
+static uint32_t checksum_of_start(const struct output *output)
+{
+    char start[KIB];
+    ssize_t size = pread(output->fd, start, MIN(output->first_size, sizeof(start)), 0);
+    return checksum(start, (size_t)MAX(size, 0));
+}
+
+struct error *output_commit(struct output *output)
+{
+    if (!output->temporary)
+        return NULL;
+    int directory = output->place.directory, failed;
+    const char *name = output->place.name;
+    AUTO_FREE char *old = text_format("%s.old", name);
+    TRY_ALLOC(old);
+    /* Without a claim, two recorders can get here, and neither may replace the other's file. */
+    do {
+        if (renameat(directory, name, directory, old) != 0 && errno != ENOENT)
+            return error_advise(error_errno(errno, "cannot rename %s to %s", output->path, old),
+                                "Name another file with -o.");
+        failed = renameat2(directory, output->temporary, directory, name, RENAME_NOREPLACE);
+        if (failed && (errno == EINVAL || errno == ENOSYS))
+            failed = renameat(directory, output->temporary, directory, name);
+    } while (failed && errno == EEXIST);
+    if (failed)
+        return path_error(errno, output->path);
+    free(TAKE(output->temporary));
+    output->committed = true;
+    output->first_size = (size_t)lseek(output->fd, 0, SEEK_CUR);
+    output->first_checksum = checksum_of_start(output);
+    return NULL;
+}
+
+static struct error *rescue(const struct output *output, off_t size)
+{
+    const struct place *place = &output->place;
+    AUTO_FREE char *name = text_format("%s.%d", place->name, getpid());
+    TRY_ALLOC(name);
+    AUTO_CLOSE int fd =
+        openat(place->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    off_t copied = 0;
+    while (fd >= 0 && copied < size &&
+           sendfile(fd, output->fd, &copied, (size_t)(size - copied)) > 0)
+        continue;
+    if (copied < size)
+        return error_advise(error_errno(errno,
+                                        "%s was removed meanwhile, and cannot be saved as %s",
+                                        output->path, name),
+                            "Leave the file and its folder in place while prof records.");
+    return error_new(ERROR_FAILED,
+                     "%s was removed meanwhile\nThe recording is saved as %s in the same folder.",
+                     output->path, name);
+}
+
+struct error *output_settle(struct output *output, const struct notes *notes)
+{
+    if (output->committed && checksum_of_start(output) != output->first_checksum)
+        return error_new(ERROR_FAILED,
+                         "another program emptied or overwrote %s meanwhile, so the recording is "
+                         "lost\nName a file that nothing else writes with -o.",
+                         output->path);
+    struct stat status;
+    if (!output->committed || has_name(output->fd, output->place.directory, output->place.name) ||
+        fstat(output->fd, &status) != 0)
+        return NULL;
+    output->committed = false;
+    if (!status.st_nlink)
+        return rescue(output, status.st_size);
+    note(notes, "%s was renamed meanwhile, so the recording is under its new name", output->path);
+    return NULL;
+}
+
+void output_close(struct output *output)
+{
+    if (!output->path)
+        return;
+    if (output->temporary && output->fd >= 0)
+        unlinkat(output->place.directory, output->temporary, 0);
+    free(TAKE(output->temporary));
+    place_deinit(&output->place);
+    close_fd(&output->fd);
+}

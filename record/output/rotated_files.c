@@ -1,0 +1,132 @@
+#include "record/output/rotated_files.h"
+
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+/* In UTC and of one width, so that names sort by time: 20260101T120000.000000Z. */
+static struct short_text stamp_text(uint64_t microseconds)
+{
+    enum { US_PER_S = 1000000 };
+    struct short_text stamp;
+    struct tm parts = {0};
+    gmtime_r(&(time_t){(time_t)(microseconds / US_PER_S)}, &parts);
+    size_t length = strftime(stamp.text, sizeof(stamp.text), "%Y%m%dT%H%M%S", &parts);
+    snprintf(stamp.text + length, sizeof(stamp.text) - length, ".%06uZ",
+             (unsigned)(microseconds % US_PER_S));
+    return stamp;
+}
+
+struct error *archive_open(struct archive *archive, const char *path, uint64_t keep)
+{
+    *archive = (struct archive){path, PLACE_NOWHERE, keep};
+    const struct place *place = &archive->place;
+    bool is_stream = strcmp(path, "-") == 0;
+    if (!is_stream)
+        TRY(place_find(&archive->place, path));
+    if (is_stream || (place->exists && (place->is_descriptor || !S_ISREG(place->status.st_mode))))
+        return error_new(ERROR_USAGE,
+                         "--rotate writes many files, so it cannot write to %s\n"
+                         "Give -o the start of their names, such as /var/lib/prof/cpu.",
+                         is_stream ? "standard output" : path);
+    return NULL;
+}
+
+void archive_close(struct archive *archive)
+{
+    if (!archive->path)
+        return;
+    vec_for_each (file, &archive->published)
+        free(file->name);
+    vec_free(&archive->published);
+    place_deinit(&archive->place);
+}
+
+struct error *archive_create(const struct archive *archive, uint64_t time,
+                             struct archive_file *file)
+{
+    for (uint64_t stamp = time / NS_PER_US;; stamp++) {
+        AUTO_FREE char *name =
+            text_format(".%s.%s.unfinished", archive->place.name, stamp_text(stamp).text);
+        TRY_ALLOC(name);
+        file->fd =
+            openat(archive->place.directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (file->fd >= 0) {
+            file->temporary = TAKE(name);
+            return NULL;
+        }
+        if (errno != EEXIST)
+            return path_error(errno, archive->path);
+    }
+}
+
+/* Returns 0 or an errno. NFS, for one, lacks RENAME_NOREPLACE. */
+static int rename_unless_taken(int directory, const char *from, const char *to)
+{
+    if (renameat2(directory, from, directory, to, RENAME_NOREPLACE) == 0)
+        return 0;
+    if ((errno != EINVAL && errno != ENOSYS) || linkat(directory, from, directory, to, 0) != 0)
+        return errno;
+    unlinkat(directory, from, 0);
+    return 0;
+}
+
+/* An inode's number alone may have been used again. */
+static void remove_if_unchanged(const struct archive *archive, const struct published *file)
+{
+    const struct stat *then = &file->status;
+    struct stat now;
+    if (fstatat(archive->place.directory, file->name, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+        now.st_dev == then->st_dev && now.st_ino == then->st_ino && now.st_size == then->st_size &&
+        timespec_ns(now.st_mtim) == timespec_ns(then->st_mtim))
+        unlinkat(archive->place.directory, file->name, 0);
+}
+
+static struct error *remember(struct archive *archive, int fd, char **name)
+{
+    struct published *slot;
+    if (archive->published.len < archive->keep) {
+        TRY(vec_push(&archive->published, (struct published){0}));
+        slot = vec_last(&archive->published);
+    } else {
+        slot = &archive->published.at[archive->oldest];
+        archive->oldest = (archive->oldest + 1) % archive->published.len;
+        remove_if_unchanged(archive, slot);
+        free(slot->name);
+    }
+    *slot = (struct published){TAKE(*name)};
+    fstat(fd, &slot->status);
+    return NULL;
+}
+
+struct error *archive_publish(struct archive *archive, struct archive_file *file, uint64_t time)
+{
+    for (uint64_t stamp = MAX(time / NS_PER_US, archive->last_stamp + 1);; stamp++) {
+        AUTO_FREE char *name = text_format("%s.%s", archive->place.name, stamp_text(stamp).text);
+        TRY_ALLOC(name);
+        int errnum = rename_unless_taken(archive->place.directory, file->temporary, name);
+        if (errnum == EEXIST)
+            continue;
+        if (errnum)
+            return error_advise(
+                error_errno(errnum, "cannot rename %s to %s", file->temporary, name),
+                "Leave the folder and its unfinished files in place while prof records.");
+        free(TAKE(file->temporary));
+        archive->last_stamp = stamp;
+        return archive->keep ? remember(archive, file->fd, &name) : NULL;
+    }
+}
+
+void archive_discard(const struct archive *archive, struct archive_file *file)
+{
+    if (file->temporary)
+        unlinkat(archive->place.directory, file->temporary, 0);
+    archive_file_close(file);
+}
+
+void archive_file_close(struct archive_file *file)
+{
+    free(TAKE(file->temporary));
+    close_fd(&file->fd);
+}

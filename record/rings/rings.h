@@ -1,0 +1,54 @@
+/* All the rings of a recording: opening their events, mapping them, and waiting on them. */
+#pragma once
+
+#include "record/rings/merge.h"
+
+/* What the events are opened on. */
+struct watch {
+    int_vec cpus;        /* all that are online */
+    int_vec chosen_cpus; /* if there are any, the others only report threads and mappings */
+    int_vec tasks;       /* 0 is prof itself, whose events the target inherits; -1 is every task */
+    bool inherit;
+    bool start_at_exec;
+    bool paused; /* nothing is measured until rings_enable(), but threads and mappings are followed
+                  */
+};
+
+struct rings {
+    ring_vec all, heap;
+    int epoll_fd;         /* readable when a ring has passed its watermark */
+    bool mapping_refused; /* the last failure was for lack of locked memory */
+    bool behind;          /* the last drain left records that were due */
+};
+
+struct ring_request {
+    struct perf_event_attr attr; /* the clock, the trailer and the watermark are added */
+    const char *name;            /* for messages */
+    int cpu;
+    size_t size, watermark;
+    struct ring_handler handler;
+    uint32_t event;
+    enum loss_kind loss_kind;
+    const struct ring *leader; /* of its group, on the same CPU and the only task; or NULL */
+};
+
+MUST_CHECK struct error *rings_init(struct rings *rings);
+/* Safe on rings whose epoll_fd is -1 and that are otherwise zeroed. */
+void rings_deinit(struct rings *rings);
+
+/* Opens the event for each watched task on one CPU, all writing to one new ring, which `rings`
+ * owns. `ring` may be NULL. */
+MUST_CHECK struct error *rings_open(struct rings *rings, const struct watch *watch,
+                                    const struct ring_request *request, struct ring **ring);
+/* Starts or pauses all events but those that report threads and mappings. */
+void rings_enable(const struct rings *rings, bool enable);
+/* Stops those too. */
+void rings_stop(const struct rings *rings);
+/* Delivers the records so far, in order. Times are CLOCK_MONOTONIC. */
+MUST_CHECK struct error *rings_drain(struct rings *rings);
+/* The same, but after a tenth of a second it leaves the rest, and sets `behind`. */
+MUST_CHECK struct error *rings_drain_awhile(struct rings *rings);
+/* A LOST record comes only with a later write, so at the end this asks the events themselves. */
+MUST_CHECK struct error *rings_settle_losses(struct rings *rings);
+/* Replaces each kind of loss that rings can have with its total so far. */
+void rings_total_losses(const struct rings *rings, uint64_t losses[LOSS_KINDS]);

@@ -1,0 +1,77 @@
+/* The engine for -a and -C: a meter on each CPU, whatever runs there. */
+#include "record/sources/counts/counts.h"
+#include "record/sources/counts/counter_set.h"
+
+struct cpu_state {
+    struct meter_plan plan;
+    VEC(struct meter *) meters; /* as the watch lists its chosen CPUs */
+    VEC(struct reading) told;   /* by meter and event: what is in rows already */
+};
+
+static struct error *open_cpus(struct counts *counts)
+{
+    struct cpu_state *state = counts->state = calloc(1, sizeof(*state));
+    TRY_ALLOC(state);
+    const int_vec *cpus = &counts->setup.watch->chosen_cpus;
+    TRY(meter_plan_init(&state->plan, counts->setup.events));
+    TRY(vec_extend(&state->meters, cpus->len, 0));
+    TRY(vec_extend(&state->told, cpus->len * counts->events.len, 0));
+    for (size_t i = 0; i < cpus->len; i++) {
+        struct meter_place place = {.tid = -1, .cpu = cpus->at[i], .start = METER_LATER};
+        TRY(meter_create(&state->plan, place, &state->meters.at[i]));
+    }
+    return NULL;
+}
+
+static void enable_cpus(struct counts *counts, bool enable)
+{
+    struct cpu_state *state = counts->state;
+    vec_for_each (meter, &state->meters)
+        meter_enable(*meter, enable);
+}
+
+/* A CPU's samples go on for the last steps of a thread, after the record of its exit. */
+static struct error *review_cpus(struct counts *counts, thread_set *needed)
+{
+    const struct pipeline *pipeline = counts->setup.pipeline;
+    uint64_t lately = clock_ns(CLOCK_MONOTONIC) + pipeline->time_offset - 2 * NS_PER_S;
+    for (uint32_t id = 0; id < needed->len; id++)
+        needed->at[id] |= pipeline->profile->threads.at[id].end > lately;
+    return NULL;
+}
+
+static struct error *add_cpu_rows(struct counts *counts)
+{
+    struct cpu_state *state = counts->state;
+    for (size_t i = 0; i < state->meters.len; i++) {
+        AUTO_FREE struct reading *readings = calloc(counts->events.len, sizeof(*readings));
+        TRY_ALLOC(readings);
+        TRY(meter_add_to(state->meters.at[i], readings));
+        uint32_t cpu = (uint32_t)counts->setup.watch->chosen_cpus.at[i];
+        TRY(counts_add_gains(counts, COUNT_OF_CPU, cpu, readings,
+                             &state->told.at[i * counts->events.len], COUNT_EXACT));
+    }
+    return NULL;
+}
+
+static void close_cpus(struct counts *counts)
+{
+    AUTO_FREE struct cpu_state *state = counts->state;
+    if (!state)
+        return;
+    vec_for_each (meter, &state->meters)
+        meter_destroy(*meter);
+    vec_free(&state->meters);
+    vec_free(&state->told);
+    meter_plan_deinit(&state->plan);
+}
+
+const struct counts_engine cpu_engine = {
+    .name = "cpus",
+    .open = open_cpus,
+    .enable = enable_cpus,
+    .review = review_cpus,
+    .cut = add_cpu_rows,
+    .finish = add_cpu_rows,
+    .close = close_cpus,
+};

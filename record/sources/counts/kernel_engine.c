@@ -1,0 +1,312 @@
+/* The `kernel` engine: an exiting thread writes a READ record for each event and CPU.
+ *
+ * The counters are opened on prof itself, so that the target's main thread is an ordinary child
+ * that writes its records too. PERF_SAMPLE_READ stops the kernel from swapping the counters of
+ * related threads. Each (event, CPU) has a ring to itself, because the exiting thread writes to
+ * every CPU's ring, and writers from different CPUs corrupt a shared one. */
+#include "record/sources/counts/counts.h"
+
+#include "base/text.h"
+#include "record/sources/counts/counter_set.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+
+/* A thread's count while its parts arrive. */
+struct partial {
+    struct reading sum;
+    uint32_t thread, event, parts;
+};
+
+struct kernel_state {
+    ring_vec rings;
+    id_vec parts_of_event;
+    id_vec rows_of_thread; /* the events of which all parts have come */
+    VEC(struct partial) partials;
+    struct id_map partial_at; /* thread and event to a place in `partials` */
+};
+
+static struct ring_request read_request(const struct perf_event_attr *attr, int cpu, size_t size)
+{
+    struct ring_request request = {.attr = *attr,
+                                   .cpu = cpu,
+                                   .size = size,
+                                   .watermark = size / 4,
+                                   .loss_kind = LOSS_COUNT_RECORDS};
+    request.attr.inherit_stat = 1;
+    request.attr.sample_type = PERF_SAMPLE_READ;
+    return request;
+}
+
+static struct error *remove_partial(struct kernel_state *state, uint32_t at)
+{
+    struct partial *partial = &state->partials.at[at];
+    id_map_remove(&state->partial_at, pair_key(partial->thread, partial->event));
+    *partial = state->partials.at[--state->partials.len];
+    if (at == state->partials.len)
+        return NULL;
+    return id_map_put(&state->partial_at, pair_key(partial->thread, partial->event), at);
+}
+
+static struct error *handle_read(void *context, uint32_t event, const struct record *record)
+{
+    struct counts *counts = context;
+    struct kernel_state *state = counts->state;
+    struct pipeline *pipeline = counts->setup.pipeline;
+    if (record->type != PERF_RECORD_READ)
+        return NULL;
+    uint32_t thread;
+    TRY(tasks_thread(&pipeline->tasks, record->pid, record->tid,
+                     record->time + pipeline->time_offset, &thread));
+    struct partial *partial;
+    TRY(id_map_item(&state->partial_at, &state->partials, pair_key(thread, event), &partial,
+                    (struct partial){.thread = thread, .event = event}));
+    reading_join(&partial->sum, &record->reading);
+    if (++partial->parts < state->parts_of_event.at[event])
+        return NULL;
+    TRY(counts_add_row(counts, COUNT_OF_THREAD, thread, event, partial->sum, COUNT_EXACT));
+    TRY(vec_extend(&state->rows_of_thread, thread + 1, 0));
+    state->rows_of_thread.at[thread]++;
+    return remove_partial(state, (uint32_t)(partial - state->partials.at));
+}
+
+static const struct ring *find_leader(const struct counts *counts, unsigned group, int cpu)
+{
+    const struct kernel_state *state = counts->state;
+    vec_for_each (ring, &state->rings) {
+        if (group && counts->setup.events->at[(*ring)->event].group == group &&
+            (*ring)->cpu == (uint32_t)cpu)
+            return *ring;
+    }
+    return NULL;
+}
+
+static struct error *open_event(struct counts *counts, uint32_t event)
+{
+    const struct counts_setup *setup = &counts->setup;
+    const struct event_spec *spec = &setup->events->at[event];
+    struct kernel_state *state = counts->state;
+    vec_for_each (cpu, &setup->watch->cpus) {
+        const struct perf_event_attr *attr = event_attr_on(spec, *cpu);
+        if (!attr || spec->unavailable)
+            continue;
+        struct ring_request request = read_request(attr, *cpu, setup->ring_size);
+        request.name = spec->name;
+        request.handler = (struct ring_handler){handle_read, counts};
+        request.event = event;
+        request.leader = find_leader(counts, spec->group, *cpu);
+        struct ring *ring;
+        TRY(rings_open(setup->rings, setup->watch, &request, &ring));
+        TRY(vec_push(&state->rings, ring));
+        state->parts_of_event.at[event]++;
+    }
+    return NULL;
+}
+
+static struct error *open_kernel(struct counts *counts)
+{
+    struct kernel_state *state = counts->state = calloc(1, sizeof(*state));
+    TRY_ALLOC(state);
+    TRY(vec_extend(&state->parts_of_event, counts->events.len, 0));
+    for (uint32_t event = 0; event < counts->events.len; event++)
+        TRY(open_event(counts, event));
+    return NULL;
+}
+
+static struct error *read_total(struct counts *counts, uint32_t event, struct reading *total)
+{
+    const struct kernel_state *state = counts->state;
+    *total = (struct reading){0};
+    vec_for_each (ring, &state->rings) {
+        if ((*ring)->event != event)
+            continue;
+        struct reading part;
+        TRY(counter_read((*ring)->fds.at[0], &part, NULL));
+        /* Living threads' parts were disabled one by one, and all ran only until the first was. */
+        uint64_t enabled = total->enabled ? MIN(total->enabled, part.enabled) : part.enabled;
+        reading_join(total, &part);
+        total->enabled = enabled;
+        counts->events.at[event].lost |= (*ring)->lost > 0;
+    }
+    return NULL;
+}
+
+static size_t counted_events(const struct kernel_state *state)
+{
+    size_t counted = 0;
+    vec_for_each (parts, &state->parts_of_event)
+        counted += *parts > 0;
+    return counted;
+}
+
+/* A thread's records follow its exit at once, unless they are lost. */
+static struct error *review_kernel(struct counts *counts, thread_set *needed)
+{
+    struct kernel_state *state = counts->state;
+    const struct pipeline *pipeline = counts->setup.pipeline;
+    uint64_t given_up = 0;
+    vec_for_each (ring, &state->rings) {
+        if ((*ring)->lost)
+            given_up = clock_ns(CLOCK_MONOTONIC) + pipeline->time_offset - 10 * NS_PER_S;
+    }
+    size_t counted = counted_events(state);
+    TRY(vec_extend(&state->rows_of_thread, needed->len, 0));
+    for (uint32_t id = 0; id < needed->len; id++)
+        needed->at[id] |= state->rows_of_thread.at[id] < counted &&
+                          pipeline->profile->threads.at[id].end > given_up;
+    vec_for_each (partial, &state->partials)
+        needed->at[partial->thread] = true;
+    return NULL;
+}
+
+static struct error *renumber_kernel(struct counts *counts, const id_vec *new_ids)
+{
+    struct kernel_state *state = counts->state;
+    size_t kept = 0;
+    for (uint32_t id = 0; id < state->rows_of_thread.len; id++) {
+        if (new_ids->at[id] != NO_ID)
+            state->rows_of_thread.at[kept++] = state->rows_of_thread.at[id];
+    }
+    state->rows_of_thread.len = kept;
+    id_map_deinit(&state->partial_at);
+    for (uint32_t at = 0; at < state->partials.len; at++) {
+        struct partial *partial = &state->partials.at[at];
+        partial->thread = new_ids->at[partial->thread];
+        TRY(id_map_put(&state->partial_at, pair_key(partial->thread, partial->event), at));
+    }
+    return NULL;
+}
+
+/* What no thread has reported is exactly what the silent ones have counted together. */
+static struct error *find_rest(struct counts *counts, uint32_t event)
+{
+    struct event_counts *sums = &counts->events.at[event];
+    struct reading total;
+    TRY(read_total(counts, event, &total));
+    sums->overdrawn = sums->rows.value > total.value;
+    sums->rest = reading_less(&total, &sums->rows);
+    if (!reading_multiplexed(&total))
+        sums->rest.enabled = sums->rest.running;
+    return NULL;
+}
+
+static struct error *give_rest_to(struct counts *counts, uint32_t thread)
+{
+    for (uint32_t event = 0; event < counts->events.len; event++) {
+        struct reading *rest = &counts->events.at[event].rest;
+        if (!counts->setup.events->at[event].unavailable)
+            TRY(counts_add_row(counts, COUNT_OF_THREAD, thread, event, *rest, COUNT_EXACT));
+        *rest = (struct reading){0};
+    }
+    return NULL;
+}
+
+static struct error *explain_rest(struct counts *counts)
+{
+    const struct kernel_state *state = counts->state;
+    struct profile *profile = counts_profile(counts);
+    bool lost = false, any = false;
+    size_t counted = counted_events(state), silent = 0, whole_rows = 0;
+    for (uint32_t event = 0; event < counts->events.len; event++) {
+        lost |= counts->events.at[event].lost;
+        any |= counts->events.at[event].rest.value > 0;
+    }
+    if (lost)
+        return profile_add_remark(profile, "count records were lost, so the threads' rows do not "
+                                           "add up to the totals; the difference has its own row, "
+                                           "and --counts trace avoids it");
+    uint32_t last_silent = 0;
+    for (uint32_t thread = 0; thread < profile->threads.len; thread++) {
+        if (!counts_has_row(counts, thread)) {
+            silent++;
+            last_silent = thread;
+        }
+    }
+    vec_for_each (rows, &state->rows_of_thread)
+        whole_rows += *rows;
+    /* A thread that was exiting at the stop has reported only a part. */
+    bool others_whole = whole_rows == (profile->threads.len - silent) * counted;
+    if (silent == 1 && others_whole && !counts_may_lack_threads(counts))
+        return give_rest_to(counts, last_silent);
+    if (!any)
+        return NULL;
+    if (silent < 2)
+        return profile_add_remark(profile, "the threads' rows do not add up to the totals; the "
+                                           "difference has its own row");
+    return profile_add_remark(profile,
+                              "the threads' rows do not add up to the totals: %s threads still ran "
+                              "at the end, and share one row; --counts trace gives each its own",
+                              text_count(silent).text);
+}
+
+static struct error *finish_kernel(struct counts *counts)
+{
+    struct kernel_state *state = counts->state;
+    vec_for_each (partial, &state->partials)
+        TRY(counts_add_row(counts, COUNT_OF_THREAD, partial->thread, partial->event, partial->sum,
+                           COUNT_INCOMPLETE));
+    for (uint32_t event = 0; event < counts->events.len; event++)
+        TRY(find_rest(counts, event));
+    return explain_rest(counts);
+}
+
+static void close_kernel(struct counts *counts)
+{
+    AUTO_FREE struct kernel_state *state = counts->state;
+    if (!state)
+        return;
+    vec_free(&state->rings);
+    vec_free(&state->parts_of_event);
+    vec_free(&state->rows_of_thread);
+    vec_free(&state->partials);
+    id_map_deinit(&state->partial_at);
+}
+
+const struct counts_engine kernel_engine = {
+    .name = "kernel",
+    .uses_rings = true,
+    .open = open_kernel,
+    .review = review_kernel,
+    .renumber = renumber_kernel,
+    .finish = finish_kernel,
+    .close = close_kernel,
+};
+
+static struct error *count_read(void *reads, uint32_t event, const struct record *record)
+{
+    *(size_t *)reads += record->type == PERF_RECORD_READ;
+    return NULL;
+}
+
+/* Versions say nothing: distributions have carried both the fault and its fix to older kernels. */
+struct error *kernel_engine_probe(const int_vec *cpus, bool *works)
+{
+    CLEANUP(rings_deinit) struct rings rings;
+    TRY(rings_init(&rings));
+    int self = 0;
+    struct watch watch = {.tasks = {&self, 1, 0}, .inherit = true, .paused = true};
+    struct perf_event_attr attr = perf_dummy_attr();
+    size_t reads = 0;
+    *works = false;
+    vec_for_each (cpu, cpus) {
+        struct ring_request request = read_request(&attr, *cpu, (size_t)getpagesize());
+        request.name = "a counter";
+        request.handler = (struct ring_handler){count_read, &reads};
+        struct error *error = rings_open(&rings, &watch, &request, NULL);
+        if (error && error->errnum != EINVAL)
+            return error;
+        if (error) {
+            error_destroy(error);
+            return NULL;
+        }
+    }
+    pid_t child = fork();
+    if (child < 0)
+        return error_errno(errno, "cannot start a process");
+    if (child == 0)
+        _exit(0);
+    waitpid(child, NULL, 0);
+    TRY(rings_drain(&rings));
+    *works = reads == cpus->len;
+    return NULL;
+}

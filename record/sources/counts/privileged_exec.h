@@ -1,0 +1,24 @@
+/* When a process gains rights at an exec, or runs a program that it may not read, the kernel takes
+ * all events off it and reports an exit. The only sign is that the program was never mapped. */
+#pragma once
+
+#include "ingest/record.h"
+#include "ingest/threads.h"
+
+/* Zeroed, it is empty. */
+struct departures {
+    struct id_map unmapped; /* the pids that are between an exec and its first mapping */
+    id_vec threads;         /* that ran on unobserved */
+};
+
+/* Takes each record about threads and mappings, after `tasks` has. */
+MUST_CHECK struct error *departures_see(struct departures *departures, const struct tasks *tasks,
+                                        const struct record *record);
+/* Says why their rows are incomplete. */
+MUST_CHECK struct error *departures_report(const struct departures *departures,
+                                           struct profile *profile);
+/* Forgets those that no longer run. */
+void departures_prune(struct departures *departures, const struct profile *profile);
+/* All of `threads` have a new id. */
+void departures_renumber(struct departures *departures, const id_vec *new_ids);
+void departures_deinit(struct departures *departures);

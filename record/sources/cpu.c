@@ -1,0 +1,104 @@
+#include "record/sources/cpu.h"
+
+/* Enough to unwind the leaves that have no frame pointer, up to the first function that has. */
+enum { FRAME_POINTER_COPY = 512 };
+
+static uint64_t expected_rate(const struct event *event)
+{
+    enum { UNKNOWN_RATE = 4000, HIGHEST_RATE = 100000 };
+    if (event->frequency)
+        return event->frequency;
+    return event->flags & EVENT_CLOCK ? MIN(NS_PER_S / event->period, HIGHEST_RATE) : UNKNOWN_RATE;
+}
+
+void sampler_state_needs(const struct sampler_setup *setup, struct ring_needs *needs)
+{
+    const struct sampling_options *options = setup->options;
+    vec_for_each (event, &setup->pipeline->profile->events) {
+        if (event->flags & EVENT_SAMPLED) {
+            needs->samplers++;
+            needs->rate = MAX(needs->rate, expected_rate(event));
+        }
+    }
+    needs->sample_ring = options->ring_size;
+    needs->stack_copy_fixed = options->stack_copy > 0;
+    if (options->call_graph == CALL_GRAPH_DWARF)
+        needs->stack_copy = options->stack_copy ? options->stack_copy : MAX_STACK_COPY;
+    else if (options->call_graph == CALL_GRAPH_FP)
+        needs->stack_copy = FRAME_POINTER_COPY;
+}
+
+void sampler_ask_for_samples(const struct sampling_options *options, const struct event *event,
+                             const struct ring_plan *plan, struct perf_event_attr *attr)
+{
+    attr->sample_type = PERF_SAMPLE_IP;
+    attr->freq = event->frequency > 0;
+    attr->sample_period = attr->freq ? event->frequency : event->period;
+    /* With a fixed period, PERF_SAMPLE_PERIOD would make a software event sample every time. */
+    if (attr->freq)
+        attr->sample_type |= PERF_SAMPLE_PERIOD;
+    if (options->call_graph == CALL_GRAPH_NONE)
+        return;
+    attr->sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    attr->sample_regs_user = host_arch.sample_mask;
+    attr->sample_stack_user = (uint32_t)plan->stack_copy;
+    attr->exclude_callchain_kernel = attr->exclude_kernel;
+    attr->exclude_callchain_user = options->call_graph != CALL_GRAPH_FP;
+    if (!attr->exclude_callchain_kernel || !attr->exclude_callchain_user)
+        attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
+}
+
+static struct error *open_samplers(const struct sampler_setup *setup, const struct ring_plan *plan,
+                                   int cpu)
+{
+    for (uint32_t id = 0; id < setup->events->len; id++) {
+        const struct event *event = &setup->pipeline->profile->events.at[id];
+        const struct perf_event_attr *attr = event_attr_on(&setup->events->at[id], cpu);
+        if (!(event->flags & EVENT_SAMPLED) || !attr)
+            continue;
+        struct ring_request request = {
+            .attr = *attr,
+            .name = setup->events->at[id].name,
+            .cpu = cpu,
+            .size = plan->sample_ring,
+            .watermark = plan->sample_ring / 4,
+            .handler = {pipeline_handle, setup->pipeline},
+            .event = id,
+            .loss_kind = LOSS_SAMPLES,
+        };
+        event_prepare_sampler(&setup->events->at[id], &request.attr);
+        sampler_ask_for_samples(setup->options, event, plan, &request.attr);
+        TRY(rings_open(setup->rings, setup->watch, &request, NULL));
+    }
+    return NULL;
+}
+
+static struct error *open_task_ring(const struct sampler_setup *setup, const struct ring_plan *plan,
+                                    int cpu)
+{
+    bool sampling = !setup->options->off;
+    struct ring_request request = {
+        .attr = perf_dummy_attr(),
+        .name = "the event that follows threads",
+        .cpu = cpu,
+        .size = plan->task_ring,
+        /* A mapped file must be opened at once, before it can be deleted or replaced. */
+        .watermark = sampling ? 1 : plan->task_ring / 4,
+        .handler = {pipeline_handle, setup->pipeline},
+        .loss_kind = LOSS_TASK_RECORDS,
+    };
+    request.attr.task = request.attr.comm = request.attr.comm_exec = 1;
+    request.attr.mmap = request.attr.mmap2 = request.attr.build_id = sampling;
+    return rings_open(setup->rings, setup->watch, &request, NULL);
+}
+
+struct error *sampler_open(const struct sampler_setup *setup, const struct ring_plan *plan)
+{
+    if (!setup->options->off && setup->options->call_graph == CALL_GRAPH_DWARF)
+        TRY(pipeline_read_stacks(setup->pipeline, plan->stack_copy, setup->rings->epoll_fd));
+    vec_for_each (cpu, &setup->watch->cpus) {
+        TRY(open_task_ring(setup, plan, *cpu));
+        TRY(open_samplers(setup, plan, *cpu));
+    }
+    return NULL;
+}

@@ -1,0 +1,72 @@
+/* Pairs each thread's switches, and adds up the time between them. It needs no kernel.
+ *
+ * Nothing grows with the number of switches: short stays are added up over a window, which is a
+ * fixed part of the time recorded so far, and a long stay is one entry. Time whose state is not
+ * known is left out, so a count that is marked incomplete is a lower bound. */
+#pragma once
+
+#include "ingest/record.h"
+#include "ingest/threads.h"
+
+enum thread_state { STATE_RUNNING, STATE_BLOCKED, STATE_PREEMPTED, THREAD_STATES };
+
+/* In place of a stack. */
+enum { WAIT_UNSEEN = STACK_CUT_WAIT_UNSEEN, WAIT_AT_BIRTH = STACK_WHOLE };
+
+/* A thread's waits at one stack, within one window. */
+struct wait {
+    uint32_t stack;
+    enum thread_state state;
+    uint64_t from, length;
+};
+
+/* It holds no thread's id, since those change during a long recording. */
+struct timesheet {
+    uint32_t pid, tid;
+    enum thread_state state;
+    uint32_t stack, next_stack; /* of this wait, and of the switch that is about to be told */
+    uint64_t guessed_at;        /* when the state was looked up, until a switch confirms it */
+    bool doubtful;              /* records were lost since its last one */
+    bool incomplete;
+    uint64_t from, since; /* the start of what is not yet written, and of what is not yet added */
+    uint64_t spent[THREAD_STATES];
+    VEC(struct wait) waits;
+};
+
+struct books {
+    struct tasks *tasks;
+    uint32_t first_event; /* the states' events follow in their order */
+    /* NULL if stacks are not wanted. */
+    struct error *(*add_wait)(void *context, uint32_t thread, const struct wait *wait);
+    void *context;
+    bool measuring;
+
+    uint64_t opened, sweep_at;
+    uint64_t toggle_at; /* when `measuring` is to change, or 0 */
+    VEC(struct timesheet) sheets;
+    struct id_map sheet_of_tid;
+    uint64_t totals[THREAD_STATES];
+    bool incomplete;
+};
+
+/* Nothing before `time` is counted. */
+void books_open(struct books *books, uint64_t time);
+void books_deinit(struct books *books);
+/* Takes effect when the records reach `time`. */
+MUST_CHECK struct error *books_enable(struct books *books, bool enable, uint64_t time);
+
+/* A thread that was there at the start, as it was found at `time`. */
+MUST_CHECK struct error *books_guess(struct books *books, uint32_t pid, uint32_t tid,
+                                     enum thread_state state, uint32_t stack, uint64_t time);
+/* Takes switches, births, exits and execs, after the tasks have. */
+MUST_CHECK struct error *books_see(struct books *books, const struct record *record, uint64_t time);
+/* The stack at which a thread is being switched out. */
+MUST_CHECK struct error *books_see_stack(struct books *books, uint32_t tid, uint32_t stack,
+                                         uint64_t time);
+/* A sample has found the thread on a CPU. */
+void books_see_running(struct books *books, uint32_t tid, uint64_t time);
+/* Switches of any thread may be missing between these times. */
+MUST_CHECK struct error *books_lose(struct books *books, uint64_t from, uint64_t to);
+
+/* Writes all up to `time`, and the totals, and opens the books again from there. */
+MUST_CHECK struct error *books_close(struct books *books, uint64_t time);

@@ -1,0 +1,71 @@
+// The JSON that report/flamegraph/page.c and flamegraph_data.c write into the page.
+
+/**
+ * @typedef {object} PageData
+ * @property {string} title
+ * @property {string[]} lines the rest of the report's header
+ * @property {boolean} byThread
+ * @property {boolean} reverse
+ * @property {Record<string, string[]>} palette the shades of each paint
+ * @property {{label: string, colour: string, italic: boolean, dashed: boolean}[]} legend
+ * @property {StacksData} stacks
+ * @property {StacksData} [old] what --diff compares with
+ * @property {Ledger} [ledger] only in the viewer
+ */
+
+/**
+ * @typedef {object} StacksData
+ * @property {string} event
+ * @property {boolean} clock weights are nanoseconds
+ * @property {boolean} waits a sample may last many slots, and is counted only in its first
+ * @property {number} effectiveSamples
+ * @property {number} slots how many stretches the time is divided into; 0 without times
+ * @property {number} slotWidth in nanoseconds
+ * @property {Routine[]} routines
+ * @property {Thread[]} threads
+ * @property {Record<"depth" | "routine" | "flags", number[]>} calls the tree, depth first
+ * @property {Record<"call" | "thread" | "slot" | "samples" | "weight", number[]>} cells
+ *   the cost of each stack in each thread and slot, sorted in that order
+ * @property {Record<"thread" | "state" | "from" | "to" | "time", number[]>} stays
+ *   how long a thread was in one of STATES between two times; all in nanoseconds
+ */
+
+/**
+ * @typedef {object} Routine
+ * @property {string} name
+ * @property {string} [brief] the name without its namespaces and classes
+ * @property {string} object
+ * @property {string} [file] where it tells static namesakes apart
+ * @property {true} [kernel]
+ * @property {number} shade
+ */
+
+/** @typedef {{name: string, pid: number, tid: number, start?: number, end?: number}} Thread */
+
+/**
+ * @typedef {object} Ledger the counts, as `prof report --json` has them
+ * @property {{counts: Counts}[]} threads
+ * @property {number[]} threadIds the place of each of those among the stacks' threads
+ * @property {{cpu: number, counts: Counts}[]} [cpus]
+ * @property {Counts} [remainder]
+ * @property {Counts} totals
+ * @property {true} [unbalanced]
+ * @property {string[]} clocks the events that count nanoseconds
+ */
+
+/** @typedef {{value: number | null, status: string, scope?: string}} Count */
+
+/** @typedef {Record<string, Count | undefined>} Counts */
+
+export const STATES = ["running", "preempted", "blocked"];
+export const ROUTINE_ALL = 0;
+export const ROUTINE_CUT = 1;
+export const CALL_INLINED = 1;
+export const CALL_INFERRED = 2;
+
+/** @returns {PageData} */
+export function readPageData() {
+  const holder = /** @type {Element} */ (document.getElementById("data"));
+  holder.remove();
+  return JSON.parse(holder.textContent ?? "");
+}

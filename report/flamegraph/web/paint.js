@@ -1,0 +1,123 @@
+// How a frame looks and what is said about it. The rules for colours are those of
+// report/flamegraph/paint.c, which draws the static picture.
+import { ROUTINE_ALL, ROUTINE_CUT } from "./data.js";
+import { formatCount, formatDuration, formatSamples, formatShare } from "./format.js";
+
+/** @import { PageData } from "./data.js" */
+/** @import { FlameTree, Frame } from "./flame_tree.js" */
+/** @import { Search } from "./stacks.js" */
+
+/**
+ * @typedef {object} Look
+ * @property {string} colour
+ * @property {string} label
+ * @property {string} brief for where the label does not fit
+ * @property {boolean} italic
+ * @property {boolean} dashed
+ */
+
+const MATCH_COLOUR = "#ee7fe0";
+const SMALLEST_CHANGE = 0.00005;
+const NOISE_ERRORS = 3;
+const LARGE_RATIO = 1.5;
+
+export class Painter {
+  /** @type {Map<Frame, Frame | null>} */
+  #oldFrames = new Map();
+
+  /**
+   * @param {PageData["palette"]} palette
+   * @param {FlameTree} tree
+   * @param {FlameTree | null} old
+   */
+  constructor(palette, tree, old) {
+    this.palette = palette;
+    this.tree = tree;
+    this.old = old;
+    this.#oldFrames.set(tree.root, old?.root ?? null);
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {Search} search
+   * @returns {Look}
+   */
+  look(frame, search) {
+    const kernel = frame.kernel > frame.weight / 2;
+    const italic = frame.inlined > frame.weight / 2;
+    const dashed = frame.inferred > frame.weight / 2;
+    let paint = dashed ? "inferred" : kernel ? "kernel" : italic ? "inlined" : "user";
+    if (frame.routine === ROUTINE_CUT) paint = "cut";
+    else if (this.old) paint = this.#change(frame, this.old).paint;
+    else if (frame.routine === ROUTINE_ALL) paint = "group";
+    const { shade, brief = frame.name } = this.tree.stacks.routines[frame.routine];
+    const colour = search.routines[frame.routine] ? MATCH_COLOUR : this.palette[paint][shade];
+    const mark = this.old && kernel ? " [k]" : "";
+    return { colour, label: frame.name + mark, brief: brief + mark, italic, dashed };
+  }
+
+  /**
+   * Short facts about a frame, its cost first.
+   * @param {Frame} frame
+   */
+  describe(frame) {
+    const { data, routines } = this.tree.stacks;
+    const whole = this.tree.root.weight;
+    const amount = data.clock ? formatDuration(frame.weight) : formatCount(frame.weight);
+    const cost = [formatShare(frame.weight, whole)];
+    if (!data.waits) cost.push(formatSamples(frame.samples));
+    if (frame.weight !== frame.samples) cost.push(`${amount} of ${data.event}`);
+    const facts = [cost.join(", ")];
+    if (this.old) {
+      const { paint, then } = this.#change(frame, this.old);
+      facts.push(`was ${formatShare(then, 1)}${paint.endsWith("Noise") ? ", within noise" : ""}`);
+    }
+    if (frame.routine === ROUTINE_CUT) facts.push("these stacks did not reach their root");
+    if (frame.routine === ROUTINE_CUT || frame.routine === ROUTINE_ALL) return facts;
+
+    if (!this.tree.arrangement.reverse) {
+      const below = this.tree.childrenOf(frame).reduce((sum, child) => sum + child.weight, 0);
+      facts.push(`${formatShare(frame.weight - below, whole)} self`);
+    }
+    const { object } = routines[frame.routine];
+    facts.push(frame.namesakes ? "several functions of this name" : `object: ${object}`);
+    for (const kind of /** @type {const} */ (["kernel", "inlined", "inferred"])) {
+      if (frame[kind] === 0) continue;
+      const partly = frame[kind] < frame.weight;
+      facts.push(partly ? `${kind} in ${formatShare(frame[kind], frame.weight)} of it` : kind);
+    }
+    return facts;
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {FlameTree} old
+   */
+  #oldFrame(frame, old) {
+    const unknown = [];
+    let at = frame;
+    for (; at.parent && !this.#oldFrames.has(at); at = at.parent) unknown.push(at);
+    let found = this.#oldFrames.get(at) ?? null;
+    for (const step of unknown.reverse()) {
+      found = found && old.childNamed(found, step.name);
+      this.#oldFrames.set(step, found);
+    }
+    return found;
+  }
+
+  /**
+   * @param {Frame} frame
+   * @param {FlameTree} old
+   */
+  #change(frame, old) {
+    const now = frame.weight / this.tree.root.weight;
+    const then = (this.#oldFrame(frame, old)?.weight ?? 0) / old.root.weight;
+    if (!(Math.abs(now - then) >= SMALLEST_CHANGE)) return { paint: "same", then };
+    const [n, m] = [this.tree.selected.effectiveSamples, old.selected.effectiveSamples];
+    const pooled = (now * n + then * m) / (n + m);
+    const error = Math.sqrt(pooled * (1 - pooled) * (1 / n + 1 / m));
+    const large = Math.max(now, then) >= LARGE_RATIO * Math.min(now, then);
+    const size = Math.abs(now - then) > NOISE_ERRORS * error ? (large ? "Much" : "") : "Noise";
+    return { paint: (now > then ? "grew" : "shrank") + size, then };
+  }
+}

@@ -1,6 +1,0 @@
-/* pprof's gzipped profile.proto, fully named, in the subset that Pyroscope accepts too. */
-#pragma once
-
-#include "report/view.h"
-
-MUST_CHECK struct error *pprof_write(const struct view *view, FILE *out);

@@ -1,7 +1,0 @@
-/* JSON lines for a database: one for each sample, with its stack as folded text names it. */
-#pragma once
-
-#include "report/view.h"
-
-/* The tally must have kept its samples. */
-MUST_CHECK struct error *sample_rows_write(const struct view *view, FILE *out);

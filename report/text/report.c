@@ -1,0 +1,113 @@
+#include "report/text/report.h"
+
+bool report_shows_row(const struct report *report, const struct row *row)
+{
+    const struct report_options *options = report->options;
+    double self = share_of(row->self.weight, report->view->total.weight);
+    double total = share_of(row->total, report->view->total.weight);
+    double ranked = options->ranking == RANK_BY_TOTAL ? total : self;
+    if (options->percent_limit >= 0)
+        return ranked >= options->percent_limit;
+    return !report->overview || ranked >= 0.1 || total >= 5;
+}
+
+/* Negative if the user set none. */
+static double given_tree_limit(const struct report_options *options)
+{
+    return options->tree.direction && options->tree.threshold >= 0 ? options->tree.threshold
+                                                                   : options->percent_limit;
+}
+
+/* Raises the limit until a person can take the tree in. */
+static void shorten_tree(struct report *report)
+{
+    enum { MOST_LINES = 100 };
+    static const double limits[] = {1, 2, 3, 5};
+    for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
+        size_t lines = 0;
+        vec_for_each (node, &report->tree.nodes)
+            lines += share_of(node->total.weight, report->view->total.weight) >= report->tree_limit;
+        if (lines <= MOST_LINES)
+            return;
+        report->tree_limit = limits[i];
+    }
+}
+
+/* Turns `narrowed`, a copy of the view with calls and entries of its own, into the stacks that
+ * start at their parent, or for a tree of callers end there. */
+static struct error *narrow_to_parents(const struct report *report, struct view *narrowed)
+{
+    const struct view *view = report->view;
+    const uint32_t *match = report->rollup.match_of_call.at;
+    bool callers = report->options->tree.direction == TREE_CALLEE;
+    for (uint32_t id = 0; id < view->calls.len; id++) {
+        TRY(vec_push(&narrowed->calls, view->calls.at[id]));
+        if (!callers && match[id] == id)
+            narrowed->calls.at[id].parent = STACK_WHOLE;
+    }
+    vec_for_each (entry, &view->entries) {
+        if (match[entry->call] == NO_ID)
+            continue;
+        TRY(vec_push(&narrowed->entries, *entry));
+        if (callers)
+            vec_last(&narrowed->entries)->call = match[entry->call];
+    }
+    return NULL;
+}
+
+static struct error *make_tree(struct report *report)
+{
+    const struct report_options *options = report->options;
+    report->tree_limit = given_tree_limit(options) < 0 ? 0.5 : given_tree_limit(options);
+    double least = MIN(report->tree_limit, 99) / 100 * (double)report->view->total.weight;
+    const struct tree_options shape = {.by_thread = options->threads,
+                                       .reverse = options->tree.direction == TREE_CALLEE,
+                                       .by_weight = true,
+                                       .fold_recursion = true,
+                                       .least_weight = (uint64_t)least};
+    if (!options->parent)
+        return tree_init(&report->tree, report->view, &shape);
+    struct view narrowed = *report->view;
+    narrowed.calls = (__typeof__(narrowed.calls)){0};
+    narrowed.entries = (__typeof__(narrowed.entries)){0};
+    struct error *error = narrow_to_parents(report, &narrowed);
+    if (!error)
+        error = tree_init(&report->tree, &narrowed, &shape);
+    vec_free(&narrowed.calls);
+    vec_free(&narrowed.entries);
+    return error;
+}
+
+struct error *report_init(struct report *report, const struct view *view,
+                          const struct report_options *options, const struct notes *notes)
+{
+    static const struct sort_order by_function = {{KEY_DSO, KEY_SYM}, 2};
+    const struct sort_order *order = options->order.count ? &options->order : &by_function;
+    bool plain =
+        !options->parent && !options->threads && !options->tree.direction && !options->order.count;
+    *report = (struct report){options, view, plain && !options->json && !options->separated};
+    if (options->parent) {
+        TRY(rollup_init(&report->rollup, view, options->parent, notes));
+        report->rollup.matches_only = options->exclude_other;
+    }
+    if (options->parent && options->threads)
+        TRY(rollup_by_thread(&report->rollup, view, &report->parts));
+    if (options->json || plain || options->order.count)
+        TRY(rows_init(&report->rows, view, options->parent ? &report->rollup : NULL, order,
+                      options->ranking));
+    if (options->tree.direction || report->overview)
+        TRY(make_tree(report));
+    if (options->tree.direction && given_tree_limit(options) < 0 && !options->json &&
+        !options->separated)
+        shorten_tree(report);
+    return ledger_init(&report->ledger, view->profile, view);
+}
+
+void report_deinit(struct report *report)
+{
+    rollup_deinit(&report->rollup);
+    vec_free(&report->parts);
+    rows_deinit(&report->rows);
+    ledger_deinit(&report->ledger);
+    tree_deinit(&report->tree);
+}

@@ -1,0 +1,127 @@
+#include "report/text/stat.h"
+
+#include "report/text/count_output.h"
+#include "analysis/counts/count_ratios.h"
+
+#include <math.h>
+
+static const char *command_of(const struct stat_result *result)
+{
+    const struct profile *profile = result->ledger->profile;
+    return profile_string(profile, profile->sources.at[0].command);
+}
+
+static void add_meaning(struct table *table, const struct stat_result *result, uint32_t id)
+{
+    const struct ledger *ledger = result->ledger;
+    const struct ledger_cell *cell = &ledger->total.cells[id];
+    bool clock = ledger->profile->events.at[id].flags & EVENT_CLOCK, estimated;
+    struct ratio ratio;
+    double value;
+    if (ratio_find(ledger, id, &ratio) && ratio_value(&ratio, &ledger->total, &value, &estimated))
+        table_cell(table, "%s%.2f%s %s", estimated ? "~" : "", value, ratio.percent ? "%" : "",
+                   ratio.label);
+    else if (clock && cell->present && cell->status == COUNT_EXACT && result->elapsed)
+        table_cell(table, "%.2f CPUs in use", (double)cell->value / (double)result->elapsed);
+    else
+        table_blanks(table, 1);
+}
+
+static void add_spread(struct table *table, const struct spread *spread, uint64_t mean)
+{
+    if (spread && mean)
+        table_cell(table, "±%.2f%%", 100 * spread->deviation / (double)mean);
+    else
+        table_blanks(table, 1);
+}
+
+static struct error *print_totals(const struct stat_result *result, const struct screen *screen)
+{
+    const struct profile *profile = result->ledger->profile;
+    const struct ledger_cell *cells = result->ledger->total.cells;
+    bool repeated = result->runs > 1, multiplexed = false;
+    for (uint32_t id = 0; id < profile->events.len; id++)
+        multiplexed |= ledger_cell_multiplexed(&cells[id]);
+
+    CLEANUP(table_deinit) struct table table = {0};
+    table_column(&table, ALIGN_RIGHT, repeated ? "Mean" : "Total");
+    if (repeated)
+        table_column(&table, ALIGN_RIGHT, "Spread");
+    table_column(&table, ALIGN_LEFT, "Event");
+    if (multiplexed)
+        table_column(&table, ALIGN_RIGHT, "Ran");
+    table_column(&table, ALIGN_LEFT, "%s", "");
+    for (uint32_t id = 0; id < profile->events.len; id++) {
+        const struct event *event = &profile->events.at[id];
+        table_cell(&table, "%s", ledger_cell_text(event, &cells[id]).text);
+        if (repeated)
+            add_spread(&table, cells[id].spread, cells[id].value);
+        table_cell(&table, "%s%s", profile_string(profile, event->name),
+                   event_scope_suffix(event, EVENT_USER_COUNTS));
+        if (ledger_cell_multiplexed(&cells[id]))
+            table_cell(&table, "%.1f%%", floor(ledger_cell_running(&cells[id]) * 10) / 10);
+        else
+            table_blanks(&table, multiplexed);
+        add_meaning(&table, result, id);
+    }
+    table_cell(&table, "%.2f ms", (double)result->elapsed / NS_PER_MS);
+    if (repeated)
+        add_spread(&table, result->elapsed_spread, result->elapsed);
+    table_cell(&table, "elapsed");
+    table_blanks(&table, multiplexed);
+    if (result->paused)
+        table_cell(&table, "without %s of pause", text_duration(result->paused).text);
+    else
+        table_blanks(&table, 1);
+    return table_print(&table, screen);
+}
+
+/* One thread's row would only repeat the totals. */
+static bool has_rows_to_show(const struct ledger *ledger, size_t limit)
+{
+    bool counted = false;
+    vec_for_each (row, &ledger->rows)
+        counted |= ledger_row_has_counts(ledger, row);
+    return counted && (ledger->rows.len > 1 || ledger->cpus || limit == SIZE_MAX);
+}
+
+struct error *stat_text(const struct stat_result *result, size_t limit, const struct screen *screen)
+{
+    if (result->runs > 1)
+        TRY(screen_line(screen, "%s  (%s runs)", command_of(result),
+                        text_count(result->runs).text));
+    else
+        TRY(screen_line(screen, "%s", command_of(result)));
+    fputc('\n', screen->out);
+    TRY(print_totals(result, screen));
+    if (has_rows_to_show(result->ledger, limit)) {
+        fputc('\n', screen->out);
+        TRY(ledger_print(result->ledger, NULL, limit, screen));
+    } else {
+        TRY(ledger_print_marks(result->ledger, screen));
+    }
+    if (result->runs > 1)
+        TRY(screen_footnote(screen, "± is the standard deviation between runs. Threads are matched "
+                                    "by name and order of birth."));
+    return NULL;
+}
+
+void stat_json(const struct stat_result *result, FILE *out)
+{
+    const struct profile *profile = result->ledger->profile;
+    struct json json = {out, .line_depth = 2};
+    json_begin_object(&json, NULL);
+    json_string(&json, "command", command_of(result));
+    json_uint(&json, "runs", result->runs);
+    json_uint(&json, "elapsed", result->elapsed);
+    if (result->elapsed_spread)
+        json_number(&json, "elapsed_stddev", result->elapsed_spread->deviation);
+    if (result->paused)
+        json_uint(&json, "paused", result->paused);
+    json_begin_array(&json, "notes");
+    vec_for_each (remark, &profile->remarks)
+        json_string(&json, NULL, profile_string(profile, *remark));
+    json_end_array(&json);
+    ledger_json(result->ledger, &json);
+    json_end_object(&json);
+}

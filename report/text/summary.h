@@ -1,0 +1,19 @@
+/* The lines that say what a recording is and how far it can be trusted, for every output. */
+#pragma once
+
+#include "report/text/table.h"
+#include "analysis/view.h"
+
+/* Appends samples, stack ends and losses as raw text. `ends` counts samples; `event` may be NO_ID.
+ */
+void summarize_samples(const struct profile *profile, uint32_t event,
+                       const uint64_t ends[STACK_ROOTS], struct buffer *out);
+
+/* Appends the header of a report: what ran, the samples, any filters, and notes. Each line ends
+ * with a line break, and has been through text_escape. */
+MUST_CHECK struct error *summarize_view(const struct view *view, struct buffer *out);
+/* Prints that header, with the raw text `label` before its first line. */
+MUST_CHECK struct error *screen_header(const struct screen *screen, const struct view *view,
+                                       const char *label);
+/* Appends its first line alone, as raw text. */
+MUST_CHECK struct error *summarize_sources(const struct profile *profile, struct buffer *out);

@@ -1,0 +1,187 @@
+#include "symbols/dwarf/cfi.h"
+
+#include "base/cursor.h"
+#include "symbols/elf/elf_private.h"
+
+#include <dwarf.h>
+
+static Dwarf_Frame *frame_in(Dwarf_CFI *tables, uint64_t address)
+{
+    Dwarf_Frame *frame;
+    return tables && dwarf_cfi_addrframe(tables, address, &frame) == 0 ? frame : NULL;
+}
+
+static Dwarf_Frame *eh_frame_at(struct elf_file *file, uint64_t address)
+{
+    if (!file->tried_eh_frame)
+        file->eh_frame = dwarf_getcfi_elf(file->elf);
+    file->tried_eh_frame = true;
+    return frame_in(file->eh_frame, address);
+}
+
+static Dwarf_Frame *debug_frame_at(struct elf_file *file, uint64_t address)
+{
+    if (!elf_file_section(file, ".debug_frame") && !elf_file_section(file, ".zdebug_frame"))
+        return NULL;
+    return frame_in(dwarf_getcfi(elf_file_dwarf(file)), address);
+}
+
+static struct cfi_saved saved_register(Dwarf_Frame *frame, int number)
+{
+    Dwarf_Op room[3], *ops;
+    size_t count;
+    if (dwarf_frame_register(frame, number, room, &ops, &count) != 0)
+        return (struct cfi_saved){CFI_OTHER, 0};
+    if (!count)
+        return (struct cfi_saved){ops ? CFI_UNDEFINED : CFI_UNCHANGED, 0};
+    if (ops[0].atom == DW_OP_call_frame_cfa && count == 1)
+        return (struct cfi_saved){CFI_AT_CFA, 0};
+    if (ops[0].atom == DW_OP_call_frame_cfa && count == 2 && ops[1].atom == DW_OP_plus_uconst)
+        return (struct cfi_saved){CFI_AT_CFA, (int64_t)ops[1].number};
+    /* libdw may put the CFA, which an expression starts with, in front of it. */
+    const Dwarf_Op *last = &ops[count - 1];
+    if (count == 1U + (ops[0].atom == DW_OP_call_frame_cfa) && last->atom == DW_OP_breg0 + number &&
+        !last->number)
+        return (struct cfi_saved){CFI_AT_FP, 0};
+    return (struct cfi_saved){CFI_OTHER, 0};
+}
+
+/* The x86-64 PLT has one expression for all stubs: rsp + 8, and 8 more once a stub has pushed its
+ * number. For one address that is a constant. */
+static bool reduce_plt(const Dwarf_Op *ops, size_t count, uint64_t address, struct cfi_row *row)
+{
+    static const uint8_t shape[] = {DW_OP_breg7, DW_OP_breg16, DW_OP_lit15, DW_OP_and, 0,
+                                    DW_OP_ge,    DW_OP_lit3,   DW_OP_shl,   DW_OP_plus};
+    if (count != ARRAY_SIZE(shape))
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (shape[i] && ops[i].atom != shape[i])
+            return false;
+    }
+    unsigned pushed_from = (unsigned)ops[4].atom - DW_OP_lit0;
+    row->cfa_register = DW_OP_breg7 - DW_OP_breg0;
+    row->cfa_offset = (int64_t)ops[0].number + ((address & 15) >= pushed_from ? 8 : 0);
+    return pushed_from < 16;
+}
+
+/* Code that realigns its stack keeps the old sp in its frame. */
+static bool reduce_load(const Dwarf_Op *ops, size_t count, struct cfi_row *row)
+{
+    if (count < 2 || count > 3 || ops[0].atom < DW_OP_breg0 || ops[0].atom > DW_OP_breg31 ||
+        ops[1].atom != DW_OP_deref || (count == 3 && ops[2].atom != DW_OP_plus_uconst))
+        return false;
+    row->cfa_register = (unsigned)ops[0].atom - DW_OP_breg0;
+    row->cfa_offset = (int64_t)ops[0].number;
+    row->cfa_addend = count == 3 ? (int64_t)ops[2].number : 0;
+    row->loaded_cfa = true;
+    return true;
+}
+
+static bool reduce_cfa(Dwarf_Frame *frame, uint64_t address, struct cfi_row *row)
+{
+    Dwarf_Op *ops;
+    size_t count;
+    if (dwarf_frame_cfa(frame, &ops, &count) != 0)
+        return false;
+    if (count != 1 || ops[0].atom != DW_OP_bregx)
+        return reduce_load(ops, count, row) || reduce_plt(ops, count, address, row);
+    row->cfa_register = (unsigned)ops[0].number;
+    row->cfa_offset = (int64_t)ops[0].number2;
+    return true;
+}
+
+/* Go's linker makes .debug_frame from the same table, with these same rows. */
+static bool find_go_row(const struct elf_file *file, uint64_t address, struct cfi_row *row)
+{
+    enum { X86_64_SP = 7, ARM64_SP = 31 };
+    struct go_function function;
+    int32_t size;
+    if (!go_function_around(&file->go, address, &function) ||
+        !go_frame_size(&file->go, &function, address, &size))
+        return false;
+    *row = (struct cfi_row){.simple_cfa = true, .frame_pointer.how = CFI_UNCHANGED};
+    if (file->header.e_machine == EM_AARCH64) {
+        row->cfa_register = ARM64_SP;
+        row->cfa_offset = size;
+        row->return_address = (struct cfi_saved){size ? CFI_AT_CFA : CFI_UNCHANGED, -size};
+    } else {
+        row->cfa_register = X86_64_SP;
+        row->cfa_offset = (int64_t)size + 8;
+        row->return_address = (struct cfi_saved){CFI_AT_CFA, -8};
+    }
+    if (function.is_outermost)
+        row->return_address = (struct cfi_saved){CFI_UNDEFINED, 0};
+    return true;
+}
+
+bool cfi_find_row(struct elf_file *file, uint64_t address, unsigned frame_pointer,
+                  struct cfi_row *row)
+{
+    AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
+    if (!frame)
+        frame = debug_frame_at(file, address);
+    if (!frame)
+        return find_go_row(file, address, row);
+    *row = (struct cfi_row){0};
+    int return_column = dwarf_frame_info(frame, NULL, NULL, &row->signal_frame);
+    row->simple_cfa = reduce_cfa(frame, address, row);
+    row->return_address = saved_register(frame, return_column);
+    row->frame_pointer = saved_register(frame, (int)frame_pointer);
+    return true;
+}
+
+bool cfi_find_table(const struct elf_file *file, struct cfi_table *table)
+{
+    enum { HEADER_SIZE = 12 };
+    uint64_t base = file->eh_frame_header.p_vaddr;
+    const void *bytes = base ? elf_file_bytes(file, base, HEADER_SIZE) : NULL;
+    struct cursor header = cursor_over(bytes, bytes ? HEADER_SIZE : 0);
+    uint8_t version = cursor_u8(&header), pointer_form = cursor_u8(&header) & 7;
+    uint8_t count_form = cursor_u8(&header), entry_form = cursor_u8(&header);
+    cursor_u32(&header);
+    *table = (struct cfi_table){base, base + HEADER_SIZE, cursor_u32(&header)};
+    return version == 1 && pointer_form == DW_EH_PE_udata4 && count_form == DW_EH_PE_udata4 &&
+           entry_form == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
+           elf_file_bytes(file, table->entries, table->count * 8);
+}
+
+bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *start)
+{
+    struct cfi_table table;
+    if (!cfi_find_table(file, &table))
+        return false;
+    struct __attribute__((packed)) entry {
+        int32_t start, description;
+    };
+    struct {
+        const struct entry *at;
+        size_t len;
+    } entries = {elf_file_bytes(file, table.entries, table.count * 8), table.count};
+    size_t below = vec_upper_bound(&entries, start, (int64_t)(address - table.base));
+    if (below)
+        *start = table.base + (uint64_t)(int64_t)entries.at[below - 1].start;
+    return below > 0;
+}
+
+bool cfi_function_start(struct elf_file *file, uint64_t address, uint64_t *start)
+{
+    AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
+    return frame && cfi_entry_below(file, address, start);
+}
+
+bool cfi_never_returns(struct elf_file *file, uint64_t address, int64_t size)
+{
+    uint64_t function, start;
+    if (!cfi_function_start(file, address, &function))
+        return false;
+    while (cfi_function_start(file, address, &start) && start == function) {
+        AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
+        struct cfi_row row;
+        Dwarf_Addr end;
+        if (!frame || !reduce_cfa(frame, address, &row) || row.cfa_offset < size ||
+            dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= address)
+            return false;
+        address = end;
+    }
+    return true;
+}

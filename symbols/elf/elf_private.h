@@ -1,0 +1,49 @@
+/* The inside of an elf_file, for this folder alone. */
+#pragma once
+
+#include "base/cursor.h"
+#include "symbols/elf/elf_file.h"
+#include "symbols/elf/go_table.h"
+
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+struct elf_file {
+    Elf *elf;
+    void *image; /* read-only */
+    size_t image_size;
+    char *path;  /* may be NULL */
+    bool shared; /* the image and the path are another handle's */
+    struct stat status;
+    uint64_t fingerprint;
+    struct build_id build_id;
+    GElf_Ehdr header;
+    VEC(GElf_Phdr) segments; /* the loaded ones */
+    GElf_Phdr eh_frame_header;
+    struct go_table go;
+
+    /* Opened on first use. */
+    struct dwarf_image *debug_frame;
+    Dwarf_CFI *eh_frame;
+    bool tried_debug_frame, tried_eh_frame;
+};
+
+/* A section that has contents, or NULL. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name);
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+/* As stored. Empty for a NULL section, and failed for one that is not inside the file. */
+struct cursor elf_file_contents(const struct elf_file *file, Elf_Scn *section);
+/* Whether its table of sections is cut off or makes no sense. */
+bool elf_file_is_damaged(const struct elf_file *file);
+bool elf_file_has_debug_info(const struct elf_file *file);
+/* A handle that sees .debug_frame alone, or NULL. */
+Dwarf *elf_file_dwarf(struct elf_file *file);
+
+bool build_id_from_notes(struct cursor notes, struct build_id *id);
+
+static inline struct build_id build_id_of(const void *bytes, size_t size)
+{
+    struct build_id id = {.size = (uint8_t)MIN(size, sizeof(id.bytes))};
+    memcpy(id.bytes, bytes, id.size);
+    return id;
+}

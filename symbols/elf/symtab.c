@@ -1,0 +1,149 @@
+#include "symbols/elf/symtab.h"
+
+#include "symbols/demangle/demangle.h"
+#include "symbols/elf/elf_private.h"
+
+static bool is_function(Elf *elf, const GElf_Sym *symbol)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+    if (symbol->st_shndx == SHN_UNDEF || !symbol->st_value)
+        return false;
+    /* Assembly often states a size and no type. */
+    GElf_Shdr section;
+    return type == STT_FUNC || type == STT_GNU_IFUNC ||
+           (type == STT_NOTYPE && symbol->st_size &&
+            gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) &&
+            (section.sh_flags & SHF_EXECINSTR));
+}
+
+struct error *symtab_add_section(struct symtab *table, const struct elf_file *file,
+                                 const char *name)
+{
+    Elf_Scn *section = elf_file_section(file, name);
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header))
+        return NULL;
+    Elf_Data *data = elf_getdata(section, NULL);
+    table->damaged |= !data || data->d_type != ELF_T_SYM;
+    const char *source = "";
+    uint32_t unit = 0;
+    GElf_Sym symbol;
+    for (int i = 0; !table->damaged && gelf_getsym(data, i, &symbol); i++) {
+        bool is_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE;
+        if (!is_file && !is_function(file->elf, &symbol))
+            continue;
+        const char *text = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+        if (!text || symbol.st_value + symbol.st_size < symbol.st_value) {
+            table->damaged = true;
+        } else if (is_file) {
+            source = text;
+            unit++;
+        } else if (*text && !strstr(text, "$plt")) { /* mold's own names for stubs */
+            bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
+            bool is_static = local && *source && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
+            TRY(vec_push(&table->symbols,
+                         (struct symbol){symbol.st_value, symbol.st_value + symbol.st_size, text,
+                                         is_static ? source : NULL, is_static ? unit : 0, local}));
+        }
+    }
+    return NULL;
+}
+
+struct error *symtab_add_go(struct symtab *table, const struct elf_file *file)
+{
+    struct go_function function;
+    for (uint64_t i = 0; i < file->go.count; i++) {
+        if (go_function_at(&file->go, i, &function))
+            TRY(vec_push(&table->symbols,
+                         (struct symbol){function.start, function.end, function.name}));
+    }
+    return NULL;
+}
+
+/* Prefers the name that a programmer calls: malloc to __libc_malloc, and free to cfree@OLD. */
+static int rank_of(const struct symbol *symbol)
+{
+    const char *name = symbol->name, *version = strchr(name, '@');
+    int underscores = starts_with(name, "_Z") ? 0 : (int)MIN(strspn(name, "_"), 3);
+    return !symbol->local * 8 - underscores * 2 - (version && version[1] != '@');
+}
+
+static bool is_better(const struct symbol *a, const struct symbol *b)
+{
+    if (rank_of(a) != rank_of(b))
+        return rank_of(a) > rank_of(b);
+    size_t a_length = strcspn(a->name, "@"), b_length = strcspn(b->name, "@");
+    return a_length != b_length ? a_length < b_length : strcmp(a->name, b->name) < 0;
+}
+
+struct error *symtab_sort(struct symtab *table)
+{
+    range_vec *ranges = &table->ranges;
+    const struct symbol *symbols = table->symbols.at;
+    TRY(vec_reserve(ranges, table->symbols.len));
+    for (ranges->len = 0; ranges->len < table->symbols.len; ranges->len++) {
+        const struct symbol *symbol = &symbols[ranges->len];
+        ranges->at[ranges->len] = (struct range){symbol->start, MAX(symbol->end, symbol->start + 1),
+                                                 (uint32_t)ranges->len, NO_ID};
+    }
+    ranges_sort(ranges);
+    /* A lookup lands on the last of the ranges that start together. */
+    for (size_t i = 1; i < ranges->len; i++) {
+        struct range *range = &ranges->at[i], *before = range - 1;
+        const struct symbol *symbol = &symbols[range->owner];
+        if (range->start == before->start &&
+            (symbol->start == symbol->end ||
+             (range->end == before->end && is_better(&symbols[before->owner], symbol))))
+            range->owner = before->owner;
+    }
+    return NULL;
+}
+
+void symtab_deinit(struct symtab *table)
+{
+    vec_free(&table->symbols);
+    vec_free(&table->ranges);
+    strings_deinit(&table->made_names);
+    index_deinit(&table->by_name);
+    *table = (struct symtab){0};
+}
+
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
+{
+    uint32_t at = ranges_find(&table->ranges, address);
+    return at == NO_ID ? NULL : &table->symbols.at[at];
+}
+
+static struct error *index_names(struct symtab *table)
+{
+    for (uint32_t id = 0; id < table->symbols.len; id++) {
+        const char *name = table->symbols.at[id].name;
+        TRY(index_add(&table->by_name, hash_bytes(name, strcspn(name, "@")), id));
+    }
+    return NULL;
+}
+
+struct error *symtab_find_original(struct symtab *table, const struct symbol **symbol)
+{
+    const struct symbol *clone = *symbol, *found = NULL;
+    size_t length = name_stem_length(clone->name);
+    if (clone->name[length] != '.')
+        return NULL;
+    if (!table->by_name.count)
+        TRY(index_names(table));
+    uint32_t hash = hash_bytes(clone->name, length);
+    index_for_each (id, &table->by_name, hash) {
+        const struct symbol *other = &table->symbols.at[id];
+        if (strcspn(other->name, "@") == length && memcmp(other->name, clone->name, length) == 0 &&
+            (other->unit == clone->unit || (!other->unit && !found)))
+            found = other;
+    }
+    /* The function may go by a better alias, but not by the name of one merged with it. */
+    const struct symbol *alias = found ? symtab_find(table, found->start) : NULL;
+    if (alias && alias->start == found->start && !alias->local && found->name[0] == '_' &&
+        !starts_with(found->name, "_Z"))
+        found = alias;
+    if (found)
+        *symbol = found;
+    return NULL;
+}

@@ -1,0 +1,38 @@
+/* An object's function symbols. A symbol names only the addresses inside its size. */
+#pragma once
+
+#include "symbols/elf/elf_file.h"
+#include "base/ranges.h"
+
+struct symbol {
+    uint64_t start, end;
+    const char *name; /* borrowed from the ELF file that it came from */
+    const char *file; /* of a static function, if known */
+    uint32_t unit;    /* tells apart source files of one name; 0 unless it is static */
+    bool local;
+};
+
+struct symtab {
+    VEC(struct symbol) symbols;
+    range_vec ranges;
+    struct strings made_names;
+    struct index by_name; /* made when a clone first looks for its function */
+    bool damaged;
+};
+
+/* Adds a table of symbols: ".symtab" or ".dynsym". */
+MUST_CHECK struct error *symtab_add_section(struct symtab *table, const struct elf_file *file,
+                                            const char *name);
+/* Adds the functions that a Go program lists for its runtime. */
+MUST_CHECK struct error *symtab_add_go(struct symtab *table, const struct elf_file *file);
+/* Comes between adding and finding. */
+MUST_CHECK struct error *symtab_sort(struct symtab *table);
+/* Fills and sorts a table with NAME@plt for each stub of the procedure linkage table. */
+MUST_CHECK struct error *symtab_of_stubs(struct symtab *table, const struct elf_file *file,
+                                         const struct symtab *functions);
+void symtab_deinit(struct symtab *table);
+
+/* Of several aliases, the one that a programmer calls. A symbol with no size has its first byte. */
+const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
+/* Replaces a clone or a cold part with the symbol of its function, if that has one. */
+MUST_CHECK struct error *symtab_find_original(struct symtab *table, const struct symbol **symbol);

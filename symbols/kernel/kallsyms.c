@@ -1,0 +1,250 @@
+#include "symbols/kernel/kernel.h"
+
+#include "base/file.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#define CACHE_NAME "kernel-symbols"
+#define MAGIC UINT64_C(0x31534d59534b5250)
+
+/* A function reaches to the next entry. One whose name is empty only ends the one before. */
+struct entry {
+    uint64_t address;
+    uint32_t name; /* an offset in the text that follows the entries */
+    uint16_t in_module, rank;
+};
+
+/* Its entries follow it, in memory as in the file. */
+struct kallsyms_table {
+    uint64_t magic, boot, modules; /* the last two are stamps */
+    uint64_t text, stext;
+    uint64_t len, text_size;
+};
+
+struct builder {
+    struct kallsyms_table header;
+    VEC(struct entry) entries;
+    struct buffer names;
+};
+
+static void builder_deinit(struct builder *builder)
+{
+    vec_free(&builder->entries);
+    buffer_deinit(&builder->names);
+}
+
+/* "ADDRESS TYPE NAME[\t[MODULE]]" */
+static struct error *add_line(struct builder *builder, char *line)
+{
+    char *rest;
+    struct entry entry = {.address = strtoull(line, &rest, 16)};
+    if (!entry.address || strlen(rest) < 4)
+        return NULL;
+    char *module = rest + 3;
+    const char *name = strsep(&module, "\t");
+    entry.in_module = module != NULL;
+    if (!module && strcmp(name, "_text") == 0)
+        builder->header.text = entry.address;
+    if (!module && strcmp(name, "_stext") == 0)
+        builder->header.stext = entry.address;
+    if (name[0] == '$' || starts_with(name, ".L")) /* marks inside a function */
+        return NULL;
+    bool comes_and_goes = module && (starts_with(module, "[bpf]") || starts_with(module, "[__"));
+    if (strchr("tTwW", rest[1]) && !comes_and_goes && strcmp(name, "_etext") != 0 &&
+        strcmp(name, "_einittext") != 0) {
+        bool is_bound = ends_with(name, "_text_start") || ends_with(name, "_text_end");
+        entry.name = (uint32_t)builder->names.len;
+        entry.rank =
+            is_bound ? 1 : (uint16_t)(5 + (rest[1] == 'T') * 4 - MIN(strspn(name, "_"), 3));
+        buffer_add(&builder->names, name, strlen(name) + 1);
+    }
+    return vec_push(&builder->entries, entry);
+}
+
+/* The best alias comes last, which is where a lookup lands. */
+static int compare_entries(const void *left, const void *right)
+{
+    const struct entry *a = left, *b = right;
+    if (a->address != b->address)
+        return COMPARE(a->address, b->address);
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(b->name, a->name);
+}
+
+static struct error *make_table(struct kallsyms *symbols, const char *root,
+                                const struct kallsyms_table *stamps)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof(path), "%s/proc/kallsyms", root);
+    AUTO_BUFFER struct buffer text = {0};
+    error_destroy(file_read(path, &text));
+    buffer_text(&text);
+    TRY(buffer_check(&text));
+    CLEANUP(builder_deinit) struct builder builder = {.header = *stamps};
+    buffer_add(&builder.names, "", 1);
+    for (char *rest = (char *)text.at, *line; (line = strsep(&rest, "\n"));)
+        TRY(add_line(&builder, line));
+    TRY(buffer_check(&builder.names));
+    vec_sort(&builder.entries, compare_entries);
+
+    struct entry *entries = builder.entries.at;
+    size_t kept = 0;
+    for (size_t i = 0; i < builder.entries.len; i++) {
+        if (entries[i].name || (kept && entries[kept - 1].name))
+            entries[kept++] = entries[i];
+    }
+    if (!kept)
+        return NULL;
+    builder.header.len = kept;
+    builder.header.text_size = builder.names.len;
+    buffer_add(&symbols->made, &builder.header, sizeof(builder.header));
+    buffer_add(&symbols->made, entries, kept * sizeof(*entries));
+    buffer_add(&symbols->made, builder.names.at, builder.names.len);
+    TRY(buffer_check(&symbols->made));
+    symbols->table = (const void *)symbols->made.at;
+    return NULL;
+}
+
+static bool is_private(int fd, struct stat *status)
+{
+    return fstat(fd, status) == 0 && status->st_uid == geteuid() && !(status->st_mode & 077);
+}
+
+static int open_private_folder(const char *path)
+{
+    mkdir(path, 0700);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat status;
+    return is_private(fd, &status) && access(path, W_OK) == 0 ? take_fd(&fd) : -1;
+}
+
+/* Under sudo, the home may be another user's, and nothing of root's should be left in it. */
+static bool is_own(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_uid == geteuid();
+}
+
+static int open_cache_folder(void)
+{
+    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    char base[PATH_MAX - 8] = "", path[PATH_MAX];
+    if (cache && cache[0] == '/')
+        snprintf(base, sizeof(base), "%s", cache);
+    else if (home && is_own(home))
+        snprintf(base, sizeof(base), "%s/.cache", home);
+    mkdir(base, 0700);
+    snprintf(path, sizeof(path), "%s/prof", base);
+    int fd = is_own(base) ? open_private_folder(path) : -1;
+    if (fd >= 0)
+        return fd;
+    const char *temporary = getenv("TMPDIR");
+    snprintf(path, sizeof(path), "%s/prof-%u",
+             temporary && temporary[0] == '/' ? temporary : "/tmp", geteuid());
+    return open_private_folder(path);
+}
+
+static void load(struct kallsyms *symbols, int folder, const struct kallsyms_table *stamps,
+                 bool with_modules)
+{
+    AUTO_CLOSE int fd = openat(folder, CACHE_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    struct stat status;
+    if (!is_private(fd, &status) || (size_t)status.st_size <= sizeof(*stamps))
+        return;
+    size_t size = (size_t)status.st_size, room = size - sizeof(*stamps);
+    struct kallsyms_table *table = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (table == MAP_FAILED)
+        return;
+    if (table->magic == MAGIC && table->boot == stamps->boot &&
+        (!with_modules || table->modules == stamps->modules) &&
+        table->len <= room / sizeof(struct entry) &&
+        table->text_size == room - table->len * sizeof(struct entry) &&
+        ((const char *)table)[size - 1] == 0)
+        *symbols = (struct kallsyms){.table = table, .mapped = size};
+    else
+        munmap(table, size);
+}
+
+static void store(const struct buffer *table, int folder)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < table->len)
+        return;
+    char name[64];
+    snprintf(name, sizeof(name), CACHE_NAME ".%d", getpid());
+    AUTO_CLOSE int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 || file_write_all(fd, table->at, table->len) != 0 ||
+        renameat(folder, name, folder, CACHE_NAME) != 0)
+        unlinkat(folder, name, 0);
+}
+
+static uint64_t stamp_of_modules(const kernel_regions *regions)
+{
+    uint64_t stamp = 0;
+    vec_for_each (region, regions) {
+        if (!region->is_bpf)
+            stamp = stamp * UINT64_C(0x100000001b3) + region->stamp;
+    }
+    return stamp;
+}
+
+struct error *kallsyms_init(struct kallsyms *symbols, const char *root,
+                            const kernel_regions *regions)
+{
+    struct kallsyms_table stamps = {MAGIC, kernel_boot_stamp(root),
+                                    regions ? stamp_of_modules(regions) : 0};
+    AUTO_CLOSE int folder = stamps.boot ? open_cache_folder() : -1;
+    load(symbols, folder, &stamps, regions != NULL);
+    if (symbols->table)
+        return NULL;
+    TRY(make_table(symbols, root, &stamps));
+    if (symbols->table && folder >= 0)
+        store(&symbols->made, folder);
+    return NULL;
+}
+
+void kallsyms_deinit(struct kallsyms *symbols)
+{
+    if (symbols->mapped)
+        munmap((void *)symbols->table, symbols->mapped);
+    buffer_deinit(&symbols->made);
+    *symbols = (struct kallsyms){0};
+}
+
+const char *kallsyms_find(const struct kallsyms *symbols, const struct kernel_region *module,
+                          uint64_t address)
+{
+    const struct kallsyms_table *table = symbols->table;
+    if (!table)
+        return NULL;
+    struct {
+        const struct entry *at;
+        size_t len;
+    } entries = {(const void *)(table + 1), table->len};
+    size_t below = vec_upper_bound(&entries, address, address);
+    if (!below)
+        return NULL;
+    const struct entry *entry = &entries.at[below - 1];
+    if (!entry->name || entry->name >= table->text_size || entry->in_module != (module != NULL) ||
+        (module && entry->address < module->start))
+        return NULL;
+    /* The list has no sizes, so a last function is sure to own no more than its page. */
+    const uint64_t largest = 256 * KIB, page = 4 * KIB;
+    bool is_last = below == table->len || entry[1].address - entry->address > largest ||
+                   (module && (!entry[1].name || entry[1].address >= module->end));
+    if (is_last && address / page != entry->address / page)
+        return NULL;
+    return (const char *)(entries.at + table->len) + entry->name;
+}
+
+uint64_t kallsyms_landmark(const struct kallsyms *symbols, const char *name)
+{
+    if (!symbols->table)
+        return 0;
+    if (strcmp(name, "_text") == 0)
+        return symbols->table->text;
+    return strcmp(name, "_stext") == 0 ? symbols->table->stext : 0;
+}

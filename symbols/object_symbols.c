@@ -1,0 +1,347 @@
+#include "symbols/object_symbols_private.h"
+
+#include "base/text.h"
+#include "symbols/dwarf/cfi.h"
+#include "symbols/demangle/demangle.h"
+#include "symbols/elf/elf_private.h"
+#include "symbols/elf/out_of_memory.h"
+
+static struct error *find_own_file(struct code *code, uint32_t object)
+{
+    const struct symbolize_options *options = code->search.options;
+    const struct elf_file *held =
+        options->held_file ? options->held_file(options->context, object).file : NULL;
+    if (held && !elf_file_changed(held))
+        return elf_file_share(held, &code->file);
+    TRY(find_object_file(&code->search, &code->file, &code->differs));
+    code->differs |= held != NULL;
+    return NULL;
+}
+
+struct error *code_find_files(struct code *code, const struct profile *profile, uint32_t object,
+                              const struct symbolize_options *options, const struct notes *notes)
+{
+    const struct object *recorded = &profile->objects.at[object];
+    code->search =
+        (struct file_search){options, notes, profile_string(profile, recorded->path), recorded};
+    TRY(find_own_file(code, object));
+    const struct elf_file *file = code->file;
+    if (file && elf_file_section(file, ".symtab") &&
+        (options->depth == DEBUG_NONE || elf_file_has_debug_info(file)))
+        return NULL;
+    TRY(find_debug_file(&code->search, file, &code->debug_file, &code->is_neighbour));
+    if (code->debug_file || recorded->kind == OBJECT_VDSO)
+        return NULL;
+    return download_debug_file(&code->search, &recorded->build_id, &code->debug_file);
+}
+
+/* A table that proves damaged is dropped whole. */
+static struct error *add_symbols(struct code *code, const struct elf_file *file,
+                                 const char *section)
+{
+    size_t before = code->symbols.symbols.len;
+    if (file)
+        TRY(symtab_add_section(&code->symbols, file, section));
+    if (code->symbols.damaged) {
+        note(code->search.notes, "the symbols in %s%s are corrupt, and were not used",
+             file == code->file ? "" : "the debug file of ", code->search.path);
+        code->symbols.symbols.len = before;
+        code->symbols.damaged = false;
+    }
+    return NULL;
+}
+
+static struct error *load_symbols(struct code *code)
+{
+    TRY(add_symbols(code, code->debug_file, ".symtab"));
+    if (!code->symbols.symbols.len)
+        TRY(add_symbols(code, code->file, ".symtab"));
+    if (!code->symbols.symbols.len && code->file) {
+        TRY(add_symbols(code, code->file, ".dynsym"));
+        TRY(symtab_add_go(&code->symbols, code->file));
+        if (!code->packed_file)
+            TRY(unpack_debug_data(&code->search, code->file, &code->packed_file));
+        TRY(add_symbols(code, code->packed_file, ".symtab"));
+    }
+    return symtab_sort(&code->symbols);
+}
+
+static struct error *load_dwarf(struct code *code)
+{
+    enum debug_depth depth = code->search.options->depth;
+    const struct elf_file *file = code->file;
+    if (!file || !elf_file_has_debug_info(file))
+        file = depth == DEBUG_ALL || code->is_neighbour ? code->debug_file : NULL;
+    if (depth == DEBUG_NONE || !file || !elf_file_has_debug_info(file))
+        return NULL;
+    const char *wanted;
+    TRY(find_shared_file(&code->search, file, &code->shared_file, &wanted));
+    if (!wanted || code->shared_file)
+        return debug_info_create(file, code->shared_file, &code->symbols, &code->debug_info);
+    note(code->search.notes,
+         "%s has no lines or inline frames, because part of its DWARF is in %s, which is missing; "
+         "name its folder with --debug-dir",
+         code->search.path, wanted);
+    return NULL;
+}
+
+struct error *code_load(struct code *code)
+{
+    if (code->file && elf_file_is_damaged(code->file))
+        note(code->search.notes, "%s is truncated or corrupt, so its functions may have no names",
+             code->search.path);
+    code->is_go = code->file && elf_file_section(code->file, ".go.buildinfo");
+    TRY(load_symbols(code));
+    return load_dwarf(code);
+}
+
+static void unload(struct code *code)
+{
+    debug_info_destroy(TAKE(code->debug_info));
+    elf_file_cleanup(&code->shared_file);
+    symtab_deinit(&code->symbols);
+    symtab_deinit(&code->stubs);
+    code->has_stubs = false;
+}
+
+void code_deinit(struct code *code)
+{
+    unload(code);
+    elf_file_destroy(code->file);
+    elf_file_destroy(code->debug_file);
+    elf_file_destroy(code->packed_file);
+    strings_deinit(&code->texts);
+}
+
+struct error *code_drop_unsound(struct code *code, bool *dropped)
+{
+    *dropped = false;
+    struct elf_file **files[] = {&code->file, &code->debug_file, &code->shared_file};
+    for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+        if (*files[i] && elf_file_changed(*files[i])) {
+            note(code->search.notes, "%s%s changed while it was being read, and was not used",
+                 i ? "the debug file of " : "", code->search.path);
+            unload(code);
+            elf_file_cleanup(files[i]);
+            *dropped = true;
+        }
+    }
+    if (*dropped)
+        return load_symbols(code);
+    *dropped = code->debug_info && debug_info_problems(code->debug_info).damaged;
+    if (*dropped) {
+        note(code->search.notes,
+             "the DWARF of %s is truncated or corrupt, so it has no lines or inline frames",
+             code->search.path);
+        debug_info_destroy(TAKE(code->debug_info));
+    }
+    return NULL;
+}
+
+static struct error *open_code(struct code *code, const struct profile *profile, uint32_t object,
+                               const struct symbolize_options *options, const struct notes *notes)
+{
+    const struct object *recorded = &profile->objects.at[object];
+    const char *path = profile_string(profile, recorded->path);
+    if (recorded->kind != OBJECT_ELF && recorded->kind != OBJECT_VDSO)
+        return error_new(ERROR_UNSUPPORTED, "the code of %s is in no file that prof could read",
+                         path);
+    TRY(code_find_files(code, profile, object, options, notes));
+    if (!code->file)
+        return error_new(ERROR_NOT_FOUND,
+                         "%s %s since it was recorded\n"
+                         "Record again, or name a root that has the same build with --symfs.",
+                         path, code->differs ? "has changed" : "has gone");
+    return code_load(code);
+}
+
+struct error *code_open(const struct profile *profile, uint32_t object,
+                        const struct symbolize_options *options, const struct notes *notes,
+                        struct code **code)
+{
+    TRY_ALLOC(*code = calloc(1, sizeof(**code)));
+    struct error *error = open_code(*code, profile, object, options, notes);
+    if (error)
+        code_destroy(TAKE(*code));
+    return error;
+}
+
+void code_destroy(struct code *code)
+{
+    if (code)
+        code_deinit(code);
+    free(code);
+}
+
+unsigned code_machine(const struct code *code)
+{
+    return elf_file_machine(code->file);
+}
+
+const uint8_t *code_bytes(const struct code *code, uint64_t address, size_t size)
+{
+    return elf_file_bytes(code->file, address, size);
+}
+
+static struct error *find_symbol(struct code *code, uint64_t address, const struct symbol **symbol)
+{
+    *symbol = symtab_find(&code->symbols, address);
+    if (*symbol || !code->file)
+        return NULL;
+    if (!code->has_stubs) {
+        code->has_stubs = true;
+        TRY(symtab_of_stubs(&code->stubs, code->file, &code->symbols));
+    }
+    *symbol = symtab_find(&code->stubs, address);
+    /* The unwind table may give the size that a symbol lacks. */
+    uint64_t start;
+    if (!*symbol && cfi_function_start(code->file, address, &start)) {
+        const struct symbol *first = symtab_find(&code->symbols, start);
+        if (first && first->start == start && first->end == start)
+            *symbol = first;
+    }
+    return NULL;
+}
+
+const char *code_symbol(struct code *code, uint64_t address, uint64_t *start)
+{
+    const struct symbol *symbol;
+    error_destroy(find_symbol(code, address, &symbol));
+    if (symbol && start)
+        *start = symbol->start;
+    return symbol ? symbol->name : NULL;
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct code_range *a = left, *b = right;
+    return COMPARE(a->start, b->start);
+}
+
+static struct error *add_range(code_ranges *ranges, uint64_t start, uint64_t end)
+{
+    size_t below = vec_upper_bound(ranges, start, start);
+    if (start == end || (below && start < ranges->at[below - 1].end))
+        return NULL;
+    TRY(vec_push(ranges, (struct code_range){start, end}));
+    vec_sort(ranges, compare_ranges);
+    return NULL;
+}
+
+/* The table of starts does not say where an entry ends. */
+static struct error *add_unwind_entry(struct code *code, uint64_t address, code_ranges *ranges)
+{
+    uint64_t start, other, inside = address, outside = address + 64 * MIB;
+    if (!cfi_function_start(code->file, address, &start))
+        return NULL;
+    while (outside - inside > 1) {
+        uint64_t middle = inside + (outside - inside) / 2;
+        if (cfi_function_start(code->file, middle, &other) && other == start)
+            inside = middle;
+        else
+            outside = middle;
+    }
+    return add_range(ranges, start, outside);
+}
+
+struct error *code_add_function(struct code *code, uint64_t address, code_ranges *ranges)
+{
+    size_t below = vec_upper_bound(ranges, start, address);
+    if (below && address < ranges->at[below - 1].end)
+        return NULL;
+    const struct symbol *symbol;
+    TRY(find_symbol(code, address, &symbol));
+    if (!symbol || symbol->start == symbol->end)
+        return add_unwind_entry(code, address, ranges);
+    TRY(add_range(ranges, symbol->start, symbol->end));
+
+    const char *name = symbol->name;
+    size_t length = name_stem_length(name);
+    TRY(symtab_find_original(&code->symbols, &symbol));
+    vec_for_each (other, &code->symbols.symbols) {
+        if (strncmp(other->name, name, length) != 0 || name_stem_length(other->name) != length)
+            continue;
+        const struct symbol *original = other;
+        TRY(symtab_find_original(&code->symbols, &original));
+        if (original->unit == symbol->unit && !strchr(other->name, '@'))
+            TRY(add_range(ranges, other->start, other->end));
+    }
+    return NULL;
+}
+
+static struct error *keep_text(struct code *code, char *made, const char **text)
+{
+    AUTO_FREE char *owned = made;
+    TRY_ALLOC(owned);
+    uint32_t id;
+    TRY(strings_intern(&code->texts, owned, &id));
+    *text = strings_get(&code->texts, id);
+    return NULL;
+}
+
+/* The outermost frame goes by its symbol, as it does when there is no DWARF. */
+static struct error *name_by_symbol(struct code *code, uint64_t address, struct code_frame *frame)
+{
+    const struct symbol *symbol;
+    TRY(find_symbol(code, address, &symbol));
+    if (!symbol)
+        return NULL;
+    if (!code->is_go)
+        TRY(symtab_find_original(&code->symbols, &symbol));
+    frame->name = symbol->name;
+    if (frame->origin)
+        return NULL;
+    frame->is_static = symbol->file;
+    if (!symbol->file)
+        return NULL;
+    /* A symbol table has no folders, so the file's place in it stands for one. */
+    return keep_text(code, text_format("#%u/%s", symbol->unit, base_name(symbol->file)),
+                     &frame->origin);
+}
+
+struct question {
+    struct debug_info *info;
+    uint64_t address;
+    code_frames *frames;
+    bool *partial;
+};
+
+static struct error *ask_dwarf(void *context)
+{
+    const struct question *question = context;
+    return debug_info_lookup(question->info, question->address, question->frames,
+                             question->partial);
+}
+
+struct error *code_describe(struct code *code, uint64_t address, code_frames *frames,
+                            enum naming *naming)
+{
+    bool partial = false;
+    frames->len = 0;
+    if (code->debug_info)
+        TRY(starving_guard(ask_dwarf,
+                           &(struct question){code->debug_info, address, frames, &partial}));
+    *naming = frames->len && !partial ? NAMING_DEBUG : NAMING_SYMBOL;
+    TRY(vec_extend(frames, 1, 0));
+    TRY(name_by_symbol(code, address, vec_last(frames)));
+    vec_for_each (frame, frames) {
+        if (!frame->name)
+            continue;
+        /* In Go and Rust, a name is a whole path. */
+        if (code->is_go || name_is_rust(frame->name))
+            frame->is_static = false;
+        if (code->is_go && ends_with(frame->name, ".cold"))
+            TRY(keep_text(code, text_format("::%s", frame->name), &frame->name));
+    }
+    return NULL;
+}
+
+struct error *code_frames_at(struct code *code, uint64_t address, code_frames *frames)
+{
+    enum naming naming;
+    TRY(code_describe(code, address, frames, &naming));
+    if (!code->debug_info || !debug_info_problems(code->debug_info).damaged)
+        return NULL;
+    /* Damaged DWARF answers no more, so this time the symbol does. */
+    return code_describe(code, address, frames, &naming);
+}

@@ -1,0 +1,33 @@
+/* The inside of a code, which the symbolizer opens in two steps so as to stop after the cheap one.
+ */
+#pragma once
+
+#include "symbols/elf/debug_file.h"
+#include "symbols/dwarf/debug_info.h"
+
+struct code {
+    struct file_search search;
+    struct elf_file *file, *debug_file, *shared_file, *packed_file; /* any may be NULL */
+    bool differs;      /* another file is where `file` was */
+    bool is_neighbour; /* the debug file is next to the object, and will not outlive it */
+    bool is_go;
+    struct symtab symbols, stubs;
+    bool has_stubs;
+    struct debug_info *debug_info;
+    struct strings texts;
+};
+
+/* Finds the files. `code` starts zeroed, and needs its deinit after a failure too. */
+MUST_CHECK struct error *code_find_files(struct code *code, const struct profile *profile,
+                                         uint32_t object, const struct symbolize_options *options,
+                                         const struct notes *notes);
+/* Reads the symbols, and opens the DWARF that the options ask for. */
+MUST_CHECK struct error *code_load(struct code *code);
+void code_deinit(struct code *code);
+
+/* code_frames_at(), which also tells how much there may be left to learn. */
+MUST_CHECK struct error *code_describe(struct code *code, uint64_t address, code_frames *frames,
+                                       enum naming *naming);
+/* Closes what has proved damaged or has changed since it was opened, with a warning. If it stores
+ * true, the frames found so far are not to be trusted. */
+MUST_CHECK struct error *code_drop_unsound(struct code *code, bool *dropped);

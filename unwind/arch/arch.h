@@ -1,0 +1,52 @@
+/* What differs between architectures. Each has one file, and only the host's is compiled in. */
+#pragma once
+
+#include "unwind/rule_cache.h"
+
+enum { MAX_REGISTERS = 33, NO_REGISTER = MAX_REGISTERS };
+
+/* Registers have their DWARF numbers, which libunwind shares. */
+struct arch {
+    unsigned machine; /* EM_* */
+    unsigned ip, sp, fp;
+    unsigned lr;     /* NO_REGISTER where a call pushes its return address */
+    unsigned result; /* of a system call */
+    unsigned register_count;
+    unsigned call_size;    /* the shortest call instruction's */
+    uint64_t sample_mask;  /* for perf_event_attr.sample_regs_user */
+    uint8_t from_perf[64]; /* the register of each bit in that mask */
+    uint64_t address_mask; /* clears the signature from a return address */
+    /* The interrupted registers are words in a signal frame, from this far above sp. */
+    unsigned signal_registers;
+    uint8_t from_signal[MAX_REGISTERS];
+};
+
+extern const struct arch host_arch;
+
+struct registers {
+    uint64_t at[MAX_REGISTERS + 1];
+};
+
+/* These read a file's instructions, at file addresses. */
+bool arch_follows_call(const struct elf_file *file, uint64_t address);
+bool arch_in_sigreturn(const struct elf_file *file, uint64_t address);
+/* Whether parent and child both run the instruction, just after the clone system call. */
+bool arch_after_clone(const struct elf_file *file, uint64_t address);
+/* Whether the call before `address` is made just after clearing fp, as the outermost one is. */
+bool arch_outermost_call(const struct elf_file *file, uint64_t address);
+/* Whether the function at `start` begins by throwing its return address away. */
+bool arch_clears_lr(const struct elf_file *file, uint64_t start);
+/* Where the function around `address` returns to, if the call before `outer` is its caller's. 0
+ * unless both calls are direct, and the caller has only one such. */
+uint64_t arch_find_lr(struct elf_file *file, uint64_t address, uint64_t outer);
+/* The rule for an instruction of the PLT that starts at `start`. */
+struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t address);
+/* Works a rule out by following the instructions from `address` to a return. */
+bool arch_scan(const struct elf_file *file, uint64_t address, struct rule *rule);
+
+static inline bool code_is(const struct elf_file *file, uint64_t address, const void *code,
+                           size_t size)
+{
+    const void *bytes = elf_file_bytes(file, address, size);
+    return bytes && memcmp(bytes, code, size) == 0;
+}

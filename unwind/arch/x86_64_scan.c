@@ -1,0 +1,228 @@
+/* A rule for code without tables: follow the instructions to a return, noting what they do to sp
+ * and fp. A call is taken to return, so one that does not can mislead; the result is a guess. */
+#include "unwind/arch/arch.h"
+
+#if defined(__x86_64__) && defined(HAVE_ZYDIS)
+
+#include <Zydis/Zydis.h>
+
+enum { MOST_INSTRUCTIONS = 2000, MOST_BRANCHES = 128, LARGEST_FRAME = 1 << 28 };
+
+/* A register's value: what sp or fp was at the start, plus an offset. */
+struct value {
+    enum rule_kind base; /* RULE_NONE if unknown */
+    int64_t offset;
+};
+
+struct path {
+    uint64_t address;
+    struct value sp, fp;
+    struct value fp_slot;   /* where fp was last loaded from */
+    struct value fp_pushed; /* where the path itself saved fp */
+    bool fp_lost;           /* fp is neither the first value, nor loaded from `fp_slot` */
+    bool called;
+};
+
+struct scan {
+    const struct elf_file *file;
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction instruction;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    struct path pending[MOST_BRANCHES];
+    uint64_t targets[MOST_BRANCHES];
+    size_t pending_count, target_count, steps;
+};
+
+static bool decode(struct scan *scan, uint64_t address)
+{
+    size_t size = ZYDIS_MAX_INSTRUCTION_LENGTH;
+    const void *code = elf_file_bytes(scan->file, address, size);
+    return code && scan->steps++ < MOST_INSTRUCTIONS &&
+           ZYAN_SUCCESS(ZydisDecoderDecodeFull(&scan->decoder, code, size, &scan->instruction,
+                                               scan->operands));
+}
+
+static bool is_register(const ZydisDecodedOperand *operand, ZydisRegister wanted)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+           ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value) ==
+               wanted;
+}
+
+static bool writes(const struct scan *scan, ZydisRegister wanted)
+{
+    for (size_t i = 0; i < scan->instruction.operand_count; i++) {
+        if (is_register(&scan->operands[i], wanted) &&
+            scan->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            return true;
+    }
+    return false;
+}
+
+static struct value plus(const struct path *path, ZydisRegister base, int64_t offset)
+{
+    struct value value = base == ZYDIS_REGISTER_RSP   ? path->sp
+                         : base == ZYDIS_REGISTER_RBP ? path->fp
+                                                      : (struct value){RULE_NONE};
+    value.offset += offset;
+    return value;
+}
+
+static struct value address_of(const struct path *path, const ZydisDecodedOperand *operand)
+{
+    if (operand->type != ZYDIS_OPERAND_TYPE_MEMORY || operand->mem.index != ZYDIS_REGISTER_NONE)
+        return (struct value){RULE_NONE};
+    return plus(path, operand->mem.base, operand->mem.disp.value);
+}
+
+/* What the instruction leaves in its first operand, a register. */
+static struct value result_of(const struct scan *scan, const struct path *path)
+{
+    const ZydisDecodedOperand *to = &scan->operands[0], *from = &scan->operands[1];
+    ZydisMnemonic mnemonic = scan->instruction.mnemonic;
+    if (mnemonic == ZYDIS_MNEMONIC_LEA)
+        return address_of(path, from);
+    if (mnemonic == ZYDIS_MNEMONIC_MOV && from->type == ZYDIS_OPERAND_TYPE_REGISTER)
+        return plus(path, from->reg.value, 0);
+    if (mnemonic == ZYDIS_MNEMONIC_ADD && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return plus(path, to->reg.value, from->imm.value.s);
+    if (mnemonic == ZYDIS_MNEMONIC_SUB && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
+        return plus(path, to->reg.value, -from->imm.value.s);
+    return (struct value){RULE_NONE};
+}
+
+static void load_fp(struct path *path, struct value slot)
+{
+    bool own = slot.base == path->fp_pushed.base && slot.offset == path->fp_pushed.offset;
+    path->fp = (struct value){RULE_NONE};
+    path->fp_slot = own ? path->fp : slot;
+    path->fp_lost = slot.base == RULE_NONE;
+}
+
+static void execute(const struct scan *scan, struct path *path)
+{
+    bool on_fp = scan->instruction.operand_count_visible &&
+                 is_register(&scan->operands[0], ZYDIS_REGISTER_RBP);
+    switch (scan->instruction.mnemonic) {
+    case ZYDIS_MNEMONIC_CALL:
+        path->called = true;
+        return;
+    case ZYDIS_MNEMONIC_PUSH:
+    case ZYDIS_MNEMONIC_PUSHFQ:
+        path->sp.offset -= 8;
+        if (on_fp && path->fp_pushed.base == RULE_NONE)
+            path->fp_pushed = path->sp;
+        return;
+    case ZYDIS_MNEMONIC_LEAVE:
+        path->sp = path->fp;
+        on_fp = true;
+        /* fall through */
+    case ZYDIS_MNEMONIC_POP:
+    case ZYDIS_MNEMONIC_POPFQ:
+        if (on_fp)
+            load_fp(path, path->sp);
+        path->sp.offset += 8;
+        return;
+    default:
+        break;
+    }
+    if (writes(scan, ZYDIS_REGISTER_RSP))
+        path->sp = result_of(scan, path);
+    if (!writes(scan, ZYDIS_REGISTER_RBP))
+        return;
+    if (scan->instruction.mnemonic == ZYDIS_MNEMONIC_MOV &&
+        scan->operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY) {
+        load_fp(path, address_of(path, &scan->operands[1]));
+    } else {
+        path->fp = result_of(scan, path);
+        path->fp_lost = true;
+    }
+}
+
+static bool rule_at_return(const struct path *path, struct rule *rule)
+{
+    struct value sp = path->sp, slot = path->fp_slot;
+    if (sp.base == RULE_NONE || sp.offset < 0 || sp.offset > LARGEST_FRAME || path->fp_lost)
+        return false;
+    *rule = (struct rule){sp.base, .cfa_offset = (int32_t)sp.offset + 8, .return_offset = -8};
+    if (slot.base == sp.base && slot.offset >= 0 && slot.offset < sp.offset)
+        rule->fp_offset = (int32_t)slot.offset - rule->cfa_offset;
+    return slot.base == RULE_NONE || slot.base == sp.base;
+}
+
+static void branch(struct scan *scan, struct path path)
+{
+    path.address += (uint64_t)scan->operands[0].imm.value.s;
+    for (size_t i = 0; i < scan->target_count; i++) {
+        if (scan->targets[i] == path.address)
+            return;
+    }
+    if (scan->target_count == MOST_BRANCHES)
+        return;
+    scan->targets[scan->target_count++] = path.address;
+    scan->pending[scan->pending_count++] = path;
+}
+
+/* Follows a path to its end, and returns whether that is a return. */
+static bool follow(struct scan *scan, struct path *path)
+{
+    for (bool after_call = false; decode(scan, path->address);) {
+        const ZydisDecodedInstruction *instruction = &scan->instruction;
+        ZydisInstructionCategory category = instruction->meta.category;
+        ZydisMnemonic mnemonic = instruction->mnemonic;
+        path->address += instruction->length;
+        if (category == ZYDIS_CATEGORY_RET)
+            return true;
+        /* Padding or a prologue after a call is the next function: the call does not return. */
+        if (mnemonic == ZYDIS_MNEMONIC_INT3 || mnemonic == ZYDIS_MNEMONIC_UD2 ||
+            mnemonic == ZYDIS_MNEMONIC_HLT ||
+            (after_call && (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_ENDBR64)))
+            return false;
+        bool jumps = category == ZYDIS_CATEGORY_UNCOND_BR;
+        if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
+            /* After an epilogue or through the GOT it is a tail call, and otherwise perhaps a
+             * switch. */
+            return (path->sp.base == RULE_FROM_SP && path->sp.offset > 0) ||
+                   (scan->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                    scan->operands[0].mem.base == ZYDIS_REGISTER_RIP);
+        if (jumps || category == ZYDIS_CATEGORY_COND_BR)
+            branch(scan, *path);
+        if (jumps)
+            return false;
+        execute(scan, path);
+        after_call =
+            mnemonic == ZYDIS_MNEMONIC_CALL || (after_call && mnemonic == ZYDIS_MNEMONIC_NOP);
+    }
+    return false;
+}
+
+bool arch_scan(const struct elf_file *file, uint64_t address, struct rule *rule)
+{
+    struct scan scan = {file, .pending = {{address, {RULE_FROM_SP}, {RULE_FROM_FP}}},
+                        .pending_count = 1};
+    ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    /* A path without calls settles it. Of the others, one that has run into the next function
+     * misses the end of this frame, so the largest frame wins. */
+    *rule = (struct rule){RULE_NONE};
+    while (scan.pending_count) {
+        struct path path = scan.pending[--scan.pending_count];
+        struct rule found;
+        if (!follow(&scan, &path) || !rule_at_return(&path, &found))
+            continue;
+        if (!path.called || found.cfa_offset > rule->cfa_offset)
+            *rule = found;
+        if (!path.called)
+            break;
+    }
+    return rule->kind != RULE_NONE;
+}
+
+#elif defined(__x86_64__)
+
+bool arch_scan(const struct elf_file *file, uint64_t address, struct rule *rule)
+{
+    *rule = (struct rule){RULE_NONE};
+    return false;
+}
+
+#endif

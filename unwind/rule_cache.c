@@ -1,0 +1,206 @@
+#include "unwind/rule_cache.h"
+
+#include "unwind/arch/arch.h"
+#include "symbols/elf/out_of_memory.h"
+
+struct rule rule_at_entry(void)
+{
+    int32_t pushed = host_arch.lr == NO_REGISTER ? sizeof(uint64_t) : 0;
+    return (struct rule){RULE_FROM_SP, .cfa_offset = pushed, .return_offset = -pushed};
+}
+
+bool rule_keeps_record(struct rule rule)
+{
+    if (rule.flags & RULE_FP_AT_FP)
+        return rule.flags & RULE_LOADS;
+    if (rule.flags & RULE_LINKS_FP)
+        return rule.cfa_offset >= 16;
+    /* On x86-64, a function that finds its frame by sp has saved fp only to use it for data. */
+    bool by_fp =
+        rule.kind == RULE_FROM_FP || (rule.kind == RULE_FROM_SP && host_arch.lr != NO_REGISTER);
+    return by_fp && rule.fp_offset && rule.return_offset == rule.fp_offset + 8;
+}
+
+/* The entry code of ld.so has no table. It reaches from the entry point to the next function. */
+static bool is_entry_code(const struct elf_file *file, uint64_t address)
+{
+    enum { LONGEST = 64 };
+    uint64_t entry = elf_file_entry(file), function;
+    return entry && address - entry < LONGEST &&
+           !(cfi_entry_below(file, address, &function) && function >= entry) &&
+           cfi_entry_below(file, entry + 2 * LONGEST, &function) && function > entry;
+}
+
+/* On arm64 it has a table, which fails to call it the root. */
+static bool is_unmarked_entry(struct elf_file *file, uint64_t address)
+{
+    uint64_t entry = elf_file_entry(file), function;
+    return arch_clears_lr(file, entry) && cfi_function_start(file, address, &function) &&
+           function == entry;
+}
+
+static bool reduce_saved(struct cfi_saved saved, int32_t *offset)
+{
+    *offset = (int32_t)saved.offset;
+    return saved.how == CFI_UNCHANGED ||
+           (saved.how == CFI_AT_CFA && *offset && *offset == saved.offset);
+}
+
+static struct rule reduce(struct cfi_row *row)
+{
+    if (row->signal_frame)
+        return (struct rule){RULE_GENERAL, RULE_INTERRUPTS};
+    if (row->return_address.how == CFI_UNDEFINED)
+        return (struct rule){RULE_ROOT};
+    unsigned base = row->cfa_register;
+    struct rule rule = {
+        .kind = base == host_arch.sp ? RULE_FROM_SP : RULE_FROM_FP,
+        .flags = (row->loaded_cfa ? RULE_LOADS : 0) |
+                 (row->frame_pointer.how == CFI_AT_FP ? RULE_FP_AT_FP : 0),
+        .base = (uint8_t)base,
+        .addend = (uint8_t)row->cfa_addend,
+        .cfa_offset = (int32_t)row->cfa_offset,
+    };
+    if (rule.flags || (base != host_arch.sp && base != host_arch.fp))
+        rule.kind = RULE_COMPUTED;
+    bool simple = row->simple_cfa && base < host_arch.register_count &&
+                  rule.cfa_offset == row->cfa_offset && rule.addend == row->cfa_addend &&
+                  reduce_saved(row->return_address, &rule.return_offset) &&
+                  (rule.flags & RULE_FP_AT_FP || reduce_saved(row->frame_pointer, &rule.fp_offset));
+    return simple ? rule : (struct rule){RULE_GENERAL};
+}
+
+/* On arm64, glibc's lazy resolver leaves the two words that the PLT has pushed out of its CFA, and
+ * so places lr above it. Its first instruction has not even that in its row. */
+static struct rule mend_resolver(struct elf_file *file, uint64_t address, struct rule rule)
+{
+    struct cfi_row next;
+    if (host_arch.lr == NO_REGISTER || rule.kind != RULE_FROM_SP)
+        return rule;
+    bool first = !rule.cfa_offset && !rule.return_offset &&
+                 cfi_find_row(file, address + 4, host_arch.fp, &next) && !next.cfa_offset &&
+                 next.return_address.how == CFI_AT_CFA && next.return_address.offset == 8;
+    if (!first && rule.return_offset != 8)
+        return rule;
+    rule.cfa_offset += 16;
+    rule.return_offset = rule.cfa_offset > 0 ? -8 : 0;
+    return rule;
+}
+
+static struct rule rule_without_table(const struct cfi_survey *survey, struct elf_file *file,
+                                      uint64_t address, bool returned_to)
+{
+    const struct cfi_landmark *plt = cfi_landmark_at(survey, address);
+    if (plt && plt->kind == CFI_PLT)
+        return arch_plt_rule(file, plt->start, address);
+    if (is_entry_code(file, address) || (returned_to && arch_outermost_call(file, address)))
+        return (struct rule){RULE_ROOT};
+    struct rule rule;
+    if (!arch_scan(file, address, &rule))
+        return (struct rule){RULE_NONE};
+    rule.flags |= RULE_GUESSED;
+    return rule;
+}
+
+/* Go's tables know neither its roots, nor its changes of stack, nor its frame pointer. */
+static struct rule adapt_to_go(const struct cfi_landmark *landmark, struct rule rule)
+{
+    if (landmark && landmark->kind == CFI_GO_ROOT)
+        return (struct rule){RULE_ROOT};
+    if (landmark && landmark->kind == CFI_GO_SWITCH)
+        return (struct rule){RULE_NONE, RULE_SWITCHES};
+    if (landmark && landmark->kind == CFI_GO_INTERRUPT)
+        rule.flags |= RULE_INTERRUPTS;
+    if (rule.kind == RULE_FROM_SP && !rule.fp_offset && rule.return_offset == -8)
+        rule.flags |= RULE_LINKS_FP;
+    return rule;
+}
+
+/* Code that starts a coroutine plants the return address by hand. */
+static bool is_planted_root(const struct cfi_survey *survey, struct elf_file *file,
+                            uint64_t address)
+{
+    const struct cfi_landmark *landmark = cfi_landmark_at(survey, address);
+    struct cfi_row row;
+    uint64_t start;
+    return (landmark && landmark->kind == CFI_GO_ROOT) ||
+           (cfi_function_start(file, address, &start) && address - start <= host_arch.call_size) ||
+           (cfi_find_row(file, address, host_arch.fp, &row) &&
+            row.return_address.how == CFI_UNDEFINED);
+}
+
+static struct rule make_rule(const struct cfi_survey *survey, struct elf_file *file,
+                             uint64_t address, bool returned_to)
+{
+    if (arch_in_sigreturn(file, address))
+        return (struct rule){RULE_SIGNAL, RULE_EXACT};
+    if (!returned_to && arch_after_clone(file, address))
+        return (struct rule){RULE_CLONE};
+    if (is_unmarked_entry(file, address - returned_to))
+        return (struct rule){RULE_ROOT};
+    struct cfi_row row;
+    bool has_row = cfi_find_row(file, address - returned_to, host_arch.fp, &row);
+    if (returned_to && !arch_follows_call(file, address) && !(has_row && row.signal_frame))
+        return is_planted_root(survey, file, address) ? (struct rule){RULE_ROOT, RULE_EXACT}
+                                                      : (struct rule){RULE_FALSE};
+    struct rule rule = has_row ? mend_resolver(file, address, reduce(&row))
+                               : rule_without_table(survey, file, address, returned_to);
+    return survey->go ? adapt_to_go(cfi_landmark_at(survey, address - returned_to), rule) : rule;
+}
+
+static uint64_t key_of(uint64_t address, bool returned_to)
+{
+    return address << 1 | returned_to;
+}
+
+struct error *rule_add(struct rule_cache *cache, uint64_t address, bool returned_to,
+                       struct rule rule)
+{
+    uint64_t key = key_of(address, returned_to);
+    uint32_t at;
+    return index_push(&cache->index, &cache->rules, hash_pair(key, 0), &at,
+                      (struct cached_rule){key, rule});
+}
+
+struct question {
+    struct rule_cache *cache;
+    struct elf_file *file;
+    uint64_t address;
+    bool returned_to;
+    struct rule *rule;
+};
+
+static struct error *work_out(void *context)
+{
+    const struct question *asked = context;
+    struct rule_cache *cache = asked->cache;
+    if (!cache->surveyed)
+        cfi_survey(asked->file, &cache->survey);
+    cache->surveyed = true;
+    *asked->rule = make_rule(&cache->survey, asked->file, asked->address, asked->returned_to);
+    return NULL;
+}
+
+struct error *rule_find(struct rule_cache *cache, struct elf_file *file, uint64_t address,
+                        bool returned_to, struct rule *rule)
+{
+    uint64_t key = key_of(address, returned_to);
+    uint32_t hash = hash_pair(key, 0);
+    index_for_each (known, &cache->index, hash) {
+        if (cache->rules.at[known].key == key) {
+            *rule = cache->rules.at[known].rule;
+            return NULL;
+        }
+    }
+    *rule = (struct rule){RULE_NONE};
+    if (!file || elf_file_machine(file) != host_arch.machine)
+        return NULL;
+    TRY(starving_guard(work_out, &(struct question){cache, file, address, returned_to, rule}));
+    return rule_add(cache, address, returned_to, *rule);
+}
+
+void rule_cache_deinit(struct rule_cache *cache)
+{
+    vec_free(&cache->rules);
+    index_deinit(&cache->index);
+}

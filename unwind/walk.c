@@ -1,0 +1,386 @@
+#include "unwind/walk.h"
+
+#include "unwind/libunwind_step.h"
+
+/* What the fast path knows of a frame. */
+struct position {
+    uint64_t ip, sp, fp, lr;
+    bool returned_to; /* ip is a return address */
+    bool guessed;     /* the step that led here had no table */
+    bool sp_unknown;  /* it is only a lower bound, as after a step by arm64's frame pointer */
+};
+
+/* A return address in the copy, and where it was. */
+struct witness {
+    uint64_t slot, value;
+};
+
+enum { WITNESSES = 4 };
+
+struct walk {
+    struct walker *walker;
+    const struct user_state *state;
+    struct unwound *out;
+    struct stack_memory memory;
+    const struct mapping *mapping; /* the present frame's */
+    struct position now;
+
+    /* The last frame whose registers are all known; a general step starts from there. */
+    struct registers known;
+    size_t known_frame;
+
+    size_t first_live, last_guess; /* places in out->frames, or 0 */
+    struct witness witnesses[WITNESSES];
+    size_t witness_count;
+};
+
+static void stand_at_known(struct walk *walk, bool returned_to)
+{
+    const uint64_t *at = walk->known.at;
+    walk->now = (struct position){at[host_arch.ip], at[host_arch.sp], at[host_arch.fp],
+                                  returned_to ? 0 : at[host_arch.lr], returned_to};
+    walk->known_frame = walk->out->frames.len;
+}
+
+static bool fail(struct walk *walk, enum stack_end end)
+{
+    walk->out->end = end;
+    return false;
+}
+
+/* Each step moves to the caller, or stores why it cannot. */
+static inline bool step_to_cfa(struct walk *walk, struct rule rule, uint64_t cfa)
+{
+    struct position *now = &walk->now;
+    if (rule.return_offset ? cfa <= now->sp : cfa < now->sp || !now->lr)
+        return fail(walk, STACK_CUT_BAD_FRAME);
+
+    uint64_t ip = now->lr, slot = cfa + (uint64_t)rule.return_offset, fp = now->fp;
+    if (rule.return_offset && !stack_read(&walk->memory, slot, &ip))
+        return fail(walk, STACK_CUT_COPY);
+    if (rule.return_offset && !walk->memory.left_copy && !(rule.flags & RULE_GUESSED))
+        walk->witnesses[walk->witness_count++ % WITNESSES] = (struct witness){slot, ip};
+    if (rule.flags & RULE_LINKS_FP && fp == cfa - 16)
+        rule.fp_offset = -16;
+    /* In an epilogue the table may still place fp below sp, when it has been restored already. */
+    slot = cfa + (uint64_t)rule.fp_offset;
+    if (rule.fp_offset && slot >= now->sp && !stack_read(&walk->memory, slot, &fp))
+        return fail(walk, STACK_CUT_COPY);
+    *now =
+        (struct position){ip & host_arch.address_mask, cfa, fp, 0, !(rule.flags & RULE_INTERRUPTS),
+                          rule.flags & RULE_GUESSED};
+    return true;
+}
+
+static inline bool step_by_rule(struct walk *walk, struct rule rule)
+{
+    const struct position *now = &walk->now;
+    uint64_t cfa = (rule.kind == RULE_FROM_SP ? now->sp : now->fp) + (uint64_t)rule.cfa_offset;
+    if (now->sp_unknown && rule.kind == RULE_FROM_SP)
+        cfa = rule.fp_offset ? now->fp - (uint64_t)rule.fp_offset : 0;
+    return step_to_cfa(walk, rule, cfa);
+}
+
+static bool can_compute(const struct walk *walk, struct rule rule)
+{
+    return rule.base == host_arch.sp || rule.base == host_arch.fp ||
+           walk->known_frame + 1 == walk->out->frames.len;
+}
+
+static bool step_by_computing(struct walk *walk, struct rule rule)
+{
+    const struct position *now = &walk->now;
+    uint64_t cfa = rule.base == host_arch.sp   ? now->sp
+                   : rule.base == host_arch.fp ? now->fp
+                                               : walk->known.at[rule.base];
+    cfa += (uint64_t)rule.cfa_offset;
+    if (rule.flags & RULE_LOADS && !stack_read(&walk->memory, cfa, &cfa))
+        return fail(walk, STACK_CUT_COPY);
+    cfa += rule.addend;
+    /* gcc leaves this part of the row standing after fp has been restored. */
+    if (rule.flags & RULE_FP_AT_FP && now->fp < cfa && cfa - now->fp < INT32_MAX)
+        rule.fp_offset = -(int32_t)(cfa - now->fp);
+    return step_to_cfa(walk, rule, cfa);
+}
+
+static bool step_over_signal(struct walk *walk)
+{
+    uint64_t saved = walk->now.sp + host_arch.signal_registers;
+    for (unsigned i = 0; i < host_arch.register_count; i++) {
+        if (!stack_read(&walk->memory, saved + i * sizeof(uint64_t),
+                        &walk->known.at[host_arch.from_signal[i]]))
+            return fail(walk, STACK_CUT_COPY);
+    }
+    stand_at_known(walk, false);
+    return true;
+}
+
+/* The fast path has dropped most registers, so libunwind first repeats its steps. */
+static bool step_in_general(struct walk *walk, struct rule rule)
+{
+    uint64_t *at = walk->known.at;
+    const struct position now = walk->now;
+    for (size_t frame = walk->known_frame; frame < walk->out->frames.len; frame++) {
+        const struct unwound_frame *known = &walk->out->frames.at[frame];
+        const struct mapping *mapping = space_find(walk->state->space, at[host_arch.ip]);
+        if (!mapping || at[host_arch.ip] - mapping->bias - known->address > 1)
+            return fail(walk, STACK_CUT_BAD_FRAME);
+        at[host_arch.ip] = known->address + mapping->bias;
+
+        if (!general_step(walk->walker->general, walk->state->space, &walk->memory, &walk->known))
+            return fail(walk, walk->memory.left_copy ? STACK_CUT_COPY : STACK_CUT_BAD_FRAME);
+    }
+    if (at[host_arch.ip] == now.ip && at[host_arch.sp] == now.sp)
+        return fail(walk, STACK_CUT_BAD_FRAME);
+    stand_at_known(walk, !(rule.flags & RULE_INTERRUPTS));
+    return true;
+}
+
+/* Finds the mapping and the rule where the walk stands. An address in no mapping is false. */
+static inline struct error *look_up(struct walk *walk, struct rule *rule)
+{
+    const struct position *now = &walk->now;
+    const struct mapping *mapping = walk->mapping;
+    uint64_t address = now->ip - now->returned_to;
+    if (!mapping || address < mapping->start || address >= mapping->end)
+        walk->mapping = mapping = space_find(walk->state->space, address);
+    *rule = (struct rule){RULE_FALSE};
+    return mapping ? rule_at(mapping, now->ip, now->returned_to, rule) : NULL;
+}
+
+/* Takes a guessed step only if it leads to a return address. With `to_root`, to the root's. */
+static struct error *try_guess(struct walk *walk, struct rule rule, bool to_root, bool *taken)
+{
+    const struct position before = walk->now;
+    struct rule next = {RULE_FALSE};
+    rule.flags |= RULE_GUESSED;
+    if (step_by_rule(walk, rule))
+        TRY(look_up(walk, &next));
+    /* A pointer to a function looks like a planted return address. */
+    bool planted = next.kind == RULE_ROOT && next.flags & RULE_EXACT;
+    *taken = to_root ? next.kind == RULE_ROOT && !planted
+                     : next.kind != RULE_FALSE && (!planted || rule.kind == RULE_FROM_FP);
+    if (!*taken)
+        walk->now = before;
+    return NULL;
+}
+
+static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *taken)
+{
+    enum { START_UP_FRAME = 96, LARGEST_FRAME = 1 << 20 };
+    const struct position now = walk->now;
+    bool may_start_up = now.returned_to && !now.sp_unknown && walk->mapping->module->file &&
+                        !(rule.flags & RULE_SWITCHES);
+    *taken = false;
+    if (rule.kind != RULE_NONE)
+        TRY(try_guess(walk, rule, false, taken));
+    /* The code that starts main or a thread never returns, but has the root right above it. */
+    for (int size = 8; may_start_up && !*taken && size <= START_UP_FRAME; size += 8) {
+        uint64_t slot = now.sp + (uint64_t)size - 8, word;
+        if (stack_bytes_word(&walk->memory.copy, slot, &word) ||
+            stack_bytes_word(&walk->memory.live, slot, &word))
+            TRY(try_guess(walk, (struct rule){RULE_FROM_SP, .cfa_offset = size, -8}, true, taken));
+    }
+    if (*taken)
+        return NULL;
+    walk->out->end = STACK_CUT_NO_TABLE;
+    if (!now.fp || now.fp % sizeof(uint64_t))
+        return NULL;
+    if (now.fp - now.sp >= LARGEST_FRAME && !(rule.flags & RULE_SWITCHES))
+        return NULL;
+    walk->now.sp = MIN(now.sp, now.fp);
+    TRY(try_guess(walk, (struct rule){RULE_FROM_FP, .cfa_offset = 16, -8, -16}, false, taken));
+    walk->now.sp_unknown = host_arch.lr != NO_REGISTER;
+    if (walk->out->end != STACK_CUT_COPY)
+        walk->out->end = STACK_CUT_NO_TABLE;
+    return NULL;
+}
+
+/* OpenSSL's SHA-2 keeps its CFA just below sp, which no copy includes, and again higher up in its
+ * frame. So this looks for a word there that leads to a return address. */
+static struct error *search_for_cfa(struct walk *walk, struct rule rule, bool *taken)
+{
+    enum { LARGEST_FRAME = 4096 };
+    const uint64_t sp = walk->now.sp;
+    uint64_t word, unused;
+    *taken = false;
+    for (uint64_t slot = sp; !*taken && slot < sp + LARGEST_FRAME; slot += sizeof(word)) {
+        if (!stack_bytes_word(&walk->memory.copy, slot, &word))
+            break;
+        if (word - slot > LARGEST_FRAME || !stack_bytes_word(&walk->memory.copy, word, &unused))
+            continue;
+        struct rule guess = {RULE_FROM_SP, .cfa_offset = (int32_t)(word - sp) + rule.addend,
+                             rule.return_offset, rule.fp_offset};
+        TRY(try_guess(walk, guess, false, taken));
+    }
+    walk->out->end = STACK_CUT_BAD_FRAME;
+    return NULL;
+}
+
+/* /proc does not give a sleeping thread's lr, and glibc 2.41 sleeps in a function without a frame.
+ * The caller's record is right above, and shows which function the caller is. */
+static struct error *search_for_lr(struct walk *walk, struct rule rule, bool *taken)
+{
+    const struct mapping *mapping = walk->mapping;
+    uint64_t outer, lr = 0;
+    if (mapping->module->file &&
+        stack_bytes_word(&walk->memory.copy, walk->now.sp + (uint64_t)rule.cfa_offset + 8, &outer))
+        lr = arch_find_lr(mapping->module->file, walk->now.ip - mapping->bias,
+                          (outer & host_arch.address_mask) - mapping->bias);
+    *taken = fail(walk, STACK_CUT_BAD_FRAME);
+    if (!lr)
+        return NULL;
+    walk->now.lr = walk->known.at[host_arch.lr] = lr + mapping->bias;
+    return try_guess(walk, rule, false, taken);
+}
+
+static struct error *step(struct walk *walk, struct rule rule, bool *taken)
+{
+    struct walker *walker = walk->walker;
+    if (rule.kind == RULE_NONE || rule.flags & RULE_GUESSED)
+        return step_by_guess(walk, rule, taken);
+    if (rule.flags & RULE_LOADS && rule.base == host_arch.sp && rule.cfa_offset < 0)
+        return search_for_cfa(walk, rule, taken);
+    if (rule.kind == RULE_FROM_SP && !rule.return_offset && !walk->now.lr && !walk->now.returned_to)
+        return search_for_lr(walk, rule, taken);
+    if (rule.kind == RULE_SIGNAL) {
+        *taken = step_over_signal(walk);
+    } else if (rule.kind == RULE_CLONE) {
+        *taken = walk->known.at[host_arch.result] ? step_by_rule(walk, rule_at_entry())
+                                                  : fail(walk, STACK_WHOLE);
+    } else if (rule.kind == RULE_COMPUTED && can_compute(walk, rule) && !walker->only_general) {
+        *taken = step_by_computing(walk, rule);
+    } else if (rule.kind == RULE_GENERAL || rule.kind == RULE_COMPUTED || walker->only_general) {
+        if (!walker->general)
+            TRY(general_walker_create(&walker->general));
+        *taken = step_in_general(walk, rule);
+    } else {
+        *taken = step_by_rule(walk, rule);
+    }
+    return NULL;
+}
+
+/* Whether the kernel's chain goes on from this frame, because it began at this frame's record. */
+static bool joins_chain(const struct walk *walk, struct rule rule)
+{
+    const struct position *now = &walk->now;
+    if (walk->state->chain.length < 2 || now->fp != walk->state->registers.at[host_arch.fp])
+        return false;
+    if (rule.kind == RULE_FROM_SP)
+        return rule_keeps_record(rule) &&
+               now->fp == now->sp + (uint64_t)(rule.cfa_offset + rule.return_offset - 8);
+    return rule_keeps_record(rule) || rule.kind == RULE_NONE;
+}
+
+static struct error *walk_frames(struct walk *walk)
+{
+    struct unwound *out = walk->out;
+    for (bool taken = true; taken;) {
+        struct rule rule;
+        TRY(look_up(walk, &rule));
+        if (walk->memory.left_copy && !walk->first_live && walk->memory.live.size)
+            walk->first_live = out->frames.len;
+        if (rule.kind == RULE_FALSE) {
+            /* A return address of zero is the oldest mark of the outermost frame. */
+            bool marked =
+                !walk->now.ip && walk->now.returned_to && !walk->first_live && !walk->last_guess;
+            out->end = marked          ? STACK_WHOLE
+                       : walk->mapping ? STACK_CUT_BAD_FRAME
+                                       : STACK_CUT_NO_MAPPING;
+            return NULL;
+        }
+        out->end = STACK_CUT_DEPTH;
+        if (out->frames.len >= MAX_STACK_DEPTH)
+            return NULL;
+        if (walk->now.guessed)
+            walk->last_guess = out->frames.len;
+        /* In place: copying a frame whose flag was only just stored stalls the processor. */
+        TRY(vec_reserve(&out->frames, out->frames.len + 1));
+        struct unwound_frame *frame = &out->frames.at[out->frames.len++];
+        *frame = frame_at(walk->mapping, walk->now.ip, walk->now.returned_to, rule);
+        frame->inferred = walk->now.guessed || walk->first_live;
+        out->end = STACK_WHOLE;
+        if (rule.kind == RULE_ROOT)
+            return NULL;
+        if (joins_chain(walk, rule)) {
+            if (rule.kind == RULE_NONE)
+                walk->last_guess = out->frames.len;
+            return walk_chain_callers(walk->state->space, walk->state->chain, out);
+        }
+        TRY(step(walk, rule, &taken));
+    }
+    return NULL;
+}
+
+static bool in_same_function(const address_space *space, uint64_t first, uint64_t second)
+{
+    const struct mapping *mapping = space_find(space, first & host_arch.address_mask);
+    const struct elf_file *file = mapping ? mapping->module->file : NULL;
+    uint64_t starts[2];
+    return file && mapping == space_find(space, second & host_arch.address_mask) &&
+           cfi_entry_below(file, (first & host_arch.address_mask) - 1 - mapping->bias,
+                           &starts[0]) &&
+           cfi_entry_below(file, (second & host_arch.address_mask) - 1 - mapping->bias,
+                           &starts[1]) &&
+           starts[0] == starts[1];
+}
+
+/* Whether the outermost frames of the copy are still on the live stack. The inner half of the copy
+ * may come and go. */
+static bool overlap_agrees(const struct walk *walk)
+{
+    const struct stack_reader *reader = walk->state->reader;
+    size_t count = MIN(WITNESSES, (walk->witness_count + 3) / 4);
+    for (size_t i = 1; i <= count; i++) {
+        const struct witness *witness = &walk->witnesses[(walk->witness_count - i) % WITNESSES];
+        uint64_t live;
+        if (!stack_bytes_word(&walk->memory.live, witness->slot, &live) &&
+            reader->read(reader->context, witness->slot, &live, sizeof(live)) != sizeof(live))
+            return false;
+        if (live != witness->value && !in_same_function(walk->state->space, witness->value, live))
+            return false;
+    }
+    return true;
+}
+
+/* Frames from a guess or a live read stand only if nothing speaks against them. */
+static void judge(const struct walk *walk)
+{
+    struct unwound *out = walk->out;
+    bool derailed = out->end == STACK_CUT_BAD_FRAME || out->end == STACK_CUT_NO_MAPPING ||
+                    out->end == STACK_CUT_NO_TABLE;
+    if (walk->first_live && (derailed || out->end == STACK_CUT_COPY || !overlap_agrees(walk))) {
+        out->frames.len = walk->first_live;
+        out->end = STACK_CUT_COPY;
+    } else if (walk->last_guess && derailed) {
+        out->frames.len = walk->last_guess;
+        out->end = STACK_CUT_NO_TABLE;
+    } else if (out->end == STACK_WHOLE && (walk->first_live || walk->last_guess)) {
+        out->end = STACK_INFERRED;
+    }
+}
+
+struct error *walk_stack(struct walker *walker, const struct user_state *state, struct unwound *out)
+{
+    struct walk walk = {
+        walker,
+        state,
+        out,
+        .memory = {{state->stack, state->registers.at[host_arch.sp], state->stack_size},
+                   .reader = state->reader},
+        .known = state->registers,
+    };
+    stand_at_known(&walk, false);
+    TRY(walk_frames(&walk));
+    judge(&walk);
+    out->left_copy = walk.first_live || out->end == STACK_CUT_COPY;
+    out->first_live = walk.first_live < out->frames.len ? walk.first_live : 0;
+    out->top = walk.now.sp;
+    out->stack_used = MIN(out->top - walk.memory.copy.start, state->stack_size);
+    return NULL;
+}
+
+void walker_deinit(struct walker *walker)
+{
+    general_walker_destroy(TAKE(walker->general));
+}

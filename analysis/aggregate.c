@@ -25,9 +25,10 @@ struct error *weights_overflow(void)
 }
 
 /* NULL unless the sample's event has waits. */
-static const struct event *waiting_event(const struct tally *tally, const struct sample *sample)
+static const struct event *waiting_event(const struct aggregate *aggregate,
+                                         const struct sample *sample)
 {
-    const struct profile *profile = tally->profile;
+    const struct profile *profile = aggregate->profile;
     if (!profile || sample->event >= profile->events.len)
         return NULL;
     const struct event *event = &profile->events.at[sample->event];
@@ -35,49 +36,50 @@ static const struct event *waiting_event(const struct tally *tally, const struct
 }
 
 /* A wait is shortened to the time that is wanted. */
-static bool is_wanted(const struct tally *tally, struct sample *sample)
+static bool is_wanted(const struct aggregate *aggregate, struct sample *sample)
 {
-    const struct filter *filter = tally->filter;
+    const struct filter *filter = aggregate->filter;
     if (!filter || (!filter->cpus.len && !filter->time.text))
         return true;
-    uint64_t start = tally->profile->sources.len ? tally->profile->sources.at[0].start : 0;
+    uint64_t start = aggregate->profile->sources.len ? aggregate->profile->sources.at[0].start : 0;
     return number_set_has(&filter->cpus, sample->cpu) &&
-           (waiting_event(tally, sample)
+           (waiting_event(aggregate, sample)
                 ? time_window_clip(&filter->time, start, &sample->time, &sample->weight)
                 : time_window_has(&filter->time, start, sample->time));
 }
 
 /* A wait was timed, so it is at least as sure as the samples that a clock would have taken of it.
  */
-static struct cost cost_of(const struct tally *tally, const struct sample *sample)
+static struct cost cost_of(const struct aggregate *aggregate, const struct sample *sample)
 {
-    const struct event *event = waiting_event(tally, sample);
+    const struct event *event = waiting_event(aggregate, sample);
     uint64_t grain = sample->weight;
     if (event && (event->period || event->frequency))
         grain = event->period ? event->period : NS_PER_S / event->frequency;
     return (struct cost){1, sample->weight, (double)sample->weight * (double)grain};
 }
 
-static struct error *make_room(struct tally *tally, size_t more)
+static struct error *make_room(struct aggregate *aggregate, size_t more)
 {
-    if (tally->entries.len + more <= tally->entries.cap)
+    if (aggregate->entries.len + more <= aggregate->entries.cap)
         return NULL;
-    TRY(vec_reserve(&tally->entries, tally->entries.len + more));
-    pages_prefer_huge(tally->entries.at, tally->entries.cap * sizeof(*tally->entries.at));
+    TRY(vec_reserve(&aggregate->entries, aggregate->entries.len + more));
+    pages_prefer_huge(aggregate->entries.at,
+                      aggregate->entries.cap * sizeof(*aggregate->entries.at));
     return NULL;
 }
 
 /* Nearly all the time goes to two cache misses for each sample, which a batch lets overlap. */
-struct error *tally_flush(struct tally *tally)
+struct error *aggregate_flush(struct aggregate *aggregate)
 {
-    const struct index *index = &tally->index;
-    size_t count = tally->waiting;
-    uint32_t hashes[TALLY_BATCH];
-    tally->waiting = 0;
-    TRY(make_room(tally, count));
+    const struct index *index = &aggregate->index;
+    size_t count = aggregate->waiting;
+    uint32_t hashes[AGGREGATE_BATCH];
+    aggregate->waiting = 0;
+    TRY(make_room(aggregate, count));
     for (size_t i = 0; i < count; i++) {
-        struct sample *sample = &tally->batch[i];
-        sample->cpu = tally->by_cpu ? sample->cpu : NO_ID;
+        struct sample *sample = &aggregate->batch[i];
+        sample->cpu = aggregate->by_cpu ? sample->cpu : NO_ID;
         hashes[i] =
             hash_pair(pair_key(sample->stack, sample->task), pair_key(sample->event, sample->cpu));
         if (index->slots)
@@ -86,20 +88,20 @@ struct error *tally_flush(struct tally *tally)
     for (size_t i = 0; i < count; i++) {
         uint32_t probe = hashes[i], likely = index_next(index, hashes[i], &probe);
         if (likely != NO_ID) {
-            __builtin_prefetch(&tally->entries.at[likely]);
-            __builtin_prefetch(&tally->entries.at[likely].cost.squares);
+            __builtin_prefetch(&aggregate->entries.at[likely]);
+            __builtin_prefetch(&aggregate->entries.at[likely].cost.squares);
         }
     }
     for (size_t i = 0; i < count; i++) {
-        const struct sample *sample = &tally->batch[i];
+        const struct sample *sample = &aggregate->batch[i];
         uint32_t at;
-        TRY(index_intern(
-            &tally->index, &tally->entries, hashes[i], &at, known,
-            known->stack == sample->stack && known->task == sample->task &&
-                known->event == sample->event && known->cpu == sample->cpu,
-            (struct tally_entry){sample->event, sample->task, sample->stack, sample->cpu, {0}}));
-        const struct cost cost = cost_of(tally, sample);
-        struct cost *sum = &tally->entries.at[at].cost;
+        TRY(index_intern(&aggregate->index, &aggregate->entries, hashes[i], &at, known,
+                         known->stack == sample->stack && known->task == sample->task &&
+                             known->event == sample->event && known->cpu == sample->cpu,
+                         (struct aggregate_entry){
+                             sample->event, sample->task, sample->stack, sample->cpu, {0}}));
+        const struct cost cost = cost_of(aggregate, sample);
+        struct cost *sum = &aggregate->entries.at[at].cost;
         if (sum->weight + cost.weight < cost.weight)
             return weights_overflow();
         cost_add(sum, &cost);
@@ -109,33 +111,34 @@ struct error *tally_flush(struct tally *tally)
 
 static struct error *add_sample(void *context, const struct sample *whole)
 {
-    struct tally *tally = context;
+    struct aggregate *aggregate = context;
     struct sample kept = *whole, *sample = &kept;
-    bool wanted = is_wanted(tally, sample);
+    bool wanted = is_wanted(aggregate, sample);
     if (!wanted || kept.weight != whole->weight) {
-        struct cost cost = cost_of(tally, whole);
+        struct cost cost = cost_of(aggregate, whole);
         if (wanted)
             cost = (struct cost){.weight = whole->weight - kept.weight};
-        TRY(vec_extend(&tally->dropped, (size_t)sample->event + 1, 0));
-        cost_add(&tally->dropped.at[sample->event], &cost);
+        TRY(vec_extend(&aggregate->dropped, (size_t)sample->event + 1, 0));
+        cost_add(&aggregate->dropped.at[sample->event], &cost);
     }
     if (!wanted)
         return NULL;
-    if (tally->keep_samples)
-        TRY(vec_push(&tally->samples, *sample));
-    tally->batch[tally->waiting++] = *sample;
-    return tally->batched && tally->waiting < TALLY_BATCH ? NULL : tally_flush(tally);
+    if (aggregate->keep_samples)
+        TRY(vec_push(&aggregate->samples, *sample));
+    aggregate->batch[aggregate->waiting++] = *sample;
+    return aggregate->batched && aggregate->waiting < AGGREGATE_BATCH ? NULL
+                                                                      : aggregate_flush(aggregate);
 }
 
-struct sample_sink tally_sink(struct tally *tally)
+struct sample_sink aggregate_sink(struct aggregate *aggregate)
 {
-    return (struct sample_sink){add_sample, tally};
+    return (struct sample_sink){add_sample, aggregate};
 }
 
-void tally_deinit(struct tally *tally)
+void aggregate_deinit(struct aggregate *aggregate)
 {
-    vec_free(&tally->entries);
-    vec_free(&tally->samples);
-    vec_free(&tally->dropped);
-    index_deinit(&tally->index);
+    vec_free(&aggregate->entries);
+    vec_free(&aggregate->samples);
+    vec_free(&aggregate->dropped);
+    index_deinit(&aggregate->index);
 }

@@ -29,31 +29,31 @@ double share_margin(uint64_t weight, const struct cost *whole);
 
 RETURNS_ERROR struct error *weights_overflow(void);
 
-struct tally_entry {
+struct aggregate_entry {
     uint32_t event, task, stack;
     uint32_t cpu; /* NO_ID unless by_cpu */
     struct cost cost;
 };
 
-enum { TALLY_BATCH = 64 };
+enum { AGGREGATE_BATCH = 64 };
 
 /* Zeroed but for its choices, it is ready. */
-struct tally {
+struct aggregate {
     bool by_cpu;
     bool keep_samples; /* for outputs that show time */
-    bool batched;      /* faster, but the last samples wait for tally_flush */
+    bool batched;      /* faster, but the last samples wait for aggregate_flush */
     /* With these two, it drops the samples at other times and on other CPUs. */
     const struct filter *filter;
     const struct profile *profile;
 
     VEC(struct cost) dropped; /* by event; may be short */
-    VEC(struct tally_entry) entries;
+    VEC(struct aggregate_entry) entries;
     VEC(struct sample) samples;
     struct index index;
-    struct sample batch[TALLY_BATCH];
+    struct sample batch[AGGREGATE_BATCH];
     size_t waiting;
 };
 
-struct sample_sink tally_sink(struct tally *tally);
-MUST_CHECK struct error *tally_flush(struct tally *tally);
-void tally_deinit(struct tally *tally);
+struct sample_sink aggregate_sink(struct aggregate *aggregate);
+MUST_CHECK struct error *aggregate_flush(struct aggregate *aggregate);
+void aggregate_deinit(struct aggregate *aggregate);

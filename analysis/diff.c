@@ -41,10 +41,10 @@ static struct error *make_totals(struct diff *diff)
 {
     const struct profile *old = diff->views[SIDE_OLD]->profile;
     const struct profile *new = diff->views[SIDE_NEW]->profile;
-    CLEANUP(ledger_deinit) struct ledger before = {0};
-    CLEANUP(ledger_deinit) struct ledger after = {0};
-    TRY(ledger_init(&before, old, diff->views[SIDE_OLD]));
-    TRY(ledger_init(&after, new, diff->views[SIDE_NEW]));
+    CLEANUP(count_table_deinit) struct count_table before = {0};
+    CLEANUP(count_table_deinit) struct count_table after = {0};
+    TRY(count_table_init(&before, old, diff->views[SIDE_OLD]));
+    TRY(count_table_init(&after, new, diff->views[SIDE_NEW]));
     for (uint32_t id = 0; id < new->events.len; id++) {
         const char *name = profile_string(new, new->events.at[id].name);
         uint32_t other = find_event(old, name, EVENT_COUNTED);
@@ -194,7 +194,7 @@ struct error *diff_init(struct diff *diff, const struct view *old, const struct 
     TRY(add_items(diff, SIDE_NEW, &items, notes));
     vec_sort(&items, compare_items);
     TRY(match(diff, items.at, items.at + items.len, BY_NAME));
-    diff_judge(diff);
+    diff_set_verdicts(diff);
     return NULL;
 }
 

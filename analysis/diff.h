@@ -26,7 +26,7 @@ struct diff_row {
 struct diff_total {
     const char *name;
     const struct event *events[SIDES];
-    struct ledger_cell cells[SIDES];
+    struct count_cell cells[SIDES];
 };
 
 struct diff {
@@ -46,7 +46,7 @@ void diff_deinit(struct diff *diff);
 
 /* Sets each row's change and verdict, and sorts them. Where nothing changed, at most one
  * comparison in a hundred has a verdict other than noise. */
-void diff_judge(struct diff *diff);
+void diff_set_verdicts(struct diff *diff);
 const char *verdict_name(enum verdict verdict);
 /* In percent of the old value; infinite if that is 0 and the new one is not. */
 double relative_change(uint64_t old, uint64_t new);

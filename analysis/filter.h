@@ -1,5 +1,6 @@
 /* Which samples a reading command looks at. Time and CPU are tested as samples stream into the
- * tally, and the rest once for each distinct stack, in the view. Zeroed, it keeps everything. */
+ * aggregate, and the rest once for each distinct stack, in the view. Zeroed, it keeps everything.
+ */
 #pragma once
 
 #include "base/buffer.h"

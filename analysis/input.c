@@ -1,9 +1,9 @@
 #include "analysis/input.h"
 
 #include "cli/messages.h"
+#include "ingest/perf_data/perf_data.h"
 #include "profile/format/folded_reader.h"
 #include "profile/format/reader.h"
-#include "ingest/perf_data/perf_data.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "analysis/load.h"
 
 #include "base/text.h"
-#include "profile/merge.h"
 #include "cli/messages.h"
+#include "profile/merge.h"
 
 #include <sys/stat.h>
 
@@ -79,7 +79,7 @@ struct error *load(const struct load_options *options, struct loaded *loaded)
     const string_vec *inputs = &options->inputs;
     if (!inputs->len && access(usual, F_OK) != 0 && access("perf.data", F_OK) == 0) {
         usual = "perf.data";
-        say("there is no prof.data here, so reading perf.data");
+        print_message("there is no prof.data here, so reading perf.data");
     }
     return load_files(options, inputs->len ? inputs->at : &usual, MAX(inputs->len, 1), loaded);
 }
@@ -101,7 +101,7 @@ static void check_folder(const char *option, const char *path)
 {
     struct stat status;
     if (path && (stat(path, &status) != 0 || !S_ISDIR(status.st_mode)))
-        say("%s %s is not a folder, so nothing will be found there", option, path);
+        print_message("%s %s is not a folder, so nothing will be found there", option, path);
 }
 
 /* A recording is known by its start on its host, so a copy counts too; folded text by its file. */
@@ -121,7 +121,8 @@ static struct error *check_repeats(const struct profile *profile, const char *co
         if (first == NO_ID)
             TRY(id_map_put(&first_with, key, (uint32_t)i));
         else
-            say("%s and %s are the same recording, so its samples and counts are added twice",
+            print_message(
+                "%s and %s are the same recording, so its samples and counts are added twice",
                 paths[first], paths[i]);
     }
     return NULL;
@@ -149,15 +150,15 @@ struct error *load_files(const struct load_options *options, const char *const *
     vec_for_each (folder, &options->symbols.debug_directories)
         check_folder("--debug-dir", *folder);
     TRY(profile_init(&loaded->profile));
-    loaded->tally = (struct tally){.batched = true,
-                                   .by_cpu = options->by_cpu,
-                                   .keep_samples = options->keep_samples,
-                                   .filter = &options->view.filter,
-                                   .profile = &loaded->profile};
-    struct sample_sink sink = tally_sink(&loaded->tally);
+    loaded->aggregate = (struct aggregate){.batched = true,
+                                           .by_cpu = options->by_cpu,
+                                           .keep_samples = options->keep_samples,
+                                           .filter = &options->view.filter,
+                                           .profile = &loaded->profile};
+    struct sample_sink sink = aggregate_sink(&loaded->aggregate);
     TRY(merge_files(paths, count, options->view.event, options->symbols.symfs, &loaded->profile,
                     &sink));
-    TRY(tally_flush(&loaded->tally));
+    TRY(aggregate_flush(&loaded->aggregate));
     TRY(check_repeats(&loaded->profile, paths, count));
     TRY(doubt_open_waits(&loaded->profile));
     if (options->view.filter.time.text)
@@ -168,9 +169,10 @@ struct error *load_files(const struct load_options *options, const char *const *
     TRY(symbolize(&loaded->profile, &symbols, &stderr_notes));
     struct view_options shown = options->view;
     shown.notes = &stderr_notes;
-    TRY(view_init(&loaded->view, &loaded->profile, &loaded->tally, &shown));
+    TRY(view_init(&loaded->view, &loaded->profile, &loaded->aggregate, &shown));
     if (loaded->view.unfiltered.samples && !loaded->view.total.samples)
-        say("the filters keep none of the %s samples; `prof report -s comm,pid,tid,cpu,dso` shows "
+        print_message(
+            "the filters keep none of the %s samples; `prof report -s comm,pid,tid,cpu,dso` shows "
             "what there is",
             text_count(loaded->view.unfiltered.samples).text);
     return NULL;
@@ -179,6 +181,6 @@ struct error *load_files(const struct load_options *options, const char *const *
 void loaded_deinit(struct loaded *loaded)
 {
     view_deinit(&loaded->view);
-    tally_deinit(&loaded->tally);
+    aggregate_deinit(&loaded->aggregate);
     profile_deinit(&loaded->profile);
 }

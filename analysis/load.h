@@ -1,8 +1,8 @@
 /* What every reading command does first: read the files, name them, and make the view. */
 #pragma once
 
-#include "cli/options.h"
 #include "analysis/view.h"
+#include "cli/options.h"
 #include "symbols/symbolize.h"
 
 struct load_options {
@@ -26,7 +26,7 @@ void load_options_deinit(struct load_options *options);
 
 struct loaded {
     struct profile profile;
-    struct tally tally;
+    struct aggregate aggregate;
     struct view view;
 };
 

@@ -74,18 +74,18 @@ const char *row_text(const struct rows *rows, const struct row *row, enum sort_k
 
 enum { MOST_ROWS = 1 << 23 };
 
-/* A row is a group of entries, told by the keys that hold for a whole stack, and a place, told by
- * those that differ from frame to frame. */
-struct place {
+/* A row is a group of entries, told by the keys that hold for a whole stack, and a frame key, told
+ * by those that differ from frame to frame. */
+struct frame_key {
     uint32_t dso, sym, line;
     uint32_t on_path; /* its frames in the stack being walked */
     uint32_t row;     /* its latest */
 };
 
-/* The outermost frame of a place in some stack. Recursion adds none, so each sample below a point
- * counts once towards its place's total. */
+/* The outermost frame of a frame key in some stack. Recursion adds none, so each sample below a
+ * point counts once towards its frame key's total. */
 struct point {
-    uint32_t parent, place;
+    uint32_t parent, frame_key;
     uint32_t group; /* the latest that reached it */
     uint64_t weight;
 };
@@ -98,36 +98,36 @@ struct group {
 struct builder {
     struct rows *rows;
     bool wanted[SORT_KEYS];
-    VEC(struct place) places;
+    VEC(struct frame_key) frame_keys;
     VEC(struct point) points;
     VEC(struct group) groups;
-    id_vec place_of_frame, point_of_stack, next_entry, reached;
-    struct index place_index, group_index;
+    id_vec key_of_frame, point_of_stack, next_entry, reached;
+    struct index frame_key_index, group_index;
     struct buffer text;
 };
 
 static void builder_deinit(struct builder *builder)
 {
-    vec_free(&builder->places);
+    vec_free(&builder->frame_keys);
     vec_free(&builder->points);
     vec_free(&builder->groups);
-    vec_free(&builder->place_of_frame);
+    vec_free(&builder->key_of_frame);
     vec_free(&builder->point_of_stack);
     vec_free(&builder->next_entry);
     vec_free(&builder->reached);
-    index_deinit(&builder->place_index);
+    index_deinit(&builder->frame_key_index);
     index_deinit(&builder->group_index);
     buffer_deinit(&builder->text);
 }
 
-static struct error *add_place(struct builder *builder, uint32_t routine, uint32_t file,
-                               uint32_t line, uint32_t *id)
+static struct error *add_frame_key(struct builder *builder, uint32_t routine, uint32_t file,
+                                   uint32_t line, uint32_t *id)
 {
     struct rows *rows = builder->rows;
     const struct view *view = rows->view;
-    struct place place = {.sym = builder->wanted[KEY_SYM] ? routine : 0, .row = NO_ID};
+    struct frame_key frame_key = {.sym = builder->wanted[KEY_SYM] ? routine : 0, .row = NO_ID};
     if (builder->wanted[KEY_DSO])
-        TRY(strings_intern(&rows->texts, view->routines.at[routine].object, &place.dso));
+        TRY(strings_intern(&rows->texts, view->routines.at[routine].object, &frame_key.dso));
     if (builder->wanted[KEY_SRCLINE]) {
         builder->text.len = 0;
         if (file)
@@ -135,44 +135,45 @@ static struct error *add_place(struct builder *builder, uint32_t routine, uint32
                           line);
         else
             buffer_printf(&builder->text, "%s:?", view->routines.at[routine].name);
-        TRY(strings_intern(&rows->texts, buffer_text(&builder->text), &place.line));
+        TRY(strings_intern(&rows->texts, buffer_text(&builder->text), &frame_key.line));
     }
-    uint32_t hash = hash_pair(pair_key(place.dso, place.sym), place.line);
-    return index_intern(
-        &builder->place_index, &builder->places, hash, id, known,
-        known->dso == place.dso && known->sym == place.sym && known->line == place.line, place);
+    uint32_t hash = hash_pair(pair_key(frame_key.dso, frame_key.sym), frame_key.line);
+    return index_intern(&builder->frame_key_index, &builder->frame_keys, hash, id, known,
+                        known->dso == frame_key.dso && known->sym == frame_key.sym &&
+                            known->line == frame_key.line,
+                        frame_key);
 }
 
-static struct error *make_places(struct builder *builder)
+static struct error *make_frame_keys(struct builder *builder)
 {
     const struct view *view = builder->rows->view;
-    TRY(vec_extend(&builder->place_of_frame, view->profile->frames.len, 0));
-    TRY(vec_reserve(&builder->places, 1));
+    TRY(vec_extend(&builder->key_of_frame, view->profile->frames.len, 0));
+    TRY(vec_reserve(&builder->frame_keys, 1));
     for (size_t i = 0; i < view->profile->frames.len; i++) {
         const struct frame *frame = &view->profile->frames.at[i];
-        TRY(add_place(builder, view->routine_of_function.at[frame->function], frame->file,
-                      frame->line, &builder->place_of_frame.at[i]));
+        TRY(add_frame_key(builder, view->routine_of_function.at[frame->function], frame->file,
+                          frame->line, &builder->key_of_frame.at[i]));
     }
     return buffer_check(&builder->text);
 }
 
-/* The places of a stack's last location, innermost first. */
-static const uint32_t *places_of(const struct builder *builder, uint32_t stack, size_t *count)
+/* The frame keys of a stack's last location, innermost first. */
+static const uint32_t *frame_keys_of(const struct builder *builder, uint32_t stack, size_t *count)
 {
     const struct view *view = builder->rows->view;
     const struct frame *frames = view_frames(view, view->profile->stacks.at[stack].location, count);
-    return &builder->place_of_frame.at[frames - view->profile->frames.at];
+    return &builder->key_of_frame.at[frames - view->profile->frames.at];
 }
 
 static struct error *enter_stack(struct builder *builder, uint32_t stack, uint32_t parent)
 {
     size_t count;
-    const uint32_t *places = places_of(builder, stack, &count);
+    const uint32_t *frame_keys = frame_keys_of(builder, stack, &count);
     uint32_t point = builder->point_of_stack.at[parent];
     while (count--) {
-        if (builder->places.at[places[count]].on_path++)
+        if (builder->frame_keys.at[frame_keys[count]].on_path++)
             continue;
-        TRY(vec_push(&builder->points, (struct point){point, places[count], NO_ID, 0}));
+        TRY(vec_push(&builder->points, (struct point){point, frame_keys[count], NO_ID, 0}));
         point = (uint32_t)builder->points.len - 1;
     }
     builder->point_of_stack.at[stack] = point;
@@ -182,9 +183,9 @@ static struct error *enter_stack(struct builder *builder, uint32_t stack, uint32
 static void leave_stack(struct builder *builder, uint32_t stack)
 {
     size_t count;
-    const uint32_t *places = places_of(builder, stack, &count);
+    const uint32_t *frame_keys = frame_keys_of(builder, stack, &count);
     while (count--)
-        builder->places.at[places[count]].on_path--;
+        builder->frame_keys.at[frame_keys[count]].on_path--;
 }
 
 /* One depth-first walk over the stacks. */
@@ -249,20 +250,20 @@ static struct error *find_row(struct builder *builder, const struct group *group
                               uint32_t id, struct row **found)
 {
     struct rows *rows = builder->rows;
-    struct place *place = &builder->places.at[id];
-    if (place->row == NO_ID || place->row < first_row) {
+    struct frame_key *frame_key = &builder->frame_keys.at[id];
+    if (frame_key->row == NO_ID || frame_key->row < first_row) {
         if (rows->all.len >= MOST_ROWS)
             return error_new(ERROR_FAILED, "these sort keys make too many rows\nUse fewer keys, a "
                                            "filter, or --no-children.");
         struct row row = {0};
         memcpy(row.values, group->values, sizeof(row.values));
-        row.values[KEY_DSO] = place->dso;
-        row.values[KEY_SYM] = place->sym;
-        row.values[KEY_SRCLINE] = place->line;
-        place->row = (uint32_t)rows->all.len;
+        row.values[KEY_DSO] = frame_key->dso;
+        row.values[KEY_SYM] = frame_key->sym;
+        row.values[KEY_SRCLINE] = frame_key->line;
+        frame_key->row = (uint32_t)rows->all.len;
         TRY(vec_push(&rows->all, row));
     }
-    *found = &rows->all.at[place->row];
+    *found = &rows->all.at[frame_key->row];
     return NULL;
 }
 
@@ -293,12 +294,12 @@ static struct error *add_group(struct builder *builder, uint32_t number)
     struct row *row;
     for (uint32_t id = group->first_entry; id != NO_ID; id = builder->next_entry.at[id]) {
         const struct view_entry *entry = &view->entries.at[id];
-        uint32_t point = builder->point_of_stack.at[entry->stack], place;
+        uint32_t point = builder->point_of_stack.at[entry->stack], frame_key;
         if (entry->stack < STACK_ROOTS)
-            TRY(add_place(builder, view->calls.at[entry->call].routine, 0, 0, &place));
+            TRY(add_frame_key(builder, view->calls.at[entry->call].routine, 0, 0, &frame_key));
         else
-            place = places_of(builder, entry->stack, &count)[0];
-        TRY(find_row(builder, group, first_row, place, &row));
+            frame_key = frame_keys_of(builder, entry->stack, &count)[0];
+        TRY(find_row(builder, group, first_row, frame_key, &row));
         cost_add(&row->self, &entry->cost);
         TRY(reach(builder, point, number));
         *(point == NO_ID ? &row->total : &builder->points.at[point].weight) += entry->cost.weight;
@@ -308,7 +309,7 @@ static struct error *add_group(struct builder *builder, uint32_t number)
             &builder->points.at[builder->reached.at[--builder->reached.len]];
         if (point->parent != NO_ID)
             builder->points.at[point->parent].weight += point->weight;
-        TRY(find_row(builder, group, first_row, point->place, &row));
+        TRY(find_row(builder, group, first_row, point->frame_key, &row));
         row->total += point->weight;
     }
     return NULL;
@@ -346,7 +347,7 @@ struct error *rows_init(struct rows *rows, const struct view *view, const struct
     CLEANUP(builder_deinit) struct builder builder = {.rows = rows};
     for (size_t i = 0; i < order->count; i++)
         builder.wanted[order->keys[i]] = true;
-    TRY(make_places(&builder));
+    TRY(make_frame_keys(&builder));
     TRY(vec_extend(&builder.point_of_stack, view->profile->stacks.len, FILL_NO_ID));
     TRY(vec_reserve(&builder.points, 1));
     if (ranking != RANK_SELF_ONLY)

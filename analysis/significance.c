@@ -112,7 +112,7 @@ static int compare_rows(const void *left, const void *right)
     return order ? order : strcmp(a->file, b->file);
 }
 
-void diff_judge(struct diff *diff)
+void diff_set_verdicts(struct diff *diff)
 {
     enum { MOST_ROUNDS = 64 };
     const struct cost wholes[SIDES] = {diff->views[SIDE_OLD]->total, diff->views[SIDE_NEW]->total};

@@ -180,7 +180,7 @@ static struct error *make_calls(struct view *view)
 static struct error *give_leaves_to_roots(struct view *view)
 {
     uint32_t unknown = (uint32_t)view->routines.len;
-    vec_for_each (entry, &view->tally->entries) {
+    vec_for_each (entry, &view->aggregate->entries) {
         if (entry->stack >= STACK_ROOTS)
             continue;
         if (unknown == view->routines.len)
@@ -274,9 +274,9 @@ bool view_has_thread(const struct view *view, uint32_t thread)
 
 static struct error *make_entries(struct view *view)
 {
-    if (view->event < view->tally->dropped.len)
-        view->unfiltered = view->tally->dropped.at[view->event];
-    vec_for_each (entry, &view->tally->entries) {
+    if (view->event < view->aggregate->dropped.len)
+        view->unfiltered = view->aggregate->dropped.at[view->event];
+    vec_for_each (entry, &view->aggregate->entries) {
         if (entry->event != view->event)
             continue;
         if (view->unfiltered.weight + entry->cost.weight < entry->cost.weight)
@@ -293,10 +293,10 @@ static struct error *make_entries(struct view *view)
     return NULL;
 }
 
-struct error *view_init(struct view *view, const struct profile *profile, const struct tally *tally,
-                        const struct view_options *options)
+struct error *view_init(struct view *view, const struct profile *profile,
+                        const struct aggregate *aggregate, const struct view_options *options)
 {
-    *view = (struct view){.profile = profile, .tally = tally, .options = *options};
+    *view = (struct view){.profile = profile, .aggregate = aggregate, .options = *options};
     TRY(choose_event(view));
     TRY(make_routines(view));
     TRY(make_calls(view));

@@ -2,8 +2,8 @@
  * rather than of addresses. Outputs are thin writers over this, so they agree to the sample. */
 #pragma once
 
-#include "base/text.h"
 #include "analysis/aggregate.h"
+#include "base/text.h"
 #include "symbols/demangle/demangle.h"
 
 typedef VEC(bool) flag_vec;
@@ -42,7 +42,7 @@ struct view_entry {
 
 struct view {
     const struct profile *profile;
-    const struct tally *tally;
+    const struct aggregate *aggregate;
     struct view_options options;
     uint32_t event; /* NO_ID if nothing was sampled */
 
@@ -61,10 +61,11 @@ struct view {
 
 /* Every location has frames. Deinit is safe on a zeroed view, and after init failed. */
 MUST_CHECK struct error *view_init(struct view *view, const struct profile *profile,
-                                   const struct tally *tally, const struct view_options *options);
+                                   const struct aggregate *aggregate,
+                                   const struct view_options *options);
 void view_deinit(struct view *view);
 
-/* Whether one of the tally's kept samples is part of this view. */
+/* Whether one of the aggregate's kept samples is part of this view. */
 bool view_has_sample(const struct view *view, const struct sample *sample);
 /* The same, whatever the sample's event. */
 bool view_filters_pass(const struct view *view, const struct sample *sample);

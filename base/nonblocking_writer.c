@@ -8,48 +8,48 @@
 
 enum { PAUSE_MS = 2, TURN_MS = 20, MOST_KEPT = 256 << 20 };
 
-struct outlet outlet_to(int fd)
+struct nonblocking_writer nonblocking_writer_to(int fd)
 {
     struct stat status = {0};
     fstat(fd, &status);
-    return (struct outlet){fd, S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)};
+    return (struct nonblocking_writer){fd, S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)};
 }
 
-void outlet_deinit(struct outlet *outlet)
+void nonblocking_writer_deinit(struct nonblocking_writer *writer)
 {
-    buffer_deinit(&outlet->bytes);
+    buffer_deinit(&writer->bytes);
 }
 
 /* How much a write can take without blocking. O_NONBLOCK would hold for every process that shares
  * the descriptor. */
-static size_t await_room(const struct outlet *outlet, uint64_t until)
+static size_t await_room(const struct nonblocking_writer *writer, uint64_t until)
 {
-    if (!outlet->has_reader)
+    if (!writer->has_reader)
         return SIZE_MAX;
-    struct pollfd room = {outlet->fd, POLLOUT};
+    struct pollfd room = {writer->fd, POLLOUT};
     return clock_ns(CLOCK_MONOTONIC) < until && poll(&room, 1, PAUSE_MS) == 1 ? PIPE_BUF : 0;
 }
 
-struct error *outlet_send(struct outlet *outlet, const char *name)
+struct error *nonblocking_writer_send(struct nonblocking_writer *writer, const char *name)
 {
-    struct buffer *bytes = &outlet->bytes;
+    struct buffer *bytes = &writer->bytes;
     TRY(buffer_check(bytes));
     uint64_t until = clock_ns(CLOCK_MONOTONIC) + TURN_MS * NS_PER_MS;
-    for (size_t room; outlet_backlog(outlet) && (room = await_room(outlet, until));) {
-        size_t size = MIN(room, outlet_backlog(outlet));
-        int errnum = file_write_all(outlet->fd, bytes->at + outlet->sent, size);
+    for (size_t room; nonblocking_writer_backlog(writer) && (room = await_room(writer, until));) {
+        size_t size = MIN(room, nonblocking_writer_backlog(writer));
+        int errnum = file_write_all(writer->fd, bytes->at + writer->sent, size);
         if (errnum)
             return error_errno(errnum, "cannot write %s", name);
-        outlet->sent += size;
-        outlet->total += size;
+        writer->sent += size;
+        writer->total += size;
     }
-    if (outlet->sent && outlet->sent >= outlet_backlog(outlet)) {
-        memmove(bytes->at, bytes->at + outlet->sent, outlet_backlog(outlet));
-        bytes->len -= outlet->sent;
-        outlet->sent = 0;
+    if (writer->sent && writer->sent >= nonblocking_writer_backlog(writer)) {
+        memmove(bytes->at, bytes->at + writer->sent, nonblocking_writer_backlog(writer));
+        bytes->len -= writer->sent;
+        writer->sent = 0;
     }
-    if (outlet_backlog(outlet) <= MOST_KEPT)
+    if (nonblocking_writer_backlog(writer) <= MOST_KEPT)
         return NULL;
     return error_new(ERROR_FAILED, "the reader of %s is %s behind\nWrite to a file instead.", name,
-                     text_size(outlet_backlog(outlet)).text);
+                     text_size(nonblocking_writer_backlog(writer)).text);
 }

@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 
-struct outlet {
+struct nonblocking_writer {
     int fd; /* stays the caller's */
     bool has_reader;
     struct buffer bytes; /* the caller appends here */
@@ -12,12 +12,13 @@ struct outlet {
     uint64_t total;      /* sent so far */
 };
 
-struct outlet outlet_to(int fd);
-void outlet_deinit(struct outlet *outlet);
+struct nonblocking_writer nonblocking_writer_to(int fd);
+void nonblocking_writer_deinit(struct nonblocking_writer *writer);
 /* Fails if a reader has fallen 256 MiB behind. `name` is for messages. */
-MUST_CHECK struct error *outlet_send(struct outlet *outlet, const char *name);
+MUST_CHECK struct error *nonblocking_writer_send(struct nonblocking_writer *writer,
+                                                 const char *name);
 
-static inline size_t outlet_backlog(const struct outlet *outlet)
+static inline size_t nonblocking_writer_backlog(const struct nonblocking_writer *writer)
 {
-    return outlet->bytes.len - outlet->sent;
+    return writer->bytes.len - writer->sent;
 }

@@ -30,18 +30,19 @@ struct error *path_error(int errnum, const char *path)
                         "Name a file that you may write with -o.");
 }
 
-static struct error *refuse(const char *path, const struct place *place, const char *what)
+static struct error *refuse(const char *path, const struct resolved_path *resolved,
+                            const char *what)
 {
     return error_new(ERROR_PERMISSION,
                      "cannot create %s: %s is a %s of user %u, which root does not trust\n"
                      "Remove it, or name another file with -o.",
-                     path, place->name, what, place->status.st_uid);
+                     path, resolved->name, what, resolved->status.st_uid);
 }
 
-static void enter(struct place *place, int directory)
+static void enter(struct resolved_path *resolved, int directory)
 {
-    close_fd(&place->directory);
-    place->directory = directory;
+    close_fd(&resolved->directory);
+    resolved->directory = directory;
 }
 
 /* Puts the link's text before what is left of the path. */
@@ -59,75 +60,75 @@ static struct error *splice_link(int link, const char *path, const char *rest, c
 }
 
 /* Opens the next name of the path without following it; -1 with errno set if it cannot. */
-static int open_next(struct place *place, const char **rest)
+static int open_next(struct resolved_path *resolved, const char **rest)
 {
     *rest += strspn(*rest, "/");
     size_t length = strcspn(*rest, "/");
-    free(place->name);
-    place->name = length ? strndup(*rest, length) : strdup(".");
+    free(resolved->name);
+    resolved->name = length ? strndup(*rest, length) : strdup(".");
     *rest += length;
-    if (!place->name)
+    if (!resolved->name)
         return -1;
-    int fd = openat(place->directory, place->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
-    place->is_descriptor = fd >= 0 && fstat(fd, &place->status) == 0 &&
-                           S_ISLNK(place->status.st_mode) && is_in_proc(fd);
-    if (!place->is_descriptor)
+    int fd = openat(resolved->directory, resolved->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    resolved->is_descriptor = fd >= 0 && fstat(fd, &resolved->status) == 0 &&
+                              S_ISLNK(resolved->status.st_mode) && is_in_proc(fd);
+    if (!resolved->is_descriptor)
         return fd;
     /* The kernel's own links cannot be planted, and their text is not always a path. */
     close(fd);
-    fd = openat(place->directory, place->name, O_PATH | O_CLOEXEC);
+    fd = openat(resolved->directory, resolved->name, O_PATH | O_CLOEXEC);
     if (fd >= 0)
-        fstat(fd, &place->status);
+        fstat(fd, &resolved->status);
     return fd;
 }
 
-struct error *place_find(struct place *place, const char *path)
+struct error *path_resolve(struct resolved_path *resolved, const char *path)
 {
     AUTO_FREE char *pending = strdup(path);
     TRY_ALLOC(pending);
     const char *rest = pending;
     for (unsigned links = 0; links <= MAX_LINKS;) {
-        if (rest == pending && (*rest == '/' || place->directory < 0))
-            enter(place, open(*rest == '/' ? "/" : ".", O_PATH | O_CLOEXEC));
-        AUTO_CLOSE int fd = open_next(place, &rest);
-        place->exists = fd >= 0;
-        if (!place->exists)
+        if (rest == pending && (*rest == '/' || resolved->directory < 0))
+            enter(resolved, open(*rest == '/' ? "/" : ".", O_PATH | O_CLOEXEC));
+        AUTO_CLOSE int fd = open_next(resolved, &rest);
+        resolved->exists = fd >= 0;
+        if (!resolved->exists)
             return errno == ENOENT && !*rest ? NULL : path_error(errno, path);
-        if (S_ISLNK(place->status.st_mode)) {
-            if (is_planted(&place->status))
-                return refuse(path, place, "symbolic link");
+        if (S_ISLNK(resolved->status.st_mode)) {
+            if (is_planted(&resolved->status))
+                return refuse(path, resolved, "symbolic link");
             TRY(splice_link(fd, path, rest, &pending));
             rest = pending;
             links++;
         } else if (*rest) {
-            enter(place, take_fd(&fd));
-        } else if (S_ISDIR(place->status.st_mode)) {
+            enter(resolved, take_fd(&fd));
+        } else if (S_ISDIR(resolved->status.st_mode)) {
             return path_error(EISDIR, path);
         } else {
-            bool trap = S_ISFIFO(place->status.st_mode) && !place->is_descriptor;
-            return trap && is_planted(&place->status) ? refuse(path, place, "FIFO") : NULL;
+            bool trap = S_ISFIFO(resolved->status.st_mode) && !resolved->is_descriptor;
+            return trap && is_planted(&resolved->status) ? refuse(path, resolved, "FIFO") : NULL;
         }
     }
     return path_error(ELOOP, path);
 }
 
-void place_deinit(struct place *place)
+void resolved_path_deinit(struct resolved_path *resolved)
 {
-    close_fd(&place->directory);
-    free(TAKE(place->name));
+    close_fd(&resolved->directory);
+    free(TAKE(resolved->name));
 }
 
-int place_open(const struct place *place, int flags, mode_t mode)
+int resolved_path_open(const struct resolved_path *resolved, int flags, mode_t mode)
 {
-    flags |= O_WRONLY | O_CLOEXEC | O_NOCTTY | (place->is_descriptor ? 0 : O_NOFOLLOW);
-    return openat(place->directory, place->name, flags, mode);
+    flags |= O_WRONLY | O_CLOEXEC | O_NOCTTY | (resolved->is_descriptor ? 0 : O_NOFOLLOW);
+    return openat(resolved->directory, resolved->name, flags, mode);
 }
 
 struct error *path_create_stream(const char *path, FILE **stream)
 {
-    CLEANUP(place_deinit) struct place place = PLACE_NOWHERE;
-    TRY(place_find(&place, path));
-    AUTO_CLOSE int fd = place_open(&place, O_CREAT | O_TRUNC, 0666);
+    CLEANUP(resolved_path_deinit) struct resolved_path resolved = UNRESOLVED_PATH;
+    TRY(path_resolve(&resolved, path));
+    AUTO_CLOSE int fd = resolved_path_open(&resolved, O_CREAT | O_TRUNC, 0666);
     if (fd < 0)
         return path_error(errno, path);
     TRY_ALLOC(*stream = fdopen(fd, "w"));

@@ -7,7 +7,7 @@
 
 #include <sys/stat.h>
 
-struct place {
+struct resolved_path {
     int directory; /* O_PATH */
     char *name;    /* in that directory; no link, unless `is_descriptor` */
     bool exists;
@@ -15,13 +15,13 @@ struct place {
     struct stat status; /* if it exists */
 };
 
-#define PLACE_NOWHERE ((struct place){.directory = -1})
+#define UNRESOLVED_PATH ((struct resolved_path){.directory = -1})
 
-/* `place` starts as PLACE_NOWHERE, and needs its deinit after a failure too. */
-MUST_CHECK struct error *place_find(struct place *place, const char *path);
-void place_deinit(struct place *place);
+/* `resolved` starts as UNRESOLVED_PATH, and needs its deinit after a failure too. */
+MUST_CHECK struct error *path_resolve(struct resolved_path *resolved, const char *path);
+void resolved_path_deinit(struct resolved_path *resolved);
 /* openat() with O_WRONLY, O_CLOEXEC and O_NOCTTY, which follows no link that has appeared since. */
-int place_open(const struct place *place, int flags, mode_t mode);
+int resolved_path_open(const struct resolved_path *resolved, int flags, mode_t mode);
 
 /* The error for an output that could not be created, with the remedy. */
 RETURNS_ERROR struct error *path_error(int errnum, const char *path);

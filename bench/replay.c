@@ -4,8 +4,8 @@
  * Prints, for each line, its CPU seconds, the mean frames, the share of cut stacks, and the bytes
  * of heap that it ended with. */
 #include "events/cpus.h"
-#include "profile/format/writer.h"
 #include "ingest/pipeline.h"
+#include "profile/format/writer.h"
 #include "record/rings/rings.h"
 
 #include <errno.h>
@@ -243,7 +243,7 @@ static struct error *play(const struct capture *capture, size_t rings, uint64_t 
     while (player.dealt < samples) {
         deal(&player, capture, samples);
         spent -= clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        TRY(order_drain(&player.rings.all, UINT64_MAX, &player.rings.heap));
+        TRY(rings_merge(&player.rings.all, UINT64_MAX, &player.rings.heap));
         if (player.dealt == samples)
             TRY(writer_flush(player.writer));
         spent += clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -4,4 +4,4 @@
 #include "profile/profile.h"
 
 /* Prints the profile's losses and remarks on standard error. */
-void say_caveats(const struct profile *profile);
+void print_warnings(const struct profile *profile);

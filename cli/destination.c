@@ -1,8 +1,8 @@
 #include "cli/destination.h"
 
 #include "base/path.h"
-#include "profile/format/format.h"
 #include "ingest/perf_data/perf_data.h"
+#include "profile/format/format.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,13 +3,13 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "events/cpus.h"
-#include "events/pmu_capacity.h"
 #include "events/open.h"
+#include "events/pmu_capacity.h"
 #include "events/tracepoint.h"
 #include "events/vendor.h"
+#include "record/event_plan.h"
 #include "record/rings/budget.h"
 #include "record/sources/counts/counts.h"
-#include "record/event_plan.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -247,7 +247,7 @@ static struct error *check_all(struct checkup *checkup)
     return NULL;
 }
 
-struct error *checkup_run(finding_vec *findings)
+struct error *doctor_check_all(finding_vec *findings)
 {
     struct checkup checkup = {
         findings, .paranoid = file_read_long("/proc/sys/kernel/perf_event_paranoid", 2)};

@@ -16,5 +16,5 @@ struct finding {
 typedef VEC(struct finding) finding_vec;
 
 /* The first finding says whether events can be opened at all; if not, few others follow. */
-MUST_CHECK struct error *checkup_run(finding_vec *findings);
+MUST_CHECK struct error *doctor_check_all(finding_vec *findings);
 void findings_deinit(finding_vec *findings);

@@ -79,7 +79,7 @@ int main(int argc, char **argv)
         error = command->run(argc - 1, argv + 1, &status);
     if (error) {
         status = exit_status_of(error, command);
-        say_error(error);
+        print_error_message(error);
     }
     return status;
 }

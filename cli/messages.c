@@ -5,7 +5,7 @@
 #include <poll.h>
 
 /* One write, so that the target's output cannot come between the parts. */
-static void print_message(void *context, const char *text)
+static void print_lines(void *context, const char *text)
 {
     AUTO_FREE char *copy = strdup(text);
     AUTO_BUFFER struct buffer message = {.failed = !copy};
@@ -18,21 +18,21 @@ static void print_message(void *context, const char *text)
     fputs(message.failed ? "prof: out of memory\n" : whole, stderr);
 }
 
-const struct notes stderr_notes = {print_message, NULL};
+const struct notes stderr_notes = {print_lines, NULL};
 
-void say(const char *format, ...)
+void print_message(const char *format, ...)
 {
     AUTO_BUFFER struct buffer text = {0};
     va_list arguments;
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    print_message(NULL, text.failed ? "out of memory" : buffer_text(&text));
+    print_lines(NULL, text.failed ? "out of memory" : buffer_text(&text));
 }
 
-void say_error(struct error *error)
+void print_error_message(struct error *error)
 {
-    print_message(NULL, error->message);
+    print_lines(NULL, error->message);
     error_destroy(error);
 }
 

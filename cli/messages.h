@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 
-PRINTF(1, 2) void say(const char *format, ...);
+PRINTF(1, 2) void print_message(const char *format, ...);
 /* Prints and consumes the error. */
-void say_error(struct error *error);
+void print_error_message(struct error *error);
 
 extern const struct notes stderr_notes;
 /* False while a pipe is full, or a terminal has been stopped. */

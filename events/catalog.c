@@ -38,7 +38,7 @@ static struct error *add_pmu_events(event_catalog *catalog, const struct pmu *pm
     vec_for_each (name, &names) {
         AUTO_FREE char *whole = text_format("%s/%s/", pmu->name, *name);
         TRY_ALLOC(whole);
-        TRY(folder_read_line(&terms, "%s/events/%s", pmu->path, *name));
+        TRY(sysfs_read_line(&terms, "%s/events/%s", pmu->path, *name));
         TRY(add_entry(catalog, KIND_PMU, whole, buffer_text(&terms)));
     }
     return NULL;

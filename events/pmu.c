@@ -18,14 +18,14 @@ static struct error *add_pmu(struct pmus *pmus, const char *name)
     TRY_ALLOC(pmu.path = text_format("%s/%s", pmus->roots->pmus, name));
     AUTO_BUFFER struct buffer line = {0};
     uint64_t type;
-    TRY(folder_read_line(&line, "%s/type", pmu.path));
+    TRY(sysfs_read_line(&line, "%s/type", pmu.path));
     if (!text_to_u64(buffer_text(&line), &type) || type > UINT32_MAX)
         return NULL;
     pmu.type = (uint32_t)type;
-    TRY(folder_read_line(&line, "%s/cpus", pmu.path));
+    TRY(sysfs_read_line(&line, "%s/cpus", pmu.path));
     pmu.core = line.len || strcmp(name, "cpu") == 0;
     if (!pmu.core) {
-        TRY(folder_read_line(&line, "%s/cpumask", pmu.path));
+        TRY(sysfs_read_line(&line, "%s/cpumask", pmu.path));
         pmu.whole_cpu = line.len > 0;
     }
     struct error *error = line.len ? cpus_parse(buffer_text(&line), &pmu.cpus) : NULL;
@@ -47,7 +47,7 @@ struct error *pmus_load(struct pmus *pmus)
         return NULL;
     pmus->loaded = true;
     CLEANUP(names_deinit) name_vec names = {0};
-    TRY(folder_list(pmus->roots->pmus, "", "*", &names));
+    TRY(sysfs_list(pmus->roots->pmus, "", "*", &names));
     vec_for_each (name, &names)
         TRY(add_pmu(pmus, *name));
     return NULL;
@@ -62,7 +62,7 @@ void pmus_deinit(struct pmus *pmus)
 
 struct error *pmu_list_events(const struct pmu *pmu, const char *pattern, name_vec *names)
 {
-    TRY(folder_list(pmu->path, "events", pattern, names));
+    TRY(sysfs_list(pmu->path, "events", pattern, names));
     size_t kept = 0;
     vec_for_each (name, names) {
         if (ends_with(*name, ".scale") || ends_with(*name, ".unit") ||
@@ -111,7 +111,7 @@ static struct error *unknown_term(const struct pmu *pmu, const char *key)
     CLEANUP(names_deinit) name_vec fields = {0};
     AUTO_BUFFER struct buffer known = {0};
     if (pmu)
-        TRY(folder_list(pmu->path, "format", "*", &fields));
+        TRY(sysfs_list(pmu->path, "format", "*", &fields));
     vec_for_each (field, &fields)
         buffer_printf(&known, "%s, ", *field);
     return error_new(ERROR_NOT_FOUND, "there is no %s '%s'\nThe terms are %speriod, freq and name.",
@@ -132,7 +132,7 @@ static struct error *apply_field(const struct pmu *pmu, const char *key, const c
     __u64 *word = config_word(attr, key);
     CLEANUP(names_deinit) name_vec fields = {0};
     if (pmu && !word)
-        TRY(folder_list(pmu->path, "format", key, &fields));
+        TRY(sysfs_list(pmu->path, "format", key, &fields));
     if (!word && (!pmu || !fields.len || strcasecmp(fields.at[0], key) != 0))
         return unknown_term(pmu, key);
     uint64_t value;
@@ -142,7 +142,7 @@ static struct error *apply_field(const struct pmu *pmu, const char *key, const c
         return NULL;
     }
     AUTO_BUFFER struct buffer format = {0};
-    TRY(folder_read_line(&format, "%s/format/%s", pmu->path, fields.at[0]));
+    TRY(sysfs_read_line(&format, "%s/format/%s", pmu->path, fields.at[0]));
     return set_field(key, buffer_text(&format), value, attr);
 }
 
@@ -150,8 +150,8 @@ static struct error *read_unit(const struct pmu *pmu, const char *name, struct e
 {
     AUTO_BUFFER struct buffer scale = {0};
     AUTO_BUFFER struct buffer unit = {0};
-    TRY(folder_read_line(&scale, "%s/events/%s.scale", pmu->path, name));
-    TRY(folder_read_line(&unit, "%s/events/%s.unit", pmu->path, name));
+    TRY(sysfs_read_line(&scale, "%s/events/%s.scale", pmu->path, name));
+    TRY(sysfs_read_line(&unit, "%s/events/%s.unit", pmu->path, name));
     if (!event->unit && (scale.len || unit.len))
         TRY_ALLOC(event->unit = text_format("%s %s", scale.len ? buffer_text(&scale) : "1",
                                             unit.len ? buffer_text(&unit) : "events"));
@@ -163,7 +163,7 @@ static struct error *apply_named(const struct pmu *pmu, const char *name, const 
                                  struct event_spec *event, struct perf_event_attr *attr)
 {
     AUTO_BUFFER struct buffer line = {0};
-    TRY(folder_read_line(&line, "%s/events/%s", pmu->path, name));
+    TRY(sysfs_read_line(&line, "%s/events/%s", pmu->path, name));
     for (char *rest = (char *)line.at, *value; (value = strsep(&rest, ","));) {
         const char *key = strsep(&value, "=");
         bool open = value && strcmp(value, "?") == 0;

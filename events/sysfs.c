@@ -17,8 +17,8 @@ static void close_folder(DIR **folder)
         closedir(*folder);
 }
 
-struct error *folder_list(const char *folder, const char *child, const char *pattern,
-                          name_vec *names)
+struct error *sysfs_list(const char *folder, const char *child, const char *pattern,
+                         name_vec *names)
 {
     AUTO_FREE char *path = text_format("%s/%s", folder, child);
     TRY_ALLOC(path);
@@ -41,7 +41,7 @@ void names_deinit(name_vec *names)
     vec_free(names);
 }
 
-struct error *folder_read_line(struct buffer *line, const char *format, ...)
+struct error *sysfs_read_line(struct buffer *line, const char *format, ...)
 {
     AUTO_BUFFER struct buffer path = {0};
     va_list arguments;

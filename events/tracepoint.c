@@ -42,7 +42,7 @@ static struct error *walk_system(const char *events, const char *system, const c
                                  struct tracepoint_visitor visitor, size_t *matches)
 {
     CLEANUP(names_deinit) name_vec names = {0};
-    TRY(folder_list(events, system, pattern, &names));
+    TRY(sysfs_list(events, system, pattern, &names));
     vec_for_each (name, &names) {
         AUTO_FREE char *whole = text_format("%s:%s", system, *name);
         AUTO_FREE char *id_path = text_format("%s/%s/%s/id", events, system, *name);
@@ -69,7 +69,7 @@ struct error *tracepoints_walk(const struct event_roots *roots, const char *patt
     TRY_ALLOC(copy && events);
     char *name = copy;
     CLEANUP(names_deinit) name_vec systems = {0};
-    TRY(folder_list(events, "", strsep(&name, ":"), &systems));
+    TRY(sysfs_list(events, "", strsep(&name, ":"), &systems));
     vec_for_each (system, &systems)
         TRY(walk_system(events, *system, name, visitor, matches));
     return NULL;

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "ingest/record.h"
-#include "unwind/rule_cache.h"
 #include "symbols/kernel/kernel.h"
 #include "symbols/symbolize.h"
+#include "unwind/rule_cache.h"
 
 struct module {
     struct object object; /* its path is an id in the set's own strings */

@@ -67,7 +67,7 @@ static struct error *add_mapping(struct pipeline *pipeline, const struct record 
     mapping.bias = module_bias(mapping.module, mapped);
     struct process *process;
     TRY(tasks_process(&pipeline->tasks, record->pid, &process));
-    return space_map(&process->space, &mapping);
+    return address_space_map(&process->space, &mapping);
 }
 
 static struct error *unwind(struct pipeline *pipeline, struct process *process,

@@ -2,10 +2,10 @@
 #pragma once
 
 #include "ingest/proc_resync.h"
+#include "ingest/sample_frames.h"
 #include "ingest/stack_ids.h"
 #include "ingest/threads.h"
 #include "record/target/live_stacks.h"
-#include "ingest/sample_frames.h"
 
 struct sample_totals {
     uint64_t samples;

@@ -92,12 +92,12 @@ static struct error *apply_mappings(struct pipeline *pipeline, uint32_t pid,
     struct process *process;
     AUTO_VEC address_space told = {0};
     TRY(tasks_process(&pipeline->tasks, pid, &process));
-    TRY(space_copy(&told, &process->space));
+    TRY(address_space_copy(&told, &process->space));
     vec_for_each (record, &lookup->records)
         TRY(pipeline_handle(pipeline, 0, record));
     TRY(tasks_process(&pipeline->tasks, pid, &process));
     vec_for_each (mapping, &told)
-        TRY(space_map(&process->space, mapping));
+        TRY(address_space_map(&process->space, mapping));
     return NULL;
 }
 
@@ -112,8 +112,8 @@ static struct error *mend_process(struct pipeline *pipeline, struct repair *repa
     if (lookup->known && !process->space.len && lookup->due && sample->time > lookup->due + GRACE)
         reset(lookup, false);
     if (!lookup->known && !lookup->due) {
-        TRY(procfs_tell_mappings((pid_t)sample->pid, clock_ns(CLOCK_MONOTONIC),
-                                 &(struct ring_handler){keep, lookup}));
+        TRY(proc_records_mappings((pid_t)sample->pid, clock_ns(CLOCK_MONOTONIC),
+                                  &(struct ring_handler){keep, lookup}));
         lookup->due = clock_ns(CLOCK_MONOTONIC);
     } else if (!lookup->known && sample->time > lookup->due) {
         TRY(apply_mappings(pipeline, sample->pid, lookup));
@@ -145,7 +145,7 @@ static struct error *mend_thread(struct pipeline *pipeline, struct repair *repai
         return NULL;
     if (!lookup->due) {
         struct task_id task = {(pid_t)sample->pid, (pid_t)sample->tid};
-        TRY(procfs_tell_name(task, 0, &(struct ring_handler){keep, lookup}));
+        TRY(proc_records_name(task, 0, &(struct ring_handler){keep, lookup}));
         lookup->due = clock_ns(CLOCK_MONOTONIC);
     }
     const char *name = lookup->records.at[0].name;

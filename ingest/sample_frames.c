@@ -8,7 +8,7 @@ static struct error *push_kernel(struct unwinder *unwinder, uint64_t address)
 
 static struct error *push_user(struct unwinder *unwinder, const address_space *space, uint64_t ip)
 {
-    const struct mapping *mapping = space_find(space, ip);
+    const struct mapping *mapping = address_space_find(space, ip);
     struct unwound_frame frame = {unwinder->modules->unknown, ip};
     if (mapping)
         frame = (struct unwound_frame){mapping->module, ip - mapping->bias};
@@ -16,7 +16,7 @@ static struct error *push_user(struct unwinder *unwinder, const address_space *s
 }
 
 /* The words of a sample's chain that follow one PERF_CONTEXT_* marker. */
-static struct chain chain_part(const struct sample_record *sample, uint64_t context)
+static struct fp_chain chain_part(const struct sample_record *sample, uint64_t context)
 {
     size_t first = 0, end;
     while (first < sample->chain_length && word_at(sample->chain, first++) != context)
@@ -26,13 +26,13 @@ static struct chain chain_part(const struct sample_record *sample, uint64_t cont
             break;
     }
     if (end == first)
-        return (struct chain){0};
-    return (struct chain){(const char *)sample->chain + first * sizeof(uint64_t), end - first};
+        return (struct fp_chain){0};
+    return (struct fp_chain){(const char *)sample->chain + first * sizeof(uint64_t), end - first};
 }
 
 static struct error *push_kernel_frames(struct unwinder *unwinder, const struct record *record)
 {
-    struct chain chain = chain_part(&record->sample, (uint64_t)PERF_CONTEXT_KERNEL);
+    struct fp_chain chain = chain_part(&record->sample, (uint64_t)PERF_CONTEXT_KERNEL);
     for (size_t i = 0; i < MIN(chain.length, MAX_STACK_DEPTH / 2); i++)
         TRY(push_kernel(unwinder, word_at(chain.words, i) - (i > 0)));
     if (!chain.length && (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
@@ -70,7 +70,7 @@ static struct error *push_unwound(struct unwinder *unwinder, const struct sample
      * Without address randomization, the new image's stack is copied in its place. */
     out->end = STACK_WHOLE;
     if (kernel_frames && (!sample->stack_size || context->loading) &&
-        !space_find(context->space, ip))
+        !address_space_find(context->space, ip))
         return NULL;
     out->end = STACK_CUT_ABI;
     if (sample->abi == PERF_SAMPLE_REGS_ABI_64)
@@ -82,7 +82,7 @@ static struct error *push_recorded(struct unwinder *unwinder, const address_spac
                                    const struct sample_record *sample)
 {
     struct unwound *out = &unwinder->result;
-    struct chain chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER);
+    struct fp_chain chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER);
     size_t kernel_frames = out->frames.len;
     if (chain.length) {
         TRY(walk_recorded_chain(space, chain, out));

@@ -92,7 +92,7 @@ struct error *tasks_fork(struct tasks *tasks, uint32_t pid, uint32_t tid, uint32
         TRY(tasks_process(tasks, pid, &child)); /* it may have moved */
         child->living = child->living_ids = 0;
         child->loading = false;
-        TRY(space_copy(&child->space, &parent->space));
+        TRY(address_space_copy(&child->space, &parent->space));
     }
     uint32_t starter = find_thread(tasks, parent_pid, parent_tid);
     TRY(start_thread(tasks, pid, tid, name_of(tasks, parent_pid, parent_tid), time, &id));

@@ -1,9 +1,9 @@
 #include "libprof/plan.h"
 
 #include "events/cpus.h"
+#include "events/open.h"
 #include "libprof/group.h"
 #include "libprof/metrics.h"
-#include "events/open.h"
 
 static const int_vec *group_cpus(const struct group *group)
 {

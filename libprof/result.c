@@ -1,8 +1,8 @@
 #include "libprof/result.h"
 
+#include "events/open.h"
 #include "libprof/errors.h"
 #include "libprof/metrics.h"
-#include "events/open.h"
 
 #include <math.h>
 

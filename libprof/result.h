@@ -2,8 +2,8 @@
  * reading is cheap and a difference is scaled by its own times. */
 #pragma once
 
-#include "libprof/row.h"
 #include "libprof/prof.h"
+#include "libprof/row.h"
 
 struct prof_result {
     struct plan *plan;

@@ -63,7 +63,7 @@ static struct error *tell_mappings(struct session *session, const task_list *tas
     for (size_t i = 0; i < tasks->len && !session->options->sampling.off; i++) {
         pid_t pid = tasks->at[i].pid;
         if (pid && (i == 0 || pid != tasks->at[i - 1].pid))
-            TRY(procfs_tell_mappings(pid, clock_ns(CLOCK_MONOTONIC), &handler));
+            TRY(proc_records_mappings(pid, clock_ns(CLOCK_MONOTONIC), &handler));
     }
     return NULL;
 }
@@ -72,7 +72,7 @@ static struct error *tell_tasks(struct session *session, const task_list *tasks)
 {
     struct ring_handler handler = pipeline_of(session);
     vec_for_each (task, tasks)
-        TRY(procfs_tell_name(*task, clock_ns(CLOCK_MONOTONIC), &handler));
+        TRY(proc_records_name(*task, clock_ns(CLOCK_MONOTONIC), &handler));
     return tell_mappings(session, tasks);
 }
 
@@ -80,7 +80,7 @@ static struct error *tell_tasks(struct session *session, const task_list *tasks)
 static struct error *freeze(struct session *session, const char **obstacle)
 {
     vec_for_each (pid, &session->options->pids) {
-        TRY(hazard_of_process(*pid, obstacle));
+        TRY(ptrace_obstacle(*pid, obstacle));
         if (*obstacle)
             return NULL;
     }

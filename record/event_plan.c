@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-struct selection {
+struct event_plan {
     const struct machine *machine;
     const struct record_options *options;
     event_list *events;
@@ -18,37 +18,37 @@ static bool has_rate(const struct event_spec *spec)
     return spec->period || spec->frequency;
 }
 
-static bool is_sampled(const struct selection *selection, const struct event_spec *spec)
+static bool is_sampled(const struct event_plan *plan, const struct event_spec *spec)
 {
-    return !selection->options->sampling.off &&
-           (has_rate(spec) || (size_t)(spec - selection->events->at) == selection->main);
+    return !plan->options->sampling.off &&
+           (has_rate(spec) || (size_t)(spec - plan->events->at) == plan->main);
 }
 
-static struct error *probe_all(const struct selection *selection)
+static struct error *probe_all(const struct event_plan *plan)
 {
-    vec_for_each (event, selection->events) {
-        if (event->whole_cpu && !record_watches_cpus(selection->options))
+    vec_for_each (event, plan->events) {
+        if (event->whole_cpu && !record_watches_cpus(plan->options))
             event->unavailable = "it belongs to a socket and not to a thread, so it needs -a";
-        TRY(selection->machine->probe(event));
+        TRY(plan->machine->probe(event));
     }
     return NULL;
 }
 
-static struct error *choose_defaults(struct selection *selection)
+static struct error *choose_defaults(struct event_plan *plan)
 {
-    event_list *events = selection->events;
-    bool sampling = !selection->options->sampling.off;
+    event_list *events = plan->events;
+    bool sampling = !plan->options->sampling.off;
     TRY(events_parse(events, "cycles,instructions,task-clock,page-faults"));
-    TRY(probe_all(selection));
+    TRY(probe_all(plan));
     if (events->at[0].unavailable) {
-        TRY(profile_add_remark(selection->profile, "no hardware counters here (a VM?), so %s",
+        TRY(profile_add_remark(plan->profile, "no hardware counters here (a VM?), so %s",
                                sampling ? "task-clock is sampled instead of cycles"
                                         : "cycles and instructions are left out"));
-    } else if (sampling && selection->machine->probe_sampling(&events->at[0])) {
-        TRY(profile_add_remark(selection->profile, "the hardware counters here cannot interrupt, "
-                                                   "so task-clock is sampled instead of cycles"));
+    } else if (sampling && plan->machine->probe_sampling(&events->at[0])) {
+        TRY(profile_add_remark(plan->profile, "the hardware counters here cannot interrupt, "
+                                              "so task-clock is sampled instead of cycles"));
     } else {
-        selection->main = 0;
+        plan->main = 0;
     }
     for (size_t i = events->len; i-- > 0;) {
         if (events->at[i].unavailable)
@@ -58,22 +58,21 @@ static struct error *choose_defaults(struct selection *selection)
 }
 
 /* Makes the list's own clock the main event, or one that is added for it. */
-static struct error *sample_clock(struct selection *selection)
+static struct error *sample_clock(struct event_plan *plan)
 {
-    event_list *events = selection->events;
-    for (selection->main = 0; selection->main < events->len; selection->main++) {
-        if (strcasecmp(events->at[selection->main].name, "task-clock") == 0)
+    event_list *events = plan->events;
+    for (plan->main = 0; plan->main < events->len; plan->main++) {
+        if (strcasecmp(events->at[plan->main].name, "task-clock") == 0)
             return NULL;
     }
     TRY(events_parse(events, "task-clock"));
-    return selection->machine->probe(vec_last(events));
+    return plan->machine->probe(vec_last(events));
 }
 
-static struct error *check_samplers(const struct selection *selection)
+static struct error *check_samplers(const struct event_plan *plan)
 {
-    vec_for_each (spec, selection->events) {
-        const char *why =
-            is_sampled(selection, spec) ? selection->machine->probe_sampling(spec) : NULL;
+    vec_for_each (spec, plan->events) {
+        const char *why = is_sampled(plan, spec) ? plan->machine->probe_sampling(spec) : NULL;
         if (why && has_rate(spec))
             return error_new(ERROR_UNSUPPORTED,
                              "cannot sample %s: %s\nLeave out its period or freq, and put an event "
@@ -89,37 +88,37 @@ static struct error *check_samplers(const struct selection *selection)
 }
 
 /* A group that can never be scheduled would count nothing at all, so it is taken apart. */
-static struct error *settle_group(const struct selection *selection, unsigned group)
+static struct error *settle_group(const struct event_plan *plan, unsigned group)
 {
     AUTO_VEC event_demand members = {0};
     bool fits = true;
-    vec_for_each (spec, selection->events) {
+    vec_for_each (spec, plan->events) {
         if (spec->group != group || spec->unavailable)
             continue;
         TRY(vec_push(&members, spec));
         fits &= spec->parts.len == members.at[0]->parts.len && !spec->whole_cpu;
     }
     if (members.len > 1 && fits)
-        TRY(selection->machine->fits(&members, true, &fits));
+        TRY(plan->machine->fits(&members, true, &fits));
     if (members.len > 1 && !fits)
-        TRY(profile_add_remark(selection->profile,
+        TRY(profile_add_remark(plan->profile,
                                "the group of %s cannot be counted as one here, so its %zu events "
                                "are counted apart",
                                members.at[0]->name, members.len));
-    vec_for_each (spec, selection->events) {
+    vec_for_each (spec, plan->events) {
         if (spec->group == group && (spec->unavailable || members.len < 2 || !fits))
             spec->group = 0;
     }
     return NULL;
 }
 
-static struct error *settle_groups(const struct selection *selection)
+static struct error *settle_groups(const struct event_plan *plan)
 {
     unsigned settled = 0;
-    vec_for_each (spec, selection->events) {
+    vec_for_each (spec, plan->events) {
         if (spec->group > settled) {
             settled = spec->group;
-            TRY(settle_group(selection, settled));
+            TRY(settle_group(plan, settled));
         }
     }
     return NULL;
@@ -134,92 +133,92 @@ static bool takes_slot(const struct event_spec *spec)
 
 enum demand_part { ALL_COUNTERS = 1, PINNED_COUNTERS = 2, SAMPLERS = 4 };
 
-static struct error *check_fit(const struct selection *selection, unsigned parts, bool *fits)
+static struct error *check_fit(const struct event_plan *plan, unsigned parts, bool *fits)
 {
     AUTO_VEC event_demand demand = {0};
-    vec_for_each (spec, selection->events) {
+    vec_for_each (spec, plan->events) {
         if (!takes_slot(spec))
             continue;
-        if ((parts & SAMPLERS) && is_sampled(selection, spec))
+        if ((parts & SAMPLERS) && is_sampled(plan, spec))
             TRY(vec_push(&demand, spec));
         if ((parts & ALL_COUNTERS) || ((parts & PINNED_COUNTERS) && spec->parts.at[0].attr.pinned))
             TRY(vec_push(&demand, spec));
     }
     *fits = true;
-    return demand.len > 1 ? selection->machine->fits(&demand, false, fits) : NULL;
+    return demand.len > 1 ? plan->machine->fits(&demand, false, fits) : NULL;
 }
 
-static const char *watchdog_advice(const struct selection *selection)
+static const char *watchdog_advice(const struct event_plan *plan)
 {
-    return selection->machine->has_watchdog()
+    return plan->machine->has_watchdog()
                ? "; `sudo sysctl kernel.nmi_watchdog=0` frees one more counter"
                : "";
 }
 
-static struct error *remark_on_crowding(const struct selection *selection)
+static struct error *remark_on_crowding(const struct event_plan *plan)
 {
     AUTO_VEC event_demand demand = {0};
     size_t fitting = 0;
     bool fits = true;
-    vec_for_each (spec, selection->events) {
+    vec_for_each (spec, plan->events) {
         if (!takes_slot(spec) || !event_uses_pmu(spec))
             continue;
         TRY(vec_push(&demand, spec));
         if (fits)
-            TRY(selection->machine->fits(&demand, false, &fits));
+            TRY(plan->machine->fits(&demand, false, &fits));
         fitting += fits;
     }
     if (fits) /* the breakpoints are too many, which opening them will say */
         return NULL;
-    return profile_add_remark(selection->profile,
+    return profile_add_remark(plan->profile,
                               "only %zu of the %zu hardware events fit the PMU at once, so they "
                               "take turns and are estimated; name fewer for exact counts%s",
-                              fitting, demand.len, watchdog_advice(selection));
+                              fitting, demand.len, watchdog_advice(plan));
 }
 
 /* Counts come first: where only the sampler's own counter is one too many, a clock is sampled. */
-static struct error *make_room(struct selection *selection)
+static struct error *make_room(struct event_plan *plan)
 {
     bool fits;
-    TRY(check_fit(selection, ALL_COUNTERS | SAMPLERS, &fits));
+    TRY(check_fit(plan, ALL_COUNTERS | SAMPLERS, &fits));
     if (fits)
         return NULL;
-    TRY(check_fit(selection, PINNED_COUNTERS, &fits));
+    TRY(check_fit(plan, PINNED_COUNTERS, &fits));
     if (!fits)
         return error_new(ERROR_UNSUPPORTED, "the pinned events do not fit the PMU at once\n"
                                             "Take the modifier D off some of them.");
-    TRY(check_fit(selection, ALL_COUNTERS, &fits));
-    if (!fits || selection->options->sampling.off)
-        return remark_on_crowding(selection);
+    TRY(check_fit(plan, ALL_COUNTERS, &fits));
+    if (!fits || plan->options->sampling.off)
+        return remark_on_crowding(plan);
 
-    uint32_t first = selection->main;
-    const struct event_spec *spec = &selection->events->at[first];
+    uint32_t first = plan->main;
+    const struct event_spec *spec = &plan->events->at[first];
     fits = false;
-    if (takes_slot(spec) && !has_rate(spec) && !selection->options->sampling.period) {
-        selection->main = NO_ID;
-        TRY(check_fit(selection, ALL_COUNTERS | SAMPLERS, &fits));
-        selection->main = first;
+    if (takes_slot(spec) && !has_rate(spec) && !plan->options->sampling.period) {
+        plan->main = NO_ID;
+        TRY(check_fit(plan, ALL_COUNTERS | SAMPLERS, &fits));
+        plan->main = first;
     }
     if (!fits)
-        return profile_add_remark(selection->profile,
+        return profile_add_remark(plan->profile,
                                   "sampling takes a counter that the PMU cannot spare, so the "
                                   "counts take turns and are estimated; for exact ones name an "
                                   "event fewer, or leave out -c and any period or freq%s",
-                                  watchdog_advice(selection));
-    TRY(profile_add_remark(selection->profile,
+                                  watchdog_advice(plan));
+    TRY(profile_add_remark(plan->profile,
                            "the counts take every counter, so task-clock is sampled instead of %s "
                            "and they stay exact; to sample it, name an event fewer%s",
-                           spec->name, event_uses_pmu(spec) ? watchdog_advice(selection) : ""));
-    return sample_clock(selection);
+                           spec->name, event_uses_pmu(spec) ? watchdog_advice(plan) : ""));
+    return sample_clock(plan);
 }
 
 /* A pinned event that finds no counter stops for good, so samplers are pinned only if all fit. */
-static struct error *pin_samplers(const struct selection *selection)
+static struct error *pin_samplers(const struct event_plan *plan)
 {
     bool fits;
-    TRY(check_fit(selection, PINNED_COUNTERS | SAMPLERS, &fits));
-    vec_for_each (spec, selection->events)
-        spec->pin_sampler = fits && is_sampled(selection, spec) && event_uses_pmu(spec);
+    TRY(check_fit(plan, PINNED_COUNTERS | SAMPLERS, &fits));
+    vec_for_each (spec, plan->events)
+        spec->pin_sampler = fits && is_sampled(plan, spec) && event_uses_pmu(spec);
     return NULL;
 }
 
@@ -258,9 +257,9 @@ static struct error *set_rate(const struct sampling_options *options, const stru
         limit);
 }
 
-static struct error *add_event(const struct selection *selection, const struct event_spec *spec)
+static struct error *add_event(const struct event_plan *plan, const struct event_spec *spec)
 {
-    struct profile *profile = selection->profile;
+    struct profile *profile = plan->profile;
     struct event event = {.flags = EVENT_COUNTED};
     TRY(profile_intern(profile, spec->name, &event.name));
     if (event_is_clock(spec))
@@ -271,9 +270,9 @@ static struct error *add_event(const struct selection *selection, const struct e
         event.flags |= EVENT_NARROWED;
     if (spec->unit && !spec->unavailable)
         TRY(profile_add_remark(profile, "each count of %s is %s", spec->name, spec->unit));
-    if (is_sampled(selection, spec)) {
+    if (is_sampled(plan, spec)) {
         event.flags |= EVENT_SAMPLED;
-        TRY(set_rate(&selection->options->sampling, spec, &event, profile));
+        TRY(set_rate(&plan->options->sampling, spec, &event, profile));
         if (event_is_clock(spec))
             TRY(slow_clock_down(&event, profile));
     }
@@ -281,65 +280,65 @@ static struct error *add_event(const struct selection *selection, const struct e
 }
 
 /* One remark for each reason, however many events it stops. */
-static struct error *remark_on_unavailable(const struct selection *selection,
+static struct error *remark_on_unavailable(const struct event_plan *plan,
                                            const struct event_spec *spec)
 {
     enum { MOST_NAMED = 8 };
     AUTO_BUFFER struct buffer names = {0};
     size_t count = 0;
-    vec_for_each (other, selection->events) {
+    vec_for_each (other, plan->events) {
         if (other->unavailable && strcmp(other->unavailable, spec->unavailable) == 0 &&
             count++ < MOST_NAMED)
             buffer_printf(&names, "%s%s", count > 1 ? ", " : "", other->name);
     }
     if (count > MOST_NAMED)
         buffer_printf(&names, " and %zu more", count - MOST_NAMED);
-    TRY(profile_add_remark(selection->profile, "%s %s unavailable: %s", buffer_text(&names),
+    TRY(profile_add_remark(plan->profile, "%s %s unavailable: %s", buffer_text(&names),
                            count > 1 ? "are each" : "is", spec->unavailable));
     return buffer_check(&names);
 }
 
-static struct error *add_events(const struct selection *selection)
+static struct error *add_events(const struct event_plan *plan)
 {
     bool narrowed = false;
-    vec_for_each (spec, selection->events) {
-        TRY(add_event(selection, spec));
+    vec_for_each (spec, plan->events) {
+        TRY(add_event(plan, spec));
         if (spec->unavailable)
-            TRY(remark_on_unavailable(selection, spec));
+            TRY(remark_on_unavailable(plan, spec));
         narrowed |= spec->narrowed && !spec->unavailable &&
-                    (!event_is_clock(spec) || is_sampled(selection, spec));
+                    (!event_is_clock(spec) || is_sampled(plan, spec));
     }
     if (!narrowed)
         return NULL;
-    return profile_add_remark(selection->profile, "user space only (:u); the kernel needs root or "
-                                                  "kernel.perf_event_paranoid=1");
+    return profile_add_remark(plan->profile, "user space only (:u); the kernel needs root or "
+                                             "kernel.perf_event_paranoid=1");
 }
 
-struct error *select_events_on(const struct machine *machine, const struct record_options *options,
-                               event_list *events, struct profile *profile)
+struct error *plan_events_on(const struct machine *machine, const struct record_options *options,
+                             event_list *events, struct profile *profile)
 {
-    struct selection selection = {machine, options, events, profile, NO_ID};
+    struct event_plan plan = {machine, options, events, profile, NO_ID};
     vec_for_each (list, &options->events)
         TRY(events_parse(events, *list));
     if (events->len >= MAX_EVENTS)
         return error_new(ERROR_USAGE, "%zu events are too many for one run\nName fewer than %d.",
                          events->len, MAX_EVENTS);
     if (events->len)
-        selection.main = 0;
-    TRY(events->len ? probe_all(&selection) : choose_defaults(&selection));
-    if (selection.main == NO_ID)
-        TRY(sample_clock(&selection));
-    TRY(check_samplers(&selection));
-    TRY(settle_groups(&selection));
-    TRY(make_room(&selection));
-    TRY(pin_samplers(&selection));
-    return add_events(&selection);
+        plan.main = 0;
+    TRY(events->len ? probe_all(&plan) : choose_defaults(&plan));
+    if (plan.main == NO_ID)
+        TRY(sample_clock(&plan));
+    TRY(check_samplers(&plan));
+    TRY(settle_groups(&plan));
+    TRY(make_room(&plan));
+    TRY(pin_samplers(&plan));
+    return add_events(&plan);
 }
 
-struct error *select_events(const struct record_options *options, event_list *events,
-                            struct profile *profile)
+struct error *plan_events(const struct record_options *options, event_list *events,
+                          struct profile *profile)
 {
     static const struct machine host = {event_probe, event_probe_sampling, demand_fits,
                                         nmi_watchdog_is_on};
-    return select_events_on(&host, options, events, profile);
+    return plan_events_on(&host, options, events, profile);
 }

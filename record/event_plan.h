@@ -9,8 +9,8 @@ enum { DEFAULT_FREQUENCY = 999 };
 
 /* Fills `events`, and adds them under the same ids to a profile that has none, with their flags and
  * rates. What had to be left out becomes a remark there. */
-MUST_CHECK struct error *select_events(const struct record_options *options, event_list *events,
-                                       struct profile *profile);
+MUST_CHECK struct error *plan_events(const struct record_options *options, event_list *events,
+                                     struct profile *profile);
 
 /* All that the choice asks of a machine, so that it can be tested on made-up ones. */
 struct machine {
@@ -20,6 +20,6 @@ struct machine {
     bool (*has_watchdog)(void);
 };
 
-MUST_CHECK struct error *select_events_on(const struct machine *machine,
-                                          const struct record_options *options, event_list *events,
-                                          struct profile *profile);
+MUST_CHECK struct error *plan_events_on(const struct machine *machine,
+                                        const struct record_options *options, event_list *events,
+                                        struct profile *profile);

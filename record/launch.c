@@ -60,7 +60,7 @@ struct error *launch_prepare(struct session *session)
     TRY(choose_engine(session, &engine));
     char program[PATH_MAX];
     if (engine == &trace_engine && file_find_program(options->command[0], program) &&
-        hazard_gains_rights(program))
+        exec_gains_rights(program))
         engine = &family_engine;
     bool on_self = engine == &kernel_engine && !options->delay && !options->control;
     TRY(on_self ? open_on_self(session) : open_on_child(session, engine));

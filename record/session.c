@@ -3,9 +3,9 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "events/cpus.h"
+#include "record/event_plan.h"
 #include "record/rings/late_losses.h"
 #include "record/sources/cpu.h"
-#include "record/event_plan.h"
 
 #include <sys/wait.h>
 
@@ -68,7 +68,7 @@ static struct error *add_sample(void *context, const struct sample *sample)
 {
     struct session *session = context;
     TRY(counts_see_sample(&session->counts, sample));
-    TRY(waits_see_sample(session->waits, sample));
+    TRY(off_cpu_see_sample(session->waits, sample));
     return recording_add_sample(session, sample);
 }
 
@@ -78,7 +78,7 @@ static struct error *handle_task_record(void *context, uint32_t event, const str
     bool mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
     if (!mapping || !session->options->sampling.off)
         TRY(pipeline_handle(&session->pipeline, event, record));
-    TRY(waits_see_record(session->waits, record));
+    TRY(off_cpu_see_record(session->waits, record));
     return counts_see_record(&session->counts, record);
 }
 
@@ -95,7 +95,7 @@ static struct error *open_planned(struct session *session, const struct sampler_
     /* Samplers first: on arm64, one opened after a counter of the same event misses most of it. */
     if (engine != &cpu_engine || !session->options->sampling.off)
         TRY(sampler_open(sampler, plan));
-    TRY(waits_open(session->waits, sampler, plan));
+    TRY(off_cpu_open(session->waits, sampler, plan));
     vec_for_each (ring, &session->rings.all) {
         if ((*ring)->loss_kind == LOSS_TASK_RECORDS)
             (*ring)->handler = (struct ring_handler){handle_task_record, session};
@@ -165,7 +165,7 @@ void session_enable(struct session *session, bool enable)
     add_pause(session, now);
     session->paused_since = enable ? 0 : now;
     session->measured |= enable;
-    waits_enable(session->waits, enable, now);
+    off_cpu_enable(session->waits, enable, now);
     /* A thread that is being made during the first round can inherit the old state. */
     for (int round = 0; round < 2; round++) {
         if (enable)
@@ -201,11 +201,11 @@ static struct error *prepare(struct session *session)
     if (options->control)
         TRY(control_open(&session->control, options->control));
     TRY(vec_push(&profile->sources, (struct source){0}));
-    TRY(select_events(options, &session->events, profile));
+    TRY(plan_events(options, &session->events, profile));
     TRY(pipeline_init(&session->pipeline, profile, 0, (struct sample_sink){add_sample, session}));
     session->pipeline.time_offset = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
-    TRY(waits_create(options, &session->pipeline, (struct sample_sink){add_wait, session},
-                     &session->waits));
+    TRY(off_cpu_create(options, &session->pipeline, (struct sample_sink){add_wait, session},
+                       &session->waits));
     session->watch.paused = options->delay > 0;
     session->measured = !session->watch.paused;
     TRY(cpus_online(&session->watch.cpus));
@@ -244,7 +244,7 @@ static struct error *stop(struct session *session)
     TRY(hotplug_check(&session->watch, &session->counts, &session->told_of_hotplug));
     session_total_losses(session);
     TRY(counts_finish(&session->counts));
-    TRY(waits_close_books(session->waits, session->profile->sources.at[0].end));
+    TRY(off_cpu_close_interval(session->waits, session->profile->sources.at[0].end));
     TRY(remark_on_death(session));
     if (session->terminated && target_runs(&session->target))
         kill(session->target.pid, SIGTERM);
@@ -258,7 +258,7 @@ static struct error *stop(struct session *session)
 static struct error *run(struct session *session)
 {
     TRY(prepare(session));
-    TRY(waits_start(session->waits, session_now(session)));
+    TRY(off_cpu_start(session->waits, session_now(session)));
     if (record_has_command(session->options))
         TRY(launch_run(session));
     session_publish(session);
@@ -305,7 +305,7 @@ struct error *record_run(const struct record_options *options,
     strings_deinit(&session.told);
     control_close(&session.control);
     tracer_deinit(&session.tracer);
-    waits_destroy(session.waits);
+    off_cpu_destroy(session.waits);
     pipeline_deinit(&session.pipeline);
     vec_free(&session.watch.cpus);
     vec_free(&session.watch.chosen_cpus);

@@ -1,8 +1,8 @@
 /* One run of the recorder, from opening the events to finishing the file. */
 #pragma once
 
-#include "record/options.h"
 #include "ingest/pipeline.h"
+#include "record/options.h"
 
 struct record_status {
     struct sample_totals totals;

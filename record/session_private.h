@@ -2,14 +2,14 @@
 #pragma once
 
 #include "profile/format/writer.h"
-#include "record/target/control.h"
+#include "record/output/output_file.h"
+#include "record/session.h"
 #include "record/sources/counts/counts.h"
 #include "record/sources/counts/hotplug.h"
-#include "record/output/output_file.h"
-#include "record/target/proc_records.h"
-#include "record/session.h"
-#include "record/target/target.h"
 #include "record/sources/off_cpu/off_cpu.h"
+#include "record/target/control.h"
+#include "record/target/proc_records.h"
+#include "record/target/target.h"
 
 struct session {
     const struct record_options *options;
@@ -27,7 +27,7 @@ struct session {
     struct pipeline pipeline;
     struct rings rings;
     struct counts counts;
-    struct waits *waits;
+    struct off_cpu *waits;
     uint64_t start; /* of the run, in the profile's time */
     bool told_of_hotplug;
     uint64_t paused_since; /* or 0 */

@@ -1,12 +1,12 @@
 #include "symbols/object_symbols_private.h"
 
 #include "base/text.h"
-#include "symbols/dwarf/cfi.h"
 #include "symbols/demangle/demangle.h"
+#include "symbols/dwarf/cfi.h"
 #include "symbols/elf/elf_private.h"
 #include "symbols/elf/out_of_memory.h"
 
-static struct error *find_own_file(struct code *code, uint32_t object)
+static struct error *find_own_file(struct object_symbols *code, uint32_t object)
 {
     const struct symbolize_options *options = code->search.options;
     const struct elf_file *held =
@@ -18,8 +18,9 @@ static struct error *find_own_file(struct code *code, uint32_t object)
     return NULL;
 }
 
-struct error *code_find_files(struct code *code, const struct profile *profile, uint32_t object,
-                              const struct symbolize_options *options, const struct notes *notes)
+struct error *object_symbols_find_files(struct object_symbols *code, const struct profile *profile,
+                                        uint32_t object, const struct symbolize_options *options,
+                                        const struct notes *notes)
 {
     const struct object *recorded = &profile->objects.at[object];
     code->search =
@@ -36,7 +37,7 @@ struct error *code_find_files(struct code *code, const struct profile *profile, 
 }
 
 /* A table that proves damaged is dropped whole. */
-static struct error *add_symbols(struct code *code, const struct elf_file *file,
+static struct error *add_symbols(struct object_symbols *code, const struct elf_file *file,
                                  const char *section)
 {
     size_t before = code->symbols.symbols.len;
@@ -51,7 +52,7 @@ static struct error *add_symbols(struct code *code, const struct elf_file *file,
     return NULL;
 }
 
-static struct error *load_symbols(struct code *code)
+static struct error *load_symbols(struct object_symbols *code)
 {
     TRY(add_symbols(code, code->debug_file, ".symtab"));
     if (!code->symbols.symbols.len)
@@ -66,7 +67,7 @@ static struct error *load_symbols(struct code *code)
     return symtab_sort(&code->symbols);
 }
 
-static struct error *load_dwarf(struct code *code)
+static struct error *load_dwarf(struct object_symbols *code)
 {
     enum debug_depth depth = code->search.options->depth;
     const struct elf_file *file = code->file;
@@ -85,7 +86,7 @@ static struct error *load_dwarf(struct code *code)
     return NULL;
 }
 
-struct error *code_load(struct code *code)
+struct error *object_symbols_load(struct object_symbols *code)
 {
     if (code->file && elf_file_is_damaged(code->file))
         note(code->search.notes, "%s is truncated or corrupt, so its functions may have no names",
@@ -95,7 +96,7 @@ struct error *code_load(struct code *code)
     return load_dwarf(code);
 }
 
-static void unload(struct code *code)
+static void unload(struct object_symbols *code)
 {
     debug_info_destroy(TAKE(code->debug_info));
     elf_file_cleanup(&code->shared_file);
@@ -104,7 +105,7 @@ static void unload(struct code *code)
     code->has_stubs = false;
 }
 
-void code_deinit(struct code *code)
+void object_symbols_deinit(struct object_symbols *code)
 {
     unload(code);
     elf_file_destroy(code->file);
@@ -113,7 +114,7 @@ void code_deinit(struct code *code)
     strings_deinit(&code->texts);
 }
 
-struct error *code_drop_unsound(struct code *code, bool *dropped)
+struct error *object_symbols_drop_unsound(struct object_symbols *code, bool *dropped)
 {
     *dropped = false;
     struct elf_file **files[] = {&code->file, &code->debug_file, &code->shared_file};
@@ -138,52 +139,55 @@ struct error *code_drop_unsound(struct code *code, bool *dropped)
     return NULL;
 }
 
-static struct error *open_code(struct code *code, const struct profile *profile, uint32_t object,
-                               const struct symbolize_options *options, const struct notes *notes)
+static struct error *open_code(struct object_symbols *code, const struct profile *profile,
+                               uint32_t object, const struct symbolize_options *options,
+                               const struct notes *notes)
 {
     const struct object *recorded = &profile->objects.at[object];
     const char *path = profile_string(profile, recorded->path);
     if (recorded->kind != OBJECT_ELF && recorded->kind != OBJECT_VDSO)
         return error_new(ERROR_UNSUPPORTED, "the code of %s is in no file that prof could read",
                          path);
-    TRY(code_find_files(code, profile, object, options, notes));
+    TRY(object_symbols_find_files(code, profile, object, options, notes));
     if (!code->file)
         return error_new(ERROR_NOT_FOUND,
                          "%s %s since it was recorded\n"
                          "Record again, or name a root that has the same build with --symfs.",
                          path, code->differs ? "has changed" : "has gone");
-    return code_load(code);
+    return object_symbols_load(code);
 }
 
-struct error *code_open(const struct profile *profile, uint32_t object,
-                        const struct symbolize_options *options, const struct notes *notes,
-                        struct code **code)
+struct error *object_symbols_open(const struct profile *profile, uint32_t object,
+                                  const struct symbolize_options *options,
+                                  const struct notes *notes, struct object_symbols **code)
 {
     TRY_ALLOC(*code = calloc(1, sizeof(**code)));
     struct error *error = open_code(*code, profile, object, options, notes);
     if (error)
-        code_destroy(TAKE(*code));
+        object_symbols_destroy(TAKE(*code));
     return error;
 }
 
-void code_destroy(struct code *code)
+void object_symbols_destroy(struct object_symbols *code)
 {
     if (code)
-        code_deinit(code);
+        object_symbols_deinit(code);
     free(code);
 }
 
-unsigned code_machine(const struct code *code)
+unsigned object_symbols_machine(const struct object_symbols *code)
 {
     return elf_file_machine(code->file);
 }
 
-const uint8_t *code_bytes(const struct code *code, uint64_t address, size_t size)
+const uint8_t *object_symbols_bytes(const struct object_symbols *code, uint64_t address,
+                                    size_t size)
 {
     return elf_file_bytes(code->file, address, size);
 }
 
-static struct error *find_symbol(struct code *code, uint64_t address, const struct symbol **symbol)
+static struct error *find_symbol(struct object_symbols *code, uint64_t address,
+                                 const struct symbol **symbol)
 {
     *symbol = symtab_find(&code->symbols, address);
     if (*symbol || !code->file)
@@ -203,7 +207,7 @@ static struct error *find_symbol(struct code *code, uint64_t address, const stru
     return NULL;
 }
 
-const char *code_symbol(struct code *code, uint64_t address, uint64_t *start)
+const char *object_symbols_find(struct object_symbols *code, uint64_t address, uint64_t *start)
 {
     const struct symbol *symbol;
     error_destroy(find_symbol(code, address, &symbol));
@@ -229,7 +233,8 @@ static struct error *add_range(code_ranges *ranges, uint64_t start, uint64_t end
 }
 
 /* The table of starts does not say where an entry ends. */
-static struct error *add_unwind_entry(struct code *code, uint64_t address, code_ranges *ranges)
+static struct error *add_unwind_entry(struct object_symbols *code, uint64_t address,
+                                      code_ranges *ranges)
 {
     uint64_t start, other, inside = address, outside = address + 64 * MIB;
     if (!cfi_function_start(code->file, address, &start))
@@ -244,7 +249,8 @@ static struct error *add_unwind_entry(struct code *code, uint64_t address, code_
     return add_range(ranges, start, outside);
 }
 
-struct error *code_add_function(struct code *code, uint64_t address, code_ranges *ranges)
+struct error *object_symbols_add_function(struct object_symbols *code, uint64_t address,
+                                          code_ranges *ranges)
 {
     size_t below = vec_upper_bound(ranges, start, address);
     if (below && address < ranges->at[below - 1].end)
@@ -269,7 +275,7 @@ struct error *code_add_function(struct code *code, uint64_t address, code_ranges
     return NULL;
 }
 
-static struct error *keep_text(struct code *code, char *made, const char **text)
+static struct error *keep_text(struct object_symbols *code, char *made, const char **text)
 {
     AUTO_FREE char *owned = made;
     TRY_ALLOC(owned);
@@ -280,7 +286,8 @@ static struct error *keep_text(struct code *code, char *made, const char **text)
 }
 
 /* The outermost frame goes by its symbol, as it does when there is no DWARF. */
-static struct error *name_by_symbol(struct code *code, uint64_t address, struct code_frame *frame)
+static struct error *name_by_symbol(struct object_symbols *code, uint64_t address,
+                                    struct source_frame *frame)
 {
     const struct symbol *symbol;
     TRY(find_symbol(code, address, &symbol));
@@ -302,7 +309,7 @@ static struct error *name_by_symbol(struct code *code, uint64_t address, struct 
 struct question {
     struct debug_info *info;
     uint64_t address;
-    code_frames *frames;
+    source_frames *frames;
     bool *partial;
 };
 
@@ -313,8 +320,8 @@ static struct error *ask_dwarf(void *context)
                              question->partial);
 }
 
-struct error *code_describe(struct code *code, uint64_t address, code_frames *frames,
-                            enum naming *naming)
+struct error *object_symbols_describe(struct object_symbols *code, uint64_t address,
+                                      source_frames *frames, enum naming *naming)
 {
     bool partial = false;
     frames->len = 0;
@@ -336,12 +343,13 @@ struct error *code_describe(struct code *code, uint64_t address, code_frames *fr
     return NULL;
 }
 
-struct error *code_frames_at(struct code *code, uint64_t address, code_frames *frames)
+struct error *object_symbols_frames_at(struct object_symbols *code, uint64_t address,
+                                       source_frames *frames)
 {
     enum naming naming;
-    TRY(code_describe(code, address, frames, &naming));
+    TRY(object_symbols_describe(code, address, frames, &naming));
     if (!code->debug_info || !debug_info_problems(code->debug_info).damaged)
         return NULL;
     /* Damaged DWARF answers no more, so this time the symbol does. */
-    return code_describe(code, address, frames, &naming);
+    return object_symbols_describe(code, address, frames, &naming);
 }

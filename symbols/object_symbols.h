@@ -4,7 +4,7 @@
 
 #include "symbols/symbolize.h"
 
-struct code;
+struct object_symbols;
 
 struct code_range {
     uint64_t start, end;
@@ -13,7 +13,7 @@ struct code_range {
 typedef VEC(struct code_range) code_ranges;
 
 /* Strings live as long as the code, and any may be NULL. */
-struct code_frame {
+struct source_frame {
     const char *name;   /* as linked, for demangle(); NULL if nothing names the address */
     const char *origin; /* the source file that defines the function */
     bool is_static;
@@ -21,25 +21,28 @@ struct code_frame {
     unsigned line;
 };
 
-typedef VEC(struct code_frame) code_frames;
+typedef VEC(struct source_frame) source_frames;
 
 /* Fails, with the cause and the remedy, unless the object's own file is found. Lines and inline
  * frames follow options->depth. The profile, options and notes must outlive the result. */
-MUST_CHECK struct error *code_open(const struct profile *profile, uint32_t object,
-                                   const struct symbolize_options *options,
-                                   const struct notes *notes, struct code **code);
-void code_destroy(struct code *code);
+MUST_CHECK struct error *object_symbols_open(const struct profile *profile, uint32_t object,
+                                             const struct symbolize_options *options,
+                                             const struct notes *notes,
+                                             struct object_symbols **code);
+void object_symbols_destroy(struct object_symbols *code);
 
 /* EM_X86_64 and so on. */
-unsigned code_machine(const struct code *code);
+unsigned object_symbols_machine(const struct object_symbols *code);
 /* NULL unless the file has them all. */
-const uint8_t *code_bytes(const struct code *code, uint64_t address, size_t size);
+const uint8_t *object_symbols_bytes(const struct object_symbols *code, uint64_t address,
+                                    size_t size);
 
 /* Adds the function around the address, with its clones and cold parts, to `ranges`, which stays
  * sorted and free of repeats. Adds nothing if neither symbols nor unwind tables give its bounds. */
-MUST_CHECK struct error *code_add_function(struct code *code, uint64_t address,
-                                           code_ranges *ranges);
+MUST_CHECK struct error *object_symbols_add_function(struct object_symbols *code, uint64_t address,
+                                                     code_ranges *ranges);
 /* The linked name of the symbol around the address, such as a call's target, or NULL. */
-const char *code_symbol(struct code *code, uint64_t address, uint64_t *start);
+const char *object_symbols_find(struct object_symbols *code, uint64_t address, uint64_t *start);
 /* Replaces `frames` with the one or more at the address, innermost first. */
-MUST_CHECK struct error *code_frames_at(struct code *code, uint64_t address, code_frames *frames);
+MUST_CHECK struct error *object_symbols_frames_at(struct object_symbols *code, uint64_t address,
+                                                  source_frames *frames);

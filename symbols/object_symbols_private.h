@@ -2,10 +2,10 @@
  */
 #pragma once
 
-#include "symbols/elf/debug_file.h"
 #include "symbols/dwarf/debug_info.h"
+#include "symbols/elf/debug_file.h"
 
-struct code {
+struct object_symbols {
     struct file_search search;
     struct elf_file *file, *debug_file, *shared_file, *packed_file; /* any may be NULL */
     bool differs;      /* another file is where `file` was */
@@ -18,16 +18,17 @@ struct code {
 };
 
 /* Finds the files. `code` starts zeroed, and needs its deinit after a failure too. */
-MUST_CHECK struct error *code_find_files(struct code *code, const struct profile *profile,
-                                         uint32_t object, const struct symbolize_options *options,
-                                         const struct notes *notes);
+MUST_CHECK struct error *object_symbols_find_files(struct object_symbols *code,
+                                                   const struct profile *profile, uint32_t object,
+                                                   const struct symbolize_options *options,
+                                                   const struct notes *notes);
 /* Reads the symbols, and opens the DWARF that the options ask for. */
-MUST_CHECK struct error *code_load(struct code *code);
-void code_deinit(struct code *code);
+MUST_CHECK struct error *object_symbols_load(struct object_symbols *code);
+void object_symbols_deinit(struct object_symbols *code);
 
-/* code_frames_at(), which also tells how much there may be left to learn. */
-MUST_CHECK struct error *code_describe(struct code *code, uint64_t address, code_frames *frames,
-                                       enum naming *naming);
+/* object_symbols_frames_at(), which also tells how much there may be left to learn. */
+MUST_CHECK struct error *object_symbols_describe(struct object_symbols *code, uint64_t address,
+                                                 source_frames *frames, enum naming *naming);
 /* Closes what has proved damaged or has changed since it was opened, with a warning. If it stores
  * true, the frames found so far are not to be trusted. */
-MUST_CHECK struct error *code_drop_unsound(struct code *code, bool *dropped);
+MUST_CHECK struct error *object_symbols_drop_unsound(struct object_symbols *code, bool *dropped);

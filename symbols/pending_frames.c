@@ -4,9 +4,9 @@
 
 #include <inttypes.h>
 
-/* A function as the draft has it. */
+/* A function as the pending list has it. */
 struct candidate {
-    const struct code_frame *frame;
+    const struct source_frame *frame;
     uint32_t shown, origin; /* ids in `texts`; both are 0 if no function is static */
     uint32_t function;
 };
@@ -34,18 +34,18 @@ static void committer_deinit(struct committer *committer)
     id_map_deinit(&committer->string_of_pointer);
 }
 
-struct error *draft_add(struct draft *draft, struct drafted_location location,
-                        const struct code_frame *frames)
+struct error *pending_frames_add(struct pending_frames *pending, struct pending_location location,
+                                 const struct source_frame *frames)
 {
     for (size_t i = 0; i < location.count; i++)
-        TRY(vec_push(&draft->frames, frames[i]));
-    return vec_push(&draft->locations, location);
+        TRY(vec_push(&pending->frames, frames[i]));
+    return vec_push(&pending->locations, location);
 }
 
-void draft_deinit(struct draft *draft)
+void pending_frames_deinit(struct pending_frames *pending)
 {
-    vec_free(&draft->locations);
-    vec_free(&draft->frames);
+    vec_free(&pending->locations);
+    vec_free(&pending->frames);
 }
 
 bool location_is_nameless(const struct profile *profile, const struct location *location)
@@ -57,10 +57,11 @@ bool location_is_nameless(const struct profile *profile, const struct location *
     return profile->functions.at[outer->function].flags & FUNCTION_NAMELESS;
 }
 
-static struct error *find_candidates(struct committer *committer, const struct draft *draft)
+static struct error *find_candidates(struct committer *committer,
+                                     const struct pending_frames *pending)
 {
     bool any_static = false;
-    vec_for_each (frame, &draft->frames) {
+    vec_for_each (frame, &pending->frames) {
         uint32_t hash = hash_pair((uintptr_t)frame->name, (uintptr_t)frame->origin), id;
         TRY(index_intern(&committer->index, &committer->candidates, hash, &id, known,
                          known->frame->name == frame->name && known->frame->origin == frame->origin,
@@ -169,41 +170,43 @@ static struct error *add_path(struct committer *committer, const char *path, uin
     return id_map_put(&committer->string_of_pointer, (uintptr_t)path, *id);
 }
 
-static struct error *commit_location(struct committer *committer, const struct draft *draft,
-                                     const struct drafted_location *drafted, size_t first)
+static struct error *commit_location(struct committer *committer,
+                                     const struct pending_frames *pending,
+                                     const struct pending_location *waiting, size_t first)
 {
-    const struct location *location = &committer->profile->locations.at[drafted->id];
-    bool has_name = draft->frames.at[first + drafted->count - 1].name;
+    const struct location *location = &committer->profile->locations.at[waiting->id];
+    bool has_name = pending->frames.at[first + waiting->count - 1].name;
     bool is_better = location_is_nameless(committer->profile, location)
-                         ? has_name || drafted->naming > location->naming
-                         : has_name && drafted->naming > location->naming;
+                         ? has_name || waiting->naming > location->naming
+                         : has_name && waiting->naming > location->naming;
     if (!is_better)
         return NULL;
     committer->frames.len = 0;
-    TRY(vec_reserve(&committer->frames, drafted->count));
-    for (size_t i = first; i < first + drafted->count; i++) {
+    TRY(vec_reserve(&committer->frames, waiting->count));
+    for (size_t i = first; i < first + waiting->count; i++) {
         struct frame frame = {
             .function = committer->candidates.at[committer->candidate_of_frame.at[i]].function,
-            .line = draft->frames.at[i].line,
+            .line = pending->frames.at[i].line,
         };
-        TRY(add_path(committer, draft->frames.at[i].file, &frame.file));
+        TRY(add_path(committer, pending->frames.at[i].file, &frame.file));
         if (frame.function == NO_ID)
-            TRY(add_nameless(committer, drafted->start, &frame.function));
+            TRY(add_nameless(committer, waiting->start, &frame.function));
         TRY(vec_push(&committer->frames, frame));
     }
-    return profile_name_location(committer->profile, drafted->id, drafted->naming,
+    return profile_name_location(committer->profile, waiting->id, waiting->naming,
                                  committer->frames.at, committer->frames.len);
 }
 
-struct error *draft_commit(const struct draft *draft, struct profile *profile, uint32_t object)
+struct error *pending_frames_commit(const struct pending_frames *pending, struct profile *profile,
+                                    uint32_t object)
 {
     CLEANUP(committer_deinit) struct committer committer = {.profile = profile, .object = object};
-    TRY(find_candidates(&committer, draft));
+    TRY(find_candidates(&committer, pending));
     TRY(add_functions(&committer));
     size_t first = 0;
-    vec_for_each (drafted, &draft->locations) {
-        TRY(commit_location(&committer, draft, drafted, first));
-        first += drafted->count;
+    vec_for_each (waiting, &pending->locations) {
+        TRY(commit_location(&committer, pending, waiting, first));
+        first += waiting->count;
     }
     return NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "symbols/object_symbols.h"
 
-struct drafted_location {
+struct pending_location {
     uint32_t id;
     enum naming naming;
     size_t count;
@@ -12,16 +12,17 @@ struct drafted_location {
 };
 
 /* The frames' strings are borrowed. Zeroed, it is empty. */
-struct draft {
-    VEC(struct drafted_location) locations;
-    code_frames frames;
+struct pending_frames {
+    VEC(struct pending_location) locations;
+    source_frames frames;
 };
 
-MUST_CHECK struct error *draft_add(struct draft *draft, struct drafted_location location,
-                                   const struct code_frame *frames);
+MUST_CHECK struct error *pending_frames_add(struct pending_frames *pending,
+                                            struct pending_location location,
+                                            const struct source_frame *frames);
 /* Gives the locations their frames, but for those that already have better ones. */
-MUST_CHECK struct error *draft_commit(const struct draft *draft, struct profile *profile,
-                                      uint32_t object);
-void draft_deinit(struct draft *draft);
+MUST_CHECK struct error *pending_frames_commit(const struct pending_frames *pending,
+                                               struct profile *profile, uint32_t object);
+void pending_frames_deinit(struct pending_frames *pending);
 
 bool location_is_nameless(const struct profile *profile, const struct location *location);

@@ -1,10 +1,10 @@
 #include "symbols/symbolize.h"
 
 #include "symbols/dwarf/cfi.h"
+#include "symbols/elf/out_of_memory.h"
+#include "symbols/kernel/kernel.h"
 #include "symbols/object_symbols_private.h"
 #include "symbols/pending_frames.h"
-#include "symbols/kernel/kernel.h"
-#include "symbols/elf/out_of_memory.h"
 
 enum { MAX_LOST_FILES_TOLD = 5 };
 
@@ -25,7 +25,7 @@ struct namer {
     const uint32_t *locations;
     size_t count;
     bool any_unnamed; /* some have not been through the symbolizer */
-    struct draft draft;
+    struct pending_frames pending;
 };
 
 static void namer_deinit(struct namer *namer)
@@ -33,7 +33,7 @@ static void namer_deinit(struct namer *namer)
     strings_deinit(&namer->told);
     vec_free(&namer->regions);
     kallsyms_deinit(&namer->kallsyms);
-    draft_deinit(&namer->draft);
+    pending_frames_deinit(&namer->pending);
 }
 
 struct held held_in_list(void *context, uint32_t object)
@@ -77,26 +77,26 @@ static void tell_of_lost_file(struct namer *namer, const char *what_happened)
 static struct error *commit_names(struct namer *namer, const char *const *names)
 {
     for (size_t i = 0; i < namer->count; i++) {
-        struct drafted_location drafted = {namer->locations[i], NAMING_SYMBOL, 1,
+        struct pending_location waiting = {namer->locations[i], NAMING_SYMBOL, 1,
                                            location_at(namer, i)->address};
-        TRY(draft_add(&namer->draft, drafted,
-                      &(struct code_frame){.name = names ? names[i] : NULL}));
+        TRY(pending_frames_add(&namer->pending, waiting,
+                               &(struct source_frame){.name = names ? names[i] : NULL}));
     }
-    return draft_commit(&namer->draft, namer->profile, namer->object);
+    return pending_frames_commit(&namer->pending, namer->profile, namer->object);
 }
 
-static struct error *draft_code(struct namer *namer, struct code *code)
+static struct error *describe_locations(struct namer *namer, struct object_symbols *code)
 {
-    AUTO_VEC code_frames frames = {0};
-    draft_deinit(&namer->draft);
+    AUTO_VEC source_frames frames = {0};
+    pending_frames_deinit(&namer->pending);
     for (size_t i = 0; i < namer->count; i++) {
         uint64_t address = location_at(namer, i)->address;
-        struct drafted_location drafted = {.id = namer->locations[i], .start = address};
-        TRY(code_describe(code, address, &frames, &drafted.naming));
-        drafted.count = frames.len;
+        struct pending_location waiting = {.id = namer->locations[i], .start = address};
+        TRY(object_symbols_describe(code, address, &frames, &waiting.naming));
+        waiting.count = frames.len;
         if (!vec_last(&frames)->name && code->file)
-            cfi_function_start(code->file, address, &drafted.start);
-        TRY(draft_add(&namer->draft, drafted, frames.at));
+            cfi_function_start(code->file, address, &waiting.start);
+        TRY(pending_frames_add(&namer->pending, waiting, frames.at));
     }
     return NULL;
 }
@@ -114,8 +114,9 @@ static bool any_partial(const struct namer *namer)
 
 static struct error *name_elf(struct namer *namer)
 {
-    CLEANUP(code_deinit) struct code code = {0};
-    TRY(code_find_files(&code, namer->profile, namer->object, namer->options, &namer->warnings));
+    CLEANUP(object_symbols_deinit) struct object_symbols code = {0};
+    TRY(object_symbols_find_files(&code, namer->profile, namer->object, namer->options,
+                                  &namer->warnings));
     if (!namer->any_unnamed && !code.debug_file && !any_partial(namer))
         return NULL; /* the recorder has seen all that there is */
     if (!code.file && !code.debug_file && namer->options->held_file)
@@ -123,10 +124,10 @@ static struct error *name_elf(struct namer *namer)
     else if (!code.file && !code.debug_file)
         tell_of_lost_file(namer, code.differs ? "has changed since it was recorded"
                                               : "has gone since it was recorded");
-    TRY(code_load(&code));
+    TRY(object_symbols_load(&code));
     for (bool again = true; again;) {
-        TRY(draft_code(namer, &code));
-        TRY(code_drop_unsound(&code, &again));
+        TRY(describe_locations(namer, &code));
+        TRY(object_symbols_drop_unsound(&code, &again));
     }
     const char *split = code.debug_info ? debug_info_problems(code.debug_info).missing_dwo : NULL;
     if (split)
@@ -134,7 +135,7 @@ static struct error *name_elf(struct namer *namer)
              "%s lacks inline frames, because its split DWARF (%s) is missing or from another "
              "build; prof reads .dwo files where the compiler left them, and no .dwp",
              code.search.path, split);
-    return draft_commit(&namer->draft, namer->profile, namer->object);
+    return pending_frames_commit(&namer->pending, namer->profile, namer->object);
 }
 
 static struct error *open_kernel(struct namer *namer, bool with_regions)
@@ -220,7 +221,7 @@ static struct error *name_generated(struct namer *namer)
 static struct error *name_object(struct namer *namer)
 {
     enum object_kind kind = object_of(namer)->kind;
-    draft_deinit(&namer->draft);
+    pending_frames_deinit(&namer->pending);
     namer->any_unnamed = false;
     for (size_t i = 0; i < namer->count; i++)
         namer->any_unnamed |= location_at(namer, i)->naming == NAMING_NONE;

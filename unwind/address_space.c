@@ -1,6 +1,6 @@
 #include "unwind/address_space.h"
 
-struct error *space_map(address_space *space, const struct mapping *mapping)
+struct error *address_space_map(address_space *space, const struct mapping *mapping)
 {
     if (mapping->start >= mapping->end)
         return NULL;
@@ -26,7 +26,7 @@ struct error *space_map(address_space *space, const struct mapping *mapping)
     return NULL;
 }
 
-struct error *space_copy(address_space *space, const address_space *from)
+struct error *address_space_copy(address_space *space, const address_space *from)
 {
     TRY(vec_reserve(space, from->len));
     if (from->len)

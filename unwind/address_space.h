@@ -14,10 +14,10 @@ struct mapping {
 typedef VEC(struct mapping) address_space;
 
 /* The new mapping replaces whatever it overlaps, as mmap does. */
-MUST_CHECK struct error *space_map(address_space *space, const struct mapping *mapping);
-MUST_CHECK struct error *space_copy(address_space *space, const address_space *from);
+MUST_CHECK struct error *address_space_map(address_space *space, const struct mapping *mapping);
+MUST_CHECK struct error *address_space_copy(address_space *space, const address_space *from);
 
-static inline const struct mapping *space_find(const address_space *space, uint64_t address)
+static inline const struct mapping *address_space_find(const address_space *space, uint64_t address)
 {
     size_t below = vec_upper_bound(space, start, address);
     return below && address < space->at[below - 1].end ? &space->at[below - 1] : NULL;

@@ -30,13 +30,13 @@ static enum stack_end verdict_of(const struct unwound_frame *frame, struct rule 
                                                            : STACK_CUT_FRAME_POINTERS;
 }
 
-struct error *walk_chain_callers(const address_space *space, struct chain chain,
+struct error *walk_chain_callers(const address_space *space, struct fp_chain chain,
                                  struct unwound *out)
 {
     bool guessed = false, any_guessed = false;
     for (size_t i = 1; i < chain.length && out->frames.len < MAX_STACK_DEPTH; i++) {
         uint64_t address = word_at(chain.words, i) & host_arch.address_mask;
-        const struct mapping *mapping = space_find(space, address - 1);
+        const struct mapping *mapping = address_space_find(space, address - 1);
         struct rule rule = {RULE_FALSE};
         if (mapping)
             TRY(rule_at(mapping, address, true, &rule));
@@ -57,13 +57,13 @@ struct error *walk_chain_callers(const address_space *space, struct chain chain,
     return NULL;
 }
 
-struct error *walk_recorded_chain(const address_space *space, struct chain chain,
+struct error *walk_recorded_chain(const address_space *space, struct fp_chain chain,
                                   struct unwound *out)
 {
     enum stack_end end = STACK_ROOTS;
     for (size_t i = 0; i < chain.length && out->frames.len < MAX_STACK_DEPTH; i++) {
         uint64_t address = word_at(chain.words, i);
-        const struct mapping *mapping = space_find(space, address - (i > 0));
+        const struct mapping *mapping = address_space_find(space, address - (i > 0));
         if (!mapping)
             break;
         struct rule rule;

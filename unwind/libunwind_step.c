@@ -12,7 +12,7 @@ int search_unwind_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *t
 
 enum { RED_ZONE = 128 };
 
-struct general_walker {
+struct libunwind_walker {
     unw_addr_space_t space;
     const address_space *mappings;
     struct stack_memory *memory;
@@ -24,8 +24,8 @@ struct general_walker {
 static int find_proc_info(unw_addr_space_t space, unw_word_t ip, unw_proc_info_t *info,
                           int need_unwind_info, void *context)
 {
-    struct general_walker *walker = context;
-    const struct mapping *mapping = space_find(walker->mappings, ip);
+    struct libunwind_walker *walker = context;
+    const struct mapping *mapping = address_space_find(walker->mappings, ip);
     struct cfi_table table;
     /* On x86-64, any error but UNW_ENOINFO keeps libunwind from guessing. */
     if (!mapping || !mapping->module->file || !cfi_find_table(mapping->module->file, &table))
@@ -55,13 +55,13 @@ static bool read_file(const struct mapping *mapping, uint64_t address, unw_word_
 static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,
                       void *context)
 {
-    struct general_walker *walker = context;
+    struct libunwind_walker *walker = context;
     if (write)
         return -UNW_EINVAL;
     struct stack_memory *memory = walker->memory;
     if (stack_bytes_word(&memory->copy, address, value) ||
         read_file(walker->tables, address, value) ||
-        read_file(space_find(walker->mappings, address), address, value))
+        read_file(address_space_find(walker->mappings, address), address, value))
         return 0;
     /* In an epilogue a table may still place a register below sp. It has been restored by then. */
     *value = 0;
@@ -73,7 +73,7 @@ static int access_mem(unw_addr_space_t space, unw_word_t address, unw_word_t *va
 static int access_reg(unw_addr_space_t space, unw_regnum_t number, unw_word_t *value, int write,
                       void *context)
 {
-    const struct general_walker *walker = context;
+    const struct libunwind_walker *walker = context;
     if (write || number < 0 || number >= MAX_REGISTERS)
         return -UNW_EBADREG;
     *value = walker->registers->at[number];
@@ -101,12 +101,12 @@ static int no_float_register(unw_addr_space_t space, unw_regnum_t number, unw_fp
 static int no_name(unw_addr_space_t space, unw_word_t ip, char *name, size_t size,
                    unw_word_t *offset, void *context)
 {
-    struct general_walker *walker = context;
+    struct libunwind_walker *walker = context;
     walker->guessed = true;
     return -UNW_ENOINFO;
 }
 
-struct error *general_walker_create(struct general_walker **general)
+struct error *libunwind_walker_create(struct libunwind_walker **libunwind)
 {
     unw_accessors_t accessors = {
         .find_proc_info = find_proc_info,
@@ -117,20 +117,20 @@ struct error *general_walker_create(struct general_walker **general)
         .access_fpreg = no_float_register,
         .get_proc_name = no_name,
     };
-    AUTO_FREE struct general_walker *walker = calloc(1, sizeof(*walker));
+    AUTO_FREE struct libunwind_walker *walker = calloc(1, sizeof(*walker));
     TRY_ALLOC(walker);
     TRY_ALLOC(walker->space = unw_create_addr_space(&accessors, 0));
     /* Its cache goes by run-time address, which means something else in each process. */
     unw_set_caching_policy(walker->space, UNW_CACHE_NONE);
-    *general = TAKE(walker);
+    *libunwind = TAKE(walker);
     return NULL;
 }
 
-void general_walker_destroy(struct general_walker *general)
+void libunwind_walker_destroy(struct libunwind_walker *libunwind)
 {
-    if (general)
-        unw_destroy_addr_space(general->space);
-    free(general);
+    if (libunwind)
+        unw_destroy_addr_space(libunwind->space);
+    free(libunwind);
 }
 
 static bool was_restored(unw_cursor_t *cursor, int number, uint64_t sp)
@@ -140,14 +140,14 @@ static bool was_restored(unw_cursor_t *cursor, int number, uint64_t sp)
            sp - place.u.addr - 1 < RED_ZONE;
 }
 
-bool general_step(struct general_walker *general, const address_space *space,
-                  struct stack_memory *memory, struct registers *registers)
+bool libunwind_step(struct libunwind_walker *libunwind, const address_space *space,
+                    struct stack_memory *memory, struct registers *registers)
 {
     const struct registers callee = *registers;
-    *general = (struct general_walker){general->space, space, memory, &callee};
+    *libunwind = (struct libunwind_walker){libunwind->space, space, memory, &callee};
     unw_cursor_t cursor;
-    if (unw_init_remote(&cursor, general->space, general) != 0 || unw_step(&cursor) <= 0 ||
-        general->guessed)
+    if (unw_init_remote(&cursor, libunwind->space, libunwind) != 0 || unw_step(&cursor) <= 0 ||
+        libunwind->guessed)
         return false;
     for (unsigned number = 0; number < host_arch.register_count; number++) {
         unw_word_t value;

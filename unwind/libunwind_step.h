@@ -3,10 +3,10 @@
 
 #include "unwind/walk.h"
 
-MUST_CHECK struct error *general_walker_create(struct general_walker **general);
-void general_walker_destroy(struct general_walker *general);
+MUST_CHECK struct error *libunwind_walker_create(struct libunwind_walker **libunwind);
+void libunwind_walker_destroy(struct libunwind_walker *libunwind);
 
 /* Replaces a frame's registers with its caller's, and returns whether it could. Their ip is the
  * address to look up: for a caller, the return address minus one. */
-bool general_step(struct general_walker *general, const address_space *space,
-                  struct stack_memory *memory, struct registers *registers);
+bool libunwind_step(struct libunwind_walker *libunwind, const address_space *space,
+                    struct stack_memory *memory, struct registers *registers);

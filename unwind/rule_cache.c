@@ -1,7 +1,7 @@
 #include "unwind/rule_cache.h"
 
-#include "unwind/arch/arch.h"
 #include "symbols/elf/out_of_memory.h"
+#include "unwind/arch/arch.h"
 
 struct rule rule_at_entry(void)
 {
@@ -90,7 +90,7 @@ static struct rule mend_resolver(struct elf_file *file, uint64_t address, struct
 static struct rule rule_without_table(const struct cfi_survey *survey, struct elf_file *file,
                                       uint64_t address, bool returned_to)
 {
-    const struct cfi_landmark *plt = cfi_landmark_at(survey, address);
+    const struct special_range *plt = special_range_at(survey, address);
     if (plt && plt->kind == CFI_PLT)
         return arch_plt_rule(file, plt->start, address);
     if (is_entry_code(file, address) || (returned_to && arch_outermost_call(file, address)))
@@ -103,13 +103,13 @@ static struct rule rule_without_table(const struct cfi_survey *survey, struct el
 }
 
 /* Go's tables know neither its roots, nor its changes of stack, nor its frame pointer. */
-static struct rule adapt_to_go(const struct cfi_landmark *landmark, struct rule rule)
+static struct rule adapt_to_go(const struct special_range *special, struct rule rule)
 {
-    if (landmark && landmark->kind == CFI_GO_ROOT)
+    if (special && special->kind == CFI_GO_ROOT)
         return (struct rule){RULE_ROOT};
-    if (landmark && landmark->kind == CFI_GO_SWITCH)
+    if (special && special->kind == CFI_GO_SWITCH)
         return (struct rule){RULE_NONE, RULE_SWITCHES};
-    if (landmark && landmark->kind == CFI_GO_INTERRUPT)
+    if (special && special->kind == CFI_GO_INTERRUPT)
         rule.flags |= RULE_INTERRUPTS;
     if (rule.kind == RULE_FROM_SP && !rule.fp_offset && rule.return_offset == -8)
         rule.flags |= RULE_LINKS_FP;
@@ -120,10 +120,10 @@ static struct rule adapt_to_go(const struct cfi_landmark *landmark, struct rule 
 static bool is_planted_root(const struct cfi_survey *survey, struct elf_file *file,
                             uint64_t address)
 {
-    const struct cfi_landmark *landmark = cfi_landmark_at(survey, address);
+    const struct special_range *special = special_range_at(survey, address);
     struct cfi_row row;
     uint64_t start;
-    return (landmark && landmark->kind == CFI_GO_ROOT) ||
+    return (special && special->kind == CFI_GO_ROOT) ||
            (cfi_function_start(file, address, &start) && address - start <= host_arch.call_size) ||
            (cfi_find_row(file, address, host_arch.fp, &row) &&
             row.return_address.how == CFI_UNDEFINED);
@@ -145,7 +145,7 @@ static struct rule make_rule(const struct cfi_survey *survey, struct elf_file *f
                                                       : (struct rule){RULE_FALSE};
     struct rule rule = has_row ? mend_resolver(file, address, reduce(&row))
                                : rule_without_table(survey, file, address, returned_to);
-    return survey->go ? adapt_to_go(cfi_landmark_at(survey, address - returned_to), rule) : rule;
+    return survey->go ? adapt_to_go(special_range_at(survey, address - returned_to), rule) : rule;
 }
 
 static uint64_t key_of(uint64_t address, bool returned_to)

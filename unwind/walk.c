@@ -116,18 +116,19 @@ static bool step_over_signal(struct walk *walk)
 }
 
 /* The fast path has dropped most registers, so libunwind first repeats its steps. */
-static bool step_in_general(struct walk *walk, struct rule rule)
+static bool step_by_libunwind(struct walk *walk, struct rule rule)
 {
     uint64_t *at = walk->known.at;
     const struct position now = walk->now;
     for (size_t frame = walk->known_frame; frame < walk->out->frames.len; frame++) {
         const struct unwound_frame *known = &walk->out->frames.at[frame];
-        const struct mapping *mapping = space_find(walk->state->space, at[host_arch.ip]);
+        const struct mapping *mapping = address_space_find(walk->state->space, at[host_arch.ip]);
         if (!mapping || at[host_arch.ip] - mapping->bias - known->address > 1)
             return fail(walk, STACK_CUT_BAD_FRAME);
         at[host_arch.ip] = known->address + mapping->bias;
 
-        if (!general_step(walk->walker->general, walk->state->space, &walk->memory, &walk->known))
+        if (!libunwind_step(walk->walker->libunwind, walk->state->space, &walk->memory,
+                            &walk->known))
             return fail(walk, walk->memory.left_copy ? STACK_CUT_COPY : STACK_CUT_BAD_FRAME);
     }
     if (at[host_arch.ip] == now.ip && at[host_arch.sp] == now.sp)
@@ -143,7 +144,7 @@ static inline struct error *look_up(struct walk *walk, struct rule *rule)
     const struct mapping *mapping = walk->mapping;
     uint64_t address = now->ip - now->returned_to;
     if (!mapping || address < mapping->start || address >= mapping->end)
-        walk->mapping = mapping = space_find(walk->state->space, address);
+        walk->mapping = mapping = address_space_find(walk->state->space, address);
     *rule = (struct rule){RULE_FALSE};
     return mapping ? rule_at(mapping, now->ip, now->returned_to, rule) : NULL;
 }
@@ -248,12 +249,12 @@ static struct error *step(struct walk *walk, struct rule rule, bool *taken)
     } else if (rule.kind == RULE_CLONE) {
         *taken = walk->known.at[host_arch.result] ? step_by_rule(walk, rule_at_entry())
                                                   : fail(walk, STACK_WHOLE);
-    } else if (rule.kind == RULE_COMPUTED && can_compute(walk, rule) && !walker->only_general) {
+    } else if (rule.kind == RULE_COMPUTED && can_compute(walk, rule) && !walker->only_libunwind) {
         *taken = step_by_computing(walk, rule);
-    } else if (rule.kind == RULE_GENERAL || rule.kind == RULE_COMPUTED || walker->only_general) {
-        if (!walker->general)
-            TRY(general_walker_create(&walker->general));
-        *taken = step_in_general(walk, rule);
+    } else if (rule.kind == RULE_GENERAL || rule.kind == RULE_COMPUTED || walker->only_libunwind) {
+        if (!walker->libunwind)
+            TRY(libunwind_walker_create(&walker->libunwind));
+        *taken = step_by_libunwind(walk, rule);
     } else {
         *taken = step_by_rule(walk, rule);
     }
@@ -314,10 +315,10 @@ static struct error *walk_frames(struct walk *walk)
 
 static bool in_same_function(const address_space *space, uint64_t first, uint64_t second)
 {
-    const struct mapping *mapping = space_find(space, first & host_arch.address_mask);
+    const struct mapping *mapping = address_space_find(space, first & host_arch.address_mask);
     const struct elf_file *file = mapping ? mapping->module->file : NULL;
     uint64_t starts[2];
-    return file && mapping == space_find(space, second & host_arch.address_mask) &&
+    return file && mapping == address_space_find(space, second & host_arch.address_mask) &&
            cfi_entry_below(file, (first & host_arch.address_mask) - 1 - mapping->bias,
                            &starts[0]) &&
            cfi_entry_below(file, (second & host_arch.address_mask) - 1 - mapping->bias,
@@ -382,5 +383,5 @@ struct error *walk_stack(struct walker *walker, const struct user_state *state, 
 
 void walker_deinit(struct walker *walker)
 {
-    general_walker_destroy(TAKE(walker->general));
+    libunwind_walker_destroy(TAKE(walker->libunwind));
 }

@@ -22,7 +22,7 @@ struct unwound {
 };
 
 /* The user part of the kernel's walk along frame pointers: the instruction, then its callers. */
-struct chain {
+struct fp_chain {
     const void *words;
     size_t length;
 };
@@ -33,13 +33,13 @@ struct user_state {
     const uint8_t *stack; /* starts at sp */
     size_t stack_size;
     const struct stack_reader *reader; /* for the rest of the stack; may be NULL */
-    struct chain chain;                /* may be empty */
+    struct fp_chain chain;             /* may be empty */
 };
 
 /* What walks keep between them. Zeroed, it is ready. */
 struct walker {
-    struct general_walker *general;
-    bool only_general; /* libunwind takes every step that it can, as a check on the fast path */
+    struct libunwind_walker *libunwind;
+    bool only_libunwind; /* libunwind takes every step that it can, as a check on the fast path */
 };
 
 void walker_deinit(struct walker *walker);
@@ -50,10 +50,10 @@ MUST_CHECK struct error *walk_stack(struct walker *walker, const struct user_sta
                                     struct unwound *out);
 
 /* Appends the frames of a chain that came without registers, all as they were recorded. */
-MUST_CHECK struct error *walk_recorded_chain(const address_space *space, struct chain chain,
+MUST_CHECK struct error *walk_recorded_chain(const address_space *space, struct fp_chain chain,
                                              struct unwound *out);
 /* Appends the callers in a chain, as far as each has a frame pointer to find the next by. */
-MUST_CHECK struct error *walk_chain_callers(const address_space *space, struct chain chain,
+MUST_CHECK struct error *walk_chain_callers(const address_space *space, struct fp_chain chain,
                                             struct unwound *out);
 
 static inline struct unwound_frame frame_at(const struct mapping *mapping, uint64_t address,

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "analysis/annotate/source_files.h"
-#include "report/text/table.h"
 #include "analysis/view.h"
+#include "report/text/table.h"
 #include "symbols/symbolize.h"
 
 struct annotate_options {

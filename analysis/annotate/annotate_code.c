@@ -7,7 +7,7 @@
 
 struct opened_code {
     bool tried;
-    struct code *code;
+    struct object_symbols *code;
     struct disassembler *disassembler; /* NULL if nothing can be listed */
 };
 
@@ -18,7 +18,7 @@ struct lister {
     const struct spot *next, *end; /* those of one object, by address */
     uint64_t listed_to;
     code_ranges ranges;
-    code_frames frames;
+    source_frames frames;
     struct buffer text;
 };
 
@@ -38,10 +38,10 @@ static struct error *open_code(struct lister *lister, uint32_t object)
     if (opened->tried)
         return NULL;
     opened->tried = true;
-    struct error *error =
-        code_open(annotation->view->profile, object, options->symbols, NULL, &opened->code);
+    struct error *error = object_symbols_open(annotation->view->profile, object, options->symbols,
+                                              NULL, &opened->code);
     if (!error)
-        error = disassembler_create(code_machine(opened->code), options->intel_syntax,
+        error = disassembler_create(object_symbols_machine(opened->code), options->intel_syntax,
                                     &opened->disassembler);
     if (!error || error->code == ERROR_NO_MEMORY)
         return error;
@@ -55,7 +55,7 @@ void annotate_close_code(struct annotation *annotation)
     vec_for_each (opened, &annotation->codes) {
         disassembler_destroy(opened->disassembler);
         if (opened->code)
-            code_destroy(opened->code);
+            object_symbols_destroy(opened->code);
     }
     vec_free(&annotation->codes);
 }
@@ -87,14 +87,14 @@ static struct error *name_other(struct lister *lister, const char *linked, const
 static struct error *describe(struct lister *lister, struct annotated_instruction *instruction,
                               bool *belongs)
 {
-    TRY(code_frames_at(lister->opened->code, instruction->address, &lister->frames));
-    const struct code_frame *last = vec_last(&lister->frames);
-    const struct code_frame *first =
+    TRY(object_symbols_frames_at(lister->opened->code, instruction->address, &lister->frames));
+    const struct source_frame *last = vec_last(&lister->frames);
+    const struct source_frame *first =
         lister->annotation->view->options.no_inline ? last : lister->frames.at;
     instruction->file = first->file ? first->file : "";
     instruction->line = first->line;
     *belongs = false;
-    for (const struct code_frame *frame = first; frame <= last; frame++) {
+    for (const struct source_frame *frame = first; frame <= last; frame++) {
         TRY(name_other(lister, frame->name, &instruction->host));
         if (frame == first)
             instruction->inlined = instruction->host;
@@ -109,7 +109,7 @@ static struct error *spell(struct lister *lister, const struct code_range *range
     buffer_add_text(&lister->text, decoded->text);
     uint64_t start, target = decoded->target;
     const char *symbol = target && (target <= range->start || target >= range->end)
-                             ? code_symbol(lister->opened->code, target, &start)
+                             ? object_symbols_find(lister->opened->code, target, &start)
                              : NULL;
     if (symbol) {
         buffer_add_text(&lister->text, " <");
@@ -141,7 +141,7 @@ static struct error *list_bare_spots(struct lister *lister, uint64_t address)
 static struct error *list_range(struct lister *lister, const struct code_range *range)
 {
     const uint8_t *bytes =
-        code_bytes(lister->opened->code, range->start, range->end - range->start);
+        object_symbols_bytes(lister->opened->code, range->start, range->end - range->start);
     if (!bytes)
         return NULL;
     TRY(list_bare_spots(lister, range->start));
@@ -170,7 +170,8 @@ static struct error *list_object(struct lister *lister)
     lister->ranges.len = 0;
     for (const struct spot *spot = lister->next; spot < lister->end; spot++) {
         if (lister->opened->disassembler)
-            TRY(code_add_function(lister->opened->code, spot->location->address, &lister->ranges));
+            TRY(object_symbols_add_function(lister->opened->code, spot->location->address,
+                                            &lister->ranges));
     }
     vec_for_each (range, &lister->ranges)
         TRY(list_range(lister, range));

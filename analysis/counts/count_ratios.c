@@ -60,20 +60,20 @@ static unsigned scope_of(const struct profile *profile, const struct event *even
     return strpbrk(modifiers, "uU") ? scope & ~2U : scope;
 }
 
-bool ratio_find(const struct ledger *ledger, uint32_t event, struct ratio *ratio)
+bool ratio_find(const struct count_table *counts, uint32_t event, struct ratio *ratio)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     const struct event *over = &profile->events.at[event];
     for (size_t i = 0; i < ARRAY_SIZE(known_ratios); i++) {
         const struct known_ratio *known = &known_ratios[i];
-        if (!ledger_cell_known(&ledger->total.cells[event]) ||
+        if (!count_cell_known(&counts->total.cells[event]) ||
             !is_one_of(profile_string(profile, over->name), known->over))
             continue;
         for (uint32_t id = 0; id < profile->events.len; id++) {
             const struct event *under = &profile->events.at[id];
             if (!is_one_of(profile_string(profile, under->name), known->under) ||
                 scope_of(profile, over) != scope_of(profile, under) ||
-                !ledger_cell_known(&ledger->total.cells[id]))
+                !count_cell_known(&counts->total.cells[id]))
                 continue;
             *ratio = known->ratio;
             ratio->over = event;
@@ -84,10 +84,10 @@ bool ratio_find(const struct ledger *ledger, uint32_t event, struct ratio *ratio
     return false;
 }
 
-bool ratio_value(const struct ratio *ratio, const struct ledger_row *row, double *value,
+bool ratio_value(const struct ratio *ratio, const struct count_row *row, double *value,
                  bool *estimated)
 {
-    const struct ledger_cell *over = &row->cells[ratio->over], *under = &row->cells[ratio->under];
+    const struct count_cell *over = &row->cells[ratio->over], *under = &row->cells[ratio->under];
     enum count_status status = MAX(over->status, under->status);
     if (!over->present || !under->present || status > COUNT_ESTIMATED || !under->value)
         return false;

@@ -12,7 +12,7 @@ struct ratio {
 };
 
 /* The ratio that has `event` on top. Both events must be counted at the same privilege levels. */
-bool ratio_find(const struct ledger *ledger, uint32_t event, struct ratio *ratio);
+bool ratio_find(const struct count_table *counts, uint32_t event, struct ratio *ratio);
 /* False if a count is missing or incomplete, or the divisor is 0. */
-bool ratio_value(const struct ratio *ratio, const struct ledger_row *row, double *value,
+bool ratio_value(const struct ratio *ratio, const struct count_row *row, double *value,
                  bool *estimated);

@@ -5,37 +5,37 @@ const char *event_scope_suffix(const struct event *event, enum event_flag user_o
     return (event->flags & EVENT_NARROWED) && (event->flags & user_only) ? ":u" : "";
 }
 
-static struct error *find_row(struct ledger *ledger, struct id_map *row_at, enum count_owner owner,
-                              uint32_t id, struct ledger_row **row)
+static struct error *find_row(struct count_table *counts, struct id_map *row_at,
+                              enum count_owner owner, uint32_t id, struct count_row **row)
 {
-    *row = &ledger->total;
+    *row = &counts->total;
     if (owner == COUNT_OF_TOTAL)
         return NULL;
     id = owner == COUNT_OF_REMAINDER ? 0 : id;
-    return id_map_item(row_at, &ledger->rows, pair_key(owner, id), row,
-                       (struct ledger_row){owner, id, .hottest = NO_ID});
+    return id_map_item(row_at, &counts->rows, pair_key(owner, id), row,
+                       (struct count_row){owner, id, .hottest = NO_ID});
 }
 
 /* Threads come first, so a thread's id is the place of its row until they are sorted. */
-static struct error *make_rows(struct ledger *ledger, struct id_map *row_at)
+static struct error *make_rows(struct count_table *counts, struct id_map *row_at)
 {
-    const struct profile *profile = ledger->profile;
-    struct ledger_row *row;
+    const struct profile *profile = counts->profile;
+    struct count_row *row;
     for (uint32_t id = 0; id < profile->threads.len; id++)
-        TRY(find_row(ledger, row_at, COUNT_OF_THREAD, id, &row));
+        TRY(find_row(counts, row_at, COUNT_OF_THREAD, id, &row));
     vec_for_each (count, &profile->counts)
-        TRY(find_row(ledger, row_at, count->owner, count->id, &row));
-    TRY(find_row(ledger, row_at, COUNT_OF_REMAINDER, 0, &row));
+        TRY(find_row(counts, row_at, count->owner, count->id, &row));
+    TRY(find_row(counts, row_at, COUNT_OF_REMAINDER, 0, &row));
 
     size_t events = MAX(profile->events.len, 1);
-    TRY_ALLOC(ledger->cells = calloc((ledger->rows.len + 1) * events, sizeof(*ledger->cells)));
-    for (size_t i = 0; i < ledger->rows.len; i++)
-        ledger->rows.at[i].cells = ledger->cells + i * events;
-    ledger->total.cells = ledger->cells + ledger->rows.len * events;
+    TRY_ALLOC(counts->cells = calloc((counts->rows.len + 1) * events, sizeof(*counts->cells)));
+    for (size_t i = 0; i < counts->rows.len; i++)
+        counts->rows.at[i].cells = counts->cells + i * events;
+    counts->total.cells = counts->cells + counts->rows.len * events;
     return NULL;
 }
 
-static void cell_add(struct ledger_cell *sum, const struct ledger_cell *part)
+static void cell_add(struct count_cell *sum, const struct count_cell *part)
 {
     sum->present = true;
     sum->status = MAX(sum->status, part->status);
@@ -48,69 +48,69 @@ static void cell_add(struct ledger_cell *sum, const struct ledger_cell *part)
     sum->until = MAX(sum->until, part->until);
 }
 
-static void mark_incomplete(struct ledger_cell *cell)
+static void mark_incomplete(struct count_cell *cell)
 {
     cell->status = MAX(cell->status, COUNT_INCOMPLETE);
 }
 
 /* A sum that lacks a part is only a lower bound. */
-static void cell_add_member(struct ledger_cell *sum, const struct ledger_cell *part)
+static void cell_add_member(struct count_cell *sum, const struct count_cell *part)
 {
-    if (ledger_cell_known(part))
+    if (count_cell_known(part))
         cell_add(sum, part);
     else
         mark_incomplete(sum);
 }
 
-static struct error *add_counts(struct ledger *ledger, struct id_map *row_at)
+static struct error *add_counts(struct count_table *counts, struct id_map *row_at)
 {
-    vec_for_each (count, &ledger->profile->counts) {
-        struct ledger_row *row;
-        TRY(find_row(ledger, row_at, count->owner, count->id, &row));
+    vec_for_each (count, &counts->profile->counts) {
+        struct count_row *row;
+        TRY(find_row(counts, row_at, count->owner, count->id, &row));
         cell_add(&row->cells[count->event],
-                 &(struct ledger_cell){true, count->status, count->value, count->enabled,
-                                       count->running, count->to});
+                 &(struct count_cell){true, count->status, count->value, count->enabled,
+                                      count->running, count->to});
     }
     return NULL;
 }
 
 /* Of the rows that have a value. */
-static struct ledger_cell sum_rows(const struct ledger *ledger, enum count_owner owner,
-                                   uint32_t event)
+static struct count_cell sum_rows(const struct count_table *counts, enum count_owner owner,
+                                  uint32_t event)
 {
-    struct ledger_cell sum = {0};
-    vec_for_each (row, &ledger->rows) {
-        if (row->owner == owner && ledger_cell_known(&row->cells[event]))
+    struct count_cell sum = {0};
+    vec_for_each (row, &counts->rows) {
+        if (row->owner == owner && count_cell_known(&row->cells[event]))
             cell_add(&sum, &row->cells[event]);
     }
     return sum;
 }
 
-static void mark_rows(struct ledger *ledger, enum count_owner owner, uint32_t event)
+static void mark_rows(struct count_table *counts, enum count_owner owner, uint32_t event)
 {
-    vec_for_each (row, &ledger->rows) {
+    vec_for_each (row, &counts->rows) {
         if (row->owner == owner)
             mark_incomplete(&row->cells[event]);
     }
 }
 
 /* Each recording ends with its totals. Where one is missing, so may be any row's last interval. */
-static void check_ending(struct ledger *ledger, uint32_t event, size_t totals)
+static void check_ending(struct count_table *counts, uint32_t event, size_t totals)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     if (totals >= profile->sources.len || (totals && profile_finished(profile)))
         return;
-    struct ledger_cell *total = &ledger->total.cells[event];
+    struct count_cell *total = &counts->total.cells[event];
     for (enum count_owner owner = 0; owner < COUNT_OWNERS; owner++) {
-        struct ledger_cell sum = sum_rows(ledger, owner, event);
+        struct count_cell sum = sum_rows(counts, owner, event);
         if (sum.present && (!total->present || sum.value > total->value))
             *total = sum;
     }
     mark_incomplete(total);
-    mark_rows(ledger, COUNT_OF_CPU, event);
-    mark_rows(ledger, COUNT_OF_REMAINDER, event);
+    mark_rows(counts, COUNT_OF_CPU, event);
+    mark_rows(counts, COUNT_OF_REMAINDER, event);
     for (size_t id = 0; id < profile->threads.len; id++) {
-        struct ledger_cell *cell = &ledger->rows.at[id].cells[event];
+        struct count_cell *cell = &counts->rows.at[id].cells[event];
         if (!profile->threads.at[id].end || cell->until < profile->threads.at[id].end)
             mark_incomplete(cell);
     }
@@ -125,61 +125,61 @@ static bool has_source_without_rows(const struct profile *profile)
     return false;
 }
 
-static void check_balance(struct ledger *ledger, enum count_owner owner, uint32_t event,
-                          struct ledger_cell *remainder)
+static void check_balance(struct count_table *counts, enum count_owner owner, uint32_t event,
+                          struct count_cell *remainder)
 {
-    const struct ledger_cell *total = &ledger->total.cells[event];
-    struct ledger_cell sum = sum_rows(ledger, owner, event);
+    const struct count_cell *total = &counts->total.cells[event];
+    struct count_cell sum = sum_rows(counts, owner, event);
     if (!sum.present || !total->present || total->status >= COUNT_INCOMPLETE)
         return;
-    if (remainder && ledger_cell_known(remainder))
+    if (remainder && count_cell_known(remainder))
         cell_add(&sum, remainder);
     /* Estimates are scaled row by row, so they need only come near. */
     bool estimated = sum.status == COUNT_ESTIMATED || total->status == COUNT_ESTIMATED;
     uint64_t missing = total->value - MIN(sum.value, total->value);
     if (estimated ? missing <= total->value / 10 : sum.value == total->value)
         return;
-    if (missing && remainder && has_source_without_rows(ledger->profile)) {
-        cell_add(remainder, &(struct ledger_cell){true, MAX(sum.status, total->status), missing});
+    if (missing && remainder && has_source_without_rows(counts->profile)) {
+        cell_add(remainder, &(struct count_cell){true, MAX(sum.status, total->status), missing});
         return;
     }
-    ledger->unbalanced = true;
+    counts->unbalanced = true;
     if (!missing)
-        mark_rows(ledger, owner, event);
+        mark_rows(counts, owner, event);
     else if (remainder)
-        cell_add(remainder, &(struct ledger_cell){true, COUNT_INCOMPLETE, missing});
+        cell_add(remainder, &(struct count_cell){true, COUNT_INCOMPLETE, missing});
 }
 
-static struct error *check_counts(struct ledger *ledger, struct id_map *row_at)
+static struct error *check_counts(struct count_table *counts, struct id_map *row_at)
 {
-    const struct profile *profile = ledger->profile;
-    struct ledger_row *remainder;
-    TRY(find_row(ledger, row_at, COUNT_OF_REMAINDER, 0, &remainder));
+    const struct profile *profile = counts->profile;
+    struct count_row *remainder;
+    TRY(find_row(counts, row_at, COUNT_OF_REMAINDER, 0, &remainder));
     AUTO_VEC u64_vec totals = {0};
     TRY(vec_extend(&totals, profile->events.len, 0));
     vec_for_each (count, &profile->counts)
         totals.at[count->event] += count->owner == COUNT_OF_TOTAL;
     for (uint32_t event = 0; event < profile->events.len; event++) {
-        bool by_thread = sum_rows(ledger, COUNT_OF_THREAD, event).present;
-        check_ending(ledger, event, totals.at[event]);
-        check_balance(ledger, COUNT_OF_THREAD, event, &remainder->cells[event]);
-        check_balance(ledger, COUNT_OF_CPU, event, by_thread ? NULL : &remainder->cells[event]);
+        bool by_thread = sum_rows(counts, COUNT_OF_THREAD, event).present;
+        check_ending(counts, event, totals.at[event]);
+        check_balance(counts, COUNT_OF_THREAD, event, &remainder->cells[event]);
+        check_balance(counts, COUNT_OF_CPU, event, by_thread ? NULL : &remainder->cells[event]);
     }
     return NULL;
 }
 
-static struct error *add_samples(struct ledger *ledger, const struct view *view)
+static struct error *add_samples(struct count_table *counts, const struct view *view)
 {
     CLEANUP(id_map_deinit) struct id_map weight_at = {0};
     AUTO_VEC u64_vec weights = {0};
     AUTO_VEC u64_vec best = {0};
-    TRY(vec_extend(&best, ledger->rows.len, 0));
+    TRY(vec_extend(&best, counts->rows.len, 0));
     vec_for_each (entry, &view->entries) {
-        uint32_t thread = ledger->profile->tasks.at[entry->task].thread;
+        uint32_t thread = counts->profile->tasks.at[entry->task].thread;
         uint32_t routine = view->calls.at[entry->call].routine;
         uint64_t *weight;
         TRY(id_map_item(&weight_at, &weights, pair_key(thread, routine), &weight, 0));
-        struct ledger_row *row = &ledger->rows.at[thread];
+        struct count_row *row = &counts->rows.at[thread];
         cost_add(&row->sampled, &entry->cost);
         *weight += entry->cost.weight;
         if (*weight > best.at[thread]) {
@@ -187,49 +187,49 @@ static struct error *add_samples(struct ledger *ledger, const struct view *view)
             row->hottest = routine;
         }
     }
-    ledger->total.sampled = view->total;
+    counts->total.sampled = view->total;
     return NULL;
 }
 
-static void row_add(const struct ledger *ledger, struct ledger_row *sum,
-                    const struct ledger_row *row)
+static void row_add(const struct count_table *counts, struct count_row *sum,
+                    const struct count_row *row)
 {
-    for (size_t event = 0; event < ledger->profile->events.len; event++)
+    for (size_t event = 0; event < counts->profile->events.len; event++)
         cell_add_member(&sum->cells[event], &row->cells[event]);
     cost_add(&sum->sampled, &row->sampled);
     sum->members++;
 }
 
 /* Where whole CPUs were watched, most threads of the machine did nothing. */
-static void keep_rows(struct ledger *ledger, const struct view *view)
+static void keep_rows(struct count_table *counts, const struct view *view)
 {
     bool chosen = view && filter_selects_threads(&view->options.filter);
     bool has_cpus = false;
-    vec_for_each (row, &ledger->rows)
+    vec_for_each (row, &counts->rows)
         has_cpus |= row->owner == COUNT_OF_CPU;
     if (chosen) {
-        memset(ledger->total.cells, 0, ledger->profile->events.len * sizeof(*ledger->cells));
-        ledger->total.sampled = (struct cost){0};
+        memset(counts->total.cells, 0, counts->profile->events.len * sizeof(*counts->cells));
+        counts->total.sampled = (struct cost){0};
     }
     size_t kept = 0;
-    vec_for_each (row, &ledger->rows) {
+    vec_for_each (row, &counts->rows) {
         bool thread = row->owner == COUNT_OF_THREAD;
-        bool empty = !row->sampled.samples && !ledger_row_has_counts(ledger, row);
+        bool empty = !row->sampled.samples && !count_row_has_counts(counts, row);
         if (chosen ? !thread || !view_has_thread(view, row->id) : empty && (has_cpus || !thread))
             continue;
         if (chosen)
-            row_add(ledger, &ledger->total, row);
-        ledger->threads += thread;
-        ledger->cpus += row->owner == COUNT_OF_CPU;
-        ledger->rows.at[kept++] = *row;
+            row_add(counts, &counts->total, row);
+        counts->threads += thread;
+        counts->cpus += row->owner == COUNT_OF_CPU;
+        counts->rows.at[kept++] = *row;
     }
-    ledger->rows.len = kept;
+    counts->rows.len = kept;
 }
 
 static int compare_rows(const void *left, const void *right, void *context)
 {
     static const int ranks[COUNT_OWNERS] = {[COUNT_OF_THREAD] = 1, [COUNT_OF_REMAINDER] = 2};
-    const struct ledger_row *a = left, *b = right;
+    const struct count_row *a = left, *b = right;
     uint32_t event = *(const uint32_t *)context;
     if (a->owner != b->owner)
         return COMPARE(ranks[a->owner], ranks[b->owner]);
@@ -242,29 +242,29 @@ static int compare_rows(const void *left, const void *right, void *context)
     return COMPARE(a->id, b->id);
 }
 
-struct error *ledger_group(const struct ledger *ledger, const struct ledger_row *rows,
-                           const uint32_t *group_of, size_t count, struct ledger_groups *groups)
+struct error *count_table_group(const struct count_table *counts, const struct count_row *rows,
+                                const uint32_t *group_of, size_t count, struct count_groups *groups)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     for (size_t i = 0; i < count; i++)
         TRY(vec_extend(&groups->rows, group_of[i] + (size_t)1, 0));
     size_t events = profile->events.len;
     TRY_ALLOC(groups->cells = calloc(groups->rows.len * events + 1, sizeof(*groups->cells)));
     for (size_t i = 0; i < count; i++) {
-        struct ledger_row *group = &groups->rows.at[group_of[i]];
+        struct count_row *group = &groups->rows.at[group_of[i]];
         const struct thread *thread = &profile->threads.at[rows[i].id];
         if (!group->members || thread->tid == thread->pid)
             group->id = rows[i].id;
         group->cells = groups->cells + group_of[i] * events;
         group->hottest = group->members ? group->hottest : rows[i].hottest;
-        row_add(ledger, group, &rows[i]);
+        row_add(counts, group, &rows[i]);
     }
-    uint32_t event = ledger->main_event;
+    uint32_t event = counts->main_event;
     vec_sort_with(&groups->rows, compare_rows, &event);
     return NULL;
 }
 
-void ledger_groups_deinit(struct ledger_groups *groups)
+void count_groups_deinit(struct count_groups *groups)
 {
     vec_free(&groups->rows);
     free(TAKE(groups->cells));
@@ -287,29 +287,29 @@ static struct error *number_processes(const struct profile *profile, id_vec *pro
     return NULL;
 }
 
-static struct error *add_processes(struct ledger *ledger)
+static struct error *add_processes(struct count_table *counts)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     AUTO_VEC id_vec process_of = {0};
     AUTO_VEC id_vec group_of_process = {0};
     AUTO_VEC id_vec group_of = {0};
     TRY(number_processes(profile, &process_of));
     TRY(vec_extend(&group_of_process, process_of.len, FILL_NO_ID));
     uint32_t groups = 0;
-    for (size_t i = 0; i < ledger->threads && process_of.len; i++) {
-        uint32_t *group = &group_of_process.at[process_of.at[ledger->rows.at[ledger->cpus + i].id]];
+    for (size_t i = 0; i < counts->threads && process_of.len; i++) {
+        uint32_t *group = &group_of_process.at[process_of.at[counts->rows.at[counts->cpus + i].id]];
         *group = *group == NO_ID ? groups++ : *group;
         TRY(vec_push(&group_of, *group));
     }
     if (groups < 2)
         return NULL;
-    TRY(ledger_group(ledger, ledger->rows.at + ledger->cpus, group_of.at, group_of.len,
-                     &ledger->processes));
+    TRY(count_table_group(counts, counts->rows.at + counts->cpus, group_of.at, group_of.len,
+                          &counts->processes));
     /* Then a process may have had threads that nothing tells of. */
-    bool unknown_threads = ledger_remainder(ledger) && profile->losses[LOSS_TASK_RECORDS];
-    vec_for_each (row, &ledger->processes.rows) {
+    bool unknown_threads = count_table_remainder(counts) && profile->losses[LOSS_TASK_RECORDS];
+    vec_for_each (row, &counts->processes.rows) {
         for (size_t event = 0; event < profile->events.len; event++) {
-            if (unknown_threads || ledger->total.cells[event].status == COUNT_INCOMPLETE)
+            if (unknown_threads || counts->total.cells[event].status == COUNT_INCOMPLETE)
                 mark_incomplete(&row->cells[event]);
         }
     }
@@ -317,73 +317,73 @@ static struct error *add_processes(struct ledger *ledger)
 }
 
 /* Shares of counts and shares of samples must not meet in one column. */
-static bool counts_cover_samples(const struct ledger *ledger)
+static bool counts_cover_samples(const struct count_table *counts)
 {
-    vec_for_each (row, &ledger->rows) {
-        const struct ledger_cell *cell = &row->cells[ledger->main_event];
-        if (!ledger->cpus && row->sampled.samples &&
+    vec_for_each (row, &counts->rows) {
+        const struct count_cell *cell = &row->cells[counts->main_event];
+        if (!counts->cpus && row->sampled.samples &&
             (!cell->present || cell->status >= COUNT_INCOMPLETE))
             return false;
     }
     return true;
 }
 
-static struct error *build(struct ledger *ledger, const struct profile *profile,
+static struct error *build(struct count_table *counts, const struct profile *profile,
                            const struct view *view, bool check)
 {
-    *ledger = (struct ledger){profile, .total = {COUNT_OF_TOTAL, .hottest = NO_ID}};
+    *counts = (struct count_table){profile, .total = {COUNT_OF_TOTAL, .hottest = NO_ID}};
     CLEANUP(id_map_deinit) struct id_map row_at = {0};
-    TRY(make_rows(ledger, &row_at));
-    TRY(add_counts(ledger, &row_at));
+    TRY(make_rows(counts, &row_at));
+    TRY(add_counts(counts, &row_at));
     if (check)
-        TRY(check_counts(ledger, &row_at));
+        TRY(check_counts(counts, &row_at));
     if (view)
-        TRY(add_samples(ledger, view));
-    keep_rows(ledger, view);
+        TRY(add_samples(counts, view));
+    keep_rows(counts, view);
 
-    ledger->main_event = NO_ID;
+    counts->main_event = NO_ID;
     for (uint32_t event = 0; event < profile->events.len; event++) {
-        const struct ledger_cell *total = &ledger->total.cells[event];
-        bool preferred = ledger->main_event == NO_ID || (view && event == view->event);
-        if (preferred && ledger_cell_known(total) && total->value)
-            ledger->main_event = event;
+        const struct count_cell *total = &counts->total.cells[event];
+        bool preferred = counts->main_event == NO_ID || (view && event == view->event);
+        if (preferred && count_cell_known(total) && total->value)
+            counts->main_event = event;
     }
     /* No count says who has most of the waits, or of the samples that a filter keeps. */
     if (view && view->event != NO_ID &&
         (view_event_is(view, EVENT_WAITS) || filter_narrows_samples(&view->options.filter)))
-        ledger->main_event = NO_ID;
-    if (ledger->main_event != NO_ID && !counts_cover_samples(ledger))
-        ledger->main_event = NO_ID;
-    vec_sort_with(&ledger->rows, compare_rows, &ledger->main_event);
-    return add_processes(ledger);
+        counts->main_event = NO_ID;
+    if (counts->main_event != NO_ID && !counts_cover_samples(counts))
+        counts->main_event = NO_ID;
+    vec_sort_with(&counts->rows, compare_rows, &counts->main_event);
+    return add_processes(counts);
 }
 
-struct error *ledger_init(struct ledger *ledger, const struct profile *profile,
-                          const struct view *view)
+struct error *count_table_init(struct count_table *counts, const struct profile *profile,
+                               const struct view *view)
 {
-    return build(ledger, profile, view, true);
+    return build(counts, profile, view, true);
 }
 
-struct error *ledger_init_unchecked(struct ledger *ledger, const struct profile *profile)
+struct error *count_table_init_unchecked(struct count_table *counts, const struct profile *profile)
 {
-    return build(ledger, profile, NULL, false);
+    return build(counts, profile, NULL, false);
 }
 
-void ledger_deinit(struct ledger *ledger)
+void count_table_deinit(struct count_table *counts)
 {
-    vec_free(&ledger->rows);
-    ledger_groups_deinit(&ledger->processes);
-    free(TAKE(ledger->cells));
+    vec_free(&counts->rows);
+    count_groups_deinit(&counts->processes);
+    free(TAKE(counts->cells));
 }
 
-const struct ledger_row *ledger_remainder(const struct ledger *ledger)
+const struct count_row *count_table_remainder(const struct count_table *counts)
 {
-    return ledger->rows.len > ledger->cpus + ledger->threads ? vec_last(&ledger->rows) : NULL;
+    return counts->rows.len > counts->cpus + counts->threads ? vec_last(&counts->rows) : NULL;
 }
 
-bool ledger_row_has_counts(const struct ledger *ledger, const struct ledger_row *row)
+bool count_row_has_counts(const struct count_table *counts, const struct count_row *row)
 {
-    for (size_t event = 0; event < ledger->profile->events.len; event++) {
+    for (size_t event = 0; event < counts->profile->events.len; event++) {
         if (row->cells[event].present)
             return true;
     }

@@ -24,16 +24,16 @@ static uint64_t period_of(const struct event *event, const struct view *view, ui
 
 /* A thread ends within a period, and what it did since its last sample is in none. That is half a
  * period on average; a thread of only a few may lose them all, one on each CPU that it visits. */
-static uint64_t short_thread_gap(const struct ledger *ledger, uint32_t event, uint64_t period,
+static uint64_t short_thread_gap(const struct count_table *counts, uint32_t event, uint64_t period,
                                  bool kernel_left_out)
 {
     enum { FEW_PERIODS = 4 };
     uint64_t gap = 0;
-    for (size_t i = 0; i < ledger->threads; i++) {
-        const struct ledger_row *row = &ledger->rows.at[ledger->cpus + i];
-        const struct ledger_cell *cell = &row->cells[event];
+    for (size_t i = 0; i < counts->threads; i++) {
+        const struct count_row *row = &counts->rows.at[counts->cpus + i];
+        const struct count_cell *cell = &row->cells[event];
         uint64_t own = cell->value - MIN(row->sampled.weight, cell->value);
-        bool measured = ledger_cell_known(cell) && (cell->status == COUNT_EXACT || cell->enabled);
+        bool measured = count_cell_known(cell) && (cell->status == COUNT_EXACT || cell->enabled);
         if (!measured)
             gap += period / 2;
         else if (cell->value / (kernel_left_out ? 1 : FEW_PERIODS) < period)
@@ -50,16 +50,16 @@ static void assign(struct coverage *coverage, enum gap_cause cause, uint64_t mos
     *rest -= coverage->gaps[cause];
 }
 
-struct coverage coverage_of(const struct ledger *ledger, const struct view *view)
+struct coverage coverage_of(const struct count_table *counts, const struct view *view)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     const struct filter *filter = &view->options.filter;
     if (view->event == NO_ID || filter_selects_threads(filter) || filter_narrows_samples(filter))
         return (struct coverage){0};
     if (profile_damaged(profile)) /* the gap would be put down to the wrong causes */
         return (struct coverage){0};
     const struct event *event = &profile->events.at[view->event];
-    const struct ledger_cell *total = &ledger->total.cells[view->event];
+    const struct count_cell *total = &counts->total.cells[view->event];
     if (!total->present || total->status > COUNT_ESTIMATED || !total->value)
         return (struct coverage){0};
 
@@ -71,7 +71,7 @@ struct coverage coverage_of(const struct ledger *ledger, const struct view *view
         lost = UINT64_MAX;
     assign(&coverage, GAP_LOST, lost, &rest);
     assign(&coverage, GAP_SHORT_THREADS,
-           short_thread_gap(ledger, view->event, coverage.period, kernel), &rest);
+           short_thread_gap(counts, view->event, coverage.period, kernel), &rest);
     assign(&coverage,
            profile->losses[LOSS_THROTTLES] ? GAP_THROTTLED
            : kernel                        ? GAP_KERNEL
@@ -80,17 +80,18 @@ struct coverage coverage_of(const struct ledger *ledger, const struct view *view
     return coverage;
 }
 
-void coverage_describe(const struct ledger *ledger, const struct view *view, struct buffer *out)
+void coverage_describe(const struct count_table *counts, const struct view *view,
+                       struct buffer *out)
 {
     enum { CLEAR_SHARE = 5, CLEAR_PERIODS = 3, NAMED_SHARE = 2 };
-    struct coverage coverage = coverage_of(ledger, view);
+    struct coverage coverage = coverage_of(counts, view);
     uint64_t gap = coverage.counted - MIN(coverage.sampled, coverage.counted);
     if (share_of(gap, coverage.counted) < CLEAR_SHARE || gap / CLEAR_PERIODS < coverage.period)
         return;
     buffer_printf(out, "The samples do not cover %s%.1f%% of the counted %s",
                   coverage.estimated ? "~" : "", share_of(gap, coverage.counted),
                   view_event_name(view));
-    bool by_choice = !(ledger->profile->events.at[view->event].flags & EVENT_NARROWED);
+    bool by_choice = !(counts->profile->events.at[view->event].flags & EVENT_NARROWED);
     const char *separator = ": about";
     for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++) {
         double share = share_of(coverage.gaps[cause], coverage.counted);
@@ -104,9 +105,9 @@ void coverage_describe(const struct ledger *ledger, const struct view *view, str
     buffer_add_text(out, ".");
 }
 
-void coverage_json(const struct ledger *ledger, const struct view *view, struct json *json)
+void coverage_json(const struct count_table *counts, const struct view *view, struct json *json)
 {
-    struct coverage coverage = coverage_of(ledger, view);
+    struct coverage coverage = coverage_of(counts, view);
     if (!coverage.known)
         return;
     json_begin_object(json, "coverage");

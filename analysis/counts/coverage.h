@@ -4,8 +4,8 @@
  * shares are approximate. */
 #pragma once
 
-#include "base/json.h"
 #include "analysis/counts/count_table.h"
+#include "base/json.h"
 
 enum gap_cause { GAP_SHORT_THREADS, GAP_LOST, GAP_KERNEL, GAP_THROTTLED, GAP_OTHER, GAP_CAUSES };
 
@@ -16,9 +16,10 @@ struct coverage {
     uint64_t gaps[GAP_CAUSES]; /* they add up to the count less the samples, if that is above 0 */
 };
 
-struct coverage coverage_of(const struct ledger *ledger, const struct view *view);
+struct coverage coverage_of(const struct count_table *counts, const struct view *view);
 
 /* Appends a sentence, as raw text, if the samples cover clearly less than the count. */
-void coverage_describe(const struct ledger *ledger, const struct view *view, struct buffer *out);
+void coverage_describe(const struct count_table *counts, const struct view *view,
+                       struct buffer *out);
 /* Adds the key "coverage" to an open object, if it is known. */
-void coverage_json(const struct ledger *ledger, const struct view *view, struct json *json);
+void coverage_json(const struct count_table *counts, const struct view *view, struct json *json);

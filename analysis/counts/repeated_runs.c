@@ -19,7 +19,7 @@ static struct error *copy_string(struct profile *to, const struct profile *from,
     return profile_intern(to, profile_string(from, *id), id);
 }
 
-static struct error *start_series(struct profile *means, const struct profile *run)
+static struct error *start_means(struct profile *means, const struct profile *run)
 {
     TRY(profile_init(means));
     struct source source = {.finished = true, .command = run->sources.at[0].command};
@@ -40,7 +40,8 @@ static int compare_births(const void *left, const void *right, void *threads)
 }
 
 /* Fills `match` with the series' id for each of the run's threads. */
-static struct error *match_threads(struct series *series, const struct profile *run, id_vec *match)
+static struct error *match_threads(struct repeated_runs *repeated, const struct profile *run,
+                                   id_vec *match)
 {
     AUTO_VEC id_vec births = {0};
     AUTO_VEC id_vec namesakes = {0};
@@ -51,22 +52,23 @@ static struct error *match_threads(struct series *series, const struct profile *
     vec_for_each (id, &births) {
         const struct thread *own = &run->threads.at[*id];
         struct thread thread = {own->pid, own->tid, own->name}, *known;
-        TRY(copy_string(&series->profile, run, &thread.name));
+        TRY(copy_string(&repeated->profile, run, &thread.name));
         TRY(vec_extend(&namesakes, thread.name + (size_t)1, 0));
         uint64_t key = pair_key(thread.name, namesakes.at[thread.name]++);
-        TRY(id_map_item(&series->thread_at, &series->profile.threads, key, &known, thread));
-        match->at[*id] = (uint32_t)(known - series->profile.threads.at);
+        TRY(id_map_item(&repeated->thread_at, &repeated->profile.threads, key, &known, thread));
+        match->at[*id] = (uint32_t)(known - repeated->profile.threads.at);
     }
     return NULL;
 }
 
-static struct error *add_row(struct series *series, const struct ledger_row *row, uint32_t id)
+static struct error *add_row(struct repeated_runs *repeated, const struct count_row *row,
+                             uint32_t id)
 {
-    for (uint32_t event = 0; event < series->profile.events.len; event++) {
-        const struct ledger_cell *counted = &row->cells[event];
-        struct series_cell *cell;
-        TRY(id_map_item(&series->cell_at[row->owner], &series->cells, pair_key(id, event), &cell,
-                        (struct series_cell){.count = {row->owner, id, event}}));
+    for (uint32_t event = 0; event < repeated->profile.events.len; event++) {
+        const struct count_cell *counted = &row->cells[event];
+        struct repeated_cell *cell;
+        TRY(id_map_item(&repeated->cell_at[row->owner], &repeated->cells, pair_key(id, event),
+                        &cell, (struct repeated_cell){.count = {row->owner, id, event}}));
         cell->missed |= !counted->present && row->owner != COUNT_OF_REMAINDER;
         if (!counted->present)
             continue;
@@ -79,67 +81,68 @@ static struct error *add_row(struct series *series, const struct ledger_row *row
     return NULL;
 }
 
-struct error *series_add(struct series *series, const struct ledger *run, uint64_t elapsed)
+struct error *repeated_runs_add(struct repeated_runs *repeated, const struct count_table *run,
+                                uint64_t elapsed)
 {
     const struct profile *profile = run->profile;
-    if (!series->elapsed.count)
-        TRY(start_series(&series->profile, profile));
-    bool alike = profile->events.len == series->profile.events.len;
+    if (!repeated->elapsed.count)
+        TRY(start_means(&repeated->profile, profile));
+    bool alike = profile->events.len == repeated->profile.events.len;
     for (size_t id = 0; alike && id < profile->events.len; id++)
-        alike = profile->events.at[id].flags == series->profile.events.at[id].flags;
+        alike = profile->events.at[id].flags == repeated->profile.events.at[id].flags;
     if (!alike)
         return error_new(ERROR_FAILED, "what this machine lets prof count changed between the "
                                        "runs\nStart them again.");
     AUTO_VEC id_vec match = {0};
-    TRY(match_threads(series, profile, &match));
-    TRY(add_row(series, &run->total, 0));
+    TRY(match_threads(repeated, profile, &match));
+    TRY(add_row(repeated, &run->total, 0));
     vec_for_each (row, &run->rows)
-        TRY(add_row(series, row, row->owner == COUNT_OF_THREAD ? match.at[row->id] : row->id));
+        TRY(add_row(repeated, row, row->owner == COUNT_OF_THREAD ? match.at[row->id] : row->id));
     vec_for_each (remark, &profile->remarks)
-        TRY(profile_add_remark(&series->profile, "%s", profile_string(profile, *remark)));
-    moments_add(&series->elapsed, elapsed);
-    series->unbalanced |= run->unbalanced;
+        TRY(profile_add_remark(&repeated->profile, "%s", profile_string(profile, *remark)));
+    moments_add(&repeated->elapsed, elapsed);
+    repeated->unbalanced |= run->unbalanced;
     return NULL;
 }
 
-static void attach_spreads(struct series *series, struct ledger_row *row)
+static void attach_spreads(struct repeated_runs *repeated, struct count_row *row)
 {
-    for (uint32_t event = 0; event < series->profile.events.len; event++) {
-        uint32_t at = id_map_get(&series->cell_at[row->owner], pair_key(row->id, event));
-        if (at != NO_ID && series->elapsed.count > 1)
-            row->cells[event].spread = &series->cells.at[at].values.spread;
+    for (uint32_t event = 0; event < repeated->profile.events.len; event++) {
+        uint32_t at = id_map_get(&repeated->cell_at[row->owner], pair_key(row->id, event));
+        if (at != NO_ID && repeated->elapsed.count > 1)
+            row->cells[event].spread = &repeated->cells.at[at].values.spread;
     }
 }
 
-struct error *series_finish(struct series *series)
+struct error *repeated_runs_finish(struct repeated_runs *repeated)
 {
-    vec_for_each (cell, &series->cells) {
+    vec_for_each (cell, &repeated->cells) {
         if (!cell->runs)
             continue;
-        while (cell->values.count < series->elapsed.count)
+        while (cell->values.count < repeated->elapsed.count)
             moments_add(&cell->values, 0);
         cell->count.value = (uint64_t)(cell->values.mean + 0.5L);
         if (cell->missed)
             cell->count.status = MAX(cell->count.status, COUNT_INCOMPLETE);
-        TRY(vec_push(&series->profile.counts, cell->count));
+        TRY(vec_push(&repeated->profile.counts, cell->count));
     }
-    TRY(ledger_init_unchecked(&series->ledger, &series->profile));
-    series->ledger.unbalanced = series->unbalanced;
+    TRY(count_table_init_unchecked(&repeated->counts, &repeated->profile));
+    repeated->counts.unbalanced = repeated->unbalanced;
     /* Matched threads come from different runs, so their process ids say nothing. */
-    if (series->elapsed.count > 1)
-        ledger_groups_deinit(&series->ledger.processes);
-    attach_spreads(series, &series->ledger.total);
-    vec_for_each (row, &series->ledger.rows)
-        attach_spreads(series, row);
+    if (repeated->elapsed.count > 1)
+        count_groups_deinit(&repeated->counts.processes);
+    attach_spreads(repeated, &repeated->counts.total);
+    vec_for_each (row, &repeated->counts.rows)
+        attach_spreads(repeated, row);
     return NULL;
 }
 
-void series_deinit(struct series *series)
+void repeated_runs_deinit(struct repeated_runs *repeated)
 {
-    ledger_deinit(&series->ledger);
-    profile_deinit(&series->profile);
-    vec_free(&series->cells);
-    id_map_deinit(&series->thread_at);
+    count_table_deinit(&repeated->counts);
+    profile_deinit(&repeated->profile);
+    vec_free(&repeated->cells);
+    id_map_deinit(&repeated->thread_at);
     for (size_t owner = 0; owner < COUNT_OWNERS; owner++)
-        id_map_deinit(&series->cell_at[owner]);
+        id_map_deinit(&repeated->cell_at[owner]);
 }

@@ -13,7 +13,7 @@ struct moments {
     struct spread spread;
 };
 
-struct series_cell {
+struct repeated_cell {
     struct moments values;
     struct count count; /* its owner, worst status, and times */
     uint32_t runs;      /* in which it was counted */
@@ -21,17 +21,17 @@ struct series_cell {
 };
 
 /* Zeroed, it has no runs. */
-struct series {
-    struct profile profile; /* the first run's events, every run's threads, and the means */
-    struct ledger ledger;   /* set by series_finish() */
+struct repeated_runs {
+    struct profile profile;    /* the first run's events, every run's threads, and the means */
+    struct count_table counts; /* set by repeated_runs_finish() */
     struct moments elapsed;
     bool unbalanced;
-    VEC(struct series_cell) cells;
+    VEC(struct repeated_cell) cells;
     struct id_map thread_at, cell_at[COUNT_OWNERS];
 };
 
-MUST_CHECK struct error *series_add(struct series *series, const struct ledger *run,
-                                    uint64_t elapsed);
+MUST_CHECK struct error *repeated_runs_add(struct repeated_runs *repeated,
+                                           const struct count_table *run, uint64_t elapsed);
 /* After at least one run. */
-MUST_CHECK struct error *series_finish(struct series *series);
-void series_deinit(struct series *series);
+MUST_CHECK struct error *repeated_runs_finish(struct repeated_runs *repeated);
+void repeated_runs_deinit(struct repeated_runs *repeated);

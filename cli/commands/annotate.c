@@ -1,7 +1,7 @@
 #include "analysis/annotate/annotate.h"
+#include "analysis/load.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "analysis/load.h"
 #include "cli/messages.h"
 
 struct arguments {

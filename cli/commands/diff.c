@@ -1,7 +1,7 @@
 #include "analysis/diff.h"
+#include "analysis/load.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "analysis/load.h"
 #include "cli/messages.h"
 
 #include <signal.h>
@@ -85,7 +85,7 @@ static struct error *check_gate(const struct diff *diff, const struct arguments 
                          "`prof record -e %s`.",
                          name ? name : "instructions", name ? name : "instructions");
     for (int side = 0; side < SIDES; side++) {
-        const struct ledger_cell *cell = &total->cells[side];
+        const struct count_cell *cell = &total->cells[side];
         if (!cell->present || cell->status != COUNT_EXACT ||
             !profile_finished(diff->views[side]->profile))
             return error_new(ERROR_FAILED,
@@ -100,8 +100,8 @@ static struct error *check_gate(const struct diff *diff, const struct arguments 
         return error_new(ERROR_FAILED, "%s rose by %.2f%%, from %s to %s: above the limit of %g%%",
                          total->name, change, text_count(old).text, text_count(new).text,
                          arguments->fail_above);
-    say("%s changed by %+.2f%%: within the limit of %g%%", total->name, change,
-        arguments->fail_above);
+    print_message("%s changed by %+.2f%%: within the limit of %g%%", total->name, change,
+                  arguments->fail_above);
     return NULL;
 }
 

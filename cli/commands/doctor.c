@@ -44,7 +44,7 @@ static struct error *run(int argc, char **argv, int *status)
     bool json = false;
     TRY(options_parse_only(&doctor_command, argc, argv, &json));
     CLEANUP(findings_deinit) finding_vec findings = {0};
-    TRY(checkup_run(&findings));
+    TRY(doctor_check_all(&findings));
     *status = findings.at[0].verdict == VERDICT_BLOCKED;
     struct destination destination;
     TRY(destination_open(&destination, NULL));

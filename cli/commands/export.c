@@ -1,8 +1,8 @@
 #include "report/export/export.h"
+#include "analysis/load.h"
 #include "cli/caveats.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "analysis/load.h"
 #include "cli/messages.h"
 #include "report/export/folded.h"
 #include "report/export/pprof.h"
@@ -53,8 +53,8 @@ static void warn_of_times(const struct profile *profile)
 {
     vec_for_each (source, &profile->sources) {
         if (!is_wall_time(source->start)) {
-            say("the input has no time of day, so its times count from boot or are 0; "
-                "`perf record -k monotonic` stores it");
+            print_message("the input has no time of day, so its times count from boot or are 0; "
+                          "`perf record -k monotonic` stores it");
             return;
         }
     }
@@ -85,7 +85,7 @@ static struct error *run(int argc, char **argv, int *status)
     arguments.load.lines = arguments.format == PPROF;
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     TRY(load(&arguments.load, &loaded));
-    say_caveats(&loaded.profile);
+    print_warnings(&loaded.profile);
     struct destination out;
     TRY(destination_open(&out, arguments.load.output));
     return destination_close(&out, write_format(&arguments, &loaded.view, out.screen.out));

@@ -1,7 +1,7 @@
 #include "report/flamegraph/flamegraph.h"
+#include "analysis/load.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "analysis/load.h"
 #include "cli/messages.h"
 
 struct arguments {
@@ -87,10 +87,11 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(destination_close(&out, html ? flamegraph_write_html(graph, out.screen.out)
                                      : flamegraph_write_svg(graph, out.screen.out)));
     if (!graph->view->total.samples)
-        say("%s has no samples to draw: record for longer and without -n, or widen the filters",
+        print_message(
+            "%s has no samples to draw: record for longer and without -n, or widen the filters",
             out.name);
     else if (strcmp(arguments.load.output, "-") != 0)
-        say("wrote %s; open it in a browser", arguments.load.output);
+        print_message("wrote %s; open it in a browser", arguments.load.output);
     return NULL;
 }
 

@@ -113,14 +113,14 @@ static struct error *print_text(const struct listing *listing, const struct scre
 static void say_what_is_missing(const struct listing *listing, const char *word)
 {
     if (listing->unusable)
-        say("left out %s that cannot count here, such as %s: %s",
-            text_count(listing->unusable).text, listing->first_unusable, listing->why);
+        print_message("left out %s that cannot count here, such as %s: %s",
+                      text_count(listing->unusable).text, listing->first_unusable, listing->why);
     const char *blocked = tracepoints_blocked(&host_event_roots);
     if (blocked && (!word || !listing->usable.len))
-        say("no tracepoints: %s", blocked);
+        print_message("no tracepoints: %s", blocked);
     if (!word)
-        say("-e also takes raw codes (r1a8), terms (cpu/event=0xc0/) and breakpoints "
-            "(mem:0x404028/8:w)");
+        print_message("-e also takes raw codes (r1a8), terms (cpu/event=0xc0/) and breakpoints "
+                      "(mem:0x404028/8:w)");
 }
 
 static struct error *check_access(void)

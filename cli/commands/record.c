@@ -49,9 +49,10 @@ static void print_intervals(const struct record_options *record, const struct re
     char kept[64] = "";
     if (record->keep && record->keep < status->files)
         snprintf(kept, sizeof(kept), ", and kept the last %s", text_count(record->keep).text);
-    say("wrote %s file%s (%s)%s; next: prof report%s -i %s%s%s.*Z", text_count(status->files).text,
-        status->files == 1 ? "" : "s", text_size(status->file_size).text, kept,
-        status->totals.samples ? "" : " -T", quote, path, quote);
+    print_message("wrote %s file%s (%s)%s; next: prof report%s -i %s%s%s.*Z",
+                  text_count(status->files).text, status->files == 1 ? "" : "s",
+                  text_size(status->file_size).text, kept, status->totals.samples ? "" : " -T",
+                  quote, path, quote);
 }
 
 static struct error *print_summary(const struct record_options *record,
@@ -65,7 +66,7 @@ static struct error *print_summary(const struct record_options *record,
     }
     AUTO_BUFFER struct buffer summary = {0};
     summarize_samples(profile, event, status->totals.ends, &summary);
-    say("%s", buffer_text(&summary));
+    print_message("%s", buffer_text(&summary));
 
     const char *path = record->output;
     if (record->rotate) {
@@ -73,14 +74,15 @@ static struct error *print_summary(const struct record_options *record,
         return buffer_check(&summary);
     }
     if (!status->wrote_file) {
-        say("wrote %s (%s)", strcmp(path, "-") == 0 ? "standard output" : path,
-            text_size(status->file_size).text);
+        print_message("wrote %s (%s)", strcmp(path, "-") == 0 ? "standard output" : path,
+                      text_size(status->file_size).text);
         return buffer_check(&summary);
     }
     bool named = strcmp(path, "prof.data") != 0;
     const char *quote = quote_for(path);
-    say("wrote %s (%s); next: prof report%s%s%s%s%s", path, text_size(status->file_size).text,
-        status->totals.samples ? "" : " -T", named ? " -i " : "", quote, named ? path : "", quote);
+    print_message("wrote %s (%s); next: prof report%s%s%s%s%s", path,
+                  text_size(status->file_size).text, status->totals.samples ? "" : " -T",
+                  named ? " -i " : "", quote, named ? path : "", quote);
     return buffer_check(&summary);
 }
 

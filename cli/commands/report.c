@@ -1,7 +1,7 @@
 #include "report/text/report.h"
+#include "analysis/load.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "analysis/load.h"
 #include "cli/messages.h"
 
 struct arguments {
@@ -140,12 +140,12 @@ static void warn_apart(const struct view *view)
     const struct profile *profile = view->profile;
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
         if (profile->losses[kind])
-            say("%s %s", text_count(profile->losses[kind]).text, loss_kind_name(kind));
+            print_message("%s %s", text_count(profile->losses[kind]).text, loss_kind_name(kind));
     }
     if (view_cut(view).samples)
-        say("%s stacks are cut", text_count(view_cut(view).samples).text);
+        print_message("%s stacks are cut", text_count(view_cut(view).samples).text);
     vec_for_each (remark, &profile->remarks)
-        say("%s", profile_string(profile, *remark));
+        print_message("%s", profile_string(profile, *remark));
 }
 
 static struct error *run(int argc, char **argv, int *status)

@@ -1,8 +1,8 @@
 #include "report/export/script.h"
+#include "analysis/load.h"
 #include "cli/caveats.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "analysis/load.h"
 
 struct arguments {
     struct load_options load;
@@ -44,7 +44,7 @@ static struct error *run(int argc, char **argv, int *status)
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     TRY(load(&arguments.load, &loaded));
     if (!arguments.script.dump)
-        say_caveats(&loaded.profile);
+        print_warnings(&loaded.profile);
     struct destination out;
     TRY(destination_open(&out, arguments.load.output));
     return destination_close(&out, script_write(&loaded.view, &arguments.script, out.screen.out));

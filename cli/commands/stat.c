@@ -1,12 +1,12 @@
 #include "report/text/stat.h"
 
+#include "analysis/counts/repeated_runs.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/run_options.h"
 #include "record/output/output_file.h"
 #include "report/text/count_output.h"
-#include "analysis/counts/repeated_runs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -59,7 +59,7 @@ static struct error *print_to(FILE *stream, const struct arguments *arguments,
     if (screen.separator && strcmp(screen.separator, "\\t") == 0)
         screen.separator = "\t";
     if (screen.separator)
-        return ledger_separated(result->ledger, &screen);
+        return count_table_separated(result->counts, &screen);
     if (!arguments->json)
         return stat_text(result, arguments->all_threads ? SIZE_MAX : THREADS_SHOWN, &screen);
     stat_json(result, stream);
@@ -99,13 +99,13 @@ static const struct notes *notes_for(const struct arguments *arguments)
 
 struct run {
     struct profile profile;
-    struct ledger ledger;
+    struct count_table counts;
     struct record_status status;
 };
 
 static void run_deinit(struct run *run)
 {
-    ledger_deinit(&run->ledger);
+    count_table_deinit(&run->counts);
     profile_deinit(&run->profile);
 }
 
@@ -116,27 +116,28 @@ static struct error *count_once(const struct arguments *arguments, const struct 
                                        .is_ready = stderr_has_room};
     TRY(profile_init(&run->profile));
     TRY(record_run(&arguments->record, &observer, &run->profile, &run->status));
-    return ledger_init(&run->ledger, &run->profile, NULL);
+    return count_table_init(&run->counts, &run->profile, NULL);
 }
 
 /* A run that was cut short would spoil the mean of the others, so it is left out and is the last.
  */
-static struct error *count_repeatedly(const struct arguments *arguments, struct series *series,
-                                      uint64_t *paused, int *exit_status)
+static struct error *count_repeatedly(const struct arguments *arguments,
+                                      struct repeated_runs *repeated, uint64_t *paused,
+                                      int *exit_status)
 {
     const struct notes *notes = notes_for(arguments);
     size_t told = 0;
-    for (bool cut_short = false; !cut_short && series->elapsed.count < arguments->repeat;) {
+    for (bool cut_short = false; !cut_short && repeated->elapsed.count < arguments->repeat;) {
         CLEANUP(run_deinit) struct run run = {0};
-        uint64_t number = series->elapsed.count + 1;
+        uint64_t number = repeated->elapsed.count + 1;
         TRY(count_once(arguments, NULL, &run));
         int status = run_exit_status(&run.status);
         cut_short = run.status.interrupted || WIFSIGNALED(run.status.target_status);
         if (!cut_short || number == 1) {
-            TRY(series_add(series, &run.ledger, run.status.elapsed - run.status.paused));
+            TRY(repeated_runs_add(repeated, &run.counts, run.status.elapsed - run.status.paused));
             *paused += run.status.paused;
         }
-        struct profile *means = &series->profile;
+        struct profile *means = &repeated->profile;
         if (cut_short)
             TRY(profile_add_remark(means, "run %" PRIu64 " of %" PRIu64 " was cut short%s", number,
                                    arguments->repeat, number > 1 ? ", and is left out" : ""));
@@ -149,19 +150,20 @@ static struct error *count_repeatedly(const struct arguments *arguments, struct 
     return NULL;
 }
 
-static struct error *run_series(const struct arguments *arguments, struct output *output,
-                                int *exit_status)
+static struct error *run_repeatedly(const struct arguments *arguments, struct output *output,
+                                    int *exit_status)
 {
-    CLEANUP(series_deinit) struct series series = {0};
+    CLEANUP(repeated_runs_deinit) struct repeated_runs repeated = {0};
     uint64_t paused = 0;
-    struct error *error = count_repeatedly(arguments, &series, &paused, exit_status);
-    if (!series.elapsed.count)
+    struct error *error = count_repeatedly(arguments, &repeated, &paused, exit_status);
+    if (!repeated.elapsed.count)
         return error;
     /* The runs before a failure are still worth having. */
-    struct error *failure = series_finish(&series);
-    struct stat_result result = {
-        &series.ledger, series.elapsed.count, (uint64_t)series.elapsed.mean,
-        series.elapsed.count > 1 ? &series.elapsed.spread : NULL, paused / series.elapsed.count};
+    struct error *failure = repeated_runs_finish(&repeated);
+    struct stat_result result = {&repeated.counts, repeated.elapsed.count,
+                                 (uint64_t)repeated.elapsed.mean,
+                                 repeated.elapsed.count > 1 ? &repeated.elapsed.spread : NULL,
+                                 paused / repeated.elapsed.count};
     return error_first(error, failure ? failure : print_result(arguments, output, &result));
 }
 
@@ -174,12 +176,12 @@ static struct error *run(int argc, char **argv, int *exit_status)
     if (writes_file(&arguments))
         TRY(output_open(&output, arguments.output));
     if (arguments.repeat > 1)
-        return run_series(&arguments, &output, exit_status);
+        return run_repeatedly(&arguments, &output, exit_status);
 
     CLEANUP(run_deinit) struct run only = {0};
     TRY(count_once(&arguments, notes_for(&arguments), &only));
     *exit_status = run_exit_status(&only.status);
-    struct stat_result result = {&only.ledger, 1, only.status.elapsed - only.status.paused,
+    struct stat_result result = {&only.counts, 1, only.status.elapsed - only.status.paused,
                                  .paused = only.status.paused};
     return print_result(&arguments, &output, &result);
 }

@@ -70,7 +70,7 @@ static struct error *map_kernel_proper(struct modules *modules,
         return NULL;
     CLEANUP(kallsyms_deinit) struct kallsyms symbols = {0};
     TRY(kallsyms_init(&symbols, "", NULL));
-    if (kallsyms_landmark(&symbols, mapping->path + strlen(KERNEL_PATH)) == mapping->offset)
+    if (kallsyms_text_start(&symbols, mapping->path + strlen(KERNEL_PATH)) == mapping->offset)
         modules->kernel->object.size = kernel_boot_stamp("");
     return NULL;
 }

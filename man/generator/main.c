@@ -42,6 +42,6 @@ int main(int argc, char **argv)
     struct error *error = generate(argc, argv);
     if (!error)
         return EXIT_SUCCESS;
-    say_error(error);
+    print_error_message(error);
     return EXIT_FAILURE;
 }

@@ -20,7 +20,7 @@ struct thread_state {
 
 struct writer {
     const struct profile *profile;
-    struct outlet out; /* holds the chunks that are not yet written */
+    struct nonblocking_writer out; /* holds the chunks that are not yet written */
     char *path;
     ZSTD_CCtx *compressor;
     struct buffer raw; /* a chunk being built */
@@ -316,7 +316,7 @@ static struct error *add_news(struct writer *writer)
 
 struct error *writer_send(struct writer *writer)
 {
-    return outlet_send(&writer->out, writer->path);
+    return nonblocking_writer_send(&writer->out, writer->path);
 }
 
 struct error *writer_flush(struct writer *writer)
@@ -355,7 +355,7 @@ uint64_t writer_size(const struct writer *writer)
 
 size_t writer_backlog(const struct writer *writer)
 {
-    return outlet_backlog(&writer->out);
+    return nonblocking_writer_backlog(&writer->out);
 }
 
 void writer_forget_counts(struct writer *writer)
@@ -386,7 +386,7 @@ struct error *writer_create(const struct profile *profile, int fd, const char *p
     struct writer *made = calloc(1, sizeof(*made));
     TRY_ALLOC(made);
     made->profile = profile;
-    made->out = outlet_to(fd);
+    made->out = nonblocking_writer_to(fd);
     made->path = strdup(path);
     made->compressor = ZSTD_createCCtx();
     if (!made->path || !made->compressor) {
@@ -407,7 +407,7 @@ void writer_destroy(struct writer *writer)
         return;
     ZSTD_freeCCtx(writer->compressor);
     buffer_deinit(&writer->raw);
-    outlet_deinit(&writer->out);
+    nonblocking_writer_deinit(&writer->out);
     vec_free(&writer->samples);
     vec_free(&writer->thread_states);
     vec_free(&writer->changed_threads);

@@ -62,10 +62,10 @@ bool output_is_asked_to_stop(void)
 static struct error *open_stream(struct output *output)
 {
     for (;;) {
-        output->fd = place_open(&output->place, O_NONBLOCK | O_APPEND, 0);
+        output->fd = resolved_path_open(&output->resolved, O_NONBLOCK | O_APPEND, 0);
         if (output->fd >= 0)
             break;
-        if (errno != ENXIO || !S_ISFIFO(output->place.status.st_mode))
+        if (errno != ENXIO || !S_ISFIFO(output->resolved.status.st_mode))
             return path_error(errno, output->path);
         if (output_is_asked_to_stop())
             return error_new(ERROR_FAILED, "nothing reads the FIFO %s\nStart its reader too.",
@@ -76,9 +76,9 @@ static struct error *open_stream(struct output *output)
     return lock_stream(output);
 }
 
-static int open_to_lock(const struct place *place, const char *name)
+static int open_to_lock(const struct resolved_path *resolved, const char *name)
 {
-    return openat(place->directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    return openat(resolved->directory, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 }
 
 /* A recorder locks its file for as long as it writes. */
@@ -94,7 +94,7 @@ static struct error *create_temporary(struct output *output)
         output->temporary =
             text_format(".prof-%d-%llx", getpid(), (unsigned long long)clock_ns(CLOCK_MONOTONIC));
         TRY_ALLOC(output->temporary);
-        output->fd = openat(output->place.directory, output->temporary,
+        output->fd = openat(output->resolved.directory, output->temporary,
                             O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     } while (output->fd < 0 && errno == EEXIST);
     if (output->fd < 0)
@@ -108,21 +108,23 @@ static struct error *create_temporary(struct output *output)
  * without where the file system has no hard links, or another user has the name. */
 static struct error *claim_path(struct output *output)
 {
-    const struct place *place = &output->place;
-    AUTO_FREE char *claim = text_format(".prof-%08x", checksum(place->name, strlen(place->name)));
+    const struct resolved_path *resolved = &output->resolved;
+    AUTO_FREE char *claim =
+        text_format(".prof-%08x", checksum(resolved->name, strlen(resolved->name)));
     TRY_ALLOC(claim);
-    while (linkat(place->directory, output->temporary, place->directory, claim, 0) != 0) {
+    while (linkat(resolved->directory, output->temporary, resolved->directory, claim, 0) != 0) {
         if (errno != EEXIST)
             return NULL;
-        AUTO_CLOSE int holder = open_to_lock(place, claim);
+        AUTO_CLOSE int holder = open_to_lock(resolved, claim);
         if (holder < 0 && errno != ENOENT)
             return NULL;
         if (is_locked(holder, LOCK_EX))
             return refuse_second(output);
-        if (has_name(holder, place->directory, claim) && unlinkat(place->directory, claim, 0) != 0)
+        if (has_name(holder, resolved->directory, claim) &&
+            unlinkat(resolved->directory, claim, 0) != 0)
             return NULL;
     }
-    unlinkat(place->directory, output->temporary, 0);
+    unlinkat(resolved->directory, output->temporary, 0);
     free(output->temporary);
     output->temporary = TAKE(claim);
     return NULL;
@@ -131,11 +133,11 @@ static struct error *claim_path(struct output *output)
 /* In a folder such as /tmp, another user's file can be neither renamed nor replaced. */
 static struct error *check_replaceable(const struct output *output, const char *suffix)
 {
-    const struct place *place = &output->place;
-    AUTO_FREE char *name = text_format("%s%s", place->name, suffix);
+    const struct resolved_path *resolved = &output->resolved;
+    AUTO_FREE char *name = text_format("%s%s", resolved->name, suffix);
     TRY_ALLOC(name);
     struct stat folder, file;
-    int errnum = fstatat(place->directory, name, &file, AT_SYMLINK_NOFOLLOW) != 0 ? errno : 0;
+    int errnum = fstatat(resolved->directory, name, &file, AT_SYMLINK_NOFOLLOW) != 0 ? errno : 0;
     if (errnum == ENOENT)
         return NULL;
     if (errnum || S_ISDIR(file.st_mode))
@@ -143,7 +145,7 @@ static struct error *check_replaceable(const struct output *output, const char *
             error_errno(errnum ? errnum : EISDIR, "cannot replace %s%s", output->path, suffix),
             "Name another file with -o.");
     uid_t user = geteuid();
-    if (user == 0 || fstat(place->directory, &folder) != 0 || !(folder.st_mode & S_ISVTX) ||
+    if (user == 0 || fstat(resolved->directory, &folder) != 0 || !(folder.st_mode & S_ISVTX) ||
         folder.st_uid == user || file.st_uid == user)
         return NULL;
     return error_new(ERROR_PERMISSION,
@@ -153,23 +155,23 @@ static struct error *check_replaceable(const struct output *output, const char *
 
 struct error *output_open(struct output *output, const char *path)
 {
-    *output = (struct output){.fd = -1, .path = path, .place = PLACE_NOWHERE};
+    *output = (struct output){.fd = -1, .path = path, .resolved = UNRESOLVED_PATH};
     if (strcmp(path, "-") == 0)
         return take_standard_output(output);
-    const struct place *place = &output->place;
-    TRY(place_find(&output->place, path));
-    if (place->is_descriptor && !S_ISCHR(place->status.st_mode) &&
-        is_same_file(STDOUT_FILENO, &place->status))
+    const struct resolved_path *resolved = &output->resolved;
+    TRY(path_resolve(&output->resolved, path));
+    if (resolved->is_descriptor && !S_ISCHR(resolved->status.st_mode) &&
+        is_same_file(STDOUT_FILENO, &resolved->status))
         return take_standard_output(output);
-    if (place->exists && (place->is_descriptor || !S_ISREG(place->status.st_mode)))
+    if (resolved->exists && (resolved->is_descriptor || !S_ISREG(resolved->status.st_mode)))
         return open_stream(output);
-    if (place->exists) {
+    if (resolved->exists) {
         TRY(check_replaceable(output, ""));
         TRY(check_replaceable(output, ".old"));
     }
     TRY(create_temporary(output));
     TRY(claim_path(output));
-    AUTO_CLOSE int present = open_to_lock(place, place->name);
+    AUTO_CLOSE int present = open_to_lock(resolved, resolved->name);
     return is_locked(present, LOCK_SH) ? refuse_second(output) : NULL;
 }
 
@@ -185,8 +187,8 @@ struct error *output_commit(struct output *output)
 {
     if (!output->temporary)
         return NULL;
-    int directory = output->place.directory, failed;
-    const char *name = output->place.name;
+    int directory = output->resolved.directory, failed;
+    const char *name = output->resolved.name;
     AUTO_FREE char *old = text_format("%s.old", name);
     TRY_ALLOC(old);
     /* Without a claim, two recorders can get here, and neither may replace the other's file. */
@@ -209,11 +211,11 @@ struct error *output_commit(struct output *output)
 
 static struct error *rescue(const struct output *output, off_t size)
 {
-    const struct place *place = &output->place;
-    AUTO_FREE char *name = text_format("%s.%d", place->name, getpid());
+    const struct resolved_path *resolved = &output->resolved;
+    AUTO_FREE char *name = text_format("%s.%d", resolved->name, getpid());
     TRY_ALLOC(name);
     AUTO_CLOSE int fd =
-        openat(place->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        openat(resolved->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     off_t copied = 0;
     while (fd >= 0 && copied < size &&
            sendfile(fd, output->fd, &copied, (size_t)(size - copied)) > 0)
@@ -236,7 +238,8 @@ struct error *output_settle(struct output *output, const struct notes *notes)
                          "lost\nName a file that nothing else writes with -o.",
                          output->path);
     struct stat status;
-    if (!output->committed || has_name(output->fd, output->place.directory, output->place.name) ||
+    if (!output->committed ||
+        has_name(output->fd, output->resolved.directory, output->resolved.name) ||
         fstat(output->fd, &status) != 0)
         return NULL;
     output->committed = false;
@@ -251,8 +254,8 @@ void output_close(struct output *output)
     if (!output->path)
         return;
     if (output->temporary && output->fd >= 0)
-        unlinkat(output->place.directory, output->temporary, 0);
+        unlinkat(output->resolved.directory, output->temporary, 0);
     free(TAKE(output->temporary));
-    place_deinit(&output->place);
+    resolved_path_deinit(&output->resolved);
     close_fd(&output->fd);
 }

@@ -7,8 +7,8 @@
 struct output {
     int fd;
     const char *path; /* borrowed */
-    struct place place;
-    char *temporary;   /* its name beside `place`; NULL once it is there, and for a stream */
+    struct resolved_path resolved;
+    char *temporary;   /* its name beside `resolved`; NULL once it is there, and for a stream */
     bool committed;    /* `path` names it */
     size_t first_size; /* what it held then */
     uint32_t first_checksum;

@@ -18,14 +18,15 @@ static struct short_text stamp_text(uint64_t microseconds)
     return stamp;
 }
 
-struct error *archive_open(struct archive *archive, const char *path, uint64_t keep)
+struct error *rotated_files_open(struct rotated_files *files, const char *path, uint64_t keep)
 {
-    *archive = (struct archive){path, PLACE_NOWHERE, keep};
-    const struct place *place = &archive->place;
+    *files = (struct rotated_files){path, UNRESOLVED_PATH, keep};
+    const struct resolved_path *resolved = &files->resolved;
     bool is_stream = strcmp(path, "-") == 0;
     if (!is_stream)
-        TRY(place_find(&archive->place, path));
-    if (is_stream || (place->exists && (place->is_descriptor || !S_ISREG(place->status.st_mode))))
+        TRY(path_resolve(&files->resolved, path));
+    if (is_stream ||
+        (resolved->exists && (resolved->is_descriptor || !S_ISREG(resolved->status.st_mode))))
         return error_new(ERROR_USAGE,
                          "--rotate writes many files, so it cannot write to %s\n"
                          "Give -o the start of their names, such as /var/lib/prof/cpu.",
@@ -33,31 +34,31 @@ struct error *archive_open(struct archive *archive, const char *path, uint64_t k
     return NULL;
 }
 
-void archive_close(struct archive *archive)
+void rotated_files_close(struct rotated_files *files)
 {
-    if (!archive->path)
+    if (!files->path)
         return;
-    vec_for_each (file, &archive->published)
+    vec_for_each (file, &files->published)
         free(file->name);
-    vec_free(&archive->published);
-    place_deinit(&archive->place);
+    vec_free(&files->published);
+    resolved_path_deinit(&files->resolved);
 }
 
-struct error *archive_create(const struct archive *archive, uint64_t time,
-                             struct archive_file *file)
+struct error *rotated_files_create(const struct rotated_files *files, uint64_t time,
+                                   struct rotated_file *file)
 {
     for (uint64_t stamp = time / NS_PER_US;; stamp++) {
         AUTO_FREE char *name =
-            text_format(".%s.%s.unfinished", archive->place.name, stamp_text(stamp).text);
+            text_format(".%s.%s.unfinished", files->resolved.name, stamp_text(stamp).text);
         TRY_ALLOC(name);
         file->fd =
-            openat(archive->place.directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+            openat(files->resolved.directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
         if (file->fd >= 0) {
             file->temporary = TAKE(name);
             return NULL;
         }
         if (errno != EEXIST)
-            return path_error(errno, archive->path);
+            return path_error(errno, files->path);
     }
 }
 
@@ -73,26 +74,26 @@ static int rename_unless_taken(int directory, const char *from, const char *to)
 }
 
 /* An inode's number alone may have been used again. */
-static void remove_if_unchanged(const struct archive *archive, const struct published *file)
+static void remove_if_unchanged(const struct rotated_files *files, const struct published *file)
 {
     const struct stat *then = &file->status;
     struct stat now;
-    if (fstatat(archive->place.directory, file->name, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
+    if (fstatat(files->resolved.directory, file->name, &now, AT_SYMLINK_NOFOLLOW) == 0 &&
         now.st_dev == then->st_dev && now.st_ino == then->st_ino && now.st_size == then->st_size &&
         timespec_ns(now.st_mtim) == timespec_ns(then->st_mtim))
-        unlinkat(archive->place.directory, file->name, 0);
+        unlinkat(files->resolved.directory, file->name, 0);
 }
 
-static struct error *remember(struct archive *archive, int fd, char **name)
+static struct error *remember(struct rotated_files *files, int fd, char **name)
 {
     struct published *slot;
-    if (archive->published.len < archive->keep) {
-        TRY(vec_push(&archive->published, (struct published){0}));
-        slot = vec_last(&archive->published);
+    if (files->published.len < files->keep) {
+        TRY(vec_push(&files->published, (struct published){0}));
+        slot = vec_last(&files->published);
     } else {
-        slot = &archive->published.at[archive->oldest];
-        archive->oldest = (archive->oldest + 1) % archive->published.len;
-        remove_if_unchanged(archive, slot);
+        slot = &files->published.at[files->oldest];
+        files->oldest = (files->oldest + 1) % files->published.len;
+        remove_if_unchanged(files, slot);
         free(slot->name);
     }
     *slot = (struct published){TAKE(*name)};
@@ -100,12 +101,13 @@ static struct error *remember(struct archive *archive, int fd, char **name)
     return NULL;
 }
 
-struct error *archive_publish(struct archive *archive, struct archive_file *file, uint64_t time)
+struct error *rotated_files_publish(struct rotated_files *files, struct rotated_file *file,
+                                    uint64_t time)
 {
-    for (uint64_t stamp = MAX(time / NS_PER_US, archive->last_stamp + 1);; stamp++) {
-        AUTO_FREE char *name = text_format("%s.%s", archive->place.name, stamp_text(stamp).text);
+    for (uint64_t stamp = MAX(time / NS_PER_US, files->last_stamp + 1);; stamp++) {
+        AUTO_FREE char *name = text_format("%s.%s", files->resolved.name, stamp_text(stamp).text);
         TRY_ALLOC(name);
-        int errnum = rename_unless_taken(archive->place.directory, file->temporary, name);
+        int errnum = rename_unless_taken(files->resolved.directory, file->temporary, name);
         if (errnum == EEXIST)
             continue;
         if (errnum)
@@ -113,19 +115,19 @@ struct error *archive_publish(struct archive *archive, struct archive_file *file
                 error_errno(errnum, "cannot rename %s to %s", file->temporary, name),
                 "Leave the folder and its unfinished files in place while prof records.");
         free(TAKE(file->temporary));
-        archive->last_stamp = stamp;
-        return archive->keep ? remember(archive, file->fd, &name) : NULL;
+        files->last_stamp = stamp;
+        return files->keep ? remember(files, file->fd, &name) : NULL;
     }
 }
 
-void archive_discard(const struct archive *archive, struct archive_file *file)
+void rotated_files_discard(const struct rotated_files *files, struct rotated_file *file)
 {
     if (file->temporary)
-        unlinkat(archive->place.directory, file->temporary, 0);
-    archive_file_close(file);
+        unlinkat(files->resolved.directory, file->temporary, 0);
+    rotated_file_close(file);
 }
 
-void archive_file_close(struct archive_file *file)
+void rotated_file_close(struct rotated_file *file)
 {
     free(TAKE(file->temporary));
     close_fd(&file->fd);

@@ -7,8 +7,8 @@
 enum { MOST_WAITING = 8 };
 
 struct rotation {
-    struct archive archive;
-    struct archive_file file; /* the present interval's */
+    struct rotated_files files;
+    struct rotated_file file; /* the present interval's */
     struct finisher *finisher;
     uint64_t intervals, bytes; /* given to the finisher */
     struct finished finished;
@@ -17,8 +17,8 @@ struct rotation {
 static struct error *open_file(struct session *session)
 {
     struct rotation *rotation = session->rotation;
-    TRY(archive_create(&rotation->archive, session_now(session), &rotation->file));
-    return writer_create(session->profile, rotation->file.fd, rotation->archive.path,
+    TRY(rotated_files_create(&rotation->files, session_now(session), &rotation->file));
+    return writer_create(session->profile, rotation->file.fd, rotation->files.path,
                          &session->writer);
 }
 
@@ -26,9 +26,9 @@ struct error *rotation_open(struct session *session)
 {
     struct rotation *rotation = session->rotation = calloc(1, sizeof(*rotation));
     TRY_ALLOC(rotation);
-    rotation->file = NO_ARCHIVE_FILE;
-    TRY(archive_open(&rotation->archive, session->options->output, session->options->keep));
-    TRY(finisher_create(&rotation->archive, &rotation->finisher));
+    rotation->file = NO_ROTATED_FILE;
+    TRY(rotated_files_open(&rotation->files, session->options->output, session->options->keep));
+    TRY(finisher_create(&rotation->files, &rotation->finisher));
     return open_file(session);
 }
 
@@ -39,9 +39,9 @@ void rotation_close(struct session *session)
         return;
     finisher_destroy(rotation->finisher);
     if (!session->started || !session->writer || !writer_size(session->writer))
-        archive_discard(&rotation->archive, &rotation->file);
-    archive_file_close(&rotation->file);
-    archive_close(&rotation->archive);
+        rotated_files_discard(&rotation->files, &rotation->file);
+    rotated_file_close(&rotation->file);
+    rotated_files_close(&rotation->files);
 }
 
 struct error *rotation_collect(struct session *session)
@@ -107,7 +107,7 @@ static struct error *take_interval(struct session *session, size_t remarks,
     struct interval *interval = *result = malloc(sizeof(*interval));
     TRY_ALLOC(interval);
     *interval = (struct interval){*session->profile, TAKE(session->writer), .file = rotation->file};
-    rotation->file = NO_ARCHIVE_FILE;
+    rotation->file = NO_ROTATED_FILE;
     writer_follow(interval->writer, &interval->profile);
     *session->profile = fresh;
     fresh = (struct profile){0};
@@ -123,7 +123,7 @@ static struct error *hand_over(struct session *session, size_t remarks)
     struct rotation *rotation = session->rotation;
     CLEANUP(interval_destroy) struct interval *interval = NULL;
     TRY(take_interval(session, remarks, &interval));
-    TRY(waits_carry_over(session->waits, &interval->profile));
+    TRY(off_cpu_carry_over(session->waits, &interval->profile));
     rotation->intervals++;
     rotation->bytes += writer_size(interval->writer);
     finisher_add(rotation->finisher, TAKE(interval));
@@ -143,12 +143,12 @@ struct error *rotation_rotate(struct session *session)
     TRY(tidy_end_vanished(session));
     TRY(counts_read(&session->counts));
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    TRY(order_drain(&session->rings.all, now, &session->rings.heap));
+    TRY(rings_merge(&session->rings.all, now, &session->rings.heap));
     session->profile->sources.at[0].end = now + session->pipeline.time_offset;
     session_total_losses(session);
 
     size_t lasting = session->profile->remarks.len; /* later ones are about this interval alone */
-    TRY(waits_close_books(session->waits, session->profile->sources.at[0].end));
+    TRY(off_cpu_close_interval(session->waits, session->profile->sources.at[0].end));
     TRY(tidy_threads(session, true));
     session_publish(session);
     TRY(hand_over(session, lasting));

@@ -3,7 +3,7 @@
 #include <pthread.h>
 
 struct finisher {
-    struct archive *archive;
+    struct rotated_files *files;
     pthread_t thread;
     pthread_mutex_t lock; /* of all below; never held over a system call */
     pthread_cond_t changed;
@@ -22,10 +22,10 @@ void interval_destroy(struct interval **pointer)
     writer_destroy(interval->writer);
     profile_deinit(&interval->profile);
     vec_free(&interval->held);
-    archive_file_close(&interval->file);
+    rotated_file_close(&interval->file);
 }
 
-static struct error *finish(struct archive *archive, struct interval *interval)
+static struct error *finish(struct rotated_files *files, struct interval *interval)
 {
     struct symbolize_options options = {
         .depth = DEBUG_OWN,
@@ -34,7 +34,7 @@ static struct error *finish(struct archive *archive, struct interval *interval)
     };
     TRY(symbolize(&interval->profile, &options, NULL));
     TRY(writer_finish(interval->writer));
-    return archive_publish(archive, &interval->file, interval->profile.sources.at[0].start);
+    return rotated_files_publish(files, &interval->file, interval->profile.sources.at[0].start);
 }
 
 static void finish_first(struct finisher *finisher, struct interval *interval)
@@ -42,7 +42,7 @@ static void finish_first(struct finisher *finisher, struct interval *interval)
     const struct profile *profile = &interval->profile;
     size_t remark = profile->remarks.len;
     uint64_t size = writer_size(interval->writer);
-    struct error *error = finish(finisher->archive, interval);
+    struct error *error = finish(finisher->files, interval);
 
     pthread_mutex_lock(&finisher->lock);
     for (uint32_t id; !error && remark < profile->remarks.len; remark++)
@@ -74,11 +74,11 @@ static void *finish_all(void *finisher)
     return NULL;
 }
 
-struct error *finisher_create(struct archive *archive, struct finisher **result)
+struct error *finisher_create(struct rotated_files *files, struct finisher **result)
 {
     AUTO_FREE struct finisher *finisher = malloc(sizeof(*finisher));
     TRY_ALLOC(finisher);
-    *finisher = (struct finisher){archive, .lock = PTHREAD_MUTEX_INITIALIZER,
+    *finisher = (struct finisher){files, .lock = PTHREAD_MUTEX_INITIALIZER,
                                   .changed = PTHREAD_COND_INITIALIZER};
     int errnum = pthread_create(&finisher->thread, NULL, finish_all, finisher);
     if (errnum)

@@ -12,7 +12,7 @@ struct interval {
     struct profile profile;
     struct writer *writer;
     held_list held; /* must stay valid until the interval is finished */
-    struct archive_file file;
+    struct rotated_file file;
     struct interval *next;
 };
 
@@ -26,8 +26,8 @@ struct finished {
 struct finisher;
 
 /* Call this before any event is open, or the thread would inherit it; and with the recorder's
- * signals blocked. The archive outlives it. */
-MUST_CHECK struct error *finisher_create(struct archive *archive, struct finisher **finisher);
+ * signals blocked. The set of files outlives it. */
+MUST_CHECK struct error *finisher_create(struct rotated_files *files, struct finisher **finisher);
 /* Finishes what is waiting first. */
 void finisher_destroy(struct finisher *finisher);
 

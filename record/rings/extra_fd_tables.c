@@ -9,7 +9,7 @@
 
 enum { SPARE = 8 }; /* the standard streams, and what a sanitizer may open */
 
-struct shelf {
+struct fd_table {
     size_t room;
     bool has_thread;
     pthread_t thread;
@@ -26,24 +26,24 @@ static void await(sem_t *semaphore)
 
 static void *keep(void *argument)
 {
-    struct shelf *shelf = argument;
-    for (await(&shelf->asked); shelf->work; await(&shelf->asked)) {
-        shelf->work(shelf->argument);
-        sem_post(&shelf->done);
+    struct fd_table *table = argument;
+    for (await(&table->asked); table->work; await(&table->asked)) {
+        table->work(table->argument);
+        sem_post(&table->done);
     }
     return NULL;
 }
 
-void shelf_run(struct shelf *shelf, void (*work)(void *argument), void *argument)
+void fd_table_run(struct fd_table *table, void (*work)(void *argument), void *argument)
 {
-    if (!shelf->has_thread) {
+    if (!table->has_thread) {
         work(argument);
         return;
     }
-    shelf->work = work;
-    shelf->argument = argument;
-    sem_post(&shelf->asked);
-    await(&shelf->done);
+    table->work = work;
+    table->argument = argument;
+    sem_post(&table->asked);
+    await(&table->done);
 }
 
 static size_t descriptor_limit(void)
@@ -53,7 +53,7 @@ static size_t descriptor_limit(void)
     return limit.rlim_cur;
 }
 
-size_t shelf_capacity(void)
+size_t fd_table_capacity(void)
 {
     size_t limit = descriptor_limit();
     return limit - MIN(limit, SPARE);
@@ -81,34 +81,34 @@ static void take_own_table(void *argument)
     }
 }
 
-struct error *shelf_create(int kept_fd, struct shelf **result)
+struct error *fd_table_create(int kept_fd, struct fd_table **result)
 {
-    struct shelf *shelf = calloc(1, sizeof(*shelf));
-    TRY_ALLOC(shelf);
-    shelf->room = shelf_capacity();
-    sem_init(&shelf->asked, 0, 0);
-    sem_init(&shelf->done, 0, 0);
-    struct parting parting = {kept_fd, pthread_create(&shelf->thread, NULL, keep, shelf)};
-    shelf->has_thread = !parting.errnum;
-    if (shelf->has_thread)
-        shelf_run(shelf, take_own_table, &parting);
+    struct fd_table *table = calloc(1, sizeof(*table));
+    TRY_ALLOC(table);
+    table->room = fd_table_capacity();
+    sem_init(&table->asked, 0, 0);
+    sem_init(&table->done, 0, 0);
+    struct parting parting = {kept_fd, pthread_create(&table->thread, NULL, keep, table)};
+    table->has_thread = !parting.errnum;
+    if (table->has_thread)
+        fd_table_run(table, take_own_table, &parting);
     if (parting.errnum) {
-        shelf_destroy(shelf);
+        fd_table_destroy(table);
         return error_advise(error_errno(parting.errnum, "cannot make room for more descriptors"),
                             "Raise the hard limit (ulimit -Hn), or name fewer events.");
     }
-    *result = shelf;
+    *result = table;
     return NULL;
 }
 
-void shelf_destroy(struct shelf *shelf)
+void fd_table_destroy(struct fd_table *table)
 {
-    if (shelf && shelf->has_thread) {
-        shelf->work = NULL;
-        sem_post(&shelf->asked);
-        pthread_join(shelf->thread, NULL);
+    if (table && table->has_thread) {
+        table->work = NULL;
+        sem_post(&table->asked);
+        pthread_join(table->thread, NULL);
     }
-    free(shelf);
+    free(table);
 }
 
 /* The rest stays free for the files that the target maps. */
@@ -118,43 +118,43 @@ static size_t room_in_own_table(void)
     return lowest_free < 0 ? 0 : (descriptor_limit() - (size_t)lowest_free) / 4;
 }
 
-static struct error *add_shelf(shelf_list *shelves)
+static struct error *add_shelf(fd_table_list *tables)
 {
-    TRY(vec_reserve(shelves, shelves->len + 1));
-    struct shelf *shelf = NULL;
-    if (shelves->len) {
-        TRY(shelf_create(-1, &shelf));
+    TRY(vec_reserve(tables, tables->len + 1));
+    struct fd_table *table = NULL;
+    if (tables->len) {
+        TRY(fd_table_create(-1, &table));
     } else {
-        TRY_ALLOC(shelf = calloc(1, sizeof(*shelf)));
-        shelf->room = room_in_own_table();
+        TRY_ALLOC(table = calloc(1, sizeof(*table)));
+        table->room = room_in_own_table();
     }
-    shelves->at[shelves->len++] = shelf;
+    tables->at[tables->len++] = table;
     return NULL;
 }
 
-struct error *shelves_reserve(shelf_list *shelves, size_t count, struct shelf **shelf)
+struct error *fd_tables_reserve(fd_table_list *tables, size_t count, struct fd_table **table)
 {
     for (size_t i = 0;; i++) {
-        if (i == shelves->len && count > shelf_capacity())
+        if (i == tables->len && count > fd_table_capacity())
             return error_errno(EMFILE, "cannot open %zu counters", count);
-        if (i == shelves->len)
-            TRY(add_shelf(shelves));
-        *shelf = shelves->at[i];
-        if ((*shelf)->room >= count) {
-            (*shelf)->room -= count;
+        if (i == tables->len)
+            TRY(add_shelf(tables));
+        *table = tables->at[i];
+        if ((*table)->room >= count) {
+            (*table)->room -= count;
             return NULL;
         }
     }
 }
 
-void shelf_give_back(struct shelf *shelf, size_t count)
+void fd_table_give_back(struct fd_table *table, size_t count)
 {
-    shelf->room += count;
+    table->room += count;
 }
 
-void shelves_deinit(shelf_list *shelves)
+void fd_tables_deinit(fd_table_list *tables)
 {
-    vec_for_each (shelf, shelves)
-        shelf_destroy(*shelf);
-    vec_free(shelves);
+    vec_for_each (table, tables)
+        fd_table_destroy(*table);
+    vec_free(tables);
 }

@@ -1,25 +1,27 @@
 /* Room for more descriptors than the hard limit allows. The limit applies to each table of
- * descriptors, so a shelf is a thread with a table of its own, and whatever
- * touches a shelf's descriptors runs there. The caller waits meanwhile: nothing runs at once. */
+ * descriptors, so a descriptor table is a thread with a table of its own, and whatever
+ * touches a descriptor table's descriptors runs there. The caller waits meanwhile: nothing runs at
+ * once. */
 #pragma once
 
 #include "base/vec.h"
 
-struct shelf;
+struct fd_table;
 
-/* The most descriptors that a new shelf has room for. */
-size_t shelf_capacity(void);
+/* The most descriptors that a new descriptor table has room for. */
+size_t fd_table_capacity(void);
 /* The new table holds the standard streams, and `kept_fd` unless that is -1. */
-MUST_CHECK struct error *shelf_create(int kept_fd, struct shelf **shelf);
+MUST_CHECK struct error *fd_table_create(int kept_fd, struct fd_table **table);
 /* Closes what is left on it. */
-void shelf_destroy(struct shelf *shelf);
-void shelf_run(struct shelf *shelf, void (*work)(void *argument), void *argument);
+void fd_table_destroy(struct fd_table *table);
+void fd_table_run(struct fd_table *table, void (*work)(void *argument), void *argument);
 
-/* Shelves for many small users. The first stands for a part of the caller's own table, and needs no
- * thread. Zeroed, it is empty. */
-typedef VEC(struct shelf *) shelf_list;
+/* Descriptor tables for many small users. The first stands for a part of the caller's own table,
+ * and needs no thread. Zeroed, it is empty. */
+typedef VEC(struct fd_table *) fd_table_list;
 
-/* Finds or makes a shelf with room for `count` descriptors, and takes that room. */
-MUST_CHECK struct error *shelves_reserve(shelf_list *shelves, size_t count, struct shelf **shelf);
-void shelf_give_back(struct shelf *shelf, size_t count);
-void shelves_deinit(shelf_list *shelves);
+/* Finds or makes a descriptor table with room for `count` descriptors, and takes that room. */
+MUST_CHECK struct error *fd_tables_reserve(fd_table_list *tables, size_t count,
+                                           struct fd_table **table);
+void fd_table_give_back(struct fd_table *table, size_t count);
+void fd_tables_deinit(fd_table_list *tables);

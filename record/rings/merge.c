@@ -46,7 +46,7 @@ static struct error *deliver(struct ring *ring)
     return NULL;
 }
 
-struct error *order_drain(const ring_vec *rings, uint64_t until, ring_vec *heap)
+struct error *rings_merge(const ring_vec *rings, uint64_t until, ring_vec *heap)
 {
     bool found;
     heap->len = 0;

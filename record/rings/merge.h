@@ -11,4 +11,4 @@ typedef VEC(struct ring *) ring_vec;
 
 /* Hands each record up to `until` to its ring's handler, oldest first. LOST records are added to
  * their ring's `lost` instead. `heap` is scratch space. */
-MUST_CHECK struct error *order_drain(const ring_vec *rings, uint64_t until, ring_vec *heap);
+MUST_CHECK struct error *rings_merge(const ring_vec *rings, uint64_t until, ring_vec *heap);

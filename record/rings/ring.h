@@ -16,8 +16,8 @@ struct ring_handler {
 };
 
 /* More events that write to a ring, where prof's own table has no room for their descriptors. */
-struct ring_annex {
-    struct shelf *shelf;
+struct ring_extra_fds {
+    struct fd_table *table;
     int_vec fds;
 };
 
@@ -28,7 +28,7 @@ struct ring {
     uint32_t cpu;
     enum loss_kind loss_kind;
     int_vec fds; /* the events that write to it; the first owns the mapping */
-    VEC(struct ring_annex) annexes;
+    VEC(struct ring_extra_fds) extra_fds;
     bool pausable; /* it starts and stops with the measuring */
 
     struct perf_event_mmap_page *page;

@@ -28,8 +28,8 @@ static void visit_all(void *argument)
 
 static void for_each_event(const struct ring *ring, void (*act)(int, void *), void *context)
 {
-    vec_for_each (annex, &ring->annexes)
-        shelf_run(annex->shelf, visit_all, &(struct visit){&annex->fds, act, context});
+    vec_for_each (extra, &ring->extra_fds)
+        fd_table_run(extra->table, visit_all, &(struct visit){&extra->fds, act, context});
     visit_all(&(struct visit){&ring->fds, act, context});
 }
 
@@ -46,11 +46,11 @@ static void ring_destroy(struct ring **pointer)
     if (ring->page)
         munmap(ring->page, (size_t)getpagesize() + ring->size);
     for_each_event(ring, close_event, NULL);
-    vec_for_each (annex, &ring->annexes) {
-        shelf_destroy(annex->shelf);
-        vec_free(&annex->fds);
+    vec_for_each (extra, &ring->extra_fds) {
+        fd_table_destroy(extra->table);
+        vec_free(&extra->fds);
     }
-    vec_free(&ring->annexes);
+    vec_free(&ring->extra_fds);
     vec_free(&ring->fds);
     free(ring->wrapped);
     free(ring);
@@ -143,25 +143,25 @@ static void join_ring(void *argument)
 /* Half of prof's own table stays free for other rings, counters and mapped files. */
 static struct error *make_room(struct ring *ring)
 {
-    size_t capacity = shelf_capacity();
-    if (ring->annexes.len ? vec_last(&ring->annexes)->fds.len < capacity
-                          : (size_t)*vec_last(&ring->fds) < capacity / 2)
+    size_t capacity = fd_table_capacity();
+    if (ring->extra_fds.len ? vec_last(&ring->extra_fds)->fds.len < capacity
+                            : (size_t)*vec_last(&ring->fds) < capacity / 2)
         return NULL;
-    TRY(vec_reserve(&ring->annexes, ring->annexes.len + 1));
-    struct ring_annex annex = {0};
-    TRY(shelf_create(ring->fds.at[0], &annex.shelf));
-    ring->annexes.at[ring->annexes.len++] = annex;
+    TRY(vec_reserve(&ring->extra_fds, ring->extra_fds.len + 1));
+    struct ring_extra_fds extra = {0};
+    TRY(fd_table_create(ring->fds.at[0], &extra.table));
+    ring->extra_fds.at[ring->extra_fds.len++] = extra;
     return NULL;
 }
 
 static struct error *add_task(struct ring *ring, pid_t task, const char *name)
 {
     TRY(make_room(ring));
-    struct ring_annex *annex = ring->annexes.len ? vec_last(&ring->annexes) : NULL;
-    struct joining joining = {ring, annex ? &annex->fds : &ring->fds, task};
+    struct ring_extra_fds *extra = ring->extra_fds.len ? vec_last(&ring->extra_fds) : NULL;
+    struct joining joining = {ring, extra ? &extra->fds : &ring->fds, task};
     TRY(vec_reserve(joining.fds, joining.fds->len + 1));
-    if (annex)
-        shelf_run(annex->shelf, join_ring, &joining);
+    if (extra)
+        fd_table_run(extra->table, join_ring, &joining);
     else
         join_ring(&joining);
     return joining.errnum && joining.errnum != ESRCH ? perf_open_error(joining.errnum, name) : NULL;
@@ -306,7 +306,7 @@ static struct error *drain(struct rings *rings, uint64_t patience)
     vec_for_each (ring, &rings->all)
         TRY(notice_overflow(*ring));
     for (uint64_t until = 0;;) {
-        TRY(order_drain(&rings->all, until, &rings->heap));
+        TRY(rings_merge(&rings->all, until, &rings->heap));
         uint64_t oldest = oldest_waiting(rings), spent = clock_ns(CLOCK_MONOTONIC) - start;
         rings->behind = oldest <= start;
         if (!rings->behind || (until && spent > patience))

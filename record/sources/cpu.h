@@ -2,9 +2,9 @@
  * rings of its own, so that a flood of samples cannot push its records out. */
 #pragma once
 
-#include "record/rings/budget.h"
-#include "record/options.h"
 #include "ingest/pipeline.h"
+#include "record/options.h"
+#include "record/rings/budget.h"
 #include "record/rings/rings.h"
 
 struct sampler_setup {

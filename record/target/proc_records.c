@@ -106,8 +106,8 @@ static struct record made_up(uint32_t type, struct task_id task, uint64_t time)
                            .time = time};
 }
 
-struct error *procfs_tell_name(struct task_id task, uint64_t time,
-                               const struct ring_handler *handler)
+struct error *proc_records_name(struct task_id task, uint64_t time,
+                                const struct ring_handler *handler)
 {
     AUTO_BUFFER struct buffer name = {0};
     read_task_file(task.tid, "comm", &name);
@@ -157,7 +157,7 @@ static struct error *read_maps(pid_t pid, struct buffer *maps)
     return buffer_check(maps);
 }
 
-struct error *procfs_tell_mappings(pid_t pid, uint64_t time, const struct ring_handler *handler)
+struct error *proc_records_mappings(pid_t pid, uint64_t time, const struct ring_handler *handler)
 {
     AUTO_BUFFER struct buffer maps = {0};
     TRY(read_maps(pid, &maps));

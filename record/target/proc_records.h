@@ -30,7 +30,7 @@ MUST_CHECK struct error *procfs_threads(pid_t pid, task_list *threads);
 
 /* Each hands made-up records to `handler`, dated `time` on CLOCK_MONOTONIC: a COMM with the
  * thread's name, or an MMAP2 for each executable mapping of the process. */
-MUST_CHECK struct error *procfs_tell_name(struct task_id task, uint64_t time,
-                                          const struct ring_handler *handler);
-MUST_CHECK struct error *procfs_tell_mappings(pid_t pid, uint64_t time,
-                                              const struct ring_handler *handler);
+MUST_CHECK struct error *proc_records_name(struct task_id task, uint64_t time,
+                                           const struct ring_handler *handler);
+MUST_CHECK struct error *proc_records_mappings(pid_t pid, uint64_t time,
+                                               const struct ring_handler *handler);

@@ -26,7 +26,7 @@ static struct error *read_part(int fd, uint64_t offset, uint64_t size, struct bu
     return NULL;
 }
 
-static const char *hazard_of_names(const struct buffer *names)
+static const char *obstacle_in_names(const struct buffer *names)
 {
     const char *reason = NULL;
     for (size_t at = 0; at < names->len;) {
@@ -42,7 +42,7 @@ static const char *hazard_of_names(const struct buffer *names)
 }
 
 /* Looks at the names of the dynamic symbols and libraries. */
-static struct error *hazard_of_file(int fd, const char **reason)
+static struct error *obstacle_in_file(int fd, const char **reason)
 {
     Elf64_Ehdr header;
     if (pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
@@ -58,7 +58,7 @@ static struct error *hazard_of_file(int fd, const char **reason)
         const Elf64_Shdr *strings = &sections[sections[i].sh_link];
         AUTO_BUFFER struct buffer names = {0};
         TRY(read_part(fd, strings->sh_offset, strings->sh_size, &names));
-        *reason = hazard_of_names(&names);
+        *reason = obstacle_in_names(&names);
     }
     return NULL;
 }
@@ -77,16 +77,16 @@ static bool preloads_sanitizer(pid_t pid)
     return false;
 }
 
-struct error *hazard_of_process(pid_t pid, const char **reason)
+struct error *ptrace_obstacle(pid_t pid, const char **reason)
 {
     *reason = preloads_sanitizer(pid) ? CHECKS_LEAKS : NULL;
     char path[64];
     snprintf(path, sizeof(path), "/proc/%d/exe", pid);
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return *reason || fd < 0 ? NULL : hazard_of_file(fd, reason);
+    return *reason || fd < 0 ? NULL : obstacle_in_file(fd, reason);
 }
 
-bool hazard_gains_rights(const char *path)
+bool exec_gains_rights(const char *path)
 {
     struct stat file;
     if (stat(path, &file) != 0)

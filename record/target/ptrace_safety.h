@@ -4,8 +4,8 @@
 #include "base/error.h"
 
 /* Stores why the process must not be traced, to follow its name, or NULL. */
-MUST_CHECK struct error *hazard_of_process(pid_t pid, const char **reason);
+MUST_CHECK struct error *ptrace_obstacle(pid_t pid, const char **reason);
 
 /* Whether running the file would give this user another user's or group's rights, or
  * capabilities. The kernel withholds those under a tracer, and otherwise ends all counting. */
-bool hazard_gains_rights(const char *path);
+bool exec_gains_rights(const char *path);

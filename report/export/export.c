@@ -59,9 +59,9 @@ static int compare_times(const void *left, const void *right, void *context)
 
 struct error *export_samples(const struct view *view, id_vec *places)
 {
-    struct sample *samples = view->tally->samples.at;
+    struct sample *samples = view->aggregate->samples.at;
     bool ordered = true;
-    for (uint32_t place = 0; place < view->tally->samples.len; place++) {
+    for (uint32_t place = 0; place < view->aggregate->samples.len; place++) {
         const struct sample *sample = &samples[place];
         if (view->options.event ? !view_has_sample(view, sample) : !view_filters_pass(view, sample))
             continue;

@@ -1,8 +1,8 @@
 /* What the exporters share: names that are safe to write, and a sample's stack as a list. */
 #pragma once
 
-#include "base/buffer.h"
 #include "analysis/view.h"
+#include "base/buffer.h"
 
 /* The name of each routine, escaped once, and after them "[cut]". */
 struct export_names {
@@ -23,8 +23,8 @@ MUST_CHECK struct error *export_names_walk(struct export_names *names, uint32_t 
  */
 void escape_line_start(struct buffer *out, const char *text, const char *also);
 
-/* The kept samples that pass the filters, as places in the tally, oldest first. They are of every
- * event unless the user chose one. */
+/* The kept samples that pass the filters, as places in the aggregate, oldest first. They are of
+ * every event unless the user chose one. */
 MUST_CHECK struct error *export_samples(const struct view *view, id_vec *places);
 
 /* False for the times of a perf.data file that counts from its machine's boot, and of folded text.

@@ -1,8 +1,8 @@
 #include "report/export/folded.h"
 
+#include "analysis/tree.h"
 #include "base/text.h"
 #include "report/export/export.h"
-#include "analysis/tree.h"
 
 #include <inttypes.h>
 

@@ -80,6 +80,6 @@ struct error *sample_rows_write(const struct view *view, FILE *out)
     TRY(list_labels(&writer));
     TRY(export_samples(view, &places));
     for (size_t i = 0; i < places.len && !ferror(out); i++)
-        TRY(write_row(&writer, view, &view->tally->samples.at[places.at[i]]));
+        TRY(write_row(&writer, view, &view->aggregate->samples.at[places.at[i]]));
     return NULL;
 }

@@ -113,7 +113,7 @@ struct error *script_write(const struct view *view, const struct script_options 
     if (options->dump)
         TRY(dump_description(view, out));
     for (size_t i = 0; i < places.len && !ferror(out); i++) {
-        const struct sample *sample = &view->tally->samples.at[places.at[i]];
+        const struct sample *sample = &view->aggregate->samples.at[places.at[i]];
         script.text.len = 0;
         add_heading(&script, sample);
         TRY(add_frames(&script, sample->stack));

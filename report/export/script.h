@@ -8,6 +8,6 @@ struct script_options {
     bool dump;
 };
 
-/* The tally must have kept its samples. */
+/* The aggregate must have kept its samples. */
 MUST_CHECK struct error *script_write(const struct view *view, const struct script_options *options,
                                       FILE *out);

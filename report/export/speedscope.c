@@ -50,7 +50,7 @@ static struct error *add_thread_lanes(struct speedscope *writer)
     AUTO_VEC id_vec places = {0};
     TRY(export_samples(view, &places));
     vec_for_each (place, &places) {
-        const struct sample *sample = &view->tally->samples.at[*place];
+        const struct sample *sample = &view->aggregate->samples.at[*place];
         if (sample->event != view->event)
             continue;
         uint32_t thread = view->profile->tasks.at[sample->task].thread;

@@ -4,5 +4,5 @@
 
 #include "analysis/view.h"
 
-/* The tally must have kept its samples. */
+/* The aggregate must have kept its samples. */
 MUST_CHECK struct error *speedscope_write(const struct view *view, FILE *out);

@@ -126,7 +126,7 @@ static void plan_slots(struct stacks *stacks)
 {
     const struct view *view = stacks->view;
     uint64_t first = UINT64_MAX, last = 0, samples = 0;
-    vec_for_each (sample, &view->tally->samples) {
+    vec_for_each (sample, &view->aggregate->samples) {
         if (!view_has_sample(view, sample))
             continue;
         first = MIN(first, sample->time);
@@ -202,7 +202,7 @@ static struct error *collect_cells(struct stacks *stacks)
                                        entry->cost.samples, entry->cost.weight}));
         return NULL;
     }
-    vec_for_each (sample, &view->tally->samples) {
+    vec_for_each (sample, &view->aggregate->samples) {
         if (!view_has_sample(view, sample))
             continue;
         struct cell cell = {places[view->call_of_stack.at[sample->stack]],

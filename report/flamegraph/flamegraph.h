@@ -1,7 +1,7 @@
 /* Flame graphs, as a standalone SVG and as a viewer in one HTML file.
  *
- * Both carry the view's stacks as JSON, and the scripts of report/flamegraph/web/, which draw them. The SVG
- * also holds the finished picture, for readers that run no script. */
+ * Both carry the view's stacks as JSON, and the scripts of report/flamegraph/web/, which draw them.
+ * The SVG also holds the finished picture, for readers that run no script. */
 #pragma once
 
 #include "analysis/view.h"
@@ -14,5 +14,5 @@ struct flamegraph {
 };
 
 MUST_CHECK struct error *flamegraph_write_svg(const struct flamegraph *graph, FILE *out);
-/* The view's tally has kept its samples. */
+/* The view's aggregate has kept its samples. */
 MUST_CHECK struct error *flamegraph_write_html(const struct flamegraph *graph, FILE *out);

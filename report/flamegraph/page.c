@@ -1,7 +1,7 @@
 #include "report/flamegraph/page.h"
 
-#include "base/text.h"
 #include "analysis/counts/coverage.h"
+#include "base/text.h"
 #include "report/flamegraph/assets.h"
 #include "report/flamegraph/data.h"
 #include "report/flamegraph/paint.h"
@@ -45,10 +45,10 @@ static void add_lines(struct page *page, const char *prefix, const char *lines)
 static struct error *describe_coverage(struct page *page)
 {
     const struct view *view = page->graph->view;
-    CLEANUP(ledger_deinit) struct ledger ledger = {0};
+    CLEANUP(count_table_deinit) struct count_table counts = {0};
     AUTO_BUFFER struct buffer text = {0};
-    TRY(ledger_init(&ledger, view->profile, view));
-    coverage_describe(&ledger, view, &text);
+    TRY(count_table_init(&counts, view->profile, view));
+    coverage_describe(&counts, view, &text);
     if (text.len) {
         text_escape(&page->lines, buffer_text(&text), "");
         buffer_add(&page->lines, "", 1);
@@ -149,12 +149,12 @@ void put_markup_text(FILE *out, const char *text, size_t size)
 
 static struct error *put_ledger(const struct view *view, struct json *json)
 {
-    CLEANUP(ledger_deinit) struct ledger ledger = {0};
-    TRY(ledger_init(&ledger, view->profile, view));
+    CLEANUP(count_table_deinit) struct count_table counts = {0};
+    TRY(count_table_init(&counts, view->profile, view));
     json_begin_object(json, "ledger");
-    ledger_json(&ledger, json);
+    count_table_json(&counts, json);
     json_begin_array(json, "threadIds");
-    vec_for_each (row, &ledger.rows) {
+    vec_for_each (row, &counts.rows) {
         if (row->owner == COUNT_OF_THREAD)
             json_uint(json, NULL, row->id);
     }

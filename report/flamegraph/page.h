@@ -2,9 +2,9 @@
  */
 #pragma once
 
+#include "analysis/tree.h"
 #include "base/buffer.h"
 #include "report/flamegraph/flamegraph.h"
-#include "analysis/tree.h"
 
 enum page_kind { PAGE_SVG, PAGE_HTML };
 

@@ -2,8 +2,8 @@
  * report/flamegraph/web/paint.js chooses among them by the same rules. */
 #pragma once
 
-#include "base/json.h"
 #include "analysis/tree.h"
+#include "base/json.h"
 
 enum paint_id {
     PAINT_USER,

@@ -1,5 +1,5 @@
-#include "base/json.h"
 #include "analysis/annotate/annotate.h"
+#include "base/json.h"
 
 #include <inttypes.h>
 

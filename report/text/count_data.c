@@ -1,42 +1,42 @@
 /* The counts for scripts: JSON and separated values. */
-#include "report/text/count_output.h"
 #include "analysis/counts/count_ratios.h"
+#include "report/text/count_output.h"
 
 #include <inttypes.h>
 
-static const char *status_of(const struct ledger_cell *cell)
+static const char *status_of(const struct count_cell *cell)
 {
     return count_status_name(cell->present ? cell->status : COUNT_UNAVAILABLE);
 }
 
-static bool is_listed(const struct event *event, const struct ledger_row *row,
-                      const struct ledger_cell *cell)
+static bool is_listed(const struct event *event, const struct count_row *row,
+                      const struct count_cell *cell)
 {
     return (event->flags & EVENT_COUNTED) && (cell->present || row->owner != COUNT_OF_REMAINDER);
 }
 
-static void json_cell(const struct event *event, const struct ledger_cell *cell, struct json *json)
+static void json_cell(const struct event *event, const struct count_cell *cell, struct json *json)
 {
-    if (ledger_cell_known(cell))
+    if (count_cell_known(cell))
         json_uint(json, "value", cell->value);
     else
         json_null(json, "value");
     json_string(json, "status", status_of(cell));
     if (*event_scope_suffix(event, EVENT_USER_COUNTS))
         json_string(json, "scope", "user");
-    if (ledger_cell_multiplexed(cell))
-        json_number(json, "running", ledger_cell_running(cell));
-    if (ledger_cell_known(cell) && cell->spread) {
+    if (count_cell_multiplexed(cell))
+        json_number(json, "running", count_cell_running(cell));
+    if (count_cell_known(cell) && cell->spread) {
         json_number(json, "stddev", cell->spread->deviation);
         json_uint(json, "min", cell->spread->least);
         json_uint(json, "max", cell->spread->most);
     }
 }
 
-static void json_counts(const struct ledger *ledger, const struct ledger_row *row, const char *key,
-                        struct json *json)
+static void json_counts(const struct count_table *counts, const struct count_row *row,
+                        const char *key, struct json *json)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     json_begin_object(json, key);
     for (uint32_t id = 0; id < profile->events.len; id++) {
         const struct event *event = &profile->events.at[id];
@@ -47,16 +47,17 @@ static void json_counts(const struct ledger *ledger, const struct ledger_row *ro
         struct ratio ratio;
         double value;
         bool estimated;
-        if (ratio_find(ledger, id, &ratio) && ratio_value(&ratio, row, &value, &estimated))
+        if (ratio_find(counts, id, &ratio) && ratio_value(&ratio, row, &value, &estimated))
             json_number(json, ratio.key, value);
         json_end_object(json);
     }
     json_end_object(json);
 }
 
-static void json_row(const struct ledger *ledger, const struct ledger_row *row, struct json *json)
+static void json_row(const struct count_table *counts, const struct count_row *row,
+                     struct json *json)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     json_begin_object(json, NULL);
     if (row->owner == COUNT_OF_CPU) {
         json_uint(json, "cpu", row->id);
@@ -70,32 +71,32 @@ static void json_row(const struct ledger *ledger, const struct ledger_row *row, 
         json_string(json, "name", profile_string(profile, thread->name));
         json_uint(json, "samples", row->sampled.samples);
     }
-    json_counts(ledger, row, "counts", json);
+    json_counts(counts, row, "counts", json);
     json_end_object(json);
 }
 
-void ledger_json(const struct ledger *ledger, struct json *json)
+void count_table_json(const struct count_table *counts, struct json *json)
 {
     json_begin_array(json, "threads");
-    for (size_t i = 0; i < ledger->threads; i++)
-        json_row(ledger, &ledger->rows.at[ledger->cpus + i], json);
+    for (size_t i = 0; i < counts->threads; i++)
+        json_row(counts, &counts->rows.at[counts->cpus + i], json);
     json_end_array(json);
-    if (ledger->processes.rows.len) {
+    if (counts->processes.rows.len) {
         json_begin_array(json, "processes");
-        vec_for_each (row, &ledger->processes.rows)
-            json_row(ledger, row, json);
+        vec_for_each (row, &counts->processes.rows)
+            json_row(counts, row, json);
         json_end_array(json);
     }
-    if (ledger->cpus) {
+    if (counts->cpus) {
         json_begin_array(json, "cpus");
-        for (size_t i = 0; i < ledger->cpus; i++)
-            json_row(ledger, &ledger->rows.at[i], json);
+        for (size_t i = 0; i < counts->cpus; i++)
+            json_row(counts, &counts->rows.at[i], json);
         json_end_array(json);
     }
-    if (ledger_remainder(ledger))
-        json_counts(ledger, ledger_remainder(ledger), "remainder", json);
-    json_counts(ledger, &ledger->total, "totals", json);
-    if (ledger->unbalanced)
+    if (count_table_remainder(counts))
+        json_counts(counts, count_table_remainder(counts), "remainder", json);
+    json_counts(counts, &counts->total, "totals", json);
+    if (counts->unbalanced)
         json_bool(json, "unbalanced", true);
 }
 
@@ -107,28 +108,28 @@ static void add_number(struct table *table, bool present, uint64_t value)
         table_blanks(table, 1);
 }
 
-static void add_owner(const struct ledger *ledger, const struct ledger_row *row,
+static void add_owner(const struct count_table *counts, const struct count_row *row,
                       struct table *table)
 {
     static const char *const kinds[COUNT_OWNERS] = {"thread", "total", "remainder", "cpu"};
     static const struct thread nobody;
     bool is_thread = row->owner == COUNT_OF_THREAD;
-    const struct thread *thread = is_thread ? &ledger->profile->threads.at[row->id] : &nobody;
+    const struct thread *thread = is_thread ? &counts->profile->threads.at[row->id] : &nobody;
     table_cell(table, "%s", is_thread && row->members ? "process" : kinds[row->owner]);
     add_number(table, row->owner == COUNT_OF_CPU, row->id);
     add_number(table, is_thread, thread->pid);
     add_number(table, is_thread && !row->members, thread->tid);
-    table_cell(table, "%s", profile_string(ledger->profile, thread->name));
+    table_cell(table, "%s", profile_string(counts->profile, thread->name));
 }
 
-static void add_lines(const struct ledger *ledger, const struct ledger_row *row,
+static void add_lines(const struct count_table *counts, const struct count_row *row,
                       struct table *table)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     for (size_t id = 0; id < profile->events.len; id++) {
         const struct event *event = &profile->events.at[id];
-        const struct ledger_cell *cell = &row->cells[id];
-        bool known = ledger_cell_known(cell);
+        const struct count_cell *cell = &row->cells[id];
+        bool known = count_cell_known(cell);
         if (!is_listed(event, row, cell))
             continue;
         add_number(table, known, cell->value);
@@ -136,17 +137,17 @@ static void add_lines(const struct ledger *ledger, const struct ledger_row *row,
         table_cell(table, "%s", profile_string(profile, event->name));
         table_cell(table, "%s", status_of(cell));
         if (known)
-            table_cell(table, "%.2f", ledger_cell_running(cell));
+            table_cell(table, "%.2f", count_cell_running(cell));
         table_blanks(table, !known);
         table_cell(table, "%s", *event_scope_suffix(event, EVENT_USER_COUNTS) ? "user" : "");
         if (known && cell->spread)
             table_cell(table, "%.2f", cell->spread->deviation);
         table_blanks(table, !known || !cell->spread);
-        add_owner(ledger, row, table);
+        add_owner(counts, row, table);
     }
 }
 
-struct error *ledger_separated(const struct ledger *ledger, const struct screen *screen)
+struct error *count_table_separated(const struct count_table *counts, const struct screen *screen)
 {
     static const struct {
         const char *heading;
@@ -160,10 +161,10 @@ struct error *ledger_separated(const struct ledger *ledger, const struct screen 
     CLEANUP(table_deinit) struct table table = {0};
     for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
         table_column(&table, columns[i].alignment, "%s", columns[i].heading);
-    add_lines(ledger, &ledger->total, &table);
-    vec_for_each (row, &ledger->processes.rows)
-        add_lines(ledger, row, &table);
-    vec_for_each (row, &ledger->rows)
-        add_lines(ledger, row, &table);
+    add_lines(counts, &counts->total, &table);
+    vec_for_each (row, &counts->processes.rows)
+        add_lines(counts, row, &table);
+    vec_for_each (row, &counts->rows)
+        add_lines(counts, row, &table);
     return table_print(&table, screen);
 }

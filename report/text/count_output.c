@@ -1,4 +1,4 @@
-/* The tables for people. What scripts read is in ledger_data.c. */
+/* The tables for people. What scripts read is in count_table_data.c. */
 #include "report/text/count_output.h"
 
 #include "analysis/counts/count_ratios.h"
@@ -10,7 +10,7 @@
 enum subject { OF_CPUS, OF_PROCESSES, OF_THREADS };
 
 struct layout {
-    const struct ledger *ledger;
+    const struct count_table *counts;
     const struct view *view; /* NULL without samples */
     enum subject subject;
     bool after_totals; /* which have said what is unavailable */
@@ -25,11 +25,11 @@ static void layout_deinit(struct layout *layout)
     table_deinit(&layout->table);
 }
 
-struct short_text ledger_cell_text(const struct event *event, const struct ledger_cell *cell)
+struct short_text count_cell_text(const struct event *event, const struct count_cell *cell)
 {
     static const char *const marks[] = {"", "~", ">", ""};
     struct short_text out;
-    if (!ledger_cell_known(cell))
+    if (!count_cell_known(cell))
         snprintf(out.text, sizeof(out.text), "%s", cell->present ? "unavailable" : "-");
     else if (event->flags & EVENT_CLOCK)
         snprintf(out.text, sizeof(out.text), "%s%.2f ms", marks[cell->status],
@@ -42,15 +42,15 @@ struct short_text ledger_cell_text(const struct event *event, const struct ledge
 
 static bool has_column(const struct layout *layout, const struct event *event)
 {
-    const struct ledger *ledger = layout->ledger;
+    const struct count_table *counts = layout->counts;
     return (event->flags & EVENT_COUNTED) &&
            (!layout->after_totals ||
-            ledger_cell_known(&ledger->total.cells[event - ledger->profile->events.at]));
+            count_cell_known(&counts->total.cells[event - counts->profile->events.at]));
 }
 
 static void add_count_columns(struct layout *layout)
 {
-    const struct profile *profile = layout->ledger->profile;
+    const struct profile *profile = layout->counts->profile;
     vec_for_each (event, &profile->events) {
         if (!has_column(layout, event))
             continue;
@@ -93,12 +93,12 @@ static void add_columns(struct layout *layout)
 }
 
 static void add_count(struct layout *layout, const struct event *event,
-                      const struct ledger_cell *cell)
+                      const struct count_cell *cell)
 {
     struct table *table = &layout->table;
-    bool known = ledger_cell_known(cell);
+    bool known = count_cell_known(cell);
     if (!layout->separated)
-        table_cell(table, "%s", ledger_cell_text(event, cell).text);
+        table_cell(table, "%s", count_cell_text(event, cell).text);
     else if (known)
         table_cell(table, "%" PRIu64, cell->value);
     else
@@ -113,28 +113,28 @@ static void add_count(struct layout *layout, const struct event *event,
     }
 }
 
-static void add_share(struct layout *layout, const struct ledger_row *row)
+static void add_share(struct layout *layout, const struct count_row *row)
 {
-    const struct ledger *ledger = layout->ledger;
+    const struct count_table *counts = layout->counts;
     const char *rough = layout->separated ? "" : "~";
-    uint32_t event = ledger->main_event;
-    if (event != NO_ID && ledger_cell_known(&row->cells[event])) {
-        const struct ledger_cell *part = &row->cells[event], *total = &ledger->total.cells[event];
+    uint32_t event = counts->main_event;
+    if (event != NO_ID && count_cell_known(&row->cells[event])) {
+        const struct count_cell *part = &row->cells[event], *total = &counts->total.cells[event];
         bool exact = part == total || MAX(part->status, total->status) == COUNT_EXACT;
         table_cell(&layout->table, "%s%.2f%%", exact ? "" : rough,
                    share_of(part->value, total->value));
     } else if (row->sampled.samples) {
         bool timed = layout->view && view_event_is(layout->view, EVENT_TIMED);
         table_cell(&layout->table, "%s%.2f%%", timed ? "" : rough,
-                   share_of(row->sampled.weight, ledger->total.sampled.weight));
+                   share_of(row->sampled.weight, counts->total.sampled.weight));
     } else {
         table_cell(&layout->table, "%s", layout->separated ? "" : "-");
     }
 }
 
-static void add_values(struct layout *layout, const struct ledger_row *row)
+static void add_values(struct layout *layout, const struct count_row *row)
 {
-    const struct profile *profile = layout->ledger->profile;
+    const struct profile *profile = layout->counts->profile;
     struct table *table = &layout->table;
     for (size_t id = 0; id < profile->events.len; id++) {
         if (has_column(layout, &profile->events.at[id]))
@@ -159,7 +159,7 @@ static void add_values(struct layout *layout, const struct ledger_row *row)
                        : layout->view->routines.at[row->hottest].name);
 }
 
-static void add_named_row(struct layout *layout, const struct ledger_row *row, const char *name)
+static void add_named_row(struct layout *layout, const struct count_row *row, const char *name)
 {
     table_blanks(&layout->table,
                  (size_t)layout->has_hosts + layout->has_pids + (layout->subject != OF_CPUS));
@@ -167,9 +167,9 @@ static void add_named_row(struct layout *layout, const struct ledger_row *row, c
     add_values(layout, row);
 }
 
-static void add_thread_row(struct layout *layout, const struct ledger_row *row)
+static void add_thread_row(struct layout *layout, const struct count_row *row)
 {
-    const struct profile *profile = layout->ledger->profile;
+    const struct profile *profile = layout->counts->profile;
     const struct thread *thread = &profile->threads.at[row->id];
     struct table *table = &layout->table;
     if (layout->has_hosts)
@@ -181,9 +181,9 @@ static void add_thread_row(struct layout *layout, const struct ledger_row *row)
     add_values(layout, row);
 }
 
-static const char *name_of(const struct ledger *ledger, const struct ledger_row *row)
+static const char *name_of(const struct count_table *counts, const struct count_row *row)
 {
-    return profile_string(ledger->profile, ledger->profile->threads.at[row->id].name);
+    return profile_string(counts->profile, counts->profile->threads.at[row->id].name);
 }
 
 /* A pool numbers its threads, so "worker-17" belongs with "worker-*". */
@@ -199,7 +199,7 @@ static const char *family_of(const char *name, struct buffer *family)
     return buffer_text(family);
 }
 
-static struct error *number_families(const struct ledger *ledger, const struct ledger_row *rows,
+static struct error *number_families(const struct count_table *counts, const struct count_row *rows,
                                      size_t count, id_vec *group_of)
 {
     CLEANUP(strings_deinit) struct strings families = {0};
@@ -208,7 +208,7 @@ static struct error *number_families(const struct ledger *ledger, const struct l
     for (size_t i = 0; i < count; i++) {
         uint32_t id;
         key.len = 0;
-        buffer_printf(&key, " %s", family_of(name_of(ledger, &rows[i]), &family)); /* never "" */
+        buffer_printf(&key, " %s", family_of(name_of(counts, &rows[i]), &family)); /* never "" */
         TRY(strings_intern(&families, buffer_text(&key), &id));
         TRY(error_first(buffer_check(&family), buffer_check(&key)));
         TRY(vec_push(group_of, id - 1));
@@ -216,15 +216,15 @@ static struct error *number_families(const struct ledger *ledger, const struct l
     return NULL;
 }
 
-static struct error *add_family(struct layout *layout, const struct ledger_row *group,
-                                const struct ledger_row *rows, size_t count)
+static struct error *add_family(struct layout *layout, const struct count_row *group,
+                                const struct count_row *rows, size_t count)
 {
     AUTO_BUFFER struct buffer family = {0};
     AUTO_BUFFER struct buffer other = {0};
-    const char *name = name_of(layout->ledger, group), *shown = name;
+    const char *name = name_of(layout->counts, group), *shown = name;
     family_of(name, &family);
     for (size_t i = 0; i < count && shown == name; i++) {
-        const char *its = name_of(layout->ledger, &rows[i]);
+        const char *its = name_of(layout->counts, &rows[i]);
         if (its != name && strcmp(family_of(its, &other), buffer_text(&family)) == 0)
             shown = buffer_text(&family);
     }
@@ -235,48 +235,48 @@ static struct error *add_family(struct layout *layout, const struct ledger_row *
 }
 
 /* The costliest names get a row each, and all other names share one. */
-static struct error *add_rest(struct layout *layout, const struct ledger_row *rows, size_t count)
+static struct error *add_rest(struct layout *layout, const struct count_row *rows, size_t count)
 {
     enum { MOST_FAMILIES = 6 };
-    const struct ledger *ledger = layout->ledger;
-    CLEANUP(ledger_groups_deinit) struct ledger_groups groups = {0};
+    const struct count_table *counts = layout->counts;
+    CLEANUP(count_groups_deinit) struct count_groups groups = {0};
     AUTO_VEC id_vec group_of = {0};
-    TRY(number_families(ledger, rows, count, &group_of));
-    TRY(ledger_group(ledger, rows, group_of.at, count, &groups));
+    TRY(number_families(counts, rows, count, &group_of));
+    TRY(count_table_group(counts, rows, group_of.at, count, &groups));
     size_t shown = groups.rows.len > MOST_FAMILIES ? MOST_FAMILIES - 1 : groups.rows.len;
     for (size_t i = 0; i < shown; i++)
         TRY(add_family(layout, &groups.rows.at[i], rows, count));
     if (shown == groups.rows.len)
         return NULL;
-    CLEANUP(ledger_groups_deinit) struct ledger_groups others = {0};
+    CLEANUP(count_groups_deinit) struct count_groups others = {0};
     size_t members = 0;
     for (size_t i = shown; i < groups.rows.len; i++)
         members += groups.rows.at[i].members;
     group_of.len = 0;
     TRY(vec_extend(&group_of, groups.rows.len - shown, 0));
-    TRY(ledger_group(ledger, groups.rows.at + shown, group_of.at, group_of.len, &others));
+    TRY(count_table_group(counts, groups.rows.at + shown, group_of.at, group_of.len, &others));
     AUTO_FREE char *label = text_format("other names (%s more)", text_count(members).text);
     TRY_ALLOC(label);
     add_named_row(layout, &others.rows.at[0], label);
     return NULL;
 }
 
-static struct error *layout_init(struct layout *layout, const struct ledger *ledger,
+static struct error *layout_init(struct layout *layout, const struct count_table *counts,
                                  const struct view *view, enum subject subject,
                                  const struct screen *screen)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     bool sampled = view && view->event != NO_ID && subject != OF_CPUS;
     *layout =
-        (struct layout){ledger, sampled ? view : NULL, subject, !view, screen->separator != NULL};
+        (struct layout){counts, sampled ? view : NULL, subject, !view, screen->separator != NULL};
     vec_for_each (thread, &profile->threads) {
         layout->has_pids |= subject != OF_CPUS && thread->pid != profile->threads.at[0].pid;
         layout->has_hosts |= subject != OF_CPUS && thread->host != profile->threads.at[0].host;
     }
     for (uint32_t event = 0; event < profile->events.len; event++) {
         struct ratio ratio;
-        layout->has_spread |= subject != OF_PROCESSES && ledger->total.cells[event].spread;
-        if (ratio_find(ledger, event, &ratio) && ratio.heading)
+        layout->has_spread |= subject != OF_PROCESSES && counts->total.cells[event].spread;
+        if (ratio_find(counts, event, &ratio) && ratio.heading)
             TRY(vec_push(&layout->ratios, ratio));
     }
     add_columns(layout);
@@ -289,45 +289,46 @@ static size_t own_rows(size_t count, size_t limit)
     return count && count - 1 > limit ? limit : count;
 }
 
-static struct error *print_table(const struct ledger *ledger, const struct view *view,
+static struct error *print_table(const struct count_table *counts, const struct view *view,
                                  enum subject subject, size_t limit, const struct screen *screen)
 {
     CLEANUP(layout_deinit) struct layout layout = {0};
-    TRY(layout_init(&layout, ledger, view, subject, screen));
+    TRY(layout_init(&layout, counts, view, subject, screen));
     if (subject == OF_CPUS) {
-        for (size_t i = 0; i < ledger->cpus; i++) {
-            table_cell(&layout.table, "CPU %u", ledger->rows.at[i].id);
-            add_values(&layout, &ledger->rows.at[i]);
+        for (size_t i = 0; i < counts->cpus; i++) {
+            table_cell(&layout.table, "CPU %u", counts->rows.at[i].id);
+            add_values(&layout, &counts->rows.at[i]);
         }
-    } else if (ledger->threads) {
+    } else if (counts->threads) {
         bool threads = subject == OF_THREADS;
-        const struct ledger_row *rows =
-            threads ? ledger->rows.at + ledger->cpus : ledger->processes.rows.at;
-        size_t count = threads ? ledger->threads : ledger->processes.rows.len;
+        const struct count_row *rows =
+            threads ? counts->rows.at + counts->cpus : counts->processes.rows.at;
+        size_t count = threads ? counts->threads : counts->processes.rows.len;
         size_t shown = own_rows(count, limit);
         for (size_t i = 0; i < shown; i++)
             add_thread_row(&layout, &rows[i]);
         if (shown < count)
             TRY(add_rest(&layout, rows + shown, count - shown));
     }
-    if (ledger_remainder(ledger) && (subject != OF_CPUS || !ledger->threads))
-        add_named_row(&layout, ledger_remainder(ledger), "[remainder]");
+    if (count_table_remainder(counts) && (subject != OF_CPUS || !counts->threads))
+        add_named_row(&layout, count_table_remainder(counts), "[remainder]");
     if (subject != OF_PROCESSES)
-        add_named_row(&layout, &ledger->total, "Total");
+        add_named_row(&layout, &counts->total, "Total");
     return table_print(&layout.table, screen);
 }
 
-static struct error *explain_estimates(const struct ledger *ledger, const struct screen *screen)
+static struct error *explain_estimates(const struct count_table *counts,
+                                       const struct screen *screen)
 {
-    const struct profile *profile = ledger->profile;
+    const struct profile *profile = counts->profile;
     AUTO_BUFFER struct buffer turns = {0};
     for (size_t id = 0; id < profile->events.len; id++) {
-        const struct ledger_cell *total = &ledger->total.cells[id];
+        const struct count_cell *total = &counts->total.cells[id];
         /* Rounded down, so that 100% means all. */
-        if (ledger_cell_multiplexed(total))
+        if (count_cell_multiplexed(total))
             buffer_printf(&turns, "%s%s %.1f%%", turns.len ? ", " : "",
                           profile_string(profile, profile->events.at[id].name),
-                          floor(ledger_cell_running(total) * 10) / 10);
+                          floor(count_cell_running(total) * 10) / 10);
     }
     if (turns.len)
         TRY(screen_footnote(screen,
@@ -339,61 +340,61 @@ static struct error *explain_estimates(const struct ledger *ledger, const struct
     return buffer_check(&turns);
 }
 
-static void note_statuses(const struct ledger *ledger, const struct ledger_row *row, bool *used)
+static void note_statuses(const struct count_table *counts, const struct count_row *row, bool *used)
 {
-    for (size_t id = 0; id < ledger->profile->events.len; id++) {
-        const struct ledger_cell *cell = &row->cells[id];
+    for (size_t id = 0; id < counts->profile->events.len; id++) {
+        const struct count_cell *cell = &row->cells[id];
         /* An event that could not be opened was never enabled, and has a note of its own. */
-        used[cell->status] |= ledger_cell_known(cell) || ledger_cell_multiplexed(cell);
+        used[cell->status] |= count_cell_known(cell) || count_cell_multiplexed(cell);
     }
 }
 
-struct error *ledger_print_marks(const struct ledger *ledger, const struct screen *screen)
+struct error *count_table_print_marks(const struct count_table *counts, const struct screen *screen)
 {
     bool used[COUNT_UNAVAILABLE + 1] = {false};
-    note_statuses(ledger, &ledger->total, used);
-    vec_for_each (row, &ledger->rows)
-        note_statuses(ledger, row, used);
-    vec_for_each (row, &ledger->processes.rows)
-        note_statuses(ledger, row, used);
+    note_statuses(counts, &counts->total, used);
+    vec_for_each (row, &counts->rows)
+        note_statuses(counts, row, used);
+    vec_for_each (row, &counts->processes.rows)
+        note_statuses(counts, row, used);
     if (used[COUNT_ESTIMATED])
-        TRY(explain_estimates(ledger, screen));
+        TRY(explain_estimates(counts, screen));
     if (used[COUNT_INCOMPLETE])
         TRY(screen_footnote(screen, "> incomplete: part of it was lost, or never recorded"));
     if (used[COUNT_UNAVAILABLE])
         TRY(screen_footnote(screen, "Some counts are unavailable because their turn on the PMU "
                                     "never came."));
-    if (ledger->unbalanced)
+    if (counts->unbalanced)
         TRY(screen_footnote(screen, "The rows do not add up to the kernel's total."));
     return NULL;
 }
 
-struct error *ledger_print(const struct ledger *ledger, const struct view *view, size_t limit,
-                           const struct screen *screen)
+struct error *count_table_print(const struct count_table *counts, const struct view *view,
+                                size_t limit, const struct screen *screen)
 {
-    bool has_threads = ledger->threads || !ledger->cpus;
+    bool has_threads = counts->threads || !counts->cpus;
     /* Separated values are one table. Processes of one thread each would only repeat the threads.
      */
-    if (ledger->cpus && !(screen->separator && has_threads)) {
-        TRY(print_table(ledger, view, OF_CPUS, limit, screen));
+    if (counts->cpus && !(screen->separator && has_threads)) {
+        TRY(print_table(counts, view, OF_CPUS, limit, screen));
         fputs(has_threads ? "\n" : "", screen->out);
     }
-    size_t processes = ledger->processes.rows.len;
-    if (processes && processes < ledger->threads && !screen->separator) {
-        TRY(print_table(ledger, view, OF_PROCESSES, limit == SIZE_MAX ? limit : limit / 2, screen));
+    size_t processes = counts->processes.rows.len;
+    if (processes && processes < counts->threads && !screen->separator) {
+        TRY(print_table(counts, view, OF_PROCESSES, limit == SIZE_MAX ? limit : limit / 2, screen));
         fputc('\n', screen->out);
     }
     if (has_threads)
-        TRY(print_table(ledger, view, OF_THREADS, limit, screen));
-    size_t grouped = ledger->threads - own_rows(ledger->threads, limit);
+        TRY(print_table(counts, view, OF_THREADS, limit, screen));
+    size_t grouped = counts->threads - own_rows(counts->threads, limit);
     if (grouped)
         TRY(screen_footnote(screen, "%s more threads are grouped by name: -T shows them all",
                             text_count(grouped).text));
-    else if (limit != SIZE_MAX && processes < ledger->threads &&
+    else if (limit != SIZE_MAX && processes < counts->threads &&
              own_rows(processes, limit / 2) < processes)
         TRY(screen_footnote(screen, "More processes are grouped by name: -T shows them all"));
-    if (ledger_remainder(ledger))
+    if (count_table_remainder(counts))
         TRY(screen_footnote(screen, "[remainder] is the joint count of what has no row of its "
                                     "own, such as threads that still ran at the end"));
-    return ledger_print_marks(ledger, screen);
+    return count_table_print_marks(counts, screen);
 }

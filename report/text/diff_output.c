@@ -1,5 +1,5 @@
-#include "base/json.h"
 #include "analysis/diff.h"
+#include "base/json.h"
 #include "report/text/summary.h"
 
 #include <math.h>
@@ -29,10 +29,9 @@ static struct error *print_side(const struct view *view, const char *title, cons
     return screen_header(screen, view, label);
 }
 
-static void add_count(struct table *table, const struct event *event,
-                      const struct ledger_cell *cell)
+static void add_count(struct table *table, const struct event *event, const struct count_cell *cell)
 {
-    if (!ledger_cell_known(cell))
+    if (!count_cell_known(cell))
         table_cell(table, "-");
     else if (event->flags & EVENT_CLOCK)
         table_cell(table, "%s", text_duration(cell->value).text);
@@ -40,15 +39,15 @@ static void add_count(struct table *table, const struct event *event,
         table_cell(table, "%s", text_count(cell->value).text);
 }
 
-static enum count_status status_of(const struct ledger_cell *cell)
+static enum count_status status_of(const struct count_cell *cell)
 {
     return cell->present ? cell->status : COUNT_UNAVAILABLE;
 }
 
 static double total_change(const struct diff_total *total)
 {
-    const struct ledger_cell *cells = total->cells;
-    return ledger_cell_known(&cells[SIDE_OLD]) && ledger_cell_known(&cells[SIDE_NEW])
+    const struct count_cell *cells = total->cells;
+    return count_cell_known(&cells[SIDE_OLD]) && count_cell_known(&cells[SIDE_NEW])
                ? relative_change(cells[SIDE_OLD].value, cells[SIDE_NEW].value)
                : NAN;
 }
@@ -174,7 +173,7 @@ static void write_totals(const struct diff *diff, struct json *json)
         json_begin_object(json, total->name);
         for (int side = 0; side < SIDES; side++) {
             json_begin_object(json, side_keys[side]);
-            if (ledger_cell_known(&total->cells[side]))
+            if (count_cell_known(&total->cells[side]))
                 json_uint(json, "value", total->cells[side].value);
             else
                 json_null(json, "value");

@@ -100,7 +100,7 @@ struct error *report_init(struct report *report, const struct view *view,
     if (options->tree.direction && given_tree_limit(options) < 0 && !options->json &&
         !options->separated)
         shorten_tree(report);
-    return ledger_init(&report->ledger, view->profile, view);
+    return count_table_init(&report->counts, view->profile, view);
 }
 
 void report_deinit(struct report *report)
@@ -108,6 +108,6 @@ void report_deinit(struct report *report)
     rollup_deinit(&report->rollup);
     vec_free(&report->parts);
     rows_deinit(&report->rows);
-    ledger_deinit(&report->ledger);
+    count_table_deinit(&report->counts);
     tree_deinit(&report->tree);
 }

@@ -3,8 +3,8 @@
 
 #include "analysis/counts/count_table.h"
 #include "analysis/rows.h"
-#include "report/text/table.h"
 #include "analysis/tree.h"
+#include "report/text/table.h"
 
 enum call_tree { TREE_NONE, TREE_CALLER, TREE_CALLEE };
 
@@ -31,7 +31,7 @@ struct report {
     struct rollup rollup;
     thread_parts parts;
     struct rows rows;
-    struct ledger ledger;
+    struct count_table counts;
     struct tree tree;
     double tree_limit; /* the least share that a node needs to be shown */
 };

@@ -151,7 +151,7 @@ void report_json(const struct report *report, FILE *out)
         write_parts(report, &json);
     if (report->options->tree.direction)
         write_tree(report, &json);
-    coverage_json(&report->ledger, view, &json);
-    ledger_json(&report->ledger, &json);
+    coverage_json(&report->counts, view, &json);
+    count_table_json(&report->counts, &json);
     json_end_object(&json);
 }

@@ -6,7 +6,7 @@
 static struct error *print_coverage(const struct report *report, const struct screen *screen)
 {
     AUTO_BUFFER struct buffer text = {0};
-    coverage_describe(&report->ledger, report->view, &text);
+    coverage_describe(&report->counts, report->view, &text);
     TRY(screen_paragraph(screen, "%s", buffer_text(&text)));
     return buffer_check(&text);
 }
@@ -231,8 +231,8 @@ static struct error *print_threads(const struct report *report, const struct scr
 {
     enum { THREADS_IN_OVERVIEW = 6 };
     const struct view *view = report->view;
-    TRY(ledger_print(&report->ledger, view, report->overview ? THREADS_IN_OVERVIEW : SIZE_MAX,
-                     screen));
+    TRY(count_table_print(&report->counts, view, report->overview ? THREADS_IN_OVERVIEW : SIZE_MAX,
+                          screen));
     if (!view->profile->counts.len || !filter_narrows_samples(&view->options.filter))
         return NULL;
     return screen_footnote(screen, "Counts are for whole threads over the whole run: the filter "
@@ -277,7 +277,7 @@ struct error *report_text(const struct report *report, const struct screen *scre
     if (report->overview && sampled)
         TRY(print_hot_path(report, screen));
     if (options->threads ||
-        (report->overview && (report->ledger.rows.len > 1 || !view->unfiltered.samples)))
+        (report->overview && (report->counts.rows.len > 1 || !view->unfiltered.samples)))
         TRY(print_section(report, screen, print_threads));
     if (sampled && (report->overview || options->order.count))
         TRY(print_section(report, screen, print_rows));

@@ -1,24 +1,24 @@
 #include "report/text/stat.h"
 
-#include "report/text/count_output.h"
 #include "analysis/counts/count_ratios.h"
+#include "report/text/count_output.h"
 
 #include <math.h>
 
 static const char *command_of(const struct stat_result *result)
 {
-    const struct profile *profile = result->ledger->profile;
+    const struct profile *profile = result->counts->profile;
     return profile_string(profile, profile->sources.at[0].command);
 }
 
 static void add_meaning(struct table *table, const struct stat_result *result, uint32_t id)
 {
-    const struct ledger *ledger = result->ledger;
-    const struct ledger_cell *cell = &ledger->total.cells[id];
-    bool clock = ledger->profile->events.at[id].flags & EVENT_CLOCK, estimated;
+    const struct count_table *counts = result->counts;
+    const struct count_cell *cell = &counts->total.cells[id];
+    bool clock = counts->profile->events.at[id].flags & EVENT_CLOCK, estimated;
     struct ratio ratio;
     double value;
-    if (ratio_find(ledger, id, &ratio) && ratio_value(&ratio, &ledger->total, &value, &estimated))
+    if (ratio_find(counts, id, &ratio) && ratio_value(&ratio, &counts->total, &value, &estimated))
         table_cell(table, "%s%.2f%s %s", estimated ? "~" : "", value, ratio.percent ? "%" : "",
                    ratio.label);
     else if (clock && cell->present && cell->status == COUNT_EXACT && result->elapsed)
@@ -37,11 +37,11 @@ static void add_spread(struct table *table, const struct spread *spread, uint64_
 
 static struct error *print_totals(const struct stat_result *result, const struct screen *screen)
 {
-    const struct profile *profile = result->ledger->profile;
-    const struct ledger_cell *cells = result->ledger->total.cells;
+    const struct profile *profile = result->counts->profile;
+    const struct count_cell *cells = result->counts->total.cells;
     bool repeated = result->runs > 1, multiplexed = false;
     for (uint32_t id = 0; id < profile->events.len; id++)
-        multiplexed |= ledger_cell_multiplexed(&cells[id]);
+        multiplexed |= count_cell_multiplexed(&cells[id]);
 
     CLEANUP(table_deinit) struct table table = {0};
     table_column(&table, ALIGN_RIGHT, repeated ? "Mean" : "Total");
@@ -53,13 +53,13 @@ static struct error *print_totals(const struct stat_result *result, const struct
     table_column(&table, ALIGN_LEFT, "%s", "");
     for (uint32_t id = 0; id < profile->events.len; id++) {
         const struct event *event = &profile->events.at[id];
-        table_cell(&table, "%s", ledger_cell_text(event, &cells[id]).text);
+        table_cell(&table, "%s", count_cell_text(event, &cells[id]).text);
         if (repeated)
             add_spread(&table, cells[id].spread, cells[id].value);
         table_cell(&table, "%s%s", profile_string(profile, event->name),
                    event_scope_suffix(event, EVENT_USER_COUNTS));
-        if (ledger_cell_multiplexed(&cells[id]))
-            table_cell(&table, "%.1f%%", floor(ledger_cell_running(&cells[id]) * 10) / 10);
+        if (count_cell_multiplexed(&cells[id]))
+            table_cell(&table, "%.1f%%", floor(count_cell_running(&cells[id]) * 10) / 10);
         else
             table_blanks(&table, multiplexed);
         add_meaning(&table, result, id);
@@ -77,12 +77,12 @@ static struct error *print_totals(const struct stat_result *result, const struct
 }
 
 /* One thread's row would only repeat the totals. */
-static bool has_rows_to_show(const struct ledger *ledger, size_t limit)
+static bool has_rows_to_show(const struct count_table *counts, size_t limit)
 {
     bool counted = false;
-    vec_for_each (row, &ledger->rows)
-        counted |= ledger_row_has_counts(ledger, row);
-    return counted && (ledger->rows.len > 1 || ledger->cpus || limit == SIZE_MAX);
+    vec_for_each (row, &counts->rows)
+        counted |= count_row_has_counts(counts, row);
+    return counted && (counts->rows.len > 1 || counts->cpus || limit == SIZE_MAX);
 }
 
 struct error *stat_text(const struct stat_result *result, size_t limit, const struct screen *screen)
@@ -94,11 +94,11 @@ struct error *stat_text(const struct stat_result *result, size_t limit, const st
         TRY(screen_line(screen, "%s", command_of(result)));
     fputc('\n', screen->out);
     TRY(print_totals(result, screen));
-    if (has_rows_to_show(result->ledger, limit)) {
+    if (has_rows_to_show(result->counts, limit)) {
         fputc('\n', screen->out);
-        TRY(ledger_print(result->ledger, NULL, limit, screen));
+        TRY(count_table_print(result->counts, NULL, limit, screen));
     } else {
-        TRY(ledger_print_marks(result->ledger, screen));
+        TRY(count_table_print_marks(result->counts, screen));
     }
     if (result->runs > 1)
         TRY(screen_footnote(screen, "± is the standard deviation between runs. Threads are matched "
@@ -108,7 +108,7 @@ struct error *stat_text(const struct stat_result *result, size_t limit, const st
 
 void stat_json(const struct stat_result *result, FILE *out)
 {
-    const struct profile *profile = result->ledger->profile;
+    const struct profile *profile = result->counts->profile;
     struct json json = {out, .line_depth = 2};
     json_begin_object(&json, NULL);
     json_string(&json, "command", command_of(result));
@@ -122,6 +122,6 @@ void stat_json(const struct stat_result *result, FILE *out)
     vec_for_each (remark, &profile->remarks)
         json_string(&json, NULL, profile_string(profile, *remark));
     json_end_array(&json);
-    ledger_json(result->ledger, &json);
+    count_table_json(result->counts, &json);
     json_end_object(&json);
 }

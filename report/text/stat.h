@@ -5,7 +5,7 @@
 #include "report/text/table.h"
 
 struct stat_result {
-    const struct ledger *ledger;
+    const struct count_table *counts;
     uint64_t runs, elapsed;
     const struct spread *elapsed_spread; /* NULL for one run */
     uint64_t paused;                     /* not measured, and not in `elapsed` */

@@ -1,7 +1,7 @@
 #include "report/text/summary.h"
 
-#include "base/text.h"
 #include "analysis/counts/count_table.h"
+#include "base/text.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
 /* The lines that say what a recording is and how far it can be trusted, for every output. */
 #pragma once
 
-#include "report/text/table.h"
 #include "analysis/view.h"
+#include "report/text/table.h"
 
 /* Appends samples, stack ends and losses as raw text. `ends` counts samples; `event` may be NO_ID.
  */

@@ -44,7 +44,7 @@ bool cfi_function_start(struct elf_file *file, uint64_t address, uint64_t *start
 bool cfi_never_returns(struct elf_file *file, uint64_t address, int64_t size);
 
 /* Code whose tables are missing or mislead, known by its section or its name. */
-struct cfi_landmark {
+struct special_range {
     enum {
         CFI_PLT,
         CFI_GO_ROOT,
@@ -57,9 +57,9 @@ struct cfi_landmark {
 struct cfi_survey {
     bool go, glibc; /* which runtime the file has */
     size_t count;
-    struct cfi_landmark landmarks[24];
+    struct special_range ranges[24];
 };
 
 void cfi_survey(struct elf_file *file, struct cfi_survey *survey);
 /* NULL if there is none. */
-const struct cfi_landmark *cfi_landmark_at(const struct cfi_survey *survey, uint64_t address);
+const struct special_range *special_range_at(const struct cfi_survey *survey, uint64_t address);

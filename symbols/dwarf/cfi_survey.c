@@ -2,10 +2,10 @@
 
 #include "symbols/elf/elf_private.h"
 
-static void add(struct cfi_survey *survey, struct cfi_landmark landmark)
+static void add(struct cfi_survey *survey, struct special_range special)
 {
-    if (survey->count < ARRAY_SIZE(survey->landmarks))
-        survey->landmarks[survey->count++] = landmark;
+    if (survey->count < ARRAY_SIZE(survey->ranges))
+        survey->ranges[survey->count++] = special;
 }
 
 static void add_go_function(struct cfi_survey *survey, const char *name, uint64_t start,
@@ -34,7 +34,7 @@ static void add_go_function(struct cfi_survey *survey, const char *name, uint64_
             continue;
         const char *rest = name + strlen(known[i].name);
         if (!*rest || strcmp(rest, ".abi0") == 0)
-            add(survey, (struct cfi_landmark){known[i].kind, start, size});
+            add(survey, (struct special_range){known[i].kind, start, size});
     }
 }
 
@@ -73,7 +73,7 @@ void cfi_survey(struct elf_file *file, struct cfi_survey *survey)
         Elf_Scn *section = elf_file_section(file, plts[i]);
         GElf_Shdr header;
         if (section && gelf_getshdr(section, &header))
-            add(survey, (struct cfi_landmark){CFI_PLT, header.sh_addr, header.sh_size});
+            add(survey, (struct special_range){CFI_PLT, header.sh_addr, header.sh_size});
     }
     if (survey->go && elf_file_section(file, ".symtab"))
         survey_go(file, survey);
@@ -81,11 +81,11 @@ void cfi_survey(struct elf_file *file, struct cfi_survey *survey)
         survey_stripped_go(file, survey);
 }
 
-const struct cfi_landmark *cfi_landmark_at(const struct cfi_survey *survey, uint64_t address)
+const struct special_range *special_range_at(const struct cfi_survey *survey, uint64_t address)
 {
     for (size_t i = 0; i < survey->count; i++) {
-        if (address - survey->landmarks[i].start < survey->landmarks[i].size)
-            return &survey->landmarks[i];
+        if (address - survey->ranges[i].start < survey->ranges[i].size)
+            return &survey->ranges[i];
     }
     return NULL;
 }

@@ -62,7 +62,7 @@ void debug_info_destroy(struct debug_info *info)
     id_map_deinit(&info->outlined_of_origin);
     id_map_deinit(&info->table_of_unit);
     id_map_deinit(&info->described_of_origin);
-    scopes_deinit(&info->scopes);
+    scope_index_deinit(&info->scopes);
     strings_deinit(&info->texts);
     dwarf_image_destroy(info->image);
     dwarf_image_destroy(info->shared);
@@ -164,7 +164,7 @@ static struct error *name_of(struct debug_info *info, Dwarf_Die *origin, const c
     if (!is_cpp(origin))
         return NULL;
     AUTO_BUFFER struct buffer scoped = {0};
-    TRY(scopes_add_name(&info->scopes, origin, &scoped));
+    TRY(qualified_name_append(&info->scopes, origin, &scoped));
     uint32_t id;
     TRY(strings_intern(&info->texts, buffer_text(&scoped), &id));
     if (strpbrk(buffer_text(&scoped) + 2, ":<"))
@@ -173,13 +173,13 @@ static struct error *name_of(struct debug_info *info, Dwarf_Die *origin, const c
 }
 
 static struct error *describe(struct debug_info *info, struct unit *unit, Dwarf_Die origin,
-                              struct code_frame *frame)
+                              struct source_frame *frame)
 {
     info->problems.damaged |= !die_find_origin(&origin);
     size_t before = info->described.len;
-    struct code_frame *known;
+    struct source_frame *known;
     TRY(id_map_item(&info->described_of_origin, &info->described, (uintptr_t)origin.addr, &known,
-                    (struct code_frame){0}));
+                    (struct source_frame){0}));
     if (info->described.len > before) {
         Dwarf_Attribute file;
         info->problems.damaged |= dwarf_tag(&origin) != DW_TAG_subprogram;
@@ -195,7 +195,7 @@ static struct error *describe(struct debug_info *info, struct unit *unit, Dwarf_
 }
 
 static struct error *find_line(struct debug_info *info, struct unit *unit, uint64_t address,
-                               struct code_frame *frame)
+                               struct source_frame *frame)
 {
     struct line_table *table;
     const struct line_row *row;
@@ -211,7 +211,7 @@ static struct error *find_line(struct debug_info *info, struct unit *unit, uint6
     return NULL;
 }
 
-struct error *debug_info_lookup(struct debug_info *info, uint64_t address, code_frames *frames,
+struct error *debug_info_lookup(struct debug_info *info, uint64_t address, source_frames *frames,
                                 bool *partial)
 {
     frames->len = 0;
@@ -220,7 +220,7 @@ struct error *debug_info_lookup(struct debug_info *info, uint64_t address, code_
         return NULL;
     struct unit *unit = &info->units.at[at];
     struct subprogram *function;
-    struct code_frame frame = {0};
+    struct source_frame frame = {0};
     TRY(debug_find_function(info, unit, address, &function));
     TRY(find_line(info, unit, address, &frame));
     *partial = !unit->contents.addr;
@@ -233,7 +233,7 @@ struct error *debug_info_lookup(struct debug_info *info, uint64_t address, code_
         if (frame.name)
             TRY(vec_push(frames, frame));
         Dwarf_Attribute file;
-        frame = (struct code_frame){.line = (unsigned)die_number(&call->die, DW_AT_call_line, 0)};
+        frame = (struct source_frame){.line = (unsigned)die_number(&call->die, DW_AT_call_line, 0)};
         TRY(path_of(info, unit, dwarf_attr(&call->die, DW_AT_call_file, &file), &frame.file));
         at = call->caller;
     }

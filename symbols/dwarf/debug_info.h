@@ -2,8 +2,8 @@
  * address first needs them. */
 #pragma once
 
-#include "symbols/object_symbols.h"
 #include "symbols/elf/symtab.h"
+#include "symbols/object_symbols.h"
 
 struct debug_info;
 
@@ -22,6 +22,6 @@ void debug_info_destroy(struct debug_info *info);
  * has a line and no function, the one frame has no name. `partial` tells of a missing split unit.
  */
 MUST_CHECK struct error *debug_info_lookup(struct debug_info *info, uint64_t address,
-                                           code_frames *frames, bool *partial);
+                                           source_frames *frames, bool *partial);
 /* Those met so far. */
 struct debug_problems debug_info_problems(const struct debug_info *info);

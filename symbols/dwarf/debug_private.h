@@ -40,9 +40,9 @@ struct debug_info {
 
     VEC(struct line_table) tables;
     struct id_map table_of_unit;
-    VEC(struct code_frame) described; /* without file and line */
+    VEC(struct source_frame) described; /* without file and line */
     struct id_map described_of_origin;
-    struct scopes scopes;
+    struct scope_index scopes;
     struct strings texts;
 };
 

@@ -2,8 +2,8 @@
  * linker discarded lies over real code at low addresses, so the line program is run here. */
 #pragma once
 
-#include "symbols/dwarf/dwarf_image.h"
 #include "base/ranges.h"
+#include "symbols/dwarf/dwarf_image.h"
 
 struct line_file {
     const char *name;

@@ -35,7 +35,7 @@ bool die_find_origin(Dwarf_Die *die)
     return follow(die, DW_AT_abstract_origin);
 }
 
-static struct error *children_of(struct scopes *scopes, Dwarf_Die *scope, die_vec **children)
+static struct error *children_of(struct scope_index *scopes, Dwarf_Die *scope, die_vec **children)
 {
     TRY(id_map_item(&scopes->of_scope, &scopes->children, (uintptr_t)scope->addr, children,
                     (die_vec){0}));
@@ -57,7 +57,7 @@ static bool reaches(Dwarf_Die *scope, const Dwarf_Die *die)
 }
 
 /* Leaves `parent->addr` NULL at the top of a unit. */
-static struct error *find_parent(struct scopes *scopes, Dwarf_Die *die, Dwarf_Die *parent)
+static struct error *find_parent(struct scope_index *scopes, Dwarf_Die *die, Dwarf_Die *parent)
 {
     *parent = (Dwarf_Die){0};
     Dwarf_Die scope;
@@ -93,7 +93,8 @@ static void add_unnamed(Dwarf_Die *scope, Dwarf_Die *member, struct buffer *out)
         buffer_add_text(out, "{lambda}");
 }
 
-struct error *scopes_add_name(struct scopes *scopes, Dwarf_Die *function, struct buffer *out)
+struct error *qualified_name_append(struct scope_index *scopes, Dwarf_Die *function,
+                                    struct buffer *out)
 {
     Dwarf_Die chain[MAX_SCOPES], die = *function;
     size_t count = 0;
@@ -116,7 +117,7 @@ struct error *scopes_add_name(struct scopes *scopes, Dwarf_Die *function, struct
     return buffer_check(out);
 }
 
-void scopes_deinit(struct scopes *scopes)
+void scope_index_deinit(struct scope_index *scopes)
 {
     vec_for_each (children, &scopes->children)
         vec_free(children);

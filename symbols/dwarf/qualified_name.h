@@ -10,15 +10,15 @@
 typedef VEC(Dwarf_Die) die_vec;
 
 /* DWARF has no links to parents, so the children of each scope on the way down are listed once. */
-struct scopes {
+struct scope_index {
     VEC(die_vec) children;
     struct id_map of_scope;
 };
 
 /* Appends "::outer::Class::name". */
-MUST_CHECK struct error *scopes_add_name(struct scopes *scopes, Dwarf_Die *function,
-                                         struct buffer *out);
-void scopes_deinit(struct scopes *scopes);
+MUST_CHECK struct error *qualified_name_append(struct scope_index *scopes, Dwarf_Die *function,
+                                               struct buffer *out);
+void scope_index_deinit(struct scope_index *scopes);
 
 /* Follows DW_AT_abstract_origin to its end. False if a link is broken. */
 bool die_find_origin(Dwarf_Die *die);

@@ -1,8 +1,8 @@
 /* An object's function symbols. A symbol names only the addresses inside its size. */
 #pragma once
 
-#include "symbols/elf/elf_file.h"
 #include "base/ranges.h"
+#include "symbols/elf/elf_file.h"
 
 struct symbol {
     uint64_t start, end;

@@ -240,7 +240,7 @@ const char *kallsyms_find(const struct kallsyms *symbols, const struct kernel_re
     return (const char *)(entries.at + table->len) + entry->name;
 }
 
-uint64_t kallsyms_landmark(const struct kallsyms *symbols, const char *name)
+uint64_t kallsyms_text_start(const struct kallsyms *symbols, const char *name)
 {
     if (!symbols->table)
         return 0;

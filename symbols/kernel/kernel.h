@@ -40,4 +40,4 @@ void kallsyms_deinit(struct kallsyms *symbols);
 const char *kallsyms_find(const struct kallsyms *symbols, const struct kernel_region *module,
                           uint64_t address);
 /* The address of "_text" or "_stext", by which perf tells where the kernel is; or 0. */
-uint64_t kallsyms_landmark(const struct kallsyms *symbols, const char *name);
+uint64_t kallsyms_text_start(const struct kallsyms *symbols, const char *name);

@@ -3,10 +3,10 @@
 #include "analysis/load.h"
 #include "report/export/folded.h"
 #include "report/export/pprof.h"
-#include "report/text/report.h"
 #include "report/export/sample_rows.h"
 #include "report/export/script.h"
 #include "report/export/speedscope.h"
+#include "report/text/report.h"
 
 #include <sys/mman.h>
 
@@ -43,21 +43,21 @@ static struct error *write_outputs(const struct view *view, FILE *out)
 /* One line of folded text can stand for millions of samples, which would only slow the search. */
 static struct error *add_sample(void *context, const struct sample *sample)
 {
-    struct tally *tally = context;
-    if (tally->samples.len >= 2000)
+    struct aggregate *aggregate = context;
+    if (aggregate->samples.len >= 2000)
         return error_new(ERROR_FAILED, "enough samples");
-    struct sample_sink sink = tally_sink(tally);
+    struct sample_sink sink = aggregate_sink(aggregate);
     return sink.add(sink.context, sample);
 }
 
 static struct error *read_and_report(fuzz_reader *read, struct input *input)
 {
-    CLEANUP(loaded_deinit) struct loaded loaded = {.tally.keep_samples = true};
+    CLEANUP(loaded_deinit) struct loaded loaded = {.aggregate.keep_samples = true};
     TRY(profile_init(&loaded.profile));
-    struct sample_sink sink = {add_sample, &loaded.tally};
+    struct sample_sink sink = {add_sample, &loaded.aggregate};
     TRY(read(input, &loaded.profile, &sink));
     TRY(symbolize(&loaded.profile, &(struct symbolize_options){.symfs = "/nonexistent"}, NULL));
-    TRY(view_init(&loaded.view, &loaded.profile, &loaded.tally, &(struct view_options){0}));
+    TRY(view_init(&loaded.view, &loaded.profile, &loaded.aggregate, &(struct view_options){0}));
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
     return out ? write_outputs(&loaded.view, out) : NULL;
 }

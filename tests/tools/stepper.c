@@ -24,7 +24,7 @@ struct stepper {
     struct registers now;
     VEC(struct caller) callers;
     size_t unseen; /* callers from before the first step */
-    struct walker fast, general;
+    struct walker fast, libunwind;
     struct unwound found, reference;
     uint64_t steps, wrong, cut, inferred, compared, differing;
     uint8_t copy[16 * KIB], window[STACK_WINDOW];
@@ -73,14 +73,14 @@ static struct error *read_maps(struct stepper *stepper)
         mapped.size = mapping.end - mapping.start;
         TRY(modules_find(&stepper->modules, (uint32_t)stepper->pid, &mapped, &mapping.module));
         mapping.bias = module_bias(mapping.module, &mapped);
-        TRY(space_map(&stepper->space, &mapping));
+        TRY(address_space_map(&stepper->space, &mapping));
     }
     return NULL;
 }
 
 static bool is_at(const struct stepper *stepper, const struct unwound_frame *frame, uint64_t ip)
 {
-    const struct mapping *mapping = space_find(&stepper->space, ip);
+    const struct mapping *mapping = address_space_find(&stepper->space, ip);
     return mapping && mapping->module == frame->module && ip - mapping->bias - frame->address <= 1;
 }
 
@@ -120,7 +120,7 @@ static void complain(const struct stepper *stepper, const char *what, const stru
 
 static struct error *check(struct stepper *stepper)
 {
-    if (!space_find(&stepper->space, stepper->now.at[host_arch.ip]))
+    if (!address_space_find(&stepper->space, stepper->now.at[host_arch.ip]))
         TRY(read_maps(stepper));
     struct stack_reader reader = {read_target, stepper, stepper->window};
     size_t size =
@@ -132,7 +132,7 @@ static struct error *check(struct stepper *stepper)
     /* arm64 is tested under emulation, where libunwind is too slow for every step. */
     reference->end = STACK_CUT;
     if (host_arch.machine == EM_X86_64 || stepper->steps % 16 == 0)
-        TRY(walk_stack(&stepper->general, &state, reference));
+        TRY(walk_stack(&stepper->libunwind, &state, reference));
     if (!stepper->steps++)
         stepper->unseen = found->frames.len - 1;
 
@@ -211,7 +211,7 @@ static struct error *run(struct stepper *stepper, bool all)
 
 int main(int argc, char **argv)
 {
-    static struct stepper stepper = {.general.only_general = true};
+    static struct stepper stepper = {.libunwind.only_libunwind = true};
     bool all = argc > 1 && strcmp(argv[1], "--all") == 0;
     if (argc < 2 + all)
         return 2;

@@ -11,9 +11,9 @@ static void mappings_replace_what_they_overlap(void **state)
     for (uint64_t round = 1; round < 2000; round++) {
         uint64_t start = random_below(&seed, SIZE), length = random_below(&seed, 12);
         uint64_t end = MIN(start + length, SIZE);
-        assert_ok(space_map(&space, &(struct mapping){start, end, round}));
+        assert_ok(address_space_map(&space, &(struct mapping){start, end, round}));
         for (uint64_t address = 0; address < SIZE; address++) {
-            const struct mapping *found = space_find(&space, address);
+            const struct mapping *found = address_space_find(&space, address);
             owners[address] = address >= start && address < end ? round : owners[address];
             assert_int_equal(found ? found->bias : 0, owners[address]);
         }

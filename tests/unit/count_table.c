@@ -1,19 +1,19 @@
 /* Sums, checks, ratios, means and coverage, on made-up counts. */
 #include "analysis/counts/coverage.h"
-#include "report/text/count_output.h"
 #include "analysis/counts/repeated_runs.h"
+#include "report/text/count_output.h"
 #include "report/text/stat.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 
 struct fixture {
     struct profile profile;
-    struct ledger ledger;
+    struct count_table counts;
 };
 
 static void fixture_deinit(struct fixture *fixture)
 {
-    ledger_deinit(&fixture->ledger);
+    count_table_deinit(&fixture->counts);
     profile_deinit(&fixture->profile);
 }
 
@@ -38,19 +38,19 @@ static uint32_t thread(struct profile *profile, uint32_t pid, const char *name, 
     return task;
 }
 
-static void assert_cell(const struct ledger_row *row, uint64_t value, enum count_status status)
+static void assert_cell(const struct count_row *row, uint64_t value, enum count_status status)
 {
     assert_true(row && row->cells[0].present);
     assert_int_equal(row->cells[0].value, value);
     assert_int_equal(row->cells[0].status, status);
 }
 
-static void assert_prints(const struct ledger *ledger, size_t limit, const char *const *texts)
+static void assert_prints(const struct count_table *counts, size_t limit, const char *const *texts)
 {
     AUTO_FREE char *printed = NULL;
     size_t size;
     FILE *out = open_memstream(&printed, &size);
-    assert_ok(stat_text(&(struct stat_result){ledger, 1, NS_PER_S}, limit, &(struct screen){out}));
+    assert_ok(stat_text(&(struct stat_result){counts, 1, NS_PER_S}, limit, &(struct screen){out}));
     fclose(out);
     char *to = printed;
     for (const char *from = printed; *from; from++) {
@@ -73,12 +73,12 @@ static void a_missing_row_becomes_an_incomplete_remainder(void **state)
     thread(&f.profile, 1, "lost", 0);
     thread(&f.profile, 2, "b", 10);
     count(&f.profile, COUNT_OF_TOTAL, 0, 100);
-    assert_ok(ledger_init(&f.ledger, &f.profile, NULL));
-    assert_cell(&f.ledger.total, 100, COUNT_EXACT);
-    assert_cell(ledger_remainder(&f.ledger), 30, COUNT_INCOMPLETE);
-    assert_cell(&f.ledger.processes.rows.at[0], 60, COUNT_INCOMPLETE);
-    assert_cell(&f.ledger.processes.rows.at[1], 10, COUNT_EXACT);
-    assert_prints(&f.ledger, 9, TEXTS("do not add up", "[remainder] >30"));
+    assert_ok(count_table_init(&f.counts, &f.profile, NULL));
+    assert_cell(&f.counts.total, 100, COUNT_EXACT);
+    assert_cell(count_table_remainder(&f.counts), 30, COUNT_INCOMPLETE);
+    assert_cell(&f.counts.processes.rows.at[0], 60, COUNT_INCOMPLETE);
+    assert_cell(&f.counts.processes.rows.at[1], 10, COUNT_EXACT);
+    assert_prints(&f.counts, 9, TEXTS("do not add up", "[remainder] >30"));
 }
 
 static void rows_above_the_total_are_not_exact(void **state)
@@ -86,9 +86,9 @@ static void rows_above_the_total_are_not_exact(void **state)
     FIXTURE(f);
     thread(&f.profile, 1, "a", 101);
     count(&f.profile, COUNT_OF_TOTAL, 0, 100);
-    assert_ok(ledger_init(&f.ledger, &f.profile, NULL));
-    assert_cell(&f.ledger.rows.at[0], 101, COUNT_INCOMPLETE);
-    assert_true(f.ledger.unbalanced);
+    assert_ok(count_table_init(&f.counts, &f.profile, NULL));
+    assert_cell(&f.counts.rows.at[0], 101, COUNT_INCOMPLETE);
+    assert_true(f.counts.unbalanced);
 }
 
 static void an_unfinished_file_has_no_exact_total(void **state)
@@ -98,17 +98,17 @@ static void an_unfinished_file_has_no_exact_total(void **state)
     thread(&f.profile, 1, "ended", 60);
     thread(&f.profile, 1, "living", 10);
     f.profile.threads.at[1].end = 0;
-    assert_ok(ledger_init(&f.ledger, &f.profile, NULL));
-    assert_cell(&f.ledger.total, 70, COUNT_INCOMPLETE);
-    assert_cell(&f.ledger.rows.at[0], 60, COUNT_EXACT);
-    assert_cell(&f.ledger.rows.at[1], 10, COUNT_INCOMPLETE);
+    assert_ok(count_table_init(&f.counts, &f.profile, NULL));
+    assert_cell(&f.counts.total, 70, COUNT_INCOMPLETE);
+    assert_cell(&f.counts.rows.at[0], 60, COUNT_EXACT);
+    assert_cell(&f.counts.rows.at[1], 10, COUNT_INCOMPLETE);
 
     /* Nor has it when merged with a whole one. */
-    ledger_deinit(&f.ledger);
+    count_table_deinit(&f.counts);
     assert_ok(vec_push(&f.profile.sources, (struct source){.finished = true}));
     count(&f.profile, COUNT_OF_TOTAL, 0, 500);
-    assert_ok(ledger_init(&f.ledger, &f.profile, NULL));
-    assert_cell(&f.ledger.total, 500, COUNT_INCOMPLETE);
+    assert_ok(count_table_init(&f.counts, &f.profile, NULL));
+    assert_cell(&f.counts.total, 500, COUNT_INCOMPLETE);
 }
 
 static void thousands_of_threads_are_grouped_by_name(void **state)
@@ -123,9 +123,9 @@ static void thousands_of_threads_are_grouped_by_name(void **state)
     for (char name[] = "a"; *name < 'k'; ++*name)
         thread(&f.profile, 1, name, 1);
     count(&f.profile, COUNT_OF_TOTAL, 0, 18010);
-    assert_ok(ledger_init(&f.ledger, &f.profile, NULL));
-    assert_null(ledger_remainder(&f.ledger));
-    assert_prints(&f.ledger, 1,
+    assert_ok(count_table_init(&f.counts, &f.profile, NULL));
+    assert_null(count_table_remainder(&f.counts));
+    assert_prints(&f.counts, 1,
                   TEXTS("main 9,000", "pool-* (2,000 more) 6,000", "io7 (1,000 more) 3,000",
                         "other names (7 more) 7 ", "3,010 more threads", "-T"));
 }
@@ -151,8 +151,8 @@ static void ratios_need_like_scopes(void **state)
         assert_ok(profile_add_event(&f.profile, &event, &total.event));
         assert_ok(vec_push(&f.profile.counts, total));
     }
-    assert_ok(ledger_init(&f.ledger, &f.profile, NULL));
-    assert_prints(&f.ledger, 9,
+    assert_ok(count_table_init(&f.counts, &f.profile, NULL));
+    assert_prints(&f.counts, 9,
                   TEXTS("77 instructions:k\n", "2,500 INSTRUCTIONS 2.50 instructions a cycle",
                         "~10 branch-misses 25.0% ~2.50% of branches", "5 cache-misses\n",
                         "CPU 3 1,000"));
@@ -160,7 +160,7 @@ static void ratios_need_like_scopes(void **state)
 
 static void runs_give_mean_and_spread(void **state)
 {
-    CLEANUP(series_deinit) struct series series = {0};
+    CLEANUP(repeated_runs_deinit) struct repeated_runs repeated = {0};
     for (uint64_t run = 0; run < 3; run++) {
         FIXTURE(f);
         thread(&f.profile, 1, "w", 1000);
@@ -168,12 +168,12 @@ static void runs_give_mean_and_spread(void **state)
         if (run == 1)
             thread(&f.profile, 1, "rare", 30);
         count(&f.profile, COUNT_OF_TOTAL, 0, 1100 + 10 * run + (run == 1 ? 30 : 0));
-        assert_ok(ledger_init(&f.ledger, &f.profile, NULL));
-        assert_ok(series_add(&series, &f.ledger, NS_PER_S));
+        assert_ok(count_table_init(&f.counts, &f.profile, NULL));
+        assert_ok(repeated_runs_add(&repeated, &f.counts, NS_PER_S));
     }
-    assert_ok(series_finish(&series));
-    const struct ledger_row *rows = series.ledger.rows.at;
-    assert_cell(&series.ledger.total, 1120, COUNT_EXACT);
+    assert_ok(repeated_runs_finish(&repeated));
+    const struct count_row *rows = repeated.counts.rows.at;
+    assert_cell(&repeated.counts.total, 1120, COUNT_EXACT);
     assert_cell(&rows[1], 110, COUNT_EXACT);
     assert_cell(&rows[2], 10, COUNT_EXACT);
     assert_float_equal(rows[0].cells[0].spread->deviation, 0, 1e-6);
@@ -193,14 +193,14 @@ static void the_gap_between_samples_and_count_has_causes(void **state)
     for (unsigned i = 0; i < 250; i++)
         thread(&f.profile, 1, "short", 8);
     count(&f.profile, COUNT_OF_TOTAL, 0, 10000);
-    CLEANUP(tally_deinit) struct tally tally = {0};
+    CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     CLEANUP(view_deinit) struct view view = {0};
-    struct sample_sink sink = tally_sink(&tally);
+    struct sample_sink sink = aggregate_sink(&aggregate);
     assert_ok(sink.add(sink.context, &sample));
-    assert_ok(view_init(&view, &f.profile, &tally, &(struct view_options){0}));
-    assert_ok(ledger_init(&f.ledger, &f.profile, &view));
+    assert_ok(view_init(&view, &f.profile, &aggregate, &(struct view_options){0}));
+    assert_ok(count_table_init(&f.counts, &f.profile, &view));
     AUTO_BUFFER struct buffer text = {0};
-    coverage_describe(&f.ledger, &view, &text);
+    coverage_describe(&f.counts, &view, &text);
     for (const char *const *part = TEXTS("60.0% of the counted cycles", "20% in threads too short",
                                          "10% in samples that were lost", "30% in the kernel");
          *part; part++)

@@ -1,4 +1,4 @@
-/* Scaling and adding up rows, and meters on a made-up hybrid CPU. */
+/* Scaling and adding up rows, and counter sets on a made-up hybrid CPU. */
 #include "record/sources/counts/counts.h"
 #include "record/sources/counts/counter_set.h"
 #include "tests/support/check.h"
@@ -60,8 +60,8 @@ static void a_hybrid_group_is_one_group_on_each_pmu_and_its_parts_add_up(void **
     assert_ok(events_parse(&events, "{page-faults:u,minor-faults:u},faults:u"));
     for (size_t i = 0; i < 2; i++)
         assert_ok(vec_push(&events.at[i].parts, (struct event_part){events.at[i].parts.at->attr}));
-    CLEANUP(meter_plan_deinit) struct meter_plan plan;
-    assert_ok(meter_plan_init(&plan, &events));
+    CLEANUP(counter_plan_deinit) struct counter_plan plan;
+    assert_ok(counter_plan_init(&plan, &events));
     const uint32_t leaders[] = {0, 1, 0, 1, 4};
     assert_int_equal(plan.slots.len, ARRAY_SIZE(leaders));
     for (size_t i = 0; i < ARRAY_SIZE(leaders); i++)
@@ -70,14 +70,15 @@ static void a_hybrid_group_is_one_group_on_each_pmu_and_its_parts_add_up(void **
     size_t page = (size_t)getpagesize();
     char *memory = mmap(NULL, PAGES * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_ptr_not_equal(memory, MAP_FAILED);
-    struct meter *meter;
-    assert_ok(meter_create(&plan, (struct meter_place){0, -1, false, METER_NOW}, &meter));
+    struct counter_set *set;
+    assert_ok(
+        counter_set_create(&plan, (struct counter_scope){0, -1, false, COUNT_FROM_NOW}, &set));
     for (size_t i = 0; i < PAGES; i++)
         memory[i * page] = 1;
-    meter_enable(meter, false);
+    counter_set_enable(set, false);
     struct reading readings[3] = {0};
-    assert_ok(meter_add_to(meter, readings));
-    meter_destroy(meter);
+    assert_ok(counter_set_add_to(set, readings));
+    counter_set_destroy(set);
     munmap(memory, PAGES * page);
     assert_in_range(readings[0].value, 2 * PAGES, 3 * PAGES);
     assert_in_range(readings[1].value, 2 * PAGES, 3 * PAGES);

@@ -1,7 +1,7 @@
 /* A cut or damaged file gives what can be trusted and says so; it never gives anything else. */
+#include "analysis/aggregate.h"
 #include "profile/format/reader.h"
 #include "profile/format/writer.h"
-#include "analysis/aggregate.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 
@@ -98,8 +98,8 @@ static size_t read_harmed(const struct original *original, size_t size, size_t a
     assert_int_equal(pwrite(fd, original->file.at, again, (off_t)size), again);
     CLEANUP(input_deinit) struct input input = {.fd = fd, .name = "memory"};
     CLEANUP(profile_deinit) struct profile profile;
-    CLEANUP(tally_deinit) struct tally tally = {.keep_samples = true};
-    struct sample_sink sink = tally_sink(&tally);
+    CLEANUP(aggregate_deinit) struct aggregate aggregate = {.keep_samples = true};
+    struct sample_sink sink = aggregate_sink(&aggregate);
     size_t warnings = 0;
     assert_ok(profile_init(&profile));
     struct error *error =
@@ -111,9 +111,9 @@ static size_t read_harmed(const struct original *original, size_t size, size_t a
     }
     assert_false(profile_finished(&profile));
     assert_int_equal(warnings, 1);
-    vec_for_each (sample, &tally.samples)
+    vec_for_each (sample, &aggregate.samples)
         assert_true_sample(original, &profile, sample);
-    return tally.samples.len;
+    return aggregate.samples.len;
 }
 
 static void a_cut_at_any_byte_keeps_all_before_it(void **state)

@@ -7,7 +7,7 @@ enum { FUNCTIONS = 100, PAIRS = 1000 };
 
 struct run {
     struct profile profile;
-    struct tally tally;
+    struct aggregate aggregate;
     struct view view;
     uint32_t stacks[FUNCTIONS];
 };
@@ -26,7 +26,7 @@ static void run_init(struct run *run)
 static void run_deinit(struct run *run)
 {
     view_deinit(&run->view);
-    tally_deinit(&run->tally);
+    aggregate_deinit(&run->aggregate);
     profile_deinit(&run->profile);
 }
 
@@ -47,8 +47,8 @@ static void draw(struct run *run, struct truth truth, uint64_t *seed)
         end += (uint64_t)10000 * (i ? 100 : truth.f0_cost) / (i + 1);
     }
     view_deinit(&run->view);
-    tally_deinit(&run->tally);
-    struct sample_sink sink = tally_sink(&run->tally);
+    aggregate_deinit(&run->aggregate);
+    struct sample_sink sink = aggregate_sink(&run->aggregate);
     for (unsigned i = 0; i < truth.samples; i++) {
         uint64_t point = random_below(seed, end);
         size_t function = vec_upper_bound(&table, start, point) - 1;
@@ -58,7 +58,7 @@ static void draw(struct run *run, struct truth truth, uint64_t *seed)
         assert_ok(sink.add(sink.context, &sample));
     }
     vec_free(&table);
-    assert_ok(view_init(&run->view, &run->profile, &run->tally, &(struct view_options){0}));
+    assert_ok(view_init(&run->view, &run->profile, &run->aggregate, &(struct view_options){0}));
 }
 
 struct outcome {

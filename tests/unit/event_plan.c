@@ -41,7 +41,7 @@ static void check(const struct machine *machine, const char *list, struct sampli
     CLEANUP(events_deinit) event_list events = {0};
     CLEANUP(profile_deinit) struct profile profile;
     assert_ok(profile_init(&profile));
-    assert_ok(select_events_on(machine, &options, &events, &profile));
+    assert_ok(plan_events_on(machine, &options, &events, &profile));
     char found[KIB] = "";
     for (size_t id = 0; id < events.len; id++) {
         bool is_sampled = profile.events.at[id].flags & EVENT_SAMPLED;
@@ -74,7 +74,7 @@ static void a_group_that_fits_is_kept_and_another_is_taken_apart(void **state)
     CLEANUP(events_deinit) event_list events = {0};
     CLEANUP(profile_deinit) struct profile profile;
     assert_ok(profile_init(&profile));
-    assert_ok(select_events_on(&six_counters, &options, &events, &profile));
+    assert_ok(plan_events_on(&six_counters, &options, &events, &profile));
     for (size_t id = 0; id < events.len; id++)
         assert_int_equal(events.at[id].group, id < 7 ? 0 : 2);
     assert_non_null(strstr(profile_string(&profile, profile.remarks.at[0]), "counted apart"));

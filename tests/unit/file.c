@@ -1,17 +1,18 @@
 /* What is written comes back. */
+#include "analysis/aggregate.h"
 #include "profile/format/reader.h"
 #include "profile/format/writer.h"
-#include "analysis/aggregate.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 
 #include <sys/mman.h>
 
-static void write_random(struct profile *profile, struct tally *tally, int fd, uint64_t seed)
+static void write_random(struct profile *profile, struct aggregate *aggregate, int fd,
+                         uint64_t seed)
 {
     struct writer *writer = NULL;
     assert_ok(writer_create(profile, fd, "memory", &writer));
-    struct sample_sink sinks[] = {writer_sink(writer), tally_sink(tally)};
+    struct sample_sink sinks[] = {writer_sink(writer), aggregate_sink(aggregate)};
     for (uint64_t left = random_below(&seed, 3000); left; left--) {
         char frames[32];
         snprintf(frames, sizeof(frames), "main;f%d;f%d", (int)random_below(&seed, 20),
@@ -34,11 +35,11 @@ static void write_random(struct profile *profile, struct tally *tally, int fd, u
     writer_destroy(writer);
 }
 
-static void read_back(int fd, struct profile *profile, struct tally *tally)
+static void read_back(int fd, struct profile *profile, struct aggregate *aggregate)
 {
     lseek(fd, 0, SEEK_SET);
     CLEANUP(input_deinit) struct input input = {.fd = fd, .name = "memory"};
-    struct sample_sink sink = tally_sink(tally);
+    struct sample_sink sink = aggregate_sink(aggregate);
     assert_ok(reader_read(&input, profile, &sink, NULL));
 }
 
@@ -53,7 +54,7 @@ static void random_profiles_come_back(void **state)
 {
     for (uint64_t seed = 0; seed < 30; seed++) {
         CLEANUP(profile_deinit) struct profile written, read;
-        CLEANUP(tally_deinit) struct tally put = {.keep_samples = true}, got = put;
+        CLEANUP(aggregate_deinit) struct aggregate put = {.keep_samples = true}, got = put;
         AUTO_CLOSE int fd = memfd_create("prof.data", 0);
         made_up_init(&written);
         write_random(&written, &put, fd, seed);

@@ -3,9 +3,9 @@
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 
-static void add_sample(struct tally *tally, uint32_t stack, uint64_t weight)
+static void add_sample(struct aggregate *aggregate, uint32_t stack, uint64_t weight)
 {
-    struct sample_sink sink = tally_sink(tally);
+    struct sample_sink sink = aggregate_sink(aggregate);
     assert_ok(sink.add(sink.context, &(struct sample){NS_PER_S, weight, .stack = stack}));
 }
 
@@ -41,7 +41,7 @@ static void assert_painted(const char *svg, const char *name, enum paint_id pain
 static void kinds_of_frame_and_losses_are_shown(void **state)
 {
     CLEANUP(profile_deinit) struct profile profile = {0};
-    CLEANUP(tally_deinit) struct tally tally = {0};
+    CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
     CLEANUP(view_deinit) struct view view = {0};
     made_up_init(&profile);
     made_up_task(&profile, 7, "app");
@@ -50,11 +50,11 @@ static void kinds_of_frame_and_losses_are_shown(void **state)
     assert_ok(profile_add_object(&profile, &(struct object){.kind = OBJECT_KERNEL}, &kernel));
     uint32_t stack = add_frame(&profile, STACK_INFERRED, 0, "guessed", NULL, true);
     stack = add_frame(&profile, stack, 0, "outer", "inner", false);
-    add_sample(&tally, add_frame(&profile, stack, kernel, "sys_read", NULL, false), 10000);
-    add_sample(&tally, made_up_stack(&profile, STACK_CUT_COPY, "lost"), 10000);
+    add_sample(&aggregate, add_frame(&profile, stack, kernel, "sys_read", NULL, false), 10000);
+    add_sample(&aggregate, made_up_stack(&profile, STACK_CUT_COPY, "lost"), 10000);
     for (char name[] = "a"; *name <= 'z'; ++*name)
-        add_sample(&tally, add_frame(&profile, stack, 0, name, NULL, false), 2);
-    assert_ok(view_init(&view, &profile, &tally, &(struct view_options){0}));
+        add_sample(&aggregate, add_frame(&profile, stack, 0, name, NULL, false), 2);
+    assert_ok(view_init(&view, &profile, &aggregate, &(struct view_options){0}));
 
     AUTO_FREE char *svg = NULL;
     size_t size;

@@ -1,8 +1,8 @@
 /* Several recordings in one report. */
-#include "analysis/load.h"
-#include "profile/format/writer.h"
 #include "analysis/counts/count_table.h"
+#include "analysis/load.h"
 #include "analysis/rows.h"
+#include "profile/format/writer.h"
 #include "report/text/summary.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
@@ -95,10 +95,10 @@ static void a_total_that_one_file_lacks_is_incomplete(void **state)
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     assert_ok(merge((struct file){"", "cycles", BOTH}, (struct file){"", "cycles", EVENT_SAMPLED},
                     2, &loaded));
-    CLEANUP(ledger_deinit) struct ledger ledger = {0};
-    assert_ok(ledger_init(&ledger, &loaded.profile, &loaded.view));
-    assert_int_equal(ledger.total.cells[0].value, 100);
-    assert_int_equal(ledger.total.cells[0].status, COUNT_INCOMPLETE);
+    CLEANUP(count_table_deinit) struct count_table counts = {0};
+    assert_ok(count_table_init(&counts, &loaded.profile, &loaded.view));
+    assert_int_equal(counts.total.cells[0].value, 100);
+    assert_int_equal(counts.total.cells[0].status, COUNT_INCOMPLETE);
 }
 
 int main(void)

@@ -1,8 +1,8 @@
 #include "base/file.h"
+#include "base/ranges.h"
 #include "base/text.h"
 #include "ingest/modules.h"
 #include "symbols/demangle/demangle.h"
-#include "base/ranges.h"
 #include "tests/support/check.h"
 
 #include <ftw.h>

@@ -74,7 +74,7 @@ static void many_rings_merge_by_time_across_wraps(void **state)
             if (cpu->page.data_head + 24 - cpu->page.data_tail <= RING_SIZE)
                 put_sample(cpu, ++time);
         }
-        assert_ok(order_drain(&machine->rings, time - 50, &machine->heap));
+        assert_ok(rings_merge(&machine->rings, time - 50, &machine->heap));
         assert_int_equal(machine->seen.len, time - 50);
     }
     for (size_t i = 0; i < machine->seen.len; i++)
@@ -87,9 +87,9 @@ static void losses_and_junk_are_counted(void **state)
     put(&machine->cpus[0], PERF_RECORD_LOST, 24, 0, 41);
     put_sample(&machine->cpus[0], 1);
     put(&machine->cpus[1], PERF_RECORD_SAMPLE, 0, 0, 0);
-    assert_ok(order_drain(&machine->rings, UINT64_MAX, &machine->heap));
+    assert_ok(rings_merge(&machine->rings, UINT64_MAX, &machine->heap));
     put_sample(&machine->cpus[1], 2);
-    assert_ok(order_drain(&machine->rings, UINT64_MAX, &machine->heap));
+    assert_ok(rings_merge(&machine->rings, UINT64_MAX, &machine->heap));
     assert_int_equal(machine->cpus[0].ring.lost, 41);
     assert_int_equal(machine->cpus[1].ring.lost, 1);
     assert_int_equal(machine->seen.len, 2);

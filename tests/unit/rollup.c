@@ -4,7 +4,7 @@
 
 struct fixture {
     struct profile profile;
-    struct tally tally;
+    struct aggregate aggregate;
     struct view view;
 };
 
@@ -23,15 +23,15 @@ static int set_up(void **state)
     };
     struct fixture *fixture = *state = calloc(1, sizeof(*fixture));
     made_up_init(&fixture->profile);
-    struct sample_sink sink = tally_sink(&fixture->tally);
+    struct sample_sink sink = aggregate_sink(&fixture->aggregate);
     for (size_t i = 0; i < ARRAY_SIZE(stacks); i++) {
         struct sample sample = {.weight = stacks[i].weight};
         sample.task = made_up_task(&fixture->profile, 1, "app");
         sample.stack = made_up_stack(&fixture->profile, stacks[i].end, stacks[i].frames);
         assert_ok(sink.add(sink.context, &sample));
     }
-    assert_ok(
-        view_init(&fixture->view, &fixture->profile, &fixture->tally, &(struct view_options){0}));
+    assert_ok(view_init(&fixture->view, &fixture->profile, &fixture->aggregate,
+                        &(struct view_options){0}));
     return 0;
 }
 
@@ -39,7 +39,7 @@ static int tear_down(void **state)
 {
     AUTO_FREE struct fixture *fixture = *state;
     view_deinit(&fixture->view);
-    tally_deinit(&fixture->tally);
+    aggregate_deinit(&fixture->aggregate);
     profile_deinit(&fixture->profile);
     return 0;
 }

@@ -7,13 +7,13 @@
 #define NEW_YEAR (UINT64_C(1767225600) * NS_PER_S)
 #define NAME(microseconds) "cpu.20260101T000000." microseconds "Z"
 
-static void publish(struct archive *archive, uint64_t time)
+static void publish(struct rotated_files *files, uint64_t time)
 {
-    struct archive_file file = NO_ARCHIVE_FILE;
-    assert_ok(archive_create(archive, time, &file));
+    struct rotated_file file = NO_ROTATED_FILE;
+    assert_ok(rotated_files_create(files, time, &file));
     assert_int_equal(write(file.fd, "ours", 4), 4);
-    assert_ok(archive_publish(archive, &file, time));
-    archive_file_close(&file);
+    assert_ok(rotated_files_publish(files, &file, time));
+    rotated_file_close(&file);
 }
 
 static void overwrite(const char *name)
@@ -35,16 +35,16 @@ static void no_other_file_is_replaced_or_removed(void **state)
     char folder[] = "/tmp/prof-archive-XXXXXX";
     assert_non_null(mkdtemp(folder));
     assert_int_equal(chdir(folder), 0);
-    CLEANUP(archive_close) struct archive archive;
-    assert_ok(archive_open(&archive, "cpu", 2));
+    CLEANUP(rotated_files_close) struct rotated_files files;
+    assert_ok(rotated_files_open(&files, "cpu", 2));
 
     overwrite(NAME("000000"));
-    publish(&archive, NEW_YEAR);
-    publish(&archive, NEW_YEAR + 1);
+    publish(&files, NEW_YEAR);
+    publish(&files, NEW_YEAR + 1);
     assert_int_equal(access(NAME("000001"), F_OK), 0);
     overwrite(NAME("000002"));
-    publish(&archive, NEW_YEAR);
-    publish(&archive, NEW_YEAR + 250 * NS_PER_MS);
+    publish(&files, NEW_YEAR);
+    publish(&files, NEW_YEAR + 250 * NS_PER_MS);
 
     remove_of_size(NAME("000000"), 6);
     remove_of_size(NAME("000002"), 6);

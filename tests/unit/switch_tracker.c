@@ -11,7 +11,7 @@ enum { IN = 0, TID = 7, STACK = 40, START = 1000 };
 struct fixture {
     struct profile profile;
     struct tasks tasks;
-    struct books books;
+    struct switch_tracker tracker;
     uint64_t waited[STACK + 1];
     size_t waits;
 };
@@ -30,17 +30,17 @@ static int set_up(void **state)
     assert_non_null(fixture);
     made_up_init(&fixture->profile);
     fixture->tasks.profile = &fixture->profile;
-    fixture->books = (struct books){&fixture->tasks, 0, add_wait, fixture, true};
+    fixture->tracker = (struct switch_tracker){&fixture->tasks, 0, add_wait, fixture, true};
     uint32_t thread;
     assert_ok(tasks_thread(&fixture->tasks, TID, TID, START, &thread));
-    books_open(&fixture->books, START);
+    switch_tracker_open(&fixture->tracker, START);
     return 0;
 }
 
 static int tear_down(void **state)
 {
     AUTO_FREE struct fixture *fixture = *state;
-    books_deinit(&fixture->books);
+    switch_tracker_deinit(&fixture->tracker);
     tasks_deinit(&fixture->tasks);
     profile_deinit(&fixture->profile);
     return 0;
@@ -48,21 +48,22 @@ static int tear_down(void **state)
 
 static void see(struct fixture *fixture, uint32_t type, uint16_t misc, uint64_t time)
 {
-    assert_ok(books_see(&fixture->books, &(struct record){type, misc, TID, TID}, START + time));
+    assert_ok(switch_tracker_see(&fixture->tracker, &(struct record){type, misc, TID, TID},
+                                 START + time));
 }
 
 static void turn(struct fixture *fixture, uint16_t misc, uint64_t time)
 {
     if (misc & OUT)
-        assert_ok(books_see_stack(&fixture->books, TID, STACK, START + time));
+        assert_ok(switch_tracker_see_stack(&fixture->tracker, TID, STACK, START + time));
     see(fixture, PERF_RECORD_SWITCH, misc, time);
 }
 
-/* Closes the books, checks the rows and the totals, and forgets them. */
+/* Closes the tracker, checks the rows and the totals, and forgets them. */
 static void expect(struct fixture *fixture, uint64_t time, enum count_status status,
                    uint64_t running, uint64_t blocked, uint64_t preempted)
 {
-    assert_ok(books_close(&fixture->books, START + time));
+    assert_ok(switch_tracker_close(&fixture->tracker, START + time));
     const uint64_t expected[] = {running, blocked, preempted};
     uint64_t sums[COUNT_OWNERS][THREAD_STATES] = {0};
     vec_for_each (count, &fixture->profile.counts) {
@@ -108,12 +109,12 @@ static void a_pause_is_left_out(void **state)
 {
     struct fixture *fixture = *state;
     turn(fixture, IN, 0);
-    assert_ok(books_enable(&fixture->books, false, START + 20));
+    assert_ok(switch_tracker_enable(&fixture->tracker, false, START + 20));
     turn(fixture, OUT, 10); /* it was still in the ring */
     turn(fixture, IN, 30);
     turn(fixture, OUT, 40);
-    assert_ok(books_enable(&fixture->books, true, START + 70));
-    assert_ok(books_enable(&fixture->books, false, START + 100));
+    assert_ok(switch_tracker_enable(&fixture->tracker, true, START + 70));
+    assert_ok(switch_tracker_enable(&fixture->tracker, false, START + 100));
     expect(fixture, 200, COUNT_EXACT, 10, 40, 0);
     assert_int_equal(fixture->waited[STACK], 40);
 }
@@ -126,10 +127,10 @@ static void unpaired_switches_add_no_time(void **state)
     turn(fixture, OUT, 60);
     turn(fixture, OUT, 90);
     expect(fixture, 100, COUNT_INCOMPLETE, 10, 10, 0);
-    assert_ok(books_lose(&fixture->books, START + 110, START + 180));
+    assert_ok(switch_tracker_lose(&fixture->tracker, START + 110, START + 180));
     turn(fixture, IN, 190);
     expect(fixture, 200, COUNT_INCOMPLETE, 10, 20, 0);
-    assert_ok(books_lose(&fixture->books, START + 210, START + 220));
+    assert_ok(switch_tracker_lose(&fixture->tracker, START + 210, START + 220));
     expect(fixture, 300, COUNT_INCOMPLETE, 10, 0, 0);
 }
 
@@ -151,13 +152,14 @@ static void a_thread_whose_exit_was_lost_does_not_run_on(void **state)
     expect(fixture, 100, COUNT_EXACT, 100, 0, 0);
     assert_ok(tasks_exit(&fixture->tasks, TID, TID, START + 150));
     expect(fixture, 200, COUNT_INCOMPLETE, 0, 0, 0);
-    assert_int_equal(fixture->books.sheets.len, 0);
+    assert_int_equal(fixture->tracker.threads.len, 0);
 }
 
 static void the_first_switch_corrects_a_guess(void **state)
 {
     struct fixture *fixture = *state;
-    assert_ok(books_guess(&fixture->books, TID, TID, STATE_RUNNING, WAIT_UNSEEN, START + 1));
+    assert_ok(
+        switch_tracker_guess(&fixture->tracker, TID, TID, STATE_RUNNING, WAIT_UNSEEN, START + 1));
     turn(fixture, IN, 30);
     expect(fixture, 100, COUNT_EXACT, 70, 0, 30);
 }

@@ -58,8 +58,8 @@ static int set_up(void **state)
     for (size_t i = 0; i < ARRAY_SIZE(rules); i++)
         assert_ok(rule_add(&world->module.rules, rules[i].address, rules[i].address != LEAF,
                            rules[i].rule));
-    assert_ok(
-        space_map(&world->space, &(struct mapping){BIAS, BIAS + 0x1000, BIAS, &world->module}));
+    assert_ok(address_space_map(&world->space,
+                                &(struct mapping){BIAS, BIAS + 0x1000, BIAS, &world->module}));
     world->reader = (struct stack_reader){read_live, world, world->window};
     world->state = (struct user_state){&world->space, .stack = (const uint8_t *)world->stack,
                                        .stack_size = sizeof(world->stack)};
@@ -262,9 +262,9 @@ static void the_kernels_chain_is_joined_at_the_first_record(void **state)
     world->state.registers.at[host_arch.fp] = SP + 16;
     world->state.stack_size = 16;
     lay(world->stack, LIST(BY_FP));
-    world->state.chain = (struct chain){LIST(BIAS + LEAF, BIAS + BY_FP, BIAS + ROOT)};
+    world->state.chain = (struct fp_chain){LIST(BIAS + LEAF, BIAS + BY_FP, BIAS + ROOT)};
     assert_frames(walk(world), STACK_WHOLE, LIST(LEAF, BY_FP - 1, BY_FP - 1, ROOT - 1));
-    world->state.chain = (struct chain){LIST(BIAS + LEAF, BIAS + BY_SP, BIAS + ROOT)};
+    world->state.chain = (struct fp_chain){LIST(BIAS + LEAF, BIAS + BY_SP, BIAS + ROOT)};
     assert_frames(walk(world), STACK_CUT_FRAME_POINTERS, LIST(LEAF, BY_FP - 1, BY_SP - 1));
 }
 

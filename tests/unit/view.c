@@ -9,7 +9,7 @@ enum { SAMPLES = 400, LETTERS = 5, THREADS = 3, DEEPEST = 7 };
 /* A function's name is one letter, and a stack the string of them from its root. */
 struct fixture {
     struct profile profile;
-    struct tally tally;
+    struct aggregate aggregate;
     struct view view;
     struct view_options options;
     struct sample samples[SAMPLES];
@@ -19,7 +19,7 @@ struct fixture {
 static void fixture_deinit(struct fixture *fixture)
 {
     view_deinit(&fixture->view);
-    tally_deinit(&fixture->tally);
+    aggregate_deinit(&fixture->aggregate);
     profile_deinit(&fixture->profile);
     filter_deinit(&fixture->options.filter);
 }
@@ -29,8 +29,8 @@ static void fill(struct fixture *fixture, uint64_t seed)
     made_up_init(&fixture->profile);
     for (uint32_t tid = 0; tid < THREADS; tid++)
         made_up_task(&fixture->profile, tid, tid ? "worker" : "a,b");
-    fixture->tally = (struct tally){.filter = &fixture->options.filter, &fixture->profile};
-    struct sample_sink sink = tally_sink(&fixture->tally);
+    fixture->aggregate = (struct aggregate){.filter = &fixture->options.filter, &fixture->profile};
+    struct sample_sink sink = aggregate_sink(&fixture->aggregate);
     for (size_t i = 0; i < SAMPLES; i++) {
         AUTO_BUFFER struct buffer frames = {0};
         for (size_t depth = 0, end = 1 + random_below(&seed, DEEPEST); depth < end; depth++) {
@@ -46,7 +46,7 @@ static void fill(struct fixture *fixture, uint64_t seed)
                                       buffer_text(&frames));
         assert_ok(sink.add(sink.context, sample));
     }
-    assert_ok(view_init(&fixture->view, &fixture->profile, &fixture->tally, &fixture->options));
+    assert_ok(view_init(&fixture->view, &fixture->profile, &fixture->aggregate, &fixture->options));
 }
 
 static void filters_keep_exactly_their_samples(void **state)

@@ -1,44 +1,44 @@
-/* A meter is one counter of every event, with no ring, on one thread or one CPU. */
+/* A counter set is one counter of every event, with no ring, on one thread or one CPU. */
 #pragma once
 
 #include "events/open.h"
 #include "record/rings/extra_fd_tables.h"
 
 /* One part of one event. */
-struct meter_slot {
+struct counter_slot {
     const struct event_part *part;
     uint32_t event;
     uint32_t leader; /* the slot that leads its group, which may be itself */
 };
 
-/* What all meters of a run share. Deinit is safe on a zeroed one. */
-struct meter_plan {
+/* What all counter sets of a run share. Deinit is safe on a zeroed one. */
+struct counter_plan {
     const event_list *events;
-    VEC(struct meter_slot) slots;
-    shelf_list shelves;
+    VEC(struct counter_slot) slots;
+    fd_table_list tables;
 };
 
-MUST_CHECK struct error *meter_plan_init(struct meter_plan *plan, const event_list *events);
-void meter_plan_deinit(struct meter_plan *plan);
+MUST_CHECK struct error *counter_plan_init(struct counter_plan *plan, const event_list *events);
+void counter_plan_deinit(struct counter_plan *plan);
 
-enum meter_start { METER_NOW, METER_AT_EXEC, METER_LATER };
+enum counter_start { COUNT_FROM_NOW, COUNT_FROM_EXEC, COUNT_FROM_ENABLE };
 
-struct meter_place {
+struct counter_scope {
     pid_t tid; /* or -1 */
     int cpu;   /* or -1 */
     bool inherit;
-    enum meter_start start;
+    enum counter_start start;
 };
 
-struct meter;
+struct counter_set;
 
-/* A thread that has already gone gets a meter that reads 0. */
-MUST_CHECK struct error *meter_create(struct meter_plan *plan, struct meter_place place,
-                                      struct meter **meter);
-void meter_destroy(struct meter *meter);
-void meter_enable(struct meter *meter, bool enable);
+/* A thread that has already gone gets a counter set that reads 0. */
+MUST_CHECK struct error *counter_set_create(struct counter_plan *plan, struct counter_scope scope,
+                                            struct counter_set **set);
+void counter_set_destroy(struct counter_set *set);
+void counter_set_enable(struct counter_set *set, bool enable);
 /* Adds the count so far, with its parts joined, to a reading for each event. */
-MUST_CHECK struct error *meter_add_to(struct meter *meter, struct reading *readings);
+MUST_CHECK struct error *counter_set_add_to(struct counter_set *set, struct reading *readings);
 
 static inline void reading_add(struct reading *sum, const struct reading *part)
 {

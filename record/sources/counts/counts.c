@@ -28,7 +28,7 @@ void counts_close(struct counts *counts)
         counts->engine->close(counts);
     vec_free(&counts->events);
     vec_free(&counts->has_row);
-    departures_deinit(&counts->departures);
+    privileged_execs_deinit(&counts->execs);
     id_map_deinit(&counts->sampled_at);
     vec_free(&counts->sampled);
     *counts = (struct counts){0};
@@ -157,7 +157,7 @@ struct error *counts_see_record(struct counts *counts, const struct record *reco
 {
     if (counts->engine == &cpu_engine)
         return NULL;
-    return departures_see(&counts->departures, &counts->setup.pipeline->tasks, record);
+    return privileged_execs_see(&counts->execs, &counts->setup.pipeline->tasks, record);
 }
 
 static uint64_t weight_without_row(const struct counts *counts, const struct id_map_entry *entry,
@@ -241,12 +241,12 @@ static struct error *add_totals(struct counts *counts)
 {
     struct profile *profile = counts_profile(counts);
     if (!profile->losses[LOSS_TASK_RECORDS]) { /* a lost mapping would look the same */
-        counts->incomplete |= counts->departures.threads.len > 0;
-        vec_for_each (thread, &counts->departures.threads) {
+        counts->incomplete |= counts->execs.threads.len > 0;
+        vec_for_each (thread, &counts->execs.threads) {
             if (counts_has_row(counts, *thread))
                 TRY(counts_doubt_rows(counts, *thread));
         }
-        TRY(departures_report(&counts->departures, profile));
+        TRY(privileged_execs_report(&counts->execs, profile));
     }
     for (uint32_t event = 0; event < counts->events.len; event++)
         TRY(finish_event(counts, event));
@@ -277,7 +277,7 @@ static struct error *end_interval(struct counts *counts)
         *sums = (struct event_counts){0};
     id_map_deinit(&counts->sampled_at);
     counts->sampled.len = 0;
-    departures_prune(&counts->departures, counts_profile(counts));
+    privileged_execs_prune(&counts->execs, counts_profile(counts));
     return NULL;
 }
 
@@ -286,7 +286,7 @@ struct error *counts_review(struct counts *counts, bool ends_interval, thread_se
     TRY(counts->engine->review(counts, needed));
     if (ends_interval)
         TRY(end_interval(counts));
-    vec_for_each (thread, &counts->departures.threads)
+    vec_for_each (thread, &counts->execs.threads)
         needed->at[*thread] = true;
     vec_for_each (entry, &counts->sampled_at.entries)
         needed->at[entry->key >> 32] |= !counts_has_row(counts, entry->key >> 32);
@@ -317,7 +317,7 @@ struct error *counts_renumber(struct counts *counts, const id_vec *new_ids)
             counts->has_row.at[kept++] = counts->has_row.at[id];
     }
     counts->has_row.len = kept;
-    departures_renumber(&counts->departures, new_ids);
+    privileged_execs_renumber(&counts->execs, new_ids);
     TRY(renumber_weights(counts, new_ids));
     return counts->engine->renumber ? counts->engine->renumber(counts, new_ids) : NULL;
 }

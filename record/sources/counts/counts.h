@@ -3,11 +3,11 @@
  * is left over gets a row of its own. */
 #pragma once
 
+#include "ingest/pipeline.h"
+#include "record/options.h"
+#include "record/rings/rings.h"
 #include "record/sources/counts/privileged_exec.h"
 #include "record/target/tracer.h"
-#include "record/options.h"
-#include "ingest/pipeline.h"
-#include "record/rings/rings.h"
 
 struct counts_setup {
     const event_list *events; /* the profile has them under the same ids */
@@ -70,7 +70,7 @@ struct counts {
     bool missed_cpu;   /* a CPU ran uncounted, so any row from now on may be short */
     bool incomplete;   /* some work was not counted at all; a remark says which */
     bool lost_earlier; /* thread records, in an interval that has ended */
-    struct departures departures;
+    struct privileged_execs execs;
     enum rest_use rest_use;
     VEC(struct event_counts) events;
     thread_set has_row;
@@ -79,7 +79,7 @@ struct counts {
 };
 
 extern const struct counts_engine kernel_engine; /* exiting threads report their counts */
-extern const struct counts_engine trace_engine;  /* a meter on each thread, from its birth */
+extern const struct counts_engine trace_engine;  /* a counter set on each thread, from its birth */
 extern const struct counts_engine family_engine; /* one on each watched thread and its offspring */
 extern const struct counts_engine totals_engine; /* the same, with no rows */
 extern const struct counts_engine cpu_engine;    /* one on each CPU */

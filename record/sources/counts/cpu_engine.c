@@ -1,11 +1,11 @@
-/* The engine for -a and -C: a meter on each CPU, whatever runs there. */
-#include "record/sources/counts/counts.h"
+/* The engine for -a and -C: a counter set on each CPU, whatever runs there. */
 #include "record/sources/counts/counter_set.h"
+#include "record/sources/counts/counts.h"
 
 struct cpu_state {
-    struct meter_plan plan;
-    VEC(struct meter *) meters; /* as the watch lists its chosen CPUs */
-    VEC(struct reading) told;   /* by meter and event: what is in rows already */
+    struct counter_plan plan;
+    VEC(struct counter_set *) sets; /* as the watch lists its chosen CPUs */
+    VEC(struct reading) told;       /* by counter set and event: what is in rows already */
 };
 
 static struct error *open_cpus(struct counts *counts)
@@ -13,12 +13,12 @@ static struct error *open_cpus(struct counts *counts)
     struct cpu_state *state = counts->state = calloc(1, sizeof(*state));
     TRY_ALLOC(state);
     const int_vec *cpus = &counts->setup.watch->chosen_cpus;
-    TRY(meter_plan_init(&state->plan, counts->setup.events));
-    TRY(vec_extend(&state->meters, cpus->len, 0));
+    TRY(counter_plan_init(&state->plan, counts->setup.events));
+    TRY(vec_extend(&state->sets, cpus->len, 0));
     TRY(vec_extend(&state->told, cpus->len * counts->events.len, 0));
     for (size_t i = 0; i < cpus->len; i++) {
-        struct meter_place place = {.tid = -1, .cpu = cpus->at[i], .start = METER_LATER};
-        TRY(meter_create(&state->plan, place, &state->meters.at[i]));
+        struct counter_scope scope = {.tid = -1, .cpu = cpus->at[i], .start = COUNT_FROM_ENABLE};
+        TRY(counter_set_create(&state->plan, scope, &state->sets.at[i]));
     }
     return NULL;
 }
@@ -26,8 +26,8 @@ static struct error *open_cpus(struct counts *counts)
 static void enable_cpus(struct counts *counts, bool enable)
 {
     struct cpu_state *state = counts->state;
-    vec_for_each (meter, &state->meters)
-        meter_enable(*meter, enable);
+    vec_for_each (set, &state->sets)
+        counter_set_enable(*set, enable);
 }
 
 /* A CPU's samples go on for the last steps of a thread, after the record of its exit. */
@@ -43,10 +43,10 @@ static struct error *review_cpus(struct counts *counts, thread_set *needed)
 static struct error *add_cpu_rows(struct counts *counts)
 {
     struct cpu_state *state = counts->state;
-    for (size_t i = 0; i < state->meters.len; i++) {
+    for (size_t i = 0; i < state->sets.len; i++) {
         AUTO_FREE struct reading *readings = calloc(counts->events.len, sizeof(*readings));
         TRY_ALLOC(readings);
-        TRY(meter_add_to(state->meters.at[i], readings));
+        TRY(counter_set_add_to(state->sets.at[i], readings));
         uint32_t cpu = (uint32_t)counts->setup.watch->chosen_cpus.at[i];
         TRY(counts_add_gains(counts, COUNT_OF_CPU, cpu, readings,
                              &state->told.at[i * counts->events.len], COUNT_EXACT));
@@ -59,11 +59,11 @@ static void close_cpus(struct counts *counts)
     AUTO_FREE struct cpu_state *state = counts->state;
     if (!state)
         return;
-    vec_for_each (meter, &state->meters)
-        meter_destroy(*meter);
-    vec_free(&state->meters);
+    vec_for_each (set, &state->sets)
+        counter_set_destroy(*set);
+    vec_free(&state->sets);
     vec_free(&state->told);
-    meter_plan_deinit(&state->plan);
+    counter_plan_deinit(&state->plan);
 }
 
 const struct counts_engine cpu_engine = {

@@ -6,19 +6,20 @@
 #include "ingest/threads.h"
 
 /* Zeroed, it is empty. */
-struct departures {
+struct privileged_execs {
     struct id_map unmapped; /* the pids that are between an exec and its first mapping */
     id_vec threads;         /* that ran on unobserved */
 };
 
 /* Takes each record about threads and mappings, after `tasks` has. */
-MUST_CHECK struct error *departures_see(struct departures *departures, const struct tasks *tasks,
-                                        const struct record *record);
+MUST_CHECK struct error *privileged_execs_see(struct privileged_execs *execs,
+                                              const struct tasks *tasks,
+                                              const struct record *record);
 /* Says why their rows are incomplete. */
-MUST_CHECK struct error *departures_report(const struct departures *departures,
-                                           struct profile *profile);
+MUST_CHECK struct error *privileged_execs_report(const struct privileged_execs *execs,
+                                                 struct profile *profile);
 /* Forgets those that no longer run. */
-void departures_prune(struct departures *departures, const struct profile *profile);
+void privileged_execs_prune(struct privileged_execs *execs, const struct profile *profile);
 /* All of `threads` have a new id. */
-void departures_renumber(struct departures *departures, const id_vec *new_ids);
-void departures_deinit(struct departures *departures);
+void privileged_execs_renumber(struct privileged_execs *execs, const id_vec *new_ids);
+void privileged_execs_deinit(struct privileged_execs *execs);

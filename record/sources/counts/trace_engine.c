@@ -1,8 +1,8 @@
-/* The `trace` engine: while the tracer holds a newborn thread, it gets a meter of its own, which is
- * read at its exit or at the stop. That needs nothing of the kernel but ptrace. */
+/* The `trace` engine: while the tracer holds a newborn thread, it gets a counter set of its own,
+ * which is read at its exit or at the stop. That needs nothing of the kernel but ptrace. */
 #include "record/sources/counts/thread_counters.h"
-#include "record/target/ptrace_safety.h"
 #include "record/target/proc_records.h"
+#include "record/target/ptrace_safety.h"
 
 enum remark { REMARK_LEFT, REMARK_RIGHTS, REMARK_UNCOUNTED };
 
@@ -16,21 +16,22 @@ static struct error *catch_up(struct counts *counts)
 /* A build can run the same program thousands of times. */
 static struct error *first_time(struct counts *counts, enum remark remark, bool *first)
 {
-    struct accounts *accounts = counts->state;
-    TRY(vec_extend(&accounts->remarked, remark + 1, 0));
-    *first = !accounts->remarked.at[remark]++;
+    struct thread_counters *counters = counts->state;
+    TRY(vec_extend(&counters->remarked, remark + 1, 0));
+    *first = !counters->remarked.at[remark]++;
     return NULL;
 }
 
-static const char *name_of(const struct counts *counts, const struct account *account)
+static const char *name_of(const struct counts *counts, const struct thread_counter *counter)
 {
     const struct profile *profile = counts_profile(counts);
-    return profile_string(profile, profile->threads.at[account->thread].name);
+    return profile_string(profile, profile->threads.at[counter->thread].name);
 }
 
-static struct error *mark_uncounted(struct counts *counts, struct account *account, const char *why)
+static struct error *mark_uncounted(struct counts *counts, struct thread_counter *counter,
+                                    const char *why)
 {
-    account->status = COUNT_INCOMPLETE;
+    counter->status = COUNT_INCOMPLETE;
     counts->incomplete = true;
     bool first;
     TRY(first_time(counts, REMARK_UNCOUNTED, &first));
@@ -39,16 +40,16 @@ static struct error *mark_uncounted(struct counts *counts, struct account *accou
     return profile_add_remark(
         counts_profile(counts),
         "a thread of %s could not be counted (%.*s); --counts off gives whole totals",
-        name_of(counts, account), (int)strcspn(why, "\n"), why);
+        name_of(counts, counter), (int)strcspn(why, "\n"), why);
 }
 
 /* A thread that cannot be counted, as after its process has made itself secret, still runs. */
-static struct error *install(struct counts *counts, struct account *account, bool family)
+static struct error *install(struct counts *counts, struct thread_counter *counter, bool family)
 {
-    struct error *failure = accounts_install(counts, account, family, METER_NOW);
+    struct error *failure = thread_counters_install(counts, counter, family, COUNT_FROM_NOW);
     if (!failure)
         return NULL;
-    struct error *error = mark_uncounted(counts, account, failure->message);
+    struct error *error = mark_uncounted(counts, counter, failure->message);
     error_destroy(failure);
     return error;
 }
@@ -66,29 +67,29 @@ static struct error *find_newborn(struct counts *counts, pid_t tid, uint32_t *th
     TRY(tasks_fork(&pipeline->tasks, (uint32_t)task.pid, (uint32_t)tid, (uint32_t)task.pid, 0,
                    now + pipeline->time_offset));
     *thread = tasks_find(&pipeline->tasks, (uint32_t)tid);
-    return procfs_tell_name(task, now, &(struct ring_handler){pipeline_handle, pipeline});
+    return proc_records_name(task, now, &(struct ring_handler){pipeline_handle, pipeline});
 }
 
 static struct error *handle_birth(void *context, pid_t tid)
 {
     struct counts *counts = context;
-    if (accounts_find(counts, tid)) /* it was slow to stop when its process was frozen */
+    if (thread_counters_find(counts, tid)) /* it was slow to stop when its process was frozen */
         return NULL;
     uint32_t thread;
-    struct account *account;
+    struct thread_counter *counter;
     TRY(find_newborn(counts, tid, &thread));
-    TRY(accounts_add(counts, tid, thread, &account));
-    return install(counts, account, false);
+    TRY(thread_counters_add(counts, tid, thread, &counter));
+    return install(counts, counter, false);
 }
 
 /* As the first process of a container, prof reaps orphans that it has never traced. */
 static bool in_a_family(const struct counts *counts, uint32_t thread)
 {
-    const struct accounts *accounts = counts->state;
+    const struct thread_counters *counters = counts->state;
     while (thread != NO_ID && !counts_has_row(counts, thread)) {
-        vec_for_each (account, &accounts->all) {
-            if ((*account)->thread == thread)
-                return (*account)->family;
+        vec_for_each (counter, &counters->all) {
+            if ((*counter)->thread == thread)
+                return (*counter)->family;
         }
         thread = tasks_parent(&counts->setup.pipeline->tasks, thread);
     }
@@ -99,71 +100,73 @@ static struct error *handle_exit(void *context, pid_t tid)
 {
     struct counts *counts = context;
     TRY(catch_up(counts));
-    struct account *account = accounts_find(counts, tid);
-    if (!account) {
+    struct thread_counter *counter = thread_counters_find(counts, tid);
+    if (!counter) {
         uint32_t thread = tasks_find(&counts->setup.pipeline->tasks, (uint32_t)tid);
         if (thread == NO_ID || counts_has_row(counts, thread) || in_a_family(counts, thread))
             return NULL;
-        TRY(accounts_add(counts, tid, thread, &account)); /* it was killed before it could run */
+        TRY(thread_counters_add(counts, tid, thread,
+                                &counter)); /* it was killed before it could run */
     }
-    return accounts_settle(counts, account);
+    return thread_counters_settle(counts, counter);
 }
 
-static struct error *step_aside(struct counts *counts, struct account *account, const char *reason)
+static struct error *step_aside(struct counts *counts, struct thread_counter *counter,
+                                const char *reason)
 {
     counts->rest_use = REST_ESTIMATED;
-    TRY(install(counts, account, true));
+    TRY(install(counts, counter, true));
     bool first;
     TRY(first_time(counts, REMARK_LEFT, &first));
     if (!first)
         return NULL;
-    return counts_remark_untraced(counts_profile(counts), name_of(counts, account), reason);
+    return counts_remark_untraced(counts_profile(counts), name_of(counts, counter), reason);
 }
 
-static struct error *check_rights(struct counts *counts, struct account *account)
+static struct error *check_rights(struct counts *counts, struct thread_counter *counter)
 {
     char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/exe", account->tid);
+    snprintf(path, sizeof(path), "/proc/%d/exe", counter->tid);
     bool first = false;
     /* A privileged tracer takes no rights away; the kernel has then reported an exit. */
-    if (!counts_profile(counts)->threads.at[account->thread].end && hazard_gains_rights(path))
+    if (!counts_profile(counts)->threads.at[counter->thread].end && exec_gains_rights(path))
         TRY(first_time(counts, REMARK_RIGHTS, &first));
     if (!first)
         return NULL;
     return profile_add_remark(counts_profile(counts),
                               "%s runs without its set-user-ID rights, because it is traced; "
                               "--counts off lets it have them",
-                              name_of(counts, account));
+                              name_of(counts, counter));
 }
 
 static struct error *handle_exec(void *context, pid_t pid, pid_t former, bool *leave)
 {
     struct counts *counts = context;
     TRY(catch_up(counts));
-    struct account *account = accounts_find(counts, former);
-    if (!account)
+    struct thread_counter *counter = thread_counters_find(counts, former);
+    if (!counter)
         return NULL;
     if (former != pid) { /* the main thread has gone without a word, and this one has its tid */
-        struct account *leader = accounts_find(counts, pid);
+        struct thread_counter *leader = thread_counters_find(counts, pid);
         if (leader)
-            TRY(accounts_settle(counts, leader));
-        TRY(accounts_renumber(counts, account, pid));
+            TRY(thread_counters_settle(counts, leader));
+        TRY(thread_counters_renumber(counts, counter, pid));
     }
-    TRY(check_rights(counts, account));
+    TRY(check_rights(counts, counter));
     const char *reason;
-    TRY(hazard_of_process(pid, &reason));
+    TRY(ptrace_obstacle(pid, &reason));
     *leave = reason != NULL;
-    return reason ? step_aside(counts, account, reason) : NULL;
+    return reason ? step_aside(counts, counter, reason) : NULL;
 }
 
 static struct error *open_trace(struct counts *counts)
 {
-    return accounts_open(counts, false);
+    return thread_counters_open(counts, false);
 }
 
 static struct error *start_trace(struct counts *counts)
 {
-    TRY(accounts_start(counts));
+    TRY(thread_counters_start(counts));
     counts->setup.tracer->hooks =
         (struct tracer_hooks){handle_birth, handle_exit, handle_exec, counts};
     return NULL;
@@ -172,24 +175,24 @@ static struct error *start_trace(struct counts *counts)
 static struct error *finish_trace(struct counts *counts)
 {
     counts->setup.tracer->hooks = (struct tracer_hooks){0};
-    return accounts_finish(counts);
+    return thread_counters_finish(counts);
 }
 
 static void close_trace(struct counts *counts)
 {
     counts->setup.tracer->hooks = (struct tracer_hooks){0};
-    accounts_close(counts);
+    thread_counters_close(counts);
 }
 
 const struct counts_engine trace_engine = {
     .name = "trace",
     .open = open_trace,
     .start = start_trace,
-    .enable = accounts_enable,
-    .read = accounts_read,
-    .review = accounts_review,
-    .cut = accounts_cut,
-    .renumber = accounts_follow_threads,
+    .enable = thread_counters_enable,
+    .read = thread_counters_read,
+    .review = thread_counters_review,
+    .cut = thread_counters_cut,
+    .renumber = thread_counters_follow_threads,
     .finish = finish_trace,
     .close = close_trace,
 };

@@ -1,8 +1,8 @@
 #include "record/sources/off_cpu/off_cpu.h"
 
-#include "record/target/proc_records.h"
 #include "record/event_plan.h"
 #include "record/sources/off_cpu/wait_stacks.h"
+#include "record/target/proc_records.h"
 
 /* Switches come far faster than samples, and the ring is charged for each one's whole copy. */
 #define WAIT_STACK_COPY (32 * KIB)
@@ -10,15 +10,15 @@
 
 struct switch_ring {
     const struct ring *ring;
-    uint64_t lost;          /* as far as the books know */
+    uint64_t lost;          /* as far as the tracker know */
     uint64_t last, read_at; /* its last record's time, and when that was read */
 };
 
-struct waits {
+struct off_cpu {
     const struct record_options *options;
     struct pipeline *pipeline;
     struct sample_sink sink;
-    struct books books;
+    struct switch_tracker tracker;
     VEC(struct switch_ring) rings;
     uint64_t lost_task_records;
     struct error *failure;
@@ -46,7 +46,7 @@ static struct error *add_event(struct profile *profile, const char *name, struct
     return vec_push(&profile->events, event);
 }
 
-static struct error *emit(struct waits *waits, uint32_t thread, struct sample sample)
+static struct error *emit(struct off_cpu *waits, uint32_t thread, struct sample sample)
 {
     TRY(tasks_task(&waits->pipeline->tasks, thread, &sample.task));
     return waits->sink.add(waits->sink.context, &sample);
@@ -54,7 +54,7 @@ static struct error *emit(struct waits *waits, uint32_t thread, struct sample sa
 
 static struct error *add_wait(void *context, uint32_t thread, const struct wait *wait)
 {
-    struct waits *waits = context;
+    struct off_cpu *waits = context;
     struct sample sample = {wait->from, wait->length, waits->off_cpu, .cpu = NO_ID};
     TRY(wait_stack_shape(waits->pipeline->profile, waits->scheduler, wait, &sample.stack));
     TRY(emit(waits, thread, sample));
@@ -63,7 +63,7 @@ static struct error *add_wait(void *context, uint32_t thread, const struct wait 
 }
 
 /* Only a clock says where running time goes: cycles vary in length, and other events more so. */
-static struct event plan_wall(struct waits *waits)
+static struct event plan_wall(struct off_cpu *waits)
 {
     const struct profile *profile = waits->pipeline->profile;
     struct event wall = {.flags = EVENT_SAMPLED | EVENT_WAITS};
@@ -84,7 +84,7 @@ static struct event plan_wall(struct waits *waits)
     return wall;
 }
 
-static struct error *add_stack_events(struct waits *waits)
+static struct error *add_stack_events(struct off_cpu *waits)
 {
     struct profile *profile = waits->pipeline->profile;
     struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
@@ -99,13 +99,13 @@ static struct error *add_stack_events(struct waits *waits)
     off_cpu.flags |= EVENT_TIMED;
     TRY(add_event(profile, "off-cpu", off_cpu, &waits->off_cpu));
     TRY(add_event(profile, "wall", wall, &waits->wall));
-    waits->books.add_wait = add_wait;
+    waits->tracker.add_wait = add_wait;
     waits->scheduler = scheduler_code_find();
     return NULL;
 }
 
-struct error *waits_create(const struct record_options *options, struct pipeline *pipeline,
-                           struct sample_sink sink, struct waits **result)
+struct error *off_cpu_create(const struct record_options *options, struct pipeline *pipeline,
+                             struct sample_sink sink, struct off_cpu **result)
 {
     static const char *const names[THREAD_STATES] = {"running", "blocked", "preempted"};
     if (!options->sampling.off_cpu)
@@ -116,9 +116,9 @@ struct error *waits_create(const struct record_options *options, struct pipeline
     if (options->all_cpus && options->sampling.off)
         return error_new(ERROR_USAGE, "-a with -n follows no threads, so --off-cpu has none to "
                                       "time\nLeave out -n.");
-    struct waits *waits = *result = malloc(sizeof(*waits));
+    struct off_cpu *waits = *result = malloc(sizeof(*waits));
     TRY_ALLOC(waits);
-    *waits = (struct waits){
+    *waits = (struct off_cpu){
         options,
         pipeline,
         sink,
@@ -133,45 +133,45 @@ struct error *waits_create(const struct record_options *options, struct pipeline
     return options->sampling.off ? NULL : add_stack_events(waits);
 }
 
-void waits_destroy(struct waits *waits)
+void off_cpu_destroy(struct off_cpu *waits)
 {
     if (!waits)
         return;
     error_destroy(waits->failure);
-    books_deinit(&waits->books);
+    switch_tracker_deinit(&waits->tracker);
     vec_free(&waits->rings);
     free(waits);
 }
 
 /* A ring loses records from its last one until it is read, however late it tells of that. */
-static struct error *check_ring(struct waits *waits, struct switch_ring *ring, uint64_t lost,
+static struct error *check_ring(struct off_cpu *waits, struct switch_ring *ring, uint64_t lost,
                                 uint64_t time)
 {
     if (lost <= ring->lost)
         return NULL;
     ring->lost = lost;
-    return books_lose(&waits->books, MIN(ring->last, time), MIN(ring->read_at, time));
+    return switch_tracker_lose(&waits->tracker, MIN(ring->last, time), MIN(ring->read_at, time));
 }
 
 /* An exit may be among them. */
-static struct error *check_task_records(struct waits *waits, uint64_t time)
+static struct error *check_task_records(struct off_cpu *waits, uint64_t time)
 {
     uint64_t lost = waits->pipeline->profile->losses[LOSS_TASK_RECORDS];
     bool more = lost > waits->lost_task_records;
     waits->lost_task_records = lost;
-    return more ? books_lose(&waits->books, time, time) : NULL;
+    return more ? switch_tracker_lose(&waits->tracker, time, time) : NULL;
 }
 
 static struct error *handle_switch(void *context, uint32_t place, const struct record *record)
 {
-    struct waits *waits = context;
+    struct off_cpu *waits = context;
     struct switch_ring *ring = &waits->rings.at[place];
     uint64_t offset = waits->pipeline->time_offset, time = record->time + offset;
     TRY(check_ring(waits, ring, ring->ring->lost, time));
     TRY(check_task_records(waits, time));
     ring->last = time;
     ring->read_at = clock_ns(CLOCK_MONOTONIC) + offset;
-    return books_see(&waits->books, record, time);
+    return switch_tracker_see(&waits->tracker, record, time);
 }
 
 static bool is_of_thread(const struct record *record)
@@ -182,18 +182,18 @@ static bool is_of_thread(const struct record *record)
 
 static struct error *handle_stack(void *context, uint32_t event, const struct record *record)
 {
-    struct waits *waits = context;
+    struct off_cpu *waits = context;
     uint32_t thread, stack;
     if (!is_of_thread(record))
         return NULL;
     TRY(wait_stack_unwind(waits->pipeline, record, &thread, &stack));
-    return books_see_stack(&waits->books, record->tid, stack,
-                           record->time + waits->pipeline->time_offset);
+    return switch_tracker_see_stack(&waits->tracker, record->tid, stack,
+                                    record->time + waits->pipeline->time_offset);
 }
 
 static struct error *handle_clock(void *context, uint32_t event, const struct record *record)
 {
-    struct waits *waits = context;
+    struct off_cpu *waits = context;
     struct sample sample = {record->time + waits->pipeline->time_offset, record->sample.period,
                             event, .cpu = record->cpu};
     uint32_t thread;
@@ -216,7 +216,7 @@ static struct error *open_unpaused(const struct sampler_setup *setup,
     return NULL;
 }
 
-static struct error *open_switches(struct waits *waits, const struct sampler_setup *setup,
+static struct error *open_switches(struct off_cpu *waits, const struct sampler_setup *setup,
                                    const struct ring_plan *plan, int cpu)
 {
     size_t size = MAX(plan->sample_ring / 4, plan->task_ring * 2);
@@ -237,7 +237,7 @@ static struct error *open_switches(struct waits *waits, const struct sampler_set
     return vec_push(&waits->rings, (struct switch_ring){ring});
 }
 
-static struct error *open_stacks(struct waits *waits, const struct sampler_setup *setup,
+static struct error *open_stacks(struct off_cpu *waits, const struct sampler_setup *setup,
                                  struct ring_plan plan, int cpu)
 {
     enum { FEW_CPUS = 16 };
@@ -261,7 +261,7 @@ static struct error *open_stacks(struct waits *waits, const struct sampler_setup
     return open_unpaused(setup, &request, &ring);
 }
 
-static struct error *open_clock(struct waits *waits, const struct sampler_setup *setup,
+static struct error *open_clock(struct off_cpu *waits, const struct sampler_setup *setup,
                                 const struct ring_plan *plan, int cpu)
 {
     struct ring_request request = {
@@ -279,8 +279,8 @@ static struct error *open_clock(struct waits *waits, const struct sampler_setup 
     return rings_open(setup->rings, setup->watch, &request, NULL);
 }
 
-struct error *waits_open(struct waits *waits, const struct sampler_setup *setup,
-                         const struct ring_plan *plan)
+struct error *off_cpu_open(struct off_cpu *waits, const struct sampler_setup *setup,
+                           const struct ring_plan *plan)
 {
     if (!waits)
         return NULL;
@@ -295,13 +295,13 @@ struct error *waits_open(struct waits *waits, const struct sampler_setup *setup,
     return NULL;
 }
 
-struct error *waits_start(struct waits *waits, uint64_t time)
+struct error *off_cpu_start(struct off_cpu *waits, uint64_t time)
 {
     if (!waits)
         return NULL;
     struct pipeline *pipeline = waits->pipeline;
     const struct record_options *options = waits->options;
-    books_open(&waits->books, time);
+    switch_tracker_open(&waits->tracker, time);
     if (!record_attaches(options) && !record_watches_cpus(options))
         return NULL;
     bool with_stacks = waits->off_cpu != NO_ID && options->sampling.call_graph != CALL_GRAPH_NONE;
@@ -313,32 +313,34 @@ struct error *waits_start(struct waits *waits, uint64_t time)
         uint32_t stack = WAIT_UNSEEN;
         if (state != 'R' && with_stacks)
             TRY(wait_stack_look_up(pipeline, id, &stack));
-        TRY(books_guess(&waits->books, pipeline->profile->threads.at[id].pid, (uint32_t)tid,
-                        state == 'R' ? STATE_RUNNING : STATE_BLOCKED, stack,
-                        clock_ns(CLOCK_MONOTONIC) + pipeline->time_offset));
+        TRY(switch_tracker_guess(&waits->tracker, pipeline->profile->threads.at[id].pid,
+                                 (uint32_t)tid, state == 'R' ? STATE_RUNNING : STATE_BLOCKED, stack,
+                                 clock_ns(CLOCK_MONOTONIC) + pipeline->time_offset));
     }
     return NULL;
 }
 
-void waits_enable(struct waits *waits, bool enable, uint64_t time)
+void off_cpu_enable(struct off_cpu *waits, bool enable, uint64_t time)
 {
     if (waits)
-        waits->failure = error_first(waits->failure, books_enable(&waits->books, enable, time));
+        waits->failure =
+            error_first(waits->failure, switch_tracker_enable(&waits->tracker, enable, time));
 }
 
-struct error *waits_see_record(struct waits *waits, const struct record *record)
+struct error *off_cpu_see_record(struct off_cpu *waits, const struct record *record)
 {
-    return waits ? books_see(&waits->books, record, record->time + waits->pipeline->time_offset)
+    return waits ? switch_tracker_see(&waits->tracker, record,
+                                      record->time + waits->pipeline->time_offset)
                  : NULL;
 }
 
-struct error *waits_see_sample(struct waits *waits, const struct sample *sample)
+struct error *off_cpu_see_sample(struct off_cpu *waits, const struct sample *sample)
 {
     if (!waits)
         return NULL;
     const struct profile *profile = waits->pipeline->profile;
     uint32_t tid = profile->threads.at[profile->tasks.at[sample->task].thread].tid;
-    books_see_running(&waits->books, tid, sample->time);
+    switch_tracker_see_running(&waits->tracker, tid, sample->time);
     if (sample->event != waits->clock || !tid)
         return NULL;
     struct sample repeated = *sample;
@@ -346,7 +348,7 @@ struct error *waits_see_sample(struct waits *waits, const struct sample *sample)
     return waits->sink.add(waits->sink.context, &repeated);
 }
 
-struct error *waits_close_books(struct waits *waits, uint64_t time)
+struct error *off_cpu_close_interval(struct off_cpu *waits, uint64_t time)
 {
     if (!waits)
         return NULL;
@@ -356,18 +358,18 @@ struct error *waits_close_books(struct waits *waits, uint64_t time)
         TRY(check_ring(waits, ring, MAX(ring->ring->lost, refused), time));
     }
     TRY(check_task_records(waits, time));
-    return books_close(&waits->books, time);
+    return switch_tracker_close(&waits->tracker, time);
 }
 
-struct error *waits_carry_over(struct waits *waits, const struct profile *old)
+struct error *off_cpu_carry_over(struct off_cpu *waits, const struct profile *old)
 {
     if (!waits)
         return NULL;
     struct pipeline *pipeline = waits->pipeline;
     waits->lost_task_records = 0;
-    vec_for_each (sheet, &waits->books.sheets) {
-        TRY(wait_stack_copy(old, pipeline->profile, &sheet->stack));
-        TRY(wait_stack_copy(old, pipeline->profile, &sheet->next_stack));
+    vec_for_each (times, &waits->tracker.threads) {
+        TRY(wait_stack_copy(old, pipeline->profile, &times->stack));
+        TRY(wait_stack_copy(old, pipeline->profile, &times->next_stack));
     }
     return NULL;
 }

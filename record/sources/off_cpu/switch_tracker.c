@@ -8,324 +8,334 @@ enum {
     MOST_OPEN_WAITS = 64 /* distinct stacks of one thread */
 };
 
-static uint64_t window_at(const struct books *books, uint64_t time)
+static uint64_t window_at(const struct switch_tracker *tracker, uint64_t time)
 {
-    return MAX((time - MIN(time, books->opened)) / WINDOWS, SHORTEST_WINDOW);
+    return MAX((time - MIN(time, tracker->opened)) / WINDOWS, SHORTEST_WINDOW);
 }
 
-void books_open(struct books *books, uint64_t time)
+void switch_tracker_open(struct switch_tracker *tracker, uint64_t time)
 {
-    books->opened = time;
-    books->sweep_at = time + SWEEP_WINDOWS * SHORTEST_WINDOW;
+    tracker->opened = time;
+    tracker->sweep_at = time + SWEEP_WINDOWS * SHORTEST_WINDOW;
 }
 
-void books_deinit(struct books *books)
+void switch_tracker_deinit(struct switch_tracker *tracker)
 {
-    vec_for_each (sheet, &books->sheets)
-        vec_free(&sheet->waits);
-    vec_free(&books->sheets);
-    id_map_deinit(&books->sheet_of_tid);
+    vec_for_each (times, &tracker->threads)
+        vec_free(&times->waits);
+    vec_free(&tracker->threads);
+    id_map_deinit(&tracker->times_of_tid);
 }
 
 /* `last` writes the zeros too, so that every state has a count that reaches the thread's end. */
-static struct error *write_sheet(struct books *books, struct timesheet *sheet, bool last)
+static struct error *write_times(struct switch_tracker *tracker, struct thread_times *times,
+                                 bool last)
 {
     uint32_t thread;
-    TRY(tasks_thread(books->tasks, sheet->pid, sheet->tid, sheet->since, &thread));
+    TRY(tasks_thread(tracker->tasks, times->pid, times->tid, times->since, &thread));
     for (uint32_t state = 0; state < THREAD_STATES; state++) {
         struct count count = {COUNT_OF_THREAD,
                               thread,
-                              books->first_event + state,
-                              sheet->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
-                              sheet->from,
-                              sheet->since,
-                              sheet->spent[state]};
+                              tracker->first_event + state,
+                              times->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
+                              times->from,
+                              times->since,
+                              times->spent[state]};
         if (count.value || last)
-            TRY(vec_push(&books->tasks->profile->counts, count));
-        books->totals[state] += count.value;
-        sheet->spent[state] = 0;
+            TRY(vec_push(&tracker->tasks->profile->counts, count));
+        tracker->totals[state] += count.value;
+        times->spent[state] = 0;
     }
-    vec_for_each (wait, &sheet->waits)
-        TRY(books->add_wait(books->context, thread, wait));
-    sheet->waits.len = 0;
-    sheet->from = sheet->since;
+    vec_for_each (wait, &times->waits)
+        TRY(tracker->add_wait(tracker->context, thread, wait));
+    times->waits.len = 0;
+    times->from = times->since;
     return NULL;
 }
 
-static struct error *add_wait(struct timesheet *sheet, uint64_t length)
+static struct error *add_wait(struct thread_times *times, uint64_t length)
 {
-    vec_for_each (wait, &sheet->waits) {
-        if (wait->stack == sheet->stack && wait->state == sheet->state) {
+    vec_for_each (wait, &times->waits) {
+        if (wait->stack == times->stack && wait->state == times->state) {
             wait->length += length;
             return NULL;
         }
     }
-    return vec_push(&sheet->waits, (struct wait){sheet->stack, sheet->state, sheet->since, length});
+    return vec_push(&times->waits, (struct wait){times->stack, times->state, times->since, length});
 }
 
 /* Leaves the time up to `time` out. */
-static void skip(struct books *books, struct timesheet *sheet, uint64_t time)
+static void skip(struct switch_tracker *tracker, struct thread_times *times, uint64_t time)
 {
-    sheet->since = MAX(sheet->since, time);
-    sheet->incomplete |= books->measuring;
-    books->incomplete |= books->measuring;
+    times->since = MAX(times->since, time);
+    times->incomplete |= tracker->measuring;
+    tracker->incomplete |= tracker->measuring;
 }
 
 /* The thread has been in its state up to `time`. */
-static struct error *advance(struct books *books, struct timesheet *sheet, uint64_t time)
+static struct error *advance(struct switch_tracker *tracker, struct thread_times *times,
+                             uint64_t time)
 {
-    if (time <= sheet->since)
+    if (time <= times->since)
         return NULL;
-    if (!books->measuring) {
-        sheet->from = sheet->since = time;
+    if (!tracker->measuring) {
+        times->from = times->since = time;
         return NULL;
     }
-    uint64_t stay = time - sheet->since, window = window_at(books, time);
+    uint64_t stay = time - times->since, window = window_at(tracker, time);
     if (stay >= window)
-        TRY(write_sheet(books, sheet, false));
-    sheet->spent[sheet->state] += stay;
-    if (sheet->state != STATE_RUNNING && books->add_wait)
-        TRY(add_wait(sheet, stay));
-    sheet->since = time;
-    bool full = time - sheet->from >= window || sheet->waits.len >= MOST_OPEN_WAITS;
-    return full ? write_sheet(books, sheet, false) : NULL;
+        TRY(write_times(tracker, times, false));
+    times->spent[times->state] += stay;
+    if (times->state != STATE_RUNNING && tracker->add_wait)
+        TRY(add_wait(times, stay));
+    times->since = time;
+    bool full = time - times->from >= window || times->waits.len >= MOST_OPEN_WAITS;
+    return full ? write_times(tracker, times, false) : NULL;
 }
 
 /* The same without a record to show it. A thread seldom runs for long without one, so after a loss
  * its switch or its exit is likelier to be missing. */
-static struct error *presume(struct books *books, struct timesheet *sheet, uint64_t time)
+static struct error *presume(struct switch_tracker *tracker, struct thread_times *times,
+                             uint64_t time)
 {
-    if (sheet->doubtful && sheet->state == STATE_RUNNING)
-        skip(books, sheet, time);
-    return advance(books, sheet, time);
+    if (times->doubtful && times->state == STATE_RUNNING)
+        skip(tracker, times, time);
+    return advance(tracker, times, time);
 }
 
-static struct error *drop_sheet(struct books *books, struct timesheet *sheet)
+static struct error *drop_times(struct switch_tracker *tracker, struct thread_times *times)
 {
-    vec_free(&sheet->waits);
-    id_map_remove(&books->sheet_of_tid, sheet->tid);
-    size_t at = (size_t)(sheet - books->sheets.at);
-    *sheet = books->sheets.at[--books->sheets.len];
-    return at < books->sheets.len ? id_map_put(&books->sheet_of_tid, sheet->tid, (uint32_t)at)
-                                  : NULL;
+    vec_free(&times->waits);
+    id_map_remove(&tracker->times_of_tid, times->tid);
+    size_t at = (size_t)(times - tracker->threads.at);
+    *times = tracker->threads.at[--tracker->threads.len];
+    return at < tracker->threads.len ? id_map_put(&tracker->times_of_tid, times->tid, (uint32_t)at)
+                                     : NULL;
 }
 
 /* Its exit was lost, and the session has found it gone. */
-static bool has_vanished(const struct books *books, const struct timesheet *sheet, uint64_t time)
+static bool has_vanished(const struct switch_tracker *tracker, const struct thread_times *times,
+                         uint64_t time)
 {
-    uint32_t thread = tasks_find(books->tasks, sheet->tid);
-    uint64_t end = thread == NO_ID ? 1 : books->tasks->profile->threads.at[thread].end;
+    uint32_t thread = tasks_find(tracker->tasks, times->tid);
+    uint64_t end = thread == NO_ID ? 1 : tracker->tasks->profile->threads.at[thread].end;
     return end && end < time;
 }
 
-static struct error *sweep(struct books *books, uint64_t time, bool last)
+static struct error *sweep(struct switch_tracker *tracker, uint64_t time, bool last)
 {
-    for (size_t i = books->sheets.len; i-- > 0;) {
-        struct timesheet *sheet = &books->sheets.at[i];
-        if (has_vanished(books, sheet, time)) {
-            skip(books, sheet, time);
-            TRY(drop_sheet(books, sheet));
+    for (size_t i = tracker->threads.len; i-- > 0;) {
+        struct thread_times *times = &tracker->threads.at[i];
+        if (has_vanished(tracker, times, time)) {
+            skip(tracker, times, time);
+            TRY(drop_times(tracker, times));
             continue;
         }
-        TRY(presume(books, sheet, time));
-        TRY(write_sheet(books, sheet, last));
+        TRY(presume(tracker, times, time));
+        TRY(write_times(tracker, times, last));
     }
-    books->sweep_at = time + SWEEP_WINDOWS * window_at(books, time);
+    tracker->sweep_at = time + SWEEP_WINDOWS * window_at(tracker, time);
     return NULL;
 }
 
-static struct error *reach(struct books *books, uint64_t time)
+static struct error *reach(struct switch_tracker *tracker, uint64_t time)
 {
-    if (books->toggle_at && books->toggle_at <= time) {
-        TRY(sweep(books, books->toggle_at, false));
-        books->measuring = !books->measuring;
-        books->toggle_at = 0;
+    if (tracker->toggle_at && tracker->toggle_at <= time) {
+        TRY(sweep(tracker, tracker->toggle_at, false));
+        tracker->measuring = !tracker->measuring;
+        tracker->toggle_at = 0;
     }
-    return time >= books->sweep_at ? sweep(books, time, false) : NULL;
+    return time >= tracker->sweep_at ? sweep(tracker, time, false) : NULL;
 }
 
-struct error *books_enable(struct books *books, bool enable, uint64_t time)
+struct error *switch_tracker_enable(struct switch_tracker *tracker, bool enable, uint64_t time)
 {
-    if (books->toggle_at && enable == books->measuring) /* no record has come since the last */
-        TRY(reach(books, books->toggle_at));
-    if (!books->toggle_at && enable != books->measuring)
-        books->toggle_at = time;
+    if (tracker->toggle_at && enable == tracker->measuring) /* no record has come since the last */
+        TRY(reach(tracker, tracker->toggle_at));
+    if (!tracker->toggle_at && enable != tracker->measuring)
+        tracker->toggle_at = time;
     return NULL;
 }
 
-static struct timesheet *find_sheet(const struct books *books, uint32_t tid)
+static struct thread_times *find_times(const struct switch_tracker *tracker, uint32_t tid)
 {
-    uint32_t at = id_map_get(&books->sheet_of_tid, tid);
-    return at < books->sheets.len ? &books->sheets.at[at] : NULL;
+    uint32_t at = id_map_get(&tracker->times_of_tid, tid);
+    return at < tracker->threads.len ? &tracker->threads.at[at] : NULL;
 }
 
-/* Finds the sheet of a thread, or starts one in `state`. */
-static struct error *get_sheet(struct books *books, uint32_t pid, uint32_t tid,
-                               enum thread_state state, uint64_t time, struct timesheet **sheet)
+/* Finds the times of a thread, or starts one in `state`. */
+static struct error *get_times(struct switch_tracker *tracker, uint32_t pid, uint32_t tid,
+                               enum thread_state state, uint64_t time, struct thread_times **times)
 {
-    time = MAX(time, books->opened);
-    return id_map_item(
-        &books->sheet_of_tid, &books->sheets, tid, sheet,
-        (struct timesheet){pid, tid, state, WAIT_UNSEEN, WAIT_UNSEEN, .from = time, .since = time});
+    time = MAX(time, tracker->opened);
+    return id_map_item(&tracker->times_of_tid, &tracker->threads, tid, times,
+                       (struct thread_times){pid, tid, state, WAIT_UNSEEN, WAIT_UNSEEN,
+                                             .from = time, .since = time});
 }
 
-static struct error *end_sheet(struct books *books, struct timesheet *sheet)
+static struct error *end_times(struct switch_tracker *tracker, struct thread_times *times)
 {
-    TRY(write_sheet(books, sheet, true));
-    return drop_sheet(books, sheet);
+    TRY(write_times(tracker, times, true));
+    return drop_times(tracker, times);
 }
 
-struct error *books_guess(struct books *books, uint32_t pid, uint32_t tid, enum thread_state state,
-                          uint32_t stack, uint64_t time)
+struct error *switch_tracker_guess(struct switch_tracker *tracker, uint32_t pid, uint32_t tid,
+                                   enum thread_state state, uint32_t stack, uint64_t time)
 {
-    struct timesheet *sheet;
-    TRY(get_sheet(books, pid, tid, state, 0, &sheet));
-    sheet->stack = stack;
-    sheet->guessed_at = time;
+    struct thread_times *times;
+    TRY(get_times(tracker, pid, tid, state, 0, &times));
+    times->stack = stack;
+    times->guessed_at = time;
     return NULL;
 }
 
 /* A record shows whether the thread was running just before `time`. */
-static struct error *confirm(struct books *books, struct timesheet *sheet, bool running,
-                             uint64_t time)
+static struct error *confirm(struct switch_tracker *tracker, struct thread_times *times,
+                             bool running, uint64_t time)
 {
-    bool agrees = running == (sheet->state == STATE_RUNNING);
-    if (time < sheet->guessed_at) /* what was looked up is a later wait */
-        sheet->stack = WAIT_UNSEEN;
-    if (!agrees && sheet->guessed_at)
-        sheet->state = running ? STATE_RUNNING : STATE_PREEMPTED;
+    bool agrees = running == (times->state == STATE_RUNNING);
+    if (time < times->guessed_at) /* what was looked up is a later wait */
+        times->stack = WAIT_UNSEEN;
+    if (!agrees && times->guessed_at)
+        times->state = running ? STATE_RUNNING : STATE_PREEMPTED;
     else if (!agrees)
-        skip(books, sheet, time);
-    sheet->guessed_at = 0;
-    sheet->doubtful = false;
-    return advance(books, sheet, time);
+        skip(tracker, times, time);
+    times->guessed_at = 0;
+    times->doubtful = false;
+    return advance(tracker, times, time);
 }
 
-static struct error *see_switch(struct books *books, const struct record *record, uint64_t time)
+static struct error *see_switch(struct switch_tracker *tracker, const struct record *record,
+                                uint64_t time)
 {
     bool out = record->misc & PERF_RECORD_MISC_SWITCH_OUT;
-    struct timesheet *sheet = find_sheet(books, record->tid);
-    if (!sheet) {
+    struct thread_times *times = find_times(tracker, record->tid);
+    if (!times) {
         /* Whole CPUs also tell of their idle task, and of the last steps of one that has exited. */
         uint32_t thread;
         if (!record->tid || record->tid == NO_ID || record->pid == NO_ID)
             return NULL;
-        TRY(tasks_thread(books->tasks, record->pid, record->tid, time, &thread));
-        if (books->tasks->profile->threads.at[thread].end)
+        TRY(tasks_thread(tracker->tasks, record->pid, record->tid, time, &thread));
+        if (tracker->tasks->profile->threads.at[thread].end)
             return NULL;
-        TRY(get_sheet(books, record->pid, record->tid, out ? STATE_RUNNING : STATE_BLOCKED, time,
-                      &sheet));
+        TRY(get_times(tracker, record->pid, record->tid, out ? STATE_RUNNING : STATE_BLOCKED, time,
+                      &times));
     }
-    TRY(confirm(books, sheet, out, time));
+    TRY(confirm(tracker, times, out, time));
     bool preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
-    sheet->state = !out ? STATE_RUNNING : preempted ? STATE_PREEMPTED : STATE_BLOCKED;
-    sheet->stack = out ? sheet->next_stack : WAIT_UNSEEN;
-    sheet->next_stack = WAIT_UNSEEN;
+    times->state = !out ? STATE_RUNNING : preempted ? STATE_PREEMPTED : STATE_BLOCKED;
+    times->stack = out ? times->next_stack : WAIT_UNSEEN;
+    times->next_stack = WAIT_UNSEEN;
     return NULL;
 }
 
-static struct error *see_birth(struct books *books, const struct record *record, uint64_t time)
+static struct error *see_birth(struct switch_tracker *tracker, const struct record *record,
+                               uint64_t time)
 {
-    struct timesheet *sheet = find_sheet(books, record->tid);
+    struct thread_times *times = find_times(tracker, record->tid);
     /* Unless it was born while the threads were being listed, the tid's last holder lost its exit.
      */
-    if (sheet && !sheet->guessed_at) {
-        skip(books, sheet, time);
-        TRY(drop_sheet(books, sheet));
+    if (times && !times->guessed_at) {
+        skip(tracker, times, time);
+        TRY(drop_times(tracker, times));
     }
-    if (books->tasks->ignores_births)
+    if (tracker->tasks->ignores_births)
         return NULL;
-    TRY(get_sheet(books, record->pid, record->tid, STATE_PREEMPTED, time, &sheet));
-    sheet->state = STATE_PREEMPTED;
-    sheet->stack = WAIT_AT_BIRTH;
+    TRY(get_times(tracker, record->pid, record->tid, STATE_PREEMPTED, time, &times));
+    times->state = STATE_PREEMPTED;
+    times->stack = WAIT_AT_BIRTH;
     return NULL;
 }
 
 /* A thread other than the first that calls exec goes on under the first one's tid. */
-static struct error *see_exec(struct books *books, const struct record *record, uint64_t time)
+static struct error *see_exec(struct switch_tracker *tracker, const struct record *record,
+                              uint64_t time)
 {
-    if (find_sheet(books, record->tid))
+    if (find_times(tracker, record->tid))
         return NULL;
-    uint32_t thread = tasks_find(books->tasks, record->tid);
+    uint32_t thread = tasks_find(tracker->tasks, record->tid);
     if (thread == NO_ID)
         return NULL;
-    struct timesheet *sheet = find_sheet(books, books->tasks->profile->threads.at[thread].tid);
-    if (sheet) {
-        TRY(advance(books, sheet, time));
-        TRY(end_sheet(books, sheet));
+    struct thread_times *times =
+        find_times(tracker, tracker->tasks->profile->threads.at[thread].tid);
+    if (times) {
+        TRY(advance(tracker, times, time));
+        TRY(end_times(tracker, times));
     }
-    return get_sheet(books, record->pid, record->tid, STATE_RUNNING, time, &sheet);
+    return get_times(tracker, record->pid, record->tid, STATE_RUNNING, time, &times);
 }
 
-struct error *books_see(struct books *books, const struct record *record, uint64_t time)
+struct error *switch_tracker_see(struct switch_tracker *tracker, const struct record *record,
+                                 uint64_t time)
 {
-    TRY(reach(books, time));
+    TRY(reach(tracker, time));
     if (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)
-        return see_switch(books, record, time);
+        return see_switch(tracker, record, time);
     if (record->type == PERF_RECORD_FORK)
-        return see_birth(books, record, time);
+        return see_birth(tracker, record, time);
     if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
-        return see_exec(books, record, time);
-    struct timesheet *sheet =
-        record->type == PERF_RECORD_EXIT ? find_sheet(books, record->tid) : NULL;
-    if (!sheet)
+        return see_exec(tracker, record, time);
+    struct thread_times *times =
+        record->type == PERF_RECORD_EXIT ? find_times(tracker, record->tid) : NULL;
+    if (!times)
         return NULL;
-    TRY(confirm(books, sheet, true, time));
-    return end_sheet(books, sheet);
+    TRY(confirm(tracker, times, true, time));
+    return end_times(tracker, times);
 }
 
-struct error *books_see_stack(struct books *books, uint32_t tid, uint32_t stack, uint64_t time)
+struct error *switch_tracker_see_stack(struct switch_tracker *tracker, uint32_t tid, uint32_t stack,
+                                       uint64_t time)
 {
-    TRY(reach(books, time));
-    struct timesheet *sheet = find_sheet(books, tid);
-    if (!sheet)
+    TRY(reach(tracker, time));
+    struct thread_times *times = find_times(tracker, tid);
+    if (!times)
         return NULL;
     /* With a coarse clock, the switch can be told first. */
-    bool told = sheet->state != STATE_RUNNING && sheet->since == time;
-    *(told ? &sheet->stack : &sheet->next_stack) = stack;
+    bool told = times->state != STATE_RUNNING && times->since == time;
+    *(told ? &times->stack : &times->next_stack) = stack;
     return NULL;
 }
 
-void books_see_running(struct books *books, uint32_t tid, uint64_t time)
+void switch_tracker_see_running(struct switch_tracker *tracker, uint32_t tid, uint64_t time)
 {
-    struct timesheet *sheet = find_sheet(books, tid);
-    if (!sheet || !sheet->doubtful)
+    struct thread_times *times = find_times(tracker, tid);
+    if (!times || !times->doubtful)
         return;
-    if (sheet->state != STATE_RUNNING)
-        skip(books, sheet, time);
-    sheet->state = STATE_RUNNING;
-    sheet->doubtful = false;
+    if (times->state != STATE_RUNNING)
+        skip(tracker, times, time);
+    times->state = STATE_RUNNING;
+    times->doubtful = false;
 }
 
-struct error *books_lose(struct books *books, uint64_t from, uint64_t to)
+struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from, uint64_t to)
 {
-    TRY(reach(books, from));
-    vec_for_each (sheet, &books->sheets) {
-        TRY(presume(books, sheet, from));
-        skip(books, sheet, to);
-        sheet->doubtful = true;
-        sheet->guessed_at = 0;
-        sheet->next_stack = WAIT_UNSEEN;
+    TRY(reach(tracker, from));
+    vec_for_each (times, &tracker->threads) {
+        TRY(presume(tracker, times, from));
+        skip(tracker, times, to);
+        times->doubtful = true;
+        times->guessed_at = 0;
+        times->next_stack = WAIT_UNSEEN;
     }
-    books->incomplete |= books->measuring;
+    tracker->incomplete |= tracker->measuring;
     return NULL;
 }
 
-struct error *books_close(struct books *books, uint64_t time)
+struct error *switch_tracker_close(struct switch_tracker *tracker, uint64_t time)
 {
-    TRY(reach(books, time));
-    TRY(sweep(books, time, true));
+    TRY(reach(tracker, time));
+    TRY(sweep(tracker, time, true));
     for (uint32_t state = 0; state < THREAD_STATES; state++) {
-        TRY(vec_push(&books->tasks->profile->counts,
-                     (struct count){COUNT_OF_TOTAL, 0, books->first_event + state,
-                                    books->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
-                                    books->opened, MAX(time, books->opened),
-                                    books->totals[state]}));
-        books->totals[state] = 0;
+        TRY(vec_push(&tracker->tasks->profile->counts,
+                     (struct count){COUNT_OF_TOTAL, 0, tracker->first_event + state,
+                                    tracker->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
+                                    tracker->opened, MAX(time, tracker->opened),
+                                    tracker->totals[state]}));
+        tracker->totals[state] = 0;
     }
-    books->incomplete = false;
-    vec_for_each (sheet, &books->sheets)
-        sheet->incomplete = false;
-    books_open(books, time);
+    tracker->incomplete = false;
+    vec_for_each (times, &tracker->threads)
+        times->incomplete = false;
+    switch_tracker_open(tracker, time);
     return NULL;
 }

@@ -21,7 +21,7 @@ struct wait {
 };
 
 /* It holds no thread's id, since those change during a long recording. */
-struct timesheet {
+struct thread_times {
     uint32_t pid, tid;
     enum thread_state state;
     uint32_t stack, next_stack; /* of this wait, and of the switch that is about to be told */
@@ -33,7 +33,7 @@ struct timesheet {
     VEC(struct wait) waits;
 };
 
-struct books {
+struct switch_tracker {
     struct tasks *tasks;
     uint32_t first_event; /* the states' events follow in their order */
     /* NULL if stacks are not wanted. */
@@ -43,30 +43,34 @@ struct books {
 
     uint64_t opened, sweep_at;
     uint64_t toggle_at; /* when `measuring` is to change, or 0 */
-    VEC(struct timesheet) sheets;
-    struct id_map sheet_of_tid;
+    VEC(struct thread_times) threads;
+    struct id_map times_of_tid;
     uint64_t totals[THREAD_STATES];
     bool incomplete;
 };
 
 /* Nothing before `time` is counted. */
-void books_open(struct books *books, uint64_t time);
-void books_deinit(struct books *books);
+void switch_tracker_open(struct switch_tracker *tracker, uint64_t time);
+void switch_tracker_deinit(struct switch_tracker *tracker);
 /* Takes effect when the records reach `time`. */
-MUST_CHECK struct error *books_enable(struct books *books, bool enable, uint64_t time);
+MUST_CHECK struct error *switch_tracker_enable(struct switch_tracker *tracker, bool enable,
+                                               uint64_t time);
 
 /* A thread that was there at the start, as it was found at `time`. */
-MUST_CHECK struct error *books_guess(struct books *books, uint32_t pid, uint32_t tid,
-                                     enum thread_state state, uint32_t stack, uint64_t time);
+MUST_CHECK struct error *switch_tracker_guess(struct switch_tracker *tracker, uint32_t pid,
+                                              uint32_t tid, enum thread_state state, uint32_t stack,
+                                              uint64_t time);
 /* Takes switches, births, exits and execs, after the tasks have. */
-MUST_CHECK struct error *books_see(struct books *books, const struct record *record, uint64_t time);
+MUST_CHECK struct error *switch_tracker_see(struct switch_tracker *tracker,
+                                            const struct record *record, uint64_t time);
 /* The stack at which a thread is being switched out. */
-MUST_CHECK struct error *books_see_stack(struct books *books, uint32_t tid, uint32_t stack,
-                                         uint64_t time);
+MUST_CHECK struct error *switch_tracker_see_stack(struct switch_tracker *tracker, uint32_t tid,
+                                                  uint32_t stack, uint64_t time);
 /* A sample has found the thread on a CPU. */
-void books_see_running(struct books *books, uint32_t tid, uint64_t time);
+void switch_tracker_see_running(struct switch_tracker *tracker, uint32_t tid, uint64_t time);
 /* Switches of any thread may be missing between these times. */
-MUST_CHECK struct error *books_lose(struct books *books, uint64_t from, uint64_t to);
+MUST_CHECK struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from,
+                                             uint64_t to);
 
-/* Writes all up to `time`, and the totals, and opens the books again from there. */
-MUST_CHECK struct error *books_close(struct books *books, uint64_t time);
+/* Writes all up to `time`, and the totals, and opens the tracker again from there. */
+MUST_CHECK struct error *switch_tracker_close(struct switch_tracker *tracker, uint64_t time);

@@ -1,13 +1,13 @@
 /* Any registers and stack against this program's own C library and vdso. The input is a byte of
  * choices, then 32-bit words: the registers, and the stack, which doubles as the kernel's chain. */
 #include "base/cursor.h"
-#include "unwind/walk.h"
 #include "tests/fuzz/fuzz.h"
+#include "unwind/walk.h"
 
 #include <dlfcn.h>
 
 enum { LIBC = 0x1000000, VDSO = 0x2000000, GENERATED = 0x3000000, SPAN = 0x400000, WORDS = 512 };
-enum { ONLY_GENERAL = 1, WITH_CHAIN = 2, RECORDED = 4, LIVE = 8 };
+enum { ONLY_LIBUNWIND = 1, WITH_CHAIN = 2, RECORDED = 4, LIVE = 8 };
 
 static size_t read_live(void *context, uint64_t address, void *bytes, size_t size)
 {
@@ -27,9 +27,9 @@ static struct error *load(address_space *space)
     if (dladdr((void *)getppid, &found))
         TRY(elf_file_from_path(found.dli_fname, &libc.file));
     TRY(elf_file_from_vdso(&vdso.file));
-    TRY(space_map(space, &(struct mapping){LIBC, LIBC + SPAN, LIBC, &libc}));
-    TRY(space_map(space, &(struct mapping){VDSO, VDSO + SPAN, VDSO, &vdso}));
-    return space_map(space, &(struct mapping){GENERATED, GENERATED + SPAN, 0, &generated});
+    TRY(address_space_map(space, &(struct mapping){LIBC, LIBC + SPAN, LIBC, &libc}));
+    TRY(address_space_map(space, &(struct mapping){VDSO, VDSO + SPAN, VDSO, &vdso}));
+    return address_space_map(space, &(struct mapping){GENERATED, GENERATED + SPAN, 0, &generated});
 }
 
 static struct error *unwind(struct cursor *in, struct walker *walker, struct unwound *out)
@@ -52,8 +52,8 @@ static struct error *unwind(struct cursor *in, struct walker *walker, struct unw
     state.stack_size = choices & LIVE ? whole.size / 2 : whole.size;
     state.reader = choices & LIVE ? &reader : NULL;
     if (choices & (WITH_CHAIN | RECORDED))
-        state.chain = (struct chain){words, count};
-    walker->only_general = choices & ONLY_GENERAL;
+        state.chain = (struct fp_chain){words, count};
+    walker->only_libunwind = choices & ONLY_LIBUNWIND;
     return choices & RECORDED ? walk_recorded_chain(&space, state.chain, out)
                               : walk_stack(walker, &state, out);
 }

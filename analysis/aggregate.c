@@ -79,7 +79,7 @@ struct error *aggregate_flush(struct aggregate *aggregate)
     TRY(make_room(aggregate, count));
     for (size_t i = 0; i < count; i++) {
         struct sample *sample = &aggregate->batch[i];
-        sample->cpu = aggregate->by_cpu ? sample->cpu : NO_ID;
+        sample->cpu = aggregate->by_cpu ? sample->cpu : NO_CPU;
         hashes[i] =
             hash_pair(pair_key(sample->stack, sample->task), pair_key(sample->event, sample->cpu));
         if (index->slots)
@@ -97,7 +97,7 @@ struct error *aggregate_flush(struct aggregate *aggregate)
         uint32_t at;
         TRY(index_intern(&aggregate->index, &aggregate->entries, hashes[i], &at, known,
                          known->stack == sample->stack && known->task == sample->task &&
-                             known->event == sample->event && known->cpu == sample->cpu,
+                             known->event == sample->event && known->cpu == (uint32_t)sample->cpu,
                          (struct aggregate_entry){
                              sample->event, sample->task, sample->stack, sample->cpu, {0}}));
         const struct cost cost = cost_of(aggregate, sample);

@@ -47,7 +47,7 @@ static struct error *make_totals(struct diff *diff)
     TRY(count_table_init(&after, new, diff->views[SIDE_NEW]));
     for (uint32_t id = 0; id < new->events.len; id++) {
         const char *name = profile_string(new, new->events.at[id].name);
-        uint32_t other = find_event(old, name, EVENT_COUNTED);
+        uint32_t other = profile_choose_event(old, name, EVENT_COUNTED);
         if (other == NO_ID || !(new->events.at[id].flags &EVENT_COUNTED) ||
             strcasecmp(name, profile_string(old, old->events.at[other].name)) != 0)
             continue;
@@ -73,9 +73,9 @@ static uint64_t identity_of(const struct profile *profile, uint32_t id)
 {
     const struct object *object = &profile->objects.at[id];
     const char *name = profile_object_name(profile, id);
-    uint64_t build = object->build_id.size
-                         ? hash_bytes(object->build_id.bytes, object->build_id.size)
-                         : hash_mix(object->size, object->modified);
+    uint64_t build = object->file.build_id.size
+                         ? hash_bytes(object->file.build_id.bytes, object->file.build_id.size)
+                         : hash_mix(object->file.size, object->file.modified);
     return hash_mix(hash_bytes(name, strlen(name)), build);
 }
 
@@ -89,15 +89,16 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
     AUTO_BUFFER struct buffer text = {0};
     for (uint32_t id = 0; id < other->objects.len; id++)
         TRY(id_map_put(&shared, identity_of(other, id), id));
-    TRY(vec_extend(items, view->routines.len, 0));
+    TRY(vec_extend(items, view->graph->routines.len, 0));
     for (size_t id = 0; id < items->len; id++) {
         items->at[id].side = side;
-        TRY(strings_intern(&diff->names, view->routines.at[id].name, &items->at[id].name));
-        TRY(strings_intern(&diff->names, view->routines.at[id].object, &items->at[id].object));
+        TRY(strings_intern(&diff->names, view->graph->routines.at[id].name, &items->at[id].name));
+        TRY(strings_intern(&diff->names, view->graph->routines.at[id].object,
+                           &items->at[id].object));
     }
     for (size_t id = 0; id < profile->functions.len; id++) {
         const struct function *function = &profile->functions.at[id];
-        struct item *item = &items->at[view->routine_of_function.at[id]];
+        struct item *item = &items->at[view->graph->routine_of_function.at[id]];
         if (function->file)
             TRY(strings_intern(&diff->names, base_name(profile_string(profile, function->file)),
                                &item->file));
@@ -112,17 +113,17 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
 }
 
 static struct error *add_items(struct diff *diff, enum side side, item_vec *all,
-                               const struct notes *notes)
+                               struct warnings *warnings)
 {
     const struct view *view = diff->views[side];
     AUTO_VEC item_vec items = {0};
     CLEANUP(rollup_deinit) struct rollup rollup = {0};
     TRY(name_items(diff, side, &items));
     if (diff->parent) {
-        TRY(rollup_init(&rollup, view, diff->parent, notes));
+        TRY(rollup_init(&rollup, view, diff->parent, warnings));
     } else {
         vec_for_each (entry, &view->entries)
-            cost_add(&items.at[view->calls.at[entry->call].routine].cost, &entry->cost);
+            cost_add(&items.at[view->graph->calls.at[entry->call].routine].cost, &entry->cost);
     }
     vec_for_each (parent, &rollup.parents) {
         struct item rest = {.side = side, .cost = parent->cost};
@@ -178,20 +179,21 @@ static struct error *match(struct diff *diff, const struct item *first, const st
 }
 
 struct error *diff_init(struct diff *diff, const struct view *old, const struct view *new,
-                        const char *parent, const struct notes *notes)
+                        const char *parent, struct warnings *warnings)
 {
     *diff = (struct diff){{old, new}, parent};
     TRY(check_sampled(old, new));
     TRY(make_totals(diff));
     if (!old->total.weight || !new->total.weight) {
-        note(notes, "the %s recording has no samples, so functions cannot be compared",
-             old->total.weight ? "new" : "old");
+        warn_of(warnings, WARNING_INPUT_LIMITED,
+                "the %s recording has no samples, so functions cannot be compared",
+                old->total.weight ? "new" : "old");
         return NULL;
     }
     AUTO_VEC item_vec items = {0};
     TRY(vec_reserve(&items, 1));
     TRY(add_items(diff, SIDE_OLD, &items, NULL));
-    TRY(add_items(diff, SIDE_NEW, &items, notes));
+    TRY(add_items(diff, SIDE_NEW, &items, warnings));
     vec_sort(&items, compare_items);
     TRY(match(diff, items.at, items.at + items.len, BY_NAME));
     diff_set_verdicts(diff);

@@ -3,7 +3,6 @@
 #pragma once
 
 #include "analysis/counts/count_table.h"
-#include "report/text/table.h"
 
 enum side { SIDE_OLD, SIDE_NEW, SIDES };
 
@@ -41,7 +40,7 @@ struct diff {
  * Deinit is safe on a zeroed diff, and after init failed. */
 MUST_CHECK struct error *diff_init(struct diff *diff, const struct view *old,
                                    const struct view *new, const char *parent,
-                                   const struct notes *notes);
+                                   struct warnings *warnings);
 void diff_deinit(struct diff *diff);
 
 /* Sets each row's change and verdict, and sorts them. Where nothing changed, at most one
@@ -50,13 +49,3 @@ void diff_set_verdicts(struct diff *diff);
 const char *verdict_name(enum verdict verdict);
 /* In percent of the old value; infinite if that is 0 and the new one is not. */
 double relative_change(uint64_t old, uint64_t new);
-
-struct diff_options {
-    const char *paths[SIDES];
-    double percent_limit; /* negative for the default */
-    bool show_samples;
-};
-
-MUST_CHECK struct error *diff_text(const struct diff *diff, const struct diff_options *options,
-                                   const struct screen *screen);
-void diff_json(const struct diff *diff, const struct diff_options *options, FILE *out);

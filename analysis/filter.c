@@ -1,5 +1,6 @@
 #include "analysis/filter.h"
 
+#include "base/parse.h"
 #include "base/text.h"
 
 /* No recording lasts 30 years, and none was made before 2001. */
@@ -16,17 +17,7 @@ void filter_deinit(struct filter *filter)
 
 struct error *number_set_parse(const char *text, number_set *set)
 {
-    AUTO_FREE char *copy = strdup(text);
-    TRY_ALLOC(copy);
-    for (char *rest = copy, *end; (end = strsep(&rest, ","));) {
-        const char *start = strsep(&end, "-");
-        uint64_t first, last;
-        if (!text_to_u64(start, &first) || !text_to_u64(end ? end : start, &last) || first > last ||
-            last >= NO_ID)
-            return error_new(ERROR_USAGE, "'%s' is not a list of numbers such as 3,10-12", text);
-        TRY(vec_push(set, (struct number_range){(uint32_t)first, (uint32_t)last}));
-    }
-    return NULL;
+    return parse_ranges(text, NO_ID - 1, "numbers such as 3,10-12", set);
 }
 
 bool number_set_has(const number_set *set, uint32_t number)
@@ -41,27 +32,7 @@ bool number_set_has(const number_set *set, uint32_t number)
 /* Leaves `time` alone if the text is empty. */
 static bool parse_moment(const char *text, size_t length, uint64_t *time)
 {
-    static const struct {
-        const char *name;
-        uint64_t size;
-    } units[] = {{"", NS_PER_S},  {"us", NS_PER_US},    {"ms", NS_PER_MS},
-                 {"s", NS_PER_S}, {"m", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S}};
-    if (!length)
-        return true;
-    char *end;
-    long double number = strtold(text, &end);
-    size_t digits = (size_t)(end - text);
-    if (!digits || digits != strspn(text, "0123456789."))
-        return false;
-    for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-        long double scaled = number * (long double)units[i].size + 0.5L;
-        if (strlen(units[i].name) == length - digits && starts_with(end, units[i].name) &&
-            scaled < 0x1p63L) {
-            *time = (uint64_t)scaled;
-            return true;
-        }
-    }
-    return false;
+    return !length || parse_time(text, length, NS_PER_S, time);
 }
 
 struct error *time_window_parse(const char *text, struct time_window *window)

@@ -4,14 +4,11 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/parse.h"
 #include "profile/profile.h"
 
-struct number_range {
-    uint32_t first, last;
-};
-
 /* Empty, it stands for every number. */
-typedef VEC(struct number_range) number_set;
+typedef number_ranges number_set;
 
 /* From `from` up to but not including `to`, in nanoseconds: since the start of the first
  * recording, or since the epoch if they are too large for that. */

@@ -1,6 +1,5 @@
 #include "analysis/input.h"
 
-#include "cli/messages.h"
 #include "ingest/perf_data/perf_data.h"
 #include "profile/format/folded_reader.h"
 #include "profile/format/reader.h"
@@ -16,14 +15,8 @@ static bool is_perf_folder(int fd)
            perf_data_recognizes(start, sizeof(start));
 }
 
-struct error *input_read_file(const char *path, struct profile *profile,
-                              const struct sample_sink *sink)
-{
-    return input_read_under(path, NULL, profile, sink);
-}
-
-struct error *input_read_under(const char *path, const char *symfs, struct profile *profile,
-                               const struct sample_sink *sink)
+struct error *input_read(const char *path, const char *symfs, struct profile *profile,
+                         const struct sample_sink *sink, struct warnings *warnings)
 {
     bool standard = strcmp(path, "-") == 0;
     AUTO_CLOSE int fd = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
@@ -43,11 +36,11 @@ struct error *input_read_under(const char *path, const char *symfs, struct profi
     struct input input = {.fd = fd, .name = standard ? "standard input" : path};
     TRY(input_fill(&input, 16));
     if (reader_recognizes(input_bytes(&input), input_available(&input)))
-        return reader_read(&input, profile, sink, &stderr_notes);
+        return reader_read(&input, profile, sink, warnings);
     if (perf_data_recognizes(input_bytes(&input), input_available(&input)))
-        return perf_data_read(&input, symfs, profile, sink, &stderr_notes);
+        return perf_data_read(&input, symfs, profile, sink, warnings);
     if (input_available(&input))
-        return folded_read(&input, profile, sink, &stderr_notes);
+        return folded_read(&input, profile, sink, warnings);
     return error_new(ERROR_BAD_DATA,
                      "%s is empty, not a recording\n"
                      "Make one with `prof record COMMAND`, or name another with -i.",

@@ -3,9 +3,7 @@
 
 #include "profile/profile.h"
 
-/* A path of "-" is standard input. */
-MUST_CHECK struct error *input_read_file(const char *path, struct profile *profile,
-                                         const struct sample_sink *sink);
-/* The same, with the root under which the programs of a perf.data file are found, or NULL. */
-MUST_CHECK struct error *input_read_under(const char *path, const char *symfs,
-                                          struct profile *profile, const struct sample_sink *sink);
+/* A path of "-" is standard input. `symfs` is the root under which the programs of a perf.data file
+ * are found, or NULL. */
+MUST_CHECK struct error *input_read(const char *path, const char *symfs, struct profile *profile,
+                                    const struct sample_sink *sink, struct warnings *warnings);

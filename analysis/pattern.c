@@ -4,7 +4,7 @@
 
 #include <regex.h>
 
-static struct error *match_expression(const struct view *view, const char *pattern,
+static struct error *match_expression(const struct call_graph *graph, const char *pattern,
                                       flag_vec *matches)
 {
     regex_t expression;
@@ -24,7 +24,7 @@ static struct error *match_expression(const struct view *view, const char *patte
                 : "Put a backslash before each special character.");
     }
     for (size_t i = 0; i < matches->len; i++)
-        matches->at[i] = regexec(&expression, view->routines.at[i].name, 0, NULL, 0) == 0;
+        matches->at[i] = regexec(&expression, graph->routines.at[i].name, 0, NULL, 0) == 0;
     regfree(&expression);
     return NULL;
 }
@@ -43,24 +43,25 @@ static bool lacks_call_chains(const struct profile *profile)
     return profile->stacks.len > STACK_ROOTS;
 }
 
-struct error *pattern_require(const struct view *view, const char *pattern, flag_vec *matches)
+struct error *pattern_require(const struct call_graph *graph, const char *pattern,
+                              flag_vec *matches)
 {
     matches->len = 0;
-    TRY(vec_extend(matches, view->routines.len, 0));
+    TRY(vec_extend(matches, graph->routines.len, 0));
     for (size_t i = 0; i < matches->len; i++)
-        matches->at[i] = strcmp(view->routines.at[i].name, pattern) == 0;
+        matches->at[i] = strcmp(graph->routines.at[i].name, pattern) == 0;
     if (!any(matches))
-        TRY(match_expression(view, pattern, matches));
+        TRY(match_expression(graph, pattern, matches));
     if (any(matches))
         return NULL;
 
-    if (lacks_call_chains(view->profile))
+    if (lacks_call_chains(graph->profile))
         return error_new(ERROR_NOT_FOUND,
                          "the recording has no call chains, so callers are unknown, and no sampled "
                          "function matches '%s' itself; record with --call-graph dwarf",
                          pattern);
     struct nearest nearest = {.wanted = pattern};
-    vec_for_each (routine, &view->routines)
+    vec_for_each (routine, &graph->routines)
         nearest_offer(&nearest, routine->name);
     AUTO_BUFFER struct buffer names = {0};
     if (nearest_list(&nearest, &names))
@@ -71,13 +72,13 @@ struct error *pattern_require(const struct view *view, const char *pattern, flag
                      pattern);
 }
 
-struct error *pattern_match(const struct view *view, const char *pattern, flag_vec *matches,
-                            const struct notes *notes)
+struct error *pattern_match(const struct call_graph *graph, const char *pattern, flag_vec *matches,
+                            struct warnings *warnings)
 {
-    struct error *error = pattern_require(view, pattern, matches);
+    struct error *error = pattern_require(graph, pattern, matches);
     if (!error || error->code != ERROR_NOT_FOUND)
         return error;
-    note(notes, "%s", error->message);
+    warn_of(warnings, WARNING_OPTION, "%s", error->message);
     error_destroy(error);
     return NULL;
 }

@@ -6,16 +6,16 @@
 static struct error *find_owners(struct rollup *rollup, const struct view *view,
                                  const flag_vec *matches)
 {
-    uint32_t other = (uint32_t)view->routines.len;
-    TRY(vec_extend(&rollup->match_of_call, view->calls.len, FILL_NO_ID));
+    uint32_t other = (uint32_t)view->graph->routines.len;
+    TRY(vec_extend(&rollup->match_of_call, view->graph->calls.len, FILL_NO_ID));
     uint32_t *match = rollup->match_of_call.at;
-    for (uint32_t id = 0; id < view->calls.len; id++) {
-        const struct call *call = &view->calls.at[id];
+    for (uint32_t id = 0; id < view->graph->calls.len; id++) {
+        const struct call *call = &view->graph->calls.at[id];
         if (call->parent != NO_ID)
             match[id] = matches->at[call->routine] ? id : match[call->parent];
         TRY(vec_push(&rollup->parent_of_call, match[id] == NO_ID
                                                   ? other + stack_end_is_cut(call->end)
-                                                  : view->calls.at[match[id]].routine));
+                                                  : view->graph->calls.at[match[id]].routine));
     }
     return NULL;
 }
@@ -37,7 +37,7 @@ static int compare_leaves(const void *left, const void *right)
 /* Makes the parents, and turns each call's owner into its parent's place. */
 static struct error *make_parents(struct rollup *rollup, const struct view *view)
 {
-    uint32_t other = (uint32_t)view->routines.len, cut = other + 1;
+    uint32_t other = (uint32_t)view->graph->routines.len, cut = other + 1;
     AUTO_VEC VEC(struct cost) costs = {0};
     AUTO_VEC id_vec places = {0};
     TRY(vec_extend(&costs, cut + 1, 0));
@@ -47,8 +47,8 @@ static struct error *make_parents(struct rollup *rollup, const struct view *view
 
     for (uint32_t id = 0; id < other; id++) {
         if (costs.at[id].samples)
-            TRY(vec_push(&rollup->parents, (struct rollup_parent){view->routines.at[id].name, id,
-                                                                  .cost = costs.at[id]}));
+            TRY(vec_push(&rollup->parents, (struct rollup_parent){view->graph->routines.at[id].name,
+                                                                  id, .cost = costs.at[id]}));
     }
     vec_sort(&rollup->parents, compare_parents);
     for (uint32_t place = 0; place < rollup->parents.len; place++)
@@ -68,7 +68,7 @@ static struct error *add_leaves(struct rollup *rollup, const struct view *view)
     CLEANUP(id_map_deinit) struct id_map leaf_at = {0};
     vec_for_each (entry, &view->entries) {
         uint32_t place = rollup->parent_of_call.at[entry->call];
-        uint32_t routine = view->calls.at[entry->call].routine;
+        uint32_t routine = view->graph->calls.at[entry->call].routine;
         struct rollup_parent *parent = &rollup->parents.at[place];
         struct rollup_leaf *leaf;
         TRY(id_map_item(&leaf_at, &parent->leaves, pair_key(place, routine), &leaf,
@@ -81,11 +81,11 @@ static struct error *add_leaves(struct rollup *rollup, const struct view *view)
 }
 
 struct error *rollup_init(struct rollup *rollup, const struct view *view, const char *pattern,
-                          const struct notes *notes)
+                          struct warnings *warnings)
 {
     *rollup = (struct rollup){0};
     AUTO_VEC flag_vec matches = {0};
-    TRY(pattern_match(view, pattern, &matches, notes));
+    TRY(pattern_match(view->graph, pattern, &matches, warnings));
     TRY(find_owners(rollup, view, &matches));
     TRY(make_parents(rollup, view));
     return add_leaves(rollup, view);

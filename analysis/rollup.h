@@ -34,7 +34,7 @@ typedef VEC(struct thread_part) thread_parts;
 
 /* Deinit is safe on a zeroed rollup, and after init failed. */
 MUST_CHECK struct error *rollup_init(struct rollup *rollup, const struct view *view,
-                                     const char *pattern, const struct notes *notes);
+                                     const char *pattern, struct warnings *warnings);
 void rollup_deinit(struct rollup *rollup);
 
 static inline bool rollup_shows(const struct rollup *rollup, size_t parent)

@@ -64,7 +64,7 @@ const char *row_text(const struct rows *rows, const struct row *row, enum sort_k
     case KEY_COMM:
         return profile_string(rows->view->profile, value);
     case KEY_SYM:
-        return rows->view->routines.at[value].name;
+        return rows->view->graph->routines.at[value].name;
     case KEY_PARENT:
         return rows->rollup->parents.at[value].name;
     default:
@@ -127,14 +127,14 @@ static struct error *add_frame_key(struct builder *builder, uint32_t routine, ui
     const struct view *view = rows->view;
     struct frame_key frame_key = {.sym = builder->wanted[KEY_SYM] ? routine : 0, .row = NO_ID};
     if (builder->wanted[KEY_DSO])
-        TRY(strings_intern(&rows->texts, view->routines.at[routine].object, &frame_key.dso));
+        TRY(strings_intern(&rows->texts, view->graph->routines.at[routine].object, &frame_key.dso));
     if (builder->wanted[KEY_SRCLINE]) {
         builder->text.len = 0;
         if (file)
             buffer_printf(&builder->text, "%s:%u", base_name(profile_string(view->profile, file)),
                           line);
         else
-            buffer_printf(&builder->text, "%s:?", view->routines.at[routine].name);
+            buffer_printf(&builder->text, "%s:?", view->graph->routines.at[routine].name);
         TRY(strings_intern(&rows->texts, buffer_text(&builder->text), &frame_key.line));
     }
     uint32_t hash = hash_pair(pair_key(frame_key.dso, frame_key.sym), frame_key.line);
@@ -151,8 +151,8 @@ static struct error *make_frame_keys(struct builder *builder)
     TRY(vec_reserve(&builder->frame_keys, 1));
     for (size_t i = 0; i < view->profile->frames.len; i++) {
         const struct frame *frame = &view->profile->frames.at[i];
-        TRY(add_frame_key(builder, view->routine_of_function.at[frame->function], frame->file,
-                          frame->line, &builder->key_of_frame.at[i]));
+        TRY(add_frame_key(builder, view->graph->routine_of_function.at[frame->function],
+                          frame->file, frame->line, &builder->key_of_frame.at[i]));
     }
     return buffer_check(&builder->text);
 }
@@ -161,7 +161,8 @@ static struct error *make_frame_keys(struct builder *builder)
 static const uint32_t *frame_keys_of(const struct builder *builder, uint32_t stack, size_t *count)
 {
     const struct view *view = builder->rows->view;
-    const struct frame *frames = view_frames(view, view->profile->stacks.at[stack].location, count);
+    const struct frame *frames =
+        call_graph_frames(view->graph, view->profile->stacks.at[stack].location, count);
     return &builder->key_of_frame.at[frames - view->profile->frames.at];
 }
 
@@ -296,7 +297,8 @@ static struct error *add_group(struct builder *builder, uint32_t number)
         const struct view_entry *entry = &view->entries.at[id];
         uint32_t point = builder->point_of_stack.at[entry->stack], frame_key;
         if (entry->stack < STACK_ROOTS)
-            TRY(add_frame_key(builder, view->calls.at[entry->call].routine, 0, 0, &frame_key));
+            TRY(add_frame_key(builder, view->graph->calls.at[entry->call].routine, 0, 0,
+                              &frame_key));
         else
             frame_key = frame_keys_of(builder, entry->stack, &count)[0];
         TRY(find_row(builder, group, first_row, frame_key, &row));

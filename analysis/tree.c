@@ -32,15 +32,31 @@ static void builder_deinit(struct builder *builder)
     buffer_deinit(&builder->text);
 }
 
-/* Moves `at` down to the child of that name. */
-static struct error *descend(struct tree *tree, uint32_t *at, uint32_t name, enum node_kind kind)
+static uint64_t key_by_name(uint32_t parent, uint32_t name)
 {
-    uint32_t child = id_map_get(&tree->child_of, pair_key(*at, name));
+    return pair_key(parent, 2 * name);
+}
+
+/* Moves `at` down to the child for a routine, or with NO_ID to the one of that name. */
+static struct error *descend(const struct builder *builder, uint32_t *at, uint32_t name,
+                             uint32_t routine, enum node_kind kind)
+{
+    struct tree *tree = builder->tree;
+    bool by_name = routine == NO_ID || builder->options->merge_namesakes;
+    uint64_t key = by_name ? key_by_name(*at, name) : pair_key(*at, 2 * routine + 1);
+    uint32_t child = id_map_get(&tree->child_of, key);
     if (child == NO_ID) {
         child = (uint32_t)tree->nodes.len;
-        TRY(vec_push(&tree->nodes, (struct node){strings_get(&tree->names, name), *at, NO_ID, NO_ID,
-                                                 tree->nodes.at[*at].depth + 1, .kind = kind}));
-        TRY(id_map_put(&tree->child_of, pair_key(*at, name), child));
+        TRY(vec_push(&tree->nodes, (struct node){.name = strings_get(&tree->names, name),
+                                                 .routine = routine,
+                                                 .parent = *at,
+                                                 .first_child = NO_ID,
+                                                 .next_sibling = NO_ID,
+                                                 .depth = tree->nodes.at[*at].depth + 1,
+                                                 .kind = kind}));
+        TRY(id_map_put(&tree->child_of, key, child));
+    } else if (tree->nodes.at[child].routine != routine) {
+        tree->nodes.at[child].routine = NO_ID;
     }
     *at = child;
     return NULL;
@@ -50,27 +66,29 @@ static struct error *descend(struct tree *tree, uint32_t *at, uint32_t name, enu
 static struct error *descend_call(struct builder *builder, uint32_t *at, uint32_t id)
 {
     struct tree *tree = builder->tree;
-    const struct call *call = &builder->view->calls.at[id];
+    const struct call *call = &builder->view->graph->calls.at[id];
     if (call->routine == NO_ID)
-        return stack_end_is_cut(call->end) ? descend(tree, at, builder->cut_name, NODE_CUT) : NULL;
+        return stack_end_is_cut(call->end)
+                   ? descend(builder, at, builder->cut_name, NO_ID, NODE_CUT)
+                   : NULL;
     uint32_t name = builder->name_of_routine.at[call->routine];
-    if (builder->options->fold_recursion &&
-        tree->nodes.at[*at].name == strings_get(&tree->names, name))
+    if (builder->options->fold_recursion && tree->nodes.at[*at].routine == call->routine)
         return NULL;
-    return descend(tree, at, name, NODE_FUNCTION);
+    return descend(builder, at, name, call->routine, NODE_FUNCTION);
 }
 
 static void add_to_node(const struct builder *builder, const struct visit *visit)
 {
-    const struct call *call = &builder->view->calls.at[visit->call];
+    const struct call *call = &builder->view->graph->calls.at[visit->call];
     struct node *node = &builder->tree->nodes.at[visit->node];
     uint64_t weight = visit->cost.weight;
     cost_add(&node->total, &visit->cost);
     if (call->routine == NO_ID)
         return;
-    node->kernel += builder->view->routines.at[call->routine].kernel ? weight : 0;
+    node->kernel +=
+        builder->view->graph->routines.at[call->routine].kind == FRAME_KERNEL ? weight : 0;
     node->inlined += call->inlined ? weight : 0;
-    node->inferred += call->inferred ? weight : 0;
+    node->inferred += provenance_is_inferred(call->provenance) ? weight : 0;
 }
 
 /* The node that an entry's stack starts under: the root, or its thread's. */
@@ -91,10 +109,23 @@ static struct error *add_to_thread(struct builder *builder, const struct view_en
         if (!builder->options->by_thread_name)
             buffer_printf(&builder->text, "-%u", thread->tid);
         TRY(strings_intern(&tree->names, buffer_text(&builder->text), &name));
-        TRY(descend(tree, known, name, NODE_THREAD));
+        TRY(descend(builder, known, name, NO_ID, NODE_THREAD));
     }
     cost_add(&tree->nodes.at[*known].total, &entry->cost);
     return NULL;
+}
+
+static bool is_wanted(const struct builder *builder, const struct view_entry *entry)
+{
+    const uint32_t *match = builder->options->match_of_call;
+    return !match || match[entry->call] != NO_ID;
+}
+
+/* Going up from a match leads straight to the root. */
+static uint32_t caller_of(const struct builder *builder, uint32_t call)
+{
+    const uint32_t *match = builder->options->match_of_call;
+    return match && match[call] == call ? STACK_WHOLE : builder->view->graph->calls.at[call].parent;
 }
 
 static uint32_t find_visit(const struct builder *builder, uint32_t top, uint32_t call)
@@ -107,7 +138,7 @@ static struct error *add_visit(struct builder *builder, uint32_t top, struct vis
                                uint32_t *id)
 {
     *id = (uint32_t)builder->visits.len;
-    if (*id > 2 * (size_t)MOST_NODES + builder->view->calls.len)
+    if (*id > 2 * (size_t)MOST_NODES + builder->view->graph->calls.len)
         return error_new(ERROR_FAILED, "a tree for each of these threads would be too large\n"
                                        "Choose some with --tid or --comm, or leave out --threads.");
     TRY(vec_push(&builder->visits, visit));
@@ -127,7 +158,7 @@ static struct error *add_from_root(struct builder *builder, const struct view_en
     }
     id_vec *path = &builder->path;
     for (; call != NO_ID && (above = find_visit(builder, top, call)) == NO_ID;
-         call = builder->view->calls.at[call].parent)
+         call = caller_of(builder, call))
         TRY(vec_push(path, call));
     uint32_t node = above == NO_ID ? top : builder->visits.at[above].node;
     while (path->len) {
@@ -142,30 +173,32 @@ static struct error *add_from_root(struct builder *builder, const struct view_en
 
 static struct error *build_from_roots(struct builder *builder)
 {
-    vec_for_each (entry, &builder->view->entries)
-        TRY(add_from_root(builder, entry));
+    vec_for_each (entry, &builder->view->entries) {
+        if (is_wanted(builder, entry))
+            TRY(add_from_root(builder, entry));
+    }
     for (size_t id = builder->visits.len; id-- > 0;) {
         const struct visit *visit = &builder->visits.at[id];
         struct visit *above = visit->above == NO_ID ? NULL : &builder->visits.at[visit->above];
         if (above)
             cost_add(&above->cost, &visit->cost);
         if (above ? above->node != visit->node
-                  : stack_end_is_cut(builder->view->calls.at[visit->call].end))
+                  : stack_end_is_cut(builder->view->graph->calls.at[visit->call].end))
             add_to_node(builder, visit);
     }
     return NULL;
 }
 
-/* For each call, the next one up that has another name. */
+/* For each call, the next one up that is of another function. */
 static struct error *skip_recursion(struct builder *builder, id_vec *next)
 {
     const struct view *view = builder->view;
-    const uint32_t *names = builder->name_of_routine.at;
-    TRY(vec_extend(next, view->calls.len, FILL_NO_ID));
-    for (size_t id = STACK_ROOTS; id < view->calls.len; id++) {
-        uint32_t parent = view->calls.at[id].parent;
+
+    TRY(vec_extend(next, view->graph->calls.len, FILL_NO_ID));
+    for (size_t id = STACK_ROOTS; id < view->graph->calls.len; id++) {
+        uint32_t parent = view->graph->calls.at[id].parent;
         bool same = builder->options->fold_recursion && parent >= STACK_ROOTS &&
-                    names[view->calls.at[parent].routine] == names[view->calls.at[id].routine];
+                    view->graph->calls.at[parent].routine == view->graph->calls.at[id].routine;
         next->at[id] = same ? next->at[parent] : parent;
     }
     return NULL;
@@ -180,7 +213,7 @@ static struct error *climb(struct builder *builder, const id_vec *next, bool las
     vec_for_each (visit, &builder->visits) {
         uint32_t from = visit->node;
         if (last && visit->call >= STACK_ROOTS) {
-            TRY(descend(tree, &visit->node, deeper, NODE_CUT));
+            TRY(descend(builder, &visit->node, deeper, NO_ID, NODE_CUT));
             visit->call = 0;
         } else {
             TRY(descend_call(builder, &visit->node, visit->call));
@@ -207,9 +240,13 @@ static struct error *build_from_leaves(struct builder *builder)
     AUTO_VEC id_vec next = {0};
     TRY(skip_recursion(builder, &next));
     vec_for_each (entry, &builder->view->entries) {
-        uint32_t top = top_of(builder, entry), id = find_visit(builder, top, entry->call);
+        if (!is_wanted(builder, entry))
+            continue;
+        const uint32_t *match = builder->options->match_of_call;
+        uint32_t call = match ? match[entry->call] : entry->call;
+        uint32_t top = top_of(builder, entry), id = find_visit(builder, top, call);
         if (id == NO_ID)
-            TRY(add_visit(builder, top, (struct visit){top, entry->call, NO_ID, {0}}, &id));
+            TRY(add_visit(builder, top, (struct visit){top, call, NO_ID, {0}}, &id));
         cost_add(&builder->visits.at[id].cost, &entry->cost);
     }
     for (size_t steps = 0; builder->visits.len;) {
@@ -223,7 +260,8 @@ static struct error *build_from_leaves(struct builder *builder)
 static int compare_names(const void *left, const void *right, void *context)
 {
     const struct node *nodes = context;
-    return strcmp(nodes[*(const uint32_t *)left].name, nodes[*(const uint32_t *)right].name);
+    const struct node *a = &nodes[*(const uint32_t *)left], *b = &nodes[*(const uint32_t *)right];
+    return a->name != b->name ? strcmp(a->name, b->name) : COMPARE(a->routine, b->routine);
 }
 
 static int compare_weights(const void *left, const void *right, void *context)
@@ -257,26 +295,59 @@ static struct error *link_children(struct tree *tree, bool by_weight)
     return NULL;
 }
 
+/* Names are interned, so equal ones are one pointer. */
+static struct error *mark_namesakes(struct builder *builder)
+{
+    struct node *nodes = builder->tree->nodes.at;
+    CLEANUP(id_map_deinit) struct id_map first_with = {0}; /* by parent and name */
+    AUTO_VEC id_vec uses_of_name = {0};
+    TRY(vec_extend(&uses_of_name, strings_count(&builder->tree->names), 0));
+    vec_for_each (name, &builder->name_of_routine)
+        uses_of_name.at[*name]++;
+    for (uint32_t id = 1; id < builder->tree->nodes.len; id++) {
+        struct node *node = &nodes[id], *parent = &nodes[node->parent];
+        uint32_t name = node->routine == NO_ID ? 0 : builder->name_of_routine.at[node->routine];
+        if (!name || uses_of_name.at[name] < 2)
+            continue;
+        uint32_t sibling = id_map_get(&first_with, pair_key(node->parent, name));
+        if (sibling == NO_ID)
+            TRY(id_map_put(&first_with, pair_key(node->parent, name), id));
+        else
+            node->has_namesake = nodes[sibling].has_namesake = true;
+        if (parent->name == node->name && parent->routine != node->routine &&
+            parent->routine != NO_ID)
+            node->has_namesake = parent->has_namesake = true;
+    }
+    return NULL;
+}
+
 struct error *tree_init(struct tree *tree, const struct view *view,
                         const struct tree_options *options)
 {
     *tree = (struct tree){0};
     CLEANUP(builder_deinit) struct builder builder = {tree, view, .options = options};
-    vec_for_each (routine, &view->routines) {
+    vec_for_each (routine, &view->graph->routines) {
         uint32_t name;
         TRY(strings_intern(&tree->names, routine->name, &name));
         TRY(vec_push(&builder.name_of_routine, name));
     }
-    TRY(vec_push(&tree->nodes, (struct node){"all", NO_ID, NO_ID, NO_ID, .total = view->total}));
+    TRY(vec_push(&tree->nodes, (struct node){.name = "all",
+                                             .routine = NO_ID,
+                                             .parent = NO_ID,
+                                             .first_child = NO_ID,
+                                             .next_sibling = NO_ID,
+                                             .total = view->total}));
     TRY(strings_intern(&tree->names, "[cut]", &builder.cut_name));
     TRY(vec_extend(&builder.top_of_thread, view->profile->threads.len, 0));
-    TRY(vec_extend(&builder.visit_of_call, view->calls.len, FILL_NO_ID));
+    TRY(vec_extend(&builder.visit_of_call, view->graph->calls.len, FILL_NO_ID));
     vec_for_each (entry, &view->entries) {
-        if (options->by_thread)
+        if (options->by_thread && is_wanted(&builder, entry))
             TRY(add_to_thread(&builder, entry));
     }
     TRY(options->reverse ? build_from_leaves(&builder) : build_from_roots(&builder));
     TRY(buffer_check(&builder.text));
+    if (!options->merge_namesakes)
+        TRY(mark_namesakes(&builder));
     return link_children(tree, options->by_weight);
 }
 
@@ -285,6 +356,12 @@ void tree_deinit(struct tree *tree)
     vec_free(&tree->nodes);
     strings_deinit(&tree->names);
     id_map_deinit(&tree->child_of);
+}
+
+uint32_t tree_child_named(const struct tree *tree, uint32_t parent, const char *name)
+{
+    uint32_t id = strings_find(&tree->names, name);
+    return id == NO_ID ? NO_ID : id_map_get(&tree->child_of, key_by_name(parent, id));
 }
 
 uint32_t tree_next(const struct tree *tree, uint32_t id, bool descend)

@@ -1,36 +1,42 @@
-/* A weighted tree of names: what folded text, call trees and flame graphs are made from. */
+/* A weighted tree of functions: what folded text, call trees and flame graphs are made from. */
 #pragma once
 
 #include "analysis/view.h"
 
 enum node_kind { NODE_FUNCTION, NODE_THREAD, NODE_CUT };
 
-/* Nodes are told apart by their names alone. A parent's id is below its child's. */
+/* A parent's id is below its child's. */
 struct node {
     const char *name; /* raw text */
+    uint32_t routine; /* NO_ID unless it stands for exactly one function */
     uint32_t parent;  /* NO_ID in the root, which is node 0 */
     uint32_t first_child, next_sibling;
     uint32_t depth;
-    enum node_kind kind;
+    uint8_t kind;      /* enum node_kind */
+    bool has_namesake; /* its parent, a sibling or a child is another function of its name */
     struct cost self, total;
     uint64_t kernel, inlined, inferred; /* the parts of the total weight that were such frames */
 };
 
 struct tree_options {
-    bool by_thread;      /* NAME-TID comes first */
-    bool by_thread_name; /* with by_thread, NAME alone: for comparing two runs */
-    bool reverse;        /* leaves come first */
-    bool by_weight;      /* siblings go heaviest first; otherwise by name */
-    bool fold_recursion; /* a function that calls itself is one node */
+    bool by_thread;       /* NAME-TID comes first */
+    bool by_thread_name;  /* with by_thread, NAME alone: for comparing two runs */
+    bool reverse;         /* leaves come first */
+    bool by_weight;       /* siblings go heaviest first; otherwise by name */
+    bool merge_namesakes; /* for outputs that have only names: siblings of one name are one node */
+    bool fold_recursion;  /* a function that calls itself is one node */
     /* A lighter thread gets no children, and its cost counts as its own. So it is for any lighter
      * node of a reversed tree, whose size can otherwise be stacks times depth. */
     uint64_t least_weight;
+    /* Unless NULL, a rollup's match_of_call. Only stacks with a match are taken, from the match
+     * down, or if reversed from the match up. */
+    const uint32_t *match_of_call;
 };
 
 struct tree {
     VEC(struct node) nodes;
     struct strings names;
-    struct id_map child_of; /* parent and name */
+    struct id_map child_of; /* by parent, and routine or name */
 };
 
 /* A stack that did not reach its root has [cut] for its outermost frame.
@@ -39,6 +45,9 @@ struct tree {
 MUST_CHECK struct error *tree_init(struct tree *tree, const struct view *view,
                                    const struct tree_options *options);
 void tree_deinit(struct tree *tree);
+
+/* In a tree with merged namesakes; NO_ID if there is none, or `parent` is NO_ID. */
+uint32_t tree_child_named(const struct tree *tree, uint32_t parent, const char *name);
 
 /* The next node in depth-first order, or NO_ID. Without `descend`, it skips the children. */
 uint32_t tree_next(const struct tree *tree, uint32_t id, bool descend);

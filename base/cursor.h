@@ -116,3 +116,11 @@ static inline const char *cursor_string(struct cursor *cursor)
     const char *text = cursor_bytes(cursor, nul ? (uint64_t)(nul - cursor->at) + 1 : UINT64_MAX);
     return text ? text : "";
 }
+
+/* One of an array of 64-bit words that may not be aligned. */
+static inline uint64_t word_at(const void *words, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)words + index * sizeof(word), sizeof(word));
+    return word;
+}

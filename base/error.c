@@ -91,15 +91,3 @@ struct error *error_first(struct error *first, struct error *second)
     error_destroy(second);
     return first;
 }
-
-void note(const struct notes *notes, const char *format, ...)
-{
-    if (!notes || !notes->add)
-        return;
-    char text[KIB];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
-    notes->add(notes->context, text);
-}

@@ -12,7 +12,8 @@ enum error_code {
     ERROR_UNSUPPORTED, /* this machine or build cannot do it */
     ERROR_NOT_FOUND,
     ERROR_BAD_DATA,
-    ERROR_EXEC, /* the target could not be started; errnum says why */
+    ERROR_WRITE, /* a recording could not be written; errnum says why */
+    ERROR_EXEC,  /* the target could not be started; errnum says why */
 };
 
 struct error {
@@ -56,15 +57,6 @@ MUST_CHECK struct error *error_first(struct error *first, struct error *second);
         if (!(pointer))                                                                            \
             return error_no_memory();                                                              \
     } while (0)
-
-/* Where a library folder sends what the user should hear although nothing failed. */
-struct notes {
-    void (*add)(void *context, const char *text);
-    void *context;
-};
-
-/* `notes` may be NULL. Text beyond 1 KiB is cut. */
-PRINTF(2, 3) void note(const struct notes *notes, const char *format, ...);
 
 #ifdef __clang_analyzer__
 /* The analyzer ignores returns_nonnull, and would take a new error for a success. */

@@ -3,7 +3,16 @@
 
 #include "base/buffer.h"
 
+#include <dirent.h>
 #include <limits.h>
+
+#define AUTO_CLOSEDIR CLEANUP(close_folder)
+
+static inline void close_folder(DIR **folder)
+{
+    if (*folder)
+        closedir(*folder);
+}
 
 /* Replaces the buffer's contents with the file's, which may be in /proc or /sys. */
 MUST_CHECK struct error *file_read(const char *path, struct buffer *contents);

@@ -15,21 +15,30 @@ static struct error *make_room(struct strings *strings, size_t size)
     return NULL;
 }
 
+static uint32_t find(const struct strings *strings, const char *text, size_t length, uint32_t hash)
+{
+    index_for_each (known, &strings->index, hash) {
+        const char *candidate = strings->texts.at[known];
+        if (strncmp(candidate, text, length) == 0 && !candidate[length])
+            return known + 1;
+    }
+    return length ? NO_ID : 0;
+}
+
+uint32_t strings_find(const struct strings *strings, const char *text)
+{
+    return find(strings, text, strlen(text), hash_bytes(text, strlen(text)));
+}
+
 struct error *strings_intern_n(struct strings *strings, const char *text, size_t length,
                                uint32_t *id)
 {
     length = strnlen(text, length);
-    *id = 0;
-    if (!length)
-        return NULL;
     uint32_t hash = hash_bytes(text, length), added;
-    index_for_each (known, &strings->index, hash) {
-        const char *candidate = strings->texts.at[known];
-        if (strncmp(candidate, text, length) == 0 && !candidate[length]) {
-            *id = known + 1;
-            return NULL;
-        }
-    }
+    *id = find(strings, text, length, hash);
+    if (*id != NO_ID)
+        return NULL;
+    *id = 0;
     TRY(make_room(strings, length + 1));
     memcpy(strings->room, text, length);
     strings->room[length] = 0;

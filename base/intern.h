@@ -16,6 +16,8 @@ MUST_CHECK struct error *strings_intern_n(struct strings *strings, const char *t
                                           uint32_t *id);
 /* NULL counts as "". */
 MUST_CHECK struct error *strings_intern(struct strings *strings, const char *text, uint32_t *id);
+/* NO_ID if it has not been interned. */
+uint32_t strings_find(const struct strings *strings, const char *text);
 void strings_deinit(struct strings *strings);
 
 static inline const char *strings_get(const struct strings *strings, uint32_t id)

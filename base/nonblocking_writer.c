@@ -30,6 +30,14 @@ static size_t await_room(const struct nonblocking_writer *writer, uint64_t until
     return clock_ns(CLOCK_MONOTONIC) < until && poll(&room, 1, PAUSE_MS) == 1 ? PIPE_BUF : 0;
 }
 
+static struct error *write_error(int errnum, const char *name)
+{
+    struct error *error = error_errno(errnum, "cannot write %s", name);
+    if (error->code != ERROR_NO_MEMORY)
+        error->code = ERROR_WRITE;
+    return error;
+}
+
 struct error *nonblocking_writer_send(struct nonblocking_writer *writer, const char *name)
 {
     struct buffer *bytes = &writer->bytes;
@@ -39,7 +47,7 @@ struct error *nonblocking_writer_send(struct nonblocking_writer *writer, const c
         size_t size = MIN(room, nonblocking_writer_backlog(writer));
         int errnum = file_write_all(writer->fd, bytes->at + writer->sent, size);
         if (errnum)
-            return error_errno(errnum, "cannot write %s", name);
+            return write_error(errnum, name);
         writer->sent += size;
         writer->total += size;
     }

@@ -1,5 +1,6 @@
 #include "base/path.h"
 
+#include "base/parse.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -15,7 +16,7 @@ static bool is_planted(const struct stat *status)
     const char *invoker = getenv("SUDO_UID");
     uint64_t uid;
     return geteuid() == 0 && status->st_uid != 0 &&
-           !(invoker && text_to_u64(invoker, &uid) && uid == status->st_uid);
+           !(invoker && parse_u64(invoker, &uid) && uid == status->st_uid);
 }
 
 static bool is_in_proc(int fd)

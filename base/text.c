@@ -1,7 +1,6 @@
 #include "base/text.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
@@ -59,50 +58,6 @@ void text_escape(struct buffer *out, const char *text, const char *also)
     buffer_add(out, run, (size_t)(text - run));
 }
 
-/* wcwidth() needs a UTF-8 locale to be installed and chosen, so the main ranges stand here. */
-static size_t columns_of(uint32_t code)
-{
-    static const struct {
-        uint32_t first, last, columns;
-    } ranges[] = {
-        {0x300, 0x36f, 0},   {0x1100, 0x115f, 2},   {0x200b, 0x200f, 0},   {0x2e80, 0xa4cf, 2},
-        {0xac00, 0xd7a3, 2}, {0xf900, 0xfaff, 2},   {0xfe00, 0xfe0f, 0},   {0xff00, 0xff60, 2},
-        {0xffe0, 0xffe6, 2}, {0x1f300, 0x1faff, 2}, {0x20000, 0x3fffd, 2},
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(ranges) && code >= ranges[i].first; i++) {
-        if (code <= ranges[i].last)
-            return ranges[i].columns;
-    }
-    return 1;
-}
-
-static size_t measure(const char *text, size_t limit, size_t *width)
-{
-    size_t bytes = 0;
-    for (*width = 0; text[bytes];) {
-        uint32_t code;
-        size_t size = utf8_decode(text + bytes, &code), columns = size ? columns_of(code) : 1;
-        if (*width + columns > limit)
-            break;
-        *width += columns;
-        bytes += MAX(size, 1);
-    }
-    return bytes;
-}
-
-size_t text_width(const char *text)
-{
-    size_t width;
-    measure(text, SIZE_MAX, &width);
-    return width;
-}
-
-size_t text_fit(const char *text, size_t width)
-{
-    size_t used;
-    return measure(text, width, &used);
-}
-
 struct short_text text_count(uint64_t value)
 {
     struct short_text result = {0};
@@ -135,16 +90,6 @@ struct short_text text_duration(uint64_t time)
     snprintf(result.text, sizeof(result.text), "%.2f %s",
              (double)time / (double)(seconds ? NS_PER_S : NS_PER_MS), seconds ? "s" : "ms");
     return result;
-}
-
-bool text_to_u64(const char *text, uint64_t *value)
-{
-    if (!isdigit((unsigned char)text[0]))
-        return false;
-    char *end;
-    errno = 0;
-    *value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
-    return !errno && !*end;
 }
 
 enum { LONGEST_COMPARED = 128 };

@@ -13,11 +13,6 @@ size_t utf8_decode(const char *text, uint32_t *code);
  * bytes, direction overrides and the ASCII characters in `also` become \xNN. */
 void text_escape(struct buffer *out, const char *text, const char *also);
 
-/* The columns that valid UTF-8 takes on a terminal. */
-size_t text_width(const char *text);
-/* The bytes of the longest start of `text` that fits in `width` columns. */
-size_t text_fit(const char *text, size_t width);
-
 /* Short results by value, for use as printf arguments: text_count(n).text */
 struct short_text {
     char text[40];
@@ -25,9 +20,6 @@ struct short_text {
 struct short_text text_count(uint64_t value);   /* 1,234,567 */
 struct short_text text_size(uint64_t bytes);    /* 12.3 KiB */
 struct short_text text_duration(uint64_t time); /* 1.25 s, from nanoseconds */
-
-/* The whole of `text` as a decimal number, or hexadecimal after 0x. */
-bool text_to_u64(const char *text, uint64_t *value);
 
 /* Collects the names that the user most likely meant by `wanted`. They must outlive it. */
 struct nearest {

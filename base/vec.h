@@ -13,6 +13,7 @@
 typedef VEC(uint32_t) id_vec;
 typedef VEC(uint64_t) u64_vec;
 typedef VEC(int) int_vec;
+typedef VEC(bool) flag_vec;
 typedef VEC(const char *) string_vec;
 
 /* For a local vector whose items own nothing. */

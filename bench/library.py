@@ -30,7 +30,7 @@ class Row:
 
 
 def compile_timer(build: Path, program: Path) -> None:
-    command = ["cc", "-O2", f"-I{ROOT / 'counters'}", str(ROOT / "bench" / "library.c"),
+    command = ["cc", "-O2", f"-I{ROOT / 'libprof'}", str(ROOT / "bench" / "library.c"),
                f"-L{build}", f"-Wl,-rpath,{build}", "-lprof", "-o", str(program)]
     if subprocess.run([*command, "-DWITH_PAPI", "-lpapi"], capture_output=True).returncode:
         subprocess.run(command, check=True)

@@ -55,50 +55,55 @@ static struct error *add_stacks(struct maker *maker, size_t count)
                 stack = profile->stacks.at[stack].parent;
         }
         while (profile->stacks.at[stack].depth < DEPTH)
-            TRY(profile_add_stack(profile, stack, draw(maker, FUNCTIONS), false, &stack));
+            TRY(profile_add_stack(profile, stack, draw(maker, FUNCTIONS), FRAME_SEEN, &stack));
         TRY(vec_push(&maker->leaves, stack));
     }
     return NULL;
 }
 
-static struct error *add_threads(struct profile *profile, uint32_t count)
+static struct error *add_threads(struct profile *profile, const struct profile_sink *sink,
+                                 uint32_t count)
 {
     struct thread thread = {.pid = 1, .start = START * NS_PER_S};
     TRY(profile_intern(profile, "worker", &thread.name));
     for (thread.tid = 1; thread.tid <= count; thread.tid++) {
         struct task task = {.name = thread.name};
         uint32_t id;
-        TRY(profile_add_thread(profile, &thread, &task.thread));
-        TRY(profile_add_task(profile, &task, &id));
-        TRY(vec_push(&profile->counts,
-                     (struct count){COUNT_OF_THREAD, task.thread, .value = PERIOD}));
+        TRY(sink->add_thread(sink->context, &thread, &task.thread));
+        TRY(sink->update_thread(sink->context, task.thread, &thread));
+        TRY(sink->add_task(sink->context, &task, &id));
+        TRY(sink->add_count(
+            sink->context,
+            &(struct count){.owner = COUNT_OF_THREAD, .id = task.thread, .value = PERIOD}));
     }
-    return vec_push(&profile->counts,
-                    (struct count){COUNT_OF_TOTAL, .value = (uint64_t)count * PERIOD});
+    return sink->add_count(
+        sink->context, &(struct count){.owner = COUNT_OF_TOTAL, .value = (uint64_t)count * PERIOD});
 }
 
 static struct error *run(uint64_t samples, uint32_t threads, size_t stacks)
 {
     CLEANUP(maker_deinit) struct maker maker = {0};
     struct profile *profile = &maker.profile;
-    struct event event = {.flags = EVENT_SAMPLED | EVENT_COUNTED | EVENT_CLOCK, .frequency = 999};
-    struct sample sample = {START * NS_PER_S, PERIOD};
+    struct event event = {
+        .flags = EVENT_SAMPLED | EVENT_COUNTED, .unit = UNIT_NANOSECONDS, .frequency = 999};
+    struct sample sample = {.time = START * NS_PER_S, .weight = PERIOD};
     TRY(profile_init(profile));
     TRY(vec_push(&profile->sources, (struct source){.start = sample.time}));
     TRY(profile_intern(profile, "task-clock", &event.name));
-    TRY(profile_add_event(profile, &event, &sample.event));
+    uint32_t only;
+    TRY(profile_add_event(profile, &event, &only));
     TRY(add_functions(profile));
     TRY(add_stacks(&maker, stacks));
-    TRY(add_threads(profile, threads));
 
     TRY(writer_create(profile, STDOUT_FILENO, "standard output", &maker.writer));
-    struct sample_sink sink = writer_sink(maker.writer);
+    struct profile_sink sink = writer_sink(maker.writer);
+    TRY(add_threads(profile, &sink, threads));
     while (samples--) {
         sample.time += draw(&maker, PERIOD / 4);
         sample.task = draw(&maker, threads);
-        sample.cpu = sample.task % 8;
+        sample.cpu = (int16_t)(sample.task % 8);
         sample.stack = maker.leaves.at[draw(&maker, stacks)];
-        TRY(sink.add(sink.context, &sample));
+        TRY(sink.add_sample(sink.context, &sample));
     }
     profile->sources.at[0].end = sample.time;
     return writer_finish(maker.writer);

@@ -2,9 +2,9 @@
  * their frames as `llvm-symbolizer --no-demangle` does, less the columns. */
 #include "symbols/symbolize.h"
 
-static void print_note(void *context, const char *text)
+static void print_warning(const struct warning *warning)
 {
-    fprintf(stderr, "%s\n", text);
+    fprintf(stderr, "%s\n", warning->text);
 }
 
 static struct error *add_object(struct profile *profile, const char *path, uint32_t *id)
@@ -13,8 +13,7 @@ static struct error *add_object(struct profile *profile, const char *path, uint3
     TRY(elf_file_from_path(path, &file));
     if (!file)
         return error_new(ERROR_BAD_DATA, "%s is not an ELF file", path);
-    struct object object = {.kind = OBJECT_ELF};
-    elf_file_identify(file, &object);
+    struct object object = {.kind = OBJECT_ELF, .file = elf_file_identity(file)};
     TRY(profile_intern(profile, path, &object.path));
     return profile_add_object(profile, &object, id);
 }
@@ -40,8 +39,8 @@ static struct error *run(const char *path)
         TRY(profile_add_location(&profile, object, strtoull(line, NULL, 16), &id));
         TRY(vec_push(&locations, id));
     }
-    TRY(symbolize(&profile, &(struct symbolize_options){.depth = DEBUG_ALL},
-                  &(struct notes){print_note, NULL}));
+    CLEANUP(warnings_deinit) struct warnings warnings = {.listener = print_warning};
+    TRY(symbolize(&profile, &(struct symbolize_options){.depth = DEBUG_ALL}, &warnings));
     vec_for_each (location, &locations)
         print_location(&profile, &profile.locations.at[*location]);
     return NULL;
@@ -53,7 +52,7 @@ int main(int argc, char **argv)
         argc == 2 ? run(argv[1]) : error_new(ERROR_USAGE, "usage: name_addresses FILE <ADDRESSES");
     int status = error != NULL;
     if (error)
-        print_note(NULL, error->message);
+        fprintf(stderr, "%s\n", error->message);
     error_destroy(error);
     return status;
 }

@@ -7,6 +7,7 @@
 #include "ingest/pipeline.h"
 #include "profile/format/writer.h"
 #include "record/rings/rings.h"
+#include "record/target/live_host.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,10 +35,11 @@ struct capture {
 
 struct player {
     struct profile profile;
-    struct pipeline pipeline;
+    struct live_host host;
+    struct pipeline *pipeline;
     struct writer *writer;
     struct rings rings;
-    uint64_t dealt, frames;
+    uint64_t dealt;
 };
 
 static struct perf_event_attr sampler_attr(void)
@@ -171,21 +173,13 @@ static struct error *add_ring(struct player *player)
     struct ring *ring = memory == MAP_FAILED ? NULL : malloc(sizeof(*ring));
     TRY_ALLOC(ring);
     *ring = (struct ring){sampler_attr(),
-                          {pipeline_handle, &player->pipeline},
+                          {pipeline_handle, player->pipeline},
                           .cpu = (uint32_t)player->rings.all.len,
                           .page = (void *)memory,
                           .data = memory + page,
                           .size = RING_SIZE};
     player->rings.all.at[player->rings.all.len++] = ring;
     return NULL;
-}
-
-static struct error *write_sample(void *context, const struct sample *sample)
-{
-    struct player *player = context;
-    struct sample_sink sink = writer_sink(player->writer);
-    player->frames += player->pipeline.unwinder.result.frames.len;
-    return sink.add(sink.context, sample);
 }
 
 static struct error *player_init(struct player *player, const struct capture *capture, size_t rings,
@@ -196,11 +190,18 @@ static struct error *player_init(struct player *player, const struct capture *ca
     TRY(profile_init(profile));
     TRY(vec_push(&profile->sources, (struct source){0}));
     TRY(profile_add_event(profile, &(struct event){.flags = EVENT_SAMPLED}, &event));
-    TRY(pipeline_init(&player->pipeline, profile, 0, (struct sample_sink){write_sample, player}));
-    player->pipeline.time_offset = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC);
+    struct pipeline_options options = {.host = live_host_interface(&player->host),
+                                       .time_offset =
+                                           clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC),
+                                       .warnings = &profile->warnings};
+    player->host.warnings = options.warnings;
+    TRY(pipeline_create(&options, &player->pipeline));
     TRY(writer_create(profile, fd, "replay.data", &player->writer));
+    TRY(pipeline_set_output(
+        player->pipeline,
+        &(struct pipeline_output){.profile = profile, .sink = writer_sink(player->writer)}, NULL));
     vec_for_each (record, &capture->mappings)
-        TRY(pipeline_handle(&player->pipeline, event, record));
+        TRY(pipeline_handle(player->pipeline, event, record));
     while (player->rings.all.len < rings)
         TRY(add_ring(player));
     return NULL;
@@ -210,7 +211,8 @@ static void player_deinit(struct player *player)
 {
     rings_deinit(&player->rings);
     writer_destroy(player->writer);
-    pipeline_deinit(&player->pipeline);
+    pipeline_destroy(player->pipeline);
+    live_host_deinit(&player->host);
     profile_deinit(&player->profile);
 }
 
@@ -248,12 +250,12 @@ static struct error *play(const struct capture *capture, size_t rings, uint64_t 
             TRY(writer_flush(player.writer));
         spent += clock_ns(CLOCK_THREAD_CPUTIME_ID);
     }
-    const struct sample_totals *totals = &player.pipeline.totals;
+    const struct sample_totals *totals = pipeline_totals(player.pipeline);
     if (totals->samples != samples)
         return error_new(ERROR_FAILED, "the replay lost samples");
     uint64_t cut = samples - totals->ends[STACK_WHOLE] - totals->ends[STACK_INFERRED];
     printf("%.6f %.1f %.4f %zu\n", (double)spent / NS_PER_S,
-           (double)player.frames / (double)samples, (double)cut / (double)samples,
+           (double)totals->frames / (double)samples, (double)cut / (double)samples,
            heap_used() - heap_before);
     return NULL;
 }

@@ -11,7 +11,8 @@ struct destination {
 
 /* A path of NULL or "-" is standard output. */
 MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
-/* Standard output; on a terminal, through $PROF_PAGER, $PAGER or less. Notes should come first. */
+/* Standard output; on a terminal, through $PROF_PAGER, $PAGER or less. Warnings should come first.
+ */
 MUST_CHECK struct error *destination_open_paged(struct destination *destination, bool no_pager);
 /* Closes it, and returns `error`, or else any failure to write. */
 MUST_CHECK struct error *destination_close(struct destination *destination, struct error *error);

@@ -9,7 +9,7 @@
 #include "events/vendor.h"
 #include "record/event_plan.h"
 #include "record/rings/budget.h"
-#include "record/sources/counts/counts.h"
+#include "record/sources/counts/engines.h"
 
 #include <errno.h>
 #include <signal.h>

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 
 enum {
     EXIT_USAGE = 2,
@@ -57,6 +58,39 @@ static void occupy_standard_descriptors(void)
     }
 }
 
+/* libdw aborts where it cannot allocate. The recording is append-only, so what was written can be
+ * read, and the target goes on. */
+static void explain_abort(int number, int status)
+{
+    static const char message[] = "prof: out of memory\n";
+    if (errno != ENOMEM) {
+        raise(number); /* the handler has been reset */
+        return;
+    }
+    (void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+    _exit(status);
+}
+
+static void abort_recorder(int number)
+{
+    explain_abort(number, EXIT_PROF_FAILED);
+}
+
+static void abort_reader(int number)
+{
+    explain_abort(number, EXIT_FAILURE);
+}
+
+/* An exec resets a handler, but keeps a signal ignored: the target must get what prof got. */
+static void handle_aborts(const struct command *command)
+{
+    struct sigaction given,
+        wanted = {.sa_handler = command->runs_target ? abort_recorder : abort_reader,
+                  .sa_flags = SA_RESETHAND};
+    if (sigaction(SIGABRT, NULL, &given) == 0 && given.sa_handler == SIG_DFL)
+        sigaction(SIGABRT, &wanted, NULL);
+}
+
 int main(int argc, char **argv)
 {
     occupy_standard_descriptors();
@@ -73,6 +107,8 @@ int main(int argc, char **argv)
     int status = 0;
     const struct command *command;
     struct error *error = find_command(argv[1 + help], &command);
+    if (!error)
+        handle_aborts(command);
     if (!error && help)
         options_print_help(command, stdout);
     else if (!error)

@@ -5,7 +5,7 @@
 #include <poll.h>
 
 /* One write, so that the target's output cannot come between the parts. */
-static void print_lines(void *context, const char *text)
+static void print_lines(const char *text)
 {
     AUTO_FREE char *copy = strdup(text);
     AUTO_BUFFER struct buffer message = {.failed = !copy};
@@ -18,7 +18,17 @@ static void print_lines(void *context, const char *text)
     fputs(message.failed ? "prof: out of memory\n" : whole, stderr);
 }
 
-const struct notes stderr_notes = {print_lines, NULL};
+static void print_warning(const struct warning *warning)
+{
+    print_lines(warning->text);
+}
+
+/* There is one standard error, so there is one list of what it has been told. */
+struct warnings *user_warnings(void)
+{
+    static struct warnings printed = {.listener = print_warning};
+    return &printed;
+}
 
 void print_message(const char *format, ...)
 {
@@ -27,12 +37,12 @@ void print_message(const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&text, format, arguments);
     va_end(arguments);
-    print_lines(NULL, text.failed ? "out of memory" : buffer_text(&text));
+    print_lines(text.failed ? "out of memory" : buffer_text(&text));
 }
 
 void print_error_message(struct error *error)
 {
-    print_lines(NULL, error->message);
+    print_lines(error->message);
     error_destroy(error);
 }
 

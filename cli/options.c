@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/parse.h"
 #include "base/text.h"
 
 #include <getopt.h>
@@ -7,12 +8,6 @@
 struct error *option_flag(void *field, const char *value)
 {
     *(bool *)field = true;
-    return NULL;
-}
-
-struct error *option_no_flag(void *field, const char *value)
-{
-    *(bool *)field = false;
     return NULL;
 }
 
@@ -40,7 +35,7 @@ struct error *option_files(void *field, const char *value)
 struct error *option_positive(void *field, const char *value)
 {
     uint64_t *number = field;
-    if (!text_to_u64(value, number) || !*number || *number > INT64_MAX)
+    if (!parse_u64(value, number) || !*number || *number > INT64_MAX)
         return error_new(ERROR_USAGE, "'%s' is not a whole number above 0", value);
     return NULL;
 }

@@ -42,8 +42,8 @@ MUST_CHECK struct error *options_parse_only(const struct command *command, int a
                                             void *arguments);
 void options_print_help(const struct command *command, FILE *out);
 
-option_parser option_flag;     /* bool, set */
-option_parser option_no_flag;  /* bool, cleared */
+option_parser option_flag; /* bool, set */
+
 option_parser option_ignored;  /* accepted for perf's sake */
 option_parser option_string;   /* const char * */
 option_parser option_list;     /* string_vec, which the command frees */

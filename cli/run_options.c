@@ -1,5 +1,6 @@
 #include "cli/run_options.h"
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "events/cpus.h"
 
@@ -14,20 +15,21 @@ static struct error *parse_engine(void *field, const char *value)
     return NULL;
 }
 
+#define IDS "ids, such as 1200,1207"
+
 static struct error *parse_ids(void *field, const char *value)
 {
     int_vec *ids = field;
-    AUTO_FREE char *copy = strdup(value);
-    TRY_ALLOC(copy);
-    for (char *rest = copy, *word; (word = strsep(&rest, ",\n "));) {
-        uint64_t id;
-        if (!text_to_u64(word, &id) || !id || id > INT_MAX)
-            return error_new(ERROR_USAGE, "'%s' is not a list of ids, such as 1200,1207", value);
+    AUTO_VEC number_ranges ranges = {0};
+    TRY(parse_ranges(value, INT_MAX, IDS, &ranges));
+    vec_for_each (range, &ranges) {
+        if (!range->first || range->last != range->first)
+            return error_new(ERROR_USAGE, "'%s' is not a list of " IDS, value);
         bool known = false;
         vec_for_each (other, ids)
-            known |= *other == (int)id;
+            known |= *other == (int)range->first;
         if (!known)
-            TRY(vec_push(ids, (int)id));
+            TRY(vec_push(ids, (int)range->first));
     }
     return NULL;
 }
@@ -41,21 +43,8 @@ static struct error *parse_cpus(void *field, const char *value)
 
 struct error *run_options_parse_time(const char *text, uint64_t bare_unit, uint64_t *time)
 {
-    const struct {
-        const char *name;
-        uint64_t size;
-    } units[] = {{"", bare_unit}, {"us", NS_PER_US},    {"ms", NS_PER_MS},
-                 {"s", NS_PER_S}, {"m", 60 * NS_PER_S}, {"h", 3600 * NS_PER_S}};
-    size_t digits = strspn(text, "0123456789.");
-    char *end;
-    double number = strtod(text, &end);
-    for (size_t i = 0; digits && end == text + digits && i < ARRAY_SIZE(units); i++) {
-        double nanoseconds = number * (double)units[i].size;
-        if (strcmp(end, units[i].name) == 0 && nanoseconds < (double)(INT64_MAX / 2)) {
-            *time = (uint64_t)nanoseconds;
-            return NULL;
-        }
-    }
+    if (parse_time(text, strlen(text), bare_unit, time))
+        return NULL;
     return error_new(ERROR_USAGE, "'%s' is not a time, such as 500ms, 10s or 2m", text);
 }
 
@@ -103,6 +92,12 @@ struct error *run_options_check(const struct command *command, const struct reco
     if (options->rotate && options->engine == ENGINE_KERNEL)
         return error_new(ERROR_USAGE, "--counts kernel cannot read a living thread at the end of "
                                       "an interval\nLeave it out with --rotate.");
+    if (options->sampling.off_cpu && options->cpus.len)
+        return error_new(ERROR_USAGE, "--off-cpu cannot tell a wait from work on a CPU that -C "
+                                      "leaves out\nUse -a, or -p.");
+    if (options->sampling.off_cpu && options->all_cpus && options->sampling.off)
+        return error_new(ERROR_USAGE, "-a with -n follows no threads, so --off-cpu has none to "
+                                      "time\nLeave out -n.");
     if (options->delay == DELAY_UNTIL_ENABLED && !options->control)
         return error_new(ERROR_USAGE, "with -D -1 alone, nothing would ever be measured\n"
                                       "Add --control fifo:PATH, and write enable there.");

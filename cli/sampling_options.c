@@ -21,7 +21,7 @@ static struct error *parse_call_graph(void *field, const char *value)
                                       "Use dwarf, which needs no frame pointers either.");
     int choice;
     TRY(option_choice("dwarf|none|fp", value, &choice));
-    options->call_graph = (enum call_graph)choice;
+    options->call_graph = (enum call_graph_mode)choice;
     return NULL;
 }
 

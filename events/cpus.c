@@ -1,45 +1,15 @@
 #include "events/cpus.h"
 
 #include "base/file.h"
-
-#include <ctype.h>
-
-static bool parse_number(const char **at, long *number)
-{
-    if (!isdigit((unsigned char)**at))
-        return false;
-    char *end;
-    *number = strtol(*at, &end, 10);
-    *at = end;
-    return *number < MAX_CPUS;
-}
-
-static bool parse_range(const char **at, bool *listed)
-{
-    long first, last;
-    if (!parse_number(at, &first))
-        return false;
-    last = first;
-    if (**at == '-') {
-        ++*at;
-        if (!parse_number(at, &last) || last < first)
-            return false;
-    }
-    memset(listed + first, true, (size_t)(last - first + 1));
-    return true;
-}
+#include "base/parse.h"
 
 struct error *cpus_parse(const char *text, int_vec *cpus)
 {
+    AUTO_VEC number_ranges ranges = {0};
+    TRY(parse_ranges(text, MAX_CPUS - 1, "CPUs such as 0-3,8", &ranges));
     bool listed[MAX_CPUS] = {false};
-    const char *at = text;
-    bool valid = parse_range(&at, listed);
-    while (valid && *at == ',') {
-        at++;
-        valid = parse_range(&at, listed);
-    }
-    if (!valid || (*at && strcmp(at, "\n") != 0))
-        return error_new(ERROR_USAGE, "'%s' is not a list of CPUs such as 0-3,8", text);
+    vec_for_each (range, &ranges)
+        memset(listed + range->first, true, range->last - range->first + 1);
     cpus->len = 0;
     for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
         if (listed[cpu])

@@ -1,5 +1,6 @@
 #include "events/pmu.h"
 
+#include "base/parse.h"
 #include "base/text.h"
 #include "events/cpus.h"
 #include "events/generic.h"
@@ -19,7 +20,7 @@ static struct error *add_pmu(struct pmus *pmus, const char *name)
     AUTO_BUFFER struct buffer line = {0};
     uint64_t type;
     TRY(sysfs_read_line(&line, "%s/type", pmu.path));
-    if (!text_to_u64(buffer_text(&line), &type) || type > UINT32_MAX)
+    if (!parse_u64(buffer_text(&line), &type) || type > UINT32_MAX)
         return NULL;
     pmu.type = (uint32_t)type;
     TRY(sysfs_read_line(&line, "%s/cpus", pmu.path));
@@ -121,7 +122,7 @@ static struct error *unknown_term(const struct pmu *pmu, const char *key)
 static struct error *parse_value(const char *key, const char *text, uint64_t *value)
 {
     *value = 1;
-    if (!text || text_to_u64(text, value))
+    if (!text || parse_u64(text, value))
         return NULL;
     return error_new(ERROR_USAGE, "the term '%s' takes a number, not '%s'", key, text);
 }

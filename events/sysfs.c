@@ -11,18 +11,12 @@ static int compare_names(const void *a, const void *b)
     return strverscmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
 struct error *sysfs_list(const char *folder, const char *child, const char *pattern,
                          name_vec *names)
 {
     AUTO_FREE char *path = text_format("%s/%s", folder, child);
     TRY_ALLOC(path);
-    CLEANUP(close_folder) DIR *entries = opendir(path);
+    AUTO_CLOSEDIR DIR *entries = opendir(path);
     for (const struct dirent *entry; entries && (entry = readdir(entries));) {
         if (entry->d_name[0] == '.' || fnmatch(pattern, entry->d_name, FNM_CASEFOLD) != 0)
             continue;

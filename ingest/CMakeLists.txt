@@ -1,1 +1,1 @@
-prof_folder(prof_unwind prof_record)
+prof_folder(prof_events prof_unwind)

@@ -1,34 +1,65 @@
-#include "ingest/modules_private.h"
+#include "ingest/modules.h"
 
-#define DELETED " (deleted)"
+struct module {
+    struct unwind_module unwind; /* first, so that either pointer gives the other */
+    struct object object;        /* its path is an id in the table's own strings */
+    uint64_t device, inode;
+    uint32_t id; /* of the object in the profile; NO_ID until a stack passes through it */
+    struct jit_source jit;
+    uint64_t first_mapped;
+    uint64_t held_for; /* it is needed until this many profiles have been named */
+    bool idle;         /* nothing has shown since modules_release_idle() that it is mapped */
+    bool unverified;   /* nothing but its path vouches for its file */
+};
+
+struct modules {
+    const struct host *host;
+    struct warnings *warnings;
+    struct strings paths;
+    VEC(struct module *) all;
+    struct index index;
+    struct module *kernel, *unknown;
+
+    VEC(struct module *) of_region; /* of the kernel's layout; NULL until one is hit */
+    uint64_t layout_version;
+
+    struct profile *profile;
+    uint64_t profiles; /* so far, with this one */
+    VEC(struct module *) of_object;
+};
+
+static struct module *module_of(struct unwind_module *unwind)
+{
+    return (struct module *)unwind;
+}
 
 static void module_destroy(struct module **module)
 {
     if (!*module)
         return;
-    rule_cache_deinit(&(*module)->rules);
-    elf_file_destroy((*module)->file);
+    rule_cache_deinit(&(*module)->unwind.rules);
+    elf_file_destroy((*module)->unwind.file);
     jit_source_deinit(&(*module)->jit);
     free(*module);
 }
 
 static uint32_t hash_of(const struct module *key)
 {
-    return hash_pair(pair_key(key->object.path, key->object.pid), key->inode);
+    return hash_pair(pair_key(key->object.path, key->object.pid),
+                     key->inode ^ key->object.load_stamp);
 }
 
-/* Takes over key->file. */
+/* Takes over the key's file. */
 static struct error *add_module(struct modules *modules, const struct module *key,
                                 struct module **result)
 {
     CLEANUP(module_destroy) struct module *module = malloc(sizeof(*module));
     if (!module) {
-        elf_file_destroy(key->file);
+        elf_file_destroy(key->unwind.file);
         return error_no_memory();
     }
     *module = *key;
     module->id = NO_ID;
-    module->first_mapped = modules->time;
     uint32_t at;
     TRY(index_push(&modules->index, &modules->all, hash_of(key), &at, module));
     *result = TAKE(module);
@@ -38,12 +69,13 @@ static struct error *add_module(struct modules *modules, const struct module *ke
 /* Without a build id, a file may have been rewritten in place. */
 static bool is_same(const struct module *known, const struct module *key)
 {
-    if (known->object.path != key->object.path || known->object.pid != key->object.pid ||
+    const struct object *a = &known->object, *b = &key->object;
+    if (a->path != b->path || a->pid != b->pid || a->load_stamp != b->load_stamp ||
         known->device != key->device || known->inode != key->inode)
         return false;
-    if (key->object.build_id.size)
-        return build_id_matches(&known->object.build_id, &key->object.build_id);
-    return !known->file || !elf_file_changed(known->file);
+    if (b->file.build_id.size)
+        return build_id_matches(&a->file.build_id, &b->file.build_id);
+    return !known->unwind.file || !elf_file_changed(known->unwind.file);
 }
 
 /* One that has its file is preferred. */
@@ -52,7 +84,7 @@ static struct module *find_known(const struct modules *modules, const struct mod
     struct module *found = NULL;
     uint32_t hash = hash_of(key);
     index_for_each (at, &modules->index, hash) {
-        if ((!found || !found->file) && is_same(modules->all.at[at], key))
+        if ((!found || !found->unwind.file) && is_same(modules->all.at[at], key))
             found = modules->all.at[at];
     }
     if (found)
@@ -60,63 +92,53 @@ static struct module *find_known(const struct modules *modules, const struct mod
     return found;
 }
 
-struct error *modules_add_plain(struct modules *modules, struct object object, const char *path,
-                                struct module **module)
+static struct error *find_without_file(struct modules *modules, struct module key, const char *path,
+                                       struct module **module)
 {
-    struct module key = {.object = object, .device = object.size, .inode = object.modified};
     TRY(strings_intern(&modules->paths, path, &key.object.path));
     *module = find_known(modules, &key);
     return *module ? NULL : add_module(modules, &key, module);
 }
 
-struct error *modules_init(struct modules *modules, struct profile *profile)
+struct error *modules_create(const struct host *host, struct warnings *warnings,
+                             struct modules **result)
 {
-    *modules = (struct modules){.profile = profile};
-    struct object kernel = {.kind = OBJECT_KERNEL, .size = kernel_boot_stamp("")};
-    TRY(modules_add_plain(modules, kernel, "[kernel]", &modules->kernel));
-    return modules_add_plain(modules, (struct object){0}, "[unknown]", &modules->unknown);
+    struct modules *modules = malloc(sizeof(*modules));
+    TRY_ALLOC(modules);
+    *modules = (struct modules){.host = host, .warnings = warnings};
+    struct module kernel = {.object.kind = OBJECT_KERNEL},
+                  unknown = {.object.kind = OBJECT_UNKNOWN};
+    struct error *error = find_without_file(modules, kernel, "[kernel]", &modules->kernel);
+    if (!error)
+        error = find_without_file(modules, unknown, "[unknown]", &modules->unknown);
+    if (error)
+        modules_destroy(TAKE(modules));
+    *result = modules;
+    return error;
 }
 
-void modules_deinit(struct modules *modules)
+void modules_destroy(struct modules *modules)
 {
+    if (!modules)
+        return;
     vec_for_each (module, &modules->all)
         module_destroy(module);
     vec_free(&modules->all);
     index_deinit(&modules->index);
     strings_deinit(&modules->paths);
-    vec_free(&modules->kernel_parts);
-    vec_free(&modules->by_object);
-    vec_free(&modules->expected);
-    id_map_deinit(&modules->expected_by_path);
+    vec_free(&modules->of_region);
+    vec_free(&modules->of_object);
+    free(modules);
 }
 
-void modules_replay(struct modules *modules, const char *symfs, const struct notes *notes)
+struct unwind_module *modules_kernel(const struct modules *modules)
 {
-    modules->replaying = true;
-    modules->search.symfs = symfs;
-    modules->notes = notes;
-    modules->kernel->object.size = 0;
+    return &modules->kernel->unwind;
 }
 
-struct error *modules_expect(struct modules *modules, const char *path,
-                             const struct build_id *build_id)
+struct unwind_module *modules_unknown(const struct modules *modules)
 {
-    uint32_t id;
-    struct object *expected;
-    size_t length = strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0);
-    TRY(strings_intern_n(&modules->paths, path, length, &id));
-    TRY(id_map_item(&modules->expected_by_path, &modules->expected, id, &expected,
-                    (struct object){.build_id = *build_id}));
-    /* If two builds ran from one path, nothing tells which mapping was which: match neither. */
-    if (!build_id_equal(&expected->build_id, build_id))
-        expected->build_id = (struct build_id){.size = 1};
-    return NULL;
-}
-
-struct build_id modules_expected(const struct modules *modules, uint32_t path)
-{
-    uint32_t at = id_map_get(&modules->expected_by_path, path);
-    return at == NO_ID ? (struct build_id){0} : modules->expected.at[at].build_id;
+    return &modules->unknown->unwind;
 }
 
 static bool is_anonymous(const char *path)
@@ -126,50 +148,55 @@ static bool is_anonymous(const char *path)
             starts_with(path, "/anon_hugepage") || starts_with(path, "/SYSV"));
 }
 
-static struct error *find_anonymous(struct modules *modules, uint32_t pid, const char *path,
+static struct error *find_anonymous(struct modules *modules, const struct file_request *request,
                                     struct module **module)
 {
-    return modules_add_plain(modules, (struct object){.kind = OBJECT_ANONYMOUS, .pid = pid},
-                             path[0] == '[' ? path : "[anon]", module);
+    const char *path = request->mapping->path;
+    struct module key = {.object = {.kind = OBJECT_ANONYMOUS, .pid = request->pid},
+                         .first_mapped = request->time};
+    return find_without_file(modules, key, path[0] == '[' ? path : "[anon]", module);
 }
 
-static struct error *describe(struct modules *modules, const struct mapping_record *mapping,
+/* Completes the request, and makes the key that its module is found by. */
+static struct error *describe(struct modules *modules, struct file_request *request,
                               struct module *key)
 {
+    const struct mapping_record *mapping = request->mapping;
     const char *path = mapping->path;
-    *key = (struct module){.object = {.kind = OBJECT_OFFSETS, .build_id = mapping->build_id},
-                           .device = mapping->device,
-                           .inode = mapping->inode};
+    *key = (struct module){.device = mapping->device, .inode = mapping->inode};
     if (path[0] == '[' && mapping->start <= UINT32_MAX)
         path = "[vdso32]";
-    else if (path[0] == '[')
-        key->object.kind = OBJECT_VDSO;
-    size_t length = strlen(path) - (ends_with(path, DELETED) ? strlen(DELETED) : 0);
-    TRY(strings_intern_n(&modules->paths, path, length, &key->object.path));
-    if (!key->object.build_id.size)
-        key->object.build_id = modules_expected(modules, key->object.path);
+    else
+        request->is_vdso = path[0] == '[';
+
+    TRY(strings_intern_n(&modules->paths, path, mapped_path_length(path), &key->object.path));
+    request->path = strings_get(&modules->paths, key->object.path);
+    request->build_id = mapping->build_id;
+    const struct host *host = modules->host;
+    if (!request->build_id.size && host->expected_build_id)
+        request->build_id = host->expected_build_id(host->context, request->path);
+    key->object.file.build_id = request->build_id;
     return NULL;
 }
 
-struct error *modules_find(struct modules *modules, uint32_t pid,
-                           const struct mapping_record *mapping, struct module **module)
+static struct error *find_mapped(struct modules *modules, struct file_request *request,
+                                 struct module **module)
 {
-    if (is_anonymous(mapping->path))
-        return find_anonymous(modules, pid, mapping->path, module);
+    const struct host *host = modules->host;
+    if (is_anonymous(request->mapping->path))
+        return find_anonymous(modules, request, module);
     struct module key;
-    TRY(describe(modules, mapping, &key));
+    TRY(describe(modules, request, &key));
     *module = find_known(modules, &key);
-    /* A file that went with an earlier process may be had from this one. */
-    if (*module && ((*module)->file || modules->replaying))
+    if (*module && ((*module)->unwind.file || !host->files_may_appear))
         return NULL;
-    TRY(modules->replaying ? modules_open_recorded(modules, &key)
-                           : modules_open_live(modules, pid, mapping, &key));
-    if (key.file) {
-        elf_file_identify(key.file, &key.object);
-        if (key.object.kind == OBJECT_OFFSETS)
-            key.object.kind = OBJECT_ELF;
-    } else if (starts_with(mapping->path, "/memfd:") && !key.object.build_id.size) {
-        return find_anonymous(modules, pid, mapping->path, module); /* a JIT's second view */
+    if (host->open_file)
+        TRY(host->open_file(host->context, request, &key.unwind.file, &key.unverified));
+    if (key.unwind.file) {
+        key.object.file = elf_file_identity(key.unwind.file);
+        key.object.kind = request->is_vdso ? OBJECT_VDSO : OBJECT_ELF;
+    } else if (starts_with(request->path, "/memfd:") && !request->build_id.size) {
+        return find_anonymous(modules, request, module); /* a JIT's second view */
     } else if (*module) {
         return NULL;
     } else {
@@ -178,62 +205,118 @@ struct error *modules_find(struct modules *modules, uint32_t pid,
     return add_module(modules, &key, module);
 }
 
-uint64_t module_bias(const struct module *module, const struct mapping_record *mapping)
+/* What to subtract from a run-time address in the mapping to get the module's address. */
+static uint64_t bias_of(const struct module *module, const struct mapping_record *mapping)
 {
-    if (module->file)
-        return mapping->start - elf_file_address_of(module->file, mapping->offset, mapping->size);
+    const struct elf_file *file = module->unwind.file;
+    if (file)
+        return mapping->start - elf_file_address_of(file, mapping->offset, mapping->size);
     return module->object.kind == OBJECT_ANONYMOUS ? 0 : mapping->start - mapping->offset;
+}
+
+struct error *modules_map(struct modules *modules, address_space *space, uint32_t pid,
+                          const struct mapping_record *mapped, uint64_t time)
+{
+    struct module *module;
+    TRY(find_mapped(modules, &(struct file_request){.pid = pid, .mapping = mapped, .time = time},
+                    &module));
+    return address_space_map(space, &(struct mapping){.start = mapped->start,
+                                                      .end = mapped->start + mapped->size,
+                                                      .bias = bias_of(module, mapped),
+                                                      .module = &module->unwind});
+}
+
+/* Kernel modules and BPF functions come and go, so each is a module of its own. */
+static struct error *find_in_kernel(struct modules *modules, uint64_t address,
+                                    struct module **module)
+{
+    const struct host *host = modules->host;
+    const struct kernel_layout *layout;
+    if (!host->kernel_layout)
+        return NULL;
+    TRY(host->kernel_layout(host->context, &layout));
+    modules->kernel->object.boot_stamp = layout->boot_stamp;
+    size_t below = vec_upper_bound(&layout->regions, start, address);
+    if (!below || address >= layout->regions.at[below - 1].end)
+        return NULL;
+    if (modules->layout_version != layout->version)
+        modules->of_region.len = 0;
+    modules->layout_version = layout->version;
+    TRY(vec_extend(&modules->of_region, below, 0));
+    if ((*module = modules->of_region.at[below - 1]))
+        return NULL;
+
+    const struct kernel_region *region = &layout->regions.at[below - 1];
+    char path[sizeof(region->name) + 2];
+    snprintf(path, sizeof(path), "[%s]", region->is_bpf ? "bpf" : region->name);
+    struct module key = {.object = {.kind = OBJECT_KERNEL,
+                                    .boot_stamp = region->stamp ? layout->boot_stamp : 0,
+                                    .load_stamp = region->stamp}};
+    TRY(find_without_file(modules, key, path, module));
+    modules->of_region.at[below - 1] = *module;
+    return NULL;
 }
 
 static struct error *add_object(struct modules *modules, struct module *module)
 {
     struct object object = module->object;
-    TRY(profile_intern(modules->profile, strings_get(&modules->paths, object.path), &object.path));
+    const char *path = strings_get(&modules->paths, object.path);
+    TRY(profile_intern(modules->profile, path, &object.path));
     TRY(profile_add_object(modules->profile, &object, &module->id));
-    TRY(vec_extend(&modules->by_object, module->id + 1, 0));
-    modules->by_object.at[module->id] = module;
-    module->held_for = modules->switches + 1;
-    if (module->unverified && !modules->told_of_unverified)
-        note(modules->notes,
-             "the recording has no build id for %s, and maybe for other files; their names are "
-             "right only if they have not changed since",
-             profile_string(modules->profile, object.path));
-    modules->told_of_unverified |= module->unverified;
-    if (object.kind == OBJECT_ANONYMOUS && !modules->replaying && !module->jit.pid)
-        module->jit = jit_source_of_process(object.pid, module->first_mapped);
+    TRY(vec_extend(&modules->of_object, module->id + 1, 0));
+    modules->of_object.at[module->id] = module;
+    module->held_for = modules->profiles;
+
+    if (module->unverified)
+        warn_of(modules->warnings, WARNING_UNVERIFIED_FILE,
+                "the recording has no build id for %s, and maybe for other files; their names are "
+                "right only if they have not changed since",
+                path);
+    if (object.kind == OBJECT_ANONYMOUS && modules->host->jit_source && !module->jit.pid)
+        module->jit = modules->host->jit_source(object.pid, module->first_mapped);
     return NULL;
 }
 
-struct error *modules_locate(struct modules *modules, struct module *module, uint64_t address,
-                             uint32_t *location)
+struct error *modules_locate(struct modules *modules, struct unwind_module *unwind,
+                             uint64_t address, uint32_t *location)
 {
+    struct module *module = module_of(unwind);
     if (module == modules->kernel)
-        TRY(modules_find_in_kernel(modules, address, &module));
+        TRY(find_in_kernel(modules, address, &module));
     if (module->id == NO_ID)
         TRY(add_object(modules, module));
     return profile_add_location(modules->profile, module->id, address, location);
 }
 
-struct held modules_held_file(void *context, uint32_t object)
+struct error *modules_set_output(struct modules *modules, struct profile *profile, module_list *old)
 {
-    const struct modules *modules = context;
-    const struct module *module =
-        object < modules->by_object.len ? modules->by_object.at[object] : NULL;
-    return module ? (struct held){module->file, module->jit.pid ? &module->jit : NULL}
-                  : (struct held){0};
-}
-
-struct error *modules_switch_profile(struct modules *modules, struct profile *fresh, held_list *old)
-{
-    old->len = 0;
-    for (uint32_t object = 0; object < modules->by_object.len; object++)
-        TRY(vec_push(old, modules_held_file(modules, object)));
+    vec_for_each (module, &modules->of_object)
+        TRY(vec_push(old, *module ? &(*module)->unwind : NULL));
     vec_for_each (module, &modules->all)
         (*module)->id = NO_ID;
-    modules->by_object.len = 0;
-    modules->profile = fresh;
-    modules->switches++;
+    modules->of_object.len = 0;
+    modules->profile = profile;
+    modules->profiles++;
     return NULL;
+}
+
+struct error *modules_list_held(const struct modules *modules, held_list *held)
+{
+    held->len = 0;
+    TRY(vec_extend(held, modules->of_object.len, 0));
+    for (size_t object = 0; object < held->len; object++) {
+        const struct module *module = modules->of_object.at[object];
+        if (module)
+            held->at[object] = (struct held){.file = module->unwind.file,
+                                             .jit = module->jit.pid ? &module->jit : NULL};
+    }
+    return NULL;
+}
+
+void modules_mark_used(const address_space *space)
+{
+    vec_for_each (mapping, space)
+        module_of(mapping->module)->idle = false;
 }
 
 /* The paths of those that have gone go too. */
@@ -241,6 +324,7 @@ static struct error *index_anew(struct modules *modules)
 {
     CLEANUP(strings_deinit) struct strings old = modules->paths;
     modules->paths = (struct strings){0};
+    modules->of_region.len = 0;
     index_deinit(&modules->index);
     for (uint32_t at = 0; at < modules->all.len; at++) {
         struct module *module = modules->all.at[at];
@@ -254,8 +338,6 @@ static struct error *index_anew(struct modules *modules)
 struct error *modules_release_idle(struct modules *modules, uint64_t named)
 {
     modules->kernel->idle = modules->unknown->idle = false;
-    vec_for_each (part, &modules->kernel_parts)
-        part->module->idle = false;
     size_t kept = 0;
     vec_for_each (module, &modules->all) {
         if ((*module)->idle && (*module)->held_for <= named) {

@@ -1,141 +1,268 @@
 #include "ingest/pipeline.h"
 
-struct error *pipeline_init(struct pipeline *pipeline, struct profile *profile, uint32_t source,
-                            struct sample_sink sink)
-{
-    *pipeline = (struct pipeline){
-        .profile = profile,
-        .sink = sink,
-        .tasks = {.profile = profile, .source = source},
-    };
-    pipeline->unwinder.modules = &pipeline->modules;
-    return modules_init(&pipeline->modules, profile);
-}
+#include "ingest/proc_resync.h"
+#include "ingest/sample_frames.h"
+#include "ingest/stack_edits.h"
+#include "ingest/stack_ids.h"
 
-void pipeline_deinit(struct pipeline *pipeline)
-{
-    live_deinit(&pipeline->live);
-    stack_ids_clear(&pipeline->stack_ids);
-    unwinder_deinit(&pipeline->unwinder);
-    modules_deinit(&pipeline->modules);
-    tasks_deinit(&pipeline->tasks);
-    repair_deinit(&pipeline->repair);
-}
+struct pipeline {
+    struct pipeline_options options;
+    struct pipeline_output output;
+    struct threads threads;
+    struct modules *modules;
+    struct resync resync;
+    struct unwinder unwinder;
+    struct stack_ids stack_ids;
+    struct sample_totals totals;
+};
 
-struct error *pipeline_read_stacks(struct pipeline *pipeline, uint64_t stack_copy, int epoll_fd)
+struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **result)
 {
-    pipeline->stack_copy = stack_copy;
-    return live_start(&pipeline->live, epoll_fd);
-}
-
-void pipeline_drained(struct pipeline *pipeline)
-{
-    live_arm(&pipeline->live);
-}
-
-bool pipeline_remark_passes(const struct pipeline *pipeline, uint32_t remark)
-{
-    return pipeline->repair.told && remark == pipeline->repair_remark;
-}
-
-struct error *pipeline_start_afresh(struct pipeline *pipeline, held_list *old)
-{
-    pipeline->repair.told = false;
-    stack_ids_clear(&pipeline->stack_ids);
-    return modules_switch_profile(&pipeline->modules, pipeline->profile, old);
-}
-
-static struct error *mend(struct pipeline *pipeline, const struct record *record, bool *usable)
-{
-    bool told = pipeline->repair.told;
-    TRY(repair_see(pipeline, &pipeline->repair, record, usable));
-    if (pipeline->repair.told && !told)
-        pipeline->repair_remark = *vec_last(&pipeline->profile->remarks);
+    AUTO_FREE struct pipeline *pipeline = calloc(1, sizeof(*pipeline));
+    TRY_ALLOC(pipeline);
+    pipeline->options = *options;
+    pipeline->threads.ignores_births = options->ignores_births;
+    TRY(modules_create(&pipeline->options.host, options->warnings, &pipeline->modules));
+    pipeline->resync = (struct resync){.host = &pipeline->options.host,
+                                       .table = &pipeline->threads,
+                                       .modules = pipeline->modules,
+                                       .time_offset = options->time_offset};
+    pipeline->unwinder = (struct unwinder){.kernel = modules_kernel(pipeline->modules),
+                                           .unknown = modules_unknown(pipeline->modules)};
+    *result = TAKE(pipeline);
     return NULL;
 }
 
-static struct error *add_mapping(struct pipeline *pipeline, const struct record *record)
+void pipeline_destroy(struct pipeline *pipeline)
 {
-    const struct mapping_record *mapped = &record->mapping;
-    if (!mapped->executable)
-        return NULL;
-    if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-        return modules_map_kernel(&pipeline->modules, mapped);
-    struct mapping mapping = {.start = mapped->start, .end = mapped->start + mapped->size};
-    pipeline->modules.time = record->time + pipeline->time_offset;
-    TRY(modules_find(&pipeline->modules, record->pid, mapped, &mapping.module));
-    mapping.bias = module_bias(mapping.module, mapped);
-    struct process *process;
-    TRY(tasks_process(&pipeline->tasks, record->pid, &process));
-    return address_space_map(&process->space, &mapping);
+    if (!pipeline)
+        return;
+    stack_ids_deinit(&pipeline->stack_ids);
+    unwinder_deinit(&pipeline->unwinder);
+    resync_deinit(&pipeline->resync);
+    threads_deinit(&pipeline->threads);
+    modules_destroy(pipeline->modules);
+    free(pipeline);
 }
 
-static struct error *unwind(struct pipeline *pipeline, struct process *process,
-                            const struct record *record)
+/* Interns the stack as if it had just been unwound, so that the new profile holds its files too. */
+static struct error *carry_stack(struct pipeline *pipeline, const struct profile *old,
+                                 const module_list *module_of_object, uint32_t *stack)
 {
-    struct live_stacks *live = &pipeline->live;
-    struct sample_context context = {&process->space, live_begin(live, record->tid, record->time),
-                                     pipeline->foreign, process->loading};
+    struct unwound *unwound = &pipeline->unwinder.result;
+    unwound->frames.len = 0;
+    unwound->end = old->stacks.at[*stack].end;
+    for (uint32_t id = *stack; id >= STACK_ROOTS; id = old->stacks.at[id].parent) {
+        const struct location *location = &old->locations.at[old->stacks.at[id].location];
+        TRY(vec_push(&unwound->frames,
+                     (struct unwound_frame){.module = module_of_object->at[location->object],
+                                            .address = location->address,
+                                            .provenance = old->stacks.at[id].provenance}));
+    }
+    return stack_ids_find(&pipeline->stack_ids, 0, unwound, stack);
+}
+
+struct error *pipeline_set_output(struct pipeline *pipeline, const struct pipeline_output *output,
+                                  const stack_refs *carried)
+{
+    const struct profile *old = pipeline->output.profile;
+    AUTO_VEC module_list module_of_object = {0};
+    pipeline->output = *output;
+    TRY(modules_set_output(pipeline->modules, output->profile, &module_of_object));
+    stack_ids_set_output(&pipeline->stack_ids, pipeline->modules, output->profile);
+    for (size_t i = 0; carried && i < carried->len; i++)
+        TRY(carry_stack(pipeline, old, &module_of_object, carried->at[i]));
+    return threads_set_output(&pipeline->threads, output->profile, output->source, output->sink);
+}
+
+struct error *pipeline_flush(struct pipeline *pipeline)
+{
+    return threads_flush(&pipeline->threads);
+}
+
+struct error *pipeline_list_held(const struct pipeline *pipeline, held_list *held)
+{
+    return modules_list_held(pipeline->modules, held);
+}
+
+static struct error *resync_sample(struct pipeline *pipeline, const struct record *record,
+                                   bool *lacks_mappings)
+{
+    bool mapped;
+    TRY(resync_see_sample(&pipeline->resync, record, &mapped));
+    *lacks_mappings = !mapped;
+    if (mapped || warnings_have(pipeline->options.warnings, WARNING_MAPPINGS_LOST))
+        return NULL;
+    return warnings_add(pipeline->options.warnings, WARNING_MAPPINGS_LOST,
+                        "mapping records came faster than prof could read them, so some "
+                        "samples have no names or callers; /proc gave those of later ones");
+}
+
+struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record *record,
+                                  enum sample_origin origin, struct found_stack *found)
+{
+    const struct host *host = &pipeline->options.host;
+    found->lacks_mappings = false;
+    if (pipeline->resync.gap_end)
+        TRY(resync_sample(pipeline, record, &found->lacks_mappings));
+    struct process *process;
+    TRY(threads_get(&pipeline->threads, record->pid, record->tid,
+                    record->time + pipeline->options.time_offset, &found->thread));
+    TRY(threads_process(&pipeline->threads, record->pid, &process));
+
+    bool live = host->begin_live_read && origin != SAMPLE_COPIED;
+    struct sample_context context = {
+        .space = &process->space,
+        .reader = live ? host->begin_live_read(host->context, record->tid, record->time) : NULL,
+        .foreign = pipeline->options.foreign,
+        .loading = process->loading,
+    };
     TRY(unwind_sample(&pipeline->unwinder, &context, record));
     struct unwound *unwound = &pipeline->unwinder.result;
-    process->loading &= vec_last(&unwound->frames)->module == pipeline->modules.kernel;
-    TRY(live_end(live, unwound->stack_used > pipeline->stack_copy / 4 * 3, unwound));
-    if (!live->refusal || pipeline->told_refusal)
-        return NULL;
-    pipeline->told_refusal = true;
-    return profile_add_remark(pipeline->profile,
-                              "stacks deeper than the copy are cut, since prof may not read the "
-                              "target's memory (%s); start the target from prof, or run as root",
-                              strerror(live->refusal));
+    process->loading &= vec_last(&unwound->frames)->module == pipeline->unwinder.kernel;
+    if (live)
+        TRY(host->end_live_read(host->context, origin == SAMPLE_ON_CPU, unwound));
+    /* /proc gives only two registers, so the reason for a cut would mislead. */
+    if (record->sample.lacks_registers && stack_end_is_cut(unwound->end))
+        unwound->end = STACK_CUT_WAIT_UNSEEN;
+    found->end = unwound->end;
+    return stack_ids_find(&pipeline->stack_ids, found->thread, unwound, &found->stack);
 }
 
-static struct error *add_sample(struct pipeline *pipeline, uint32_t event,
-                                const struct record *record, uint64_t time)
+struct error *pipeline_add_marker(struct pipeline *pipeline, const char *name, uint32_t *stack)
 {
-    struct sample sample = {time, record->sample.period, event, .cpu = record->cpu};
-    uint32_t thread;
-    struct process *process;
-    TRY(tasks_thread(&pipeline->tasks, record->pid, record->tid, time, &thread));
-    TRY(tasks_task(&pipeline->tasks, thread, &sample.task));
-    TRY(tasks_process(&pipeline->tasks, record->pid, &process));
+    return stack_add_marker(pipeline->output.profile, name, stack);
+}
 
-    const struct unwound *unwound = &pipeline->unwinder.result;
-    TRY(unwind(pipeline, process, record));
-    TRY(stack_ids_find(&pipeline->stack_ids, &pipeline->modules, thread, unwound, &sample.stack));
+uint32_t pipeline_trim_kernel(const struct pipeline *pipeline, uint32_t stack, uint64_t start,
+                              uint64_t end)
+{
+    return stack_trim_kernel(pipeline->output.profile, stack, start, end);
+}
+
+struct error *pipeline_add_sample(struct pipeline *pipeline, uint32_t thread, struct sample sample)
+{
+    TRY(threads_task(&pipeline->threads, thread, &sample.task));
+    return pipeline->output.sink.add_sample(pipeline->output.sink.context, &sample);
+}
+
+struct error *pipeline_add_count(struct pipeline *pipeline, struct count count)
+{
+    if (count.owner == COUNT_OF_THREAD)
+        count.id = pipeline->threads.all.at[count.id].number;
+    return pipeline->output.sink.add_count(pipeline->output.sink.context, &count);
+}
+
+static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
+                                   const struct record *record)
+{
+    struct found_stack found;
+    TRY(pipeline_find_stack(pipeline, record, SAMPLE_ON_CPU, &found));
+    struct sample sample = {.time = record->time + pipeline->options.time_offset,
+                            .weight = record->sample.period,
+                            .stack = found.stack,
+                            .event = (uint16_t)event,
+                            .cpu = sample_cpu(record->cpu)};
     pipeline->totals.samples++;
-    pipeline->totals.ends[unwound->end]++;
-    return pipeline->sink.add(pipeline->sink.context, &sample);
+    pipeline->totals.frames += pipeline->unwinder.result.frames.len;
+    pipeline->totals.ends[found.end]++;
+    if (pipeline->options.see_sample)
+        TRY(pipeline->options.see_sample(pipeline->options.context, found.thread, &sample));
+    return pipeline_add_sample(pipeline, found.thread, sample);
+}
+
+static struct error *handle_task_record(struct pipeline *pipeline, const struct record *record)
+{
+    struct threads *threads = &pipeline->threads;
+    uint64_t time = record->time + pipeline->options.time_offset;
+    struct process *process;
+    uint32_t thread;
+    switch (record->type) {
+    case PERF_RECORD_MMAP:
+    case PERF_RECORD_MMAP2:
+        if (!record->mapping.executable)
+            return NULL;
+        TRY(threads_process(threads, record->pid, &process));
+        return modules_map(pipeline->modules, &process->space, record->pid, &record->mapping, time);
+    case PERF_RECORD_COMM:
+        if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+            TRY(threads_exec(threads, record->pid, time));
+        return threads_rename(threads, record->pid, record->tid, record->name, time);
+    case PERF_RECORD_FORK:
+        return threads_fork(threads, record->pid, record->tid, record->parent.pid,
+                            record->parent.tid, time);
+    case PERF_RECORD_EXIT:
+        TRY(threads_get(threads, record->pid, record->tid, time, &thread));
+        return threads_end(threads, thread, time);
+    default:
+        return NULL;
+    }
 }
 
 struct error *pipeline_handle(void *context, uint32_t event, const struct record *record)
 {
     struct pipeline *pipeline = context;
-    struct tasks *tasks = &pipeline->tasks;
-    uint64_t time = record->time + pipeline->time_offset;
+    if (record->type == PERF_RECORD_SAMPLE)
+        return handle_sample(pipeline, event, record);
+    pipeline->totals.throttles += record->type == PERF_RECORD_THROTTLE;
+    /* A file can hold a record of any type, and has no /proc to fill a gap from. */
+    if (record->type == RECORD_GAP && pipeline->options.host.read_mappings)
+        resync_open_gap(&pipeline->resync, record->gap_end);
     bool usable = true;
-    if (pipeline->repair.doubt_until || record->type == RECORD_GAP)
-        TRY(mend(pipeline, record, &usable));
-    if (!usable)
-        return NULL;
-    switch (record->type) {
-    case PERF_RECORD_SAMPLE:
-        return add_sample(pipeline, event, record, time);
-    case PERF_RECORD_MMAP:
-    case PERF_RECORD_MMAP2:
-        return add_mapping(pipeline, record);
-    case PERF_RECORD_COMM:
-        if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-            TRY(tasks_exec(tasks, record->pid, time));
-        return tasks_rename(tasks, record->pid, record->tid, record->name, time);
-    case PERF_RECORD_FORK:
-        return tasks_fork(tasks, record->pid, record->tid, record->parent.pid, record->parent.tid,
-                          time);
-    case PERF_RECORD_EXIT:
-        return tasks_exit(tasks, record->pid, record->tid, time);
-    case PERF_RECORD_THROTTLE:
-        pipeline->profile->losses[LOSS_THROTTLES]++;
-        return NULL;
-    default:
-        return NULL;
-    }
+    if (pipeline->resync.gap_end)
+        TRY(resync_see_task_record(&pipeline->resync, record, &usable));
+    return usable ? handle_task_record(pipeline, record) : NULL;
+}
+
+const struct sample_totals *pipeline_totals(const struct pipeline *pipeline)
+{
+    return &pipeline->totals;
+}
+
+const id_vec *pipeline_threads(const struct pipeline *pipeline)
+{
+    return &pipeline->threads.by_birth;
+}
+
+const struct thread_info *pipeline_thread(const struct pipeline *pipeline, uint32_t thread)
+{
+    return &pipeline->threads.all.at[thread].info;
+}
+
+uint32_t pipeline_find_thread(const struct pipeline *pipeline, uint32_t tid)
+{
+    return threads_find(&pipeline->threads, tid);
+}
+
+struct error *pipeline_get_thread(struct pipeline *pipeline, uint32_t pid, uint32_t tid,
+                                  uint64_t time, uint32_t *thread)
+{
+    return threads_get(&pipeline->threads, pid, tid, time, thread);
+}
+
+uint32_t pipeline_present_tid(const struct pipeline *pipeline, uint32_t thread)
+{
+    return threads_present_tid(&pipeline->threads, thread);
+}
+
+struct error *pipeline_end_thread(struct pipeline *pipeline, uint32_t thread, uint64_t time)
+{
+    return threads_end(&pipeline->threads, thread, time);
+}
+
+struct error *pipeline_find_needed(const struct pipeline *pipeline, thread_set *needed)
+{
+    return threads_find_needed(&pipeline->threads, needed);
+}
+
+struct error *pipeline_drop_threads(struct pipeline *pipeline, const thread_set *needed)
+{
+    return threads_drop(&pipeline->threads, needed);
+}
+
+struct error *pipeline_release_files(struct pipeline *pipeline, uint64_t named)
+{
+    vec_for_each (process, &pipeline->threads.processes)
+        modules_mark_used(&process->space);
+    return modules_release_idle(pipeline->modules, named);
 }

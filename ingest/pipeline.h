@@ -1,54 +1,117 @@
-/* Turns records in time order into a profile and its samples. It needs no kernel. */
+/* Turns records in time order into a profile: it follows threads and address spaces, and gives each
+ * sample its stack. This header is the only way in. It needs no kernel, and asks its host for
+ * whatever lies outside the records.
+ *
+ * The profile is its output, not its state: with --rotate it goes on in another at any moment.
+ * A `time` here is the profile's, and a `thread` is an id as thread_info.h describes it. */
 #pragma once
 
-#include "ingest/proc_resync.h"
-#include "ingest/sample_frames.h"
-#include "ingest/stack_ids.h"
-#include "ingest/threads.h"
-#include "record/target/live_stacks.h"
+#include "ingest/host.h"
+#include "ingest/thread_info.h"
+#include "profile/sink.h"
+#include "symbols/symbolize_options.h"
 
+struct pipeline;
+
+struct pipeline_options {
+    struct host host;
+    uint64_t time_offset; /* added to a record's time, it gives the profile's */
+    bool foreign;         /* the records are from another architecture */
+    bool ignores_births;  /* only threads that are heard of otherwise are of interest */
+    struct warnings *warnings;
+    /* Sees each sample of pipeline_handle() before the output does. May be NULL. */
+    struct error *(*see_sample)(void *context, uint32_t thread, const struct sample *sample);
+    void *context;
+};
+
+MUST_CHECK struct error *pipeline_create(const struct pipeline_options *options,
+                                         struct pipeline **pipeline);
+void pipeline_destroy(struct pipeline *pipeline);
+
+/* ---- The output ---- */
+
+struct pipeline_output {
+    struct profile *profile; /* takes strings, objects and stacks */
+    uint32_t source;
+    struct profile_sink sink; /* takes the rest */
+};
+
+/* The places where a caller keeps ids of stacks. */
+typedef VEC(uint32_t *) stack_refs;
+
+/* Comes before the first sample or count, and again for each later file. The stacks in `carried`,
+ * which may be NULL, are brought over from the last profile, and get their ids in this one. */
+MUST_CHECK struct error *pipeline_set_output(struct pipeline *pipeline,
+                                             const struct pipeline_output *output,
+                                             const stack_refs *carried);
+/* Gives the output the threads' present names and ends. */
+MUST_CHECK struct error *pipeline_flush(struct pipeline *pipeline);
+/* Replaces `held` with the open files behind the profile's objects, for symbolize(). */
+MUST_CHECK struct error *pipeline_list_held(const struct pipeline *pipeline, held_list *held);
+
+/* ---- Records and samples ---- */
+
+/* A record_handler whose context is the pipeline. `event` is a sampled event's id. */
+MUST_CHECK struct error *pipeline_handle(void *context, uint32_t event,
+                                         const struct record *record);
+
+enum sample_origin {
+    SAMPLE_ON_CPU,
+    SAMPLE_AT_SWITCH, /* the thread was leaving its CPU */
+    SAMPLE_COPIED,    /* its record was made up or kept, so the thread's memory is not read */
+};
+
+struct found_stack {
+    uint32_t thread, stack;
+    enum stack_end end;
+    bool lacks_mappings; /* records were lost, and /proc has not yet made up for them */
+};
+
+/* The one way from a sample record to a stack: for CPU samples, waits and perf.data alike. */
+MUST_CHECK struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record *record,
+                                             enum sample_origin origin, struct found_stack *found);
+/* These two derive a stack from another; see stack_edits.h. */
+MUST_CHECK struct error *pipeline_add_marker(struct pipeline *pipeline, const char *name,
+                                             uint32_t *stack);
+uint32_t pipeline_trim_kernel(const struct pipeline *pipeline, uint32_t stack, uint64_t start,
+                              uint64_t end);
+
+/* These pass an item on to the output, with the output's numbers for the thread. */
+MUST_CHECK struct error *pipeline_add_sample(struct pipeline *pipeline, uint32_t thread,
+                                             struct sample sample);
+MUST_CHECK struct error *pipeline_add_count(struct pipeline *pipeline, struct count count);
+
+/* Of all that pipeline_handle() has taken. */
 struct sample_totals {
-    uint64_t samples;
+    uint64_t samples, frames, throttles;
     uint64_t ends[STACK_ROOTS];
 };
 
-struct pipeline {
-    struct profile *profile;
-    struct sample_sink sink;
-    uint64_t time_offset; /* added to a record's time, it gives the profile's */
-    bool foreign;         /* the records are from another architecture */
-    struct tasks tasks;
-    struct repair repair;
-    struct modules modules;
-    struct unwinder unwinder;
-    struct stack_ids stack_ids;
-    struct live_stacks live;
-    uint64_t stack_copy; /* the most bytes of stack that a live sample has */
-    bool told_refusal;
-    uint32_t repair_remark; /* its text, once `repair` has told it */
-    struct sample_totals totals;
-};
+const struct sample_totals *pipeline_totals(const struct pipeline *pipeline);
 
-/* `source` is already in the profile. Deinit is safe on a zeroed one, and after init failed. */
-MUST_CHECK struct error *pipeline_init(struct pipeline *pipeline, struct profile *profile,
-                                       uint32_t source, struct sample_sink sink);
-void pipeline_deinit(struct pipeline *pipeline);
+/* ---- Threads ---- */
 
-/* Lets stacks that outgrow a copy of `stack_copy` bytes be read from the running thread. The epoll
- * set then also wakes when such a thread's next sample is due. Without this call, no
- * process's memory is read. */
-MUST_CHECK struct error *pipeline_read_stacks(struct pipeline *pipeline, uint64_t stack_copy,
-                                              int epoll_fd);
-/* To be called whenever the rings have been drained. */
-void pipeline_drained(struct pipeline *pipeline);
+/* The ids of all threads, each after the one that started it. */
+const id_vec *pipeline_threads(const struct pipeline *pipeline);
+/* Valid until the pipeline hears of another thread. */
+const struct thread_info *pipeline_thread(const struct pipeline *pipeline, uint32_t thread);
+/* The last thread to have had `tid`, or NO_ID. */
+uint32_t pipeline_find_thread(const struct pipeline *pipeline, uint32_t tid);
+/* Finds the thread, or takes it to have started at `time`. */
+MUST_CHECK struct error *pipeline_get_thread(struct pipeline *pipeline, uint32_t pid, uint32_t tid,
+                                             uint64_t time, uint32_t *thread);
+/* A thread that calls exec takes over its leader's tid. */
+uint32_t pipeline_present_tid(const struct pipeline *pipeline, uint32_t thread);
+/* For a thread whose exit record was lost. */
+MUST_CHECK struct error *pipeline_end_thread(struct pipeline *pipeline, uint32_t thread,
+                                             uint64_t time);
 
-/* Whether a remark is only about samples that the profile has now. */
-bool pipeline_remark_passes(const struct pipeline *pipeline, uint32_t remark);
-/* The profile's contents have been replaced, all but the ids of its events and threads. Fills `old`
- * as modules_switch_profile() does. */
-MUST_CHECK struct error *pipeline_start_afresh(struct pipeline *pipeline, held_list *old);
+/* ---- Bounding memory ---- */
 
-/* A ring_handler whose context is the pipeline. `event` is the sampled event's id in the profile.
- */
-MUST_CHECK struct error *pipeline_handle(void *context, uint32_t event,
-                                         const struct record *record);
+/* Adds to the set the threads that later records can be about. */
+MUST_CHECK struct error *pipeline_find_needed(const struct pipeline *pipeline, thread_set *needed);
+/* Flushes, and drops every thread that is not in the set. Their ids will be used again. */
+MUST_CHECK struct error *pipeline_drop_threads(struct pipeline *pipeline, const thread_set *needed);
+/* Closes the files that no process has mapped since the last call, and that no profile needs but
+ * the first `named`, which have their names. */
+MUST_CHECK struct error *pipeline_release_files(struct pipeline *pipeline, uint64_t named);

@@ -6,9 +6,8 @@
  * between have no names. */
 #pragma once
 
-#include "record/rings/ring.h"
-
-struct pipeline;
+#include "ingest/modules.h"
+#include "ingest/threads.h"
 
 /* What has been learnt of a process's mappings, or of a thread's name, since the last gap. */
 struct lookup {
@@ -23,14 +22,23 @@ struct lookups {
     struct id_map at;
 };
 
-struct repair {
-    uint64_t doubt_until; /* the end of the last gap; 0 if there has been none */
+/* Zeroed but for what it works on, it is ready. */
+struct resync {
+    const struct host *host;
+    struct threads *table;
+    struct modules *modules;
+    uint64_t time_offset;
+
+    uint64_t gap_end; /* of the last gap; 0 if there has been none */
     struct lookups processes, threads;
-    bool told;
 };
 
-void repair_deinit(struct repair *repair);
-/* To be called before the pipeline handles a record, if it is a RECORD_GAP or `doubt_until` is set.
- * Stores whether the pipeline should go on with it. */
-MUST_CHECK struct error *repair_see(struct pipeline *pipeline, struct repair *repair,
-                                    const struct record *record, bool *usable);
+void resync_deinit(struct resync *resync);
+void resync_open_gap(struct resync *resync, uint64_t gap_end);
+
+/* Once `gap_end` is set, these come before each record is used. The first stores whether the
+ * sample's process has its mappings, and the second whether the record is to be used at all. */
+MUST_CHECK struct error *resync_see_sample(struct resync *resync, const struct record *sample,
+                                           bool *mapped);
+MUST_CHECK struct error *resync_see_task_record(struct resync *resync, const struct record *record,
+                                                bool *usable);

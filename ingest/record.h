@@ -1,8 +1,12 @@
 /* The kernel's records as plain data, whether they come from a ring or a file. */
 #pragma once
 
+#include "base/cursor.h"
+#include "base/file_identity.h"
 #include "events/open.h"
-#include "profile/profile.h"
+
+/* Not the kernel's: thread and mapping records were lost between its `time` and its `gap_end`. */
+enum { RECORD_GAP = 0x7fff0000 };
 
 struct sample_record {
     uint64_t ip, period;
@@ -13,6 +17,7 @@ struct sample_record {
     uint64_t abi;          /* PERF_SAMPLE_REGS_ABI_* */
     const void *registers; /* a word for each bit of `register_mask` */
     uint64_t register_mask;
+    bool lacks_registers; /* it was made up from /proc, and all but sp and ip are 0 */
     const uint8_t *stack; /* starts at the user stack pointer */
     uint64_t stack_size;  /* as much as the kernel could copy */
 };
@@ -41,7 +46,14 @@ struct record {
         } parent;               /* FORK */
         struct reading reading; /* READ */
         uint64_t lost;          /* LOST, LOST_SAMPLES */
+        uint64_t gap_end;       /* RECORD_GAP */
     };
+};
+
+/* Where records go. `event` is that of the ring or the file's event that they came from. */
+struct record_handler {
+    struct error *(*handle)(void *context, uint32_t event, const struct record *record);
+    void *context;
 };
 
 /* Decodes `size` bytes, header included, that the event `attr` wrote. False if they are malformed.
@@ -54,9 +66,8 @@ bool record_decode(const struct perf_event_attr *attr, const void *bytes, size_t
 void sample_reading(const struct perf_event_attr *attr, const struct sample_record *sample,
                     size_t index, uint64_t *value, uint64_t *id);
 
-static inline uint64_t word_at(const void *words, size_t index)
+/* The length of a mapping's path, less what the kernel appends once the file has been removed. */
+static inline size_t mapped_path_length(const char *path)
 {
-    uint64_t word;
-    memcpy(&word, (const char *)words + index * sizeof(word), sizeof(word));
-    return word;
+    return strlen(path) - (ends_with(path, " (deleted)") ? strlen(" (deleted)") : 0);
 }

@@ -2,14 +2,13 @@
 
 static struct error *push_kernel(struct unwinder *unwinder, uint64_t address)
 {
-    return vec_push(&unwinder->result.frames,
-                    (struct unwound_frame){unwinder->modules->kernel, address});
+    return vec_push(&unwinder->result.frames, (struct unwound_frame){unwinder->kernel, address});
 }
 
 static struct error *push_user(struct unwinder *unwinder, const address_space *space, uint64_t ip)
 {
     const struct mapping *mapping = address_space_find(space, ip);
-    struct unwound_frame frame = {unwinder->modules->unknown, ip};
+    struct unwound_frame frame = {unwinder->unknown, ip};
     if (mapping)
         frame = (struct unwound_frame){mapping->module, ip - mapping->bias};
     return vec_push(&unwinder->result.frames, frame);

@@ -1,11 +1,12 @@
 /* From a sample to its frames: the kernel's chain, then the user stack. */
 #pragma once
 
+#include "ingest/record.h"
 #include "unwind/walk.h"
 
-/* Zeroed but for `modules`, it is ready. */
+/* Zeroed but for its two modules, it is ready. */
 struct unwinder {
-    struct modules *modules;
+    struct unwind_module *kernel, *unknown; /* for frames that lie in no mapping */
     struct walker walker;
     struct unwound result;
 };

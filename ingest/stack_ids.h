@@ -2,7 +2,7 @@
  * only near the leaf, so the ids of the outer frames are used again. */
 #pragma once
 
-#include "unwind/walk.h"
+#include "ingest/modules.h"
 
 struct known_frame {
     struct unwound_frame frame;
@@ -15,14 +15,17 @@ struct known_stack {
     enum stack_end end;
 };
 
-/* Zeroed, it is ready. Threads share the slots. */
+/* Zeroed, it needs only an output. */
 struct stack_ids {
-    struct known_stack last[256];
-    struct shortcut *shortcuts; /* a cache of frames that any thread has had */
+    struct modules *modules;
+    const struct unwind_module *kernel;
+    struct profile *profile;
+    struct known_stack last[256]; /* threads share them */
+    struct shortcut *shortcuts;   /* a cache of frames that any thread has had */
 };
 
-MUST_CHECK struct error *stack_ids_find(struct stack_ids *ids, struct modules *modules,
-                                        uint32_t thread, const struct unwound *unwound,
-                                        uint32_t *stack);
-/* Forgets every id, as a new profile requires, and frees the memory. */
-void stack_ids_clear(struct stack_ids *ids);
+MUST_CHECK struct error *stack_ids_find(struct stack_ids *ids, uint32_t thread,
+                                        const struct unwound *unwound, uint32_t *stack);
+/* Forgets every id, and goes on in this profile. */
+void stack_ids_set_output(struct stack_ids *ids, struct modules *modules, struct profile *profile);
+void stack_ids_deinit(struct stack_ids *ids);

@@ -1,44 +1,113 @@
 #include "ingest/threads.h"
 
-void tasks_deinit(struct tasks *tasks)
+void threads_deinit(struct threads *threads)
 {
-    vec_for_each (process, &tasks->processes)
+    vec_for_each (process, &threads->processes)
         vec_free(&process->space);
-    vec_free(&tasks->processes);
-    vec_free(&tasks->task_of_thread);
-    vec_free(&tasks->parent_of_thread);
-    id_map_deinit(&tasks->thread_of_tid);
-    id_map_deinit(&tasks->process_of_pid);
+    vec_free(&threads->processes);
+    vec_free(&threads->all);
+    vec_free(&threads->by_birth);
+    vec_free(&threads->free_ids);
+    id_map_deinit(&threads->thread_of_tid);
+    id_map_deinit(&threads->process_of_pid);
 }
 
-struct error *tasks_process(struct tasks *tasks, uint32_t pid, struct process **process)
+static struct thread_info *info_of(const struct threads *threads, uint32_t id)
 {
-    return id_map_item(&tasks->process_of_pid, &tasks->processes, pid, process,
-                       (struct process){0});
+    return &threads->all.at[id].info;
 }
 
-static struct error *start_thread(struct tasks *tasks, uint32_t pid, uint32_t tid, uint32_t name,
+/* The thread as the output has it, but for its name and end. */
+static struct thread identity_of(const struct threads *threads, const struct thread_info *info)
+{
+    return (struct thread){.pid = info->pid,
+                           .tid = info->tid,
+                           .ppid = info->ppid,
+                           .host = threads->profile->sources.at[threads->source].host,
+                           .start = info->start};
+}
+
+static struct error *add_to_output(struct threads *threads, struct thread_entry *entry)
+{
+    entry->task = NO_ID;
+    entry->changed = true;
+    if (!threads->profile)
+        return NULL;
+    struct thread thread = identity_of(threads, &entry->info);
+    return threads->sink.add_thread(threads->sink.context, &thread, &entry->number);
+}
+
+struct error *threads_set_output(struct threads *threads, struct profile *profile, uint32_t source,
+                                 struct profile_sink sink)
+{
+    threads->profile = profile;
+    threads->source = source;
+    threads->sink = sink;
+    vec_for_each (id, &threads->by_birth)
+        TRY(add_to_output(threads, &threads->all.at[*id]));
+    return NULL;
+}
+
+struct error *threads_flush(struct threads *threads)
+{
+    vec_for_each (id, &threads->by_birth) {
+        struct thread_entry *entry = &threads->all.at[*id];
+        if (!entry->changed)
+            continue;
+        struct thread thread = identity_of(threads, &entry->info);
+        thread.end = entry->info.end;
+        TRY(profile_intern(threads->profile, entry->info.name, &thread.name));
+        TRY(threads->sink.update_thread(threads->sink.context, entry->number, &thread));
+        entry->changed = false;
+    }
+    return NULL;
+}
+
+struct error *threads_task(struct threads *threads, uint32_t id, uint32_t *task)
+{
+    struct thread_entry *entry = &threads->all.at[id];
+    if (entry->task == NO_ID) {
+        struct task added = {.thread = entry->number, .source = threads->source};
+        if (!entry->name_doubted)
+            TRY(profile_intern(threads->profile, entry->info.name, &added.name));
+        TRY(threads->sink.add_task(threads->sink.context, &added, &entry->task));
+    }
+    *task = entry->task;
+    return NULL;
+}
+
+struct error *threads_process(struct threads *threads, uint32_t pid, struct process **process)
+{
+    return id_map_item(&threads->process_of_pid, &threads->processes, pid, process,
+                       (struct process){.pid = pid});
+}
+
+static struct error *start_thread(struct threads *threads, uint32_t pid, uint32_t tid,
                                   uint64_t time, uint32_t *id)
 {
-    struct profile *profile = tasks->profile;
-    struct thread thread = {pid, tid, name, profile->sources.at[tasks->source].host, time, 0};
     struct process *process;
-    TRY(tasks_process(tasks, pid, &process));
-    TRY(profile_add_thread(profile, &thread, id));
-    TRY(vec_extend(&tasks->task_of_thread, profile->threads.len, FILL_NO_ID));
+    TRY(threads_process(threads, pid, &process));
+    *id = threads->free_ids.len ? threads->free_ids.at[--threads->free_ids.len]
+                                : (uint32_t)threads->all.len;
+    TRY(vec_extend(&threads->all, *id + (size_t)1, 0));
+    threads->all.at[*id] = (struct thread_entry){
+        .info = {.pid = pid, .tid = tid, .ppid = process->ppid, .parent = NO_ID, .start = time}};
+    TRY(vec_push(&threads->by_birth, *id));
     process->living++;
     process->living_ids ^= *id;
-    return id_map_put(&tasks->thread_of_tid, tid, *id);
+    TRY(id_map_put(&threads->thread_of_tid, tid, *id));
+    return add_to_output(threads, &threads->all.at[*id]);
 }
 
-struct error *tasks_end(struct tasks *tasks, uint32_t id, uint64_t time)
+struct error *threads_end(struct threads *threads, uint32_t id, uint64_t time)
 {
-    struct thread *thread = &tasks->profile->threads.at[id];
+    struct thread_info *thread = info_of(threads, id);
     if (thread->end)
         return NULL;
     thread->end = MAX(MAX(time, thread->start), 1);
+    threads->all.at[id].changed = true;
     struct process *process;
-    TRY(tasks_process(tasks, thread->pid, &process));
+    TRY(threads_process(threads, thread->pid, &process));
     if (process->living) {
         process->living--;
         process->living_ids ^= id;
@@ -48,184 +117,161 @@ struct error *tasks_end(struct tasks *tasks, uint32_t id, uint64_t time)
     return NULL;
 }
 
-uint32_t tasks_find(const struct tasks *tasks, uint32_t tid)
+uint32_t threads_find(const struct threads *threads, uint32_t tid)
 {
-    return id_map_get(&tasks->thread_of_tid, tid);
+    return id_map_get(&threads->thread_of_tid, tid);
 }
 
-uint32_t tasks_parent(const struct tasks *tasks, uint32_t thread)
+static uint32_t find_in_process(const struct threads *threads, uint32_t pid, uint32_t tid)
 {
-    return thread < tasks->parent_of_thread.len ? tasks->parent_of_thread.at[thread] : NO_ID;
+    uint32_t id = threads_find(threads, tid);
+    return id != NO_ID && info_of(threads, id)->pid == pid ? id : NO_ID;
 }
 
-static uint32_t find_thread(const struct tasks *tasks, uint32_t pid, uint32_t tid)
+struct error *threads_get(struct threads *threads, uint32_t pid, uint32_t tid, uint64_t time,
+                          uint32_t *id)
 {
-    uint32_t id = id_map_get(&tasks->thread_of_tid, tid);
-    return id != NO_ID && tasks->profile->threads.at[id].pid == pid ? id : NO_ID;
+    *id = find_in_process(threads, pid, tid);
+    return *id != NO_ID ? NULL : start_thread(threads, pid, tid, time, id);
 }
 
-static uint32_t name_of(const struct tasks *tasks, uint32_t pid, uint32_t tid)
+static struct error *fork_process(struct threads *threads, uint32_t pid, uint32_t parent_pid)
 {
-    uint32_t id = find_thread(tasks, pid, tid);
-    return id == NO_ID ? 0 : tasks->profile->threads.at[id].name;
+    struct process *child, *parent;
+    TRY(threads_process(threads, pid, &child));
+    TRY(threads_process(threads, parent_pid, &parent));
+    TRY(threads_process(threads, pid, &child)); /* it may have moved */
+    *child = (struct process){.pid = pid, .ppid = parent_pid, .space = child->space};
+    return address_space_copy(&child->space, &parent->space);
 }
 
-struct error *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid, uint64_t time,
-                           uint32_t *thread)
+struct error *threads_fork(struct threads *threads, uint32_t pid, uint32_t tid, uint32_t parent_pid,
+                           uint32_t parent_tid, uint64_t time)
 {
-    *thread = find_thread(tasks, pid, tid);
-    return *thread != NO_ID ? NULL : start_thread(tasks, pid, tid, 0, time, thread);
-}
-
-struct error *tasks_fork(struct tasks *tasks, uint32_t pid, uint32_t tid, uint32_t parent_pid,
-                         uint32_t parent_tid, uint64_t time)
-{
-    if (tasks->ignores_births)
+    if (threads->ignores_births)
         return NULL;
-    uint32_t id = tasks_find(tasks, tid);
-    if (id != NO_ID && tasks->profile->threads.at[id].tid == tid) /* in case its exit was lost */
-        TRY(tasks_end(tasks, id, time));
-    if (pid != parent_pid) {
-        struct process *child, *parent;
-        TRY(tasks_process(tasks, pid, &child));
-        TRY(tasks_process(tasks, parent_pid, &parent));
-        TRY(tasks_process(tasks, pid, &child)); /* it may have moved */
-        child->living = child->living_ids = 0;
-        child->loading = false;
-        TRY(address_space_copy(&child->space, &parent->space));
-    }
-    uint32_t starter = find_thread(tasks, parent_pid, parent_tid);
-    TRY(start_thread(tasks, pid, tid, name_of(tasks, parent_pid, parent_tid), time, &id));
-    TRY(vec_extend(&tasks->parent_of_thread, id + 1, FILL_NO_ID));
-    tasks->parent_of_thread.at[id] = starter;
+    uint32_t id = threads_find(threads, tid);
+    if (id != NO_ID && info_of(threads, id)->tid == tid) /* in case its exit was lost */
+        TRY(threads_end(threads, id, time));
+    if (pid != parent_pid)
+        TRY(fork_process(threads, pid, parent_pid));
+    uint32_t parent = find_in_process(threads, parent_pid, parent_tid);
+    TRY(start_thread(threads, pid, tid, time, &id));
+    struct thread_info *born = info_of(threads, id);
+    born->parent = parent;
+    if (parent != NO_ID)
+        memcpy(born->name, info_of(threads, parent)->name, sizeof(born->name));
     return NULL;
 }
 
-struct error *tasks_exec(struct tasks *tasks, uint32_t pid, uint64_t time)
+struct error *threads_exec(struct threads *threads, uint32_t pid, uint64_t time)
 {
     struct process *process;
     uint32_t leader;
-    TRY(tasks_thread(tasks, pid, pid, time, &leader));
-    TRY(tasks_process(tasks, pid, &process));
+    TRY(threads_get(threads, pid, pid, time, &leader));
+    TRY(threads_process(threads, pid, &process));
     process->space.len = 0;
     process->loading = true;
-    if (!tasks->profile->threads.at[leader].end)
+    if (!info_of(threads, leader)->end)
         return NULL;
-    /* Another thread has called exec, outlived all the rest, and taken over the leader's tid. */
+    /* Another thread has called exec, outlived all the rest, and taken over the leader's tid. After
+     * lost records the XOR can be anything. */
     uint32_t survivor = process->living_ids;
-    if (process->living == 1 && survivor < tasks->task_of_thread.len)
-        return id_map_put(&tasks->thread_of_tid, pid, survivor);
-    return start_thread(tasks, pid, pid, 0, time, &leader);
+    if (process->living == 1 && survivor < threads->all.len &&
+        info_of(threads, survivor)->pid == pid && !info_of(threads, survivor)->end)
+        return id_map_put(&threads->thread_of_tid, pid, survivor);
+    return start_thread(threads, pid, pid, time, &leader);
 }
 
-struct error *tasks_rename(struct tasks *tasks, uint32_t pid, uint32_t tid, const char *name,
-                           uint64_t time)
+struct error *threads_rename(struct threads *threads, uint32_t pid, uint32_t tid, const char *name,
+                             uint64_t time)
 {
     uint32_t id;
-    TRY(tasks_thread(tasks, pid, tid, time, &id));
-    tasks->task_of_thread.at[id] = NO_ID;
-    return profile_intern(tasks->profile, name, &tasks->profile->threads.at[id].name);
-}
-
-struct error *tasks_exit(struct tasks *tasks, uint32_t pid, uint32_t tid, uint64_t time)
-{
-    uint32_t id;
-    TRY(tasks_thread(tasks, pid, tid, time, &id));
-    return tasks_end(tasks, id, time);
-}
-
-struct error *tasks_task(struct tasks *tasks, uint32_t thread, uint32_t *task)
-{
-    uint32_t *known = &tasks->task_of_thread.at[thread];
-    if (*known == NO_ID) {
-        struct task added = {thread, tasks->profile->threads.at[thread].name, tasks->source};
-        TRY(profile_add_task(tasks->profile, &added, known));
-    }
-    *task = *known;
+    TRY(threads_get(threads, pid, tid, time, &id));
+    struct thread_entry *entry = &threads->all.at[id];
+    snprintf(entry->info.name, sizeof(entry->info.name), "%s", name);
+    entry->task = NO_ID;
+    entry->changed = true;
+    entry->name_doubted = false;
     return NULL;
 }
 
-static struct process *process_of(const struct tasks *tasks, const struct thread *thread)
+void threads_doubt_name(struct threads *threads, uint32_t id)
 {
-    uint32_t at = id_map_get(&tasks->process_of_pid, thread->pid);
-    return at == NO_ID ? NULL : &tasks->processes.at[at];
+    struct thread_entry *entry = &threads->all.at[id];
+    if (!entry->name_doubted)
+        entry->task = NO_ID;
+    entry->name_doubted = true;
+}
+
+static uint32_t living_beside(const struct threads *threads, const struct thread_info *thread)
+{
+    uint32_t at = id_map_get(&threads->process_of_pid, thread->pid);
+    return at == NO_ID ? 0 : threads->processes.at[at].living;
 }
 
 /* The last thread of a process may be in the middle of an exec, of which no record has told yet. */
-uint32_t tasks_present_tid(const struct tasks *tasks, uint32_t id)
+uint32_t threads_present_tid(const struct threads *threads, uint32_t id)
 {
-    const struct thread *thread = &tasks->profile->threads.at[id];
-    const struct process *process = process_of(tasks, thread);
-    bool leads = tasks_find(tasks, thread->pid) == id || (process && process->living == 1);
+    const struct thread_info *thread = info_of(threads, id);
+    bool leads = threads_find(threads, thread->pid) == id || living_beside(threads, thread) == 1;
     return leads ? thread->pid : thread->tid;
 }
 
 /* A leader that has exited is needed to recognize an exec by another thread. */
-struct error *tasks_find_needed(const struct tasks *tasks, thread_set *needed)
+struct error *threads_find_needed(const struct threads *threads, thread_set *needed)
 {
-    TRY(vec_extend(needed, tasks->profile->threads.len, 0));
-    for (uint32_t id = 0; id < needed->len; id++) {
-        const struct thread *thread = &tasks->profile->threads.at[id];
-        const struct process *process = process_of(tasks, thread);
-        needed->at[id] =
-            !thread->end || (process && process->living && tasks_find(tasks, thread->pid) == id);
+    TRY(vec_extend(needed, threads->all.len, 0));
+    vec_for_each (id, &threads->by_birth) {
+        const struct thread_info *thread = info_of(threads, *id);
+        needed->at[*id] |= !thread->end || (living_beside(threads, thread) &&
+                                            threads_find(threads, thread->pid) == *id);
     }
     return NULL;
 }
 
-/* A parent's id is below its child's, so everything moves only towards the start. */
-static struct error *compact_threads(struct tasks *tasks, const thread_set *needed, id_vec *new_ids)
+static struct error *drop_ended_processes(struct threads *threads)
 {
-    struct profile *profile = tasks->profile;
-    AUTO_VEC id_vec nearest = {0}; /* the new id of each thread, or else of its nearest ancestor */
-    TRY(vec_extend(&nearest, needed->len, FILL_NO_ID));
-    TRY(vec_extend(new_ids, needed->len, FILL_NO_ID));
-    TRY(vec_extend(&tasks->parent_of_thread, needed->len, FILL_NO_ID));
-    profile->threads.len = profile->tasks.len = 0;
-    index_deinit(&profile->thread_index);
-    index_deinit(&profile->task_index);
-    for (uint32_t id = 0; id < needed->len; id++) {
-        uint32_t parent = tasks->parent_of_thread.at[id];
-        nearest.at[id] = parent == NO_ID ? NO_ID : nearest.at[parent];
-        if (!needed->at[id])
+    for (size_t at = threads->processes.len; at-- > 0;) {
+        struct process *process = &threads->processes.at[at];
+        if (process->living)
             continue;
-        struct thread thread = profile->threads.at[id];
-        TRY(profile_add_thread(profile, &thread, &new_ids->at[id]));
-        tasks->parent_of_thread.at[new_ids->at[id]] = nearest.at[id];
-        nearest.at[id] = new_ids->at[id];
+        vec_free(&process->space);
+        id_map_remove(&threads->process_of_pid, process->pid);
+        *process = threads->processes.at[--threads->processes.len];
+        if (at < threads->processes.len)
+            TRY(id_map_put(&threads->process_of_pid, process->pid, (uint32_t)at));
     }
-    tasks->parent_of_thread.len = profile->threads.len;
-    tasks->task_of_thread.len = 0;
-    return vec_extend(&tasks->task_of_thread, profile->threads.len, FILL_NO_ID);
+    return NULL;
 }
 
-struct error *tasks_renumber(struct tasks *tasks, const thread_set *needed, id_vec *new_ids)
+/* A thread may have had its own tid, and then its leader's. */
+static void forget_tids(struct threads *threads, uint32_t id)
 {
-    TRY(compact_threads(tasks, needed, new_ids));
-    CLEANUP(tasks_deinit)
-    struct tasks old = {
-        .thread_of_tid = tasks->thread_of_tid,
-        .process_of_pid = tasks->process_of_pid,
-        .processes = {tasks->processes.at, tasks->processes.len},
-    };
-    tasks->thread_of_tid = tasks->process_of_pid = (struct id_map){0};
-    memset(&tasks->processes, 0, sizeof(tasks->processes));
-    vec_for_each (entry, &old.thread_of_tid.entries) {
-        if (new_ids->at[entry->id] != NO_ID)
-            TRY(id_map_put(&tasks->thread_of_tid, entry->key, new_ids->at[entry->id]));
+    const uint32_t tids[] = {info_of(threads, id)->tid, info_of(threads, id)->pid};
+    for (size_t i = 0; i < ARRAY_SIZE(tids); i++) {
+        if (threads_find(threads, tids[i]) == id)
+            id_map_remove(&threads->thread_of_tid, tids[i]);
     }
-    for (uint32_t id = 0; id < tasks->profile->threads.len; id++) {
-        const struct thread *thread = &tasks->profile->threads.at[id];
-        struct process *process, *before = process_of(&old, thread);
-        if (thread->end)
-            continue;
-        TRY(tasks_process(tasks, thread->pid, &process));
-        if (before && !process->living) {
-            process->space = before->space;
-            before->space = (address_space){0};
+}
+
+struct error *threads_drop(struct threads *threads, const thread_set *needed)
+{
+    TRY(threads_flush(threads));
+    TRY(vec_reserve(&threads->free_ids, threads->all.len));
+    size_t kept = 0;
+    vec_for_each (id, &threads->by_birth) {
+        /* Parents come first, so a dropped one already points to its nearest kept ancestor. */
+        struct thread_info *thread = info_of(threads, *id);
+        if (thread->parent != NO_ID && !needed->at[thread->parent])
+            thread->parent = info_of(threads, thread->parent)->parent;
+        if (needed->at[*id]) {
+            threads->by_birth.at[kept++] = *id;
+        } else {
+            forget_tids(threads, *id);
+            threads->free_ids.at[threads->free_ids.len++] = *id;
         }
-        process->living++;
-        process->living_ids ^= id;
     }
-    return NULL;
+    threads->by_birth.len = kept;
+    return drop_ended_processes(threads);
 }

@@ -1,61 +1,72 @@
 /* The threads and processes of a recording as they stand at one moment, moved on by records in time
- * order. Threads are known by their id in the profile. One that has exited keeps its tid until that
- * is used again or it is dropped, because its counts come after its exit. */
+ * order. A thread that has exited keeps its tid until that is used again or the thread is dropped,
+ * because its counts come after its exit. Times are the profile's. */
 #pragma once
 
-#include "profile/profile.h"
+#include "ingest/thread_info.h"
+#include "profile/sink.h"
 #include "unwind/address_space.h"
 
 struct process {
+    uint32_t pid, ppid;
     address_space space;
     uint32_t living;     /* threads */
     uint32_t living_ids; /* XOR of their ids, which is the survivor's when one is left */
     bool loading;        /* it has called exec, and has not been seen to run its new image */
 };
 
-struct tasks {
-    struct profile *profile;
-    uint32_t source;
-    struct id_map thread_of_tid, process_of_pid;
-    VEC(struct process) processes;
-    id_vec task_of_thread; /* under its present name; NO_ID until it is sampled */
-    id_vec parent_of_thread;
-    bool ignores_births; /* only threads that are heard of otherwise are of interest */
+struct thread_entry {
+    struct thread_info info;
+    uint32_t number;   /* in the output */
+    uint32_t task;     /* likewise, under its present name; NO_ID until it is sampled */
+    bool changed;      /* the output lacks its present name or its end */
+    bool name_doubted; /* its samples go without one */
 };
 
-typedef VEC(bool) thread_set; /* by id */
+/* Zeroed, it is empty and has no output. */
+struct threads {
+    VEC(struct thread_entry) all; /* by id */
+    id_vec by_birth, free_ids;
+    VEC(struct process) processes;
+    struct id_map thread_of_tid, process_of_pid;
+    bool ignores_births; /* only threads that are heard of otherwise are of interest */
 
-void tasks_deinit(struct tasks *tasks);
+    struct profile *profile;
+    uint32_t source;
+    struct profile_sink sink;
+};
 
-/* Each takes the profile's time, and starts a thread or process that it has not heard of. */
-MUST_CHECK struct error *tasks_thread(struct tasks *tasks, uint32_t pid, uint32_t tid,
-                                      uint64_t time, uint32_t *thread);
-MUST_CHECK struct error *tasks_fork(struct tasks *tasks, uint32_t pid, uint32_t tid,
-                                    uint32_t parent_pid, uint32_t parent_tid, uint64_t time);
-MUST_CHECK struct error *tasks_exec(struct tasks *tasks, uint32_t pid, uint64_t time);
-MUST_CHECK struct error *tasks_rename(struct tasks *tasks, uint32_t pid, uint32_t tid,
-                                      const char *name, uint64_t time);
-MUST_CHECK struct error *tasks_exit(struct tasks *tasks, uint32_t pid, uint32_t tid, uint64_t time);
+void threads_deinit(struct threads *threads);
 
-/* For a thread whose exit was never told. */
-MUST_CHECK struct error *tasks_end(struct tasks *tasks, uint32_t thread, uint64_t time);
-
-/* A thread that calls exec takes over its leader's tid. */
-uint32_t tasks_present_tid(const struct tasks *tasks, uint32_t id);
-/* The last thread to have had `tid`, or NO_ID. */
-uint32_t tasks_find(const struct tasks *tasks, uint32_t tid);
-/* The thread that started it, or NO_ID. */
-uint32_t tasks_parent(const struct tasks *tasks, uint32_t thread);
-
-/* The pointer is valid until the next call of any function here. */
-MUST_CHECK struct error *tasks_process(struct tasks *tasks, uint32_t pid, struct process **process);
+/* Gives every thread to a new output, and later ones as they are born. */
+MUST_CHECK struct error *threads_set_output(struct threads *threads, struct profile *profile,
+                                            uint32_t source, struct profile_sink sink);
+/* Gives the output the names and ends that have changed. */
+MUST_CHECK struct error *threads_flush(struct threads *threads);
 /* What a sample of the thread refers to. */
-MUST_CHECK struct error *tasks_task(struct tasks *tasks, uint32_t thread, uint32_t *task);
+MUST_CHECK struct error *threads_task(struct threads *threads, uint32_t id, uint32_t *task);
 
-/* Fills an empty set with the threads that later records can be about. */
-MUST_CHECK struct error *tasks_find_needed(const struct tasks *tasks, thread_set *needed);
-/* Drops all other threads and all tasks from the profile, which has no counts, and the processes
- * that have ended. Fills an empty `new_ids` with each thread's new id, or NO_ID. A thread's nearest
- * ancestor that is left becomes its parent. */
-MUST_CHECK struct error *tasks_renumber(struct tasks *tasks, const thread_set *needed,
-                                        id_vec *new_ids);
+/* Each of these starts a thread or process that it has not heard of. */
+MUST_CHECK struct error *threads_get(struct threads *threads, uint32_t pid, uint32_t tid,
+                                     uint64_t time, uint32_t *id);
+MUST_CHECK struct error *threads_fork(struct threads *threads, uint32_t pid, uint32_t tid,
+                                      uint32_t parent_pid, uint32_t parent_tid, uint64_t time);
+MUST_CHECK struct error *threads_exec(struct threads *threads, uint32_t pid, uint64_t time);
+MUST_CHECK struct error *threads_rename(struct threads *threads, uint32_t pid, uint32_t tid,
+                                        const char *name, uint64_t time);
+/* The pointer is valid until the next call of any function here. */
+MUST_CHECK struct error *threads_process(struct threads *threads, uint32_t pid,
+                                         struct process **process);
+
+MUST_CHECK struct error *threads_end(struct threads *threads, uint32_t id, uint64_t time);
+/* Until its next renaming, the thread's samples have no name. Its counts keep the last one. */
+void threads_doubt_name(struct threads *threads, uint32_t id);
+/* The last thread to have had `tid`, or NO_ID. */
+uint32_t threads_find(const struct threads *threads, uint32_t tid);
+/* A thread that calls exec takes over its leader's tid. */
+uint32_t threads_present_tid(const struct threads *threads, uint32_t id);
+
+/* Adds to the set the threads that later records can be about. */
+MUST_CHECK struct error *threads_find_needed(const struct threads *threads, thread_set *needed);
+/* Flushes, and drops the threads that are not in the set and the processes that have ended. */
+MUST_CHECK struct error *threads_drop(struct threads *threads, const thread_set *needed);

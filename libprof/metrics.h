@@ -1,15 +1,15 @@
-/* The ratios that are derived from pairs of generic events. */
+/* The ratios that prof.h offers, under the names that it gives them. */
 #pragma once
 
 #include "events/event.h"
+#include "events/ratios.h"
 #include "libprof/prof.h"
 
 enum { METRICS = PROF_DTLB_MISS_RATE + 1 };
 
 struct metric {
     const char *key, *title;
-    uint32_t type;
-    uint32_t dividend, divisor; /* the events' configs */
+    enum ratio_id ratio;
 };
 
 extern const struct metric metrics[METRICS];

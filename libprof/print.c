@@ -92,13 +92,13 @@ static void put_line(struct layout *layout, const char *owner, const char *value
 {
     const char *name = buffer_text(&layout->name);
     layout->owner_width = MAX(layout->owner_width, strlen(owner));
-    layout->name_width = MAX(layout->name_width, text_width(name));
+    layout->name_width = MAX(layout->name_width, strlen(name));
     layout->value_width = MAX(layout->value_width, strlen(value));
     if (layout->out && layout->has_owner)
         fprintf(layout->out, "%*s  ", (int)layout->owner_width, owner);
     if (layout->out)
         fprintf(layout->out, "%s  %*s  %s%s%s\n", name,
-                (int)(layout->name_width - text_width(name) + layout->value_width), value, status,
+                (int)(layout->name_width - strlen(name) + layout->value_width), value, status,
                 reason ? ": " : "", reason ? reason : "");
     layout->name.len = 0;
 }

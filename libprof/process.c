@@ -2,10 +2,9 @@
  * nothing tells which. So an attempt holds only if a second listing shows no new thread. */
 #include "libprof/process.h"
 
-#include "base/file.h"
+#include "base/procfs.h"
 #include "events/open.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <sys/stat.h>
 
@@ -23,23 +22,14 @@ static int compare_ids(const void *a, const void *b)
     return COMPARE(*(const int *)a, *(const int *)b);
 }
 
-static void close_folder(DIR **folder)
-{
-    if (*folder)
-        closedir(*folder);
-}
-
 static struct error *list_threads(pid_t pid, int_vec *tids)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
-    CLEANUP(close_folder) DIR *folder = opendir(path);
-    if (!folder)
-        return errno == ENOENT ? no_process(pid) : error_errno(errno, "cannot list %s", path);
-    for (const struct dirent *entry; (entry = readdir(folder));) {
-        if (entry->d_name[0] != '.')
-            TRY(vec_push(tids, (int)strtol(entry->d_name, NULL, 10)));
-    }
+    AUTO_VEC task_list threads = {0};
+    TRY(procfs_threads(pid, &threads));
+    if (!threads.len)
+        return no_process(pid);
+    vec_for_each (thread, &threads)
+        TRY(vec_push(tids, thread->tid));
     vec_sort(tids, compare_ids);
     return NULL;
 }
@@ -47,10 +37,10 @@ static struct error *list_threads(pid_t pid, int_vec *tids)
 /* A listing can miss a thread while others come and go, but the folder's links count them all. */
 static size_t count_threads(pid_t pid)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/task", pid);
     struct stat status;
-    return stat(path, &status) == 0 && status.st_nlink > 2 ? status.st_nlink - 2 : 0;
+    return stat(procfs_path(pid, "..").text, &status) == 0 && status.st_nlink > 2
+               ? status.st_nlink - 2
+               : 0;
 }
 
 static bool can_inherit_to_threads_alone(void)
@@ -70,16 +60,9 @@ static struct error *may_be_cloning(const struct row *row, size_t site, pid_t ti
     *cloning = false;
     if (words[WORD_ENABLED] >= CLONE_TIME || tid == gettid())
         return NULL;
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/task/%d/stat", row->label.id, tid);
-    AUTO_BUFFER struct buffer stat = {0};
-    struct error *error = file_read(path, &stat);
-    if (error && error->code != ERROR_NOT_FOUND)
-        return error;
-    error_destroy(error);
-    const char *name_end = strrchr(buffer_text(&stat), ')');
-    *cloning = name_end && (starts_with(name_end, ") R") || starts_with(name_end, ") D"));
-    return buffer_check(&stat);
+    char state = procfs_status(tid).state;
+    *cloning = state == 'R' || state == 'D';
+    return NULL;
 }
 
 /* Lets the threads that are half born appear, so that the second listing has them. A thread that

@@ -1,8 +1,5 @@
 #include "profile/merge.h"
 
-#include "analysis/input.h"
-#include "analysis/view.h"
-
 /* What the files so far have said of one event. */
 struct usage {
     uint32_t flags;
@@ -35,11 +32,7 @@ static struct error *check_scope(const struct merge *merge, size_t event, uint32
     uint32_t flags = merge->profile->events.at[event].flags;
     uint32_t differing = flags ^ merge->usages.at[event].flags;
     const char *name = event_name(merge, event);
-    if (earlier && (differing & EVENT_CLOCK))
-        return error_new(ERROR_FAILED,
-                         "%s has different units in %s and %s, so they cannot be added\n"
-                         "Report on each by itself.",
-                         name, earlier, path);
+
     if (earlier && (differing & user_only))
         return error_new(ERROR_FAILED,
                          "%s includes the kernel in %s but not in %s, so they cannot be added\n"
@@ -68,9 +61,9 @@ static struct error *check_file(struct merge *merge, const char *path)
         usage->flags |= flags & (flags & EVENT_SAMPLED ? ~0U : ~(uint32_t)EVENT_USER_SAMPLES) &
                         (flags & EVENT_COUNTED ? ~0U : ~(uint32_t)EVENT_USER_COUNTS);
     }
-    uint32_t first = find_event(profile, NULL, EVENT_SAMPLED);
+    uint32_t first = profile_choose_event(profile, NULL, EVENT_SAMPLED);
     if (merge->shown == NO_ID)
-        merge->shown = find_event(profile, merge->wanted, EVENT_SAMPLED);
+        merge->shown = profile_choose_event(profile, merge->wanted, EVENT_SAMPLED);
     bool has_it = merge->shown != NO_ID && (profile->events.at[merge->shown].flags & EVENT_SAMPLED);
     if (first != NO_ID && !has_it && !merge->lacking) {
         merge->lacking = path;
@@ -85,17 +78,17 @@ static struct error *check_file(struct merge *merge, const char *path)
                      merge->lacking, event_name(merge, merge->instead));
 }
 
-struct error *merge_files(const char *const *paths, size_t count, const char *event,
-                          const char *symfs, struct profile *profile,
-                          const struct sample_sink *sink)
+struct error *merge_files(struct profile *profile, const char *const *paths, size_t count,
+                          const char *event, merge_reader *read, void *context)
 {
-    CLEANUP(merge_deinit) struct merge merge = {profile, event, .shown = NO_ID};
+    CLEANUP(merge_deinit)
+    struct merge merge = {.profile = profile, .wanted = event, .shown = NO_ID};
     if (count == 1)
-        return input_read_under(paths[0], symfs, profile, sink);
+        return read(context, paths[0]);
     for (size_t i = 0; i < count; i++) {
         vec_for_each (known, &profile->events)
             known->flags = 0;
-        TRY(input_read_under(paths[i], symfs, profile, sink));
+        TRY(read(context, paths[i]));
         TRY(check_file(&merge, paths[i]));
     }
     for (uint32_t id = 0; id < merge.usages.len; id++) {
@@ -106,8 +99,9 @@ struct error *merge_files(const char *const *paths, size_t count, const char *ev
         TRY(vec_push(
             &profile->counts,
             (struct count){.owner = COUNT_OF_TOTAL, .event = id, .status = COUNT_INCOMPLETE}));
-        TRY(profile_add_remark(profile, "only %zu of the %zu recordings counted %s",
-                               usage->counting_files, count, event_name(&merge, id)));
+        TRY(warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
+                         "only %zu of the %zu recordings counted %s", usage->counting_files, count,
+                         event_name(&merge, id)));
     }
     return NULL;
 }

@@ -3,8 +3,11 @@
 
 #include "profile/profile.h"
 
+/* Adds one file to the profile. */
+typedef struct error *merge_reader(void *context, const char *path);
+
 /* `event` is the one that will be shown, or NULL for the first that was sampled. The total of an
  * event that only some of the files counted becomes incomplete. */
-MUST_CHECK struct error *merge_files(const char *const *paths, size_t count, const char *event,
-                                     const char *symfs, struct profile *profile,
-                                     const struct sample_sink *sink);
+MUST_CHECK struct error *merge_files(struct profile *profile, const char *const *paths,
+                                     size_t count, const char *event, merge_reader *read,
+                                     void *context);

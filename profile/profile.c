@@ -1,7 +1,5 @@
 #include "profile/profile.h"
 
-#include <stdarg.h>
-
 const char *stack_end_reason(enum stack_end end)
 {
     switch (end) {
@@ -57,7 +55,7 @@ struct error *profile_init(struct profile *profile)
     for (unsigned end = 0; end < STACK_ROOTS; end++)
         TRY(vec_push(&profile->stacks,
                      (struct stack){.parent = NO_ID, .location = NO_ID, .end = (uint8_t)end}));
-    return NULL;
+    return vec_push(&profile->wakers, (struct waker){.task = NO_ID, .stack = NO_ID});
 }
 
 void profile_deinit(struct profile *profile)
@@ -74,13 +72,15 @@ void profile_deinit(struct profile *profile)
     vec_free(&profile->threads);
     vec_free(&profile->tasks);
     vec_free(&profile->counts);
-    vec_free(&profile->remarks);
+    vec_free(&profile->wakers);
+    warnings_deinit(&profile->warnings);
     index_deinit(&profile->object_index);
     index_deinit(&profile->function_index);
     index_deinit(&profile->location_index);
     index_deinit(&profile->stack_index);
     index_deinit(&profile->thread_index);
     index_deinit(&profile->task_index);
+    index_deinit(&profile->waker_index);
 }
 
 struct error *profile_intern(struct profile *profile, const char *text, uint32_t *id)
@@ -91,15 +91,19 @@ struct error *profile_intern(struct profile *profile, const char *text, uint32_t
 static bool same_object(const struct object *a, const struct object *b)
 {
     return a->kind == b->kind && a->path == b->path && a->pid == b->pid &&
-           build_id_equal(&a->build_id, &b->build_id) &&
-           (a->build_id.size || (a->size == b->size && a->modified == b->modified));
+           a->boot_stamp == b->boot_stamp && a->load_stamp == b->load_stamp &&
+           a->generated_at == b->generated_at &&
+           build_id_equal(&a->file.build_id, &b->file.build_id) &&
+           (a->file.build_id.size ||
+            (a->file.size == b->file.size && a->file.modified == b->file.modified));
 }
 
 struct error *profile_add_object(struct profile *profile, const struct object *object, uint32_t *id)
 {
-    const struct build_id *build = &object->build_id;
+    const struct build_id *build = &object->file.build_id;
     uint64_t identity = build->size ? hash_bytes(build->bytes, build->size)
-                                    : hash_mix(object->size, object->modified);
+                                    : hash_mix(object->file.size, object->file.modified);
+    identity ^= hash_mix(object->boot_stamp, object->load_stamp ^ object->generated_at);
     uint32_t hash = hash_pair(pair_key(object->path, object->pid), identity);
     return index_intern(&profile->object_index, &profile->objects, hash, id, known,
                         same_object(known, object), *object);
@@ -125,14 +129,18 @@ struct error *profile_add_location(struct profile *profile, uint32_t object, uin
 }
 
 struct error *profile_add_stack(struct profile *profile, uint32_t parent, uint32_t location,
-                                bool inferred, uint32_t *id)
+                                enum provenance provenance, uint32_t *id)
 {
     const struct stack *above = &profile->stacks.at[parent];
-    uint32_t hash = hash_pair(pair_key(parent, location), inferred);
-    return index_intern(
-        &profile->stack_index, &profile->stacks, hash, id, known,
-        known->parent == parent && known->location == location && known->inferred == inferred,
-        (struct stack){parent, location, (uint16_t)(above->depth + 1), above->end, inferred});
+    uint32_t hash = hash_pair(pair_key(parent, location), provenance);
+    return index_intern(&profile->stack_index, &profile->stacks, hash, id, known,
+                        known->parent == parent && known->location == location &&
+                            known->provenance == provenance,
+                        (struct stack){.parent = parent,
+                                       .location = location,
+                                       .depth = (uint16_t)(above->depth + 1),
+                                       .end = above->end,
+                                       .provenance = (uint8_t)provenance});
 }
 
 struct error *profile_add_thread(struct profile *profile, const struct thread *thread, uint32_t *id)
@@ -154,20 +162,36 @@ struct error *profile_add_task(struct profile *profile, const struct task *task,
                         *task);
 }
 
+struct error *profile_add_waker(struct profile *profile, struct waker waker, uint32_t *id)
+{
+    uint32_t hash = hash_pair(waker.task, waker.stack);
+    return index_intern(&profile->waker_index, &profile->wakers, hash, id, known,
+                        known->task == waker.task && known->stack == waker.stack, waker);
+}
+
 static bool unlike(const struct event *a, const struct event *b, uint32_t use, uint32_t scope)
 {
-    return (a->flags & b->flags & use) && ((a->flags ^ b->flags) & (scope | EVENT_CLOCK));
+    return (a->flags & b->flags & use) && ((a->flags ^ b->flags) & scope);
 }
 
 struct error *profile_add_event(struct profile *profile, const struct event *event, uint32_t *id)
 {
     const char *name = profile_string(profile, event->name);
     *id = profile_find_event(profile, name);
+    if (*id == NO_ID && profile->events.len > UINT16_MAX)
+        return error_new(ERROR_FAILED,
+                         "these recordings have more than %d events\nRead fewer at once.",
+                         UINT16_MAX);
     if (*id == NO_ID) {
         *id = (uint32_t)profile->events.len;
         return vec_push(&profile->events, *event);
     }
     struct event *known = &profile->events.at[*id];
+    if (known->unit != event->unit)
+        return error_new(ERROR_FAILED,
+                         "%s has different units in two recordings, so they cannot be "
+                         "added\nReport on each by itself.",
+                         name);
     if (unlike(known, event, EVENT_SAMPLED, EVENT_USER_SAMPLES) ||
         unlike(known, event, EVENT_COUNTED, EVENT_USER_COUNTS))
         return error_new(ERROR_FAILED,
@@ -178,20 +202,29 @@ struct error *profile_add_event(struct profile *profile, const struct event *eve
     return NULL;
 }
 
-struct error *profile_add_remark(struct profile *profile, const char *format, ...)
+struct error *profile_copy_string(struct profile *to, const struct profile *from, uint32_t *id)
 {
-    char text[KIB];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof(text), format, arguments);
-    va_end(arguments);
-    uint32_t id;
-    TRY(profile_intern(profile, text, &id));
-    vec_for_each (known, &profile->remarks) {
-        if (*known == id)
-            return NULL;
+    return profile_intern(to, profile_string(from, *id), id);
+}
+
+struct error *profile_copy_description(struct profile *to, const struct profile *from)
+{
+    struct source source = from->sources.at[0];
+    uint32_t *texts[] = {&source.command, &source.host, &source.arch, &source.kernel,
+                         &source.engine};
+    for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+        TRY(profile_copy_string(to, from, texts[i]));
+    TRY(vec_push(&to->sources, source));
+    vec_for_each (label, &from->labels) {
+        TRY(vec_push(&to->labels, *label));
+        TRY(profile_copy_string(to, from, &vec_last(&to->labels)->key));
+        TRY(profile_copy_string(to, from, &vec_last(&to->labels)->value));
     }
-    return vec_push(&profile->remarks, id);
+    vec_for_each (event, &from->events) {
+        TRY(vec_push(&to->events, *event));
+        TRY(profile_copy_string(to, from, &vec_last(&to->events)->name));
+    }
+    return NULL;
 }
 
 struct error *profile_name_location(struct profile *profile, uint32_t location, enum naming naming,
@@ -214,6 +247,33 @@ uint32_t profile_find_event(const struct profile *profile, const char *name)
             return id;
     }
     return NO_ID;
+}
+
+/* Whether `name` is `stem` with modifiers or terms after it. */
+static bool has_stem(const char *name, const char *stem)
+{
+    size_t length = strlen(stem);
+    return strncasecmp(name, stem, length) == 0 && (name[length] == ':' || name[length] == '/');
+}
+
+uint32_t profile_choose_event(const struct profile *profile, const char *name, enum event_flag use)
+{
+    uint32_t near = NO_ID, near_count = 0;
+    for (uint32_t id = 0; id < profile->events.len; id++) {
+        const struct event *event = &profile->events.at[id];
+        const char *known = profile_string(profile, event->name);
+        if (!(event->flags & use))
+            continue;
+        if (!name || strcasecmp(name, known) == 0)
+            return id;
+        bool as_shown = (event->flags & EVENT_NARROWED) && has_stem(name, known) &&
+                        strcmp(name + strlen(known), ":u") == 0;
+        if (as_shown || has_stem(known, name)) {
+            near = id;
+            near_count++;
+        }
+    }
+    return near_count == 1 ? near : NO_ID;
 }
 
 const char *profile_object_name(const struct profile *profile, uint32_t object)

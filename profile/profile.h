@@ -6,7 +6,10 @@
  */
 #pragma once
 
+#include "base/file_identity.h"
 #include "base/intern.h"
+#include "base/stack.h"
+#include "base/warning.h"
 
 /* One recording: a file that was read, or the run being recorded. */
 struct source {
@@ -24,7 +27,7 @@ struct label {
 enum event_flag {
     EVENT_SAMPLED = 1 << 0,
     EVENT_COUNTED = 1 << 1,
-    EVENT_CLOCK = 1 << 2,        /* values and weights are nanoseconds */
+
     EVENT_USER_SAMPLES = 1 << 3, /* the samples leave out the kernel */
     EVENT_USER_COUNTS = 1 << 4,  /* the counts leave out the kernel */
     EVENT_NARROWED = 1 << 5,     /* prof left the kernel out for lack of privilege */
@@ -33,9 +36,13 @@ enum event_flag {
     EVENT_TIMED = 1 << 8,        /* every weight was measured, so shares have no sampling error */
 };
 
+/* Of an event's counts and weights. */
+enum event_unit { UNIT_EVENTS, UNIT_NANOSECONDS, UNITS };
+
 struct event {
     uint32_t name; /* as the user typed it */
     uint32_t flags;
+    enum event_unit unit;
     uint64_t frequency, period; /* one of them, if sampled */
 };
 
@@ -44,22 +51,35 @@ enum object_kind {
     OBJECT_ELF,     /* addresses are the file's own, as its symbols have them */
     OBJECT_OFFSETS, /* a file that could not be read: addresses are offsets in it */
     OBJECT_VDSO,
-    OBJECT_KERNEL,    /* run-time addresses */
-    OBJECT_ANONYMOUS, /* generated code in process `pid`; run-time addresses */
+    OBJECT_KERNEL,      /* run-time addresses */
+    OBJECT_ANONYMOUS,   /* generated code in process `pid`; run-time addresses */
+    OBJECT_INTERPRETED, /* an interpreter's code; its runtime makes the addresses up, and names them
+                         */
     OBJECT_KINDS
 };
 
-struct build_id {
-    uint8_t size, bytes[32];
-};
-
+/* Something that holds code. Fields that its kind does not use are 0. */
 struct object {
     enum object_kind kind;
     uint32_t path;
+    struct file_identity file;
+    /* The kernel: stamps that tell this boot from others, and this load of a module or BPF program
+     * from others. The first is 0 if it is unknown, the second for the kernel proper. */
+    uint64_t boot_stamp, load_stamp;
+    /* Generated and interpreted code: its process, and since when it has had its addresses. Code
+     * that takes the place of other code is another object. */
     uint32_t pid;
-    struct build_id build_id;
-    uint64_t size, modified; /* the identity of a file that has no build id */
+    uint64_t generated_at;
 };
+
+enum frame_kind { FRAME_NATIVE, FRAME_KERNEL, FRAME_INTERPRETED };
+
+static inline enum frame_kind object_frame_kind(const struct object *object)
+{
+    return object->kind == OBJECT_KERNEL        ? FRAME_KERNEL
+           : object->kind == OBJECT_INTERPRETED ? FRAME_INTERPRETED
+                                                : FRAME_NATIVE;
+}
 
 enum function_flag {
     FUNCTION_NAMELESS = 1 << 0, /* its name is "[OBJECT+0xSTART]" */
@@ -92,31 +112,7 @@ struct location {
     uint8_t naming;
 };
 
-/* Why unwinding stopped. These are also the ids of the roots of the stack tree. */
-enum stack_end {
-    STACK_WHOLE,
-    STACK_INFERRED, /* it reached the root through frames that were not in the sample itself */
-    STACK_CUT,      /* the input does not say why */
-    STACK_CUT_COPY,
-    STACK_CUT_NO_TABLE,
-    STACK_CUT_NO_MAPPING,
-    STACK_CUT_BAD_FRAME,
-    STACK_CUT_DEPTH,
-    STACK_CUT_NO_REGISTERS,
-    STACK_CUT_ABI,
-    STACK_CUT_NOT_RECORDED,
-    STACK_CUT_DAMAGED,
-    STACK_CUT_FRAME_POINTERS,
-    STACK_CUT_WAIT_UNSEEN,
-    STACK_ROOTS = 32
-};
-
-enum { MAX_STACK_DEPTH = 16384, MAX_INLINE_DEPTH = 1024, MAX_EVENTS = 1024, MAX_LABELS = 256 };
-
-static inline bool stack_end_is_cut(enum stack_end end)
-{
-    return end >= STACK_CUT;
-}
+enum { MAX_INLINE_DEPTH = 1024, MAX_EVENTS = 1024, MAX_LABELS = 256 };
 
 /* Completes "cut: N ...". */
 const char *stack_end_reason(enum stack_end end);
@@ -125,12 +121,13 @@ const char *stack_end_reason(enum stack_end end);
 struct stack {
     uint32_t parent, location; /* NO_ID in a root */
     uint16_t depth;
-    uint8_t end;
-    bool inferred; /* this frame was not in the sample itself */
+    uint8_t end;        /* enum stack_end */
+    uint8_t provenance; /* of this frame */
 };
 
 struct thread {
     uint32_t pid, tid;
+    uint32_t ppid; /* the process that forked its process; 0 if unknown */
     uint32_t name; /* its last */
     uint32_t host;
     uint64_t start, end; /* `start` tells a reused tid apart; `end` is 0 while it lives */
@@ -141,11 +138,26 @@ struct task {
     uint32_t thread, name, source;
 };
 
+/* The second thread and stack of a sample: who ended a wait, and from where. */
+struct waker {
+    uint32_t task, stack;
+};
+
+enum { NO_WAKER = 0, NO_CPU = -1 };
+
+/* Some outputs keep millions of these, so it stays at 32 bytes. */
 struct sample {
     uint64_t time, weight;
-    uint32_t event, task, stack;
-    uint32_t cpu; /* NO_ID if unknown */
+    uint32_t task, stack;
+    uint32_t waker;
+    uint16_t event;
+    int16_t cpu;
 };
+
+static inline int16_t sample_cpu(uint32_t cpu)
+{
+    return cpu <= INT16_MAX ? (int16_t)cpu : NO_CPU;
+}
 
 struct sample_sink {
     struct error *(*add)(void *context, const struct sample *sample);
@@ -200,12 +212,13 @@ struct profile {
     VEC(struct stack) stacks;
     VEC(struct thread) threads;
     VEC(struct task) tasks;
+    VEC(struct waker) wakers; /* the first stands for NO_WAKER */
     VEC(struct count) counts;
-    id_vec remarks; /* what the recorder had to leave out, for every later reader */
+    struct warnings warnings; /* what the recording lacks, for every later reader */
     uint64_t losses[LOSS_KINDS];
 
     struct index object_index, function_index, location_index, stack_index, thread_index,
-        task_index;
+        task_index, waker_index;
 };
 
 /* Deinit is safe on a zeroed profile, and after init failed. */
@@ -228,17 +241,24 @@ MUST_CHECK struct error *profile_add_location(struct profile *profile, uint32_t 
                                               uint64_t address, uint32_t *id);
 /* The parent must be less than MAX_STACK_DEPTH deep. */
 MUST_CHECK struct error *profile_add_stack(struct profile *profile, uint32_t parent,
-                                           uint32_t location, bool inferred, uint32_t *id);
+                                           uint32_t location, enum provenance provenance,
+                                           uint32_t *id);
 /* Threads are equal by host, pid, tid and start. */
 MUST_CHECK struct error *profile_add_thread(struct profile *profile, const struct thread *thread,
                                             uint32_t *id);
 MUST_CHECK struct error *profile_add_task(struct profile *profile, const struct task *task,
                                           uint32_t *id);
+MUST_CHECK struct error *profile_add_waker(struct profile *profile, struct waker waker,
+                                           uint32_t *id);
 /* Events are equal by name. Fails if the namesake measures something else. */
 MUST_CHECK struct error *profile_add_event(struct profile *profile, const struct event *event,
                                            uint32_t *id);
-MUST_CHECK PRINTF(2, 3) struct error *profile_add_remark(struct profile *profile,
-                                                         const char *format, ...);
+
+/* Replaces the id of a string in `from` with that of the same text in `to`. */
+MUST_CHECK struct error *profile_copy_string(struct profile *to, const struct profile *from,
+                                             uint32_t *id);
+/* Gives a new profile the first source, the labels and the events of `from`, under the same ids. */
+MUST_CHECK struct error *profile_copy_description(struct profile *to, const struct profile *from);
 
 /* Replaces a location's frames; there are 1 to MAX_INLINE_DEPTH of them. */
 MUST_CHECK struct error *profile_name_location(struct profile *profile, uint32_t location,
@@ -247,12 +267,9 @@ MUST_CHECK struct error *profile_name_location(struct profile *profile, uint32_t
 
 /* NO_ID if there is none. */
 uint32_t profile_find_event(const struct profile *profile, const char *name);
+/* The sampled or the counted event that -e NAME means, or for NULL the first; else NO_ID. */
+uint32_t profile_choose_event(const struct profile *profile, const char *name, enum event_flag use);
 /* The base name of its path. */
 const char *profile_object_name(const struct profile *profile, uint32_t object);
 bool profile_finished(const struct profile *profile);
 bool profile_damaged(const struct profile *profile);
-
-static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
-{
-    return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
-}

@@ -1,16 +1,17 @@
-/* Running processes and threads (-p, -t) and whole CPUs (-a, -C) as a session's subject. */
-#include "record/session_private.h"
+#include "record/attach.h"
 
 #include "events/cpus.h"
+#include "record/sources/counts/engines.h"
+#include "record/target/proc_records.h"
 #include "record/target/ptrace_safety.h"
 
 #include <errno.h>
 
 enum { LISTING_TRIES = 8 };
 
-static struct ring_handler pipeline_of(struct session *session)
+static struct record_handler pipeline_of(struct measurement *measurement)
 {
-    return (struct ring_handler){pipeline_handle, &session->pipeline};
+    return (struct record_handler){pipeline_handle, measurement->pipeline};
 }
 
 static struct error *check_task(const struct record_options *options, pid_t id)
@@ -40,56 +41,58 @@ static int compare_tasks(const void *left, const void *right)
 }
 
 /* They come out sorted. A frozen process may have forked, so the tracer has the whole list. */
-static struct error *list_tasks(const struct session *session, task_list *tasks)
+static struct error *list_tasks(const struct record_options *options, const struct tracer *tracer,
+                                task_list *tasks)
 {
     tasks->len = 0;
-    vec_for_each (tracee, &session->tracer.tracees.entries) {
+    vec_for_each (tracee, &tracer->tracees.entries) {
         pid_t tid = (pid_t)tracee->key;
         TRY(vec_push(tasks, (struct task_id){procfs_status(tid).pid, tid}));
     }
     if (!tasks->len) {
-        vec_for_each (pid, &session->options->pids)
+        vec_for_each (pid, &options->pids)
             TRY(procfs_threads(*pid, tasks));
-        vec_for_each (tid, &session->options->tids)
+        vec_for_each (tid, &options->tids)
             TRY(vec_push(tasks, (struct task_id){procfs_status(*tid).pid, *tid}));
     }
     vec_sort(tasks, compare_tasks);
     return NULL;
 }
 
-static struct error *tell_mappings(struct session *session, const task_list *tasks)
+static struct error *replay_mappings(struct measurement *measurement, const task_list *tasks)
 {
-    struct ring_handler handler = pipeline_of(session);
-    for (size_t i = 0; i < tasks->len && !session->options->sampling.off; i++) {
+    struct record_handler handler = pipeline_of(measurement);
+    for (size_t i = 0; i < tasks->len && !measurement->context.options->off; i++) {
         pid_t pid = tasks->at[i].pid;
         if (pid && (i == 0 || pid != tasks->at[i - 1].pid))
-            TRY(proc_records_mappings(pid, clock_ns(CLOCK_MONOTONIC), &handler));
+            TRY(proc_records_mappings(pid, &handler));
     }
     return NULL;
 }
 
-static struct error *tell_tasks(struct session *session, const task_list *tasks)
+static struct error *replay_tasks(struct measurement *measurement, const task_list *tasks)
 {
-    struct ring_handler handler = pipeline_of(session);
+    struct record_handler handler = pipeline_of(measurement);
     vec_for_each (task, tasks)
-        TRY(proc_records_name(*task, clock_ns(CLOCK_MONOTONIC), &handler));
-    return tell_mappings(session, tasks);
+        TRY(proc_records_name(*task, &handler));
+    return replay_mappings(measurement, tasks);
 }
 
 /* Stores why not all could be frozen, or NULL. */
-static struct error *freeze(struct session *session, const char **obstacle)
+static struct error *freeze(const struct record_options *options, struct tracer *tracer,
+                            const char **obstacle)
 {
-    vec_for_each (pid, &session->options->pids) {
+    vec_for_each (pid, &options->pids) {
         TRY(ptrace_obstacle(*pid, obstacle));
         if (*obstacle)
             return NULL;
     }
-    vec_for_each (pid, &session->options->pids) {
+    vec_for_each (pid, &options->pids) {
         int refusal;
-        TRY(tracer_freeze(&session->tracer, *pid, &refusal));
+        TRY(tracer_freeze(tracer, *pid, &refusal));
         if (refusal) {
-            TRY(tracer_release(&session->tracer));
-            *obstacle = session_explain_refusal(*pid);
+            TRY(tracer_release(tracer));
+            *obstacle = ptrace_explain_refusal(*pid);
             return NULL;
         }
     }
@@ -107,62 +110,63 @@ static bool has_newcomer(const task_list *before, const task_list *after)
 
 /* A thread born while the events are being opened has inherited some, all or none of them. Unless
  * its process is frozen, the only cure is to start again. */
-static struct error *open_on_tasks(struct session *session, const struct counts_engine *engine,
-                                   task_list *tasks)
+static struct error *open_on_tasks(const struct record_options *options,
+                                   struct measurement *measurement, struct tracer *tracer,
+                                   const struct counts_engine *engine, task_list *tasks)
 {
     AUTO_VEC task_list after = {0};
     for (int tries = 1;; tries++) {
-        TRY(list_tasks(session, tasks));
-        session->watch.tasks.len = 0;
+        TRY(list_tasks(options, tracer, tasks));
+        measurement->watch.tasks.len = 0;
         vec_for_each (task, tasks)
-            TRY(vec_push(&session->watch.tasks, task->tid));
-        TRY(session_open_events(session, engine));
-        if (engine == &trace_engine || !session->watch.inherit)
+            TRY(vec_push(&measurement->watch.tasks, task->tid));
+        TRY(measurement_open(measurement, engine));
+        if (engine == &trace_engine || !measurement->watch.inherit)
             return NULL;
         size_t threads = 0; /* a listing can miss one while others come and go */
-        vec_for_each (pid, &session->options->pids)
+        vec_for_each (pid, &options->pids)
             threads += (size_t)procfs_status(*pid).threads;
-        TRY(list_tasks(session, &after));
+        TRY(list_tasks(options, tracer, &after));
         if (after.len >= threads && !has_newcomer(tasks, &after))
             return NULL;
         if (tries == LISTING_TRIES)
             break;
-        session_close_events(session);
+        measurement_close(measurement);
     }
-    session->counts.incomplete = true;
-    return profile_add_remark(session->profile, "threads kept starting while prof attached, and "
-                                                "some of those may be missing");
+    measurement->counts.counts.incomplete = true;
+    return warnings_add(&measurement->warnings, WARNING_ATTACH_RACE,
+                        "threads kept starting while prof attached, and "
+                        "some of those may be missing");
 }
 
-struct error *attach_to_tasks(struct session *session)
+struct error *attach_to_tasks(const struct record_options *options, struct measurement *measurement,
+                              struct tracer *tracer)
 {
-    const struct record_options *options = session->options;
     vec_for_each (id, options->pids.len ? &options->pids : &options->tids)
         TRY(check_task(options, *id));
-    session->watch.inherit = options->pids.len > 0;
-    session->pipeline.tasks.ignores_births = !session->watch.inherit;
+    measurement->watch.inherit = options->pids.len > 0;
 
     /* Opening the mapped files takes long, so it is done before any thread or ring has to wait. */
     AUTO_VEC task_list tasks = {0};
-    TRY(list_tasks(session, &tasks));
-    TRY(tell_mappings(session, &tasks));
+    TRY(list_tasks(options, tracer, &tasks));
+    TRY(replay_mappings(measurement, &tasks));
 
     const struct counts_engine *engine =
         options->engine == ENGINE_OFF ? &totals_engine : &family_engine;
     if (options->pids.len && options->engine != ENGINE_OFF) {
         const char *obstacle = NULL;
-        TRY(freeze(session, &obstacle));
+        TRY(freeze(options, tracer, &obstacle));
         if (obstacle)
-            TRY(counts_remark_untraced(session->profile, "the process", obstacle));
+            TRY(counts_warn_untraced(&measurement->warnings, "the process", obstacle));
         else
             engine = &trace_engine;
     }
-    session_mark_start(session);
-    TRY(open_on_tasks(session, engine, &tasks));
-    TRY(tell_tasks(session, &tasks));
-    TRY(counts_start(&session->counts));
+    measurement_mark_start(measurement);
+    TRY(open_on_tasks(options, measurement, tracer, engine, &tasks));
+    TRY(replay_tasks(measurement, &tasks));
+
     if (engine == &trace_engine)
-        tracer_thaw(&session->tracer);
+        tracer_thaw(tracer);
     return NULL;
 }
 
@@ -182,31 +186,28 @@ static struct error *choose_cpus(const struct record_options *options, struct wa
     return vec_push(&watch->tasks, -1);
 }
 
-struct error *attach_to_cpus(struct session *session)
+struct error *attach_to_cpus(const struct record_options *options, struct measurement *measurement)
 {
-    struct watch *watch = &session->watch;
+    struct watch *watch = &measurement->watch;
     bool paused = watch->paused;
     watch->paused = true; /* until every process is known */
-    TRY(choose_cpus(session->options, watch));
-    TRY(session_open_events(session, &cpu_engine));
-    if (!session->options->sampling.off) {
+    TRY(choose_cpus(options, watch));
+    TRY(measurement_open(measurement, &cpu_engine));
+    if (!options->sampling.off) {
         AUTO_VEC int_vec pids = {0};
         AUTO_VEC task_list tasks = {0};
         TRY(procfs_processes(&pids));
         TRY(vec_push(&tasks, (struct task_id){0, 0}));
         vec_for_each (pid, &pids)
             TRY(procfs_threads(*pid, &tasks));
-        TRY(tell_tasks(session, &tasks));
+        TRY(replay_tasks(measurement, &tasks));
     }
-    session_mark_start(session);
-    if (!paused)
-        session_enable(session, true);
-    return NULL;
+    measurement_mark_start(measurement);
+    return paused ? NULL : measurement_enable(measurement, true);
 }
 
-bool attach_has_ended(const struct session *session)
+bool attach_has_ended(const struct record_options *options)
 {
-    const struct record_options *options = session->options;
     vec_for_each (pid, &options->pids) {
         if (procfs_process_lives(*pid))
             return false;

@@ -41,12 +41,14 @@ static struct error *choose_defaults(struct event_plan *plan)
     TRY(events_parse(events, "cycles,instructions,task-clock,page-faults"));
     TRY(probe_all(plan));
     if (events->at[0].unavailable) {
-        TRY(profile_add_remark(plan->profile, "no hardware counters here (a VM?), so %s",
-                               sampling ? "task-clock is sampled instead of cycles"
-                                        : "cycles and instructions are left out"));
+        TRY(warnings_add(&plan->profile->warnings, WARNING_NO_PMU,
+                         "no hardware counters here (a VM?), so %s",
+                         sampling ? "task-clock is sampled instead of cycles"
+                                  : "cycles and instructions are left out"));
     } else if (sampling && plan->machine->probe_sampling(&events->at[0])) {
-        TRY(profile_add_remark(plan->profile, "the hardware counters here cannot interrupt, "
-                                              "so task-clock is sampled instead of cycles"));
+        TRY(warnings_add(&plan->profile->warnings, WARNING_NO_PMU,
+                         "the hardware counters here cannot interrupt, "
+                         "so task-clock is sampled instead of cycles"));
     } else {
         plan->main = 0;
     }
@@ -101,10 +103,10 @@ static struct error *settle_group(const struct event_plan *plan, unsigned group)
     if (members.len > 1 && fits)
         TRY(plan->machine->fits(&members, true, &fits));
     if (members.len > 1 && !fits)
-        TRY(profile_add_remark(plan->profile,
-                               "the group of %s cannot be counted as one here, so its %zu events "
-                               "are counted apart",
-                               members.at[0]->name, members.len));
+        TRY(warnings_add(&plan->profile->warnings, WARNING_EVENT_CHANGED,
+                         "the group of %s cannot be counted as one here, so its %zu events "
+                         "are counted apart",
+                         members.at[0]->name, members.len));
     vec_for_each (spec, plan->events) {
         if (spec->group == group && (spec->unavailable || members.len < 2 || !fits))
             spec->group = 0;
@@ -155,7 +157,7 @@ static const char *watchdog_advice(const struct event_plan *plan)
                : "";
 }
 
-static struct error *remark_on_crowding(const struct event_plan *plan)
+static struct error *warn_of_crowding(const struct event_plan *plan)
 {
     AUTO_VEC event_demand demand = {0};
     size_t fitting = 0;
@@ -170,10 +172,10 @@ static struct error *remark_on_crowding(const struct event_plan *plan)
     }
     if (fits) /* the breakpoints are too many, which opening them will say */
         return NULL;
-    return profile_add_remark(plan->profile,
-                              "only %zu of the %zu hardware events fit the PMU at once, so they "
-                              "take turns and are estimated; name fewer for exact counts%s",
-                              fitting, demand.len, watchdog_advice(plan));
+    return warnings_add(&plan->profile->warnings, WARNING_MULTIPLEXED,
+                        "only %zu of the %zu hardware events fit the PMU at once, so they "
+                        "take turns and are estimated; name fewer for exact counts%s",
+                        fitting, demand.len, watchdog_advice(plan));
 }
 
 /* Counts come first: where only the sampler's own counter is one too many, a clock is sampled. */
@@ -189,7 +191,7 @@ static struct error *make_room(struct event_plan *plan)
                                             "Take the modifier D off some of them.");
     TRY(check_fit(plan, ALL_COUNTERS, &fits));
     if (!fits || plan->options->sampling.off)
-        return remark_on_crowding(plan);
+        return warn_of_crowding(plan);
 
     uint32_t first = plan->main;
     const struct event_spec *spec = &plan->events->at[first];
@@ -200,15 +202,15 @@ static struct error *make_room(struct event_plan *plan)
         plan->main = first;
     }
     if (!fits)
-        return profile_add_remark(plan->profile,
-                                  "sampling takes a counter that the PMU cannot spare, so the "
-                                  "counts take turns and are estimated; for exact ones name an "
-                                  "event fewer, or leave out -c and any period or freq%s",
-                                  watchdog_advice(plan));
-    TRY(profile_add_remark(plan->profile,
-                           "the counts take every counter, so task-clock is sampled instead of %s "
-                           "and they stay exact; to sample it, name an event fewer%s",
-                           spec->name, event_uses_pmu(spec) ? watchdog_advice(plan) : ""));
+        return warnings_add(&plan->profile->warnings, WARNING_MULTIPLEXED,
+                            "sampling takes a counter that the PMU cannot spare, so the "
+                            "counts take turns and are estimated; for exact ones name an "
+                            "event fewer, or leave out -c and any period or freq%s",
+                            watchdog_advice(plan));
+    TRY(warnings_add(&plan->profile->warnings, WARNING_EVENT_CHANGED,
+                     "the counts take every counter, so task-clock is sampled instead of %s "
+                     "and they stay exact; to sample it, name an event fewer%s",
+                     spec->name, event_uses_pmu(spec) ? watchdog_advice(plan) : ""));
     return sample_clock(plan);
 }
 
@@ -232,9 +234,9 @@ static struct error *slow_clock_down(struct event *event, struct profile *profil
         event->period = SHORTEST_PERIOD;
     else
         event->frequency = HIGHEST_FREQUENCY;
-    return profile_add_remark(profile,
-                              "sampling %s every %d ns, the kernel's shortest period for a clock",
-                              profile_string(profile, event->name), SHORTEST_PERIOD);
+    return warnings_add(&profile->warnings, WARNING_EVENT_CHANGED,
+                        "sampling %s every %d ns, the kernel's shortest period for a clock",
+                        profile_string(profile, event->name), SHORTEST_PERIOD);
 }
 
 static struct error *set_rate(const struct sampling_options *options, const struct event_spec *spec,
@@ -252,9 +254,9 @@ static struct error *set_rate(const struct sampling_options *options, const stru
     if (event->frequency <= limit)
         return NULL;
     event->frequency = limit;
-    return profile_add_remark(
-        profile, "sampling at %" PRIu64 " Hz, the limit in kernel.perf_event_max_sample_rate",
-        limit);
+    return warnings_add(
+        &profile->warnings, WARNING_EVENT_CHANGED,
+        "sampling at %" PRIu64 " Hz, the limit in kernel.perf_event_max_sample_rate", limit);
 }
 
 static struct error *add_event(const struct event_plan *plan, const struct event_spec *spec)
@@ -263,13 +265,14 @@ static struct error *add_event(const struct event_plan *plan, const struct event
     struct event event = {.flags = EVENT_COUNTED};
     TRY(profile_intern(profile, spec->name, &event.name));
     if (event_is_clock(spec))
-        event.flags |= EVENT_CLOCK;
+        event.unit = UNIT_NANOSECONDS;
     if (event_leaves_out_kernel(spec))
         event.flags |= EVENT_USER_SAMPLES | (event_is_clock(spec) ? 0 : EVENT_USER_COUNTS);
     if (spec->narrowed && !spec->unavailable)
         event.flags |= EVENT_NARROWED;
     if (spec->unit && !spec->unavailable)
-        TRY(profile_add_remark(profile, "each count of %s is %s", spec->name, spec->unit));
+        TRY(warnings_add(&profile->warnings, WARNING_EVENT_UNIT, "each count of %s is %s",
+                         spec->name, spec->unit));
     if (is_sampled(plan, spec)) {
         event.flags |= EVENT_SAMPLED;
         TRY(set_rate(&plan->options->sampling, spec, &event, profile));
@@ -279,9 +282,9 @@ static struct error *add_event(const struct event_plan *plan, const struct event
     return vec_push(&profile->events, event);
 }
 
-/* One remark for each reason, however many events it stops. */
-static struct error *remark_on_unavailable(const struct event_plan *plan,
-                                           const struct event_spec *spec)
+/* One warning for each reason, however many events it stops. */
+static struct error *warn_of_unavailable(const struct event_plan *plan,
+                                         const struct event_spec *spec)
 {
     enum { MOST_NAMED = 8 };
     AUTO_BUFFER struct buffer names = {0};
@@ -293,8 +296,8 @@ static struct error *remark_on_unavailable(const struct event_plan *plan,
     }
     if (count > MOST_NAMED)
         buffer_printf(&names, " and %zu more", count - MOST_NAMED);
-    TRY(profile_add_remark(plan->profile, "%s %s unavailable: %s", buffer_text(&names),
-                           count > 1 ? "are each" : "is", spec->unavailable));
+    TRY(warnings_add(&plan->profile->warnings, WARNING_EVENT_UNAVAILABLE, "%s %s unavailable: %s",
+                     buffer_text(&names), count > 1 ? "are each" : "is", spec->unavailable));
     return buffer_check(&names);
 }
 
@@ -304,14 +307,15 @@ static struct error *add_events(const struct event_plan *plan)
     vec_for_each (spec, plan->events) {
         TRY(add_event(plan, spec));
         if (spec->unavailable)
-            TRY(remark_on_unavailable(plan, spec));
+            TRY(warn_of_unavailable(plan, spec));
         narrowed |= spec->narrowed && !spec->unavailable &&
                     (!event_is_clock(spec) || is_sampled(plan, spec));
     }
     if (!narrowed)
         return NULL;
-    return profile_add_remark(plan->profile, "user space only (:u); the kernel needs root or "
-                                             "kernel.perf_event_paranoid=1");
+    return warnings_add(&plan->profile->warnings, WARNING_USER_SPACE_ONLY,
+                        "user space only (:u); the kernel needs root or "
+                        "kernel.perf_event_paranoid=1");
 }
 
 struct error *plan_events_on(const struct machine *machine, const struct record_options *options,

@@ -5,10 +5,8 @@
 #include "profile/profile.h"
 #include "record/options.h"
 
-enum { DEFAULT_FREQUENCY = 999 };
-
 /* Fills `events`, and adds them under the same ids to a profile that has none, with their flags and
- * rates. What had to be left out becomes a remark there. */
+ * rates. What had to be left out becomes one of its warnings. */
 MUST_CHECK struct error *plan_events(const struct record_options *options, event_list *events,
                                      struct profile *profile);
 

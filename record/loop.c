@@ -1,5 +1,6 @@
-/* A session's waiting: for full rings, for signals and commands, and for the next write. */
-#include "record/session_private.h"
+#include "record/loop.h"
+
+#include "record/attach.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -8,7 +9,7 @@
 
 #define TICK (250 * NS_PER_MS)
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
-#define TIDY_INTERVAL (1 * NS_PER_S)
+#define PRUNE_INTERVAL (1 * NS_PER_S)
 /* A signal sent to the process group has reached the target too, which then ends within this. */
 #define FORWARD_AFTER (200 * NS_PER_MS)
 /* Threads report their counts as they exit, so a signalled target gets this long to do so. */
@@ -19,22 +20,28 @@
 #define NEVER UINT64_MAX
 
 struct loop {
-    struct session *session;
+    const struct loop_parts *parts;
     uint64_t now;
-    uint64_t tick_at, flush_at, tidy_at;
+    uint64_t tick_at, flush_at, prune_at;
     uint64_t enable_at, expire_at, stop_at, forward_at, suspend_at, rotate_at; /* or NEVER */
     uint64_t suspend_by;
 };
 
-void session_give_terminal_back(const struct session *session)
+void loop_update_status(const struct loop_parts *parts)
 {
-    if (session->observer->progress)
-        session->observer->progress(session->observer->context, NULL);
+    const struct measurement *measurement = parts->measurement;
+    struct record_status *status = parts->status;
+    status->totals = *pipeline_totals(measurement->pipeline);
+    status->elapsed =
+        (measurement->end ? measurement->end : measurement_now(measurement)) - measurement->start;
+    status->paused = measurement->paused;
+    status->file_size = recording_size(parts->recording);
+    status->files = parts->recording->finished.intervals;
 }
 
-static void suspend(const struct session *session)
+static void suspend(const struct loop_parts *parts)
 {
-    session_give_terminal_back(session);
+    observer_release_terminal(parts->queue->observer);
     sigset_t stop;
     sigemptyset(&stop);
     sigaddset(&stop, SIGTSTP);
@@ -43,9 +50,9 @@ static void suspend(const struct session *session)
     sigprocmask(SIG_BLOCK, &stop, NULL);
 }
 
-static bool next_signal(const struct session *session, struct signalfd_siginfo *info)
+static bool next_signal(const struct loop_parts *parts, struct signalfd_siginfo *info)
 {
-    return read(session->target.signal_fd, info, sizeof(*info)) == sizeof(*info);
+    return read(parts->tracer->target->signal_fd, info, sizeof(*info)) == sizeof(*info);
 }
 
 static bool came_from_keyboard(const struct signalfd_siginfo *info)
@@ -56,11 +63,12 @@ static bool came_from_keyboard(const struct signalfd_siginfo *info)
 /* Tracees wait for prof at every signal and birth, so it may stop only when they have. */
 static void ask_to_suspend(struct loop *loop)
 {
-    struct session *session = loop->session;
-    if (tracer_is_idle(&session->tracer)) {
-        suspend(session);
-    } else if (record_attaches(session->options)) {
-        note(&session->observer->notes, "suspending prof would stall the process; Ctrl-C ends it");
+    const struct loop_parts *parts = loop->parts;
+    if (tracer_is_idle(parts->tracer)) {
+        suspend(parts);
+    } else if (record_attaches(parts->options)) {
+        warn_of(parts->queue->observer->warnings, WARNING_STATUS,
+                "suspending prof would stall the process; Ctrl-C ends it");
     } else {
         loop->suspend_at = loop->now + SUSPEND_CHECK;
         loop->suspend_by = loop->now + SUSPEND_WITHIN;
@@ -69,19 +77,19 @@ static void ask_to_suspend(struct loop *loop)
 
 static void follow_target_into_suspension(struct loop *loop)
 {
-    struct session *session = loop->session;
+    const struct loop_parts *parts = loop->parts;
     loop->suspend_at = NEVER;
-    pid_t pid = session->target.pid;
-    if (tracer_is_suspended(&session->tracer, pid) || procfs_status(pid).state == 'T')
-        suspend(session);
+    pid_t pid = parts->tracer->target->pid;
+    if (tracer_is_suspended(parts->tracer, pid) || procfs_status(pid).state == 'T')
+        suspend(parts);
     else if (loop->now < loop->suspend_by)
         loop->suspend_at = loop->now + SUSPEND_CHECK;
 }
 
 static void ask_to_stop(struct loop *loop, const struct signalfd_siginfo *info)
 {
-    bool has_command = target_runs(&loop->session->target);
-    loop->session->status->interrupted = (int)info->ssi_signo;
+    bool has_command = target_runs(loop->parts->tracer->target);
+    loop->parts->status->interrupted = (int)info->ssi_signo;
     loop->stop_at = MIN(loop->stop_at, loop->now + (has_command ? STOP_AFTER : 0));
     if (has_command && !came_from_keyboard(info))
         loop->forward_at = MIN(loop->forward_at, loop->now + FORWARD_AFTER);
@@ -90,7 +98,7 @@ static void ask_to_stop(struct loop *loop, const struct signalfd_siginfo *info)
 static struct error *handle_signals(struct loop *loop)
 {
     bool reap = false;
-    for (struct signalfd_siginfo info; next_signal(loop->session, &info);) {
+    for (struct signalfd_siginfo info; next_signal(loop->parts, &info);) {
         if (info.ssi_signo == SIGCHLD)
             reap = true;
         else if (info.ssi_signo == SIGTSTP)
@@ -98,81 +106,85 @@ static struct error *handle_signals(struct loop *loop)
         else
             ask_to_stop(loop, &info);
     }
-    return reap ? session_reap(loop->session) : NULL;
+    return reap ? tracer_reap(loop->parts->tracer) : NULL;
 }
 
-static void handle_commands(struct loop *loop)
+static struct error *handle_commands(struct loop *loop)
 {
-    struct session *session = loop->session;
-    for (enum control_command command; (command = control_next(&session->control));) {
+    const struct loop_parts *parts = loop->parts;
+    for (enum control_command command; (command = control_next(parts->control));) {
         if (command == CONTROL_ENABLE || command == CONTROL_DISABLE) {
             loop->enable_at = NEVER;
-            session_enable(session, command == CONTROL_ENABLE);
+            TRY(measurement_enable(parts->measurement, command == CONTROL_ENABLE));
         } else if (command == CONTROL_STOP) {
             loop->enable_at = NEVER;
             loop->expire_at = loop->now;
         } else if (command == CONTROL_UNKNOWN) {
-            note(&session->observer->notes,
-                 "--control knows enable, disable, ping and stop, not %s", session->control.word);
+            warn_of(parts->queue->observer->warnings, WARNING_STATUS,
+                    "--control knows enable, disable, ping and stop, not %s", parts->control->word);
         }
-        control_acknowledge(&session->control);
+        control_acknowledge(parts->control);
     }
+    return NULL;
 }
 
 static struct error *tick(struct loop *loop)
 {
-    struct session *session = loop->session;
+    const struct loop_parts *parts = loop->parts;
     loop->tick_at = loop->now + TICK;
-    TRY(hotplug_check(&session->watch, &session->counts, &session->told_of_hotplug));
-    if (!session->target.pid && attach_has_ended(session))
+    TRY(measurement_tick(parts->measurement));
+    if (!parts->tracer->target->pid && attach_has_ended(parts->options))
         loop->stop_at = loop->now;
-    TRY(rotation_collect(session));
-    session_publish(session);
-    if (session->observer->progress && session_may_tell(session))
-        session->observer->progress(session->observer->context, session->status);
+    TRY(recording_collect(parts->recording));
+    loop_update_status(parts);
+    observer_deliver(parts->queue, false);
+    observer_show_progress(parts->queue->observer, parts->status);
     if (loop->now < loop->flush_at)
         return NULL;
     loop->flush_at = loop->now + FLUSH_INTERVAL;
-    if (loop->now < loop->tidy_at)
-        return recording_flush(session);
-    loop->tidy_at = loop->now + TIDY_INTERVAL;
-    return tidy_session(session);
+    /* Without a file, the threads' rows are the result, and all stay in memory anyway. */
+    if (loop->now >= loop->prune_at && parts->options->output) {
+        loop->prune_at = loop->now + PRUNE_INTERVAL;
+        TRY(measurement_prune(parts->measurement, parts->status->files));
+    }
+    return intervals_flush(parts->measurement, parts->recording);
 }
 
 /* Boundaries keep to their schedule, and those that were missed are left out. */
 static struct error *rotate(struct loop *loop)
 {
-    struct session *session = loop->session;
-    if (loop->now >= loop->stop_at || session->target.ended)
+    const struct loop_parts *parts = loop->parts;
+    if (loop->now >= loop->stop_at || parts->tracer->target->ended)
         return NULL;
-    uint64_t interval = session->options->rotate;
+    uint64_t interval = parts->options->rotate;
     loop->rotate_at += ((loop->now - loop->rotate_at) / interval + 1) * interval;
-    return rotation_rotate(session);
+    return intervals_rotate(parts->measurement, parts->recording);
 }
 
 /* If prof was kept waiting beyond the delay, that takes nothing from the duration. */
-static void end_delay(struct loop *loop)
+static struct error *end_delay(struct loop *loop)
 {
-    session_enable(loop->session, true);
+    TRY(measurement_enable(loop->parts->measurement, true));
     uint64_t late = clock_ns(CLOCK_MONOTONIC) - loop->enable_at;
     if (loop->expire_at != NEVER)
         loop->expire_at += late;
     if (loop->rotate_at != NEVER)
         loop->rotate_at += late;
     loop->enable_at = NEVER;
+    return NULL;
 }
 
 static struct error *handle_timers(struct loop *loop)
 {
-    struct session *session = loop->session;
+    const struct loop_parts *parts = loop->parts;
     if (loop->now >= loop->enable_at)
-        end_delay(loop);
-    if (loop->now >= loop->expire_at && !session->target.ended) {
+        TRY(end_delay(loop));
+    if (loop->now >= loop->expire_at && !parts->tracer->target->ended) {
         loop->stop_at = loop->now;
-        session->terminated = true;
+        parts->status->expired = true;
     }
-    if (loop->now >= loop->forward_at && target_runs(&session->target)) {
-        kill(session->target.pid, session->status->interrupted);
+    if (loop->now >= loop->forward_at && target_runs(parts->tracer->target)) {
+        kill(parts->tracer->target->pid, parts->status->interrupted);
         loop->forward_at = NEVER;
     }
     if (loop->now >= loop->suspend_at)
@@ -189,71 +201,73 @@ static int timeout_ms(const struct loop *loop)
     uint64_t wake_at = loop->tick_at;
     for (size_t i = 0; i < ARRAY_SIZE(times); i++)
         wake_at = MIN(wake_at, times[i]);
-    if (wake_at <= loop->now || loop->session->tracer.behind || loop->session->rings.behind)
+    if (wake_at <= loop->now || loop->parts->tracer->behind ||
+        loop->parts->measurement->rings.behind)
         return 0;
     return (int)((wake_at - loop->now) / NS_PER_MS) + 1;
 }
 
 static struct error *wait_once(struct loop *loop)
 {
-    struct session *session = loop->session;
+    const struct loop_parts *parts = loop->parts;
     struct epoll_event ready[16];
-    int count = epoll_wait(session->rings.epoll_fd, ready, ARRAY_SIZE(ready), timeout_ms(loop));
+    int count =
+        epoll_wait(parts->measurement->rings.epoll_fd, ready, ARRAY_SIZE(ready), timeout_ms(loop));
     if (count < 0 && errno != EINTR)
         return error_errno(errno, "cannot wait for samples");
-    TRY(rings_drain_awhile(&session->rings));
-    pipeline_drained(&session->pipeline);
+    TRY(measurement_drain(parts->measurement));
     loop->now = clock_ns(CLOCK_MONOTONIC);
-    if (session->tracer.behind)
-        TRY(session_reap(session));
+    if (parts->tracer->behind)
+        TRY(tracer_reap(parts->tracer));
     for (int i = 0; i < count; i++) {
-        if (ready[i].data.ptr == &session->target)
+        if (ready[i].data.ptr == parts->tracer->target)
             TRY(handle_signals(loop));
-        else if (ready[i].data.ptr == &session->control)
-            handle_commands(loop);
+        else if (ready[i].data.ptr == parts->control)
+            TRY(handle_commands(loop));
     }
     return handle_timers(loop);
 }
 
-static struct error *listen_to(struct session *session, int fd, uint32_t events, void *owner)
+static struct error *listen_to(const struct loop_parts *parts, int fd, uint32_t events, void *owner)
 {
     struct epoll_event wanted = {.events = events, .data.ptr = owner};
-    if (fd >= 0 && epoll_ctl(session->rings.epoll_fd, EPOLL_CTL_ADD, fd, &wanted) != 0)
+    if (fd >= 0 && epoll_ctl(parts->measurement->rings.epoll_fd, EPOLL_CTL_ADD, fd, &wanted) != 0)
         return error_errno(errno, "cannot wait for signals and commands");
     return NULL;
 }
 
 static bool is_over(const struct loop *loop)
 {
-    const struct session *session = loop->session;
-    if (session->target.pid ? session->target.ended
-                            : session->counts.engine == &trace_engine &&
-                                  tracer_is_idle(&session->tracer) && attach_has_ended(session))
+    const struct loop_parts *parts = loop->parts;
+    if (parts->tracer->target->pid
+            ? parts->tracer->target->ended
+            : parts->measurement->counts.engine->traces && tracer_is_idle(parts->tracer) &&
+                  attach_has_ended(parts->options))
         return true;
     return loop->now >= loop->stop_at;
 }
 
 static struct error *run(struct loop *loop)
 {
-    struct session *session = loop->session;
-    TRY(listen_to(session, session->target.signal_fd, EPOLLIN, &session->target));
-    TRY(listen_to(session, session->control.fd, EPOLLIN | EPOLLET, &session->control));
+    const struct loop_parts *parts = loop->parts;
+    TRY(listen_to(parts, parts->tracer->target->signal_fd, EPOLLIN, parts->tracer->target));
+    TRY(listen_to(parts, parts->control->fd, EPOLLIN | EPOLLET, parts->control));
     while (!is_over(loop))
         TRY(wait_once(loop));
     return NULL;
 }
 
-struct error *session_loop(struct session *session)
+struct error *loop_run(const struct loop_parts *parts)
 {
-    const struct record_options *options = session->options;
+    const struct record_options *options = parts->options;
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     uint64_t delay = options->delay == DELAY_UNTIL_ENABLED ? 0 : options->delay;
     struct loop loop = {
-        .session = session,
+        .parts = parts,
         .now = now,
         .tick_at = now + TICK,
         .flush_at = now + FLUSH_INTERVAL,
-        .tidy_at = now + TIDY_INTERVAL,
+        .prune_at = now + PRUNE_INTERVAL,
         .rotate_at = options->rotate ? now + delay + options->rotate : NEVER,
         .enable_at = delay ? now + delay : NEVER,
         .expire_at = options->duration ? now + delay + options->duration : NEVER,
@@ -265,38 +279,38 @@ struct error *session_loop(struct session *session)
 }
 
 /* Returns whether to go on waiting. */
-static bool await_signal(struct session *session, int timeout)
+static bool await_signal(const struct loop_parts *parts, int timeout)
 {
-    struct target *target = &session->target;
+    struct target *target = parts->tracer->target;
     struct signalfd_siginfo info;
     poll(&(struct pollfd){.fd = target->signal_fd, .events = POLLIN}, 1, timeout);
-    bool signalled = next_signal(session, &info) && info.ssi_signo != SIGCHLD;
+    bool signalled = next_signal(parts, &info) && info.ssi_signo != SIGCHLD;
     do
-        error_destroy(session_reap(session));
-    while (session->tracer.behind);
+        error_destroy(tracer_reap(parts->tracer));
+    while (parts->tracer->behind);
     if (!signalled || !target_runs(target))
         return target_runs(target);
     if (info.ssi_signo == SIGTSTP) {
-        suspend(session);
+        suspend(parts);
         return true;
     }
     if (!came_from_keyboard(&info))
         kill(target->pid, (int)info.ssi_signo);
-    session->status->interrupted = target->status = (int)info.ssi_signo; /* as if it had ended it */
+    parts->status->interrupted = target->status = (int)info.ssi_signo; /* as if it had ended it */
     return false;
 }
 
-void session_await_target(struct session *session, const struct error *failure)
+void loop_await_target(const struct loop_parts *parts, const struct error *failure)
 {
     enum { SILENT_MS = 500 };
-    if (!target_runs(&session->target) || !await_signal(session, 0) ||
-        (session->terminated && !await_signal(session, SILENT_MS)))
+    if (!target_runs(parts->tracer->target) || !await_signal(parts, 0) ||
+        (parts->status->expired && !await_signal(parts, SILENT_MS)))
         return;
     if (failure)
-        note(&session->observer->notes, "%.*s", (int)strcspn(failure->message, "\n"),
-             failure->message);
-    note(&session->observer->notes, "recording has stopped; waiting for %s to end",
-         session->options->command[0]);
-    while (await_signal(session, -1))
+        warn_of(parts->queue->observer->warnings, WARNING_STATUS, "%.*s",
+                (int)strcspn(failure->message, "\n"), failure->message);
+    warn_of(parts->queue->observer->warnings, WARNING_STATUS,
+            "recording has stopped; waiting for %s to end", parts->options->command[0]);
+    while (await_signal(parts, -1))
         continue;
 }

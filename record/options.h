@@ -2,19 +2,9 @@
 #pragma once
 
 #include "base/vec.h"
-
-enum call_graph { CALL_GRAPH_DWARF, CALL_GRAPH_NONE, CALL_GRAPH_FP };
+#include "record/sources/sampling_options.h"
 
 enum count_engine { ENGINE_AUTO, ENGINE_KERNEL, ENGINE_TRACE, ENGINE_OFF };
-
-struct sampling_options {
-    bool off;
-    bool off_cpu;
-    uint64_t frequency, period;
-    enum call_graph call_graph;
-    uint64_t stack_copy; /* bytes */
-    uint64_t ring_size;  /* bytes; a power of two */
-};
 
 /* As a delay: until `enable` comes through the control channel. */
 #define DELAY_UNTIL_ENABLED UINT64_MAX

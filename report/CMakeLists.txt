@@ -1,4 +1,5 @@
-prof_folder(prof_analysis)
+prof_package(libutf8proc libutf8proc-dev)
+prof_folder(prof_analysis PkgConfig::libutf8proc)
 
 # The compiler's dependency lists do not name the files that EMBED_FILE takes in.
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS flamegraph/web/*)

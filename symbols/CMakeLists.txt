@@ -1,17 +1,10 @@
-prof_dependency(dw elfutils/libdw.h libdw-dev)
-prof_dependency(elf gelf.h libelf-dev)
+prof_package(libdw libdw-dev)
+prof_package(libelf libelf-dev)
+prof_package(liblzma liblzma-dev)
+prof_package(libdeflate libdeflate-dev)
 prof_dependency(iberty libiberty/demangle.h libiberty-dev)
-prof_folder(prof_profile dependency::dw dependency::elf dependency::iberty ${CMAKE_DL_LIBS})
-
-prof_dependency(lzma lzma.h liblzma-dev OPTIONAL)
-prof_dependency(deflate libdeflate.h libdeflate-dev OPTIONAL)
-foreach(name lzma deflate)
-  if(TARGET dependency::${name})
-    string(TOUPPER ${name} macro)
-    target_link_libraries(prof_symbols PUBLIC dependency::${name})
-    target_compile_definitions(prof_symbols PRIVATE HAVE_${macro})
-  endif()
-endforeach()
+prof_folder(prof_profile PkgConfig::libdw PkgConfig::libelf PkgConfig::liblzma PkgConfig::libdeflate
+            dependency::iberty ${CMAKE_DL_LIBS})
 
 if(BUILD_TESTING)
   add_executable(name_addresses ${PROJECT_SOURCE_DIR}/bench/name_addresses.c)

@@ -2,15 +2,14 @@
 
 #include "base/text.h"
 #include "symbols/demangle/demangle.h"
-#include "symbols/dwarf/cfi.h"
+#include "symbols/elf/debuginfod.h"
 #include "symbols/elf/elf_private.h"
 #include "symbols/elf/out_of_memory.h"
 
-static struct error *find_own_file(struct object_symbols *code, uint32_t object)
+static struct error *find_own_file(struct object_symbols *code,
+                                   const struct symbolize_options *options, uint32_t object)
 {
-    const struct symbolize_options *options = code->search.options;
-    const struct elf_file *held =
-        options->held_file ? options->held_file(options->context, object).file : NULL;
+    const struct elf_file *held = held_for(options, object).file;
     if (held && !elf_file_changed(held))
         return elf_file_share(held, &code->file);
     TRY(find_object_file(&code->search, &code->file, &code->differs));
@@ -20,20 +19,28 @@ static struct error *find_own_file(struct object_symbols *code, uint32_t object)
 
 struct error *object_symbols_find_files(struct object_symbols *code, const struct profile *profile,
                                         uint32_t object, const struct symbolize_options *options,
-                                        const struct notes *notes)
+                                        struct warnings *warnings)
 {
     const struct object *recorded = &profile->objects.at[object];
-    code->search =
-        (struct file_search){options, notes, profile_string(profile, recorded->path), recorded};
-    TRY(find_own_file(code, object));
-    const struct elf_file *file = code->file;
+    code->depth = options->depth;
+    code->search = (struct file_search){
+        .path = profile_string(profile, recorded->path),
+        .identity = recorded->file,
+        .is_vdso = recorded->kind == OBJECT_VDSO,
+        .symfs = options->symfs,
+        .debug_directories = options->debug_directories,
+        .may_download = !options->held,
+        .warnings = warnings,
+    };
+    TRY(find_own_file(code, options, object));
+    const struct elf_file *file = code->cfi.file = code->file;
     if (file && elf_file_section(file, ".symtab") &&
         (options->depth == DEBUG_NONE || elf_file_has_debug_info(file)))
         return NULL;
     TRY(find_debug_file(&code->search, file, &code->debug_file, &code->is_neighbour));
     if (code->debug_file || recorded->kind == OBJECT_VDSO)
         return NULL;
-    return download_debug_file(&code->search, &recorded->build_id, &code->debug_file);
+    return download_debug_file(&code->search, &recorded->file.build_id, &code->debug_file);
 }
 
 /* A table that proves damaged is dropped whole. */
@@ -44,8 +51,9 @@ static struct error *add_symbols(struct object_symbols *code, const struct elf_f
     if (file)
         TRY(symtab_add_section(&code->symbols, file, section));
     if (code->symbols.damaged) {
-        note(code->search.notes, "the symbols in %s%s are corrupt, and were not used",
-             file == code->file ? "" : "the debug file of ", code->search.path);
+        warn_of(code->search.warnings, WARNING_NAMES_MISSING,
+                "the symbols in %s%s are corrupt, and were not used",
+                file == code->file ? "" : "the debug file of ", code->search.path);
         code->symbols.symbols.len = before;
         code->symbols.damaged = false;
     }
@@ -69,7 +77,7 @@ static struct error *load_symbols(struct object_symbols *code)
 
 static struct error *load_dwarf(struct object_symbols *code)
 {
-    enum debug_depth depth = code->search.options->depth;
+    enum debug_depth depth = code->depth;
     const struct elf_file *file = code->file;
     if (!file || !elf_file_has_debug_info(file))
         file = depth == DEBUG_ALL || code->is_neighbour ? code->debug_file : NULL;
@@ -79,18 +87,20 @@ static struct error *load_dwarf(struct object_symbols *code)
     TRY(find_shared_file(&code->search, file, &code->shared_file, &wanted));
     if (!wanted || code->shared_file)
         return debug_info_create(file, code->shared_file, &code->symbols, &code->debug_info);
-    note(code->search.notes,
-         "%s has no lines or inline frames, because part of its DWARF is in %s, which is missing; "
-         "name its folder with --debug-dir",
-         code->search.path, wanted);
+    warn_of(
+        code->search.warnings, WARNING_NAMES_MISSING,
+        "%s has no lines or inline frames, because part of its DWARF is in %s, which is missing; "
+        "name its folder with --debug-dir",
+        code->search.path, wanted);
     return NULL;
 }
 
 struct error *object_symbols_load(struct object_symbols *code)
 {
     if (code->file && elf_file_is_damaged(code->file))
-        note(code->search.notes, "%s is truncated or corrupt, so its functions may have no names",
-             code->search.path);
+        warn_of(code->search.warnings, WARNING_NAMES_MISSING,
+                "%s is truncated or corrupt, so its functions may have no names",
+                code->search.path);
     code->is_go = code->file && elf_file_section(code->file, ".go.buildinfo");
     TRY(load_symbols(code));
     return load_dwarf(code);
@@ -108,6 +118,7 @@ static void unload(struct object_symbols *code)
 void object_symbols_deinit(struct object_symbols *code)
 {
     unload(code);
+    cfi_deinit(&code->cfi);
     elf_file_destroy(code->file);
     elf_file_destroy(code->debug_file);
     elf_file_destroy(code->packed_file);
@@ -120,10 +131,13 @@ struct error *object_symbols_drop_unsound(struct object_symbols *code, bool *dro
     struct elf_file **files[] = {&code->file, &code->debug_file, &code->shared_file};
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
         if (*files[i] && elf_file_changed(*files[i])) {
-            note(code->search.notes, "%s%s changed while it was being read, and was not used",
-                 i ? "the debug file of " : "", code->search.path);
+            warn_of(code->search.warnings, WARNING_NAMES_MISSING,
+                    "%s%s changed while it was being read, and was not used",
+                    i ? "the debug file of " : "", code->search.path);
             unload(code);
+            cfi_deinit(&code->cfi);
             elf_file_cleanup(files[i]);
+            code->cfi.file = code->file;
             *dropped = true;
         }
     }
@@ -131,9 +145,9 @@ struct error *object_symbols_drop_unsound(struct object_symbols *code, bool *dro
         return load_symbols(code);
     *dropped = code->debug_info && debug_info_problems(code->debug_info).damaged;
     if (*dropped) {
-        note(code->search.notes,
-             "the DWARF of %s is truncated or corrupt, so it has no lines or inline frames",
-             code->search.path);
+        warn_of(code->search.warnings, WARNING_NAMES_MISSING,
+                "the DWARF of %s is truncated or corrupt, so it has no lines or inline frames",
+                code->search.path);
         debug_info_destroy(TAKE(code->debug_info));
     }
     return NULL;
@@ -141,14 +155,14 @@ struct error *object_symbols_drop_unsound(struct object_symbols *code, bool *dro
 
 static struct error *open_code(struct object_symbols *code, const struct profile *profile,
                                uint32_t object, const struct symbolize_options *options,
-                               const struct notes *notes)
+                               struct warnings *warnings)
 {
     const struct object *recorded = &profile->objects.at[object];
     const char *path = profile_string(profile, recorded->path);
     if (recorded->kind != OBJECT_ELF && recorded->kind != OBJECT_VDSO)
         return error_new(ERROR_UNSUPPORTED, "the code of %s is in no file that prof could read",
                          path);
-    TRY(object_symbols_find_files(code, profile, object, options, notes));
+    TRY(object_symbols_find_files(code, profile, object, options, warnings));
     if (!code->file)
         return error_new(ERROR_NOT_FOUND,
                          "%s %s since it was recorded\n"
@@ -159,10 +173,10 @@ static struct error *open_code(struct object_symbols *code, const struct profile
 
 struct error *object_symbols_open(const struct profile *profile, uint32_t object,
                                   const struct symbolize_options *options,
-                                  const struct notes *notes, struct object_symbols **code)
+                                  struct warnings *warnings, struct object_symbols **code)
 {
     TRY_ALLOC(*code = calloc(1, sizeof(**code)));
-    struct error *error = open_code(*code, profile, object, options, notes);
+    struct error *error = open_code(*code, profile, object, options, warnings);
     if (error)
         object_symbols_destroy(TAKE(*code));
     return error;
@@ -199,7 +213,7 @@ static struct error *find_symbol(struct object_symbols *code, uint64_t address,
     *symbol = symtab_find(&code->stubs, address);
     /* The unwind table may give the size that a symbol lacks. */
     uint64_t start;
-    if (!*symbol && cfi_function_start(code->file, address, &start)) {
+    if (!*symbol && cfi_function_start(&code->cfi, address, &start)) {
         const struct symbol *first = symtab_find(&code->symbols, start);
         if (first && first->start == start && first->end == start)
             *symbol = first;
@@ -237,11 +251,11 @@ static struct error *add_unwind_entry(struct object_symbols *code, uint64_t addr
                                       code_ranges *ranges)
 {
     uint64_t start, other, inside = address, outside = address + 64 * MIB;
-    if (!cfi_function_start(code->file, address, &start))
+    if (!cfi_function_start(&code->cfi, address, &start))
         return NULL;
     while (outside - inside > 1) {
         uint64_t middle = inside + (outside - inside) / 2;
-        if (cfi_function_start(code->file, middle, &other) && other == start)
+        if (cfi_function_start(&code->cfi, middle, &other) && other == start)
             inside = middle;
         else
             outside = middle;
@@ -306,28 +320,13 @@ static struct error *name_by_symbol(struct object_symbols *code, uint64_t addres
                      &frame->origin);
 }
 
-struct question {
-    struct debug_info *info;
-    uint64_t address;
-    source_frames *frames;
-    bool *partial;
-};
-
-static struct error *ask_dwarf(void *context)
-{
-    const struct question *question = context;
-    return debug_info_lookup(question->info, question->address, question->frames,
-                             question->partial);
-}
-
 struct error *object_symbols_describe(struct object_symbols *code, uint64_t address,
                                       source_frames *frames, enum naming *naming)
 {
     bool partial = false;
     frames->len = 0;
     if (code->debug_info)
-        TRY(starving_guard(ask_dwarf,
-                           &(struct question){code->debug_info, address, frames, &partial}));
+        TRY(UNLESS_OUT_OF_MEMORY(debug_info_lookup(code->debug_info, address, frames, &partial)));
     *naming = frames->len && !partial ? NAMING_DEBUG : NAMING_SYMBOL;
     TRY(vec_extend(frames, 1, 0));
     TRY(name_by_symbol(code, address, vec_last(frames)));

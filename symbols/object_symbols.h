@@ -2,7 +2,8 @@
  * files whose identity matches. Addresses are those of the object's locations. */
 #pragma once
 
-#include "symbols/symbolize.h"
+#include "symbols/dwarf/source_frame.h"
+#include "symbols/symbolize_options.h"
 
 struct object_symbols;
 
@@ -12,22 +13,11 @@ struct code_range {
 
 typedef VEC(struct code_range) code_ranges;
 
-/* Strings live as long as the code, and any may be NULL. */
-struct source_frame {
-    const char *name;   /* as linked, for demangle(); NULL if nothing names the address */
-    const char *origin; /* the source file that defines the function */
-    bool is_static;
-    const char *file; /* a whole path, as far as the compiler recorded it */
-    unsigned line;
-};
-
-typedef VEC(struct source_frame) source_frames;
-
 /* Fails, with the cause and the remedy, unless the object's own file is found. Lines and inline
- * frames follow options->depth. The profile, options and notes must outlive the result. */
+ * frames follow options->depth. The profile, options and warnings must outlive the result. */
 MUST_CHECK struct error *object_symbols_open(const struct profile *profile, uint32_t object,
                                              const struct symbolize_options *options,
-                                             const struct notes *notes,
+                                             struct warnings *warnings,
                                              struct object_symbols **code);
 void object_symbols_destroy(struct object_symbols *code);
 

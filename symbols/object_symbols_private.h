@@ -2,11 +2,15 @@
  */
 #pragma once
 
+#include "symbols/dwarf/cfi.h"
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/elf/debug_file.h"
+#include "symbols/object_symbols.h"
 
 struct object_symbols {
     struct file_search search;
+    enum debug_depth depth;
+    struct cfi cfi;                                                 /* of `file` */
     struct elf_file *file, *debug_file, *shared_file, *packed_file; /* any may be NULL */
     bool differs;      /* another file is where `file` was */
     bool is_neighbour; /* the debug file is next to the object, and will not outlive it */
@@ -21,7 +25,7 @@ struct object_symbols {
 MUST_CHECK struct error *object_symbols_find_files(struct object_symbols *code,
                                                    const struct profile *profile, uint32_t object,
                                                    const struct symbolize_options *options,
-                                                   const struct notes *notes);
+                                                   struct warnings *warnings);
 /* Reads the symbols, and opens the DWARF that the options ask for. */
 MUST_CHECK struct error *object_symbols_load(struct object_symbols *code);
 void object_symbols_deinit(struct object_symbols *code);

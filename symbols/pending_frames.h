@@ -2,6 +2,7 @@
  * files that they came from have proved sound, and until all namesakes are known. */
 #pragma once
 
+#include "profile/profile.h"
 #include "symbols/object_symbols.h"
 
 struct pending_location {

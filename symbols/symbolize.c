@@ -2,7 +2,7 @@
 
 #include "symbols/dwarf/cfi.h"
 #include "symbols/elf/out_of_memory.h"
-#include "symbols/kernel/kernel.h"
+#include "symbols/kernel/kallsyms.h"
 #include "symbols/object_symbols_private.h"
 #include "symbols/pending_frames.h"
 
@@ -11,9 +11,7 @@ enum { MAX_LOST_FILES_TOLD = 5 };
 struct namer {
     struct profile *profile;
     const struct symbolize_options *options;
-    const struct notes *notes;
-    struct notes warnings; /* each is told once */
-    struct strings told;
+    struct warnings *warnings;
     unsigned lost_files;
 
     kernel_regions regions;
@@ -30,30 +28,10 @@ struct namer {
 
 static void namer_deinit(struct namer *namer)
 {
-    strings_deinit(&namer->told);
+
     vec_free(&namer->regions);
     kallsyms_deinit(&namer->kallsyms);
     pending_frames_deinit(&namer->pending);
-}
-
-struct held held_in_list(void *context, uint32_t object)
-{
-    const held_list *list = context;
-    return object < list->len ? list->at[object] : (struct held){0};
-}
-
-static void warn(void *context, const char *text)
-{
-    struct namer *namer = context;
-    size_t before = strings_count(&namer->told);
-    uint32_t id;
-    error_destroy(strings_intern(&namer->told, text, &id));
-    if (strings_count(&namer->told) == before)
-        return;
-    if (namer->options->held_file)
-        error_destroy(profile_add_remark(namer->profile, "%s", text));
-    else
-        note(namer->notes, "%s", text);
 }
 
 static const struct location *location_at(const struct namer *namer, size_t i)
@@ -69,8 +47,8 @@ static const struct object *object_of(const struct namer *namer)
 static void tell_of_lost_file(struct namer *namer, const char *what_happened)
 {
     if (namer->any_unnamed && namer->lost_files++ < MAX_LOST_FILES_TOLD)
-        note(&namer->warnings, "%s %s, so its functions have no names",
-             profile_string(namer->profile, object_of(namer)->path), what_happened);
+        warn_of(namer->warnings, WARNING_NAMES_MISSING, "%s %s, so its functions have no names",
+                profile_string(namer->profile, object_of(namer)->path), what_happened);
 }
 
 /* One frame for each location; `names` may be NULL, and so may any of them. */
@@ -95,7 +73,7 @@ static struct error *describe_locations(struct namer *namer, struct object_symbo
         TRY(object_symbols_describe(code, address, &frames, &waiting.naming));
         waiting.count = frames.len;
         if (!vec_last(&frames)->name && code->file)
-            cfi_function_start(code->file, address, &waiting.start);
+            cfi_function_start(&code->cfi, address, &waiting.start);
         TRY(pending_frames_add(&namer->pending, waiting, frames.at));
     }
     return NULL;
@@ -116,10 +94,10 @@ static struct error *name_elf(struct namer *namer)
 {
     CLEANUP(object_symbols_deinit) struct object_symbols code = {0};
     TRY(object_symbols_find_files(&code, namer->profile, namer->object, namer->options,
-                                  &namer->warnings));
+                                  namer->warnings));
     if (!namer->any_unnamed && !code.debug_file && !any_partial(namer))
         return NULL; /* the recorder has seen all that there is */
-    if (!code.file && !code.debug_file && namer->options->held_file)
+    if (!code.file && !code.debug_file && namer->options->held)
         tell_of_lost_file(namer, "was overwritten during the recording");
     else if (!code.file && !code.debug_file)
         tell_of_lost_file(namer, code.differs ? "has changed since it was recorded"
@@ -131,10 +109,10 @@ static struct error *name_elf(struct namer *namer)
     }
     const char *split = code.debug_info ? debug_info_problems(code.debug_info).missing_dwo : NULL;
     if (split)
-        note(&namer->warnings,
-             "%s lacks inline frames, because its split DWARF (%s) is missing or from another "
-             "build; prof reads .dwo files where the compiler left them, and no .dwp",
-             code.search.path, split);
+        warn_of(namer->warnings, WARNING_NAMES_MISSING,
+                "%s lacks inline frames, because its split DWARF (%s) is missing or from another "
+                "build; prof reads .dwo files where the compiler left them, and no .dwp",
+                code.search.path, split);
     return pending_frames_commit(&namer->pending, namer->profile, namer->object);
 }
 
@@ -150,26 +128,28 @@ static struct error *open_kernel(struct namer *namer, bool with_regions)
         TRY(kallsyms_init(&namer->kallsyms, "", namer->has_regions ? &namer->regions : NULL));
     namer->has_kallsyms = true;
     if (!namer->kallsyms.table)
-        note(&namer->warnings, "kernel functions have no names, because /proc/kallsyms hides their "
-                               "addresses; run as root, or lower the sysctl kernel.kptr_restrict");
+        warn_of(namer->warnings, WARNING_NAMES_MISSING,
+                "kernel functions have no names, because /proc/kallsyms hides their "
+                "addresses; run as root, or lower the sysctl kernel.kptr_restrict");
     return NULL;
 }
 
 static struct error *name_kernel(struct namer *namer)
 {
     const struct object *object = object_of(namer);
-    if (!object->size || object->size != kernel_boot_stamp("")) {
-        note(&namer->warnings, "kernel functions have no names, because the recording is not known "
-                               "to be from the kernel that is running, since it last booted");
+    if (!object->boot_stamp || object->boot_stamp != kernel_boot_stamp("")) {
+        warn_of(namer->warnings, WARNING_NAMES_MISSING,
+                "kernel functions have no names, because the recording is not known "
+                "to be from the kernel that is running, since it last booted");
         return commit_names(namer, NULL);
     }
-    TRY(open_kernel(namer, object->modified));
+    TRY(open_kernel(namer, object->load_stamp));
     const struct kernel_region *found = NULL;
     vec_for_each (region, &namer->regions) {
-        if (object->modified && region->stamp == object->modified)
+        if (object->load_stamp && region->stamp == object->load_stamp)
             found = region;
     }
-    if (object->modified && !found) {
+    if (object->load_stamp && !found) {
         tell_of_lost_file(namer, "was unloaded from the kernel");
         return commit_names(namer, NULL);
     }
@@ -202,8 +182,7 @@ static bool find_past_jit(const struct namer *namer, struct jit_source *jit)
 static struct error *name_generated(struct namer *namer)
 {
     const struct symbolize_options *options = namer->options;
-    const struct jit_source *held =
-        options->held_file ? options->held_file(options->context, namer->object).jit : NULL;
+    const struct jit_source *held = held_for(options, namer->object).jit;
     struct jit_source past;
     if (!held && !find_past_jit(namer, &past))
         return commit_names(namer, NULL);
@@ -214,7 +193,7 @@ static struct error *name_generated(struct namer *namer)
         TRY(vec_push(&addresses, location_at(namer, i)->address));
     TRY(vec_extend(&names, namer->count, 0));
     TRY(jit_find_names(held ? held : &past, options->symfs, &addresses, names.at, &text,
-                       &namer->warnings));
+                       namer->warnings));
     return commit_names(namer, names.at);
 }
 
@@ -247,17 +226,13 @@ static int compare_locations(const void *left, const void *right, void *context)
 }
 
 struct error *symbolize(struct profile *profile, const struct symbolize_options *options,
-                        const struct notes *notes)
+                        struct warnings *warnings)
 {
     CLEANUP(namer_deinit)
-    struct namer namer = {.profile = profile, .options = options, .notes = notes};
-    namer.warnings = (struct notes){warn, &namer};
-    uint32_t id;
-    vec_for_each (remark, &profile->remarks)
-        TRY(strings_intern(&namer.told, profile_string(profile, *remark), &id));
+    struct namer namer = {.profile = profile, .options = options, .warnings = warnings};
 
     AUTO_VEC id_vec wanted = {0};
-    for (id = 0; id < profile->locations.len; id++) {
+    for (uint32_t id = 0; id < profile->locations.len; id++) {
         const struct location *location = &profile->locations.at[id];
         if (location->naming != NAMING_DEBUG &&
             (options->depth == DEBUG_ALL || location_is_nameless(profile, location)))
@@ -270,10 +245,11 @@ struct error *symbolize(struct profile *profile, const struct symbolize_options 
             end++;
         namer.locations = wanted.at + first;
         namer.count = end - first;
-        TRY(UNLESS_STARVED(name_object(&namer)));
+        TRY(UNLESS_OUT_OF_MEMORY(name_object(&namer)));
     }
     if (namer.lost_files > MAX_LOST_FILES_TOLD)
-        note(&namer.warnings, "%u more files have no names for such reasons",
-             namer.lost_files - MAX_LOST_FILES_TOLD);
+        warn_of(namer.warnings, WARNING_NAMES_MISSING,
+                "%u more files have no names for such reasons",
+                namer.lost_files - MAX_LOST_FILES_TOLD);
     return NULL;
 }

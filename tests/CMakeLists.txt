@@ -1,19 +1,46 @@
-prof_dependency(cmocka cmocka.h libcmocka-dev)
+prof_package(cmocka libcmocka-dev)
+
+# Live tests that scripts/test --quick runs, beside all unit tests and fuzz corpora.
+set(_quick annotate attach compatibility folded_input layout merging output record report stat text
+           tracing usage whole_files)
+# Live tests whose results do not depend on the machine's load. Any other runs alone.
+set(_load_free compatibility debug_files exports faults flamegraph folded_input "guest_.*" install
+               layout manual stepping text usage viewer)
+# The tests of the recorder, which is what has threads. The build with TSan runs only these.
+set(_recorder attach counts load output record rotate rings rotated_files survival tracing waiting
+              whole_files)
+
+# Sets `result` to whether `name` matches one of the patterns that follow.
+function(prof_is_among result name)
+  list(JOIN ARGN "|" patterns)
+  if(name MATCHES "^(${patterns})$")
+    set(${result} ON PARENT_SCOPE)
+  else()
+    set(${result} OFF PARENT_SCOPE)
+  endif()
+endfunction()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
-target_link_libraries(test_support PUBLIC prof_cli dependency::cmocka)
+target_link_libraries(test_support PUBLIC prof_cli PkgConfig::cmocka)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
-  add_executable(unit_${name} ${source})
-  target_link_libraries(unit_${name} PRIVATE test_support)
-  add_test(NAME unit/${name} COMMAND unit_${name})
-  set_tests_properties(unit/${name} PROPERTIES SKIP_RETURN_CODE 77)
+  prof_is_among(of_recorder ${name} ${_recorder})
+  if(of_recorder OR NOT PROF_SANITIZE STREQUAL "thread")
+    add_executable(unit_${name} ${source})
+    target_link_libraries(unit_${name} PRIVATE test_support)
+    add_test(NAME unit/${name} COMMAND unit_${name})
+    set_tests_properties(unit/${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS quick)
+  endif()
 endforeach()
 
-add_subdirectory(fuzz)
+if(NOT PROF_SANITIZE STREQUAL "thread")
+  add_subdirectory(fuzz)
+  add_executable(query tools/query.c)
+  target_link_libraries(query PRIVATE prof_analysis)
+endif()
 
 # The distribution's Python, which has its pytest.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
@@ -26,10 +53,21 @@ foreach(source ${live_tests})
   string(REPLACE "test_" "" name ${name})
   file(STRINGS ${source} wants_sanitizers REGEX "mark\\.sanitize")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
-  if(wants_sanitizers OR NOT PROF_SANITIZE)
-    add_test(NAME e2e/${name}
-             COMMAND ${PYTHON} -B -m pytest -q -rs ${source} --build=${PROJECT_BINARY_DIR}
-                     ${SELECTION})
-    set_tests_properties(e2e/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
+  prof_is_among(of_recorder ${name} ${_recorder})
+  if((PROF_SANITIZE AND NOT wants_sanitizers)
+     OR (PROF_SANITIZE STREQUAL "thread" AND NOT of_recorder))
+    continue()
+  endif()
+  add_test(NAME e2e/${name}
+           COMMAND ${PYTHON} -B -m pytest -q -rs ${source} --build=${PROJECT_BINARY_DIR}
+                   ${SELECTION})
+  set_tests_properties(e2e/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
+  prof_is_among(is_quick ${name} ${_quick})
+  prof_is_among(is_load_free ${name} ${_load_free})
+  if(is_quick)
+    set_tests_properties(e2e/${name} PROPERTIES LABELS quick)
+  endif()
+  if(NOT is_load_free)
+    set_tests_properties(e2e/${name} PROPERTIES RUN_SERIAL ON)
   endif()
 endforeach()

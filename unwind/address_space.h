@@ -1,14 +1,18 @@
 /* The executable mappings of one process, sorted and disjoint. */
 #pragma once
 
-#include "base/vec.h"
+#include "unwind/rule_cache.h"
 
-struct module;
+/* What the unwinder knows of one program or library. One serves every process that maps it. */
+struct unwind_module {
+    struct elf_file *file; /* NULL for generated code, and for a file that could not be read */
+    struct rule_cache rules;
+};
 
 struct mapping {
     uint64_t start, end;
     uint64_t bias; /* a run-time address less this is the module's address */
-    struct module *module;
+    struct unwind_module *module;
 };
 
 typedef VEC(struct mapping) address_space;

@@ -1,19 +1,21 @@
-/* The kernel's walk along frame pointers. It cannot tell a frame pointer from data, and passes over
- * the caller of any function that has none, so each link is checked against the unwind tables. */
-#include "unwind/walk.h"
+#include "unwind/fp_chain.h"
+
+#include "base/cursor.h"
+
+#include <linux/perf_event.h>
 
 /* A C library without frame pointers ends every chain, in the code that calls main or a thread's
  * function. That code alone both holds a jump buffer and never returns. */
 static bool is_start_up(const struct unwound_frame *frame)
 {
     enum { JUMP_BUFFER = 112 };
-    struct module *module = frame->module;
+    struct unwind_module *module = frame->module;
     struct rule_cache *cache = &module->rules;
     for (size_t i = 0; i < ARRAY_SIZE(cache->start_ups); i++) {
         if (cache->start_ups[i] == frame->address)
             return true;
     }
-    if (!cache->survey.glibc || !cfi_never_returns(module->file, frame->address, JUMP_BUFFER))
+    if (!cache->survey.glibc || !cfi_never_returns(&cache->cfi, frame->address, JUMP_BUFFER))
         return false;
     cache->start_ups[cache->start_ups[0] != 0] = frame->address;
     return true;
@@ -43,7 +45,7 @@ struct error *walk_chain_callers(const address_space *space, struct fp_chain cha
         if (rule.kind == RULE_FALSE)
             break;
         struct unwound_frame frame = frame_at(mapping, address, true, rule);
-        frame.inferred = guessed;
+        frame.provenance = guessed ? FRAME_GUESSED : FRAME_SEEN;
         TRY(vec_push(&out->frames, frame));
         guessed = rule.kind == RULE_NONE;
         any_guessed |= guessed;

@@ -1,7 +1,10 @@
 /* One step with all registers, through libunwind. */
 #pragma once
 
-#include "unwind/walk.h"
+#include "unwind/address_space.h"
+#include "unwind/memory.h"
+
+struct libunwind_walker;
 
 MUST_CHECK struct error *libunwind_walker_create(struct libunwind_walker **libunwind);
 void libunwind_walker_destroy(struct libunwind_walker *libunwind);

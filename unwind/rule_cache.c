@@ -1,13 +1,6 @@
 #include "unwind/rule_cache.h"
 
 #include "symbols/elf/out_of_memory.h"
-#include "unwind/arch/arch.h"
-
-struct rule rule_at_entry(void)
-{
-    int32_t pushed = host_arch.lr == NO_REGISTER ? sizeof(uint64_t) : 0;
-    return (struct rule){RULE_FROM_SP, .cfa_offset = pushed, .return_offset = -pushed};
-}
 
 bool rule_keeps_record(struct rule rule)
 {
@@ -32,10 +25,10 @@ static bool is_entry_code(const struct elf_file *file, uint64_t address)
 }
 
 /* On arm64 it has a table, which fails to call it the root. */
-static bool is_unmarked_entry(struct elf_file *file, uint64_t address)
+static bool is_unmarked_entry(struct cfi *cfi, uint64_t address)
 {
-    uint64_t entry = elf_file_entry(file), function;
-    return arch_clears_lr(file, entry) && cfi_function_start(file, address, &function) &&
+    uint64_t entry = elf_file_entry(cfi->file), function;
+    return arch_clears_lr(cfi->file, entry) && cfi_function_start(cfi, address, &function) &&
            function == entry;
 }
 
@@ -72,13 +65,13 @@ static struct rule reduce(struct cfi_row *row)
 
 /* On arm64, glibc's lazy resolver leaves the two words that the PLT has pushed out of its CFA, and
  * so places lr above it. Its first instruction has not even that in its row. */
-static struct rule mend_resolver(struct elf_file *file, uint64_t address, struct rule rule)
+static struct rule correct_resolver(struct cfi *cfi, uint64_t address, struct rule rule)
 {
     struct cfi_row next;
     if (host_arch.lr == NO_REGISTER || rule.kind != RULE_FROM_SP)
         return rule;
     bool first = !rule.cfa_offset && !rule.return_offset &&
-                 cfi_find_row(file, address + 4, host_arch.fp, &next) && !next.cfa_offset &&
+                 cfi_find_row(cfi, address + 4, host_arch.fp, &next) && !next.cfa_offset &&
                  next.return_address.how == CFI_AT_CFA && next.return_address.offset == 8;
     if (!first && rule.return_offset != 8)
         return rule;
@@ -87,7 +80,7 @@ static struct rule mend_resolver(struct elf_file *file, uint64_t address, struct
     return rule;
 }
 
-static struct rule rule_without_table(const struct cfi_survey *survey, struct elf_file *file,
+static struct rule rule_without_table(const struct cfi_survey *survey, const struct elf_file *file,
                                       uint64_t address, bool returned_to)
 {
     const struct special_range *plt = special_range_at(survey, address);
@@ -117,33 +110,33 @@ static struct rule adapt_to_go(const struct special_range *special, struct rule 
 }
 
 /* Code that starts a coroutine plants the return address by hand. */
-static bool is_planted_root(const struct cfi_survey *survey, struct elf_file *file,
-                            uint64_t address)
+static bool is_planted_root(const struct cfi_survey *survey, struct cfi *cfi, uint64_t address)
 {
     const struct special_range *special = special_range_at(survey, address);
     struct cfi_row row;
     uint64_t start;
     return (special && special->kind == CFI_GO_ROOT) ||
-           (cfi_function_start(file, address, &start) && address - start <= host_arch.call_size) ||
-           (cfi_find_row(file, address, host_arch.fp, &row) &&
+           (cfi_function_start(cfi, address, &start) && address - start <= host_arch.call_size) ||
+           (cfi_find_row(cfi, address, host_arch.fp, &row) &&
             row.return_address.how == CFI_UNDEFINED);
 }
 
-static struct rule make_rule(const struct cfi_survey *survey, struct elf_file *file,
-                             uint64_t address, bool returned_to)
+static struct rule make_rule(const struct cfi_survey *survey, struct cfi *cfi, uint64_t address,
+                             bool returned_to)
 {
+    const struct elf_file *file = cfi->file;
     if (arch_in_sigreturn(file, address))
         return (struct rule){RULE_SIGNAL, RULE_EXACT};
     if (!returned_to && arch_after_clone(file, address))
         return (struct rule){RULE_CLONE};
-    if (is_unmarked_entry(file, address - returned_to))
+    if (is_unmarked_entry(cfi, address - returned_to))
         return (struct rule){RULE_ROOT};
     struct cfi_row row;
-    bool has_row = cfi_find_row(file, address - returned_to, host_arch.fp, &row);
+    bool has_row = cfi_find_row(cfi, address - returned_to, host_arch.fp, &row);
     if (returned_to && !arch_follows_call(file, address) && !(has_row && row.signal_frame))
-        return is_planted_root(survey, file, address) ? (struct rule){RULE_ROOT, RULE_EXACT}
-                                                      : (struct rule){RULE_FALSE};
-    struct rule rule = has_row ? mend_resolver(file, address, reduce(&row))
+        return is_planted_root(survey, cfi, address) ? (struct rule){RULE_ROOT, RULE_EXACT}
+                                                     : (struct rule){RULE_FALSE};
+    struct rule rule = has_row ? correct_resolver(cfi, address, reduce(&row))
                                : rule_without_table(survey, file, address, returned_to);
     return survey->go ? adapt_to_go(special_range_at(survey, address - returned_to), rule) : rule;
 }
@@ -162,26 +155,17 @@ struct error *rule_add(struct rule_cache *cache, uint64_t address, bool returned
                       (struct cached_rule){key, rule});
 }
 
-struct question {
-    struct rule_cache *cache;
-    struct elf_file *file;
-    uint64_t address;
-    bool returned_to;
-    struct rule *rule;
-};
-
-static struct error *work_out(void *context)
+static struct error *work_out(struct rule_cache *cache, uint64_t address, bool returned_to,
+                              struct rule *rule)
 {
-    const struct question *asked = context;
-    struct rule_cache *cache = asked->cache;
     if (!cache->surveyed)
-        cfi_survey(asked->file, &cache->survey);
+        cfi_survey(cache->cfi.file, &cache->survey);
     cache->surveyed = true;
-    *asked->rule = make_rule(&cache->survey, asked->file, asked->address, asked->returned_to);
+    *rule = make_rule(&cache->survey, &cache->cfi, address, returned_to);
     return NULL;
 }
 
-struct error *rule_find(struct rule_cache *cache, struct elf_file *file, uint64_t address,
+struct error *rule_find(struct rule_cache *cache, const struct elf_file *file, uint64_t address,
                         bool returned_to, struct rule *rule)
 {
     uint64_t key = key_of(address, returned_to);
@@ -195,12 +179,14 @@ struct error *rule_find(struct rule_cache *cache, struct elf_file *file, uint64_
     *rule = (struct rule){RULE_NONE};
     if (!file || elf_file_machine(file) != host_arch.machine)
         return NULL;
-    TRY(starving_guard(work_out, &(struct question){cache, file, address, returned_to, rule}));
+    cache->cfi.file = file;
+    TRY(UNLESS_OUT_OF_MEMORY(work_out(cache, address, returned_to, rule)));
     return rule_add(cache, address, returned_to, *rule);
 }
 
 void rule_cache_deinit(struct rule_cache *cache)
 {
+    cfi_deinit(&cache->cfi);
     vec_free(&cache->rules);
     index_deinit(&cache->index);
 }

@@ -226,7 +226,7 @@ static struct error *search_for_lr(struct walk *walk, struct rule rule, bool *ta
     uint64_t outer, lr = 0;
     if (mapping->module->file &&
         stack_bytes_word(&walk->memory.copy, walk->now.sp + (uint64_t)rule.cfa_offset + 8, &outer))
-        lr = arch_find_lr(mapping->module->file, walk->now.ip - mapping->bias,
+        lr = arch_find_lr(&mapping->module->rules.cfi, walk->now.ip - mapping->bias,
                           (outer & host_arch.address_mask) - mapping->bias);
     *taken = fail(walk, STACK_CUT_BAD_FRAME);
     if (!lr)
@@ -299,7 +299,9 @@ static struct error *walk_frames(struct walk *walk)
         TRY(vec_reserve(&out->frames, out->frames.len + 1));
         struct unwound_frame *frame = &out->frames.at[out->frames.len++];
         *frame = frame_at(walk->mapping, walk->now.ip, walk->now.returned_to, rule);
-        frame->inferred = walk->now.guessed || walk->first_live;
+        frame->provenance = walk->now.guessed  ? FRAME_GUESSED
+                            : walk->first_live ? FRAME_READ_LIVE
+                                               : FRAME_SEEN;
         out->end = STACK_WHOLE;
         if (rule.kind == RULE_ROOT)
             return NULL;

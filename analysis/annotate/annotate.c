@@ -5,7 +5,7 @@
 
 static uint32_t routine_of(const struct view *view, const struct frame *frame)
 {
-    return view->routine_of_function.at[frame->function];
+    return view->graph->routine_of_function.at[frame->function];
 }
 
 /* A location's innermost frame that matches, or NULL. */
@@ -13,7 +13,7 @@ static const struct frame *find_match(const struct view *view, const flag_vec *m
                                       uint32_t location)
 {
     size_t count;
-    const struct frame *frames = view_frames(view, location, &count);
+    const struct frame *frames = call_graph_frames(view->graph, location, &count);
     for (size_t i = 0; i < count; i++) {
         if (matches->at[routine_of(view, &frames[i])])
             return &frames[i];
@@ -50,7 +50,7 @@ static struct error *find_spots(struct annotation *annotation)
     AUTO_VEC flag_vec matches = {0};
     AUTO_VEC split_cost_vec costs = {0};
     CLEANUP(id_map_deinit) struct id_map function_at = {0};
-    TRY(pattern_require(view, annotation->options->pattern, &matches));
+    TRY(pattern_require(view->graph, annotation->options->pattern, &matches));
     TRY(cost_by_location(view, &matches, &costs));
     for (uint32_t id = 0; id < costs.len; id++) {
         bool sampled = costs.at[id].self.samples || costs.at[id].calls.samples;
@@ -58,12 +58,12 @@ static struct error *find_spots(struct annotation *annotation)
         if (!own)
             continue;
         size_t count;
-        struct spot spot = {&view->profile->locations.at[id], own, view_frames(view, id, &count),
-                            costs.at[id]};
+        struct spot spot = {&view->profile->locations.at[id], own,
+                            call_graph_frames(view->graph, id, &count), costs.at[id]};
         uint32_t routine = routine_of(view, spot.own);
         struct annotated_function *function;
         TRY(id_map_item(&function_at, &annotation->functions, routine, &function,
-                        (struct annotated_function){&view->routines.at[routine]}));
+                        (struct annotated_function){&view->graph->routines.at[routine]}));
         split_cost_add(&function->cost, &spot.cost);
         TRY(vec_push(&function->spots, spot));
     }
@@ -101,12 +101,13 @@ static struct error *add_line(struct annotation *annotation, struct annotated_fu
     const char *path = profile_string(profile, frame->file);
     struct source_file *file;
     TRY(source_files_get(&annotation->sources, frame->file, path, &file));
-    uint64_t built = profile->objects.at[spot->location->object].modified;
+    uint64_t built = profile->objects.at[spot->location->object].file.modified;
     if (file->found && file->modified > (built ? built : profile->sources.at[0].start))
         function->stale_source = function->stale_source ? function->stale_source : path;
     if (!file->found && !file->reported && *path && frame == spot->own) {
         file->reported = true;
-        note(annotation->notes, "cannot read %s; --source-dir DIR says where else to look", path);
+        warn_of(annotation->warnings, WARNING_NAMES_MISSING,
+                "cannot read %s; --source-dir DIR says where else to look", path);
     }
     return vec_push(&function->lines, (struct annotated_line){path, frame->line,
                                                               source_file_line(file, frame->line)});
@@ -141,7 +142,7 @@ static struct error *add_sampled_line(struct annotation *annotation,
         if (spot == first || inlined_key(spot) != inlined_key(spot - 1))
             TRY(add_line(annotation, function, spot, spot->innermost));
         vec_last(&function->lines)->inlined =
-            view->routines.at[routine_of(view, spot->innermost)].name;
+            view->graph->routines.at[routine_of(view, spot->innermost)].name;
         split_cost_add(&vec_last(&function->lines)->cost, &spot->cost);
     }
     return NULL;
@@ -181,10 +182,11 @@ static int compare_functions(const void *left, const void *right)
 }
 
 struct error *annotation_init(struct annotation *annotation, const struct view *view,
-                              const struct annotate_options *options, const struct notes *notes)
+                              const struct annotate_options *options, struct warnings *warnings)
 {
-    *annotation = (struct annotation){
-        view, options, notes, .sources = {options->symbols->symfs, &options->source_directories}};
+    *annotation =
+        (struct annotation){view, options, warnings,
+                            .sources = {options->symbols->symfs, &options->source_directories}};
     TRY(find_spots(annotation));
     vec_sort(&annotation->functions, compare_functions);
     vec_for_each (function, &annotation->functions) {

@@ -4,7 +4,6 @@
 
 #include "analysis/annotate/source_files.h"
 #include "analysis/view.h"
-#include "report/text/table.h"
 #include "symbols/symbolize.h"
 
 struct annotate_options {
@@ -63,7 +62,7 @@ struct annotated_function {
 struct annotation {
     const struct view *view;
     const struct annotate_options *options;
-    const struct notes *notes;
+    struct warnings *warnings;
     VEC(struct annotated_function) functions; /* costliest first */
     struct source_files sources;
     struct strings texts;
@@ -73,14 +72,10 @@ struct annotation {
 /* Fails if no sampled function matches. Deinit is safe on a zeroed annotation, and after that. */
 MUST_CHECK struct error *annotation_init(struct annotation *annotation, const struct view *view,
                                          const struct annotate_options *options,
-                                         const struct notes *notes);
+                                         struct warnings *warnings);
 void annotation_deinit(struct annotation *annotation);
 
 /* Without the program's file or a disassembler, these are the sampled addresses alone. */
 MUST_CHECK struct error *annotate_instructions(struct annotation *annotation,
                                                struct annotated_function *function);
 void annotate_close_code(struct annotation *annotation);
-
-MUST_CHECK struct error *annotation_text(const struct annotation *annotation,
-                                         const struct screen *screen);
-void annotation_json(const struct annotation *annotation, FILE *out);

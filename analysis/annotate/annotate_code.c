@@ -45,7 +45,8 @@ static struct error *open_code(struct lister *lister, uint32_t object)
                                     &opened->disassembler);
     if (!error || error->code == ERROR_NO_MEMORY)
         return error;
-    note(annotation->notes, "showing addresses without instructions: %s", error->message);
+    warn_of(annotation->warnings, WARNING_NAMES_MISSING,
+            "showing addresses without instructions: %s", error->message);
     error_destroy(error);
     return NULL;
 }
@@ -76,7 +77,7 @@ static struct error *name_other(struct lister *lister, const char *linked, const
     *name = NULL;
     if (!linked)
         return NULL;
-    demangle(linked, lister->annotation->view->options.style, &lister->text);
+    demangle(linked, lister->annotation->view->graph->options.style, &lister->text);
     TRY(keep_text(lister, name));
     if (strcmp(*name, lister->function->routine->name) == 0)
         *name = NULL;
@@ -90,7 +91,7 @@ static struct error *describe(struct lister *lister, struct annotated_instructio
     TRY(object_symbols_frames_at(lister->opened->code, instruction->address, &lister->frames));
     const struct source_frame *last = vec_last(&lister->frames);
     const struct source_frame *first =
-        lister->annotation->view->options.no_inline ? last : lister->frames.at;
+        lister->annotation->view->graph->options.no_inline ? last : lister->frames.at;
     instruction->file = first->file ? first->file : "";
     instruction->line = first->line;
     *belongs = false;
@@ -113,7 +114,7 @@ static struct error *spell(struct lister *lister, const struct code_range *range
                              : NULL;
     if (symbol) {
         buffer_add_text(&lister->text, " <");
-        demangle(symbol, lister->annotation->view->options.style, &lister->text);
+        demangle(symbol, lister->annotation->view->graph->options.style, &lister->text);
         buffer_printf(&lister->text, target == start ? ">" : "+0x%" PRIx64 ">", target - start);
     }
     return keep_text(lister, text);
@@ -126,14 +127,14 @@ static struct error *list_bare_spots(struct lister *lister, uint64_t address)
     for (; lister->next < lister->end && lister->next->location->address < address;
          lister->next++) {
         const struct spot *spot = lister->next;
-        uint32_t routine = view->routine_of_function.at[spot->innermost->function];
-        TRY(vec_push(&lister->function->instructions,
-                     (struct annotated_instruction){
-                         spot->location->address, "",
-                         profile_string(view->profile, spot->innermost->file),
-                         spot->innermost->line,
-                         spot->innermost == spot->own ? NULL : view->routines.at[routine].name,
-                         .follows = true, spot->cost}));
+        uint32_t routine = view->graph->routine_of_function.at[spot->innermost->function];
+        TRY(vec_push(
+            &lister->function->instructions,
+            (struct annotated_instruction){
+                spot->location->address, "", profile_string(view->profile, spot->innermost->file),
+                spot->innermost->line,
+                spot->innermost == spot->own ? NULL : view->graph->routines.at[routine].name,
+                .follows = true, spot->cost}));
     }
     return NULL;
 }

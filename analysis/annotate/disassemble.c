@@ -1,35 +1,27 @@
 #include "analysis/annotate/disassemble.h"
 
+#include "base/parse.h"
 #include "base/text.h"
 
 #include <dlfcn.h>
 #include <elf.h>
 
-#ifdef HAVE_ZYDIS
 #include <Zydis/Zydis.h>
-#endif
-#ifdef HAVE_CAPSTONE
 #include <capstone/capstone.h>
-#endif
 
 struct disassembler {
     /* Leaves `decoded` alone if the bytes are no instruction. */
     void (*decode)(struct disassembler *self, const uint8_t *bytes, size_t size, uint64_t address,
                    struct decoded *decoded);
     size_t least_size;
-#ifdef HAVE_ZYDIS
     ZydisDecoder decoder;
     ZydisFormatter formatter;
-#endif
-#ifdef HAVE_CAPSTONE
     csh handle;
     __typeof__(cs_disasm) *disasm;
     __typeof__(cs_free) *release;
     __typeof__(cs_close) *close;
-#endif
 };
 
-#ifdef HAVE_ZYDIS
 static void decode_x86(struct disassembler *self, const uint8_t *bytes, size_t size,
                        uint64_t address, struct decoded *decoded)
 {
@@ -62,16 +54,7 @@ static struct error *open_x86(struct disassembler *self, bool intel_syntax)
     self->least_size = 1;
     return NULL;
 }
-#else
-static struct error *open_x86(struct disassembler *self, bool intel_syntax)
-{
-    return error_new(ERROR_UNSUPPORTED,
-                     "this prof was built without Zydis, which decodes x86-64\n"
-                     "Install libzydis-dev, version 4 or later, and build again.");
-}
-#endif
 
-#ifdef HAVE_CAPSTONE
 static bool is_direct_branch(const char *mnemonic)
 {
     return strcmp(mnemonic, "b") == 0 || strcmp(mnemonic, "bl") == 0 ||
@@ -88,7 +71,7 @@ static void decode_arm64(struct disassembler *self, const uint8_t *bytes, size_t
     snprintf(decoded->text, sizeof(decoded->text), "%.30s%s%.120s", instruction->mnemonic,
              *instruction->op_str ? " " : "", instruction->op_str);
     const char *last = strrchr(instruction->op_str, '#');
-    if (last && is_direct_branch(instruction->mnemonic) && !text_to_u64(last + 1, &decoded->target))
+    if (last && is_direct_branch(instruction->mnemonic) && !parse_u64(last + 1, &decoded->target))
         decoded->target = 0;
     self->release(instruction, 1);
 }
@@ -110,14 +93,6 @@ static struct error *open_arm64(struct disassembler *self)
     self->least_size = 4;
     return NULL;
 }
-#else
-static struct error *open_arm64(struct disassembler *self)
-{
-    return error_new(ERROR_UNSUPPORTED,
-                     "this prof was built without Capstone, which decodes arm64\n"
-                     "Install libcapstone-dev and build again.");
-}
-#endif
 
 struct error *disassembler_create(unsigned machine, bool intel_syntax,
                                   struct disassembler **disassembler)
@@ -133,10 +108,8 @@ struct error *disassembler_create(unsigned machine, bool intel_syntax,
 
 void disassembler_destroy(struct disassembler *disassembler)
 {
-#ifdef HAVE_CAPSTONE
     if (disassembler && disassembler->handle)
         disassembler->close(&disassembler->handle);
-#endif
     free(disassembler);
 }
 

@@ -1,4 +1,4 @@
-/* Machine code as text: Zydis for x86-64, and Capstone for arm64. A build may lack either. */
+/* Machine code as text: Zydis for x86-64, and Capstone for arm64. */
 #pragma once
 
 #include "base/error.h"

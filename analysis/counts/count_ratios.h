@@ -1,14 +1,12 @@
-/* What one count says when divided by another: IPC, miss rates, the clock's speed. */
+/* The ratios of events/ratios.h, in a table of counts. */
 #pragma once
 
 #include "analysis/counts/count_table.h"
+#include "events/ratios.h"
 
 struct ratio {
     uint32_t over, under; /* events */
-    const char *key;      /* in JSON */
-    const char *heading;  /* of its column; NULL if it gets none */
-    const char *label;    /* after its value */
-    bool percent;
+    const struct ratio_kind *kind;
 };
 
 /* The ratio that has `event` on top. Both events must be counted at the same privilege levels. */

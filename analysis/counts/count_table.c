@@ -1,5 +1,7 @@
 #include "analysis/counts/count_table.h"
 
+enum { MOST_CELLS = 1 << 27 }; /* twenty million threads with six events */
+
 const char *event_scope_suffix(const struct event *event, enum event_flag user_only)
 {
     return (event->flags & EVENT_NARROWED) && (event->flags & user_only) ? ":u" : "";
@@ -28,6 +30,11 @@ static struct error *make_rows(struct count_table *counts, struct id_map *row_at
     TRY(find_row(counts, row_at, COUNT_OF_REMAINDER, 0, &row));
 
     size_t events = MAX(profile->events.len, 1);
+    if ((counts->rows.len + 1) * events > MOST_CELLS)
+        return error_new(ERROR_BAD_DATA,
+                         "%zu threads with %zu events are far more than a table of counts can "
+                         "hold\nRead fewer files at once.",
+                         counts->rows.len, events);
     TRY_ALLOC(counts->cells = calloc((counts->rows.len + 1) * events, sizeof(*counts->cells)));
     for (size_t i = 0; i < counts->rows.len; i++)
         counts->rows.at[i].cells = counts->cells + i * events;
@@ -176,7 +183,7 @@ static struct error *add_samples(struct count_table *counts, const struct view *
     TRY(vec_extend(&best, counts->rows.len, 0));
     vec_for_each (entry, &view->entries) {
         uint32_t thread = counts->profile->tasks.at[entry->task].thread;
-        uint32_t routine = view->calls.at[entry->call].routine;
+        uint32_t routine = view->graph->calls.at[entry->call].routine;
         uint64_t *weight;
         TRY(id_map_item(&weight_at, &weights, pair_key(thread, routine), &weight, 0));
         struct count_row *row = &counts->rows.at[thread];

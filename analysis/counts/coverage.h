@@ -5,7 +5,6 @@
 #pragma once
 
 #include "analysis/counts/count_table.h"
-#include "base/json.h"
 
 enum gap_cause { GAP_SHORT_THREADS, GAP_LOST, GAP_KERNEL, GAP_THROTTLED, GAP_OTHER, GAP_CAUSES };
 
@@ -17,9 +16,3 @@ struct coverage {
 };
 
 struct coverage coverage_of(const struct count_table *counts, const struct view *view);
-
-/* Appends a sentence, as raw text, if the samples cover clearly less than the count. */
-void coverage_describe(const struct count_table *counts, const struct view *view,
-                       struct buffer *out);
-/* Adds the key "coverage" to an open object, if it is known. */
-void coverage_json(const struct count_table *counts, const struct view *view, struct json *json);

@@ -14,21 +14,12 @@ static void moments_add(struct moments *moments, uint64_t value)
         spread->deviation = sqrt((double)moments->squares / (double)(moments->count - 1));
 }
 
-static struct error *copy_string(struct profile *to, const struct profile *from, uint32_t *id)
-{
-    return profile_intern(to, profile_string(from, *id), id);
-}
-
 static struct error *start_means(struct profile *means, const struct profile *run)
 {
     TRY(profile_init(means));
-    struct source source = {.finished = true, .command = run->sources.at[0].command};
-    TRY(copy_string(means, run, &source.command));
-    TRY(vec_push(&means->sources, source));
-    vec_for_each (event, &run->events) {
-        TRY(vec_push(&means->events, *event));
-        TRY(copy_string(means, run, &vec_last(&means->events)->name));
-    }
+    TRY(profile_copy_description(means, run));
+    means->sources.at[0] =
+        (struct source){.command = means->sources.at[0].command, .finished = true};
     return NULL;
 }
 
@@ -51,8 +42,8 @@ static struct error *match_threads(struct repeated_runs *repeated, const struct 
     vec_sort_with(&births, compare_births, run->threads.at);
     vec_for_each (id, &births) {
         const struct thread *own = &run->threads.at[*id];
-        struct thread thread = {own->pid, own->tid, own->name}, *known;
-        TRY(copy_string(&repeated->profile, run, &thread.name));
+        struct thread thread = {.pid = own->pid, .tid = own->tid, .name = own->name}, *known;
+        TRY(profile_copy_string(&repeated->profile, run, &thread.name));
         TRY(vec_extend(&namesakes, thread.name + (size_t)1, 0));
         uint64_t key = pair_key(thread.name, namesakes.at[thread.name]++);
         TRY(id_map_item(&repeated->thread_at, &repeated->profile.threads, key, &known, thread));
@@ -67,8 +58,9 @@ static struct error *add_row(struct repeated_runs *repeated, const struct count_
     for (uint32_t event = 0; event < repeated->profile.events.len; event++) {
         const struct count_cell *counted = &row->cells[event];
         struct repeated_cell *cell;
-        TRY(id_map_item(&repeated->cell_at[row->owner], &repeated->cells, pair_key(id, event),
-                        &cell, (struct repeated_cell){.count = {row->owner, id, event}}));
+        TRY(id_map_item(
+            &repeated->cell_at[row->owner], &repeated->cells, pair_key(id, event), &cell,
+            (struct repeated_cell){.count = {.owner = row->owner, .id = id, .event = event}}));
         cell->missed |= !counted->present && row->owner != COUNT_OF_REMAINDER;
         if (!counted->present)
             continue;
@@ -98,8 +90,7 @@ struct error *repeated_runs_add(struct repeated_runs *repeated, const struct cou
     TRY(add_row(repeated, &run->total, 0));
     vec_for_each (row, &run->rows)
         TRY(add_row(repeated, row, row->owner == COUNT_OF_THREAD ? match.at[row->id] : row->id));
-    vec_for_each (remark, &profile->remarks)
-        TRY(profile_add_remark(&repeated->profile, "%s", profile_string(profile, *remark)));
+    TRY(warnings_copy(&repeated->profile.warnings, &profile->warnings, SCOPE_INTERVAL));
     moments_add(&repeated->elapsed, elapsed);
     repeated->unbalanced |= run->unbalanced;
     return NULL;

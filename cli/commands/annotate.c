@@ -1,18 +1,18 @@
-#include "analysis/annotate/annotate.h"
-#include "analysis/load.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/input_options.h"
 #include "cli/messages.h"
+#include "report/text/annotate_output.h"
 
 struct arguments {
-    struct load_options load;
+    struct input_options input;
     struct annotate_options annotate;
     bool json, no_pager;
 };
 
 static void arguments_deinit(struct arguments *arguments)
 {
-    load_options_deinit(&arguments->load);
+    input_options_deinit(&arguments->input);
     vec_free(&arguments->annotate.source_directories);
 }
 
@@ -43,7 +43,7 @@ static const struct option_spec options[] = {
 
 static struct error *run(int argc, char **argv, int *status)
 {
-    CLEANUP(arguments_deinit) struct arguments arguments = {.load.lines = true};
+    CLEANUP(arguments_deinit) struct arguments arguments = {.input.load.lines = true};
     char **operands;
     TRY(options_parse(&annotate_command, argc, argv, &arguments, &operands));
     if (!arguments.annotate.pattern && operands[0])
@@ -52,11 +52,11 @@ static struct error *run(int argc, char **argv, int *status)
         return error_new(ERROR_USAGE, "name one function, as in `prof annotate main`\n"
                                       "`prof report` lists them; a recording is named with -i.");
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
-    TRY(load(&arguments.load, &loaded));
-    arguments.load.symbols.depth = DEBUG_ALL;
-    arguments.annotate.symbols = &arguments.load.symbols;
+    TRY(load_inputs(&arguments.input, &loaded));
+    arguments.input.load.symbols.depth = DEBUG_ALL;
+    arguments.annotate.symbols = &arguments.input.load.symbols;
     CLEANUP(annotation_deinit) struct annotation annotation = {0};
-    TRY(annotation_init(&annotation, &loaded.view, &arguments.annotate, &stderr_notes));
+    TRY(annotation_init(&annotation, &loaded.view, &arguments.annotate, user_warnings()));
 
     struct destination out;
     TRY(destination_open_paged(&out, arguments.no_pager));
@@ -72,6 +72,6 @@ const struct command annotate_command = {
     .operands = "SYMBOL",
     .summary = "Show a function's cost by source line and by instruction",
     .example = "prof annotate parse_request",
-    .groups = {{"Options", options, 0}, LOAD_OPTIONS(struct arguments, load)},
+    .groups = {{"Options", options, 0}, INPUT_OPTIONS(struct arguments, input)},
     .run = run,
 };

@@ -1,13 +1,13 @@
-#include "analysis/diff.h"
-#include "analysis/load.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/input_options.h"
 #include "cli/messages.h"
+#include "report/text/diff_output.h"
 
 #include <signal.h>
 
 struct arguments {
-    struct load_options load;
+    struct input_options input;
     struct diff_options diff;
     const char *parent;
     double fail_above; /* negative without a gate */
@@ -17,7 +17,7 @@ struct arguments {
 
 static void arguments_deinit(struct arguments *arguments)
 {
-    load_options_deinit(&arguments->load);
+    input_options_deinit(&arguments->input);
     free(arguments->usual_old);
 }
 
@@ -40,7 +40,7 @@ static const struct option_spec options[] = {
 /* The new side ends up in the inputs. */
 static struct error *choose_files(struct arguments *arguments, char **operands)
 {
-    string_vec *inputs = &arguments->load.inputs;
+    string_vec *inputs = &arguments->input.inputs;
     const char **paths = arguments->diff.paths;
     if (operands[0] && operands[1] && (operands[2] || inputs->len))
         return error_new(ERROR_USAGE, "too many recordings\nGive OLD NEW, or OLD and then each "
@@ -66,7 +66,7 @@ static struct error *choose_files(struct arguments *arguments, char **operands)
 static const struct diff_total *find_gated(const struct diff *diff, const char *name)
 {
     const struct profile *profile = diff->views[SIDE_NEW]->profile;
-    uint32_t event = find_event(profile, name ? name : "instructions", EVENT_COUNTED);
+    uint32_t event = profile_choose_event(profile, name ? name : "instructions", EVENT_COUNTED);
     vec_for_each (total, &diff->totals) {
         if (event != NO_ID && total->events[SIDE_NEW] == &profile->events.at[event])
             return total;
@@ -77,7 +77,7 @@ static const struct diff_total *find_gated(const struct diff *diff, const char *
 /* A gate that cannot judge must not pass. */
 static struct error *check_gate(const struct diff *diff, const struct arguments *arguments)
 {
-    const char *name = arguments->load.view.event;
+    const char *name = arguments->input.load.view.event;
     const struct diff_total *total = find_gated(diff, name);
     if (!total)
         return error_new(ERROR_FAILED,
@@ -112,17 +112,17 @@ static struct error *run(int argc, char **argv, int *status)
     char **operands;
     TRY(options_parse(&diff_command, argc, argv, &arguments, &operands));
     bool gated = arguments.fail_above >= 0;
-    if (gated && filter_narrows_samples(&arguments.load.view.filter))
+    if (gated && filter_narrows_samples(&arguments.input.load.view.filter))
         return error_new(ERROR_USAGE, "--fail-above judges an exact total, which this filter "
                                       "cannot narrow\nOnly --pid, --tid and --comm go with it.");
     TRY(choose_files(&arguments, operands));
-    arguments.load.view.event_may_be_counted = gated;
+    arguments.input.load.view.event_may_be_counted = gated;
     CLEANUP(loaded_deinit) struct loaded old = {0};
     CLEANUP(loaded_deinit) struct loaded new = {0};
-    TRY(load_files(&arguments.load, &arguments.diff.paths[SIDE_OLD], 1, &old));
-    TRY(load(&arguments.load, &new));
+    TRY(load_files(&arguments.input, &arguments.diff.paths[SIDE_OLD], 1, &old));
+    TRY(load_inputs(&arguments.input, &new));
     CLEANUP(diff_deinit) struct diff diff = {0};
-    TRY(diff_init(&diff, &old.view, &new.view, arguments.parent, &stderr_notes));
+    TRY(diff_init(&diff, &old.view, &new.view, arguments.parent, user_warnings()));
 
     struct destination out;
     TRY(destination_open_paged(&out, arguments.no_pager));
@@ -142,6 +142,6 @@ const struct command diff_command = {
     .operands = "[OLD [NEW]]",
     .summary = "Show what changed between two recordings",
     .example = "prof diff prof.data.old prof.data",
-    .groups = {{"Options", options, 0}, LOAD_OPTIONS(struct arguments, load)},
+    .groups = {{"Options", options, 0}, INPUT_OPTIONS(struct arguments, input)},
     .run = run,
 };

@@ -1,9 +1,9 @@
 #include "report/export/export.h"
-#include "analysis/load.h"
-#include "cli/caveats.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/input_options.h"
 #include "cli/messages.h"
+#include "cli/profile_warnings.h"
 #include "report/export/folded.h"
 #include "report/export/pprof.h"
 #include "report/export/sample_rows.h"
@@ -14,14 +14,14 @@
 enum format { NO_FORMAT = -1, FOLDED, PPROF, SPEEDSCOPE, ROWS };
 
 struct arguments {
-    struct load_options load;
+    struct input_options input;
     int format;
     bool threads;
 };
 
 static void arguments_deinit(struct arguments *arguments)
 {
-    load_options_deinit(&arguments->load);
+    input_options_deinit(&arguments->input);
 }
 
 static struct error *parse_format(void *format, const char *value)
@@ -33,7 +33,7 @@ static struct error *parse_format(void *format, const char *value)
 
 static const struct option_spec options[] = {
     {'f', "format", FORMATS, parse_format, AT(format), "what to write"},
-    {'o', "output", "FILE", option_string, AT(load.output), "where to write (standard output)"},
+    {'o', "output", "FILE", option_string, AT(input.output), "where to write (standard output)"},
     {'T', "threads", NULL, option_flag, AT(threads),
      "start each folded stack with NAME-TID; the other formats always have threads"},
     {0},
@@ -43,7 +43,7 @@ static struct error *check(const struct arguments *arguments)
 {
     if (arguments->format == NO_FORMAT)
         return error_new(ERROR_USAGE, "name the format: -f folded, pprof, speedscope or rows");
-    if (arguments->format == PPROF && !arguments->load.output && isatty(STDOUT_FILENO))
+    if (arguments->format == PPROF && !arguments->input.output && isatty(STDOUT_FILENO))
         return error_new(ERROR_USAGE, "pprof's format is binary, and this is a terminal\n"
                                       "Name a file: -o profile.pb.gz");
     return NULL;
@@ -81,13 +81,13 @@ static struct error *run(int argc, char **argv, int *status)
     CLEANUP(arguments_deinit) struct arguments arguments = {.format = NO_FORMAT};
     TRY(options_parse_only(&export_command, argc, argv, &arguments));
     TRY(check(&arguments));
-    arguments.load.keep_samples = arguments.format == SPEEDSCOPE || arguments.format == ROWS;
-    arguments.load.lines = arguments.format == PPROF;
+    arguments.input.load.keep_samples = arguments.format == SPEEDSCOPE || arguments.format == ROWS;
+    arguments.input.load.lines = arguments.format == PPROF;
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
-    TRY(load(&arguments.load, &loaded));
+    TRY(load_inputs(&arguments.input, &loaded));
     print_warnings(&loaded.profile);
     struct destination out;
-    TRY(destination_open(&out, arguments.load.output));
+    TRY(destination_open(&out, arguments.input.output));
     return destination_close(&out, write_format(&arguments, &loaded.view, out.screen.out));
 }
 
@@ -96,6 +96,6 @@ const struct command export_command = {
     .rank = 70,
     .summary = "Write a recording in another tool's format",
     .example = "prof export -f pprof -o profile.pb.gz",
-    .groups = {{"Options", options, 0}, LOAD_OPTIONS(struct arguments, load)},
+    .groups = {{"Options", options, 0}, INPUT_OPTIONS(struct arguments, input)},
     .run = run,
 };

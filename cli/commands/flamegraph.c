@@ -1,24 +1,24 @@
 #include "report/flamegraph/flamegraph.h"
-#include "analysis/load.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/input_options.h"
 #include "cli/messages.h"
 
 struct arguments {
-    struct load_options load;
+    struct input_options input;
     struct flamegraph graph;
     const char *old;
 };
 
 static void arguments_deinit(struct arguments *arguments)
 {
-    load_options_deinit(&arguments->load);
+    input_options_deinit(&arguments->input);
 }
 
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
-    {'o', "output", "FILE", option_string, AT(load.output),
+    {'o', "output", "FILE", option_string, AT(input.output),
      "where to write (flamegraph.svg); NAME.html is the viewer"},
     {'T', "threads", NULL, option_flag, AT(graph.by_thread), "a tower for each thread"},
     {0, "reverse", NULL, option_flag, AT(graph.reverse), "start from the leaves"},
@@ -44,12 +44,12 @@ static struct error *choose_format(const char *path, bool *html)
 }
 
 /* Loads the old side with the event that the new side shows. `loading` outlives `old`. */
-static struct error *load_old(struct load_options *loading, const char *path,
+static struct error *load_old(struct input_options *loading, const char *path,
                               const struct view *view, struct loaded *old)
 {
-    loading->keep_samples = false;
+    loading->load.keep_samples = false;
     if (view->event != NO_ID)
-        loading->view.event = view_event_name(view);
+        loading->load.view.event = view_event_name(view);
     struct error *error = load_files(loading, &path, 1, old);
     if (error)
         return error_wrap(error, "--diff %s", path);
@@ -67,31 +67,31 @@ static struct error *load_old(struct load_options *loading, const char *path,
 
 static struct error *run(int argc, char **argv, int *status)
 {
-    CLEANUP(arguments_deinit) struct arguments arguments = {.load.output = "flamegraph.svg"};
+    CLEANUP(arguments_deinit) struct arguments arguments = {.input.output = "flamegraph.svg"};
     TRY(options_parse_only(&flamegraph_command, argc, argv, &arguments));
     bool html;
-    TRY(choose_format(arguments.load.output, &html));
-    arguments.load.keep_samples = html;
+    TRY(choose_format(arguments.input.output, &html));
+    arguments.input.load.keep_samples = html;
 
     CLEANUP(loaded_deinit) struct loaded loaded = {0}, old = {0};
     struct flamegraph *graph = &arguments.graph;
-    TRY(load(&arguments.load, &loaded));
+    TRY(load_inputs(&arguments.input, &loaded));
     graph->view = &loaded.view;
     if (arguments.old) {
-        TRY(load_old(&arguments.load, arguments.old, graph->view, &old));
+        TRY(load_old(&arguments.input, arguments.old, graph->view, &old));
         graph->old = &old.view;
     }
 
     struct destination out;
-    TRY(destination_open(&out, arguments.load.output));
+    TRY(destination_open(&out, arguments.input.output));
     TRY(destination_close(&out, html ? flamegraph_write_html(graph, out.screen.out)
                                      : flamegraph_write_svg(graph, out.screen.out)));
     if (!graph->view->total.samples)
         print_message(
             "%s has no samples to draw: record for longer and without -n, or widen the filters",
             out.name);
-    else if (strcmp(arguments.load.output, "-") != 0)
-        print_message("wrote %s; open it in a browser", arguments.load.output);
+    else if (strcmp(arguments.input.output, "-") != 0)
+        print_message("wrote %s; open it in a browser", arguments.input.output);
     return NULL;
 }
 
@@ -100,6 +100,6 @@ const struct command flamegraph_command = {
     .rank = 40,
     .summary = "Draw an interactive flame graph, or a viewer in one HTML file",
     .example = "prof flamegraph -o profile.html",
-    .groups = {{"Options", options, 0}, LOAD_OPTIONS(struct arguments, load)},
+    .groups = {{"Options", options, 0}, INPUT_OPTIONS(struct arguments, input)},
     .run = run,
 };

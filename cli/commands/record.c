@@ -96,7 +96,10 @@ static struct error *run(int argc, char **argv, int *exit_status)
         return error_new(ERROR_USAGE, "--keep limits the files of --rotate\nAdd --rotate TIME.");
 
     struct progress progress = {0};
-    struct record_observer observer = {stderr_notes, progress_show, &progress, stderr_has_room};
+    struct record_observer observer = {.warnings = user_warnings(),
+                                       .progress = progress_show,
+                                       .context = &progress,
+                                       .is_ready = stderr_has_room};
     if (arguments.quiet)
         observer = (struct record_observer){0};
     CLEANUP(profile_deinit) struct profile profile;

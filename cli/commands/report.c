@@ -1,11 +1,12 @@
 #include "report/text/report.h"
-#include "analysis/load.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/input_options.h"
 #include "cli/messages.h"
+#include "cli/profile_warnings.h"
 
 struct arguments {
-    struct load_options load;
+    struct input_options input;
     struct report_options report;
     const char *separator;
     bool no_pager;
@@ -13,7 +14,7 @@ struct arguments {
 
 static void arguments_deinit(struct arguments *arguments)
 {
-    load_options_deinit(&arguments->load);
+    input_options_deinit(&arguments->input);
 }
 
 static struct error *parse_order(void *field, const char *value)
@@ -129,23 +130,17 @@ static struct error *parse(int argc, char **argv, struct arguments *arguments)
                          "unexpected word '%s'; a recording is named with -i\n"
                          "See `prof report --help`.",
                          operands[0]);
-    arguments->load.lines = sort_order_has(&arguments->report.order, KEY_SRCLINE);
-    arguments->load.by_cpu = sort_order_has(&arguments->report.order, KEY_CPU);
+    arguments->input.load.lines = sort_order_has(&arguments->report.order, KEY_SRCLINE);
+    arguments->input.load.by_cpu = sort_order_has(&arguments->report.order, KEY_CPU);
     return check_options(arguments);
 }
 
 /* Separated values have no header, so whatever it would warn of goes to standard error. */
 static void warn_apart(const struct view *view)
 {
-    const struct profile *profile = view->profile;
-    for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
-        if (profile->losses[kind])
-            print_message("%s %s", text_count(profile->losses[kind]).text, loss_kind_name(kind));
-    }
+    print_warnings(view->profile);
     if (view_cut(view).samples)
         print_message("%s stacks are cut", text_count(view_cut(view).samples).text);
-    vec_for_each (remark, &profile->remarks)
-        print_message("%s", profile_string(profile, *remark));
 }
 
 static struct error *run(int argc, char **argv, int *status)
@@ -153,10 +148,10 @@ static struct error *run(int argc, char **argv, int *status)
     CLEANUP(arguments_deinit) struct arguments arguments = {.report.percent_limit = -1};
     TRY(parse(argc, argv, &arguments));
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
-    TRY(load(&arguments.load, &loaded));
+    TRY(load_inputs(&arguments.input, &loaded));
     arguments.report.separated = arguments.separator != NULL;
     CLEANUP(report_deinit) struct report report = {0};
-    TRY(report_init(&report, &loaded.view, &arguments.report, &stderr_notes));
+    TRY(report_init(&report, &loaded.view, &arguments.report, user_warnings()));
     if (arguments.separator)
         warn_apart(&loaded.view);
 
@@ -174,6 +169,6 @@ const struct command report_command = {
     .rank = 30,
     .summary = "Show where the time went, as tables and call trees",
     .example = "prof report --parent parse_request",
-    .groups = {{"Options", options, 0}, LOAD_OPTIONS(struct arguments, load)},
+    .groups = {{"Options", options, 0}, INPUT_OPTIONS(struct arguments, input)},
     .run = run,
 };

@@ -1,17 +1,17 @@
 #include "report/export/script.h"
-#include "analysis/load.h"
-#include "cli/caveats.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/input_options.h"
+#include "cli/profile_warnings.h"
 
 struct arguments {
-    struct load_options load;
+    struct input_options input;
     struct script_options script;
 };
 
 static void arguments_deinit(struct arguments *arguments)
 {
-    load_options_deinit(&arguments->load);
+    input_options_deinit(&arguments->input);
 }
 
 static struct error *parse_fields(void *show_pid, const char *value)
@@ -33,20 +33,20 @@ static const struct option_spec options[] = {
      "every record, with each thread's counts"},
     {'F', "fields", "+pid", parse_fields, AT(script.show_pid), "show PID/TID in place of TID"},
     {0, "ns", NULL, option_flag, AT(script.nanoseconds), "show times to the nanosecond"},
-    {'o', "output", "FILE", option_string, AT(load.output), "where to write (standard output)"},
+    {'o', "output", "FILE", option_string, AT(input.output), "where to write (standard output)"},
     {0},
 };
 
 static struct error *run(int argc, char **argv, int *status)
 {
-    CLEANUP(arguments_deinit) struct arguments arguments = {.load.keep_samples = true};
+    CLEANUP(arguments_deinit) struct arguments arguments = {.input.load.keep_samples = true};
     TRY(options_parse_only(&script_command, argc, argv, &arguments));
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
-    TRY(load(&arguments.load, &loaded));
+    TRY(load_inputs(&arguments.input, &loaded));
     if (!arguments.script.dump)
         print_warnings(&loaded.profile);
     struct destination out;
-    TRY(destination_open(&out, arguments.load.output));
+    TRY(destination_open(&out, arguments.input.output));
     return destination_close(&out, script_write(&loaded.view, &arguments.script, out.screen.out));
 }
 
@@ -55,6 +55,6 @@ const struct command script_command = {
     .rank = 80,
     .summary = "Print every sample as text, in the layout of perf script",
     .example = "prof script -F +pid > for-firefox.txt",
-    .groups = {{"Options", options, 0}, LOAD_OPTIONS(struct arguments, load)},
+    .groups = {{"Options", options, 0}, INPUT_OPTIONS(struct arguments, input)},
     .run = run,
 };

@@ -80,7 +80,8 @@ static struct error *print_result(const struct arguments *arguments, struct outp
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     int standard = arguments->output ? STDOUT_FILENO : STDERR_FILENO;
-    AUTO_CLOSE int fd = fcntl(writes_file(arguments) ? output->fd : standard, F_DUPFD_CLOEXEC, 0);
+    AUTO_CLOSE int fd =
+        fcntl(writes_file(arguments) ? output->file.fd : standard, F_DUPFD_CLOEXEC, 0);
     FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
     if (!stream)
         return error_errno(errno, "cannot write %s", name);
@@ -90,11 +91,11 @@ static struct error *print_result(const struct arguments *arguments, struct outp
     return writes_file(arguments) ? output_commit(output) : NULL;
 }
 
-/* Scripts get the notes inside JSON; and beside separated values, only if those go to a file. */
-static const struct notes *notes_for(const struct arguments *arguments)
+/* Scripts get the warnings inside JSON; and beside separated values, only if those go to a file. */
+static struct warnings *warnings_for(const struct arguments *arguments)
 {
     bool for_script = !arguments->output && (arguments->json || arguments->separator);
-    return arguments->quiet || for_script ? NULL : &stderr_notes;
+    return arguments->quiet || for_script ? NULL : user_warnings();
 }
 
 struct run {
@@ -109,11 +110,10 @@ static void run_deinit(struct run *run)
     profile_deinit(&run->profile);
 }
 
-static struct error *count_once(const struct arguments *arguments, const struct notes *notes,
+static struct error *count_once(const struct arguments *arguments, struct warnings *warnings,
                                 struct run *run)
 {
-    struct record_observer observer = {notes ? *notes : (struct notes){0},
-                                       .is_ready = stderr_has_room};
+    struct record_observer observer = {.warnings = warnings, .is_ready = stderr_has_room};
     TRY(profile_init(&run->profile));
     TRY(record_run(&arguments->record, &observer, &run->profile, &run->status));
     return count_table_init(&run->counts, &run->profile, NULL);
@@ -125,8 +125,8 @@ static struct error *count_repeatedly(const struct arguments *arguments,
                                       struct repeated_runs *repeated, uint64_t *paused,
                                       int *exit_status)
 {
-    const struct notes *notes = notes_for(arguments);
-    size_t told = 0;
+    struct warnings *warnings = warnings_for(arguments);
+
     for (bool cut_short = false; !cut_short && repeated->elapsed.count < arguments->repeat;) {
         CLEANUP(run_deinit) struct run run = {0};
         uint64_t number = repeated->elapsed.count + 1;
@@ -139,13 +139,14 @@ static struct error *count_repeatedly(const struct arguments *arguments,
         }
         struct profile *means = &repeated->profile;
         if (cut_short)
-            TRY(profile_add_remark(means, "run %" PRIu64 " of %" PRIu64 " was cut short%s", number,
-                                   arguments->repeat, number > 1 ? ", and is left out" : ""));
+            TRY(warnings_add(&means->warnings, WARNING_RUN_CUT_SHORT,
+                             "run %" PRIu64 " of %" PRIu64 " was cut short%s", number,
+                             arguments->repeat, number > 1 ? ", and is left out" : ""));
         else if (status && !*exit_status)
-            TRY(profile_add_remark(means, "run %" PRIu64 " ended with status %d", number, status));
+            TRY(warnings_add(&means->warnings, WARNING_RUN_CUT_SHORT,
+                             "run %" PRIu64 " ended with status %d", number, status));
         *exit_status = status ? status : *exit_status;
-        while (told < means->remarks.len)
-            note(notes, "%s", profile_string(means, means->remarks.at[told++]));
+        TRY(warnings_copy(warnings, &means->warnings, SCOPE_USER));
     }
     return NULL;
 }
@@ -179,7 +180,7 @@ static struct error *run(int argc, char **argv, int *exit_status)
         return run_repeatedly(&arguments, &output, exit_status);
 
     CLEANUP(run_deinit) struct run only = {0};
-    TRY(count_once(&arguments, notes_for(&arguments), &only));
+    TRY(count_once(&arguments, warnings_for(&arguments), &only));
     *exit_status = run_exit_status(&only.status);
     struct stat_result result = {&only.counts, 1, only.status.elapsed - only.status.paused,
                                  .paused = only.status.paused};

@@ -66,8 +66,8 @@ static struct error *read_build_id(struct description *description, struct curso
     description->damaged |= !bytes;
     if (!bytes || mode == PERF_RECORD_MISC_GUEST_KERNEL || mode == PERF_RECORD_MISC_GUEST_USER)
         return NULL;
-    struct object object = {.build_id.size = misc & HAS_SIZE ? MIN(bytes[ROOM], ROOM) : ROOM};
-    memcpy(object.build_id.bytes, bytes, object.build_id.size);
+    struct object object = {.file.build_id.size = misc & HAS_SIZE ? MIN(bytes[ROOM], ROOM) : ROOM};
+    memcpy(object.file.build_id.bytes, bytes, object.file.build_id.size);
     TRY(intern_padded(description, record, &object.path));
     return vec_push(&description->build_ids, object);
 }

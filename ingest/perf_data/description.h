@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "ingest/record.h"
+#include "profile/profile.h"
 
 /* The records that perf itself adds to the kernel's. */
 enum tool_record {

@@ -330,14 +330,14 @@ static struct error *read_any_form(struct perf_reader *reader, struct input *inp
 }
 
 struct error *perf_data_read(struct input *input, const char *symfs, struct profile *profile,
-                             const struct sample_sink *sink, const struct notes *notes)
+                             const struct sample_sink *sink, struct warnings *warnings)
 {
     CLEANUP(perf_reader_deinit)
     struct perf_reader reader = {.description.profile = profile, .name = input->name, .spool = -1};
-    replay_init(&reader.replay, &reader.description, symfs, sink, notes);
+    replay_init(&reader.replay, &reader.description, symfs, sink, warnings);
     struct stat status = {0};
     if (fstat(input->fd, &status) == 0 && S_ISREG(status.st_mode))
-        reader.replay.written = timespec_ns(status.st_mtim);
+        reader.replay.files.written = timespec_ns(status.st_mtim);
     struct error *error = read_any_form(&reader, input);
     if (!error)
         error = replay_finish(&reader.replay);
@@ -348,11 +348,12 @@ struct error *perf_data_read(struct input *input, const char *symfs, struct prof
     profile->sources.at[reader.replay.source].finished = !damaged && !reader.cut;
     profile->sources.at[reader.replay.source].damaged = damaged;
     if (damaged)
-        note(notes, "%s is damaged; only the records that make sense were read", input->name);
+        warn_of(warnings, WARNING_BAD_FILE,
+                "%s is damaged; only the records that make sense were read", input->name);
     else if (reader.cut)
-        note(notes,
-             "%s is unfinished: it was cut, or perf was killed or still runs; its whole "
-             "records were read",
-             input->name);
+        warn_of(warnings, WARNING_BAD_FILE,
+                "%s is unfinished: it was cut, or perf was killed or still runs; its whole "
+                "records were read",
+                input->name);
     return NULL;
 }

@@ -8,8 +8,8 @@
 bool perf_data_recognizes(const void *start, size_t size);
 
 /* Like reader_read(): it adds to what the profile holds, and a file that is cut or damaged gives
- * its good part, a note, and a source that is not `finished`. `symfs`, unless NULL, goes before the
- * path of each program. */
+ * its good part, a warning, and a source that is not `finished`. `symfs`, unless NULL, goes before
+ * the path of each program. */
 MUST_CHECK struct error *perf_data_read(struct input *input, const char *symfs,
                                         struct profile *profile, const struct sample_sink *sink,
-                                        const struct notes *notes);
+                                        struct warnings *warnings);

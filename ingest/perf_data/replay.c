@@ -14,7 +14,7 @@ enum skipped {
     SKIPPED_KINDS
 };
 
-static const char *const skipped_remarks[SKIPPED_KINDS] = {
+static const char *const skipped_warnings[SKIPPED_KINDS] = {
     [SKIPPED_BRANCHES] = "perf's branch stacks are skipped; `perf report` reads them",
     [SKIPPED_TRACE] = "perf's processor trace is skipped; `perf inject --itrace` turns it into "
                       "samples",
@@ -47,14 +47,20 @@ static struct error *start(struct replay *replay)
     struct profile *profile = description->profile;
     TRY(vec_push(&profile->sources, description->source));
     replay->source = (uint32_t)profile->sources.len - 1;
-    TRY(pipeline_init(&replay->pipeline, profile, replay->source, replay->sink));
-    replay->pipeline.time_offset = description->time_offset;
-    replay->pipeline.foreign = is_foreign(profile_string(profile, description->source.arch));
+    replay->foreign = is_foreign(profile_string(profile, description->source.arch));
     /* Every file here is newer than time 1, so then only a build id can vouch for one. */
-    bool elsewhere = replay->pipeline.foreign || is_from_elsewhere(profile, &description->source);
-    replay->pipeline.modules.written = elsewhere ? 1 : replay->written;
-    modules_replay(&replay->pipeline.modules, replay->symfs, replay->notes);
-    return NULL;
+    if (replay->foreign || is_from_elsewhere(profile, &description->source))
+        replay->files.written = 1;
+    struct pipeline_options options = {.host = recorded_files_host(&replay->files),
+                                       .time_offset = description->time_offset,
+                                       .foreign = replay->foreign,
+                                       .warnings = replay->files.warnings};
+    TRY(pipeline_create(&options, &replay->pipeline));
+    replay->time_offset = options.time_offset;
+    struct pipeline_output output = {.profile = profile,
+                                     .source = replay->source,
+                                     .sink = profile_sink_in_memory(&replay->output)};
+    return pipeline_set_output(replay->pipeline, &output, NULL);
 }
 
 static bool is_software(const struct perf_event_attr *attr, uint64_t config)
@@ -68,7 +74,7 @@ static struct error *add_event(struct replay *replay, struct file_event *event)
     const struct perf_event_attr *attr = &event->attr;
     struct event added = {.flags = EVENT_SAMPLED | (attr->exclude_kernel ? EVENT_USER_SAMPLES : 0)};
     if (is_software(attr, PERF_COUNT_SW_CPU_CLOCK) || is_software(attr, PERF_COUNT_SW_TASK_CLOCK))
-        added.flags |= EVENT_CLOCK;
+        added.unit = UNIT_NANOSECONDS;
     *(attr->freq ? &added.frequency : &added.period) = attr->sample_period;
 
     /* Events are told apart by name, and the weights of namesakes must not be added. */
@@ -93,8 +99,9 @@ static struct error *catch_up(struct replay *replay)
         TRY(start(replay));
     while (replay->known_build_ids < description->build_ids.len) {
         const struct object *object = &description->build_ids.at[replay->known_build_ids++];
-        TRY(modules_expect(&replay->pipeline.modules,
-                           profile_string(description->profile, object->path), &object->build_id));
+        TRY(recorded_files_expect(&replay->files,
+                                  profile_string(description->profile, object->path),
+                                  &object->file.build_id));
     }
     while (replay->known_events < description->events.len) {
         struct file_event *event = &description->events.at[replay->known_events++];
@@ -121,7 +128,7 @@ static struct error *emit_sample(struct replay *replay, struct file_event *event
     if (event->id == NO_ID)
         TRY(add_event(replay, event));
     event->samples++;
-    return pipeline_handle(&replay->pipeline, event->id, record);
+    return pipeline_handle(replay->pipeline, event->id, record);
 }
 
 /* With `-e {a,b}:S` only the leader samples, and each member weighs what it has counted since. */
@@ -153,7 +160,7 @@ static struct error *deliver_sample(struct replay *replay, struct file_event *ev
     struct sample_record *sample = &record->sample;
     if (event->attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
         replay->skipped |= 1U << SKIPPED_BRANCHES;
-    if (sample->stack && replay->pipeline.foreign)
+    if (sample->stack && replay->foreign)
         replay->skipped |= 1U << SKIPPED_REGISTERS;
     /* With --user-regs alone, the call chain is the kernel's to give. */
     if (!(event->attr.sample_type & PERF_SAMPLE_STACK_USER))
@@ -170,9 +177,9 @@ static struct error *deliver_sample(struct replay *replay, struct file_event *ev
         sample->ip = 0;
     }
     if (!record->pid && !record->tid && !replay->named_idle) {
-        struct record idle = {PERF_RECORD_COMM, .time = record->time, .name = "swapper"};
+        struct record idle = {.type = PERF_RECORD_COMM, .time = record->time, .name = "swapper"};
         replay->named_idle = true;
-        TRY(pipeline_handle(&replay->pipeline, NO_ID, &idle));
+        TRY(pipeline_handle(replay->pipeline, NO_ID, &idle));
     }
     if (sample->readings && event->attr.read_format & PERF_FORMAT_ID)
         return emit_readings(replay, &event->attr, record);
@@ -182,7 +189,7 @@ static struct error *deliver_sample(struct replay *replay, struct file_event *ev
 static void widen_span(struct replay *replay, uint64_t time)
 {
     struct source *source = &replay->description->profile->sources.at[replay->source];
-    time += replay->pipeline.time_offset;
+    time += replay->time_offset;
     source->start = source->end ? MIN(source->start, time) : time;
     source->end = MAX(source->end, time);
 }
@@ -206,11 +213,11 @@ static struct error *deliver(void *context, uint32_t place, const void *bytes, s
         if (mode_of(&record) != PERF_RECORD_MISC_KERNEL)
             break;
         replay->high_kernel |= record.mapping.start > INT64_MAX;
-        return modules_map_kernel(&replay->pipeline.modules, &record.mapping);
+        return recorded_files_map_kernel(&replay->files, &record.mapping);
     default:
         break;
     }
-    return pipeline_handle(&replay->pipeline, event->id, &record);
+    return pipeline_handle(replay->pipeline, event->id, &record);
 }
 
 /* At its end perf adds each event's own count of losses, as a record without a time. Those are the
@@ -282,8 +289,9 @@ static struct error *review_events(struct replay *replay)
     }
     if (kinds_of_core < 2 || !description->hybrid)
         return NULL;
-    return profile_add_remark(profile, "perf records each kind of core as an event of its own, and "
-                                       "a report shows one: choose it with -e");
+    return warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
+                        "perf records each kind of core as an event of its own, and "
+                        "a report shows one: choose it with -e");
 }
 
 struct error *replay_finish(struct replay *replay)
@@ -291,30 +299,38 @@ struct error *replay_finish(struct replay *replay)
     struct profile *profile = replay->description->profile;
     TRY(queue_finish(&replay->queue));
     TRY(catch_up(replay));
+    TRY(pipeline_flush(replay->pipeline));
     TRY(review_events(replay));
+    profile->losses[LOSS_THROTTLES] += pipeline_totals(replay->pipeline)->throttles;
     profile->losses[LOSS_SAMPLES] += MAX(replay->lost_in_rings, replay->lost_by_event);
     for (unsigned kind = 0; kind < SKIPPED_KINDS; kind++) {
         if (replay->skipped >> kind & 1)
-            TRY(profile_add_remark(profile, "%s", skipped_remarks[kind]));
+            TRY(warnings_add(&profile->warnings, WARNING_INPUT_LIMITED, "%s",
+                             skipped_warnings[kind]));
     }
     if (!replay->queue.late)
         return NULL;
-    return profile_add_remark(profile,
-                              "%s of perf's records were too far out of order to be sorted, so "
-                              "some samples may have the wrong names",
-                              text_count(replay->queue.late).text);
+    return warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
+                        "%s of perf's records were too far out of order to be sorted, so "
+                        "some samples may have the wrong names",
+                        text_count(replay->queue.late).text);
 }
 
 void replay_init(struct replay *replay, struct description *description, const char *symfs,
-                 const struct sample_sink *sink, const struct notes *notes)
+                 const struct sample_sink *sink, struct warnings *warnings)
 {
-    *replay = (struct replay){description, symfs, *sink, notes, {deliver, replay}, .source = NO_ID};
+    *replay = (struct replay){.description = description,
+                              .output = {.profile = description->profile, .samples = *sink},
+                              .files = {.symfs = symfs, .warnings = warnings},
+                              .queue = {deliver, replay},
+                              .source = NO_ID};
 }
 
 void replay_deinit(struct replay *replay)
 {
     queue_deinit(&replay->queue);
-    pipeline_deinit(&replay->pipeline);
+    pipeline_destroy(replay->pipeline);
+    recorded_files_deinit(&replay->files);
     id_map_deinit(&replay->event_of_name);
     id_map_deinit(&replay->place_of_counter);
     vec_free(&replay->last_values);

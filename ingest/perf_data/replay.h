@@ -3,19 +3,20 @@
 
 #include "ingest/perf_data/description.h"
 #include "ingest/perf_data/queue.h"
+#include "ingest/perf_data/recorded_files.h"
 #include "ingest/pipeline.h"
 
 struct replay {
     struct description *description;
-    const char *symfs;
-    struct sample_sink sink;
-    const struct notes *notes;
+    struct memory_sink output;
+    struct recorded_files files;
     struct queue queue;
-    uint64_t written; /* when the file was last written, if the caller knows */
 
     /* It starts with the first record of the kernel's, when a pipe has described itself. */
     uint32_t source; /* NO_ID until then */
-    struct pipeline pipeline;
+    struct pipeline *pipeline;
+    uint64_t time_offset;
+    bool foreign; /* it is from another architecture */
     size_t known_events, known_build_ids;
     struct id_map event_of_name;
 
@@ -30,10 +31,10 @@ struct replay {
 
 /* The arguments must outlive it. Deinit is safe on a zeroed one. */
 void replay_init(struct replay *replay, struct description *description, const char *symfs,
-                 const struct sample_sink *sink, const struct notes *notes);
+                 const struct sample_sink *sink, struct warnings *warnings);
 void replay_deinit(struct replay *replay);
 
 /* One whole record, the kernel's or perf's own, in the order of the file. */
 MUST_CHECK struct error *replay_add(struct replay *replay, struct cursor record);
-/* Delivers the rest, and leaves a remark on each thing that it could not use. */
+/* Delivers the rest, and leaves a warning on each thing that it could not use. */
 MUST_CHECK struct error *replay_finish(struct replay *replay);

@@ -3,7 +3,7 @@
 
 enum value_kind { VALUE_FREE, VALUE_FILE, VALUE_FOLDER, VALUE_PROCESS, VALUE_WORDS };
 
-/* Appends the words of "a|b" or "a, b or c (remark)" with spaces between, if it is such a list. */
+/* Appends the words of "a|b" or "a, b or c (warning)" with spaces between, if it is such a list. */
 static bool add_listed_words(struct buffer *words, const char *text)
 {
     static const char *const separators[] = {"|", ", or ", ", ", ",", " or "};

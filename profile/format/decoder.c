@@ -1,5 +1,7 @@
 #include "profile/format/decoder.h"
 
+#include <limits.h>
+
 /* One chunk being read. Each decode function reads an item and adds it if it is usable. */
 struct chunk {
     struct decoder *decoder;
@@ -10,29 +12,9 @@ struct chunk {
     uint64_t time, weight, address, location, function; /* of the previous item */
 };
 
-/* A unit of work is roughly what one frame of one stack, or 64 bytes of one name, costs a report.
- * Real recordings use under 2 units a byte. */
-enum { FREE_WORK = 1 << 20, WORK_PER_BYTE = 32, BYTES_PER_WORK = 64 };
-enum { WORK_PER_LOCATION = 16 }; /* naming it, and giving it a row */
-
-static bool can_afford(const struct decoder *decoder, uint64_t work)
+static bool is_format_1(const struct chunk *chunk)
 {
-    return decoder->work + work <= FREE_WORK + decoder->bytes * WORK_PER_BYTE;
-}
-
-static struct error *check_work(const struct decoder *decoder)
-{
-    if (can_afford(decoder, 0))
-        return NULL;
-    return error_new(ERROR_BAD_DATA,
-                     "%s describes far more than a recording of its size can hold\n"
-                     "It was not written by prof; record it again.",
-                     decoder->name);
-}
-
-static void pay_for_string(struct chunk *chunk, uint32_t id)
-{
-    chunk->decoder->work += strlen(profile_string(chunk->profile, id)) / BYTES_PER_WORK;
+    return chunk->decoder->version == 1;
 }
 
 static bool usable(const struct chunk *chunk)
@@ -57,8 +39,7 @@ static inline uint32_t translate(struct chunk *chunk, enum chunk_kind kind, uint
     uint32_t translated = id < ids->len ? ids->at[id] : NO_ID;
     if (translated == NO_ID)
         chunk->decoder->damaged = true;
-    else if (kind == CHUNK_STRINGS)
-        pay_for_string(chunk, translated);
+
     return translated;
 }
 
@@ -84,6 +65,20 @@ static uint32_t get_string_or_empty(struct chunk *chunk)
 {
     uint32_t id = translate(chunk, CHUNK_STRINGS, cursor_varint(&chunk->in));
     return id == NO_ID ? 0 : id;
+}
+
+/* A report copies a path or a thread's name for each of its uses, so its length is limited. */
+static struct error *clip_to(struct chunk *chunk, size_t most, uint32_t *string)
+{
+    const char *text = profile_string(chunk->profile, *string);
+    return strnlen(text, most + 1) <= most
+               ? NULL
+               : strings_intern_n(&chunk->profile->strings, text, most, string);
+}
+
+static struct error *clip(struct chunk *chunk, uint32_t *string)
+{
+    return clip_to(chunk, MAX_PATH_SIZE, string);
 }
 
 static struct error *define(struct chunk *chunk, enum chunk_kind kind, uint32_t id)
@@ -141,13 +136,19 @@ static struct error *decode_event(struct chunk *chunk)
     event.flags = get_u32(chunk);
     event.frequency = cursor_varint(&chunk->in);
     event.period = cursor_varint(&chunk->in);
+    if (is_format_1(chunk)) {
+        enum { NANOSECONDS_FLAG = 4 };
+        event.unit = event.flags & NANOSECONDS_FLAG ? UNIT_NANOSECONDS : UNIT_EVENTS;
+        event.flags &= ~(uint32_t)NANOSECONDS_FLAG;
+    } else {
+        event.unit = (enum event_unit)cursor_bounded(&chunk->in, UNITS - 1);
+    }
     if (chunk->item >= MAX_EVENTS)
         cursor_fail(&chunk->in);
     if (!usable(chunk))
         return NULL;
     uint32_t id;
-    chunk->decoder->work +=
-        chunk->decoder->ids[CHUNK_THREADS].len + chunk->decoder->next[CHUNK_COUNTS];
+
     TRY(profile_add_event(chunk->profile, &event, &id));
     return define(chunk, CHUNK_EVENTS, id);
 }
@@ -159,13 +160,26 @@ static struct error *decode_object(struct chunk *chunk)
     object.kind = kind < OBJECT_KINDS ? (enum object_kind)kind : OBJECT_UNKNOWN;
     object.path = get_string(chunk);
     object.pid = get_u32(chunk);
-    object.size = cursor_varint(&chunk->in);
-    object.modified = cursor_varint(&chunk->in);
-    object.build_id.size = (uint8_t)cursor_bounded(&chunk->in, sizeof(object.build_id.bytes));
-    const void *build_id = cursor_bytes(&chunk->in, object.build_id.size);
+    struct file_identity *file = &object.file;
+    file->size = cursor_varint(&chunk->in);
+    file->modified = cursor_varint(&chunk->in);
+    file->build_id.size = (uint8_t)cursor_bounded(&chunk->in, sizeof(file->build_id.bytes));
+    const void *build_id = cursor_bytes(&chunk->in, file->build_id.size);
+    if (!is_format_1(chunk)) {
+        object.boot_stamp = cursor_varint(&chunk->in);
+        object.load_stamp = cursor_varint(&chunk->in);
+        object.generated_at = cursor_varint(&chunk->in);
+    } else if (object.kind == OBJECT_KERNEL) {
+        object.boot_stamp = file->size;
+        object.load_stamp = file->modified;
+        file->size = file->modified = 0;
+    }
     if (!build_id || !usable(chunk))
         return NULL;
-    memcpy(object.build_id.bytes, build_id, object.build_id.size);
+    memcpy(file->build_id.bytes, build_id, file->build_id.size);
+    TRY(clip(chunk, &object.path));
+    const char *path = profile_string(chunk->profile, object.path);
+    TRY(clip_to(chunk, (size_t)(base_name(path) - path) + NAME_MAX, &object.path));
     TRY(profile_add_object(chunk->profile, &object, &id));
     return define(chunk, CHUNK_OBJECTS, id);
 }
@@ -176,8 +190,7 @@ static struct error *decode_location(struct chunk *chunk)
     uint64_t address = get_delta(chunk, &chunk->address);
     if (!usable(chunk))
         return NULL;
-    pay_for_string(chunk, chunk->profile->objects.at[object].path);
-    chunk->decoder->work += WORK_PER_LOCATION;
+
     TRY(profile_add_location(chunk->profile, object, address, &id));
     return define(chunk, CHUNK_LOCATIONS, id);
 }
@@ -195,16 +208,16 @@ static inline uint32_t translate_stack(struct chunk *chunk, uint64_t id)
 static struct error *decode_stack(struct chunk *chunk)
 {
     uint64_t link = cursor_varint(&chunk->in), location_number = get_delta(chunk, &chunk->location);
-    uint32_t parent = translate_stack(chunk, (uint64_t)chunk->item + STACK_ROOTS - (link >> 1));
+    unsigned bits = is_format_1(chunk) ? 1 : PROVENANCE_BITS; /* its one bit reads as a guess */
+    enum provenance provenance = (enum provenance)(link & ((1U << bits) - 1));
+    uint32_t parent = translate_stack(chunk, (uint64_t)chunk->item + STACK_ROOTS - (link >> bits));
     uint32_t location = require(chunk, CHUNK_LOCATIONS, location_number), id;
     if (chunk->profile->stacks.at[parent].depth >= MAX_STACK_DEPTH)
         cursor_fail(&chunk->in);
     if (!usable(chunk))
         return NULL;
-    id_vec *uses = &chunk->decoder->uses_of_location;
-    TRY(vec_extend(uses, location_number + 1, 0));
-    uses->at[location_number]++;
-    TRY(profile_add_stack(chunk->profile, parent, location, link & 1, &id));
+
+    TRY(profile_add_stack(chunk->profile, parent, location, provenance, &id));
     if (chunk->item == chunk->decoder->same_stacks && id - STACK_ROOTS == chunk->item)
         chunk->decoder->same_stacks++;
     return define(chunk, CHUNK_STACKS, id);
@@ -216,11 +229,11 @@ static struct error *decode_thread(struct chunk *chunk)
     thread.pid = get_u32(chunk);
     thread.tid = get_u32(chunk);
     thread.start = get_delta(chunk, &chunk->time);
+    thread.ppid = is_format_1(chunk) ? 0 : get_u32(chunk);
     if (!usable(chunk))
         return NULL;
     uint32_t id;
-    chunk->decoder->work +=
-        chunk->decoder->ids[CHUNK_EVENTS].len; /* its row in the table of counts */
+
     TRY(profile_add_thread(chunk->profile, &thread, &id));
     return define(chunk, CHUNK_THREADS, id);
 }
@@ -231,6 +244,7 @@ static struct error *decode_thread_state(struct chunk *chunk)
     uint64_t life = cursor_varint(&chunk->in);
     if (!usable(chunk))
         return NULL;
+    TRY(clip(chunk, &name));
     struct thread *thread = &chunk->profile->threads.at[id];
     thread->name = name;
     if (life)
@@ -246,19 +260,42 @@ static struct error *decode_task(struct chunk *chunk)
     if (!usable(chunk))
         return NULL;
     uint32_t id;
+    TRY(clip(chunk, &task.name));
     TRY(profile_add_task(chunk->profile, &task, &id));
     return define(chunk, CHUNK_TASKS, id);
+}
+
+static struct error *decode_waker(struct chunk *chunk)
+{
+    struct waker waker;
+    waker.task = get_id(chunk, CHUNK_TASKS);
+    waker.stack = translate_stack(chunk, cursor_varint(&chunk->in));
+    if (!usable(chunk))
+        return NULL;
+    uint32_t id;
+    TRY(profile_add_waker(chunk->profile, waker, &id));
+    return define(chunk, CHUNK_WAKERS, id);
+}
+
+/* A sample whose waker was lost is still a sample. */
+static uint32_t get_waker(struct chunk *chunk)
+{
+    uint32_t id = translate(chunk, CHUNK_WAKERS, cursor_varint(&chunk->in));
+    return id == NO_ID ? NO_WAKER : id;
 }
 
 static struct error *decode_sample(struct chunk *chunk)
 {
     struct sample sample;
-    sample.event = get_id(chunk, CHUNK_EVENTS);
+    unsigned flag_bits = !is_format_1(chunk);
+    uint64_t first = cursor_varint(&chunk->in);
+    sample.event = (uint16_t)require(chunk, CHUNK_EVENTS, first >> flag_bits);
     sample.task = get_id(chunk, CHUNK_TASKS);
-    sample.cpu = get_u32(chunk) - 1;
+    sample.cpu = sample_cpu(get_u32(chunk) - 1);
     sample.weight = get_delta(chunk, &chunk->weight);
     sample.time = get_delta(chunk, &chunk->time) * NS_PER_US;
     sample.stack = translate_stack(chunk, cursor_varint(&chunk->in));
+    sample.waker = first & flag_bits ? get_waker(chunk) : NO_WAKER;
     if (__builtin_add_overflow(chunk->decoder->weight, sample.weight, &chunk->decoder->weight))
         cursor_fail(&chunk->in);
     if (!usable(chunk)) {
@@ -282,8 +319,7 @@ static struct error *decode_count(struct chunk *chunk)
     count.value = cursor_varint(&chunk->in);
     count.enabled = cursor_varint(&chunk->in);
     count.running = count.enabled + cursor_delta(&chunk->in);
-    if (count.owner != COUNT_OF_THREAD)
-        chunk->decoder->work += chunk->decoder->ids[CHUNK_EVENTS].len / 8;
+
     return !usable(chunk) ? NULL : vec_push(&chunk->profile->counts, count);
 }
 
@@ -295,12 +331,16 @@ static struct error *decode_loss(struct chunk *chunk)
     return NULL;
 }
 
-static struct error *decode_remark(struct chunk *chunk)
+static struct error *decode_warning(struct chunk *chunk)
 {
     uint32_t text = get_string(chunk);
-    if (!usable(chunk) || MAX(chunk->item, chunk->profile->remarks.len) >= MAX_REMARKS)
+    uint64_t kind = is_format_1(chunk) ? WARNING_OTHER : cursor_varint(&chunk->in);
+    if (!usable(chunk) || chunk->item >= MAX_WARNINGS)
         return NULL;
-    return profile_add_remark(chunk->profile, "%s", profile_string(chunk->profile, text));
+    if (kind >= WARNING_KINDS || warning_scope((enum warning_kind)kind) == SCOPE_USER)
+        kind = WARNING_OTHER;
+    return warnings_add(&chunk->profile->warnings, (enum warning_kind)kind, "%s",
+                        profile_string(chunk->profile, text));
 }
 
 static struct error *decode_function(struct chunk *chunk)
@@ -313,7 +353,7 @@ static struct error *decode_function(struct chunk *chunk)
     if (!usable(chunk))
         return NULL;
     uint32_t id;
-    pay_for_string(chunk, chunk->profile->objects.at[function.object].path);
+    TRY(clip(chunk, &function.file));
     TRY(profile_add_function(chunk->profile, &function, &id));
     return define(chunk, CHUNK_FUNCTIONS, id);
 }
@@ -321,7 +361,9 @@ static struct error *decode_function(struct chunk *chunk)
 static struct error *decode_names(struct chunk *chunk)
 {
     struct frame frames[MAX_INLINE_DEPTH];
-    uint32_t location = require(chunk, CHUNK_LOCATIONS, chunk->item);
+    uint32_t location =
+        require(chunk, CHUNK_LOCATIONS,
+                is_format_1(chunk) ? chunk->item : get_delta(chunk, &chunk->location));
     enum naming naming = (enum naming)cursor_bounded(&chunk->in, NAMING_DEBUG);
     size_t count = cursor_bounded(&chunk->in, MAX_INLINE_DEPTH);
     for (size_t i = 0; i < count; i++) {
@@ -331,14 +373,8 @@ static struct error *decode_names(struct chunk *chunk)
     }
     if (!usable(chunk) || !count || naming <= chunk->profile->locations.at[location].naming)
         return NULL;
-    struct decoder *decoder = chunk->decoder;
-    const id_vec *uses = &decoder->uses_of_location;
-    uint64_t work = (count - 1) * (chunk->item < uses->len ? uses->at[chunk->item] : 0);
-    if (!can_afford(decoder, work + FREE_WORK / 4)) {
-        decoder->dropped_inlines |= count > 1;
-        return profile_name_location(chunk->profile, location, naming, &frames[count - 1], 1);
-    }
-    decoder->work += work;
+    for (size_t i = 0; i < count; i++)
+        TRY(clip(chunk, &frames[i].file));
     return profile_name_location(chunk->profile, location, naming, frames, count);
 }
 
@@ -371,10 +407,11 @@ static const struct {
     [CHUNK_SAMPLES] = {decode_sample, false},
     [CHUNK_COUNTS] = {decode_count, false},
     [CHUNK_LOSSES] = {decode_loss, false},
-    [CHUNK_REMARKS] = {decode_remark, false},
+    [CHUNK_WARNINGS] = {decode_warning, false},
     [CHUNK_FUNCTIONS] = {decode_function, true},
     [CHUNK_NAMES] = {decode_names, false},
     [CHUNK_END] = {decode_end, false},
+    [CHUNK_WAKERS] = {decode_waker, true},
 };
 
 static bool can_follow(const struct decoder *decoder, const struct chunk_header *header)
@@ -392,8 +429,12 @@ static struct error *skip_to(struct decoder *decoder, enum chunk_kind kind, uint
     id_vec *ids = &decoder->ids[kind];
     if (!kinds[kind].defines_ids || item <= ids->len)
         return NULL;
-    decoder->work += (item - ids->len) / 4;
-    TRY(check_work(decoder));
+    decoder->lost[kind] += item - (uint32_t)ids->len;
+    if (decoder->lost[kind] > MAX_LOST_ITEMS)
+        return error_new(
+            ERROR_BAD_DATA,
+            "%s lacks far more of its records than damage can explain\nCopy or record it again.",
+            decoder->name);
     return vec_extend(ids, item, FILL_NO_ID);
 }
 
@@ -404,12 +445,12 @@ static struct error *decode_items(struct decoder *decoder, const struct chunk_he
     uint32_t gap = header->first - decoder->next[kind];
     if (kind == CHUNK_SAMPLES)
         decoder->profile->losses[LOSS_SAMPLES] += gap;
-    struct chunk chunk = {decoder, decoder->profile, payload, .item = header->first};
+    struct chunk chunk = {
+        .decoder = decoder, .profile = decoder->profile, .in = payload, .item = header->first};
     for (; chunk.item - header->first < header->count && !chunk.in.failed; chunk.item++) {
         chunk.lost = false;
         TRY(skip_to(decoder, kind, chunk.item));
         TRY(kinds[kind].decode(&chunk));
-        TRY(check_work(decoder));
     }
     decoder->next[kind] = chunk.item;
     decoder->damaged |= gap || chunk.in.failed || cursor_left(&chunk.in);
@@ -433,5 +474,4 @@ void decoder_deinit(struct decoder *decoder)
 {
     for (size_t kind = 0; kind < CHUNK_KINDS; kind++)
         vec_free(&decoder->ids[kind]);
-    vec_free(&decoder->uses_of_location);
 }

@@ -9,19 +9,19 @@ struct decoder {
     struct profile *profile;
     const struct sample_sink *sink;
     const char *name;        /* of the file, for messages */
+    uint32_t version;        /* of the format */
     uint32_t source;         /* NO_ID until its chunk has come */
     id_vec ids[CHUNK_KINDS]; /* for the kinds that others refer to; NO_ID for a lost item */
-    id_vec uses_of_location; /* in stacks */
-    uint32_t same_stacks;    /* so many of the first have the same ids in the profile */
-    uint32_t next[CHUNK_KINDS];
+
+    uint32_t same_stacks; /* so many of the first have the same ids in the profile */
+    uint32_t next[CHUNK_KINDS], lost[CHUNK_KINDS]; /* items */
     uint64_t chunks, weight;
-    uint64_t bytes,
-        work; /* read so far; and what the items will cost a report, which bytes pay for */
-    bool ended, damaged, dropped_inlines;
+
+    bool ended, damaged;
 };
 
-/* Adds a chunk whose checksums were right. What is wrong inside it only sets `damaged`; it
- * is an error if the file asks for far more work than its size can honestly hold. */
+/* Adds a chunk whose checksums were right. What is wrong inside it only sets `damaged`; it is an
+ * error only beyond MAX_LOST_ITEMS. */
 MUST_CHECK struct error *decoder_add(struct decoder *decoder, const struct chunk_header *header,
                                      struct cursor payload);
 void decoder_deinit(struct decoder *decoder);

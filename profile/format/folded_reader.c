@@ -138,7 +138,7 @@ static struct error *parse_stack(struct folded_reader *reader, char *frames, uin
             return bad_line(reader, "has more than 16,384 frames");
         uint32_t location;
         TRY(locate(reader, name, &location));
-        TRY(profile_add_stack(reader->profile, *stack, location, false, stack));
+        TRY(profile_add_stack(reader->profile, *stack, location, FRAME_SEEN, stack));
     }
     return NULL;
 }
@@ -187,16 +187,17 @@ static struct error *choose_unit(const struct folded_reader *reader, uint64_t *u
     *unit = reader->divisor >= SHORTEST_PERIOD ? reader->divisor : 1;
     if (reader->total / *unit > MOST_SAMPLES) {
         *unit = 0;
-        return profile_add_remark(profile, "the folded weights are too large for sample counts, so "
-                                           "each line counts as one sample: shares are exact, "
-                                           "margins too wide");
+        return warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
+                            "the folded weights are too large for sample counts, so "
+                            "each line counts as one sample: shares are exact, "
+                            "margins too wide");
     }
     if (*unit == 1)
         return NULL;
-    return profile_add_remark(profile,
-                              "every folded weight is a multiple of %s, which counts as "
-                              "one sample",
-                              text_count(*unit).text);
+    return warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
+                        "every folded weight is a multiple of %s, which counts as "
+                        "one sample",
+                        text_count(*unit).text);
 }
 
 static struct error *add_source(struct folded_reader *reader, struct sample *sample)
@@ -208,7 +209,9 @@ static struct error *add_source(struct folded_reader *reader, struct sample *sam
     TRY(profile_intern(profile, reader->input->name, &source.command));
     TRY(vec_push(&profile->sources, source));
     TRY(profile_intern(profile, "folded", &event.name));
-    TRY(profile_add_event(profile, &event, &sample->event));
+    uint32_t id;
+    TRY(profile_add_event(profile, &event, &id));
+    sample->event = (uint16_t)id;
     task.name = event.name;
     TRY(profile_add_thread(profile, &(struct thread){.name = task.name}, &task.thread));
     return profile_add_task(profile, &task, &sample->task);
@@ -216,7 +219,7 @@ static struct error *add_source(struct folded_reader *reader, struct sample *sam
 
 static struct error *add_samples(struct folded_reader *reader, const struct sample_sink *sink)
 {
-    struct sample sample = {.cpu = NO_ID};
+    struct sample sample = {.cpu = NO_CPU};
     uint64_t unit;
     TRY(add_source(reader, &sample));
     TRY(choose_unit(reader, &unit));
@@ -237,7 +240,7 @@ static bool is_utf16(const struct input *input)
 }
 
 struct error *folded_read(struct input *input, struct profile *profile,
-                          const struct sample_sink *sink, const struct notes *notes)
+                          const struct sample_sink *sink, struct warnings *warnings)
 {
     CLEANUP(folded_reader_deinit) struct folded_reader reader = {input, profile};
     TRY(input_fill(input, 2));
@@ -259,9 +262,10 @@ struct error *folded_read(struct input *input, struct profile *profile,
                          "Make one with `prof record COMMAND`, or name another with -i.",
                          input->name);
     if (reader.lines_with_two_numbers == reader.stacks.len)
-        note(notes,
-             "every line of %s ends in two numbers: the last is read as the weight, the other as "
-             "part of a name. To compare two profiles, give `prof diff` a file for each.",
-             input->name);
+        warn_of(
+            warnings, WARNING_INPUT_LIMITED,
+            "every line of %s ends in two numbers: the last is read as the weight, the other as "
+            "part of a name. To compare two profiles, give `prof diff` a file for each.",
+            input->name);
     return add_samples(&reader, sink);
 }

@@ -7,4 +7,4 @@
 
 /* Every location that it adds has its name. A line that is not a stack is an error. */
 MUST_CHECK struct error *folded_read(struct input *input, struct profile *profile,
-                                     const struct sample_sink *sink, const struct notes *notes);
+                                     const struct sample_sink *sink, struct warnings *warnings);

@@ -9,14 +9,16 @@
 #define CHUNK_MAGIC UINT32_C(0x4b4843f0)
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     CHUNK_TARGET_SIZE = 256 << 10, /* the writer starts another chunk beyond this */
     MAX_CHUNK_SIZE = 4 << 20,
     /* A payload unpacks to at most this many times its stored size. The writer pads to keep that.
      */
     MAX_EXPANSION = 32,
     MAX_STRING_SIZE = 1 << 20,
-    MAX_REMARKS = 1024,
+    MAX_PATH_SIZE = 4096,     /* also of a thread's name; the reader drops the rest */
+    MAX_LOST_ITEMS = 1 << 24, /* of one kind, in the damaged parts of a file */
+    PROVENANCE_BITS = 2,
 };
 
 struct file_header {
@@ -40,10 +42,11 @@ enum chunk_kind {
     CHUNK_SAMPLES,
     CHUNK_COUNTS,
     CHUNK_LOSSES,
-    CHUNK_REMARKS,
+    CHUNK_WARNINGS,
     CHUNK_FUNCTIONS,
     CHUNK_NAMES,
     CHUNK_END,
+    CHUNK_WAKERS,
     CHUNK_KINDS
 };
 

@@ -43,7 +43,7 @@ static struct error *look_for_file(struct input *input, size_t size, bool *found
     return NULL;
 }
 
-static struct error *read_file_header(struct input *input)
+static struct error *read_file_header(struct input *input, uint32_t *version)
 {
     struct file_header header;
     TRY(input_fill(input, sizeof(header)));
@@ -60,6 +60,7 @@ static struct error *read_file_header(struct input *input)
                          "%s has format version %u, and this prof reads up to version %d\n"
                          "Upgrade prof to read it.",
                          input->name, header.version, FORMAT_VERSION);
+    *version = header.version;
     return NULL;
 }
 
@@ -108,7 +109,7 @@ static struct error *read_chunks(struct reader *reader)
         if (input_available(input) < sizeof(header) + header.stored_size)
             break;
         input_skip(input, sizeof(header));
-        reader->decoder.bytes += sizeof(header) + header.stored_size;
+
         TRY(read_payload(reader, &header));
         input_skip(input, header.stored_size);
     }
@@ -117,33 +118,41 @@ static struct error *read_chunks(struct reader *reader)
 }
 
 struct error *reader_read(struct input *input, struct profile *profile,
-                          const struct sample_sink *sink, const struct notes *notes)
+                          const struct sample_sink *sink, struct warnings *warnings)
 {
-    TRY(read_file_header(input));
+    uint32_t version;
+    TRY(read_file_header(input, &version));
     CLEANUP(reader_deinit)
     struct reader reader = {
-        input, {profile, sink, input->name, .source = NO_ID}, ZSTD_createDCtx(), {0}};
+        .input = input,
+        .decoder = {.profile = profile,
+                    .sink = sink,
+                    .name = input->name,
+                    .version = version,
+                    .source = NO_ID},
+        .decompressor = ZSTD_createDCtx(),
+    };
     TRY_ALLOC(reader.decompressor);
     TRY(read_chunks(&reader));
 
     const struct decoder *decoder = &reader.decoder;
     if (reader.joined)
-        note(notes,
-             "%s holds several recordings end to end, and only the first was read; to merge "
-             "them, name each after -i",
-             input->name);
+        warn_of(warnings, WARNING_BAD_FILE,
+                "%s holds several recordings end to end, and only the first was read; to merge "
+                "them, name each after -i",
+                input->name);
     if (decoder->source == NO_ID)
         return error_new(ERROR_BAD_DATA, "%s is %s before its first records\nRecord it again.",
                          input->name, decoder->damaged ? "damaged" : "cut");
     profile->sources.at[decoder->source].finished = decoder->ended && !decoder->damaged;
     profile->sources.at[decoder->source].damaged = decoder->damaged;
-    if (decoder->dropped_inlines)
-        note(notes, "%s has more inline frames than its size allows; some were left out",
-             input->name);
+
     if (decoder->damaged && !reader.joined)
-        note(notes, "%s is damaged; only the parts that pass their checks were read", input->name);
+        warn_of(warnings, WARNING_BAD_FILE,
+                "%s is damaged; only the parts that pass their checks were read", input->name);
     else if (!decoder->ended && !reader.joined)
-        note(notes, "%s is unfinished: the recorder was killed, still runs, or could not write",
-             input->name);
+        warn_of(warnings, WARNING_BAD_FILE,
+                "%s is unfinished: the recorder was killed, still runs, or could not write",
+                input->name);
     return NULL;
 }

@@ -8,7 +8,7 @@
 bool reader_recognizes(const void *start, size_t size);
 
 /* A sample reaches the sink after all that it refers to, but before any location has names.
- * A file that is cut or damaged is no error: what can be trusted is read, a note says so, and its
- * source is not `finished`. */
+ * A file that is cut or damaged is no error: what can be trusted is read, a warning says so, and
+ * its source is not `finished`. */
 MUST_CHECK struct error *reader_read(struct input *input, struct profile *profile,
-                                     const struct sample_sink *sink, const struct notes *notes);
+                                     const struct sample_sink *sink, struct warnings *warnings);

@@ -13,25 +13,29 @@ struct previous {
 };
 
 struct thread_state {
-    uint32_t number; /* in the file */
-    uint32_t name;
-    uint64_t end;
+    uint32_t number, name;
+    uint64_t lifetime; /* plus one; 0 while it lives */
 };
 
 struct writer {
-    const struct profile *profile;
+    struct profile *profile;
     struct nonblocking_writer out; /* holds the chunks that are not yet written */
     char *path;
     ZSTD_CCtx *compressor;
     struct buffer raw; /* a chunk being built */
     struct previous previous;
     uint64_t chunks;
-    size_t written[CHUNK_KINDS];   /* items */
-    size_t forgotten[CHUNK_KINDS]; /* of those, how many the profile no longer has */
-
+    size_t written[CHUNK_KINDS]; /* items */
+    /* What has come through the sink since the last flush. */
+    VEC(struct thread) threads;
+    VEC(struct thread_state) thread_states;
+    VEC(struct task) tasks;
+    VEC(struct count) counts;
     VEC(struct sample) samples;
-    VEC(struct thread_state) thread_states; /* as the file has them */
-    id_vec changed_threads;
+
+    id_vec warning_texts; /* ids in the profile's strings */
+    id_vec newly_named;   /* locations */
+    size_t frames_written;
     uint64_t losses[LOSS_KINDS]; /* as the file has them */
 };
 
@@ -49,11 +53,6 @@ static void put_delta(struct writer *writer, uint64_t value, uint64_t *previous)
 static void put_time(struct writer *writer, uint64_t time)
 {
     put_delta(writer, time, &writer->previous.time);
-}
-
-static void put_thread(struct writer *writer, uint32_t thread)
-{
-    put(writer, writer->thread_states.at[thread].number);
 }
 
 static void encode_string(struct writer *writer, size_t item)
@@ -87,6 +86,7 @@ static void encode_event(struct writer *writer, size_t item)
     put(writer, event->flags);
     put(writer, event->frequency);
     put(writer, event->period);
+    put(writer, event->unit);
 }
 
 static void encode_object(struct writer *writer, size_t item)
@@ -95,10 +95,13 @@ static void encode_object(struct writer *writer, size_t item)
     put(writer, object->kind);
     put(writer, object->path);
     put(writer, object->pid);
-    put(writer, object->size);
-    put(writer, object->modified);
-    put(writer, object->build_id.size);
-    buffer_add(&writer->raw, object->build_id.bytes, object->build_id.size);
+    put(writer, object->file.size);
+    put(writer, object->file.modified);
+    put(writer, object->file.build_id.size);
+    buffer_add(&writer->raw, object->file.build_id.bytes, object->file.build_id.size);
+    put(writer, object->boot_stamp);
+    put(writer, object->load_stamp);
+    put(writer, object->generated_at);
 }
 
 static void encode_location(struct writer *writer, size_t item)
@@ -112,52 +115,57 @@ static void encode_stack(struct writer *writer, size_t item)
 {
     size_t id = item + STACK_ROOTS;
     const struct stack *stack = &writer->profile->stacks.at[id];
-    put(writer, (id - stack->parent) << 1 | stack->inferred);
+    put(writer, (id - stack->parent) << PROVENANCE_BITS | stack->provenance);
     put_delta(writer, stack->location, &writer->previous.location);
 }
 
 static void encode_thread(struct writer *writer, size_t item)
 {
-    const struct thread *thread = &writer->profile->threads.at[item];
+    const struct thread *thread = &writer->threads.at[item];
     put(writer, thread->pid);
     put(writer, thread->tid);
     put_time(writer, thread->start);
+    put(writer, thread->ppid);
 }
 
 static void encode_thread_state(struct writer *writer, size_t item)
 {
-    uint32_t id = writer->changed_threads.at[item];
-    const struct thread *thread = &writer->profile->threads.at[id];
-    put_thread(writer, id);
-    put(writer, thread->name);
-    put(writer, thread->end ? thread->end - thread->start + 1 : 0);
+    const struct thread_state *state = &writer->thread_states.at[item];
+    put(writer, state->number);
+    put(writer, state->name);
+    put(writer, state->lifetime);
 }
 
 static void encode_task(struct writer *writer, size_t item)
 {
-    put_thread(writer, writer->profile->tasks.at[item].thread);
-    put(writer, writer->profile->tasks.at[item].name);
+    put(writer, writer->tasks.at[item].thread);
+    put(writer, writer->tasks.at[item].name);
+}
+
+static void encode_waker(struct writer *writer, size_t item)
+{
+    put(writer, writer->profile->wakers.at[item + 1].task);
+    put(writer, writer->profile->wakers.at[item + 1].stack);
 }
 
 static void encode_sample(struct writer *writer, size_t item)
 {
     const struct sample *sample = &writer->samples.at[item];
-    put(writer, sample->event);
-    put(writer, sample->task + writer->forgotten[CHUNK_TASKS]);
+    put(writer, (uint64_t)sample->event << 1 | (sample->waker != NO_WAKER));
+    put(writer, sample->task);
     put(writer, (uint32_t)(sample->cpu + 1));
     put_delta(writer, sample->weight, &writer->previous.weight);
     put_time(writer, sample->time / NS_PER_US);
     put(writer, sample->stack);
+    if (sample->waker != NO_WAKER)
+        put(writer, sample->waker - 1);
 }
 
 static void encode_count(struct writer *writer, size_t item)
 {
-    const struct count *count = &writer->profile->counts.at[item];
+    const struct count *count = &writer->counts.at[item];
     put(writer, count->owner);
-    if (count->owner == COUNT_OF_THREAD)
-        put_thread(writer, count->id);
-    else
-        put(writer, count->id);
+    put(writer, count->id);
     put(writer, count->event);
     put(writer, count->status);
     put_time(writer, count->from);
@@ -174,9 +182,10 @@ static void encode_loss(struct writer *writer, size_t kind)
     writer->losses[kind] = writer->profile->losses[kind];
 }
 
-static void encode_remark(struct writer *writer, size_t item)
+static void encode_warning(struct writer *writer, size_t item)
 {
-    put(writer, writer->profile->remarks.at[item]);
+    put(writer, writer->warning_texts.at[item]);
+    put(writer, writer->profile->warnings.all.at[item].kind);
 }
 
 static void encode_function(struct writer *writer, size_t item)
@@ -190,7 +199,8 @@ static void encode_function(struct writer *writer, size_t item)
 
 static void encode_names(struct writer *writer, size_t item)
 {
-    const struct location *location = &writer->profile->locations.at[item];
+    const struct location *location = &writer->profile->locations.at[writer->newly_named.at[item]];
+    put_delta(writer, writer->newly_named.at[item], &writer->previous.location);
     put(writer, location->naming);
     put(writer, location->frame_count);
     for (size_t i = 0; i < location->frame_count; i++) {
@@ -269,49 +279,66 @@ static struct error *add_items(struct writer *writer, enum chunk_kind kind, enco
 static struct error *add_new(struct writer *writer, enum chunk_kind kind, encoder *encode,
                              size_t size)
 {
-    return add_items(writer, kind, encode, writer->written[kind] - writer->forgotten[kind], size);
+    return add_items(writer, kind, encode, writer->written[kind], size);
 }
 
-static struct error *add_thread_states(struct writer *writer)
+/* Adds all that has come through the sink for one kind. */
+static struct error *add_held(struct writer *writer, enum chunk_kind kind, encoder *encode,
+                              size_t *count)
+{
+    TRY(add_items(writer, kind, encode, 0, *count));
+    *count = 0;
+    return NULL;
+}
+
+static struct error *intern_warnings(struct writer *writer)
+{
+    const struct warnings *warnings = &writer->profile->warnings;
+    for (uint32_t text; writer->warning_texts.len < warnings->all.len;) {
+        TRY(profile_intern(writer->profile, warnings->all.at[writer->warning_texts.len].text,
+                           &text));
+        TRY(vec_push(&writer->warning_texts, text));
+    }
+    return NULL;
+}
+
+/* Naming a location appends its frames, so those that lie beyond the last flush's are new. */
+static struct error *add_names(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
-    while (writer->thread_states.len < profile->threads.len) {
-        size_t number = writer->thread_states.len + writer->forgotten[CHUNK_THREADS];
-        TRY(vec_push(&writer->thread_states, (struct thread_state){(uint32_t)number}));
+    if (writer->frames_written == profile->frames.len)
+        return NULL;
+    for (uint32_t id = 0; id < profile->locations.len; id++) {
+        const struct location *location = &profile->locations.at[id];
+        if (location->frame_count && location->first_frame >= writer->frames_written)
+            TRY(vec_push(&writer->newly_named, id));
     }
-    writer->changed_threads.len = 0;
-    for (uint32_t id = 0; id < profile->threads.len; id++) {
-        const struct thread *thread = &profile->threads.at[id];
-        struct thread_state *state = &writer->thread_states.at[id];
-        if (state->name == thread->name && state->end == thread->end)
-            continue;
-        *state = (struct thread_state){state->number, thread->name, thread->end};
-        TRY(vec_push(&writer->changed_threads, id));
-    }
-    return add_items(writer, CHUNK_THREAD_STATES, encode_thread_state, 0,
-                     writer->changed_threads.len);
+    writer->frames_written = profile->frames.len;
+    TRY(add_new(writer, CHUNK_FUNCTIONS, encode_function, profile->functions.len));
+    return add_held(writer, CHUNK_NAMES, encode_names, &writer->newly_named.len);
 }
 
 static struct error *add_news(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
+    TRY(intern_warnings(writer));
     TRY(add_new(writer, CHUNK_STRINGS, encode_string, strings_count(&profile->strings)));
     TRY(add_new(writer, CHUNK_SOURCE, encode_source, 1));
     TRY(add_new(writer, CHUNK_LABELS, encode_label, profile->labels.len));
     TRY(add_new(writer, CHUNK_EVENTS, encode_event, profile->events.len));
-    TRY(add_new(writer, CHUNK_REMARKS, encode_remark, MIN(profile->remarks.len, MAX_REMARKS)));
+    TRY(add_new(writer, CHUNK_WARNINGS, encode_warning, writer->warning_texts.len));
     TRY(add_new(writer, CHUNK_OBJECTS, encode_object, profile->objects.len));
     TRY(add_new(writer, CHUNK_LOCATIONS, encode_location, profile->locations.len));
     TRY(add_new(writer, CHUNK_STACKS, encode_stack, profile->stacks.len - STACK_ROOTS));
-    TRY(add_new(writer, CHUNK_THREADS, encode_thread, profile->threads.len));
-    TRY(add_thread_states(writer));
-    TRY(add_new(writer, CHUNK_TASKS, encode_task, profile->tasks.len));
-    TRY(add_items(writer, CHUNK_SAMPLES, encode_sample, 0, writer->samples.len));
-    writer->samples.len = 0;
-    TRY(add_new(writer, CHUNK_COUNTS, encode_count, profile->counts.len));
+    TRY(add_held(writer, CHUNK_THREADS, encode_thread, &writer->threads.len));
+    TRY(add_held(writer, CHUNK_THREAD_STATES, encode_thread_state, &writer->thread_states.len));
+    TRY(add_held(writer, CHUNK_TASKS, encode_task, &writer->tasks.len));
+    TRY(add_new(writer, CHUNK_WAKERS, encode_waker, profile->wakers.len - 1));
+    TRY(add_held(writer, CHUNK_SAMPLES, encode_sample, &writer->samples.len));
+    TRY(add_held(writer, CHUNK_COUNTS, encode_count, &writer->counts.len));
     if (memcmp(writer->losses, profile->losses, sizeof(writer->losses)) != 0)
         TRY(add_items(writer, CHUNK_LOSSES, encode_loss, 0, LOSS_KINDS));
-    return NULL;
+    return add_names(writer);
 }
 
 struct error *writer_send(struct writer *writer)
@@ -327,12 +354,38 @@ struct error *writer_flush(struct writer *writer)
 
 struct error *writer_finish(struct writer *writer)
 {
-    const struct profile *profile = writer->profile;
     TRY(add_news(writer));
-    TRY(add_new(writer, CHUNK_FUNCTIONS, encode_function, profile->functions.len));
-    TRY(add_new(writer, CHUNK_NAMES, encode_names, profile->locations.len));
     TRY(add_new(writer, CHUNK_END, encode_end, 1));
     return writer_send(writer);
+}
+
+static struct error *add_thread(void *context, const struct thread *thread, uint32_t *number)
+{
+    struct writer *writer = context;
+    *number = (uint32_t)(writer->written[CHUNK_THREADS] + writer->threads.len);
+    return vec_push(&writer->threads, *thread);
+}
+
+static struct error *update_thread(void *context, uint32_t number, const struct thread *thread)
+{
+    struct writer *writer = context;
+    uint64_t lifetime = thread->end ? thread->end - thread->start + 1 : 0;
+    return vec_push(
+        &writer->thread_states,
+        (struct thread_state){.number = number, .name = thread->name, .lifetime = lifetime});
+}
+
+static struct error *add_task(void *context, const struct task *task, uint32_t *number)
+{
+    struct writer *writer = context;
+    *number = (uint32_t)(writer->written[CHUNK_TASKS] + writer->tasks.len);
+    return vec_push(&writer->tasks, *task);
+}
+
+static struct error *add_count(void *context, const struct count *count)
+{
+    struct writer *writer = context;
+    return vec_push(&writer->counts, *count);
 }
 
 static struct error *add_sample(void *context, const struct sample *sample)
@@ -343,9 +396,14 @@ static struct error *add_sample(void *context, const struct sample *sample)
     return writer->samples.len < MOST_HELD ? NULL : writer_flush(writer);
 }
 
-struct sample_sink writer_sink(struct writer *writer)
+struct profile_sink writer_sink(struct writer *writer)
 {
-    return (struct sample_sink){add_sample, writer};
+    return (struct profile_sink){.add_thread = add_thread,
+                                 .update_thread = update_thread,
+                                 .add_task = add_task,
+                                 .add_count = add_count,
+                                 .add_sample = add_sample,
+                                 .context = writer};
 }
 
 uint64_t writer_size(const struct writer *writer)
@@ -358,29 +416,7 @@ size_t writer_backlog(const struct writer *writer)
     return nonblocking_writer_backlog(&writer->out);
 }
 
-void writer_forget_counts(struct writer *writer)
-{
-    writer->forgotten[CHUNK_COUNTS] = writer->written[CHUNK_COUNTS];
-}
-
-void writer_renumber(struct writer *writer, const id_vec *new_ids)
-{
-    size_t kept = 0;
-    for (size_t id = 0; id < new_ids->len; id++) {
-        if (new_ids->at[id] != NO_ID)
-            writer->thread_states.at[kept++] = writer->thread_states.at[id];
-    }
-    writer->thread_states.len = kept;
-    writer->forgotten[CHUNK_THREADS] = writer->written[CHUNK_THREADS] - kept;
-    writer->forgotten[CHUNK_TASKS] = writer->written[CHUNK_TASKS];
-}
-
-void writer_follow(struct writer *writer, const struct profile *profile)
-{
-    writer->profile = profile;
-}
-
-struct error *writer_create(const struct profile *profile, int fd, const char *path,
+struct error *writer_create(struct profile *profile, int fd, const char *path,
                             struct writer **writer)
 {
     struct writer *made = calloc(1, sizeof(*made));
@@ -410,7 +446,11 @@ void writer_destroy(struct writer *writer)
     nonblocking_writer_deinit(&writer->out);
     vec_free(&writer->samples);
     vec_free(&writer->thread_states);
-    vec_free(&writer->changed_threads);
+    vec_free(&writer->threads);
+    vec_free(&writer->tasks);
+    vec_free(&writer->counts);
+    vec_free(&writer->warning_texts);
+    vec_free(&writer->newly_named);
     free(writer->path);
     free(writer);
 }

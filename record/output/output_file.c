@@ -19,8 +19,8 @@ static struct error *refuse_second(const struct output *output)
 static struct error *lock_stream(const struct output *output)
 {
     struct stat status;
-    if (fstat(output->fd, &status) != 0 || S_ISCHR(status.st_mode) ||
-        fcntl(output->fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
+    if (fstat(output->file.fd, &status) != 0 || S_ISCHR(status.st_mode) ||
+        fcntl(output->file.fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0)
         return NULL;
     return errno == EAGAIN || errno == EACCES ? refuse_second(output) : NULL;
 }
@@ -44,8 +44,8 @@ static struct error *take_standard_output(struct output *output)
         return error_new(ERROR_USAGE,
                          "-o - would write the recording to the terminal\n"
                          "Pipe it, as in: prof record -o - ./program | prof report -i -");
-    output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    if (output->fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
+    output->file.fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (output->file.fd < 0 || dup2(STDERR_FILENO, STDOUT_FILENO) < 0)
         return error_errno(errno, "cannot write to standard output");
     return lock_stream(output);
 }
@@ -62,8 +62,8 @@ bool output_is_asked_to_stop(void)
 static struct error *open_stream(struct output *output)
 {
     for (;;) {
-        output->fd = resolved_path_open(&output->resolved, O_NONBLOCK | O_APPEND, 0);
-        if (output->fd >= 0)
+        output->file.fd = resolved_path_open(&output->resolved, O_NONBLOCK | O_APPEND, 0);
+        if (output->file.fd >= 0)
             break;
         if (errno != ENXIO || !S_ISFIFO(output->resolved.status.st_mode))
             return path_error(errno, output->path);
@@ -72,7 +72,7 @@ static struct error *open_stream(struct output *output)
                              output->path);
         usleep(10000);
     }
-    fcntl(output->fd, F_SETFL, O_APPEND);
+    fcntl(output->file.fd, F_SETFL, O_APPEND);
     return lock_stream(output);
 }
 
@@ -89,17 +89,14 @@ static bool is_locked(int fd, int operation)
 
 static struct error *create_temporary(struct output *output)
 {
-    do {
-        free(output->temporary);
-        output->temporary =
-            text_format(".prof-%d-%llx", getpid(), (unsigned long long)clock_ns(CLOCK_MONOTONIC));
-        TRY_ALLOC(output->temporary);
-        output->fd = openat(output->resolved.directory, output->temporary,
-                            O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    } while (output->fd < 0 && errno == EEXIST);
-    if (output->fd < 0)
-        return path_error(errno, output->path);
-    flock(output->fd, LOCK_EX | LOCK_NB);
+    int errnum;
+    do
+        errnum = staged_file_create(&output->file, output->resolved.directory, ".prof-%d-%llx",
+                                    getpid(), (unsigned long long)clock_ns(CLOCK_MONOTONIC));
+    while (errnum == EEXIST);
+    if (errnum)
+        return path_error(errnum, output->path);
+    flock(output->file.fd, LOCK_EX | LOCK_NB);
     return NULL;
 }
 
@@ -112,7 +109,8 @@ static struct error *claim_path(struct output *output)
     AUTO_FREE char *claim =
         text_format(".prof-%08x", checksum(resolved->name, strlen(resolved->name)));
     TRY_ALLOC(claim);
-    while (linkat(resolved->directory, output->temporary, resolved->directory, claim, 0) != 0) {
+    while (linkat(resolved->directory, output->file.temporary, resolved->directory, claim, 0) !=
+           0) {
         if (errno != EEXIST)
             return NULL;
         AUTO_CLOSE int holder = open_to_lock(resolved, claim);
@@ -124,9 +122,9 @@ static struct error *claim_path(struct output *output)
             unlinkat(resolved->directory, claim, 0) != 0)
             return NULL;
     }
-    unlinkat(resolved->directory, output->temporary, 0);
-    free(output->temporary);
-    output->temporary = TAKE(claim);
+    unlinkat(resolved->directory, output->file.temporary, 0);
+    free(output->file.temporary);
+    output->file.temporary = TAKE(claim);
     return NULL;
 }
 
@@ -155,7 +153,7 @@ static struct error *check_replaceable(const struct output *output, const char *
 
 struct error *output_open(struct output *output, const char *path)
 {
-    *output = (struct output){.fd = -1, .path = path, .resolved = UNRESOLVED_PATH};
+    *output = (struct output){.file = NO_STAGED_FILE, .path = path, .resolved = UNRESOLVED_PATH};
     if (strcmp(path, "-") == 0)
         return take_standard_output(output);
     const struct resolved_path *resolved = &output->resolved;
@@ -179,15 +177,15 @@ struct error *output_open(struct output *output, const char *path)
 static uint32_t checksum_of_start(const struct output *output)
 {
     char start[KIB];
-    ssize_t size = pread(output->fd, start, MIN(output->first_size, sizeof(start)), 0);
+    ssize_t size = pread(output->file.fd, start, MIN(output->first_size, sizeof(start)), 0);
     return checksum(start, (size_t)MAX(size, 0));
 }
 
 struct error *output_commit(struct output *output)
 {
-    if (!output->temporary)
+    if (!output->file.temporary)
         return NULL;
-    int directory = output->resolved.directory, failed;
+    int directory = output->resolved.directory, errnum;
     const char *name = output->resolved.name;
     AUTO_FREE char *old = text_format("%s.old", name);
     TRY_ALLOC(old);
@@ -196,15 +194,12 @@ struct error *output_commit(struct output *output)
         if (renameat(directory, name, directory, old) != 0 && errno != ENOENT)
             return error_advise(error_errno(errno, "cannot rename %s to %s", output->path, old),
                                 "Name another file with -o.");
-        failed = renameat2(directory, output->temporary, directory, name, RENAME_NOREPLACE);
-        if (failed && (errno == EINVAL || errno == ENOSYS))
-            failed = renameat(directory, output->temporary, directory, name);
-    } while (failed && errno == EEXIST);
-    if (failed)
-        return path_error(errno, output->path);
-    free(TAKE(output->temporary));
+        errnum = staged_file_publish(&output->file, name, false);
+    } while (errnum == EEXIST);
+    if (errnum)
+        return path_error(errnum, output->path);
     output->committed = true;
-    output->first_size = (size_t)lseek(output->fd, 0, SEEK_CUR);
+    output->first_size = (size_t)lseek(output->file.fd, 0, SEEK_CUR);
     output->first_checksum = checksum_of_start(output);
     return NULL;
 }
@@ -218,7 +213,7 @@ static struct error *rescue(const struct output *output, off_t size)
         openat(resolved->directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     off_t copied = 0;
     while (fd >= 0 && copied < size &&
-           sendfile(fd, output->fd, &copied, (size_t)(size - copied)) > 0)
+           sendfile(fd, output->file.fd, &copied, (size_t)(size - copied)) > 0)
         continue;
     if (copied < size)
         return error_advise(error_errno(errno,
@@ -230,7 +225,7 @@ static struct error *rescue(const struct output *output, off_t size)
                      output->path, name);
 }
 
-struct error *output_settle(struct output *output, const struct notes *notes)
+struct error *output_settle(struct output *output, struct warnings *warnings)
 {
     if (output->committed && checksum_of_start(output) != output->first_checksum)
         return error_new(ERROR_FAILED,
@@ -239,13 +234,14 @@ struct error *output_settle(struct output *output, const struct notes *notes)
                          output->path);
     struct stat status;
     if (!output->committed ||
-        has_name(output->fd, output->resolved.directory, output->resolved.name) ||
-        fstat(output->fd, &status) != 0)
+        has_name(output->file.fd, output->resolved.directory, output->resolved.name) ||
+        fstat(output->file.fd, &status) != 0)
         return NULL;
     output->committed = false;
     if (!status.st_nlink)
         return rescue(output, status.st_size);
-    note(notes, "%s was renamed meanwhile, so the recording is under its new name", output->path);
+    warn_of(warnings, WARNING_BAD_FILE,
+            "%s was renamed meanwhile, so the recording is under its new name", output->path);
     return NULL;
 }
 
@@ -253,9 +249,6 @@ void output_close(struct output *output)
 {
     if (!output->path)
         return;
-    if (output->temporary && output->fd >= 0)
-        unlinkat(output->resolved.directory, output->temporary, 0);
-    free(TAKE(output->temporary));
+    staged_file_discard(&output->file);
     resolved_path_deinit(&output->resolved);
-    close_fd(&output->fd);
 }

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "base/path.h"
+#include "base/staged_file.h"
+#include "base/warning.h"
 
 struct output {
-    int fd;
-    const char *path; /* borrowed */
+    struct staged_file file; /* a stream has only its `fd` */
+    const char *path;        /* borrowed */
     struct resolved_path resolved;
-    char *temporary;   /* its name beside `resolved`; NULL once it is there, and for a stream */
+
     bool committed;    /* `path` names it */
     size_t first_size; /* what it held then */
     uint32_t first_checksum;
@@ -21,7 +23,7 @@ MUST_CHECK struct error *output_open(struct output *output, const char *path);
 MUST_CHECK struct error *output_commit(struct output *output);
 /* For a finished file. If it has been renamed meanwhile, this says so. If it has been removed, this
  * saves it under a free name, and fails with that name. It fails too if it was overwritten. */
-MUST_CHECK struct error *output_settle(struct output *output, const struct notes *notes);
+MUST_CHECK struct error *output_settle(struct output *output, struct warnings *warnings);
 /* Whether a signal that ends the recorder is pending. */
 bool output_is_asked_to_stop(void);
 /* Removes a file that was never committed. Safe on a zeroed output. */

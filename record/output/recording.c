@@ -1,156 +1,165 @@
-/* A session's file: its description, its periodic writes, and the names at its end. */
-#include "record/session_private.h"
+#include "record/output/recording.h"
 
-#include "base/buffer.h"
 #include "base/text.h"
-#include "symbols/symbolize.h"
 
 #include <errno.h>
 #include <poll.h>
-#include <sys/utsname.h>
 
-static void describe_numbers(struct buffer *text, const char *what, const int_vec *numbers)
+struct error *recording_open(struct recording *recording, const struct output_options *options,
+                             struct profile *description, struct warnings *warnings)
 {
-    vec_for_each (number, numbers)
-        buffer_printf(text, "%s%d", number == numbers->at ? what : ",", *number);
+    *recording = (struct recording){.options = *options,
+                                    .description = description,
+                                    .warnings = warnings,
+                                    .memory.profile = description};
+    if (!options->path)
+        return NULL;
+    if (!options->rotates)
+        return output_open(&recording->output, options->path);
+    TRY(rotated_files_open(&recording->files, options->path, options->keep));
+    return symbolize_thread_create(&recording->files, &recording->worker);
 }
 
-static void describe_targets(const struct record_options *options, struct buffer *text)
+void recording_close(struct recording *recording)
 {
-    describe_numbers(text, "process ", &options->pids);
-    describe_numbers(text, "thread ", &options->tids);
-    describe_numbers(text, "CPU ", &options->cpus);
-    if (options->all_cpus && !options->cpus.len)
-        buffer_add_text(text, "all CPUs");
-    if (text->len && record_has_command(options))
-        buffer_add_text(text, " during");
-    for (char **word = options->command; word && *word; word++)
-        buffer_printf(text, text->len ? " %s" : "%s", *word);
+    struct interval *present = recording->present;
+    if (recording->worker && recording->ended)
+        recording_submit(recording);
+    symbolize_thread_destroy(TAKE(recording->worker));
+    if (present && (!recording->committed || !present->writer || !writer_size(present->writer)))
+        staged_file_discard(&present->file);
+    interval_destroy(&recording->present);
+    interval_destroy(&recording->ended);
+    rotated_files_close(&recording->files);
+    output_close(&recording->output);
 }
 
-static struct error *describe_source(struct session *session)
+struct error *recording_begin(struct recording *recording, uint64_t start,
+                              struct pipeline_output *output)
 {
-    struct profile *profile = session->profile;
-    struct source *source = &profile->sources.at[0];
-    AUTO_BUFFER struct buffer command = {0};
-    describe_targets(session->options, &command);
-    TRY(profile_intern(profile, buffer_text(&command), &source->command));
-    TRY(buffer_check(&command));
-
-    struct utsname system = {0};
-    uname(&system);
-    TRY(profile_intern(profile, system.nodename, &source->host));
-    TRY(profile_intern(profile, system.machine, &source->arch));
-    return profile_intern(profile, system.release, &source->kernel);
-}
-
-static struct error *add_label(struct profile *profile, const char *text)
-{
-    size_t length = strcspn(text, "=");
-    if (!length || !text[length])
-        return error_new(ERROR_USAGE, "'%s' is not a label\nWrite it as --label KEY=VALUE.", text);
-    if (profile->labels.len >= MAX_LABELS)
-        return error_new(ERROR_USAGE, "a recording holds at most %d labels", MAX_LABELS);
-    struct label label = {0};
-    TRY(strings_intern_n(&profile->strings, text, length, &label.key));
-    TRY(profile_intern(profile, text + length + 1, &label.value));
-    vec_for_each (known, &profile->labels) {
-        if (known->key == label.key) {
-            *known = label;
-            return NULL;
-        }
+    if (!recording->options.path) {
+        *output = (struct pipeline_output){.profile = recording->description,
+                                           .sink = profile_sink_in_memory(&recording->memory)};
+        return NULL;
     }
-    return vec_push(&profile->labels, label);
+    TRY(interval_create(recording->description, start, &recording->present));
+    struct interval *interval = recording->present;
+    if (recording->options.rotates)
+        TRY(rotated_files_create(&recording->files, start, &interval->file));
+    int fd = recording->options.rotates ? interval->file.fd : recording->output.file.fd;
+    TRY(writer_create(&interval->profile, fd, recording->options.path, &interval->writer));
+    *output = (struct pipeline_output){.profile = &interval->profile,
+                                       .sink = writer_sink(interval->writer)};
+    return NULL;
 }
 
-struct error *recording_open(struct session *session)
+struct error *recording_flush(struct recording *recording, const struct warnings *warnings,
+                              const uint64_t losses[LOSS_KINDS])
 {
-    TRY(describe_source(session));
-    vec_for_each (label, &session->options->labels)
-        TRY(add_label(session->profile, *label));
-    const char *path = session->options->output;
-    if (!path)
+    memcpy(recording->description->losses, losses, sizeof(recording->description->losses));
+    struct profile *profile =
+        recording->present ? &recording->present->profile : recording->description;
+    TRY(warnings_copy(&profile->warnings, warnings, SCOPE_INTERVAL));
+    for (unsigned kind = 0; kind < LOSS_KINDS; kind++)
+        profile->losses[kind] = losses[kind] - recording->earlier_losses[kind];
+    return recording->present ? writer_flush(recording->present->writer) : NULL;
+}
+
+struct error *recording_commit(struct recording *recording)
+{
+    recording->committed = true;
+    return output_commit(&recording->output);
+}
+
+struct error *recording_end(struct recording *recording, uint64_t end,
+                            const struct pipeline *pipeline)
+{
+    struct interval *interval = recording->present;
+    if (!interval)
         return NULL;
-    if (session->options->rotate)
-        return rotation_open(session);
-    TRY(output_open(&session->output, path));
-    return writer_create(session->profile, session->output.fd, path, &session->writer);
+    interval->profile.sources.at[0].end = end;
+    for (unsigned kind = 0; kind < LOSS_KINDS; kind++)
+        recording->earlier_losses[kind] += interval->profile.losses[kind];
+    TRY(pipeline_list_held(pipeline, &interval->held));
+    recording->ended = TAKE(recording->present);
+    return NULL;
 }
 
-struct error *recording_explain(const struct session *session, struct error *error)
+void recording_submit(struct recording *recording)
 {
-    if (!error || (error->errnum != ENOSPC && error->errnum != EDQUOT && error->errnum != EFBIG))
+    recording->submitted++;
+    recording->submitted_bytes += writer_size(recording->ended->writer);
+    symbolize_thread_add(recording->worker, TAKE(recording->ended));
+}
+
+struct error *recording_collect(struct recording *recording)
+{
+    if (!recording->worker)
+        return NULL;
+    return symbolize_thread_collect(recording->worker, recording->warnings, &recording->finished);
+}
+
+/* Intervals that wait for their names hold memory. */
+bool recording_is_behind(const struct recording *recording)
+{
+    enum { MOST_WAITING = 8 };
+    return recording->submitted - recording->finished.intervals >= MOST_WAITING;
+}
+
+uint64_t recording_size(const struct recording *recording)
+{
+    const struct interval *last = recording->present ? recording->present : recording->ended;
+    return recording->submitted_bytes + recording->finished.bytes +
+           (last && last->writer ? writer_size(last->writer) : 0);
+}
+
+struct error *recording_explain(const struct recording *recording, struct error *error)
+{
+    if (!error || error->code != ERROR_WRITE ||
+        (error->errnum != ENOSPC && error->errnum != EDQUOT && error->errnum != EFBIG))
         return error;
-    return error_advise(
-        error, "%s%s, or name another place with -o.",
-        session->output.committed || session->status->files ? "What was written can be read. " : "",
-        error->errnum == EFBIG ? "Raise the limit on file size (ulimit -f)" : "Free some space");
+    bool readable = recording->output.committed || recording->finished.intervals;
+    return error_advise(error, "%s%s, or name another place with -o.",
+                        readable ? "What was written can be read. " : "",
+                        error->errnum == EFBIG ? "Raise the limit on file size (ulimit -f)"
+                                               : "Free some space");
 }
 
-struct error *recording_start(struct session *session)
-{
-    TRY(recording_flush(session));
-    return output_commit(&session->output);
-}
-
-struct error *recording_add_sample(struct session *session, const struct sample *sample)
-{
-    if (!session->writer)
-        return NULL;
-    struct sample_sink sink = writer_sink(session->writer);
-    return recording_explain(session, sink.add(sink.context, sample));
-}
-
-struct error *recording_flush(struct session *session)
-{
-    return session->writer ? recording_explain(session, writer_flush(session->writer)) : NULL;
-}
-
-/* The subject has been let go by now, so a pipe's reader may take its time. A signal that comes
+/* The target has been let go by now, so a pipe's reader may take its time. A signal that comes
  * twice, as from `timeout`, costs nothing if the reader is merely slow. */
-static struct error *await_reader(struct session *session)
+static struct error *await_reader(struct recording *recording, struct warnings *status)
 {
     enum { SILENT_MS = 1000, MOMENT_MS = 50 };
-    const char *path = session->output.path;
-    uint64_t tell_at = clock_ns(CLOCK_MONOTONIC) + SILENT_MS * NS_PER_MS;
-    while (writer_backlog(session->writer)) {
-        if (tell_at == UINT64_MAX && output_is_asked_to_stop())
+    struct writer *writer = recording->ended->writer;
+    const char *path = recording->options.path;
+    uint64_t warn_at = clock_ns(CLOCK_MONOTONIC) + SILENT_MS * NS_PER_MS;
+    while (writer_backlog(writer)) {
+        if (warn_at == UINT64_MAX && output_is_asked_to_stop())
             return error_new(ERROR_FAILED,
                              "the reader of %s has not taken the last %s of the recording\n"
                              "What it has taken can be read.",
-                             path, text_size(writer_backlog(session->writer)).text);
-        if (clock_ns(CLOCK_MONOTONIC) >= tell_at) {
-            note(&session->observer->notes, "waiting for the reader of %s; Ctrl-C gives up", path);
-            tell_at = UINT64_MAX;
+                             path, text_size(writer_backlog(writer)).text);
+        if (clock_ns(CLOCK_MONOTONIC) >= warn_at) {
+            warn_of(status, WARNING_STATUS, "waiting for the reader of %s; Ctrl-C gives up", path);
+            warn_at = UINT64_MAX;
         }
-        poll(&(struct pollfd){session->output.fd, POLLOUT}, 1, MOMENT_MS);
-        TRY(recording_explain(session, writer_send(session->writer)));
+        poll(&(struct pollfd){.fd = recording->output.file.fd, .events = POLLOUT}, 1, MOMENT_MS);
+        TRY(writer_send(writer));
     }
     return NULL;
 }
 
-struct error *recording_finish(struct session *session)
+struct error *recording_finish(struct recording *recording, struct warnings *status)
 {
-    session->profile->sources.at[0].finished = true;
-    if (!session->writer)
+    if (!recording->ended)
         return NULL;
-    TRY(recording_flush(session)); /* naming can take a while, and may be killed */
-    if (session->rotation)
-        return rotation_finish(session);
-    struct symbolize_options options = {
-        .depth = DEBUG_OWN,
-        .held_file = modules_held_file,
-        .context = &session->pipeline.modules,
-    };
-    TRY(symbolize(session->profile, &options, &session->observer->notes));
-    TRY(recording_explain(session, writer_finish(session->writer)));
-    TRY(await_reader(session));
-    return output_settle(&session->output, &session->observer->notes);
-}
-
-void recording_close(struct session *session)
-{
-    rotation_close(session);
-    writer_destroy(TAKE(session->writer));
-    output_close(&session->output);
+    if (recording->worker) {
+        recording_submit(recording);
+        symbolize_thread_wait(recording->worker);
+        return recording_collect(recording);
+    }
+    TRY(interval_finish(recording->ended));
+    TRY(warnings_copy(recording->warnings, &recording->ended->profile.warnings, SCOPE_USER));
+    TRY(await_reader(recording, status));
+    return output_settle(&recording->output, recording->warnings);
 }

@@ -20,7 +20,7 @@ static struct short_text stamp_text(uint64_t microseconds)
 
 struct error *rotated_files_open(struct rotated_files *files, const char *path, uint64_t keep)
 {
-    *files = (struct rotated_files){path, UNRESOLVED_PATH, keep};
+    *files = (struct rotated_files){.path = path, .resolved = UNRESOLVED_PATH, .keep = keep};
     const struct resolved_path *resolved = &files->resolved;
     bool is_stream = strcmp(path, "-") == 0;
     if (!is_stream)
@@ -45,32 +45,14 @@ void rotated_files_close(struct rotated_files *files)
 }
 
 struct error *rotated_files_create(const struct rotated_files *files, uint64_t time,
-                                   struct rotated_file *file)
+                                   struct staged_file *file)
 {
     for (uint64_t stamp = time / NS_PER_US;; stamp++) {
-        AUTO_FREE char *name =
-            text_format(".%s.%s.unfinished", files->resolved.name, stamp_text(stamp).text);
-        TRY_ALLOC(name);
-        file->fd =
-            openat(files->resolved.directory, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-        if (file->fd >= 0) {
-            file->temporary = TAKE(name);
-            return NULL;
-        }
-        if (errno != EEXIST)
-            return path_error(errno, files->path);
+        int errnum = staged_file_create(file, files->resolved.directory, ".%s.%s.unfinished",
+                                        files->resolved.name, stamp_text(stamp).text);
+        if (errnum != EEXIST)
+            return errnum ? path_error(errnum, files->path) : NULL;
     }
-}
-
-/* Returns 0 or an errno. NFS, for one, lacks RENAME_NOREPLACE. */
-static int rename_unless_taken(int directory, const char *from, const char *to)
-{
-    if (renameat2(directory, from, directory, to, RENAME_NOREPLACE) == 0)
-        return 0;
-    if ((errno != EINVAL && errno != ENOSYS) || linkat(directory, from, directory, to, 0) != 0)
-        return errno;
-    unlinkat(directory, from, 0);
-    return 0;
 }
 
 /* An inode's number alone may have been used again. */
@@ -101,34 +83,20 @@ static struct error *remember(struct rotated_files *files, int fd, char **name)
     return NULL;
 }
 
-struct error *rotated_files_publish(struct rotated_files *files, struct rotated_file *file,
+struct error *rotated_files_publish(struct rotated_files *files, struct staged_file *file,
                                     uint64_t time)
 {
     for (uint64_t stamp = MAX(time / NS_PER_US, files->last_stamp + 1);; stamp++) {
         AUTO_FREE char *name = text_format("%s.%s", files->resolved.name, stamp_text(stamp).text);
         TRY_ALLOC(name);
-        int errnum = rename_unless_taken(files->resolved.directory, file->temporary, name);
+        int errnum = staged_file_publish(file, name, false);
         if (errnum == EEXIST)
             continue;
         if (errnum)
             return error_advise(
                 error_errno(errnum, "cannot rename %s to %s", file->temporary, name),
                 "Leave the folder and its unfinished files in place while prof records.");
-        free(TAKE(file->temporary));
         files->last_stamp = stamp;
         return files->keep ? remember(files, file->fd, &name) : NULL;
     }
-}
-
-void rotated_files_discard(const struct rotated_files *files, struct rotated_file *file)
-{
-    if (file->temporary)
-        unlinkat(files->resolved.directory, file->temporary, 0);
-    rotated_file_close(file);
-}
-
-void rotated_file_close(struct rotated_file *file)
-{
-    free(TAKE(file->temporary));
-    close_fd(&file->fd);
 }

@@ -3,14 +3,8 @@
 #pragma once
 
 #include "base/path.h"
+#include "base/staged_file.h"
 #include "base/vec.h"
-
-struct rotated_file {
-    int fd;
-    char *temporary; /* its name in the folder; NULL once it has its final one */
-};
-
-#define NO_ROTATED_FILE ((struct rotated_file){.fd = -1})
 
 struct published {
     char *name;
@@ -34,13 +28,10 @@ MUST_CHECK struct error *rotated_files_open(struct rotated_files *files, const c
 /* Safe on a zeroed set of files. */
 void rotated_files_close(struct rotated_files *files);
 
-/* Times are nanoseconds since the Unix epoch. `file` starts as NO_ROTATED_FILE. */
+/* Times are nanoseconds since the Unix epoch. `file` starts as NO_STAGED_FILE. */
 MUST_CHECK struct error *rotated_files_create(const struct rotated_files *files, uint64_t time,
-                                              struct rotated_file *file);
+                                              struct staged_file *file);
 /* Names the file after `time`, or the first later microsecond whose name is free. Then removes the
  * oldest file beyond `keep`, unless something else has taken its place. */
 MUST_CHECK struct error *rotated_files_publish(struct rotated_files *files,
-                                               struct rotated_file *file, uint64_t time);
-/* Removes a file that was not published. */
-void rotated_files_discard(const struct rotated_files *files, struct rotated_file *file);
-void rotated_file_close(struct rotated_file *file);
+                                               struct staged_file *file, uint64_t time);

@@ -2,7 +2,7 @@
 
 #include <pthread.h>
 
-struct finisher {
+struct symbolize_thread {
     struct rotated_files *files;
     pthread_t thread;
     pthread_mutex_t lock; /* of all below; never held over a system call */
@@ -10,126 +10,104 @@ struct finisher {
     struct interval *first, *last; /* the first stays here while it is worked on */
     bool closing;
     struct finished finished;
-    struct strings remarks;
+    struct warnings warnings;
     struct error *error;
 };
 
-void interval_destroy(struct interval **pointer)
-{
-    AUTO_FREE struct interval *interval = TAKE(*pointer);
-    if (!interval)
-        return;
-    writer_destroy(interval->writer);
-    profile_deinit(&interval->profile);
-    vec_free(&interval->held);
-    rotated_file_close(&interval->file);
-}
-
 static struct error *finish(struct rotated_files *files, struct interval *interval)
 {
-    struct symbolize_options options = {
-        .depth = DEBUG_OWN,
-        .held_file = held_in_list,
-        .context = &interval->held,
-    };
-    TRY(symbolize(&interval->profile, &options, NULL));
-    TRY(writer_finish(interval->writer));
+    TRY(interval_finish(interval));
     return rotated_files_publish(files, &interval->file, interval->profile.sources.at[0].start);
 }
 
-static void finish_first(struct finisher *finisher, struct interval *interval)
+static void finish_first(struct symbolize_thread *worker, struct interval *interval)
 {
-    const struct profile *profile = &interval->profile;
-    size_t remark = profile->remarks.len;
-    uint64_t size = writer_size(interval->writer);
-    struct error *error = finish(finisher->files, interval);
 
-    pthread_mutex_lock(&finisher->lock);
-    for (uint32_t id; !error && remark < profile->remarks.len; remark++)
-        error = strings_intern(&finisher->remarks,
-                               profile_string(profile, profile->remarks.at[remark]), &id);
-    finisher->error = error_first(finisher->error, error);
-    finisher->finished.intervals++;
-    finisher->finished.bytes += writer_size(interval->writer) - size;
-    finisher->first = interval->next;
-    pthread_mutex_unlock(&finisher->lock);
-    pthread_cond_broadcast(&finisher->changed);
+    uint64_t size = writer_size(interval->writer);
+    struct error *error = finish(worker->files, interval);
+
+    pthread_mutex_lock(&worker->lock);
+    if (!error)
+        error = warnings_copy(&worker->warnings, &interval->profile.warnings, SCOPE_USER);
+    worker->error = error_first(worker->error, error);
+    worker->finished.intervals++;
+    worker->finished.bytes += writer_size(interval->writer) - size;
+    worker->first = interval->next;
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_broadcast(&worker->changed);
     interval_destroy(&interval);
 }
 
-static struct interval *await_interval(struct finisher *finisher)
+static struct interval *await_interval(struct symbolize_thread *worker)
 {
-    pthread_mutex_lock(&finisher->lock);
-    while (!finisher->first && !finisher->closing)
-        pthread_cond_wait(&finisher->changed, &finisher->lock);
-    struct interval *interval = finisher->first;
-    pthread_mutex_unlock(&finisher->lock);
+    pthread_mutex_lock(&worker->lock);
+    while (!worker->first && !worker->closing)
+        pthread_cond_wait(&worker->changed, &worker->lock);
+    struct interval *interval = worker->first;
+    pthread_mutex_unlock(&worker->lock);
     return interval;
 }
 
-static void *finish_all(void *finisher)
+static void *finish_all(void *worker)
 {
-    for (struct interval *interval; (interval = await_interval(finisher));)
-        finish_first(finisher, interval);
+    for (struct interval *interval; (interval = await_interval(worker));)
+        finish_first(worker, interval);
     return NULL;
 }
 
-struct error *finisher_create(struct rotated_files *files, struct finisher **result)
+struct error *symbolize_thread_create(struct rotated_files *files, struct symbolize_thread **result)
 {
-    AUTO_FREE struct finisher *finisher = malloc(sizeof(*finisher));
-    TRY_ALLOC(finisher);
-    *finisher = (struct finisher){files, .lock = PTHREAD_MUTEX_INITIALIZER,
-                                  .changed = PTHREAD_COND_INITIALIZER};
-    int errnum = pthread_create(&finisher->thread, NULL, finish_all, finisher);
+    AUTO_FREE struct symbolize_thread *worker = malloc(sizeof(*worker));
+    TRY_ALLOC(worker);
+    *worker = (struct symbolize_thread){
+        .files = files, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    int errnum = pthread_create(&worker->thread, NULL, finish_all, worker);
     if (errnum)
         return error_advise(error_errno(errnum, "cannot start the thread that finishes files"),
                             "Raise the limit on processes (ulimit -u).");
-    *result = TAKE(finisher);
+    *result = TAKE(worker);
     return NULL;
 }
 
-void finisher_destroy(struct finisher *finisher)
+void symbolize_thread_destroy(struct symbolize_thread *worker)
 {
-    if (!finisher)
+    if (!worker)
         return;
-    pthread_mutex_lock(&finisher->lock);
-    finisher->closing = true;
-    pthread_mutex_unlock(&finisher->lock);
-    pthread_cond_broadcast(&finisher->changed);
-    pthread_join(finisher->thread, NULL);
-    strings_deinit(&finisher->remarks);
-    error_destroy(finisher->error);
-    free(finisher);
+    pthread_mutex_lock(&worker->lock);
+    worker->closing = true;
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_broadcast(&worker->changed);
+    pthread_join(worker->thread, NULL);
+    warnings_deinit(&worker->warnings);
+    error_destroy(worker->error);
+    free(worker);
 }
 
-void finisher_add(struct finisher *finisher, struct interval *interval)
+void symbolize_thread_add(struct symbolize_thread *worker, struct interval *interval)
 {
-    pthread_mutex_lock(&finisher->lock);
-    *(finisher->first ? &finisher->last->next : &finisher->first) = interval;
-    finisher->last = interval;
-    pthread_mutex_unlock(&finisher->lock);
-    pthread_cond_broadcast(&finisher->changed);
+    pthread_mutex_lock(&worker->lock);
+    *(worker->first ? &worker->last->next : &worker->first) = interval;
+    worker->last = interval;
+    pthread_mutex_unlock(&worker->lock);
+    pthread_cond_broadcast(&worker->changed);
 }
 
-void finisher_wait(struct finisher *finisher)
+void symbolize_thread_wait(struct symbolize_thread *worker)
 {
-    pthread_mutex_lock(&finisher->lock);
-    while (finisher->first)
-        pthread_cond_wait(&finisher->changed, &finisher->lock);
-    pthread_mutex_unlock(&finisher->lock);
+    pthread_mutex_lock(&worker->lock);
+    while (worker->first)
+        pthread_cond_wait(&worker->changed, &worker->lock);
+    pthread_mutex_unlock(&worker->lock);
 }
 
-struct error *finisher_collect(struct finisher *finisher, const struct notes *notes,
-                               struct finished *finished)
+struct error *symbolize_thread_collect(struct symbolize_thread *worker, struct warnings *warnings,
+                                       struct finished *finished)
 {
-    pthread_mutex_lock(&finisher->lock);
-    struct strings remarks = finisher->remarks;
-    finisher->remarks = (struct strings){0};
-    *finished = finisher->finished;
-    struct error *error = TAKE(finisher->error);
-    pthread_mutex_unlock(&finisher->lock);
-    vec_for_each (remark, &remarks.texts)
-        note(notes, "%s", *remark);
-    strings_deinit(&remarks);
-    return error;
+    pthread_mutex_lock(&worker->lock);
+    CLEANUP(warnings_deinit) struct warnings added = worker->warnings;
+    worker->warnings = (struct warnings){0};
+    *finished = worker->finished;
+    struct error *error = TAKE(worker->error);
+    pthread_mutex_unlock(&worker->lock);
+    return error_first(error, warnings_copy(warnings, &added, SCOPE_USER));
 }

@@ -3,38 +3,28 @@
  * libelf and libdw handles on them. */
 #pragma once
 
-#include "profile/format/writer.h"
+#include "record/output/interval.h"
 #include "record/output/rotated_files.h"
-#include "symbols/symbolize.h"
-
-/* All of it but the names is in its file already. */
-struct interval {
-    struct profile profile;
-    struct writer *writer;
-    held_list held; /* must stay valid until the interval is finished */
-    struct rotated_file file;
-    struct interval *next;
-};
-
-void interval_destroy(struct interval **pointer);
 
 struct finished {
     uint64_t intervals; /* whether or not they could be published */
     uint64_t bytes;     /* that finishing has added to their files */
 };
 
-struct finisher;
+struct symbolize_thread;
 
 /* Call this before any event is open, or the thread would inherit it; and with the recorder's
- * signals blocked. The set of files outlives it. */
-MUST_CHECK struct error *finisher_create(struct rotated_files *files, struct finisher **finisher);
+ * signals blocked. `files` outlives it. */
+MUST_CHECK struct error *symbolize_thread_create(struct rotated_files *files,
+                                                 struct symbolize_thread **worker);
 /* Finishes what is waiting first. */
-void finisher_destroy(struct finisher *finisher);
+void symbolize_thread_destroy(struct symbolize_thread *worker);
 
 /* Takes the interval over. */
-void finisher_add(struct finisher *finisher, struct interval *interval);
+void symbolize_thread_add(struct symbolize_thread *worker, struct interval *interval);
 /* Waits until all are finished. */
-void finisher_wait(struct finisher *finisher);
-/* Tells how far it is, passes on the remarks that naming has added, and returns a failure once. */
-MUST_CHECK struct error *finisher_collect(struct finisher *finisher, const struct notes *notes,
-                                          struct finished *finished);
+void symbolize_thread_wait(struct symbolize_thread *worker);
+/* Tells how far it is, passes on the warnings of the finished files, and returns a failure once. */
+MUST_CHECK struct error *symbolize_thread_collect(struct symbolize_thread *worker,
+                                                  struct warnings *warnings,
+                                                  struct finished *finished);

@@ -42,7 +42,7 @@ static struct error *ignore(void *context, uint32_t event, const struct record *
     return NULL;
 }
 
-struct error *late_losses_collect(struct rings *rings, struct profile *profile)
+struct error *late_losses_collect(struct rings *rings, struct warnings *warnings)
 {
     bool wrote = false;
     vec_for_each (each, &rings->all) {
@@ -52,13 +52,13 @@ struct error *late_losses_collect(struct rings *rings, struct profile *profile)
             continue;
         wrote = true;
         if (!write_to(ring))
-            TRY(profile_add_remark(profile,
-                                   "more may have been lost than is stated: a ring was "
-                                   "full, and this kernel cannot be asked what it refused"));
+            TRY(warnings_add(warnings, WARNING_LOSSES_UNKNOWN,
+                             "more may have been lost than is stated: a ring was "
+                             "full, and this kernel cannot be asked what it refused"));
     }
     if (!wrote)
         return NULL;
     vec_for_each (ring, &rings->all)
-        (*ring)->handler = (struct ring_handler){ignore};
+        (*ring)->handler = (struct record_handler){ignore};
     return rings_drain(rings);
 }

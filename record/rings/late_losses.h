@@ -4,6 +4,6 @@
 
 #include "record/rings/rings.h"
 
-/* For rings that are stopped and drained; they deliver nothing afterwards. Remarks in `profile` on
+/* For rings that are stopped and drained; they deliver nothing afterwards. Warns of
  * a ring that it could not reach. */
-MUST_CHECK struct error *late_losses_collect(struct rings *rings, struct profile *profile);
+MUST_CHECK struct error *late_losses_collect(struct rings *rings, struct warnings *warnings);

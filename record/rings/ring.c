@@ -2,6 +2,8 @@
 
 #include <limits.h>
 
+/* The kernel stores a record, then a write barrier, then data_head (perf_output_put_handle() in
+ * kernel/events/ring_buffer.c). Acquiring keeps our reads of the record behind that of the head. */
 static uint64_t present_head(const struct ring *ring)
 {
     return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
@@ -20,7 +22,9 @@ bool ring_may_have_overflowed(struct ring *ring)
         largest += PATH_MAX;
     else if (ring->loss_kind == LOSS_SAMPLES || ring->loss_kind == LOSS_WAIT_STACKS)
         largest += ring->attr.sample_stack_user + 2 * KIB;
-    if (!(ring->attr.read_format & PERF_FORMAT_LOST)) /* nothing will refute a false alarm */
+    /* Before Linux 6.0 there is no PERF_FORMAT_LOST, so an overflow can only be guessed, and every
+     * guess costs a gap. */
+    if (!(ring->attr.read_format & PERF_FORMAT_LOST))
         largest = MIN(largest, ring->size / 4);
     ring->checked_head = present_head(ring);
     uint64_t most_used = ring->checked_head - ring->checked_tail;
@@ -46,6 +50,7 @@ void ring_pop(struct ring *ring)
     ring->next_size = 0;
     ring->last_time = ring->next.time;
     ring->gap_is_next = false;
+    /* Releasing keeps our reads of the record ahead of the store that lets the kernel reuse it. */
     __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
@@ -94,7 +99,7 @@ static struct error *decode_at(struct ring *ring, size_t offset, size_t size, bo
 static void put_gap_next(struct ring *ring, uint64_t refused, uint64_t until)
 {
     ring->in_gaps = refused;
-    ring->next = (struct record){.type = RECORD_GAP, .time = ring->last_time, .lost = until};
+    ring->next = (struct record){.type = RECORD_GAP, .time = ring->last_time, .gap_end = until};
     ring->gap_is_next = true;
 }
 

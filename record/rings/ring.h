@@ -3,17 +3,8 @@
 #pragma once
 
 #include "ingest/record.h"
+#include "profile/profile.h"
 #include "record/rings/extra_fd_tables.h"
-
-/* Not the kernel's: a ring of thread and mapping records hands this on where it has lost some. They
- * lay between its `time` and the time in its `lost`. */
-enum { RECORD_GAP = 0x7fff0000 };
-
-/* Where a ring's records go. `event` is the ring's own. */
-struct ring_handler {
-    struct error *(*handle)(void *context, uint32_t event, const struct record *record);
-    void *context;
-};
 
 /* More events that write to a ring, where prof's own table has no room for their descriptors. */
 struct ring_extra_fds {
@@ -22,34 +13,44 @@ struct ring_extra_fds {
 };
 
 struct ring {
+    /* Its events, and where their records go. */
     struct perf_event_attr attr;
-    struct ring_handler handler;
+    struct record_handler handler;
     uint32_t event;
     uint32_t cpu;
-    enum loss_kind loss_kind;
     int_vec fds; /* the events that write to it; the first owns the mapping */
     VEC(struct ring_extra_fds) extra_fds;
     bool pausable; /* it starts and stops with the measuring */
 
+    /* The kernel's buffer. Positions only grow, and wrap modulo `size`. */
     struct perf_event_mmap_page *page;
     uint8_t *data;
     size_t size; /* a power of two */
     uint64_t head, tail;
     uint8_t *wrapped; /* a copy of the record that crosses the end */
 
-    struct record next; /* after ring_peek() */
+    /* The oldest record, after ring_peek(). */
+    struct record next;
     size_t next_size;
     uint64_t last_time; /* of the record popped last */
-    bool gap_is_next, suspected;
 
-    uint64_t lost;                       /* what LOST records have told so far, and `dropped` */
+    /* What did not reach the handler. The kernel tells of it in two ways: by a LOST record ahead of
+     * its next write, and since Linux 6.0 by PERF_FORMAT_LOST when the event is read. */
+    enum loss_kind loss_kind;
+    uint64_t lost;                       /* by LOST records, plus `dropped` */
+    uint64_t refused;                    /* by PERF_FORMAT_LOST ... */
+    uint64_t refused_at;                 /* ... when that was last read */
     uint64_t dropped;                    /* by prof: malformed, or shed */
-    uint64_t refused;                    /* for lack of room, by the events' own count ... */
-    uint64_t refused_at;                 /* ... when they were last asked */
-    uint64_t in_gaps;                    /* how many of those a RECORD_GAP has stood for */
-    uint64_t checked_head, checked_tail; /* at the last ring_may_have_overflowed() */
     uint64_t shed_until;                 /* samples before this time are dropped */
+    uint64_t checked_head, checked_tail; /* at the last ring_may_have_overflowed() */
+    uint64_t in_gaps;                    /* how many of the refused a RECORD_GAP has stood for */
+    bool gap_is_next, suspected;
 };
+
+static inline uint64_t ring_all_lost(const struct ring *ring)
+{
+    return MAX(ring->lost, ring->refused + ring->dropped);
+}
 
 /* Whether it can have been too full for a record since the last call. */
 bool ring_may_have_overflowed(struct ring *ring);
@@ -58,7 +59,7 @@ bool ring_is_pressed(const struct ring *ring);
 /* For kernels that do not count what they refuse: puts a gap after the records so far. */
 void ring_suspect_loss(struct ring *ring, uint64_t now);
 
-/* Notes how far the kernel has written. Later records stay unseen until the next call. */
+/* Warnings how far the kernel has written. Later records stay unseen until the next call. */
 void ring_snapshot(struct ring *ring);
 /* Decodes the oldest record into `next`, and stores whether there was one. A malformed record
  * counts as lost. */

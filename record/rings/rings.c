@@ -298,6 +298,13 @@ static uint64_t oldest_waiting(const struct rings *rings)
     return oldest;
 }
 
+static void total_losses(struct rings *rings)
+{
+    memset(rings->losses, 0, sizeof(rings->losses));
+    vec_for_each (ring, &rings->all)
+        rings->losses[(*ring)->loss_kind] += ring_all_lost(*ring);
+}
+
 /* It goes by slices of the records' time, and looks up between them. */
 static struct error *drain(struct rings *rings, uint64_t patience)
 {
@@ -309,8 +316,10 @@ static struct error *drain(struct rings *rings, uint64_t patience)
         TRY(rings_merge(&rings->all, until, &rings->heap));
         uint64_t oldest = oldest_waiting(rings), spent = clock_ns(CLOCK_MONOTONIC) - start;
         rings->behind = oldest <= start;
-        if (!rings->behind || (until && spent > patience))
+        if (!rings->behind || (until && spent > patience)) {
+            total_losses(rings);
             return NULL;
+        }
         until = MIN(oldest + slice, start);
         if (spent > shed_after)
             shed_if_pressed(rings, until);
@@ -327,24 +336,19 @@ struct error *rings_drain_awhile(struct rings *rings)
     return drain(rings, 100 * NS_PER_MS);
 }
 
-static uint64_t all_lost(const struct ring *ring)
+struct error *rings_drain_until(struct rings *rings, uint64_t time)
 {
-    return MAX(ring->lost, ring->refused + ring->dropped);
+    TRY(rings_merge(&rings->all, time, &rings->heap));
+    total_losses(rings);
+    return NULL;
 }
 
 struct error *rings_settle_losses(struct rings *rings)
 {
     vec_for_each (ring, &rings->all) {
         TRY(count_refused(*ring));
-        (*ring)->lost = all_lost(*ring);
+        (*ring)->lost = ring_all_lost(*ring);
     }
+    total_losses(rings);
     return NULL;
-}
-
-void rings_total_losses(const struct rings *rings, uint64_t losses[LOSS_KINDS])
-{
-    vec_for_each (ring, &rings->all)
-        losses[(*ring)->loss_kind] = 0;
-    vec_for_each (ring, &rings->all)
-        losses[(*ring)->loss_kind] += all_lost(*ring);
 }

@@ -9,6 +9,7 @@ struct watch {
     int_vec chosen_cpus; /* if there are any, the others only report threads and mappings */
     int_vec tasks;       /* 0 is prof itself, whose events the target inherits; -1 is every task */
     bool inherit;
+    bool named_threads_only; /* -t: the threads that they start are of no interest */
     bool start_at_exec;
     bool paused; /* nothing is measured until rings_enable(), but threads and mappings are followed
                   */
@@ -16,9 +17,10 @@ struct watch {
 
 struct rings {
     ring_vec all, heap;
-    int epoll_fd;         /* readable when a ring has passed its watermark */
-    bool mapping_refused; /* the last failure was for lack of locked memory */
-    bool behind;          /* the last drain left records that were due */
+    int epoll_fd;                /* readable when a ring has passed its watermark */
+    bool mapping_refused;        /* the last failure was for lack of locked memory */
+    bool behind;                 /* the last drain left records that were due */
+    uint64_t losses[LOSS_KINDS]; /* since the start, as of the last drain */
 };
 
 struct ring_request {
@@ -26,7 +28,7 @@ struct ring_request {
     const char *name;            /* for messages */
     int cpu;
     size_t size, watermark;
-    struct ring_handler handler;
+    struct record_handler handler;
     uint32_t event;
     enum loss_kind loss_kind;
     const struct ring *leader; /* of its group, on the same CPU and the only task; or NULL */
@@ -48,7 +50,7 @@ void rings_stop(const struct rings *rings);
 MUST_CHECK struct error *rings_drain(struct rings *rings);
 /* The same, but after a tenth of a second it leaves the rest, and sets `behind`. */
 MUST_CHECK struct error *rings_drain_awhile(struct rings *rings);
+/* Delivers the records up to a time that has passed. */
+MUST_CHECK struct error *rings_drain_until(struct rings *rings, uint64_t time);
 /* A LOST record comes only with a later write, so at the end this asks the events themselves. */
 MUST_CHECK struct error *rings_settle_losses(struct rings *rings);
-/* Replaces each kind of loss that rings can have with its total so far. */
-void rings_total_losses(const struct rings *rings, uint64_t losses[LOSS_KINDS]);

@@ -8,13 +8,15 @@ static uint64_t expected_rate(const struct event *event)
     enum { UNKNOWN_RATE = 4000, HIGHEST_RATE = 100000 };
     if (event->frequency)
         return event->frequency;
-    return event->flags & EVENT_CLOCK ? MIN(NS_PER_S / event->period, HIGHEST_RATE) : UNKNOWN_RATE;
+    return event->unit == UNIT_NANOSECONDS ? MIN(NS_PER_S / event->period, HIGHEST_RATE)
+                                           : UNKNOWN_RATE;
 }
 
-void sampler_state_needs(const struct sampler_setup *setup, struct ring_needs *needs)
+static void state_needs(void *self, struct ring_needs *needs)
 {
-    const struct sampling_options *options = setup->options;
-    vec_for_each (event, &setup->pipeline->profile->events) {
+    const struct source_context *context = self;
+    const struct sampling_options *options = context->options;
+    vec_for_each (event, &context->description->events) {
         if (event->flags & EVENT_SAMPLED) {
             needs->samplers++;
             needs->rate = MAX(needs->rate, expected_rate(event));
@@ -28,8 +30,8 @@ void sampler_state_needs(const struct sampler_setup *setup, struct ring_needs *n
         needs->stack_copy = FRAME_POINTER_COPY;
 }
 
-void sampler_ask_for_samples(const struct sampling_options *options, const struct event *event,
-                             const struct ring_plan *plan, struct perf_event_attr *attr)
+void ask_for_samples(const struct sampling_options *options, const struct event *event,
+                     const struct ring_plan *plan, struct perf_event_attr *attr)
 {
     attr->sample_type = PERF_SAMPLE_IP;
     attr->freq = event->frequency > 0;
@@ -48,35 +50,35 @@ void sampler_ask_for_samples(const struct sampling_options *options, const struc
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 }
 
-static struct error *open_samplers(const struct sampler_setup *setup, const struct ring_plan *plan,
-                                   int cpu)
+static struct error *open_samplers(const struct source_context *context,
+                                   const struct ring_plan *plan, int cpu)
 {
-    for (uint32_t id = 0; id < setup->events->len; id++) {
-        const struct event *event = &setup->pipeline->profile->events.at[id];
-        const struct perf_event_attr *attr = event_attr_on(&setup->events->at[id], cpu);
+    for (uint32_t id = 0; id < context->events->len; id++) {
+        const struct event *event = &context->description->events.at[id];
+        const struct perf_event_attr *attr = event_attr_on(&context->events->at[id], cpu);
         if (!(event->flags & EVENT_SAMPLED) || !attr)
             continue;
         struct ring_request request = {
             .attr = *attr,
-            .name = setup->events->at[id].name,
+            .name = context->events->at[id].name,
             .cpu = cpu,
             .size = plan->sample_ring,
             .watermark = plan->sample_ring / 4,
-            .handler = {pipeline_handle, setup->pipeline},
+            .handler = {pipeline_handle, context->pipeline},
             .event = id,
             .loss_kind = LOSS_SAMPLES,
         };
-        event_prepare_sampler(&setup->events->at[id], &request.attr);
-        sampler_ask_for_samples(setup->options, event, plan, &request.attr);
-        TRY(rings_open(setup->rings, setup->watch, &request, NULL));
+        event_prepare_sampler(&context->events->at[id], &request.attr);
+        ask_for_samples(context->options, event, plan, &request.attr);
+        TRY(rings_open(context->rings, context->watch, &request, NULL));
     }
     return NULL;
 }
 
-static struct error *open_task_ring(const struct sampler_setup *setup, const struct ring_plan *plan,
-                                    int cpu)
+static struct error *open_task_ring(const struct source_context *context,
+                                    const struct ring_plan *plan, int cpu)
 {
-    bool sampling = !setup->options->off;
+    bool sampling = !context->options->off;
     struct ring_request request = {
         .attr = perf_dummy_attr(),
         .name = "the event that follows threads",
@@ -84,21 +86,30 @@ static struct error *open_task_ring(const struct sampler_setup *setup, const str
         .size = plan->task_ring,
         /* A mapped file must be opened at once, before it can be deleted or replaced. */
         .watermark = sampling ? 1 : plan->task_ring / 4,
-        .handler = {pipeline_handle, setup->pipeline},
+        .handler = context->task_records,
         .loss_kind = LOSS_TASK_RECORDS,
     };
     request.attr.task = request.attr.comm = request.attr.comm_exec = 1;
     request.attr.mmap = request.attr.mmap2 = request.attr.build_id = sampling;
-    return rings_open(setup->rings, setup->watch, &request, NULL);
+    return rings_open(context->rings, context->watch, &request, NULL);
 }
 
-struct error *sampler_open(const struct sampler_setup *setup, const struct ring_plan *plan)
+static struct error *open_cpu(void *self, const struct ring_plan *plan)
 {
-    if (!setup->options->off && setup->options->call_graph == CALL_GRAPH_DWARF)
-        TRY(pipeline_read_stacks(setup->pipeline, plan->stack_copy, setup->rings->epoll_fd));
-    vec_for_each (cpu, &setup->watch->cpus) {
-        TRY(open_task_ring(setup, plan, *cpu));
-        TRY(open_samplers(setup, plan, *cpu));
+    const struct source_context *context = self;
+    if (context->options->off && context->watch->chosen_cpus.len) /* CPUs' counts need no threads */
+        return NULL;
+    if (!context->options->off && context->options->call_graph == CALL_GRAPH_DWARF)
+        TRY(live_start(context->live_stacks, plan->stack_copy, context->rings->epoll_fd));
+    vec_for_each (cpu, &context->watch->cpus) {
+        TRY(open_task_ring(context, plan, *cpu));
+        TRY(open_samplers(context, plan, *cpu));
     }
     return NULL;
+}
+
+struct record_source cpu_source(struct source_context *context)
+{
+    static const struct source_ops ops = {.needs = state_needs, .open = open_cpu};
+    return (struct record_source){.ops = &ops, .self = context};
 }

@@ -1,24 +1,11 @@
-/* Opens the events that take samples, and the one that reports mappings and threads. That has
+/* The source of CPU samples. It also opens the event that reports mappings and threads, which has
  * rings of its own, so that a flood of samples cannot push its records out. */
 #pragma once
 
-#include "ingest/pipeline.h"
-#include "record/options.h"
-#include "record/rings/budget.h"
-#include "record/rings/rings.h"
+#include "record/sources/source.h"
 
-struct sampler_setup {
-    const struct sampling_options *options;
-    const event_list *events; /* the profile has them under the same ids */
-    const struct watch *watch;
-    struct pipeline *pipeline;
-    struct rings *rings;
-};
+struct record_source cpu_source(struct source_context *context);
 
-/* Fills in what sampling asks of the budget. */
-void sampler_state_needs(const struct sampler_setup *setup, struct ring_needs *needs);
 /* Adds the rate of `event`, and what a sample is to hold. */
-void sampler_ask_for_samples(const struct sampling_options *options, const struct event *event,
-                             const struct ring_plan *plan, struct perf_event_attr *attr);
-MUST_CHECK struct error *sampler_open(const struct sampler_setup *setup,
-                                      const struct ring_plan *plan);
+void ask_for_samples(const struct sampling_options *options, const struct event *event,
+                     const struct ring_plan *plan, struct perf_event_attr *attr);

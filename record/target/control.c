@@ -1,5 +1,6 @@
 #include "record/target/control.h"
 
+#include "base/parse.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -24,7 +25,7 @@ static struct error *open_fifo(const char *path, int *fd)
 static struct error *copy_descriptor(const char *text, int *fd)
 {
     uint64_t number;
-    if (text_to_u64(text, &number) && number <= INT_MAX)
+    if (parse_u64(text, &number) && number <= INT_MAX)
         *fd = fcntl((int)number, F_DUPFD_CLOEXEC, 0);
     return *fd >= 0 ? NULL : error_new(ERROR_USAGE, "--control: '%s' is no open descriptor", text);
 }

@@ -49,8 +49,9 @@ static size_t read_thread(void *context, uint64_t address, void *bytes, size_t s
     return got < 0 ? 0 : (size_t)got;
 }
 
-struct error *live_start(struct live_stacks *live, int epoll_fd)
+struct error *live_start(struct live_stacks *live, uint64_t copy_size, int epoll_fd)
 {
+    live->copy_size = copy_size;
     if (!live->reader.window) {
         AUTO_CLOSE int fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
         if (fd < 0)

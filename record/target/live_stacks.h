@@ -19,6 +19,7 @@ struct live_stacks {
     VEC(struct deep_thread) threads;
     int timer_fd; /* valid once there is a window */
     uint64_t started_at;
+    uint64_t copy_size; /* the most bytes of stack that a sample has */
 
     /* The sample in hand. */
     uint32_t tid;
@@ -27,7 +28,7 @@ struct live_stacks {
 };
 
 /* The timer joins the epoll set. It may be called again with another set. */
-MUST_CHECK struct error *live_start(struct live_stacks *live, int epoll_fd);
+MUST_CHECK struct error *live_start(struct live_stacks *live, uint64_t copy_size, int epoll_fd);
 void live_deinit(struct live_stacks *live);
 
 /* The reader for one sample, or NULL. */

@@ -1,7 +1,6 @@
-/* Finding the very file behind a mapping, which may be deleted, replaced or in a container. */
-#include "ingest/modules_private.h"
+#include "record/target/mapped_files.h"
 
-#include "symbols/elf/debug_file.h"
+#include "base/file.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -11,7 +10,7 @@
 
 struct opening {
     const struct mapping_record *mapping;
-    uint64_t time;
+    uint64_t time; /* a file without a build id that was written later is another one */
     struct elf_file **file;
 };
 
@@ -28,7 +27,7 @@ static bool is_mapped_file(const struct opening *opening, const char *path,
 {
     const struct mapping_record *mapping = opening->mapping;
     if (mapping->build_id.size)
-        return elf_file_matches(file, &(struct object){.build_id = mapping->build_id});
+        return elf_file_matches(file, &(struct file_identity){.build_id = mapping->build_id});
     const struct stat *status = elf_file_status(file);
     uint64_t modified = timespec_ns(status->st_mtim);
     if (opening->time && modified > opening->time && modified <= clock_ns(CLOCK_REALTIME))
@@ -54,60 +53,31 @@ PRINTF(2, 3) static struct error *try_path(const struct opening *opening, const 
 }
 
 /* Only root may open a mapping itself, but a library in a memfd is often still open. */
-static struct error *try_descriptors(const struct opening *opening, uint32_t pid)
+static struct error *try_descriptors(const struct opening *opening, pid_t pid)
 {
-    char path[64], target[PATH_MAX];
-    snprintf(path, sizeof(path), "/proc/%u/fd", pid);
-    DIR *folder = opendir(path);
-    if (!folder)
-        return NULL;
-    struct error *error = NULL;
-    for (struct dirent *entry; !error && !*opening->file && (entry = readdir(folder));) {
+    const struct proc_path path = procfs_path(pid, "fd");
+    AUTO_CLOSEDIR DIR *folder = opendir(path.text);
+    for (struct dirent *entry; folder && !*opening->file && (entry = readdir(folder));) {
+        char target[PATH_MAX];
         ssize_t length = readlinkat(dirfd(folder), entry->d_name, target, sizeof(target) - 1);
         target[MAX(length, 0)] = 0;
         if (starts_with(target, opening->mapping->path))
-            error = try_path(opening, "%s/%s", path, entry->d_name);
+            TRY(try_path(opening, "%s/%s", path.text, entry->d_name));
     }
-    closedir(folder);
-    return error;
-}
-
-struct error *modules_open_live(const struct modules *modules, uint32_t pid,
-                                const struct mapping_record *mapping, struct module *key)
-{
-    if (mapping->path[0] != '/')
-        return key->object.kind == OBJECT_VDSO ? elf_file_from_vdso(&key->file) : NULL;
-    struct opening opening = {mapping, modules->time, &key->file};
-    TRY(try_path(&opening, "%s", mapping->path));
-    TRY(try_path(&opening, "/proc/%u/root%s", pid, mapping->path));
-    TRY(try_path(&opening, "/proc/%u/exe", pid));
-    TRY(try_path(&opening, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start,
-                 mapping->start + mapping->size));
-    return key->file ? NULL : try_descriptors(&opening, pid);
-}
-
-struct error *modules_open_recorded(const struct modules *modules, struct module *key)
-{
-    const char *path = strings_get(&modules->paths, key->object.path);
-    const char *root = modules->search.symfs ? modules->search.symfs : "";
-    if (key->object.build_id.size) {
-        struct file_search search = {&modules->search, modules->notes, path, &key->object};
-        bool differs;
-        return find_object_file(&search, &key->file, &differs);
-    }
-    /* The vdso is part of the kernel. */
-    if (path[0] != '/')
-        return key->object.kind == OBJECT_VDSO && modules->kernel->object.size
-                   ? elf_file_from_vdso(&key->file)
-                   : NULL;
-    char whole[PATH_MAX];
-    snprintf(whole, sizeof(whole), "%s%s", root, path);
-    TRY(elf_file_from_path(whole, &key->file));
-    /* Under --symfs the file is a copy, with an inode and a time of its own. */
-    const struct stat *status = key->file && !*root ? elf_file_status(key->file) : NULL;
-    if (status && ((key->inode && status->st_ino != key->inode) ||
-                   (modules->written && timespec_ns(status->st_mtim) > modules->written)))
-        elf_file_cleanup(&key->file);
-    key->unverified = key->file;
     return NULL;
+}
+
+struct error *mapped_file_open(const struct file_request *request, struct elf_file **file)
+{
+    const struct mapping_record *mapping = request->mapping;
+    if (mapping->path[0] != '/')
+        return request->is_vdso ? elf_file_from_vdso(file) : NULL;
+    pid_t pid = (pid_t)request->pid;
+    struct opening opening = {.mapping = mapping, .time = request->time, .file = file};
+    TRY(try_path(&opening, "%s", mapping->path));
+    TRY(try_path(&opening, "%s%s", procfs_path(pid, "root").text, mapping->path));
+    TRY(try_path(&opening, "%s", procfs_path(pid, "exe").text));
+    TRY(try_path(&opening, "%s/%" PRIx64 "-%" PRIx64, procfs_path(pid, "../../map_files").text,
+                 mapping->start, mapping->start + mapping->size));
+    return *file ? NULL : try_descriptors(&opening, pid);
 }

@@ -1,6 +1,7 @@
 #include "record/target/ptrace_safety.h"
 
 #include "base/file.h"
+#include "base/procfs.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -65,11 +66,8 @@ static struct error *obstacle_in_file(int fd, const char **reason)
 
 static bool preloads_sanitizer(pid_t pid)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/environ", pid);
     AUTO_BUFFER struct buffer environment = {0};
-    error_destroy(file_read(path, &environment));
-    const char *text = buffer_text(&environment);
+    const char *text = procfs_read(pid, "environ", &environment);
     for (size_t at = 0; !environment.failed && at < environment.len; at += strlen(text + at) + 1) {
         if (starts_with(text + at, "LD_PRELOAD="))
             return strstr(text + at, "asan") || strstr(text + at, "lsan");
@@ -80,9 +78,7 @@ static bool preloads_sanitizer(pid_t pid)
 struct error *ptrace_obstacle(pid_t pid, const char **reason)
 {
     *reason = preloads_sanitizer(pid) ? CHECKS_LEAKS : NULL;
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/exe", pid);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int fd = open(procfs_path(pid, "exe").text, O_RDONLY | O_CLOEXEC);
     return *reason || fd < 0 ? NULL : obstacle_in_file(fd, reason);
 }
 
@@ -97,4 +93,13 @@ bool exec_gains_rights(const char *path)
     struct statvfs mount;
     return (user || group || capabilities) && statvfs(path, &mount) == 0 &&
            !(mount.f_flag & ST_NOSUID) && prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) != 1;
+}
+
+const char *ptrace_explain_refusal(pid_t pid)
+{
+    if (procfs_status(pid).tracer)
+        return "has a tracer already";
+    if (geteuid() != 0 && file_read_long("/proc/sys/kernel/yama/ptrace_scope", 0) > 0)
+        return "is out of reach for ptrace (kernel.yama.ptrace_scope)";
+    return "is out of reach for ptrace (a seccomp filter or a security module forbids it)";
 }

@@ -1,6 +1,6 @@
 #include "record/target/tracer.h"
 
-#include "record/target/proc_records.h"
+#include "base/procfs.h"
 
 #include <errno.h>
 #include <sys/ptrace.h>
@@ -124,6 +124,14 @@ struct error *tracer_serve(struct tracer *tracer)
         else
             TRY(handle_exit(tracer, tid, status));
     }
+    return NULL;
+}
+
+struct error *tracer_reap(struct tracer *tracer)
+{
+    if (!tracer_is_idle(tracer) || tracer->behind)
+        return tracer_serve(tracer);
+    target_poll(tracer->target);
     return NULL;
 }
 

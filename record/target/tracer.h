@@ -35,6 +35,8 @@ MUST_CHECK struct error *tracer_freeze(struct tracer *tracer, pid_t pid, int *re
 void tracer_thaw(struct tracer *tracer);
 /* Deals with stops and exits so far; call it after SIGCHLD, and while `behind`. Does not wait. */
 MUST_CHECK struct error *tracer_serve(struct tracer *tracer);
+/* The same, and sees whether an untraced target has ended. */
+MUST_CHECK struct error *tracer_reap(struct tracer *tracer);
 /* Lets all threads go. One that cannot be stopped now goes at a later tracer_serve(). */
 MUST_CHECK struct error *tracer_release(struct tracer *tracer);
 void tracer_deinit(struct tracer *tracer);

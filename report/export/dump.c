@@ -54,9 +54,9 @@ static void add_events(const struct profile *profile, struct buffer *out)
 static void add_objects(const struct profile *profile, struct buffer *out)
 {
     vec_for_each (object, &profile->objects) {
-        buffer_add_text(out, object->build_id.size ? "OBJECT: " : "OBJECT: -");
-        for (size_t i = 0; i < object->build_id.size; i++)
-            buffer_printf(out, "%02x", object->build_id.bytes[i]);
+        buffer_add_text(out, object->file.build_id.size ? "OBJECT: " : "OBJECT: -");
+        for (size_t i = 0; i < object->file.build_id.size; i++)
+            buffer_printf(out, "%02x", object->file.build_id.bytes[i]);
         add_field(out, profile, " ", object->path);
         buffer_add_text(out, "\n");
     }
@@ -140,8 +140,9 @@ struct error *dump_counts(const struct view *view, FILE *out)
             buffer_printf(&text, "LOSS: %" PRIu64 " %s\n", profile->losses[kind],
                           loss_kind_name(kind));
     }
-    vec_for_each (remark, &profile->remarks) {
-        add_field(&text, profile, "REMARK: ", *remark);
+    vec_for_each (warning, &profile->warnings.all) {
+        buffer_add_text(&text, "REMARK: ");
+        text_escape(&text, warning->text, "");
         buffer_add_text(&text, "\n");
     }
     return flush(&text, out);

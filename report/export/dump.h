@@ -5,5 +5,5 @@
 
 /* Sources, labels, events, objects and threads. */
 MUST_CHECK struct error *dump_description(const struct view *view, FILE *out);
-/* Counts, each summed over its intervals; then losses and remarks. */
+/* Counts, each summed over its intervals; then losses and warnings. */
 MUST_CHECK struct error *dump_counts(const struct view *view, FILE *out);

@@ -7,7 +7,7 @@ struct error *export_names_init(struct export_names *names, const struct view *v
 {
     *names = (struct export_names){.view = view};
     AUTO_BUFFER struct buffer text = {0};
-    vec_for_each (routine, &view->routines) {
+    vec_for_each (routine, &view->graph->routines) {
         uint32_t id;
         text.len = 0;
         text_escape(&text, routine->name, also);
@@ -30,10 +30,10 @@ struct error *export_names_walk(struct export_names *names, uint32_t call)
     const struct view *view = names->view;
     id_vec *stack = &names->stack;
     stack->len = 0;
-    for (; call >= STACK_ROOTS; call = view->calls.at[call].parent)
-        TRY(vec_push(stack, view->calls.at[call].routine));
+    for (; call >= STACK_ROOTS; call = view->graph->calls.at[call].parent)
+        TRY(vec_push(stack, view->graph->calls.at[call].routine));
     if (stack_end_is_cut(call))
-        TRY(vec_push(stack, (uint32_t)view->routines.len));
+        TRY(vec_push(stack, (uint32_t)view->graph->routines.len));
     for (size_t i = 0; i < stack->len / 2; i++) {
         uint32_t inner = stack->at[i];
         stack->at[i] = stack->at[stack->len - 1 - i];
@@ -59,9 +59,9 @@ static int compare_times(const void *left, const void *right, void *context)
 
 struct error *export_samples(const struct view *view, id_vec *places)
 {
-    struct sample *samples = view->aggregate->samples.at;
+    struct sample *samples = view->graph->aggregate->samples.at;
     bool ordered = true;
-    for (uint32_t place = 0; place < view->aggregate->samples.len; place++) {
+    for (uint32_t place = 0; place < view->graph->aggregate->samples.len; place++) {
         const struct sample *sample = &samples[place];
         if (view->options.event ? !view_has_sample(view, sample) : !view_filters_pass(view, sample))
             continue;

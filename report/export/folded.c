@@ -9,7 +9,8 @@
 struct error *folded_write(const struct view *view, bool by_thread, FILE *out)
 {
     CLEANUP(tree_deinit) struct tree tree = {0};
-    TRY(tree_init(&tree, view, &(struct tree_options){.by_thread = by_thread}));
+    TRY(tree_init(&tree, view,
+                  &(struct tree_options){.by_thread = by_thread, .merge_namesakes = true}));
     AUTO_BUFFER struct buffer line = {0};
     AUTO_VEC u64_vec length_at_depth = {0};
     for (uint32_t id = tree_next(&tree, 0, true); id != NO_ID; id = tree_next(&tree, id, true)) {

@@ -107,8 +107,7 @@ static struct error *write_types(struct pprof *writer)
 {
     const struct view *view = writer->view;
     const char *name = view->event == NO_ID ? "weight" : view_event_name(view);
-    bool clock =
-        view->event != NO_ID && writer->profile->events.at[view->event].flags & EVENT_CLOCK;
+    bool clock = view_is_of_time(view);
     const char *unit = clock ? "nanoseconds" : "count";
     if (clock && strcasestr(name, "clock"))
         name = "cpu";
@@ -233,10 +232,10 @@ static void put_line(struct pprof *writer, uint32_t function, uint32_t line)
 static struct error *put_frame(struct pprof *writer, const struct frame *frame)
 {
     const struct profile *profile = writer->profile;
-    uint32_t routine = writer->view->routine_of_function.at[frame->function];
+    uint32_t routine = writer->view->graph->routine_of_function.at[frame->function];
     uint32_t id = id_map_get(&writer->function_ids, pair_key(routine, frame->file));
     if (id == NO_ID) {
-        TRY(write_function(writer, writer->view->routines.at[routine].name,
+        TRY(write_function(writer, writer->view->graph->routines.at[routine].name,
                            profile_string(profile, profile->functions.at[frame->function].name),
                            profile_string(profile, frame->file), &id));
         TRY(id_map_put(&writer->function_ids, pair_key(routine, frame->file), id));
@@ -262,7 +261,7 @@ static struct error *write_location(struct pprof *writer, uint32_t id)
     protobuf_number(&writer->message, LOCATION_MAPPING, (uint64_t)location->object + 1);
     protobuf_number(&writer->message, LOCATION_ADDRESS, location->address);
     size_t count;
-    const struct frame *frames = view_frames(writer->view, id, &count);
+    const struct frame *frames = call_graph_frames(writer->view->graph, id, &count);
     for (size_t i = 0; i < count; i++)
         TRY(put_frame(writer, &frames[i]));
     return end_message(writer, PROFILE_LOCATION);
@@ -276,8 +275,8 @@ static struct error *write_mapping(struct pprof *writer, uint32_t id)
     protobuf_number(message, MAPPING_ID, (uint64_t)id + 1);
     protobuf_number(message, MAPPING_LIMIT, writer->object_limits.at[id]);
     TRY(put_text(writer, message, MAPPING_FILE, profile_string(writer->profile, object->path)));
-    for (size_t i = 0; i < object->build_id.size; i++)
-        buffer_printf(&writer->text, "%02x", object->build_id.bytes[i]);
+    for (size_t i = 0; i < object->file.build_id.size; i++)
+        buffer_printf(&writer->text, "%02x", object->file.build_id.bytes[i]);
     TRY(put_made_text(writer, message, MAPPING_BUILD_ID));
     for (unsigned has = MAPPING_HAS_FUNCTIONS; has <= MAPPING_HAS_INLINE_FRAMES; has++)
         protobuf_number(message, has, 1); /* so that pprof does not name it again */

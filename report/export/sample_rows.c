@@ -54,7 +54,7 @@ static struct error *write_row(struct row_writer *writer, const struct view *vie
     const struct task *task = &profile->tasks.at[sample->task];
     const struct thread *thread = &profile->threads.at[task->thread];
     struct json *json = &writer->json;
-    TRY(export_names_walk(&writer->names, view->call_of_stack.at[sample->stack]));
+    TRY(export_names_walk(&writer->names, view->graph->call_of_stack.at[sample->stack]));
     json_begin_object(json, NULL);
     json_uint(json, "time", sample->time);
     json_string(json, "host", profile_string(profile, thread->host));
@@ -80,6 +80,6 @@ struct error *sample_rows_write(const struct view *view, FILE *out)
     TRY(list_labels(&writer));
     TRY(export_samples(view, &places));
     for (size_t i = 0; i < places.len && !ferror(out); i++)
-        TRY(write_row(&writer, view, &view->aggregate->samples.at[places.at[i]]));
+        TRY(write_row(&writer, view, &view->graph->aggregate->samples.at[places.at[i]]));
     return NULL;
 }

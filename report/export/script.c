@@ -43,8 +43,8 @@ static void add_heading(struct script *script, const struct sample *sample)
         buffer_printf(text, "%5d/%-5d ", (int)thread->pid, (int)thread->tid);
     else
         buffer_printf(text, "%5d ", (int)thread->tid);
-    if (sample->cpu != NO_ID)
-        buffer_printf(text, "[%03u] ", sample->cpu);
+    if (sample->cpu != NO_CPU)
+        buffer_printf(text, "[%03d] ", sample->cpu);
     buffer_printf(text, "%5" PRIu64 ".%0*" PRIu64 ": %10" PRIu64 " ", sample->time / NS_PER_S,
                   options->nanoseconds ? 9 : 6,
                   sample->time % NS_PER_S / (options->nanoseconds ? 1 : NS_PER_US), sample->weight);
@@ -67,12 +67,13 @@ static struct error *describe_location(struct script *script, uint32_t id)
     bool leaf_only = script->options->hide_chains;
     struct buffer *lines = &script->name;
     size_t count;
-    const struct frame *frames = view_frames(view, id, &count);
+    const struct frame *frames = call_graph_frames(view->graph, id, &count);
     count = leaf_only ? 1 : count;
     lines->len = 0;
     for (size_t i = 0; i < count; i++) {
-        buffer_printf(lines, "%s%16" PRIx64 " %s (", leaf_only ? " " : "\n\t", location->address,
-                      script->names.of_frame.at[view->routine_of_function.at[frames[i].function]]);
+        buffer_printf(
+            lines, "%s%16" PRIx64 " %s (", leaf_only ? " " : "\n\t", location->address,
+            script->names.of_frame.at[view->graph->routine_of_function.at[frames[i].function]]);
         if (i + 1 < count)
             buffer_add_text(lines, "inlined");
         else
@@ -113,7 +114,7 @@ struct error *script_write(const struct view *view, const struct script_options 
     if (options->dump)
         TRY(dump_description(view, out));
     for (size_t i = 0; i < places.len && !ferror(out); i++) {
-        const struct sample *sample = &view->aggregate->samples.at[places.at[i]];
+        const struct sample *sample = &view->graph->aggregate->samples.at[places.at[i]];
         script.text.len = 0;
         add_heading(&script, sample);
         TRY(add_frames(&script, sample->stack));

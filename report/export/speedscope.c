@@ -50,13 +50,13 @@ static struct error *add_thread_lanes(struct speedscope *writer)
     AUTO_VEC id_vec places = {0};
     TRY(export_samples(view, &places));
     vec_for_each (place, &places) {
-        const struct sample *sample = &view->aggregate->samples.at[*place];
+        const struct sample *sample = &view->graph->aggregate->samples.at[*place];
         if (sample->event != view->event)
             continue;
         uint32_t thread = view->profile->tasks.at[sample->task].thread;
         struct lane *lane;
         TRY(id_map_item(&lane_of, &writer->lanes, thread, &lane, (struct lane){thread}));
-        TRY(lane_add(lane, view->call_of_stack.at[sample->stack], sample->weight));
+        TRY(lane_add(lane, view->graph->call_of_stack.at[sample->stack], sample->weight));
     }
     return NULL;
 }
@@ -65,7 +65,7 @@ static struct error *add_sum_lane(struct speedscope *writer)
 {
     const struct view *view = writer->view;
     AUTO_VEC u64_vec weights = {0};
-    TRY(vec_extend(&weights, view->calls.len, 0));
+    TRY(vec_extend(&weights, view->graph->calls.len, 0));
     vec_for_each (entry, &view->entries)
         weights.at[entry->call] += entry->cost.weight;
     TRY(vec_push(&writer->lanes, (struct lane){NO_ID}));
@@ -92,8 +92,8 @@ static void write_frames(struct speedscope *writer)
     for (size_t i = 0; i < writer->names.of_frame.len; i++) {
         json_begin_object(json, NULL);
         json_string(json, "name", writer->names.of_frame.at[i]);
-        if (i < writer->view->routines.len) {
-            const struct routine *routine = &writer->view->routines.at[i];
+        if (i < writer->view->graph->routines.len) {
+            const struct routine *routine = &writer->view->graph->routines.at[i];
             json_string(json, "file", *routine->file ? routine->file : routine->object);
         }
         json_end_object(json);
@@ -118,7 +118,7 @@ static struct error *write_lane(struct speedscope *writer, const struct lane *la
 {
     const struct view *view = writer->view;
     struct json *json = &writer->json;
-    bool clock = view->event != NO_ID && view->profile->events.at[view->event].flags & EVENT_CLOCK;
+    bool clock = view_is_of_time(view);
     json_begin_object(json, NULL);
     json_string(json, "type", "sampled");
     json_string(json, "name", lane_name(writer, lane));

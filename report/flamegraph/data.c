@@ -48,11 +48,11 @@ static void stacks_deinit(struct stacks *stacks)
 /* The calls in each subtree that have samples. Only a cut stack's root is a call of its own. */
 static struct error *count_subtrees(const struct view *view, id_vec *sizes)
 {
-    TRY(vec_extend(sizes, view->calls.len, 0));
+    TRY(vec_extend(sizes, view->graph->calls.len, 0));
     vec_for_each (entry, &view->entries)
         sizes->at[entry->call] = 1;
-    for (size_t id = view->calls.len; id-- > 0;) {
-        const struct call *call = &view->calls.at[id];
+    for (size_t id = view->graph->calls.len; id-- > 0;) {
+        const struct call *call = &view->graph->calls.at[id];
         if (!sizes->at[id] || call->parent == NO_ID)
             continue;
         if (!sizes->at[call->parent])
@@ -78,9 +78,9 @@ static struct error *place_calls(struct stacks *stacks)
     const struct view *view = stacks->view;
     AUTO_VEC id_vec sizes = {0}, next_free = {0};
     TRY(count_subtrees(view, &sizes));
-    TRY(vec_extend(&next_free, view->calls.len, 0));
-    TRY(vec_extend(&stacks->place_of_call, view->calls.len, 0));
-    TRY(vec_extend(&stacks->place_of_routine, view->routines.len, FILL_NO_ID));
+    TRY(vec_extend(&next_free, view->graph->calls.len, 0));
+    TRY(vec_extend(&stacks->place_of_call, view->graph->calls.len, 0));
+    TRY(vec_extend(&stacks->place_of_routine, view->graph->routines.len, FILL_NO_ID));
     uint32_t *places = stacks->place_of_call.at, count = 1;
     for (uint32_t root = 0; root < STACK_ROOTS; root++) {
         bool cut = stack_end_is_cut(root);
@@ -89,8 +89,8 @@ static struct error *place_calls(struct stacks *stacks)
         count += sizes.at[root];
     }
     TRY(vec_extend(&stacks->calls, count, 0));
-    for (uint32_t id = 0; id < view->calls.len; id++) {
-        const struct call *call = &view->calls.at[id];
+    for (uint32_t id = 0; id < view->graph->calls.len; id++) {
+        const struct call *call = &view->graph->calls.at[id];
         if (id < STACK_ROOTS && places[id])
             stacks->calls.at[places[id]] = (struct placed_call){1, ROUTINE_CUT, 0};
         if (id < STACK_ROOTS || !sizes.at[id])
@@ -100,7 +100,8 @@ static struct error *place_calls(struct stacks *stacks)
         next_free.at[id] = places[id] + 1;
         struct placed_call *placed = &stacks->calls.at[places[id]];
         placed->depth = stacks->calls.at[places[call->parent]].depth + 1;
-        placed->flags = (call->inlined ? CALL_INLINED : 0) | (call->inferred ? CALL_INFERRED : 0);
+        placed->flags = (call->inlined ? CALL_INLINED : 0) |
+                        (provenance_is_inferred(call->provenance) ? CALL_INFERRED : 0);
         TRY(place_routine(stacks, call->routine, &placed->routine));
     }
     return NULL;
@@ -126,7 +127,7 @@ static void plan_slots(struct stacks *stacks)
 {
     const struct view *view = stacks->view;
     uint64_t first = UINT64_MAX, last = 0, samples = 0;
-    vec_for_each (sample, &view->aggregate->samples) {
+    vec_for_each (sample, &view->graph->aggregate->samples) {
         if (!view_has_sample(view, sample))
             continue;
         first = MIN(first, sample->time);
@@ -202,10 +203,10 @@ static struct error *collect_cells(struct stacks *stacks)
                                        entry->cost.samples, entry->cost.weight}));
         return NULL;
     }
-    vec_for_each (sample, &view->aggregate->samples) {
+    vec_for_each (sample, &view->graph->aggregate->samples) {
         if (!view_has_sample(view, sample))
             continue;
-        struct cell cell = {places[view->call_of_stack.at[sample->stack]],
+        struct cell cell = {places[view->graph->call_of_stack.at[sample->stack]],
                             tasks[sample->task].thread, 0, 1, sample->weight};
         TRY(add_cells(stacks, cell, sample->time - stacks->origin));
     }
@@ -243,7 +244,7 @@ static void put_routine(struct stacks *stacks, const struct routine *routine, st
     put_name(stacks, json, "object", routine->object);
     if (*routine->file)
         put_name(stacks, json, "file", base_name(routine->file));
-    if (routine->kernel)
+    if (routine->kind == FRAME_KERNEL)
         json_bool(json, "kernel", true);
     json_uint(json, "shade", shade_of(routine->name));
     json_end_object(json);
@@ -256,7 +257,7 @@ static void put_tables(struct stacks *stacks, struct json *json)
     put_routine(stacks, &(struct routine){.name = "all", .object = "", .file = ""}, json);
     put_routine(stacks, &(struct routine){.name = "[cut]", .object = "", .file = ""}, json);
     vec_for_each (id, &stacks->routines)
-        put_routine(stacks, &stacks->view->routines.at[*id], json);
+        put_routine(stacks, &stacks->view->graph->routines.at[*id], json);
     json_end_array(json);
 
     json_begin_array(json, "threads");
@@ -320,7 +321,7 @@ struct error *flamegraph_stacks_json(const struct view *view, bool timed, const 
 
     json_begin_object(json, key);
     put_name(&stacks, json, "event", view_event_name(view));
-    json_bool(json, "clock", view_event_is(view, EVENT_CLOCK));
+    json_bool(json, "clock", view_is_of_time(view));
     json_bool(json, "waits", view_event_is(view, EVENT_WAITS));
     json_number(json, "effectiveSamples", cost_effective_samples(&view->total));
     json_uint(json, "slots", stacks.slots);

@@ -1,12 +1,13 @@
 #include "report/flamegraph/page.h"
 
-#include "analysis/counts/coverage.h"
 #include "base/text.h"
 #include "report/flamegraph/assets.h"
 #include "report/flamegraph/data.h"
 #include "report/flamegraph/paint.h"
 #include "report/text/count_output.h"
+#include "report/text/coverage_output.h"
 #include "report/text/summary.h"
+#include "report/text/width.h"
 
 static struct error *make_tree(const struct flamegraph *graph, const struct view *view,
                                struct tree *tree)
@@ -17,6 +18,7 @@ static struct error *make_tree(const struct flamegraph *graph, const struct view
                      &(struct tree_options){.by_thread = graph->by_thread,
                                             .by_thread_name = graph->old != NULL,
                                             .reverse = graph->reverse,
+                                            .merge_namesakes = true,
                                             .least_weight = least});
 }
 
@@ -25,10 +27,9 @@ static struct error *match_old_nodes(struct page *page)
     TRY(vec_push(&page->old_of_node, 0));
     for (size_t id = 1; id < page->tree.nodes.len; id++) {
         const struct node *node = &page->tree.nodes.at[id];
-        uint32_t name, parent = page->old_of_node.at[node->parent];
-        TRY(strings_intern(&page->old_tree.names, node->name, &name));
-        TRY(vec_push(&page->old_of_node,
-                     id_map_get(&page->old_tree.child_of, pair_key(parent, name))));
+        TRY(vec_push(
+            &page->old_of_node,
+            tree_child_named(&page->old_tree, page->old_of_node.at[node->parent], node->name)));
     }
     return NULL;
 }
@@ -161,7 +162,7 @@ static struct error *put_ledger(const struct view *view, struct json *json)
     json_end_array(json);
     json_begin_array(json, "clocks");
     vec_for_each (event, &view->profile->events) {
-        if (event->flags & EVENT_CLOCK)
+        if (event->unit == UNIT_NANOSECONDS)
             json_string(json, NULL, profile_string(view->profile, event->name));
     }
     json_end_array(json);

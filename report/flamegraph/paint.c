@@ -1,8 +1,11 @@
 #include "report/flamegraph/paint.h"
 
+#include "analysis/significance.h"
+
 #include <math.h>
 
-enum { SHADES = 5, NOISE_ERRORS = 3 };
+enum { SHADES = 5 };
+#define CLEAR_EVIDENCE 9        /* as rare by chance as three standard errors */
 #define SMALLEST_CHANGE 0.00005 /* any less reads as 0.00 points */
 #define LARGE_RATIO 1.5
 
@@ -75,9 +78,8 @@ enum paint_id paint_of_change(uint64_t weight, const struct cost *whole, uint64_
     double m = cost_effective_samples(old_whole);
     if (fabs(now - then) < SMALLEST_CHANGE)
         return PAINT_SAME;
-    double pooled = (now * n + then * m) / (n + m);
-    double error = sqrt(pooled * (1 - pooled) * (1 / n + 1 / m));
-    if (!(fabs(now - then) > NOISE_ERRORS * error))
+    if (fabs(significance_evidence((struct sampled_share){then, m},
+                                   (struct sampled_share){now, n})) <= CLEAR_EVIDENCE)
         return now > then ? PAINT_GREW_NOISE : PAINT_SHRANK_NOISE;
     if (now > then)
         return now >= LARGE_RATIO * then ? PAINT_GREW_MUCH : PAINT_GREW;

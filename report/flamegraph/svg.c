@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "report/flamegraph/page.h"
 #include "report/flamegraph/paint.h"
+#include "report/text/width.h"
 
 enum { WIDTH = 1200, MARGIN = 12, INNER = WIDTH - 2 * MARGIN, ROW = 18, TITLE_HEIGHT = 32 };
 enum { LINE_HEIGHT = 17, LINE_COLUMNS = 160, LEGEND_HEIGHT = 32 };

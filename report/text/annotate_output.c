@@ -1,4 +1,4 @@
-#include "analysis/annotate/annotate.h"
+#include "report/text/annotate_output.h"
 #include "base/json.h"
 
 #include <inttypes.h>
@@ -55,14 +55,14 @@ static void add_cost(struct table *table, const struct page *page, const struct 
 }
 
 /* Starts a row that has only its last cell, which the caller adds. */
-static void start_remark(struct table *table)
+static void start_comment(struct table *table)
 {
     table_blanks(table, table->columns.len - 1);
 }
 
 static void add_gap(struct table *table)
 {
-    start_remark(table);
+    start_comment(table);
     table_cell(table, "…");
     table_style(table, STYLE_DIM);
 }
@@ -91,7 +91,7 @@ static struct error *print_lines(const struct page *page)
     const struct annotated_line *previous = NULL;
     vec_for_each (line, &function->lines) {
         if (previous && !line->inlined && line->file != previous->file) {
-            start_remark(&table);
+            start_comment(&table);
             table_cell(&table, "%s", base_name(line->file));
             table_style(&table, STYLE_BOLD);
         } else if (previous && !line->inlined && line->text && line->line > previous->line + 1) {

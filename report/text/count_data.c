@@ -48,7 +48,7 @@ static void json_counts(const struct count_table *counts, const struct count_row
         double value;
         bool estimated;
         if (ratio_find(counts, id, &ratio) && ratio_value(&ratio, row, &value, &estimated))
-            json_number(json, ratio.key, value);
+            json_number(json, ratio.kind->key, value);
         json_end_object(json);
     }
     json_end_object(json);
@@ -133,7 +133,7 @@ static void add_lines(const struct count_table *counts, const struct count_row *
         if (!is_listed(event, row, cell))
             continue;
         add_number(table, known, cell->value);
-        table_cell(table, "%s", event->flags & EVENT_CLOCK ? "ns" : "");
+        table_cell(table, "%s", event->unit == UNIT_NANOSECONDS ? "ns" : "");
         table_cell(table, "%s", profile_string(profile, event->name));
         table_cell(table, "%s", status_of(cell));
         if (known)

@@ -31,7 +31,7 @@ struct short_text count_cell_text(const struct event *event, const struct count_
     struct short_text out;
     if (!count_cell_known(cell))
         snprintf(out.text, sizeof(out.text), "%s", cell->present ? "unavailable" : "-");
-    else if (event->flags & EVENT_CLOCK)
+    else if (event->unit == UNIT_NANOSECONDS)
         snprintf(out.text, sizeof(out.text), "%s%.2f ms", marks[cell->status],
                  (double)cell->value / NS_PER_MS);
     else
@@ -57,7 +57,7 @@ static void add_count_columns(struct layout *layout)
         const char *name = profile_string(profile, event->name);
         const char *scope = event_scope_suffix(event, EVENT_USER_COUNTS);
         table_column(&layout->table, ALIGN_RIGHT, "%s%s%s", name, scope,
-                     layout->separated && (event->flags & EVENT_CLOCK) ? " (ns)" : "");
+                     layout->separated && event->unit == UNIT_NANOSECONDS ? " (ns)" : "");
         if (layout->separated)
             table_column(&layout->table, ALIGN_LEFT, "%s%s status", name, scope);
         else if (layout->has_spread)
@@ -79,8 +79,8 @@ static void add_columns(struct layout *layout)
     add_count_columns(layout);
     table_column(table, ALIGN_RIGHT, "Share");
     vec_for_each (ratio, &layout->ratios) {
-        table_column(table, ALIGN_RIGHT, "%s", ratio->heading);
-        table_droppable(table, ratio->percent ? 3 : 0);
+        table_column(table, ALIGN_RIGHT, "%s", ratio->kind->heading);
+        table_droppable(table, ratio->kind->percent ? 3 : 0);
     }
     if (layout->view) {
         table_column(table, ALIGN_RIGHT, "Samples");
@@ -146,7 +146,7 @@ static void add_values(struct layout *layout, const struct count_row *row)
         bool estimated;
         if (ratio_value(ratio, row, &value, &estimated))
             table_cell(table, "%s%.2f%s", estimated && !layout->separated ? "~" : "", value,
-                       ratio->percent ? "%" : "");
+                       ratio->kind->percent ? "%" : "");
         else
             table_cell(table, "%s", layout->separated ? "" : "-");
     }
@@ -156,7 +156,7 @@ static void add_values(struct layout *layout, const struct count_row *row)
         table_cell(table, "%s",
                    row->hottest == NO_ID || row->members > 1
                        ? ""
-                       : layout->view->routines.at[row->hottest].name);
+                       : layout->view->graph->routines.at[row->hottest].name);
 }
 
 static void add_named_row(struct layout *layout, const struct count_row *row, const char *name)
@@ -276,7 +276,7 @@ static struct error *layout_init(struct layout *layout, const struct count_table
     for (uint32_t event = 0; event < profile->events.len; event++) {
         struct ratio ratio;
         layout->has_spread |= subject != OF_PROCESSES && counts->total.cells[event].spread;
-        if (ratio_find(counts, event, &ratio) && ratio.heading)
+        if (ratio_find(counts, event, &ratio) && ratio.kind->heading)
             TRY(vec_push(&layout->ratios, ratio));
     }
     add_columns(layout);
@@ -344,7 +344,7 @@ static void note_statuses(const struct count_table *counts, const struct count_r
 {
     for (size_t id = 0; id < counts->profile->events.len; id++) {
         const struct count_cell *cell = &row->cells[id];
-        /* An event that could not be opened was never enabled, and has a note of its own. */
+        /* An event that could not be opened was never enabled, and has a warning of its own. */
         used[cell->status] |= count_cell_known(cell) || count_cell_multiplexed(cell);
     }
 }

@@ -1,4 +1,4 @@
-#include "analysis/diff.h"
+#include "report/text/diff_output.h"
 #include "base/json.h"
 #include "report/text/summary.h"
 
@@ -33,7 +33,7 @@ static void add_count(struct table *table, const struct event *event, const stru
 {
     if (!count_cell_known(cell))
         table_cell(table, "-");
-    else if (event->flags & EVENT_CLOCK)
+    else if (event->unit == UNIT_NANOSECONDS)
         table_cell(table, "%s", text_duration(cell->value).text);
     else
         table_cell(table, "%s", text_count(cell->value).text);

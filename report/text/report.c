@@ -33,28 +33,6 @@ static void shorten_tree(struct report *report)
     }
 }
 
-/* Turns `narrowed`, a copy of the view with calls and entries of its own, into the stacks that
- * start at their parent, or for a tree of callers end there. */
-static struct error *narrow_to_parents(const struct report *report, struct view *narrowed)
-{
-    const struct view *view = report->view;
-    const uint32_t *match = report->rollup.match_of_call.at;
-    bool callers = report->options->tree.direction == TREE_CALLEE;
-    for (uint32_t id = 0; id < view->calls.len; id++) {
-        TRY(vec_push(&narrowed->calls, view->calls.at[id]));
-        if (!callers && match[id] == id)
-            narrowed->calls.at[id].parent = STACK_WHOLE;
-    }
-    vec_for_each (entry, &view->entries) {
-        if (match[entry->call] == NO_ID)
-            continue;
-        TRY(vec_push(&narrowed->entries, *entry));
-        if (callers)
-            vec_last(&narrowed->entries)->call = match[entry->call];
-    }
-    return NULL;
-}
-
 static struct error *make_tree(struct report *report)
 {
     const struct report_options *options = report->options;
@@ -64,22 +42,13 @@ static struct error *make_tree(struct report *report)
                                        .reverse = options->tree.direction == TREE_CALLEE,
                                        .by_weight = true,
                                        .fold_recursion = true,
-                                       .least_weight = (uint64_t)least};
-    if (!options->parent)
-        return tree_init(&report->tree, report->view, &shape);
-    struct view narrowed = *report->view;
-    narrowed.calls = (__typeof__(narrowed.calls)){0};
-    narrowed.entries = (__typeof__(narrowed.entries)){0};
-    struct error *error = narrow_to_parents(report, &narrowed);
-    if (!error)
-        error = tree_init(&report->tree, &narrowed, &shape);
-    vec_free(&narrowed.calls);
-    vec_free(&narrowed.entries);
-    return error;
+                                       .least_weight = (uint64_t)least,
+                                       .match_of_call = report->rollup.match_of_call.at};
+    return tree_init(&report->tree, report->view, &shape);
 }
 
 struct error *report_init(struct report *report, const struct view *view,
-                          const struct report_options *options, const struct notes *notes)
+                          const struct report_options *options, struct warnings *warnings)
 {
     static const struct sort_order by_function = {{KEY_DSO, KEY_SYM}, 2};
     const struct sort_order *order = options->order.count ? &options->order : &by_function;
@@ -87,7 +56,7 @@ struct error *report_init(struct report *report, const struct view *view,
         !options->parent && !options->threads && !options->tree.direction && !options->order.count;
     *report = (struct report){options, view, plain && !options->json && !options->separated};
     if (options->parent) {
-        TRY(rollup_init(&report->rollup, view, options->parent, notes));
+        TRY(rollup_init(&report->rollup, view, options->parent, warnings));
         report->rollup.matches_only = options->exclude_other;
     }
     if (options->parent && options->threads)

@@ -39,7 +39,7 @@ struct report {
 /* Deinit is safe on a zeroed report, and after init failed. */
 MUST_CHECK struct error *report_init(struct report *report, const struct view *view,
                                      const struct report_options *options,
-                                     const struct notes *notes);
+                                     struct warnings *warnings);
 void report_deinit(struct report *report);
 /* Whether --percent-limit, or else the overview's own limit, lets a row through. */
 bool report_shows_row(const struct report *report, const struct row *row);

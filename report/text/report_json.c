@@ -1,5 +1,5 @@
-#include "analysis/counts/coverage.h"
 #include "report/text/count_output.h"
+#include "report/text/coverage_output.h"
 #include "report/text/report.h"
 
 static void write_rows(const struct report *report, struct json *json)
@@ -140,8 +140,8 @@ void report_json(const struct report *report, FILE *out)
     json_end_object(&json);
 
     json_begin_array(&json, "notes");
-    vec_for_each (remark, &profile->remarks)
-        json_string(&json, NULL, profile_string(profile, *remark));
+    vec_for_each (warning, &profile->warnings.all)
+        json_string(&json, NULL, warning->text);
     json_end_array(&json);
 
     write_rows(report, &json);

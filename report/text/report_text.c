@@ -1,7 +1,8 @@
-#include "analysis/counts/coverage.h"
 #include "report/text/count_output.h"
+#include "report/text/coverage_output.h"
 #include "report/text/report.h"
 #include "report/text/summary.h"
+#include "report/text/width.h"
 
 static struct error *print_coverage(const struct report *report, const struct screen *screen)
 {
@@ -16,7 +17,7 @@ static void add_routine(struct table *table, const char *indent, const struct ro
     table_cell(table, *routine->file ? "%s%s (%s)" : "%s%s", indent, routine->name,
                base_name(routine->file));
     table_keep_end(table);
-    table_style(table, routine->kernel ? STYLE_CYAN : STYLE_PLAIN);
+    table_style(table, routine->kind == FRAME_KERNEL ? STYLE_CYAN : STYLE_PLAIN);
 }
 
 static void add_leaves(struct table *table, const struct report *report,
@@ -38,7 +39,7 @@ static void add_leaves(struct table *table, const struct report *report,
             return;
         }
         snprintf(indent, sizeof(indent), " %6.2f%%  ", share);
-        add_routine(table, indent, &view->routines.at[leaf->routine]);
+        add_routine(table, indent, &view->graph->routines.at[leaf->routine]);
         rest -= leaf->cost.weight;
     }
 }
@@ -68,7 +69,7 @@ static void add_parent(struct table *table, const struct report *report,
         table_cell(table, "%s", text_count(cost->samples).text);
     table_bar(table, matched ? share : 0, share);
     if (matched) {
-        add_routine(table, "", &report->view->routines.at[parent->routine]);
+        add_routine(table, "", &report->view->graph->routines.at[parent->routine]);
         table_style(table, STYLE_BOLD);
     } else {
         table_cell(table, "%s", parent->name);
@@ -148,7 +149,7 @@ static void add_row(struct table *table, const struct report *report, const stru
     for (size_t i = 0; i < rows->order.count; i++) {
         enum sort_key key = rows->order.keys[i];
         if (key == KEY_SYM)
-            add_routine(table, "", &report->view->routines.at[row->values[key]]);
+            add_routine(table, "", &report->view->graph->routines.at[row->values[key]]);
         else if (!sort_key_is_number(key))
             table_cell(table, "%s", row_text(rows, row, key));
         else
@@ -284,7 +285,7 @@ struct error *report_text(const struct report *report, const struct screen *scre
     if (sampled && options->tree.direction)
         TRY(print_section(report, screen, report_tree));
     if ((report->overview || options->threads) && !view_event_is(view, EVENT_WAITS) &&
-        find_event(view->profile, NULL, EVENT_WAITS) != NO_ID)
+        profile_choose_event(view->profile, NULL, EVENT_WAITS) != NO_ID)
         TRY(screen_footnote(
             screen,
             "-e off-cpu shows where threads waited, and -e wall adds that to where they ran."));

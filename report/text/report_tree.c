@@ -87,6 +87,15 @@ static void add_columns(struct printer *printer)
     table_column(table, ALIGN_LEFT, "Function, then %s", down ? "what it calls" : "its callers");
 }
 
+/* What tells a function from a namesake beside it: its source file, or else its object. */
+static const char *origin_of(const struct printer *printer, const struct node *node)
+{
+    if (!node->has_namesake)
+        return "";
+    const struct routine *routine = &printer->report->view->graph->routines.at[node->routine];
+    return *routine->file ? routine->file : routine->object;
+}
+
 static void add_node(struct printer *printer, const struct node *node)
 {
     const struct report_options *options = printer->report->options;
@@ -110,8 +119,9 @@ static void add_node(struct printer *printer, const struct node *node)
     if (printer->screen->width >= 100)
         table_bar(table, share_of(down ? node->self.weight : weight, whole),
                   share_of(weight, whole));
-    table_cell(table, "%s%s%s%s", buffer_text(&printer->art), node->name,
-               node->inlined > weight / 2 ? " (inlined)" : "",
+    const char *origin = origin_of(printer, node);
+    table_cell(table, "%s%s%s%s%s%s%s", buffer_text(&printer->art), node->name, *origin ? " (" : "",
+               origin, *origin ? ")" : "", node->inlined > weight / 2 ? " (inlined)" : "",
                node->inferred > weight / 2 ? " (inferred)" : "");
     table_keep_end(table);
     table_dim_start(table, printer->art.len);

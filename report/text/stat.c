@@ -15,12 +15,12 @@ static void add_meaning(struct table *table, const struct stat_result *result, u
 {
     const struct count_table *counts = result->counts;
     const struct count_cell *cell = &counts->total.cells[id];
-    bool clock = counts->profile->events.at[id].flags & EVENT_CLOCK, estimated;
+    bool clock = counts->profile->events.at[id].unit == UNIT_NANOSECONDS, estimated;
     struct ratio ratio;
     double value;
     if (ratio_find(counts, id, &ratio) && ratio_value(&ratio, &counts->total, &value, &estimated))
-        table_cell(table, "%s%.2f%s %s", estimated ? "~" : "", value, ratio.percent ? "%" : "",
-                   ratio.label);
+        table_cell(table, "%s%.2f%s %s", estimated ? "~" : "", value,
+                   ratio.kind->percent ? "%" : "", ratio.kind->label);
     else if (clock && cell->present && cell->status == COUNT_EXACT && result->elapsed)
         table_cell(table, "%.2f CPUs in use", (double)cell->value / (double)result->elapsed);
     else
@@ -119,8 +119,8 @@ void stat_json(const struct stat_result *result, FILE *out)
     if (result->paused)
         json_uint(&json, "paused", result->paused);
     json_begin_array(&json, "notes");
-    vec_for_each (remark, &profile->remarks)
-        json_string(&json, NULL, profile_string(profile, *remark));
+    vec_for_each (warning, &profile->warnings.all)
+        json_string(&json, NULL, warning->text);
     json_end_array(&json);
     count_table_json(result->counts, &json);
     json_end_object(&json);

@@ -2,6 +2,7 @@
 
 #include "analysis/counts/count_table.h"
 #include "base/text.h"
+#include "report/text/width.h"
 
 #include <math.h>
 
@@ -37,7 +38,7 @@ static void summarize_losses(const struct profile *profile, struct buffer *out)
         buffer_add_text(out, ", none lost");
 }
 
-/* The size of the copy is not named here: where small rings limit it, a remark says what helps. */
+/* The size of the copy is not named here: where small rings limit it, a warning says what helps. */
 static const char *remedy_for_depth(const struct profile *profile)
 {
     bool counted_by_prof = profile->sources.len && profile->sources.at[0].engine;
@@ -172,8 +173,8 @@ struct error *summarize_view(const struct view *view, struct buffer *out)
         summarize_labels(profile, &line);
         end_line(&line, out);
     }
-    vec_for_each (remark, &profile->remarks) {
-        buffer_printf(&line, "Note: %s", profile_string(profile, *remark));
+    vec_for_each (warning, &profile->warnings.all) {
+        buffer_printf(&line, "Note: %s", warning->text);
         end_line(&line, out);
     }
     return error_first(buffer_check(&line), buffer_check(out));

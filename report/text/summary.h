@@ -9,7 +9,7 @@
 void summarize_samples(const struct profile *profile, uint32_t event,
                        const uint64_t ends[STACK_ROOTS], struct buffer *out);
 
-/* Appends the header of a report: what ran, the samples, any filters, and notes. Each line ends
+/* Appends the header of a report: what ran, the samples, any filters, and warnings. Each line ends
  * with a line break, and has been through text_escape. */
 MUST_CHECK struct error *summarize_view(const struct view *view, struct buffer *out);
 /* Prints that header, with the raw text `label` before its first line. */

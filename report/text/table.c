@@ -1,6 +1,7 @@
 #include "report/text/table.h"
 
 #include "base/text.h"
+#include "report/text/width.h"
 
 #include <stdarg.h>
 

@@ -1,7 +1,7 @@
 #include "symbols/dwarf/cfi.h"
 
 #include "base/cursor.h"
-#include "symbols/elf/elf_private.h"
+#include "symbols/dwarf/dwarf_image.h"
 
 #include <dwarf.h>
 
@@ -11,19 +11,28 @@ static Dwarf_Frame *frame_in(Dwarf_CFI *tables, uint64_t address)
     return tables && dwarf_cfi_addrframe(tables, address, &frame) == 0 ? frame : NULL;
 }
 
-static Dwarf_Frame *eh_frame_at(struct elf_file *file, uint64_t address)
+static Dwarf_Frame *eh_frame_at(struct cfi *cfi, uint64_t address)
 {
-    if (!file->tried_eh_frame)
-        file->eh_frame = dwarf_getcfi_elf(file->elf);
-    file->tried_eh_frame = true;
-    return frame_in(file->eh_frame, address);
+    if (!cfi->tried_eh_frame)
+        cfi->eh_frame = dwarf_getcfi_elf(cfi->file->elf);
+    cfi->tried_eh_frame = true;
+    return frame_in(cfi->eh_frame, address);
 }
 
-static Dwarf_Frame *debug_frame_at(struct elf_file *file, uint64_t address)
+static Dwarf_Frame *debug_frame_at(struct cfi *cfi, uint64_t address)
 {
-    if (!elf_file_section(file, ".debug_frame") && !elf_file_section(file, ".zdebug_frame"))
-        return NULL;
-    return frame_in(dwarf_getcfi(elf_file_dwarf(file)), address);
+    if (!cfi->tried_debug_frame && (elf_file_section(cfi->file, ".debug_frame") ||
+                                    elf_file_section(cfi->file, ".zdebug_frame")))
+        error_destroy(dwarf_image_create(cfi->file, DWARF_FOR_UNWINDING, &cfi->debug_frame));
+    cfi->tried_debug_frame = true;
+    return cfi->debug_frame ? frame_in(dwarf_getcfi(cfi->debug_frame->dwarf), address) : NULL;
+}
+
+void cfi_deinit(struct cfi *cfi)
+{
+    dwarf_cfi_end(cfi->eh_frame);
+    dwarf_image_destroy(cfi->debug_frame);
+    *cfi = (struct cfi){0};
 }
 
 static struct cfi_saved saved_register(Dwarf_Frame *frame, int number)
@@ -91,16 +100,19 @@ static bool reduce_cfa(Dwarf_Frame *frame, uint64_t address, struct cfi_row *row
 }
 
 /* Go's linker makes .debug_frame from the same table, with these same rows. */
-static bool find_go_row(const struct elf_file *file, uint64_t address, struct cfi_row *row)
+static bool find_go_row(struct cfi *cfi, uint64_t address, struct cfi_row *row)
 {
     enum { X86_64_SP = 7, ARM64_SP = 31 };
+    if (!cfi->tried_go)
+        cfi->go = go_table_find(cfi->file);
+    cfi->tried_go = true;
     struct go_function function;
     int32_t size;
-    if (!go_function_around(&file->go, address, &function) ||
-        !go_frame_size(&file->go, &function, address, &size))
+    if (!go_function_around(&cfi->go, address, &function) ||
+        !go_frame_size(&cfi->go, &function, address, &size))
         return false;
     *row = (struct cfi_row){.simple_cfa = true, .frame_pointer.how = CFI_UNCHANGED};
-    if (file->header.e_machine == EM_AARCH64) {
+    if (cfi->file->header.e_machine == EM_AARCH64) {
         row->cfa_register = ARM64_SP;
         row->cfa_offset = size;
         row->return_address = (struct cfi_saved){size ? CFI_AT_CFA : CFI_UNCHANGED, -size};
@@ -114,14 +126,13 @@ static bool find_go_row(const struct elf_file *file, uint64_t address, struct cf
     return true;
 }
 
-bool cfi_find_row(struct elf_file *file, uint64_t address, unsigned frame_pointer,
-                  struct cfi_row *row)
+bool cfi_find_row(struct cfi *cfi, uint64_t address, unsigned frame_pointer, struct cfi_row *row)
 {
-    AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
+    AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);
     if (!frame)
-        frame = debug_frame_at(file, address);
+        frame = debug_frame_at(cfi, address);
     if (!frame)
-        return find_go_row(file, address, row);
+        return find_go_row(cfi, address, row);
     *row = (struct cfi_row){0};
     int return_column = dwarf_frame_info(frame, NULL, NULL, &row->signal_frame);
     row->simple_cfa = reduce_cfa(frame, address, row);
@@ -163,19 +174,19 @@ bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *st
     return below > 0;
 }
 
-bool cfi_function_start(struct elf_file *file, uint64_t address, uint64_t *start)
+bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start)
 {
-    AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
-    return frame && cfi_entry_below(file, address, start);
+    AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);
+    return frame && cfi_entry_below(cfi->file, address, start);
 }
 
-bool cfi_never_returns(struct elf_file *file, uint64_t address, int64_t size)
+bool cfi_never_returns(struct cfi *cfi, uint64_t address, int64_t size)
 {
     uint64_t function, start;
-    if (!cfi_function_start(file, address, &function))
+    if (!cfi_function_start(cfi, address, &function))
         return false;
-    while (cfi_function_start(file, address, &start) && start == function) {
-        AUTO_FREE Dwarf_Frame *frame = eh_frame_at(file, address);
+    while (cfi_function_start(cfi, address, &start) && start == function) {
+        AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);
         struct cfi_row row;
         Dwarf_Addr end;
         if (!frame || !reduce_cfa(frame, address, &row) || row.cfa_offset < size ||

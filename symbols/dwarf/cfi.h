@@ -2,6 +2,7 @@
 #pragma once
 
 #include "symbols/elf/elf_file.h"
+#include "symbols/elf/go_table.h"
 
 enum cfi_how {
     CFI_UNDEFINED,
@@ -26,9 +27,20 @@ struct cfi_row {
     struct cfi_saved return_address, frame_pointer;
 };
 
+/* One file's tables, which are opened on first use. libdw's handles are not thread-safe, so each
+ * user of a file has its own. Zeroed but for `file`, it is ready. */
+struct cfi {
+    const struct elf_file *file;
+    struct Dwarf_CFI_s *eh_frame;
+    struct dwarf_image *debug_frame;
+    struct go_table go;
+    bool tried_eh_frame, tried_debug_frame, tried_go;
+};
+
+void cfi_deinit(struct cfi *cfi);
+
 /* From .eh_frame, .debug_frame or Go's own table. False if none covers the address. */
-bool cfi_find_row(struct elf_file *file, uint64_t address, unsigned frame_pointer,
-                  struct cfi_row *row);
+bool cfi_find_row(struct cfi *cfi, uint64_t address, unsigned frame_pointer, struct cfi_row *row);
 
 /* The sorted table in .eh_frame_hdr, by file address: pairs of 32-bit offsets from `base`. */
 struct cfi_table {
@@ -39,27 +51,6 @@ bool cfi_find_table(const struct elf_file *file, struct cfi_table *table);
 /* The start of the last table entry at or below the address, which may end before it. */
 bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *start);
 /* The start of the function around the address, for code that has no symbols. */
-bool cfi_function_start(struct elf_file *file, uint64_t address, uint64_t *start);
+bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start);
 /* Whether the function keeps a frame of at least `size` bytes from the address to its very end. */
-bool cfi_never_returns(struct elf_file *file, uint64_t address, int64_t size);
-
-/* Code whose tables are missing or mislead, known by its section or its name. */
-struct special_range {
-    enum {
-        CFI_PLT,
-        CFI_GO_ROOT,
-        CFI_GO_SWITCH,    /* it moves to another stack */
-        CFI_GO_INTERRUPT, /* a signal handler makes it look called */
-    } kind;
-    uint64_t start, size;
-};
-
-struct cfi_survey {
-    bool go, glibc; /* which runtime the file has */
-    size_t count;
-    struct special_range ranges[24];
-};
-
-void cfi_survey(struct elf_file *file, struct cfi_survey *survey);
-/* NULL if there is none. */
-const struct special_range *special_range_at(const struct cfi_survey *survey, uint64_t address);
+bool cfi_never_returns(struct cfi *cfi, uint64_t address, int64_t size);

@@ -1,6 +1,7 @@
-#include "symbols/dwarf/cfi.h"
+#include "symbols/dwarf/cfi_survey.h"
 
 #include "symbols/elf/elf_private.h"
+#include "symbols/elf/go_table.h"
 
 static void add(struct cfi_survey *survey, struct special_range special)
 {
@@ -38,7 +39,7 @@ static void add_go_function(struct cfi_survey *survey, const char *name, uint64_
     }
 }
 
-static void survey_go(struct elf_file *file, struct cfi_survey *survey)
+static void survey_go(const struct elf_file *file, struct cfi_survey *survey)
 {
     Elf_Scn *section = elf_file_section(file, ".symtab");
     Elf_Data *symbols = section ? elf_getdata(section, NULL) : NULL;
@@ -55,14 +56,15 @@ static void survey_go(struct elf_file *file, struct cfi_survey *survey)
 
 static void survey_stripped_go(const struct elf_file *file, struct cfi_survey *survey)
 {
+    const struct go_table go = go_table_find(file);
     struct go_function function;
-    for (uint64_t i = 0; i < file->go.count; i++) {
-        if (go_function_at(&file->go, i, &function))
+    for (uint64_t i = 0; i < go.count; i++) {
+        if (go_function_at(&go, i, &function))
             add_go_function(survey, function.name, function.start, function.end - function.start);
     }
 }
 
-void cfi_survey(struct elf_file *file, struct cfi_survey *survey)
+void cfi_survey(const struct elf_file *file, struct cfi_survey *survey)
 {
     static const char *const plts[] = {".plt", ".plt.sec", ".plt.got", ".iplt"};
     *survey = (struct cfi_survey){

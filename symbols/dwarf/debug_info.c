@@ -16,11 +16,6 @@ static uint64_t lowest_code(const struct elf_file *file)
     return lowest;
 }
 
-static struct error *index_units(void *info)
-{
-    return debug_index_units(info);
-}
-
 static struct error *open_images(struct debug_info *info, const struct elf_file *file,
                                  const struct elf_file *shared)
 {
@@ -32,7 +27,7 @@ static struct error *open_images(struct debug_info *info, const struct elf_file 
         return NULL;
     if (info->shared)
         dwarf_setalt(info->image->dwarf, info->shared->dwarf);
-    return starving_guard(index_units, info);
+    return debug_index_units(info);
 }
 
 struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
@@ -40,7 +35,7 @@ struct error *debug_info_create(const struct elf_file *file, const struct elf_fi
 {
     TRY_ALLOC(*info = malloc(sizeof(**info)));
     **info = (struct debug_info){.symbols = symbols, .lowest = lowest_code(file)};
-    struct error *error = UNLESS_STARVED(open_images(*info, file, shared));
+    struct error *error = UNLESS_OUT_OF_MEMORY(open_images(*info, file, shared));
     if (error)
         debug_info_destroy(TAKE(*info));
     return error;

@@ -2,8 +2,8 @@
  * address first needs them. */
 #pragma once
 
+#include "symbols/dwarf/source_frame.h"
 #include "symbols/elf/symtab.h"
-#include "symbols/object_symbols.h"
 
 struct debug_info;
 

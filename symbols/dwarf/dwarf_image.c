@@ -2,13 +2,9 @@
 
 #include "symbols/elf/out_of_memory.h"
 
+#include <libdeflate.h>
 #include <sys/mman.h>
 #include <zstd.h>
-#ifdef HAVE_DEFLATE
-#include <libdeflate.h>
-#else
-#include <zlib.h>
-#endif
 
 enum { STORED, ZLIB = 1, ZSTD = 2 }; /* as in a compression header */
 
@@ -19,16 +15,11 @@ static const char *const section_names[DWARF_SECTIONS] = {
 
 static bool inflate_zlib(struct cursor in, void *out, size_t size)
 {
-#ifdef HAVE_DEFLATE
     struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
     bool whole = state && libdeflate_zlib_decompress(state, in.at, cursor_left(&in), out, size,
                                                      NULL) == LIBDEFLATE_SUCCESS;
     libdeflate_free_decompressor(state);
     return whole;
-#else
-    uLongf got = size;
-    return uncompress(out, &got, in.at, cursor_left(&in)) == Z_OK && got == size;
-#endif
 }
 
 /* Reads the section's header of compression, if it has one. */
@@ -130,6 +121,13 @@ static bool attach(Elf_Scn *section, const struct cursor *bytes)
     return true;
 }
 
+/* libdw's own handler would exit with status 1, which `prof record` keeps for its target. */
+__attribute__((noreturn)) static void abort_for_memory(void)
+{
+    errno = ENOMEM;
+    abort();
+}
+
 static bool open_image(struct dwarf_image *image, const struct elf_file *file, enum dwarf_use use)
 {
     if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
@@ -147,7 +145,7 @@ static bool open_image(struct dwarf_image *image, const struct elf_file *file, e
     }
     image->dwarf = dwarf_begin_elf(image->elf, DWARF_C_READ, NULL);
     if (image->dwarf)
-        dwarf_new_oom_handler(image->dwarf, starving_escape);
+        dwarf_new_oom_handler(image->dwarf, abort_for_memory);
     return image->dwarf;
 }
 

@@ -2,6 +2,7 @@
  * linker discarded lies over real code at low addresses, so the line program is run here. */
 #pragma once
 
+#include "base/intern.h"
 #include "base/ranges.h"
 #include "symbols/dwarf/dwarf_image.h"
 

@@ -1,13 +1,12 @@
 #include "symbols/elf/debug_file.h"
 
 #include "base/buffer.h"
+#include "symbols/elf/debuginfod.h"
 #include "symbols/elf/elf_private.h"
 
 #include <limits.h>
-#include <zlib.h>
-#ifdef HAVE_LZMA
 #include <lzma.h>
-#endif
+#include <zlib.h>
 
 #define SYSTEM_FOLDER "/usr/lib/debug"
 
@@ -34,7 +33,7 @@ static struct id_path id_path(const struct build_id *id)
 
 static const char *root_of(const struct file_search *search)
 {
-    return search->options->symfs ? search->options->symfs : "";
+    return search->symfs ? search->symfs : "";
 }
 
 static int folder_length(const char *path)
@@ -66,11 +65,11 @@ PRINTF(2, 3) static struct error *try_path(const struct hunt *hunt, const char *
     AUTO_ELF_FILE struct elf_file *file = NULL;
     TRY(elf_file_from_path(path, &file));
     if (!file || elf_file_is_damaged(file))
-        note(hunt->search->notes, "the debug file %s is truncated or corrupt, and was not used",
-             path);
+        warn_of(hunt->search->warnings, WARNING_NAMES_MISSING,
+                "the debug file %s is truncated or corrupt, and was not used", path);
     else if (!is_wanted(hunt, file))
-        note(hunt->search->notes, "the debug file %s is from another build, and was not used",
-             path);
+        warn_of(hunt->search->warnings, WARNING_NAMES_MISSING,
+                "the debug file %s is from another build, and was not used", path);
     else if (elf_file_has_debug_info(file) || elf_file_section(file, ".symtab"))
         *hunt->found = TAKE(file);
     return NULL;
@@ -90,11 +89,11 @@ static struct error *try_folder(const struct hunt *hunt, const char *root, const
 
 static struct error *try_folders(const struct hunt *hunt, const char *path)
 {
-    const struct symbolize_options *options = hunt->search->options;
-    vec_for_each (folder, &options->debug_directories)
+    const struct file_search *search = hunt->search;
+    vec_for_each (folder, &search->debug_directories)
         TRY(try_folder(hunt, "", *folder, path));
-    if (options->symfs)
-        TRY(try_folder(hunt, options->symfs, SYSTEM_FOLDER, path));
+    if (search->symfs)
+        TRY(try_folder(hunt, search->symfs, SYSTEM_FOLDER, path));
     return try_folder(hunt, "", SYSTEM_FOLDER, path);
 }
 
@@ -103,20 +102,18 @@ struct error *find_object_file(const struct file_search *search, struct elf_file
 {
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s%s", root_of(search), search->path);
-    TRY(search->object->kind == OBJECT_VDSO ? elf_file_from_vdso(found)
-                                            : elf_file_from_path(path, found));
+    TRY(search->is_vdso ? elf_file_from_vdso(found) : elf_file_from_path(path, found));
     *differs = *found || access(path, R_OK) == 0;
-    if (*found && elf_file_matches(*found, search->object))
+    if (*found && elf_file_matches(*found, &search->identity))
         return NULL;
     elf_file_cleanup(found);
     const char *home = getenv("HOME");
-    if (!home || !search->object->build_id.size)
+    if (!home || !search->identity.build_id.size)
         return NULL;
     snprintf(path, sizeof(path), "%s/.debug/.build-id/%s/%s", home,
-             id_path(&search->object->build_id).text,
-             search->object->kind == OBJECT_VDSO ? "vdso" : "elf");
+             id_path(&search->identity.build_id).text, search->is_vdso ? "vdso" : "elf");
     TRY(elf_file_from_path(path, found));
-    if (*found && !elf_file_matches(*found, search->object))
+    if (*found && !elf_file_matches(*found, &search->identity))
         elf_file_cleanup(found);
     return NULL;
 }
@@ -126,7 +123,7 @@ struct error *find_debug_file(const struct file_search *search, const struct elf
 {
     *found = NULL;
     *is_neighbour = false;
-    struct hunt hunt = {search, search->object->build_id, .own = own, .found = found};
+    struct hunt hunt = {search, search->identity.build_id, .own = own, .found = found};
     struct cursor link = own ? elf_file_contents(own, elf_file_section(own, ".gnu_debuglink"))
                              : cursor_over(NULL, 0);
     const char *name = cursor_string(&link), *path = search->path;
@@ -148,7 +145,7 @@ struct error *find_debug_file(const struct file_search *search, const struct elf
     *is_neighbour = *found;
     TRY(try_folders(&hunt, beside));
     /* An unstripped copy serves as well. */
-    vec_for_each (directory, &search->options->debug_directories) {
+    vec_for_each (directory, &search->debug_directories) {
         if (hunt.id.size)
             TRY(try_path(&hunt, "%s/%s", *directory, base_name(path)));
     }
@@ -176,7 +173,6 @@ struct error *find_shared_file(const struct file_search *search, const struct el
     return *found ? NULL : download_debug_file(search, &hunt.id, found);
 }
 
-#ifdef HAVE_LZMA
 static struct error *unpack(const struct file_search *search, struct cursor packed,
                             struct elf_file **found)
 {
@@ -196,20 +192,10 @@ static struct error *unpack(const struct file_search *search, struct cursor pack
     if (status == LZMA_STREAM_END)
         TRY(elf_file_from_memory(image.at, image.len, found));
     if (!*found)
-        note(search->notes, "the symbols in .gnu_debugdata of %s are corrupt, and were not used",
-             search->path);
+        warn_of(search->warnings, WARNING_NAMES_MISSING,
+                "the symbols in .gnu_debugdata of %s are corrupt, and were not used", search->path);
     return NULL;
 }
-#else
-static struct error *unpack(const struct file_search *search, struct cursor packed,
-                            struct elf_file **found)
-{
-    note(search->notes,
-         "%s has symbols in .gnu_debugdata; build prof with liblzma-dev installed to read them",
-         search->path);
-    return NULL;
-}
-#endif
 
 struct error *unpack_debug_data(const struct file_search *search, const struct elf_file *own,
                                 struct elf_file **found)

@@ -2,14 +2,7 @@
  * unless it finds a file whose identity matches. */
 #pragma once
 
-#include "symbols/symbolize.h"
-
-struct file_search {
-    const struct symbolize_options *options;
-    const struct notes *notes; /* for progress, and for files that are refused */
-    const char *path;          /* as recorded */
-    const struct object *object;
-};
+#include "symbols/elf/file_search.h"
 
 /* The program or library itself: at its path, or by its build id in perf's cache. `differs` tells
  * that another file is at the path. */
@@ -23,9 +16,7 @@ MUST_CHECK struct error *find_debug_file(const struct file_search *search,
 MUST_CHECK struct error *find_shared_file(const struct file_search *search,
                                           const struct elf_file *debug, struct elf_file **found,
                                           const char **wanted);
-/* Asks the servers in DEBUGINFOD_URLS, if that is set and this is not the recorder. */
-MUST_CHECK struct error *download_debug_file(const struct file_search *search,
-                                             const struct build_id *id, struct elf_file **found);
+
 /* The symbols that are packed in .gnu_debugdata. */
 MUST_CHECK struct error *unpack_debug_data(const struct file_search *search,
                                            const struct elf_file *own, struct elf_file **found);

@@ -1,6 +1,4 @@
-/* Downloads through libdebuginfod. It brings in libcurl and thirty more libraries, so it is loaded
- * only when it is needed. */
-#include "symbols/elf/debug_file.h"
+#include "symbols/elf/debuginfod.h"
 
 #include "base/text.h"
 #include "symbols/elf/elf_private.h"
@@ -33,10 +31,12 @@ static int show_progress(void *client, long done, long total)
     download->announced |= has_begun;
     const char *name = base_name(download->search->path);
     if (has_begun)
-        note(download->search->notes, "downloading debug information for %s: %s of %s", name,
-             text_size((uint64_t)done).text, text_size((uint64_t)total).text);
+        warn_of(download->search->warnings, WARNING_STATUS,
+                "downloading debug information for %s: %s of %s", name,
+                text_size((uint64_t)done).text, text_size((uint64_t)total).text);
     else
-        note(download->search->notes, "waiting for debuginfod to find %s", name);
+        warn_of(download->search->warnings, WARNING_STATUS, "waiting for debuginfod to find %s",
+                name);
     return 0;
 }
 
@@ -66,12 +66,13 @@ struct error *download_debug_file(const struct file_search *search, const struct
 {
     *found = NULL;
     const char *servers = getenv("DEBUGINFOD_URLS");
-    if (!servers || !servers[strspn(servers, " ")] || !id->size || search->options->held_file)
+    if (!servers || !servers[strspn(servers, " ")] || !id->size || !search->may_download)
         return NULL;
     void *library = dlopen(LIBRARY, RTLD_LAZY | RTLD_NODELETE);
     if (!library) {
-        note(search->notes, "DEBUGINFOD_URLS is set, but " LIBRARY " is missing; "
-                            "on Debian and Ubuntu, install libdebuginfod1");
+        warn_of(search->warnings, WARNING_NAMES_MISSING,
+                "DEBUGINFOD_URLS is set, but " LIBRARY " is missing; "
+                "on Debian and Ubuntu, install libdebuginfod1");
         return NULL;
     }
     struct download download = {.search = search, .told = clock_ns(CLOCK_MONOTONIC)};
@@ -79,14 +80,15 @@ struct error *download_debug_file(const struct file_search *search, const struct
     dlclose(library);
     char reason[128];
     if (fd < 0 && fd != -ENOENT)
-        note(search->notes, "cannot download debug information from %s: %s", servers,
-             strerror_r(-fd, reason, sizeof(reason)));
+        warn_of(search->warnings, WARNING_NAMES_MISSING,
+                "cannot download debug information from %s: %s", servers,
+                strerror_r(-fd, reason, sizeof(reason)));
     if (fd < 0)
         return NULL;
     TRY(elf_file_from_fd(fd, found));
     if (!*found || elf_file_is_damaged(*found) || !build_id_equal(&(*found)->build_id, id)) {
-        note(search->notes, "what debuginfod has for %s is corrupt, and was not used",
-             search->path);
+        warn_of(search->warnings, WARNING_NAMES_MISSING,
+                "what debuginfod has for %s is corrupt, and was not used", search->path);
         elf_file_cleanup(found);
     }
     return NULL;

@@ -1,6 +1,6 @@
 #include "symbols/elf/elf_private.h"
 
-#include "symbols/dwarf/dwarf_image.h"
+#include "base/index.h"
 #include "symbols/elf/out_of_memory.h"
 
 #include <elfutils/libdwelf.h>
@@ -92,7 +92,6 @@ static struct error *read_headers(struct elf_file *file, bool *is_elf)
     if (!*is_elf)
         return NULL;
     TRY(read_segments(file));
-    file->go = go_table_find(file);
 
     const void *id;
     ssize_t id_size = file->build_id.size ? 0 : dwelf_elf_gnu_build_id(file->elf, &id);
@@ -114,7 +113,7 @@ static struct error *from_image(struct elf_file source, struct elf_file **result
     if (!file->shared)
         file->fingerprint = fingerprint_of(file);
     bool is_elf = false;
-    TRY(UNLESS_STARVED(read_headers(file, &is_elf)));
+    TRY(UNLESS_OUT_OF_MEMORY(read_headers(file, &is_elf)));
     if (is_elf)
         *result = TAKE(file);
     return NULL;
@@ -191,8 +190,7 @@ void elf_file_destroy(struct elf_file *file)
 {
     if (!file)
         return;
-    dwarf_cfi_end(file->eh_frame);
-    dwarf_image_destroy(file->debug_frame);
+
     elf_end(file->elf);
     if (!file->shared) {
         munmap(file->image, file->image_size + 1);
@@ -202,11 +200,11 @@ void elf_file_destroy(struct elf_file *file)
     free(file);
 }
 
-void elf_file_identify(const struct elf_file *file, struct object *object)
+struct file_identity elf_file_identity(const struct elf_file *file)
 {
-    object->build_id = file->build_id;
-    object->size = file->image_size;
-    object->modified = timespec_ns(file->status.st_mtim);
+    return (struct file_identity){.build_id = file->build_id,
+                                  .size = file->image_size,
+                                  .modified = timespec_ns(file->status.st_mtim)};
 }
 
 bool build_id_matches(const struct build_id *id, const struct build_id *recorded)
@@ -219,12 +217,12 @@ bool build_id_matches(const struct build_id *id, const struct build_id *recorded
            memcmp(recorded->bytes + id->size, zeros, sizeof(zeros) - id->size) == 0;
 }
 
-bool elf_file_matches(const struct elf_file *file, const struct object *object)
+bool elf_file_matches(const struct elf_file *file, const struct file_identity *identity)
 {
-    if (!build_id_matches(&file->build_id, &object->build_id))
+    if (!build_id_matches(&file->build_id, &identity->build_id))
         return false;
-    return file->build_id.size || (file->image_size == object->size &&
-                                   timespec_ns(file->status.st_mtim) == object->modified);
+    return file->build_id.size || (file->image_size == identity->size &&
+                                   timespec_ns(file->status.st_mtim) == identity->modified);
 }
 
 const struct stat *elf_file_status(const struct elf_file *file)
@@ -321,12 +319,4 @@ bool elf_file_is_damaged(const struct elf_file *file)
 bool elf_file_has_debug_info(const struct elf_file *file)
 {
     return elf_file_section(file, ".debug_info") || elf_file_section(file, ".zdebug_info");
-}
-
-Dwarf *elf_file_dwarf(struct elf_file *file)
-{
-    if (!file->tried_debug_frame)
-        error_destroy(dwarf_image_create(file, DWARF_FOR_UNWINDING, &file->debug_frame));
-    file->tried_debug_frame = true;
-    return file->debug_frame ? file->debug_frame->dwarf : NULL;
 }

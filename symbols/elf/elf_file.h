@@ -2,7 +2,8 @@
  * If it shrinks meanwhile, the lost part reads as zeros: opening a file handles SIGBUS. */
 #pragma once
 
-#include "profile/profile.h"
+#include "base/error.h"
+#include "base/file_identity.h"
 
 #include <sys/stat.h>
 
@@ -23,10 +24,9 @@ void elf_file_cleanup(struct elf_file **file);
 
 #define AUTO_ELF_FILE CLEANUP(elf_file_cleanup)
 
-/* Fills in the build id, size and time of an object. */
-void elf_file_identify(const struct elf_file *file, struct object *object);
-/* Whether this is the very file that `object` was recorded from. */
-bool elf_file_matches(const struct elf_file *file, const struct object *object);
+struct file_identity elf_file_identity(const struct elf_file *file);
+/* Whether this is the very file that had this identity when it was recorded. */
+bool elf_file_matches(const struct elf_file *file, const struct file_identity *identity);
 bool build_id_matches(const struct build_id *id, const struct build_id *recorded);
 /* As it was when opened. */
 const struct stat *elf_file_status(const struct elf_file *file);

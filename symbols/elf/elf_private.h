@@ -1,9 +1,9 @@
-/* The inside of an elf_file, for this folder alone. */
+/* The inside of an elf_file, for symbols/ alone. */
 #pragma once
 
 #include "base/cursor.h"
+#include "base/vec.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/elf/go_table.h"
 
 #include <elfutils/libdw.h>
 #include <gelf.h>
@@ -20,12 +20,6 @@ struct elf_file {
     GElf_Ehdr header;
     VEC(GElf_Phdr) segments; /* the loaded ones */
     GElf_Phdr eh_frame_header;
-    struct go_table go;
-
-    /* Opened on first use. */
-    struct dwarf_image *debug_frame;
-    Dwarf_CFI *eh_frame;
-    bool tried_debug_frame, tried_eh_frame;
 };
 
 /* A section that has contents, or NULL. */
@@ -36,8 +30,6 @@ struct cursor elf_file_contents(const struct elf_file *file, Elf_Scn *section);
 /* Whether its table of sections is cut off or makes no sense. */
 bool elf_file_is_damaged(const struct elf_file *file);
 bool elf_file_has_debug_info(const struct elf_file *file);
-/* A handle that sees .debug_frame alone, or NULL. */
-Dwarf *elf_file_dwarf(struct elf_file *file);
 
 bool build_id_from_notes(struct cursor notes, struct build_id *id);
 

@@ -19,7 +19,7 @@ struct go_function {
     struct cursor frame_sizes;
 };
 
-/* This may search; an elf_file keeps the result. */
+/* This may search the whole file, so keep the result. */
 struct go_table go_table_find(const struct elf_file *file);
 /* False if the entry makes no sense. */
 bool go_function_at(const struct go_table *table, uint64_t index, struct go_function *function);

@@ -2,6 +2,7 @@
 
 #include "symbols/demangle/demangle.h"
 #include "symbols/elf/elf_private.h"
+#include "symbols/elf/go_table.h"
 
 static bool is_function(Elf *elf, const GElf_Sym *symbol)
 {
@@ -51,9 +52,10 @@ struct error *symtab_add_section(struct symtab *table, const struct elf_file *fi
 
 struct error *symtab_add_go(struct symtab *table, const struct elf_file *file)
 {
+    const struct go_table go = go_table_find(file);
     struct go_function function;
-    for (uint64_t i = 0; i < file->go.count; i++) {
-        if (go_function_at(&file->go, i, &function))
+    for (uint64_t i = 0; i < go.count; i++) {
+        if (go_function_at(&go, i, &function))
             TRY(vec_push(&table->symbols,
                          (struct symbol){function.start, function.end, function.name}));
     }

@@ -1,6 +1,7 @@
 /* An object's function symbols. A symbol names only the addresses inside its size. */
 #pragma once
 
+#include "base/intern.h"
 #include "base/ranges.h"
 #include "symbols/elf/elf_file.h"
 

@@ -1,6 +1,7 @@
 #include "symbols/jit/perf_map.h"
 
 #include "base/file.h"
+#include "base/procfs.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -11,51 +12,21 @@ struct jit_source jit_source_of_past(uint32_t pid, uint64_t since)
     return (struct jit_source){.pid = pid, .owner = geteuid(), .since = since};
 }
 
-static const char *read_process_file(uint32_t pid, const char *name, struct buffer *text)
-{
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%u/%s", pid, name);
-    error_destroy(file_read(path, text));
-    return buffer_text(text);
-}
-
-/* The last number on a line of /proc/PID/status: the innermost pid, or the uid that owns files. */
-static void read_last_number(const char *status, const char *key, uint32_t *number)
-{
-    const char *at = strstr(status, key);
-    for (at = at ? at + strlen(key) : ""; *at == '\t';) {
-        char *end;
-        *number = (uint32_t)strtoul(at + 1, &end, 10);
-        at = end;
-    }
-}
-
-static void read_start_time(const char *stat_line, uint64_t *time)
-{
-    enum { NAME_FIELD = 2, START_FIELD = 22 };
-    const char *at = strrchr(stat_line, ')');
-    for (int field = NAME_FIELD; at && field < START_FIELD; field++)
-        at = strchr(at + 1, ' ');
-    if (at)
-        *time = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) +
-                strtoull(at, NULL, 10) * (NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
-}
-
 struct jit_source jit_source_of_process(uint32_t pid, uint64_t since)
 {
-    struct jit_source source = jit_source_of_past(pid, since);
-    AUTO_BUFFER struct buffer text = {0};
-    read_start_time(read_process_file(pid, "stat", &text), &source.since);
-    const char *status = read_process_file(pid, "status", &text);
-    read_last_number(status, "\nUid:", &source.owner);
+    uint64_t started = procfs_start_time((pid_t)pid);
+    struct jit_source source = jit_source_of_past(pid, started ? started : since);
+    struct task_status status = procfs_status((pid_t)pid);
+    if (status.pid)
+        source.owner = status.file_owner;
 
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%u/root/tmp", pid);
-    AUTO_CLOSE int folder = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSE int folder =
+        open(procfs_path((pid_t)pid, "root/tmp").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct stat theirs, ours;
     if (fstat(folder, &theirs) != 0)
         return source;
-    read_last_number(status, "\nNSpid:", &source.pid);
+    if (status.inner_pid)
+        source.pid = (uint32_t)status.inner_pid;
     source.has_folder =
         stat("/tmp", &ours) != 0 || ours.st_dev != theirs.st_dev || ours.st_ino != theirs.st_ino;
     if (source.has_folder)
@@ -84,7 +55,7 @@ static const char *objection_to(const struct stat *status, const struct jit_sour
 }
 
 static struct error *read_map(const struct jit_source *source, const char *root,
-                              struct buffer *text, const struct notes *notes)
+                              struct buffer *text, struct warnings *warnings)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s/tmp/perf-%u.map", root ? root : "", source->pid);
@@ -99,7 +70,8 @@ static struct error *read_map(const struct jit_source *source, const char *root,
     if (!objection)
         objection = fstat(fd, &status) == 0 ? objection_to(&status, source) : "cannot be read";
     if (objection) {
-        note(notes, "%s %s, so generated code has no names", path, objection);
+        warn_of(warnings, WARNING_NAMES_MISSING, "%s %s, so generated code has no names", path,
+                objection);
         return NULL;
     }
     struct input input = {.fd = fd, .name = path, .window = *text};
@@ -151,13 +123,13 @@ bool jit_apply_map(struct buffer *text, const u64_vec *addresses, const char **n
 
 struct error *jit_find_names(const struct jit_source *source, const char *root,
                              const u64_vec *addresses, const char **names, struct buffer *text,
-                             const struct notes *notes)
+                             struct warnings *warnings)
 {
     text->len = 0;
-    TRY(read_map(source, root, text, notes));
+    TRY(read_map(source, root, text, warnings));
     if (jit_apply_map(text, addresses, names))
-        note(notes,
-             "some generated code took the place of other code; a perf-PID.map has no times, "
-             "so earlier samples at those addresses have the later name");
+        warn_of(warnings, WARNING_NAMES_MISSING,
+                "some generated code took the place of other code; a perf-PID.map has no times, "
+                "so earlier samples at those addresses have the later name");
     return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/warning.h"
 
 #include <sys/types.h>
 
@@ -23,7 +24,7 @@ void jit_source_deinit(struct jit_source *source);
  * overlap, the later one holds. `root` goes before /tmp, and may be NULL. */
 MUST_CHECK struct error *jit_find_names(const struct jit_source *source, const char *root,
                                         const u64_vec *addresses, const char **names,
-                                        struct buffer *text, const struct notes *notes);
+                                        struct buffer *text, struct warnings *warnings);
 /* The same for a map that has been read; it changes the text. Returns whether one of the addresses
  * had two names. */
 bool jit_apply_map(struct buffer *text, const u64_vec *addresses, const char **names);

@@ -1,6 +1,7 @@
-#include "symbols/kernel/kernel.h"
+#include "symbols/kernel/kallsyms.h"
 
 #include "base/file.h"
+#include "base/staged_file.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -9,7 +10,11 @@
 #include <sys/stat.h>
 
 #define CACHE_NAME "kernel-symbols"
-#define MAGIC UINT64_C(0x31534d59534b5250)
+#define MAGIC UINT64_C(0x32534d59534b5250)
+
+/* Symbols that mark a place rather than a function. */
+static const char *const bound_names[] = {"_text", "_stext", "__sched_text_start",
+                                          "__sched_text_end"};
 
 /* A function reaches to the next entry. One whose name is empty only ends the one before. */
 struct entry {
@@ -21,7 +26,7 @@ struct entry {
 /* Its entries follow it, in memory as in the file. */
 struct kallsyms_table {
     uint64_t magic, boot, modules; /* the last two are stamps */
-    uint64_t text, stext;
+    uint64_t bounds[ARRAY_SIZE(bound_names)];
     uint64_t len, text_size;
 };
 
@@ -47,10 +52,10 @@ static struct error *add_line(struct builder *builder, char *line)
     char *module = rest + 3;
     const char *name = strsep(&module, "\t");
     entry.in_module = module != NULL;
-    if (!module && strcmp(name, "_text") == 0)
-        builder->header.text = entry.address;
-    if (!module && strcmp(name, "_stext") == 0)
-        builder->header.stext = entry.address;
+    for (size_t i = 0; !module && name[0] == '_' && i < ARRAY_SIZE(bound_names); i++) {
+        if (strcmp(name, bound_names[i]) == 0)
+            builder->header.bounds[i] = entry.address;
+    }
     if (name[0] == '$' || starts_with(name, ".L")) /* marks inside a function */
         return NULL;
     bool comes_and_goes = module && (starts_with(module, "[bpf]") || starts_with(module, "[__"));
@@ -173,12 +178,10 @@ static void store(const struct buffer *table, int folder)
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < table->len)
         return;
-    char name[64];
-    snprintf(name, sizeof(name), CACHE_NAME ".%d", getpid());
-    AUTO_CLOSE int fd = openat(folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (fd < 0 || file_write_all(fd, table->at, table->len) != 0 ||
-        renameat(folder, name, folder, CACHE_NAME) != 0)
-        unlinkat(folder, name, 0);
+    CLEANUP(staged_file_discard) struct staged_file file = NO_STAGED_FILE;
+    if (staged_file_create(&file, folder, CACHE_NAME ".%d", getpid()) == 0 &&
+        file_write_all(file.fd, table->at, table->len) == 0)
+        (void)!staged_file_publish(&file, CACHE_NAME, true); /* it is only a cache */
 }
 
 static uint64_t stamp_of_modules(const kernel_regions *regions)
@@ -240,11 +243,11 @@ const char *kallsyms_find(const struct kallsyms *symbols, const struct kernel_re
     return (const char *)(entries.at + table->len) + entry->name;
 }
 
-uint64_t kallsyms_text_start(const struct kallsyms *symbols, const char *name)
+uint64_t kallsyms_bound(const struct kallsyms *symbols, const char *name)
 {
-    if (!symbols->table)
-        return 0;
-    if (strcmp(name, "_text") == 0)
-        return symbols->table->text;
-    return strcmp(name, "_stext") == 0 ? symbols->table->stext : 0;
+    for (size_t i = 0; symbols->table && i < ARRAY_SIZE(bound_names); i++) {
+        if (strcmp(name, bound_names[i]) == 0)
+            return symbols->table->bounds[i];
+    }
+    return 0;
 }

@@ -1,6 +1,7 @@
 #include "symbols/kernel/kernel.h"
 
 #include "base/file.h"
+#include "base/index.h"
 #include "symbols/elf/elf_private.h"
 
 #include <limits.h>

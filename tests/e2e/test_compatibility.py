@@ -35,3 +35,36 @@ def test_a_stored_recording_gives_its_golden_report(prof, version):
     for event in "task-clock", "off-cpu":
         folded = prof("export", "-f", "folded", "--threads", "-e", event, "-i", path).stdout
         assert folded == path.with_suffix(f".{event}.folded").read_text()
+
+
+KINDS = {
+    "rotated": ["v1.rotated.0.data", "v1.rotated.1.data", "v1.rotated.2.data"],
+    "unfinished": ["v1.unfinished.data"],
+    "counts": ["v1.counts.data"],
+}
+
+
+def stored(kind):
+    return [STORED / name for name in KINDS[kind]]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_each_kind_of_format_1_gives_the_reports_that_it_gave(prof, kind):
+    report = prof.report("-i", *stored(kind), "-g", "-T")
+    assert_holds(report, json.loads((STORED / f"v1.{kind}.json").read_text()))
+
+
+@pytest.mark.parametrize("old", [[STORED / "v1.data"], *map(stored, KINDS)], ids=["v1", *KINDS])
+def test_format_1_merges_with_and_compares_to_the_present_one(prof, old):
+    event = "task-clock" if old[0].name == "v1.data" else "task-clock:u"
+    new = STORED / f"v{VERSION}.data"
+    if event == "task-clock:u":
+        new = prof.folder / "prof.data"
+        prof("record", "-e", event, "sh", "-c", "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done")
+    parts = [prof.report("-i", *files) for files in (old, [new])]
+    merged = prof.report("-i", *old, new)
+    assert merged["recordings"] == len(old) + 1
+    assert merged["weight"] == sum(part["weight"] for part in parts) > 0
+    assert len(merged["threads"]) == sum(len(part["threads"]) for part in parts)
+    if parts[0]["samples"]:
+        assert json.loads(prof("diff", "--json", old[0], new).stdout)["rows"]

@@ -37,10 +37,6 @@ def many_locations(file):
     file.add(forge.LOCATIONS, 60000, varints(0, 2) * 60000)
 
 
-def too_many_locations(file):
-    file.add(forge.LOCATIONS, 400000, varints(0, 2) * 400000)
-
-
 def too_deep(file):
     file.add(forge.LOCATIONS, 1, varints(0, 2))
     file.add(forge.STACKS, 500000, varints(2 * ROOTS, 0) + varints(2, 0) * 499999)
@@ -66,7 +62,7 @@ def threads_times_events(file):
 def one_long_name_many_times(file):
     file.add(forge.STRINGS, 1, b"x" * 500000 + b"\0")
     file.add(forge.OBJECTS, 1, varints(0, 4, 0, 0, 0, 0))
-    file.add(forge.LOCATIONS, 200000, varints(1, 2) * 200000)
+    file.add(forge.LOCATIONS, 60000, varints(1, 2) * 60000)
 
 
 def demangling_bomb(file):
@@ -91,12 +87,11 @@ def cap():
     (huge_chunk, 0, "damaged"),
     (huge_gap, 1, "far more"),
     (many_locations, 0, ""),
-    (too_many_locations, 1, "far more"),
     (too_deep, 0, "damaged"),
     (many_deep_stacks, 0, ""),
-    (many_inline_frames, 0, "left out"),
+    (many_inline_frames, 1, "far more"),
     (threads_times_events, 1, "far more"),
-    (one_long_name_many_times, 1, "far more"),
+    (one_long_name_many_times, 0, ""),
     (demangling_bomb, 0, ""),
 ], ids=lambda value: getattr(value, "__name__", ""))
 def test_a_hostile_file_takes_under_a_cpu_second_and_256_mib(prof, build, status, word):
@@ -106,6 +101,16 @@ def test_a_hostile_file_takes_under_a_cpu_second_and_256_mib(prof, build, status
     assert len(file.bytes) < 100000
     for command in (("report", "--full-names"), ("report", "-p", "f", "-T"), ("report", "-g")):
         assert word in prof(*command, status=status, preexec_fn=cap).stderr
+
+
+def test_what_packs_well_is_not_refused_for_that(prof):
+    file = Forge()
+    file.add(forge.LOCATIONS, 400000, varints(0, 2) * 400000)
+    file.add(forge.STACKS, 1, varints(2 * ROOTS, 2 * 399999))
+    file.add_samples([ROOTS])
+    file.write(prof.folder / "prof.data")
+    report = prof.report()
+    assert report["finished"] and report["rows"][0]["sym"] == f"[app+{400000:#x}]"
 
 
 @pytest.mark.sanitize

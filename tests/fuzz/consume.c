@@ -57,7 +57,9 @@ static struct error *read_and_report(fuzz_reader *read, struct input *input)
     struct sample_sink sink = {add_sample, &loaded.aggregate};
     TRY(read(input, &loaded.profile, &sink));
     TRY(symbolize(&loaded.profile, &(struct symbolize_options){.symfs = "/nonexistent"}, NULL));
-    TRY(view_init(&loaded.view, &loaded.profile, &loaded.aggregate, &(struct view_options){0}));
+    TRY(call_graph_init(&loaded.graph, &loaded.profile, &loaded.aggregate,
+                        &(struct naming_options){0}));
+    TRY(view_init(&loaded.view, &loaded.graph, &(struct view_options){0}));
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
     return out ? write_outputs(&loaded.view, out) : NULL;
 }

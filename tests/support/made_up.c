@@ -40,7 +40,37 @@ uint32_t made_up_stack(struct profile *profile, enum stack_end end, const char *
         assert_ok(profile_add_location(profile, 0, 0x1000 + 16 * frame.function, &location));
         if (profile->locations.at[location].naming == NAMING_NONE)
             assert_ok(profile_name_location(profile, location, NAMING_SYMBOL, &frame, 1));
-        assert_ok(profile_add_stack(profile, stack, location, false, &stack));
+        assert_ok(profile_add_stack(profile, stack, location, FRAME_SEEN, &stack));
     }
     return stack;
+}
+
+void made_up_send(const struct profile *profile, const struct profile_sink *sink,
+                  struct made_up_sent *sent)
+{
+    uint32_t number = NO_ID;
+    for (; sent->threads < profile->threads.len; sent->threads++) {
+        const struct thread *thread = &profile->threads.at[sent->threads];
+        assert_ok(sink->add_thread(sink->context, thread, &number));
+        assert_int_equal(number, sent->threads);
+        assert_ok(sink->update_thread(sink->context, number, thread));
+    }
+    for (; sent->tasks < profile->tasks.len; sent->tasks++) {
+        assert_ok(sink->add_task(sink->context, &profile->tasks.at[sent->tasks], &number));
+        assert_int_equal(number, sent->tasks);
+    }
+    for (; sent->counts < profile->counts.len; sent->counts++)
+        assert_ok(sink->add_count(sink->context, &profile->counts.at[sent->counts]));
+}
+
+struct pipeline *made_up_pipeline(struct memory_sink *memory, const struct host *host)
+{
+    struct pipeline *pipeline = NULL;
+    assert_ok(pipeline_create(
+        &(struct pipeline_options){.host = *host, .warnings = &memory->profile->warnings},
+        &pipeline));
+    struct pipeline_output output = {.profile = memory->profile,
+                                     .sink = profile_sink_in_memory(memory)};
+    assert_ok(pipeline_set_output(pipeline, &output, NULL));
+    return pipeline;
 }

@@ -2,13 +2,13 @@
  * returns, and compares both of the unwinder's paths with that at every instruction. It steps
  * between the program's two SIGUSR2s, or with --all from exec to exit, and prints totals as JSON.
  */
+#include "base/procfs.h"
 #include "unwind/walk.h"
 
 #include <elf.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <sys/ptrace.h>
-#include <sys/sysmacros.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 
@@ -18,8 +18,7 @@ struct caller {
 
 struct stepper {
     pid_t pid;
-    struct profile profile;
-    struct modules modules;
+    VEC(struct unwind_module *) modules;
     address_space space;
     struct registers now;
     VEC(struct caller) callers;
@@ -54,28 +53,21 @@ static void read_registers(struct stepper *stepper)
         stepper->now.at[i] = words[host_arch.machine == EM_X86_64 ? on_x86[i] : i];
 }
 
-static struct error *read_maps(struct stepper *stepper)
+static struct error *add_mapping(void *context, const struct proc_mapping *mapped)
 {
-    char line[4200], path[4096], rights[8];
-    snprintf(path, sizeof(path), "/proc/%d/maps", stepper->pid);
-    AUTO_FCLOSE FILE *maps = fopen(path, "re");
-    while (maps && fgets(line, sizeof(line), maps)) {
-        struct mapping_record mapped = {.path = path, .executable = true};
-        struct mapping mapping;
-        unsigned high, low;
-        int fields = sscanf(
-            line, "%" SCNx64 "-%" SCNx64 " %7s %" SCNx64 " %x:%x %" SCNu64 " %4095s",
-            &mapping.start, &mapping.end, rights, &mapped.offset, &high, &low, &mapped.inode, path);
-        if (fields != 8 || rights[2] != 'x')
-            continue;
-        mapped.device = makedev(high, low);
-        mapped.start = mapping.start;
-        mapped.size = mapping.end - mapping.start;
-        TRY(modules_find(&stepper->modules, (uint32_t)stepper->pid, &mapped, &mapping.module));
-        mapping.bias = module_bias(mapping.module, &mapped);
-        TRY(address_space_map(&stepper->space, &mapping));
-    }
-    return NULL;
+    struct stepper *stepper = context;
+    if (!*mapped->path || address_space_find(&stepper->space, mapped->start))
+        return NULL;
+    TRY(vec_push(&stepper->modules, calloc(1, sizeof(struct unwind_module))));
+    struct mapping mapping = {mapped->start, mapped->end, .module = *vec_last(&stepper->modules)};
+    TRY_ALLOC(mapping.module);
+    struct elf_file **file = &mapping.module->file;
+    TRY(strcmp(mapped->path, "[vdso]") == 0 ? elf_file_from_vdso(file)
+                                            : elf_file_from_path(mapped->path, file));
+    if (*file)
+        mapping.bias =
+            mapped->start - elf_file_address_of(*file, mapped->offset, mapped->end - mapped->start);
+    return address_space_map(&stepper->space, &mapping);
 }
 
 static bool is_at(const struct stepper *stepper, const struct unwound_frame *frame, uint64_t ip)
@@ -114,14 +106,15 @@ static void complain(const struct stepper *stepper, const char *what, const stru
     fprintf(stderr, "%s (end %d, %zu true callers):", what, stack->end,
             stepper->callers.len + stepper->unseen);
     vec_for_each (frame, &stack->frames)
-        fprintf(stderr, " %" PRIx64 "%s", frame->address, frame->inferred ? "?" : "");
+        fprintf(stderr, " %" PRIx64 "%s", frame->address,
+                frame->provenance != FRAME_SEEN ? "?" : "");
     fputc('\n', stderr);
 }
 
 static struct error *check(struct stepper *stepper)
 {
     if (!address_space_find(&stepper->space, stepper->now.at[host_arch.ip]))
-        TRY(read_maps(stepper));
+        TRY(procfs_code_mappings(stepper->pid, add_mapping, stepper));
     struct stack_reader reader = {read_target, stepper, stepper->window};
     size_t size =
         read_target(stepper, stepper->now.at[host_arch.sp], stepper->copy, sizeof(stepper->copy));
@@ -190,8 +183,6 @@ static void return_from_unseen(struct stepper *stepper, size_t depth_before)
 
 static struct error *run(struct stepper *stepper, bool all)
 {
-    TRY(profile_init(&stepper->profile));
-    TRY(modules_init(&stepper->modules, &stepper->profile));
     if (!all && resume(stepper, PTRACE_CONT, 0) != SIGUSR2)
         return error_new(ERROR_FAILED, "the program raised no SIGUSR2");
     read_registers(stepper);

@@ -1,4 +1,5 @@
 /* Address spaces as made-up records change them. */
+#include "ingest/perf_data/recorded_files.h"
 #include "ingest/pipeline.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
@@ -23,7 +24,9 @@ static void mappings_replace_what_they_overlap(void **state)
 
 struct world {
     struct profile profile;
-    struct pipeline pipeline;
+    struct memory_sink memory;
+    struct recorded_files files;
+    struct pipeline *pipeline;
     struct sample last;
     uint64_t time;
 };
@@ -39,16 +42,17 @@ static int set_up(void **state)
     struct world *world = *state = calloc(1, sizeof(*world));
     assert_non_null(world);
     made_up_init(&world->profile);
-    assert_ok(
-        pipeline_init(&world->pipeline, &world->profile, 0, (struct sample_sink){keep, world}));
-    modules_replay(&world->pipeline.modules, NULL, NULL);
+    world->memory = (struct memory_sink){.profile = &world->profile, .samples = {keep, world}};
+    struct host host = recorded_files_host(&world->files);
+    world->pipeline = made_up_pipeline(&world->memory, &host);
     return 0;
 }
 
 static int tear_down(void **state)
 {
     struct world *world = *state;
-    pipeline_deinit(&world->pipeline);
+    pipeline_destroy(world->pipeline);
+    recorded_files_deinit(&world->files);
     profile_deinit(&world->profile);
     free(world);
     return 0;
@@ -59,7 +63,7 @@ static void tell(struct world *world, uint32_t pid, uint32_t tid, struct record 
     record.pid = pid;
     record.tid = tid;
     record.time = ++world->time;
-    assert_ok(pipeline_handle(&world->pipeline, 0, &record));
+    assert_ok(pipeline_handle(world->pipeline, 0, &record));
 }
 
 static void map(struct world *world, uint32_t pid, uint64_t start, uint64_t size, const char *path)
@@ -121,8 +125,10 @@ static void exec_forgets_the_old_image(void **state)
         registers[i] = 0x1000;
     tell(world, 1, 1,
          (struct record){PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL,
-                         .sample = {UINT64_MAX << 20, .abi = PERF_SAMPLE_REGS_ABI_64, registers,
-                                    host_arch.sample_mask}});
+                         .sample = {.ip = UINT64_MAX << 20,
+                                    .abi = PERF_SAMPLE_REGS_ABI_64,
+                                    .registers = registers,
+                                    .register_mask = host_arch.sample_mask}});
     assert_int_equal(world->profile.stacks.at[world->last.stack].parent, STACK_WHOLE);
     assert_string_equal(leaf_object(world), "[kernel]");
 }
@@ -160,9 +166,9 @@ static void a_kernel_module_is_an_object_of_its_own(void **state)
 {
     struct world *world = *state;
     const uint64_t start = UINT64_MAX << 30;
-    tell(world, NO_ID, 0,
-         (struct record){PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL,
-                         .mapping = {start, 0x1000, 0, "/absent/driver.ko", .executable = true}});
+    assert_ok(recorded_files_map_kernel(
+        &world->files,
+        &(struct mapping_record){start, 0x1000, 0, "/absent/driver.ko", .executable = true}));
     tell(world, 1, 1,
          (struct record){PERF_RECORD_SAMPLE, PERF_RECORD_MISC_KERNEL, .sample.ip = start + 8});
     assert_non_null(strstr(leaf_object(world), "driver"));

@@ -2,6 +2,7 @@
 #include "base/intern.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "report/text/width.h"
 #include "tests/support/check.h"
 
 static void id_map_agrees_with_an_array(void **state)

@@ -1,7 +1,7 @@
 /* Sums, checks, ratios, means and coverage, on made-up counts. */
-#include "analysis/counts/coverage.h"
 #include "analysis/counts/repeated_runs.h"
 #include "report/text/count_output.h"
+#include "report/text/coverage_output.h"
 #include "report/text/stat.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
@@ -185,8 +185,9 @@ static void the_gap_between_samples_and_count_has_causes(void **state)
 {
     FIXTURE(f);
     f.profile.events.at[0] =
-        (struct event){f.profile.events.at[0].name,
-                       EVENT_SAMPLED | EVENT_COUNTED | EVENT_USER_SAMPLES | EVENT_NARROWED, 0, 10};
+        (struct event){.name = f.profile.events.at[0].name,
+                       .flags = EVENT_SAMPLED | EVENT_COUNTED | EVENT_USER_SAMPLES | EVENT_NARROWED,
+                       .period = 10};
     f.profile.losses[LOSS_SAMPLES] = 100;
     struct sample sample = {.weight = 4000, .task = thread(&f.profile, 1, "long", 8000)};
     sample.stack = made_up_stack(&f.profile, STACK_WHOLE, "main");
@@ -194,10 +195,12 @@ static void the_gap_between_samples_and_count_has_causes(void **state)
         thread(&f.profile, 1, "short", 8);
     count(&f.profile, COUNT_OF_TOTAL, 0, 10000);
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
+    CLEANUP(call_graph_deinit) struct call_graph graph = {0};
     CLEANUP(view_deinit) struct view view = {0};
     struct sample_sink sink = aggregate_sink(&aggregate);
     assert_ok(sink.add(sink.context, &sample));
-    assert_ok(view_init(&view, &f.profile, &aggregate, &(struct view_options){0}));
+    assert_ok(call_graph_init(&graph, &f.profile, &aggregate, &(struct naming_options){0}));
+    assert_ok(view_init(&view, &graph, &(struct view_options){0}));
     assert_ok(count_table_init(&f.counts, &f.profile, &view));
     AUTO_BUFFER struct buffer text = {0};
     coverage_describe(&f.counts, &view, &text);

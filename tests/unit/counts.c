@@ -2,6 +2,7 @@
 #include "record/sources/counts/counts.h"
 #include "record/sources/counts/counter_set.h"
 #include "tests/support/check.h"
+#include "tests/support/made_up.h"
 
 #include <sys/mman.h>
 
@@ -32,18 +33,22 @@ static void multiplexed_rows_are_scaled_once_and_add_up(void **state)
     assert_ok(profile_init(&profile));
     assert_ok(vec_push(&profile.sources, (struct source){0}));
     assert_ok(events_parse(&events, "cycles"));
-    struct pipeline pipeline = {.profile = &profile};
+    struct memory_sink memory = {.profile = &profile};
+    struct pipeline *pipeline = made_up_pipeline(&memory, &(struct host){0});
     struct watch watch = {.inherit = true};
-    struct counts_setup setup = {&events, &watch, &pipeline};
+    struct rings rings = {0};
+    struct source_context context = {
+        .events = &events, .watch = &watch, .rings = &rings, .pipeline = pipeline};
     CLEANUP(counts_close) struct counts counts;
-    assert_ok(counts_open(&counts, &told_engine, &setup));
+    assert_ok(counts_open(&counts, &told_engine, &context, 0));
 
     const struct reading readings[] = {{100, 10, 10}, {200, 40, 20}, {0, 5, 0}};
     for (uint32_t i = 0, thread; i < ARRAY_SIZE(readings); i++) {
-        assert_ok(profile_add_thread(&profile, &(struct thread){1, i + 1}, &thread));
+        assert_ok(pipeline_get_thread(pipeline, 1, i + 1, 0, &thread));
         assert_ok(counts_add_row(&counts, COUNT_OF_THREAD, thread, 0, readings[i], COUNT_EXACT));
     }
-    assert_ok(counts_finish(&counts));
+    assert_ok(counts_finish(&counts, 0));
+    pipeline_destroy(pipeline);
     assert_int_equal(profile.counts.len, 5);
     assert_count(&profile.counts.at[0], COUNT_OF_THREAD, 100, COUNT_EXACT);
     assert_count(&profile.counts.at[1], COUNT_OF_THREAD, 400, COUNT_ESTIMATED);

@@ -23,7 +23,8 @@ static int set_up(void **state)
     struct writer *writer = NULL;
     made_up_init(profile);
     assert_ok(writer_create(profile, fd, "memory", &writer));
-    struct sample_sink sink = writer_sink(writer);
+    struct profile_sink sink = writer_sink(writer);
+    struct made_up_sent sent = {0};
     for (uint32_t i = 0; i < SAMPLES; i++) {
         char frames[32];
         snprintf(frames, sizeof(frames), "main;f%u;g%u", i / 7, i % 3);
@@ -31,7 +32,8 @@ static int set_up(void **state)
         *sample = (struct sample){.time = i * NS_PER_US, .weight = 1000 + i};
         sample->task = made_up_task(profile, 10 + i / 20, "worker");
         sample->stack = made_up_stack(profile, STACK_WHOLE, frames);
-        assert_ok(sink.add(sink.context, sample));
+        made_up_send(profile, &sink, &sent);
+        assert_ok(sink.add_sample(sink.context, sample));
         if (i % SAMPLES_PER_FLUSH == SAMPLES_PER_FLUSH - 1)
             assert_ok(writer_flush(writer));
     }
@@ -84,11 +86,6 @@ static void assert_true_sample(const struct original *original, const struct pro
     assert_true(got == wanted || got == STACK_CUT_DAMAGED);
 }
 
-static void count_note(void *count, const char *text)
-{
-    ++*(size_t *)count;
-}
-
 /* Reads the first `size` bytes, and after them the first `again`, which is known to be harm.
  * Returns how many samples came. */
 static size_t read_harmed(const struct original *original, size_t size, size_t again)
@@ -100,17 +97,16 @@ static size_t read_harmed(const struct original *original, size_t size, size_t a
     CLEANUP(profile_deinit) struct profile profile;
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {.keep_samples = true};
     struct sample_sink sink = aggregate_sink(&aggregate);
-    size_t warnings = 0;
+    CLEANUP(warnings_deinit) struct warnings warnings = {0};
     assert_ok(profile_init(&profile));
-    struct error *error =
-        reader_read(&input, &profile, &sink, &(struct notes){count_note, &warnings});
+    struct error *error = reader_read(&input, &profile, &sink, &warnings);
     if (error) {
         assert_int_equal(error->code, ERROR_BAD_DATA);
         error_destroy(error);
         return 0;
     }
     assert_false(profile_finished(&profile));
-    assert_int_equal(warnings, 1);
+    assert_int_equal(warnings.all.len, 1);
     vec_for_each (sample, &aggregate.samples)
         assert_true_sample(original, &profile, sample);
     return aggregate.samples.len;

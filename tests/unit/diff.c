@@ -8,6 +8,7 @@ enum { FUNCTIONS = 100, PAIRS = 1000 };
 struct run {
     struct profile profile;
     struct aggregate aggregate;
+    struct call_graph graph;
     struct view view;
     uint32_t stacks[FUNCTIONS];
 };
@@ -26,6 +27,7 @@ static void run_init(struct run *run)
 static void run_deinit(struct run *run)
 {
     view_deinit(&run->view);
+    call_graph_deinit(&run->graph);
     aggregate_deinit(&run->aggregate);
     profile_deinit(&run->profile);
 }
@@ -47,6 +49,7 @@ static void draw(struct run *run, struct truth truth, uint64_t *seed)
         end += (uint64_t)10000 * (i ? 100 : truth.f0_cost) / (i + 1);
     }
     view_deinit(&run->view);
+    call_graph_deinit(&run->graph);
     aggregate_deinit(&run->aggregate);
     struct sample_sink sink = aggregate_sink(&run->aggregate);
     for (unsigned i = 0; i < truth.samples; i++) {
@@ -58,7 +61,9 @@ static void draw(struct run *run, struct truth truth, uint64_t *seed)
         assert_ok(sink.add(sink.context, &sample));
     }
     vec_free(&table);
-    assert_ok(view_init(&run->view, &run->profile, &run->aggregate, &(struct view_options){0}));
+    assert_ok(
+        call_graph_init(&run->graph, &run->profile, &run->aggregate, &(struct naming_options){0}));
+    assert_ok(view_init(&run->view, &run->graph, &(struct view_options){0}));
 }
 
 struct outcome {

@@ -33,9 +33,9 @@ static bool has_watchdog(void)
 
 static const struct machine six_counters = {probe, can_sample, six_fit, has_watchdog};
 
-/* `remark` is part of the only one, or NULL if there must be none. */
+/* `warning` is part of the only one, or NULL if there must be none. */
 static void check(const struct machine *machine, const char *list, struct sampling_options sampling,
-                  const char *sampled, const char *remark)
+                  const char *sampled, const char *warning)
 {
     struct record_options options = {.events = {&list, list != NULL}, .sampling = sampling};
     CLEANUP(events_deinit) event_list events = {0};
@@ -50,9 +50,9 @@ static void check(const struct machine *machine, const char *list, struct sampli
             snprintf(found + strlen(found), 64, "%s ", events.at[id].name);
     }
     assert_string_equal(found, sampled);
-    assert_int_equal(profile.remarks.len, remark != NULL);
-    if (remark)
-        assert_non_null(strstr(profile_string(&profile, profile.remarks.at[0]), remark));
+    assert_int_equal(profile.warnings.all.len, warning != NULL);
+    if (warning)
+        assert_non_null(strstr(profile.warnings.all.at[0].text, warning));
 }
 
 static void counts_come_before_the_sampler(void **state)
@@ -77,7 +77,7 @@ static void a_group_that_fits_is_kept_and_another_is_taken_apart(void **state)
     assert_ok(plan_events_on(&six_counters, &options, &events, &profile));
     for (size_t id = 0; id < events.len; id++)
         assert_int_equal(events.at[id].group, id < 7 ? 0 : 2);
-    assert_non_null(strstr(profile_string(&profile, profile.remarks.at[0]), "counted apart"));
+    assert_non_null(strstr(profile.warnings.all.at[0].text, "counted apart"));
 }
 
 static void counters_without_an_interrupt_still_count(void **state)

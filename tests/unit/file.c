@@ -12,7 +12,9 @@ static void write_random(struct profile *profile, struct aggregate *aggregate, i
 {
     struct writer *writer = NULL;
     assert_ok(writer_create(profile, fd, "memory", &writer));
-    struct sample_sink sinks[] = {writer_sink(writer), aggregate_sink(aggregate)};
+    struct profile_sink file = writer_sink(writer);
+    struct sample_sink kept = aggregate_sink(aggregate);
+    struct made_up_sent sent = {0};
     for (uint64_t left = random_below(&seed, 3000); left; left--) {
         char frames[32];
         snprintf(frames, sizeof(frames), "main;f%d;f%d", (int)random_below(&seed, 20),
@@ -21,14 +23,24 @@ static void write_random(struct profile *profile, struct aggregate *aggregate, i
         sample.weight = random_next(&seed) >> (16 + random_below(&seed, 48));
         sample.task = made_up_task(profile, (uint32_t)random_below(&seed, 9), "worker");
         sample.stack = made_up_stack(profile, (enum stack_end)random_below(&seed, 4), frames);
-        sample.cpu = (uint32_t)random_below(&seed, 4) - 1;
-        for (size_t i = 0; i < ARRAY_SIZE(sinks); i++)
-            assert_ok(sinks[i].add(sinks[i].context, &sample));
+        sample.cpu = (int16_t)(random_below(&seed, 4) - 1);
+        uint32_t leaf = profile->stacks.at[sample.stack].location;
+        assert_ok(profile_add_stack(profile, sample.stack, leaf,
+                                    (enum provenance)random_below(&seed, PROVENANCES),
+                                    &sample.stack));
+        if (!random_below(&seed, 5))
+            assert_ok(profile_add_waker(
+                profile, (struct waker){.task = sample.task / 2, .stack = sample.stack - 1},
+                &sample.waker));
+        made_up_send(profile, &file, &sent);
+        assert_ok(file.add_sample(file.context, &sample));
+        assert_ok(kept.add(kept.context, &sample));
         if (random_below(&seed, 300))
             continue;
         profile->losses[LOSS_SAMPLES] += left;
         assert_ok(vec_push(&profile->counts, (struct count){COUNT_OF_THREAD, 0, 0, COUNT_ESTIMATED,
                                                             5, 9, seed, 70, 30}));
+        made_up_send(profile, &file, &sent);
         assert_ok(writer_flush(writer));
     }
     assert_ok(writer_finish(writer));
@@ -50,6 +62,16 @@ static void read_back(int fd, struct profile *profile, struct aggregate *aggrega
             assert_memory_equal((a).at, (b).at, (a).len * sizeof(*(a).at));                        \
     } while (0)
 
+static void assert_same_threads(const struct profile *written, const struct profile *read)
+{
+    assert_int_equal(written->threads.len, read->threads.len);
+    for (size_t id = 0; id < read->threads.len; id++) {
+        const struct thread *a = &written->threads.at[id], *b = &read->threads.at[id];
+        assert_memory_equal(a, b, offsetof(struct thread, host) + sizeof(a->host));
+        assert_true(a->start == b->start && a->end == b->end);
+    }
+}
+
 static void random_profiles_come_back(void **state)
 {
     for (uint64_t seed = 0; seed < 30; seed++) {
@@ -64,7 +86,8 @@ static void random_profiles_come_back(void **state)
         assert_true(profile_finished(&read));
         assert_same_items(put.samples, got.samples);
         assert_same_items(written.stacks, read.stacks);
-        assert_same_items(written.threads, read.threads);
+        assert_same_threads(&written, &read);
+        assert_same_items(written.wakers, read.wakers);
         assert_same_items(written.counts, read.counts);
         assert_same_items(written.functions, read.functions);
         assert_same_items(written.frames, read.frames);

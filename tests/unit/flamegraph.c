@@ -42,6 +42,7 @@ static void kinds_of_frame_and_losses_are_shown(void **state)
 {
     CLEANUP(profile_deinit) struct profile profile = {0};
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
+    CLEANUP(call_graph_deinit) struct call_graph graph = {0};
     CLEANUP(view_deinit) struct view view = {0};
     made_up_init(&profile);
     made_up_task(&profile, 7, "app");
@@ -54,7 +55,8 @@ static void kinds_of_frame_and_losses_are_shown(void **state)
     add_sample(&aggregate, made_up_stack(&profile, STACK_CUT_COPY, "lost"), 10000);
     for (char name[] = "a"; *name <= 'z'; ++*name)
         add_sample(&aggregate, add_frame(&profile, stack, 0, name, NULL, false), 2);
-    assert_ok(view_init(&view, &profile, &aggregate, &(struct view_options){0}));
+    assert_ok(call_graph_init(&graph, &profile, &aggregate, &(struct naming_options){0}));
+    assert_ok(view_init(&view, &graph, &(struct view_options){0}));
 
     AUTO_FREE char *svg = NULL;
     size_t size;

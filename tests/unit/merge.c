@@ -14,6 +14,7 @@ enum { BOTH = EVENT_SAMPLED | EVENT_COUNTED };
 struct file {
     const char *host, *event;
     uint32_t flags;
+    enum event_unit unit;
 };
 
 /* One sample of weight 10 in main;work, and a total of 100 if the event is counted. */
@@ -22,6 +23,7 @@ static int write_file(const struct file *file)
     CLEANUP(profile_deinit) struct profile profile;
     made_up_init(&profile);
     profile.events.at[0].flags = file->flags;
+    profile.events.at[0].unit = file->unit;
     assert_ok(profile_intern(&profile, file->event, &profile.events.at[0].name));
     assert_ok(profile_intern(&profile, file->host, &profile.sources.at[0].host));
     struct sample sample = {.time = NS_PER_S, .weight = 10};
@@ -32,8 +34,9 @@ static int write_file(const struct file *file)
     int fd = memfd_create("recording", MFD_CLOEXEC);
     struct writer *writer;
     assert_ok(writer_create(&profile, fd, "recording", &writer));
-    struct sample_sink sink = writer_sink(writer);
-    assert_ok(sink.add(sink.context, &sample));
+    struct profile_sink sink = writer_sink(writer);
+    made_up_send(&profile, &sink, &(struct made_up_sent){0});
+    assert_ok(sink.add_sample(sink.context, &sample));
     assert_ok(writer_finish(writer));
     writer_destroy(writer);
     return fd;
@@ -51,7 +54,7 @@ static struct error *merge(struct file first, struct file second, size_t count,
     AUTO_VEC string_vec paths = {0};
     while (paths.len < count)
         assert_ok(vec_push(&paths, paths.len % 2 ? b_path : a_path));
-    return load_files(&options, paths.at, count, loaded);
+    return load(&options, paths.at, count, NULL, loaded);
 }
 
 static void a_thousand_files_merge_by_name_and_sort_by_host(void **state)
@@ -59,7 +62,7 @@ static void a_thousand_files_merge_by_name_and_sort_by_host(void **state)
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     assert_ok(merge((struct file){"north", "cycles", BOTH}, (struct file){"south", "cycles", BOTH},
                     1001, &loaded));
-    assert_int_equal(loaded.view.routines.len, 2);
+    assert_int_equal(loaded.view.graph->routines.len, 2);
     assert_int_equal(loaded.profile.stacks.len, STACK_ROOTS + 2);
     CLEANUP(rows_deinit) struct rows rows = {0};
     assert_ok(rows_init(&rows, &loaded.view, NULL, &(struct sort_order){{KEY_HOST}, 1}, 0));
@@ -78,7 +81,8 @@ static void unlike_events_are_refused(void **state)
         struct file other;
         const char *words;
     } cases[] = {
-        {{"", "task-clock", BOTH | EVENT_CLOCK}, "sampled task-clock, so they cannot be added"},
+        {{"", "task-clock", BOTH, UNIT_NANOSECONDS}, "sampled task-clock, so they cannot be added"},
+        {{"", "cycles", BOTH, UNIT_NANOSECONDS}, "different units"},
         {{"", "cycles:u", BOTH | EVENT_USER_SAMPLES}, "sampled cycles:u, so"},
         {{"", "cycles", BOTH | EVENT_USER_SAMPLES}, "includes the kernel in"},
         {{"", "cycles", BOTH | EVENT_USER_COUNTS}, "includes the kernel in"},

@@ -1,9 +1,11 @@
 #include "base/file.h"
 #include "base/ranges.h"
 #include "base/text.h"
-#include "ingest/modules.h"
+#include "ingest/perf_data/recorded_files.h"
 #include "symbols/demangle/demangle.h"
+#include "symbols/kernel/kallsyms.h"
 #include "tests/support/check.h"
+#include "tests/support/made_up.h"
 
 #include <ftw.h>
 
@@ -162,26 +164,29 @@ static void the_cache_needs_no_home(void **state)
 static enum object_kind replayed_kind(const struct build_id *id, uint64_t written)
 {
     CLEANUP(profile_deinit) struct profile profile = {0};
-    CLEANUP(modules_deinit) struct modules modules = {0};
-    assert_ok(profile_init(&profile));
-    assert_ok(modules_init(&modules, &profile));
-    modules_replay(&modules, NULL, NULL);
-    modules.written = written;
-    struct mapping_record mapping = {.start = 1 << 20, .size = 4096, .path = "/bin/sh"};
+    CLEANUP(recorded_files_deinit) struct recorded_files files = {.written = written};
+    made_up_init(&profile);
+    struct memory_sink memory = {.profile = &profile};
+    struct host host = recorded_files_host(&files);
+    struct pipeline *pipeline = made_up_pipeline(&memory, &host);
+    struct record mapped = {
+        .type = PERF_RECORD_MMAP2,
+        .mapping = {.start = 1 << 20, .size = 4096, .path = "/bin/sh", .executable = true}};
     if (id)
-        assert_ok(modules_expect(&modules, mapping.path, id));
-    struct module *module;
-    assert_ok(modules_find(&modules, 1, &mapping, &module));
-    assert_int_equal(modules.kernel->object.size, 0);
-    return module->object.kind;
+        assert_ok(recorded_files_expect(&files, mapped.mapping.path, id));
+    assert_ok(pipeline_handle(pipeline, 0, &mapped));
+    assert_ok(pipeline_handle(pipeline, 0,
+                              &(struct record){.type = PERF_RECORD_SAMPLE, .sample.ip = 1 << 20}));
+    pipeline_destroy(pipeline);
+    assert_int_equal(files.kernel.boot_stamp, 0);
+    return vec_last(&profile.objects)->kind;
 }
 
 static void a_replay_uses_only_the_recorded_build(void **state)
 {
     AUTO_ELF_FILE struct elf_file *file = NULL;
     assert_ok(elf_file_from_path("/bin/sh", &file));
-    struct object object;
-    elf_file_identify(file, &object);
+    struct file_identity object = elf_file_identity(file);
     assert_int_equal(replayed_kind(&object.build_id, 0), OBJECT_ELF);
     object.build_id.bytes[0]++;
     assert_int_equal(replayed_kind(&object.build_id, 0), OBJECT_OFFSETS);

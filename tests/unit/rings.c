@@ -121,8 +121,7 @@ static void samples_give_way_to_a_pressed_ring_and_are_counted(void **state)
     assert_ok(rings_drain(&rings));
     vec_free(&rings.heap);
 
-    uint64_t losses[LOSS_KINDS] = {0};
-    rings_total_losses(&rings, losses);
+    const uint64_t *losses = rings.losses;
     assert_true(losses[LOSS_SAMPLES] > 0);
     assert_int_equal(losses[LOSS_TASK_RECORDS], 0);
     assert_int_equal(machine->seen.len + losses[LOSS_SAMPLES], SLOW_SAMPLES + BURST);

@@ -5,6 +5,7 @@
 struct fixture {
     struct profile profile;
     struct aggregate aggregate;
+    struct call_graph graph;
     struct view view;
 };
 
@@ -30,8 +31,9 @@ static int set_up(void **state)
         sample.stack = made_up_stack(&fixture->profile, stacks[i].end, stacks[i].frames);
         assert_ok(sink.add(sink.context, &sample));
     }
-    assert_ok(view_init(&fixture->view, &fixture->profile, &fixture->aggregate,
-                        &(struct view_options){0}));
+    assert_ok(call_graph_init(&fixture->graph, &fixture->profile, &fixture->aggregate,
+                              &(struct naming_options){0}));
+    assert_ok(view_init(&fixture->view, &fixture->graph, &(struct view_options){0}));
     return 0;
 }
 
@@ -39,6 +41,7 @@ static int tear_down(void **state)
 {
     AUTO_FREE struct fixture *fixture = *state;
     view_deinit(&fixture->view);
+    call_graph_deinit(&fixture->graph);
     aggregate_deinit(&fixture->aggregate);
     profile_deinit(&fixture->profile);
     return 0;

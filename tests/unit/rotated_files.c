@@ -9,11 +9,11 @@
 
 static void publish(struct rotated_files *files, uint64_t time)
 {
-    struct rotated_file file = NO_ROTATED_FILE;
+    struct staged_file file = NO_STAGED_FILE;
     assert_ok(rotated_files_create(files, time, &file));
     assert_int_equal(write(file.fd, "ours", 4), 4);
     assert_ok(rotated_files_publish(files, &file, time));
-    rotated_file_close(&file);
+    staged_file_close(&file);
 }
 
 static void overwrite(const char *name)

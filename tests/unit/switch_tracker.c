@@ -1,5 +1,4 @@
 #include "record/sources/off_cpu/switch_tracker.h"
-#include "record/sources/off_cpu/wait_stacks.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 
@@ -10,7 +9,8 @@ enum { IN = 0, TID = 7, STACK = 40, START = 1000 };
 
 struct fixture {
     struct profile profile;
-    struct tasks tasks;
+    struct memory_sink memory;
+    struct pipeline *pipeline;
     struct switch_tracker tracker;
     uint64_t waited[STACK + 1];
     size_t waits;
@@ -29,10 +29,12 @@ static int set_up(void **state)
     struct fixture *fixture = *state = calloc(1, sizeof(*fixture));
     assert_non_null(fixture);
     made_up_init(&fixture->profile);
-    fixture->tasks.profile = &fixture->profile;
-    fixture->tracker = (struct switch_tracker){&fixture->tasks, 0, add_wait, fixture, true};
+    fixture->memory.profile = &fixture->profile;
+    fixture->pipeline = made_up_pipeline(&fixture->memory, &(struct host){0});
+    fixture->tracker = (struct switch_tracker){
+        .pipeline = fixture->pipeline, .add_wait = add_wait, .context = fixture, .measuring = true};
     uint32_t thread;
-    assert_ok(tasks_thread(&fixture->tasks, TID, TID, START, &thread));
+    assert_ok(pipeline_get_thread(fixture->pipeline, TID, TID, START, &thread));
     switch_tracker_open(&fixture->tracker, START);
     return 0;
 }
@@ -41,7 +43,7 @@ static int tear_down(void **state)
 {
     AUTO_FREE struct fixture *fixture = *state;
     switch_tracker_deinit(&fixture->tracker);
-    tasks_deinit(&fixture->tasks);
+    pipeline_destroy(fixture->pipeline);
     profile_deinit(&fixture->profile);
     return 0;
 }
@@ -93,7 +95,7 @@ static void a_life_is_accounted_for(void **state)
     assert_int_equal(fixture->waited[WAIT_AT_BIRTH], 2);
 }
 
-static void a_wait_is_split_where_the_books_close(void **state)
+static void a_wait_is_split_at_the_end_of_an_interval(void **state)
 {
     struct fixture *fixture = *state;
     turn(fixture, IN, 0);
@@ -150,7 +152,7 @@ static void a_thread_whose_exit_was_lost_does_not_run_on(void **state)
     struct fixture *fixture = *state;
     turn(fixture, IN, 0);
     expect(fixture, 100, COUNT_EXACT, 100, 0, 0);
-    assert_ok(tasks_exit(&fixture->tasks, TID, TID, START + 150));
+    assert_ok(pipeline_end_thread(fixture->pipeline, 0, START + 150));
     expect(fixture, 200, COUNT_INCOMPLETE, 0, 0, 0);
     assert_int_equal(fixture->tracker.threads.len, 0);
 }
@@ -178,35 +180,20 @@ static void a_million_switches_take_little_room(void **state)
     expect(fixture, whole, COUNT_EXACT, whole / 4, whole / 4 * 3, 0);
 }
 
-static void a_stack_moves_to_a_fresh_profile(void **state)
-{
-    struct profile *old = &((struct fixture *)*state)->profile;
-    CLEANUP(profile_deinit) struct profile fresh;
-    assert_ok(profile_init(&fresh));
-    made_up_stack(old, STACK_WHOLE, "other;code");
-    uint32_t before = made_up_stack(old, STACK_CUT_COPY, "main;read"), after = before;
-    assert_ok(wait_stack_copy(old, &fresh, &after));
-    assert_int_equal(fresh.stacks.len, STACK_ROOTS + 2);
-    assert_int_equal(fresh.stacks.at[after].end, STACK_CUT_COPY);
-    const struct location *leaf = &fresh.locations.at[fresh.stacks.at[after].location];
-    assert_int_equal(leaf->address, old->locations.at[old->stacks.at[before].location].address);
-    assert_string_equal(profile_object_name(&fresh, leaf->object), "app");
-}
-
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_life_is_accounted_for),
-        TEST(a_wait_is_split_where_the_books_close),
+        TEST(a_wait_is_split_at_the_end_of_an_interval),
         TEST(a_pause_is_left_out),
         TEST(unpaired_switches_add_no_time),
         TEST(a_wait_whose_stack_was_lost_borrows_none),
         TEST(a_thread_whose_exit_was_lost_does_not_run_on),
         TEST(the_first_switch_corrects_a_guess),
         TEST(a_million_switches_take_little_room),
-        TEST(a_stack_moves_to_a_fresh_profile),
+
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

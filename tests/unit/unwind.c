@@ -19,7 +19,7 @@ enum {
 };
 
 struct world {
-    struct module module, kernel, unknown;
+    struct unwind_module module, kernel, unknown;
     address_space space;
     struct walker walker;
     struct user_state state;
@@ -155,8 +155,8 @@ static void a_guess_is_marked_or_dropped(void **state)
     world->state.registers.at[host_arch.fp] = SP + 16;
     lay(world->stack, LIST(BARE, BY_FP, ROOT));
     assert_frames(walk(world), STACK_INFERRED, LIST(LEAF, BARE - 1, BY_FP - 1, ROOT - 1));
-    assert_false(world->out.frames.at[1].inferred);
-    assert_true(world->out.frames.at[2].inferred);
+    assert_int_equal(world->out.frames.at[1].provenance, FRAME_SEEN);
+    assert_int_equal(world->out.frames.at[2].provenance, FRAME_GUESSED);
     lay(world->stack, LIST(BARE, BY_FP, NO_CALL));
     assert_frames(walk(world), STACK_CUT_NO_TABLE, LIST(LEAF, BARE - 1));
 }
@@ -208,7 +208,7 @@ static void the_live_stack_must_agree_with_the_copy(void **state)
     assert_frames(walk(world), STACK_INFERRED,
                   LIST(LEAF, BY_SP - 1, BY_SP - 1, OTHER - 1, ROOT - 1));
     for (size_t i = 0; i < world->out.frames.len; i++)
-        assert_int_equal(world->out.frames.at[i].inferred, i > 2);
+        assert_int_equal(world->out.frames.at[i].provenance, i > 2 ? FRAME_READ_LIVE : FRAME_SEEN);
     lay(world->live, LIST(BY_SP, OTHER, OTHER, ROOT));
     assert_frames(walk(world), STACK_CUT_COPY, LIST(LEAF, BY_SP - 1, BY_SP - 1));
     lay(world->live, LIST(BY_SP, BY_SP, OTHER, NO_CALL));
@@ -270,8 +270,8 @@ static void the_kernels_chain_is_joined_at_the_first_record(void **state)
 
 static void unwind_chain(struct world *world, const uint64_t *chain, size_t length)
 {
-    struct modules modules = {.kernel = &world->kernel, .unknown = &world->unknown};
-    struct unwinder unwinder = {&modules, .result = world->out};
+    struct unwinder unwinder = {
+        .kernel = &world->kernel, .unknown = &world->unknown, .result = world->out};
     struct record record = {.sample = {chain[1], .chain = chain, .chain_length = length}};
     assert_ok(unwind_sample(&unwinder, &(struct sample_context){&world->space}, &record));
     world->out = unwinder.result;

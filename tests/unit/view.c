@@ -10,6 +10,7 @@ enum { SAMPLES = 400, LETTERS = 5, THREADS = 3, DEEPEST = 7 };
 struct fixture {
     struct profile profile;
     struct aggregate aggregate;
+    struct call_graph graph;
     struct view view;
     struct view_options options;
     struct sample samples[SAMPLES];
@@ -19,6 +20,7 @@ struct fixture {
 static void fixture_deinit(struct fixture *fixture)
 {
     view_deinit(&fixture->view);
+    call_graph_deinit(&fixture->graph);
     aggregate_deinit(&fixture->aggregate);
     profile_deinit(&fixture->profile);
     filter_deinit(&fixture->options.filter);
@@ -46,7 +48,9 @@ static void fill(struct fixture *fixture, uint64_t seed)
                                       buffer_text(&frames));
         assert_ok(sink.add(sink.context, sample));
     }
-    assert_ok(view_init(&fixture->view, &fixture->profile, &fixture->aggregate, &fixture->options));
+    assert_ok(call_graph_init(&fixture->graph, &fixture->profile, &fixture->aggregate,
+                              &(struct naming_options){0}));
+    assert_ok(view_init(&fixture->view, &fixture->graph, &fixture->options));
 }
 
 static void filters_keep_exactly_their_samples(void **state)

@@ -6,7 +6,9 @@
  *                         its place, which lets the parent go on. Build both without PIE, and with
  *                         different -DSPIN names: their code then has the same addresses.
  *   overload hide MS      likewise floods the ring, and then forks a child that lets the parent go
- *                         on and spins. */
+ *                         on and spins.
+ *   overload nap MS       likewise floods the ring, lets the parent go on, and sleeps once.
+ *   overload vanish MS    removes its own file, and sleeps once. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <pthread.h>
@@ -105,6 +107,11 @@ static void swap_unseen(const char *other)
     exit(1);
 }
 
+__attribute__((noipa)) static int nap(long ms)
+{
+    return usleep(ms * 1000) + 1;
+}
+
 static void *spin_and_exec(void *other)
 {
     SPIN((void *)200);
@@ -126,6 +133,14 @@ int main(int argc, char **argv)
         swap_unseen(argv[2]);
     } else if (strcmp(argv[1], "hide") == 0) {
         fork_unseen(number);
+    } else if (strcmp(argv[1], "nap") == 0) {
+        flood_ring();
+        kill(getppid(), SIGCONT);
+        nap(number);
+    } else if (strcmp(argv[1], "vanish") == 0) {
+        usleep(100000);
+        unlink(argv[0]);
+        nap(number);
     } else if (strcmp(argv[1], "swapped") == 0) {
         SPIN((void *)50);
         kill(getppid(), SIGCONT);

@@ -1,7 +1,8 @@
 /* What differs between architectures. Each has one file, and only the host's is compiled in. */
 #pragma once
 
-#include "unwind/rule_cache.h"
+#include "symbols/dwarf/cfi.h"
+#include "unwind/arch/rule.h"
 
 enum { MAX_REGISTERS = 33, NO_REGISTER = MAX_REGISTERS };
 
@@ -27,6 +28,13 @@ struct registers {
     uint64_t at[MAX_REGISTERS + 1];
 };
 
+/* The rule for a function that has no frame. */
+static inline struct rule rule_at_entry(void)
+{
+    int32_t pushed = host_arch.lr == NO_REGISTER ? sizeof(uint64_t) : 0;
+    return (struct rule){.kind = RULE_FROM_SP, .cfa_offset = pushed, .return_offset = -pushed};
+}
+
 /* These read a file's instructions, at file addresses. */
 bool arch_follows_call(const struct elf_file *file, uint64_t address);
 bool arch_in_sigreturn(const struct elf_file *file, uint64_t address);
@@ -38,7 +46,7 @@ bool arch_outermost_call(const struct elf_file *file, uint64_t address);
 bool arch_clears_lr(const struct elf_file *file, uint64_t start);
 /* Where the function around `address` returns to, if the call before `outer` is its caller's. 0
  * unless both calls are direct, and the caller has only one such. */
-uint64_t arch_find_lr(struct elf_file *file, uint64_t address, uint64_t outer);
+uint64_t arch_find_lr(struct cfi *cfi, uint64_t address, uint64_t outer);
 /* The rule for an instruction of the PLT that starts at `start`. */
 struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t address);
 /* Works a rule out by following the instructions from `address` to a return. */

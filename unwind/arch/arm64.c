@@ -115,14 +115,15 @@ static uint64_t called_from(const struct elf_file *file, uint64_t address)
                : 0;
 }
 
-uint64_t arch_find_lr(struct elf_file *file, uint64_t address, uint64_t outer)
+uint64_t arch_find_lr(struct cfi *cfi, uint64_t address, uint64_t outer)
 {
+    const struct elf_file *file = cfi->file;
     enum { LONGEST_CALLER = 4096 };
     uint64_t caller = called_from(file, outer - 4), callee, start, found = 0;
-    if (!caller || !cfi_function_start(file, address, &callee))
+    if (!caller || !cfi_function_start(cfi, address, &callee))
         return 0;
     for (uint64_t at = caller; at < caller + LONGEST_CALLER; at += 4) {
-        if (called_from(file, at) != callee || !cfi_function_start(file, at, &start) ||
+        if (called_from(file, at) != callee || !cfi_function_start(cfi, at, &start) ||
             start != caller)
             continue;
         if (found)

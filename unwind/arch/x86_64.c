@@ -75,7 +75,7 @@ bool arch_outermost_call(const struct elf_file *file, uint64_t address)
     return CODE_IS(file, address - 22, "\x48\x31\xed\x48\x89\xe7");
 }
 
-uint64_t arch_find_lr(struct elf_file *file, uint64_t address, uint64_t outer)
+uint64_t arch_find_lr(struct cfi *cfi, uint64_t address, uint64_t outer)
 {
     return 0;
 }

@@ -2,7 +2,7 @@
  * and fp. A call is taken to return, so one that does not can mislead; the result is a guess. */
 #include "unwind/arch/arch.h"
 
-#if defined(__x86_64__) && defined(HAVE_ZYDIS)
+#ifdef __x86_64__
 
 #include <Zydis/Zydis.h>
 
@@ -215,14 +215,6 @@ bool arch_scan(const struct elf_file *file, uint64_t address, struct rule *rule)
             break;
     }
     return rule->kind != RULE_NONE;
-}
-
-#elif defined(__x86_64__)
-
-bool arch_scan(const struct elf_file *file, uint64_t address, struct rule *rule)
-{
-    *rule = (struct rule){RULE_NONE};
-    return false;
 }
 
 #endif

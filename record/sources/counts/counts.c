@@ -3,15 +3,19 @@
 #include "record/sources/counts/counter_set.h"
 
 struct error *counts_open(struct counts *counts, const struct counts_engine *engine,
-                          const struct counts_setup *setup)
+                          const struct source_context *context, size_t ring_size)
 {
-    *counts = (struct counts){.engine = engine, .setup = *setup, .enabled = !setup->watch->paused};
-    TRY(vec_extend(&counts->events, setup->events->len, 0));
+    *counts = (struct counts){.engine = engine,
+                              .context = context,
+                              .ring_size = ring_size,
+                              .enabled = !context->watch->paused};
+    TRY(vec_extend(&counts->events, context->events->len, 0));
     return engine->open(counts);
 }
 
-struct error *counts_start(struct counts *counts)
+struct error *counts_start(struct counts *counts, uint64_t time)
 {
+    counts->from = time;
     return counts->engine->start ? counts->engine->start(counts) : NULL;
 }
 
@@ -34,19 +38,19 @@ void counts_close(struct counts *counts)
     *counts = (struct counts){0};
 }
 
-struct error *counts_remark_untraced(struct profile *profile, const char *name, const char *reason)
+struct error *counts_warn_untraced(struct warnings *warnings, const char *name, const char *reason)
 {
-    return profile_add_remark(profile,
-                              "%s %s, so it is not traced: totals are exact, but the threads that "
-                              "it starts have no exact rows",
-                              name, reason);
+    return warnings_add(warnings, WARNING_UNTRACED,
+                        "%s %s, so it is not traced: totals are exact, but the threads that "
+                        "it starts have no exact rows",
+                        name, reason);
 }
 
 /* Only an event that needs a hardware counter, or is in a group with one, has to take turns. */
 static void settle_times(const struct counts *counts, uint32_t event, struct reading *reading)
 {
-    const struct event_spec *spec = &counts->setup.events->at[event];
-    vec_for_each (other, counts->setup.events) {
+    const struct event_spec *spec = &counts->context->events->at[event];
+    vec_for_each (other, counts->context->events) {
         bool together = other == spec || (spec->group && other->group == spec->group);
         if (together && !other->unavailable && event_uses_pmu(other))
             return;
@@ -63,17 +67,15 @@ static enum count_status status_of(const struct reading *reading)
 
 static struct error *add_count(struct counts *counts, struct count count, struct reading reading)
 {
-    struct profile *profile = counts_profile(counts);
-    const struct source *source = &profile->sources.at[0];
-    const struct thread *thread =
-        count.owner == COUNT_OF_THREAD ? &profile->threads.at[count.id] : NULL;
-    count.from = thread ? MAX(thread->start, source->start) : source->start;
-    count.to = MAX(thread && thread->end ? thread->end : source->end, count.from);
+    const struct thread_info *thread =
+        count.owner == COUNT_OF_THREAD ? counts_thread(counts, count.id) : NULL;
+    count.from = thread ? MAX(thread->start, counts->from) : counts->from;
+    count.to = MAX(thread && thread->end ? thread->end : counts->to, count.from);
     if (counts->missed_cpu)
         count.status = MAX(count.status, COUNT_INCOMPLETE);
     count.enabled = reading.enabled;
     count.running = reading.running;
-    return vec_push(&profile->counts, count);
+    return pipeline_add_count(counts->context->pipeline, count);
 }
 
 struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint32_t id,
@@ -84,7 +86,8 @@ struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint
         counts->has_row.at[id] = true;
     }
     settle_times(counts, event, &reading);
-    struct count count = {owner, id, event, status, .value = reading.value};
+    struct count count = {
+        .owner = owner, .id = id, .event = event, .status = status, .value = reading.value};
     if (status == COUNT_EXACT) {
         count.status = status_of(&reading);
         count.value = reading_scaled(&reading);
@@ -99,27 +102,27 @@ struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint
 static bool has_counter(const struct counts *counts, enum count_owner owner, uint32_t id,
                         uint32_t event)
 {
-    const struct event_spec *spec = &counts->setup.events->at[event];
+    const struct event_spec *spec = &counts->context->events->at[event];
     return !spec->unavailable && (owner != COUNT_OF_CPU || event_attr_on(spec, (int)id));
 }
 
 /* One moment without a turn on the PMU must not make a long row unavailable, so its time is left
  * for the next interval to scale by. */
 struct error *counts_add_gains(struct counts *counts, enum count_owner owner, uint32_t id,
-                               const struct reading *readings, struct reading *told,
+                               const struct reading *readings, struct reading *reported,
                                enum count_status status)
 {
     for (uint32_t event = 0; event < counts->events.len; event++) {
         if (!has_counter(counts, owner, id, event))
             continue;
-        struct reading gain = reading_less(&readings[event], &told[event]);
+        struct reading gain = reading_less(&readings[event], &reported[event]);
         settle_times(counts, event, &gain);
-        if (status_of(&gain) == COUNT_UNAVAILABLE && (counts->cutting || told[event].running)) {
+        if (status_of(&gain) == COUNT_UNAVAILABLE && (counts->cutting || reported[event].running)) {
             TRY(counts_add_row(counts, owner, id, event, (struct reading){0},
                                MAX(status, COUNT_ESTIMATED)));
         } else {
             TRY(counts_add_row(counts, owner, id, event, gain, status));
-            told[event] = readings[event];
+            reported[event] = readings[event];
         }
     }
     return NULL;
@@ -129,8 +132,10 @@ struct error *counts_add_gains(struct counts *counts, enum count_owner owner, ui
 static struct error *doubt(struct counts *counts, enum count_owner owner, uint32_t id,
                            uint32_t event)
 {
-    return add_count(counts, (struct count){owner, id, event, COUNT_INCOMPLETE},
-                     (struct reading){0});
+    return add_count(
+        counts,
+        (struct count){.owner = owner, .id = id, .event = event, .status = COUNT_INCOMPLETE},
+        (struct reading){0});
 }
 
 struct error *counts_doubt_rows(struct counts *counts, uint32_t thread)
@@ -142,11 +147,11 @@ struct error *counts_doubt_rows(struct counts *counts, uint32_t thread)
     return NULL;
 }
 
-struct error *counts_see_sample(struct counts *counts, const struct sample *sample)
+struct error *counts_see_sample(struct counts *counts, uint32_t thread, const struct sample *sample)
 {
     if (counts->rest_use != REST_ESTIMATED)
         return NULL;
-    uint32_t thread = counts_profile(counts)->tasks.at[sample->task].thread;
+
     uint64_t key = pair_key(thread, sample->event), *weight;
     TRY(id_map_item(&counts->sampled_at, &counts->sampled, key, &weight, 0));
     *weight += sample->weight;
@@ -155,9 +160,9 @@ struct error *counts_see_sample(struct counts *counts, const struct sample *samp
 
 struct error *counts_see_record(struct counts *counts, const struct record *record)
 {
-    if (counts->engine == &cpu_engine)
+    if (counts->engine->of_cpus)
         return NULL;
-    return privileged_execs_see(&counts->execs, &counts->setup.pipeline->tasks, record);
+    return privileged_execs_see(&counts->execs, counts->context->pipeline, record);
 }
 
 static uint64_t weight_without_row(const struct counts *counts, const struct id_map_entry *entry,
@@ -180,7 +185,10 @@ static struct error *estimate_rows(struct counts *counts, uint32_t event, uint64
         so_far += weight;
         uint64_t value = (uint64_t)((__uint128_t)*rest * so_far / all) - given;
         given += value;
-        struct count count = {COUNT_OF_THREAD, (uint32_t)(entry->key >> 32), event, COUNT_ESTIMATED,
+        struct count count = {.owner = COUNT_OF_THREAD,
+                              .id = (uint32_t)(entry->key >> 32),
+                              .event = event,
+                              .status = COUNT_ESTIMATED,
                               .value = value};
         TRY(add_count(counts, count, (struct reading){0}));
     }
@@ -190,17 +198,14 @@ static struct error *estimate_rows(struct counts *counts, uint32_t event, uint64
 
 static struct error *mark_overdrawn(struct counts *counts, uint32_t event)
 {
-    struct profile *profile = counts_profile(counts);
-    vec_for_each (count, &profile->counts) {
-        if (count->event == event)
-            count->status = MAX(count->status, COUNT_INCOMPLETE);
-    }
+
     for (uint32_t thread = 0; thread < counts->has_row.len; thread++) {
         if (counts->has_row.at[thread])
             TRY(doubt(counts, COUNT_OF_THREAD, thread, event));
     }
-    return profile_add_remark(profile, "the threads' %s add up to more than the kernel's total",
-                              counts->setup.events->at[event].name);
+    return warnings_add(counts->context->warnings, WARNING_COUNTS_INCOMPLETE,
+                        "the threads' %s add up to more than the kernel's total",
+                        counts->context->events->at[event].name);
 }
 
 /* Threads that never got a turn on the PMU are taken to have run at the others' rate. */
@@ -216,18 +221,21 @@ static uint64_t scaled_rest(const struct event_counts *sums, const struct readin
 static struct error *finish_event(struct counts *counts, uint32_t event)
 {
     struct event_counts *sums = &counts->events.at[event];
-    const struct event_spec *spec = &counts->setup.events->at[event];
-    struct count total = {COUNT_OF_TOTAL, 0, event, COUNT_UNAVAILABLE};
+    const struct event_spec *spec = &counts->context->events->at[event];
+    struct count total = {.owner = COUNT_OF_TOTAL, .event = event, .status = COUNT_UNAVAILABLE};
     if (spec->unavailable)
         return add_count(counts, total, (struct reading){0});
 
     settle_times(counts, event, &sums->rest);
     struct reading whole = sums->rows;
     reading_add(&whole, &sums->rest);
-    struct count rest = {COUNT_OF_REMAINDER, 0, event, status_of(&whole),
+    struct count rest = {.owner = COUNT_OF_REMAINDER,
+                         .event = event,
+                         .status = status_of(&whole),
                          .value = scaled_rest(sums, &whole)};
     total.value = sums->scaled_rows + rest.value;
-    total.status = MAX(rest.status, counts->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT);
+    total.status =
+        MAX(rest.status, counts->incomplete || sums->overdrawn ? COUNT_INCOMPLETE : COUNT_EXACT);
     rest.status = MAX(total.status, sums->lost ? COUNT_INCOMPLETE : COUNT_EXACT);
     if (counts->rest_use == REST_ESTIMATED && rest.value)
         TRY(estimate_rows(counts, event, &rest.value));
@@ -239,22 +247,24 @@ static struct error *finish_event(struct counts *counts, uint32_t event)
 
 static struct error *add_totals(struct counts *counts)
 {
-    struct profile *profile = counts_profile(counts);
-    if (!profile->losses[LOSS_TASK_RECORDS]) { /* a lost mapping would look the same */
+    const struct source_context *context = counts->context;
+    /* A lost mapping would look the same as a privileged exec. */
+    if (context->rings->losses[LOSS_TASK_RECORDS] == counts->task_records_lost_earlier) {
         counts->incomplete |= counts->execs.threads.len > 0;
         vec_for_each (thread, &counts->execs.threads) {
             if (counts_has_row(counts, *thread))
                 TRY(counts_doubt_rows(counts, *thread));
         }
-        TRY(privileged_execs_report(&counts->execs, profile));
+        TRY(privileged_execs_report(&counts->execs, context->pipeline, context->warnings));
     }
     for (uint32_t event = 0; event < counts->events.len; event++)
         TRY(finish_event(counts, event));
     return NULL;
 }
 
-struct error *counts_finish(struct counts *counts)
+struct error *counts_finish(struct counts *counts, uint64_t time)
 {
+    counts->to = time;
     TRY(counts->engine->finish(counts));
     return add_totals(counts);
 }
@@ -264,60 +274,70 @@ struct error *counts_read(struct counts *counts)
     return counts->engine->read ? counts->engine->read(counts) : NULL;
 }
 
-static struct error *end_interval(struct counts *counts)
+static struct error *end_interval(struct counts *counts, uint64_t time)
 {
+    counts->to = time;
     bool lasting = counts->incomplete; /* whatever is found now is looked for again next time */
     counts->cutting = true;
     TRY(counts->engine->cut(counts));
     TRY(add_totals(counts));
     counts->cutting = false;
-    counts->lost_earlier = counts_may_lack_threads(counts);
+    counts->from = time;
+    counts->to = 0;
+    counts->task_records_lost_earlier = counts->context->rings->losses[LOSS_TASK_RECORDS];
     counts->incomplete = lasting;
     vec_for_each (sums, &counts->events)
         *sums = (struct event_counts){0};
     id_map_deinit(&counts->sampled_at);
     counts->sampled.len = 0;
-    privileged_execs_prune(&counts->execs, counts_profile(counts));
+    privileged_execs_prune(&counts->execs, counts->context->pipeline);
     return NULL;
 }
 
-struct error *counts_review(struct counts *counts, bool ends_interval, thread_set *needed)
+static void keep_own_threads(const struct counts *counts, thread_set *needed)
 {
-    TRY(counts->engine->review(counts, needed));
-    if (ends_interval)
-        TRY(end_interval(counts));
     vec_for_each (thread, &counts->execs.threads)
         needed->at[*thread] = true;
     vec_for_each (entry, &counts->sampled_at.entries)
         needed->at[entry->key >> 32] |= !counts_has_row(counts, entry->key >> 32);
+}
+
+struct error *counts_keep_threads(struct counts *counts, thread_set *needed)
+{
+    TRY(counts->engine->review(counts, needed));
+    keep_own_threads(counts, needed);
     return NULL;
 }
 
-static struct error *renumber_weights(struct counts *counts, const id_vec *new_ids)
+struct error *counts_rotate(struct counts *counts, uint64_t time, thread_set *needed)
+{
+    TRY(counts->engine->review(counts, needed));
+    TRY(end_interval(counts, time));
+    keep_own_threads(counts, needed);
+    return NULL;
+}
+
+static struct error *forget_weights(struct counts *counts, const thread_set *needed)
 {
     CLEANUP(id_map_deinit) struct id_map old_at = counts->sampled_at;
     AUTO_VEC u64_vec old = counts->sampled;
     counts->sampled_at = (struct id_map){0};
     counts->sampled = (u64_vec){0};
     vec_for_each (entry, &old_at.entries) {
-        uint32_t thread = new_ids->at[entry->key >> 32];
-        uint64_t key = pair_key(thread, (uint32_t)entry->key), *weight;
-        if (thread != NO_ID)
-            TRY(id_map_item(&counts->sampled_at, &counts->sampled, key, &weight,
+        uint64_t *weight;
+        if (needed->at[entry->key >> 32])
+            TRY(id_map_item(&counts->sampled_at, &counts->sampled, entry->key, &weight,
                             old.at[entry->id]));
     }
     return NULL;
 }
 
-struct error *counts_renumber(struct counts *counts, const id_vec *new_ids)
+struct error *counts_forget_threads(struct counts *counts, const thread_set *needed)
 {
-    size_t kept = 0;
-    for (uint32_t id = 0; id < counts->has_row.len; id++) {
-        if (new_ids->at[id] != NO_ID)
-            counts->has_row.at[kept++] = counts->has_row.at[id];
-    }
-    counts->has_row.len = kept;
-    privileged_execs_renumber(&counts->execs, new_ids);
-    TRY(renumber_weights(counts, new_ids));
-    return counts->engine->renumber ? counts->engine->renumber(counts, new_ids) : NULL;
+    for (uint32_t id = 0; id < counts->has_row.len; id++)
+        counts->has_row.at[id] &= needed->at[id];
+    privileged_execs_forget(&counts->execs, needed);
+    if (counts->engine->forget)
+        counts->engine->forget(counts, needed);
+    return forget_weights(counts, needed);
 }

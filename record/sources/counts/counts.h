@@ -3,20 +3,8 @@
  * is left over gets a row of its own. */
 #pragma once
 
-#include "ingest/pipeline.h"
-#include "record/options.h"
-#include "record/rings/rings.h"
 #include "record/sources/counts/privileged_exec.h"
-#include "record/target/tracer.h"
-
-struct counts_setup {
-    const event_list *events; /* the profile has them under the same ids */
-    const struct watch *watch;
-    struct pipeline *pipeline;
-    struct rings *rings;
-    struct tracer *tracer;
-    size_t ring_size;
-};
+#include "record/sources/source.h"
 
 struct counts;
 
@@ -24,20 +12,23 @@ struct counts;
 struct counts_engine {
     const char *name;
     bool uses_rings; /* one for each event and CPU */
+    bool per_cpu;    /* its counters are tied to CPUs, so one that comes online later is missed */
+    bool of_cpus;    /* its rows are CPUs, not threads */
+    bool traces;
     /* Opens counters on what is watched. It may set counts->state. */
     struct error *(*open)(struct counts *counts);
     /* Once the pipeline knows the watched threads. May be NULL. */
     struct error *(*start)(struct counts *counts);
     /* For counters that have no ring. May be NULL. */
     void (*enable)(struct counts *counts, bool enable);
-    /* Before the drain that ends an interval: notes what the counters show. May be NULL. */
+    /* Before the drain that ends an interval: warnings what the counters show. May be NULL. */
     struct error *(*read)(struct counts *counts);
     /* Adds the threads that it is not done with to the set; the others may be dropped. */
     struct error *(*review)(struct counts *counts, thread_set *needed);
     /* After those two: adds an interval's last rows, and fills in `rest`. NULL if it cannot. */
     struct error *(*cut)(struct counts *counts);
-    /* May be NULL. */
-    struct error *(*renumber)(struct counts *counts, const id_vec *new_ids);
+    /* The threads outside the set have been dropped. May be NULL. */
+    void (*forget)(struct counts *counts, const thread_set *needed);
     /* After all was disabled and drained: adds the last rows, and fills in `rest`. */
     struct error *(*finish)(struct counts *counts);
     /* Also after a failed open. */
@@ -63,13 +54,16 @@ enum rest_use {
 /* Zeroed, it is closed. */
 struct counts {
     const struct counts_engine *engine;
-    struct counts_setup setup;
+    const struct source_context *context;
+    size_t ring_size;
+    uint64_t from, to;                  /* the interval; `to` is 0 until it ends */
+    uint64_t task_records_lost_earlier; /* in intervals that have ended */
     void *state;
     bool enabled;
-    bool cutting;      /* an interval is being ended, and another follows */
-    bool missed_cpu;   /* a CPU ran uncounted, so any row from now on may be short */
-    bool incomplete;   /* some work was not counted at all; a remark says which */
-    bool lost_earlier; /* thread records, in an interval that has ended */
+    bool cutting;    /* an interval is being ended, and another follows */
+    bool missed_cpu; /* a CPU ran uncounted, so any row from now on may be short */
+    bool incomplete; /* some work was not counted at all; a warning says which */
+
     struct privileged_execs execs;
     enum rest_use rest_use;
     VEC(struct event_counts) events;
@@ -78,39 +72,29 @@ struct counts {
     u64_vec sampled;          /* weights, for estimates */
 };
 
-extern const struct counts_engine kernel_engine; /* exiting threads report their counts */
-extern const struct counts_engine trace_engine;  /* a counter set on each thread, from its birth */
-extern const struct counts_engine family_engine; /* one on each watched thread and its offspring */
-extern const struct counts_engine totals_engine; /* the same, with no rows */
-extern const struct counts_engine cpu_engine;    /* one on each CPU */
-
-/* Whether this kernel reports each exiting thread's counts. It starts a child process, so call it
- * before any event is open. */
-MUST_CHECK struct error *kernel_engine_probe(const int_vec *cpus, bool *works);
-
 MUST_CHECK struct error *counts_open(struct counts *counts, const struct counts_engine *engine,
-                                     const struct counts_setup *setup);
+                                     const struct source_context *context, size_t ring_size);
 /* Call this once the pipeline knows the watched threads, before any record is drained. */
-MUST_CHECK struct error *counts_start(struct counts *counts);
+MUST_CHECK struct error *counts_start(struct counts *counts, uint64_t time);
 void counts_enable(struct counts *counts, bool enable);
-MUST_CHECK struct error *counts_see_sample(struct counts *counts, const struct sample *sample);
+MUST_CHECK struct error *counts_see_sample(struct counts *counts, uint32_t thread,
+                                           const struct sample *sample);
 /* Takes each record about threads and mappings, after the pipeline has. */
 MUST_CHECK struct error *counts_see_record(struct counts *counts, const struct record *record);
 /* The first step in ending an interval. Drain the rings after it. */
 MUST_CHECK struct error *counts_read(struct counts *counts);
-/* Adds the threads that must not be dropped yet to the set. With `ends_interval`, it first does
- * what counts_finish() does, and counting goes on from zero. */
-MUST_CHECK struct error *counts_review(struct counts *counts, bool ends_interval,
-                                       thread_set *needed);
-/* Follows tasks_renumber(). */
-MUST_CHECK struct error *counts_renumber(struct counts *counts, const id_vec *new_ids);
-/* Adds the totals and remainders to the profile, whose source has its end time. */
-MUST_CHECK struct error *counts_finish(struct counts *counts);
+/* Adds the threads that must not be dropped yet to the set. */
+MUST_CHECK struct error *counts_keep_threads(struct counts *counts, thread_set *needed);
+/* The same, after doing what counts_finish() does. Counting goes on from zero. */
+MUST_CHECK struct error *counts_rotate(struct counts *counts, uint64_t time, thread_set *needed);
+MUST_CHECK struct error *counts_forget_threads(struct counts *counts, const thread_set *needed);
+/* Adds the last rows, the remainders and the totals. */
+MUST_CHECK struct error *counts_finish(struct counts *counts, uint64_t time);
 void counts_close(struct counts *counts);
 
 /* Says that a process is not traced; `reason` follows its name. */
-MUST_CHECK struct error *counts_remark_untraced(struct profile *profile, const char *name,
-                                                const char *reason);
+MUST_CHECK struct error *counts_warn_untraced(struct warnings *warnings, const char *name,
+                                              const char *reason);
 
 /* For engines: a thread's or a CPU's joined, unscaled reading. */
 MUST_CHECK struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint32_t id,
@@ -120,7 +104,7 @@ MUST_CHECK struct error *counts_add_row(struct counts *counts, enum count_owner 
  * brings up to date. */
 MUST_CHECK struct error *counts_add_gains(struct counts *counts, enum count_owner owner,
                                           uint32_t id, const struct reading *readings,
-                                          struct reading *told, enum count_status status);
+                                          struct reading *reported, enum count_status status);
 /* Makes a thread's rows incomplete, even those that have been written. */
 MUST_CHECK struct error *counts_doubt_rows(struct counts *counts, uint32_t thread);
 
@@ -129,12 +113,12 @@ static inline bool counts_has_row(const struct counts *counts, uint32_t thread)
     return thread < counts->has_row.len && counts->has_row.at[thread];
 }
 
-static inline struct profile *counts_profile(const struct counts *counts)
+static inline const struct thread_info *counts_thread(const struct counts *counts, uint32_t thread)
 {
-    return counts->setup.pipeline->profile;
+    return pipeline_thread(counts->context->pipeline, thread);
 }
 
 static inline bool counts_may_lack_threads(const struct counts *counts)
 {
-    return counts->lost_earlier || counts_profile(counts)->losses[LOSS_TASK_RECORDS];
+    return counts->context->rings->losses[LOSS_TASK_RECORDS];
 }

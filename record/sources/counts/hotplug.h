@@ -4,7 +4,5 @@
 
 #include "record/sources/counts/counts.h"
 
-/* Adds a remark if the change costs samples or counts, and marks such counts incomplete. `told`
- * starts as false, and keeps it to one remark. */
-MUST_CHECK struct error *hotplug_check(const struct watch *watch, struct counts *counts,
-                                       bool *told);
+/* Warns, once, if the change costs samples or counts, and marks such counts incomplete. */
+MUST_CHECK struct error *hotplug_check(struct counts *counts);

@@ -4,10 +4,10 @@
  * that writes its records too. PERF_SAMPLE_READ stops the kernel from swapping the counters of
  * related threads. Each (event, CPU) has a ring to itself, because the exiting thread writes to
  * every CPU's ring, and writers from different CPUs corrupt a shared one. */
-#include "record/sources/counts/counts.h"
 
 #include "base/text.h"
 #include "record/sources/counts/counter_set.h"
+#include "record/sources/counts/engines.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -48,16 +48,16 @@ static struct error *remove_partial(struct kernel_state *state, uint32_t at)
     return id_map_put(&state->partial_at, pair_key(partial->thread, partial->event), at);
 }
 
-static struct error *handle_read(void *context, uint32_t event, const struct record *record)
+static struct error *handle_read(void *self, uint32_t event, const struct record *record)
 {
-    struct counts *counts = context;
+    struct counts *counts = self;
     struct kernel_state *state = counts->state;
-    struct pipeline *pipeline = counts->setup.pipeline;
+    const struct source_context *context = counts->context;
     if (record->type != PERF_RECORD_READ)
         return NULL;
     uint32_t thread;
-    TRY(tasks_thread(&pipeline->tasks, record->pid, record->tid,
-                     record->time + pipeline->time_offset, &thread));
+    TRY(pipeline_get_thread(context->pipeline, record->pid, record->tid,
+                            record->time + context->time_offset, &thread));
     struct partial *partial;
     TRY(id_map_item(&state->partial_at, &state->partials, pair_key(thread, event), &partial,
                     (struct partial){.thread = thread, .event = event}));
@@ -74,7 +74,7 @@ static const struct ring *find_leader(const struct counts *counts, unsigned grou
 {
     const struct kernel_state *state = counts->state;
     vec_for_each (ring, &state->rings) {
-        if (group && counts->setup.events->at[(*ring)->event].group == group &&
+        if (group && counts->context->events->at[(*ring)->event].group == group &&
             (*ring)->cpu == (uint32_t)cpu)
             return *ring;
     }
@@ -83,20 +83,20 @@ static const struct ring *find_leader(const struct counts *counts, unsigned grou
 
 static struct error *open_event(struct counts *counts, uint32_t event)
 {
-    const struct counts_setup *setup = &counts->setup;
-    const struct event_spec *spec = &setup->events->at[event];
+    const struct source_context *context = counts->context;
+    const struct event_spec *spec = &context->events->at[event];
     struct kernel_state *state = counts->state;
-    vec_for_each (cpu, &setup->watch->cpus) {
+    vec_for_each (cpu, &context->watch->cpus) {
         const struct perf_event_attr *attr = event_attr_on(spec, *cpu);
         if (!attr || spec->unavailable)
             continue;
-        struct ring_request request = read_request(attr, *cpu, setup->ring_size);
+        struct ring_request request = read_request(attr, *cpu, counts->ring_size);
         request.name = spec->name;
-        request.handler = (struct ring_handler){handle_read, counts};
+        request.handler = (struct record_handler){handle_read, counts};
         request.event = event;
         request.leader = find_leader(counts, spec->group, *cpu);
         struct ring *ring;
-        TRY(rings_open(setup->rings, setup->watch, &request, &ring));
+        TRY(rings_open(context->rings, context->watch, &request, &ring));
         TRY(vec_push(&state->rings, ring));
         state->parts_of_event.at[event]++;
     }
@@ -143,38 +143,26 @@ static size_t counted_events(const struct kernel_state *state)
 static struct error *review_kernel(struct counts *counts, thread_set *needed)
 {
     struct kernel_state *state = counts->state;
-    const struct pipeline *pipeline = counts->setup.pipeline;
     uint64_t given_up = 0;
     vec_for_each (ring, &state->rings) {
         if ((*ring)->lost)
-            given_up = clock_ns(CLOCK_MONOTONIC) + pipeline->time_offset - 10 * NS_PER_S;
+            given_up = source_now(counts->context) - 10 * NS_PER_S;
     }
     size_t counted = counted_events(state);
     TRY(vec_extend(&state->rows_of_thread, needed->len, 0));
-    for (uint32_t id = 0; id < needed->len; id++)
-        needed->at[id] |= state->rows_of_thread.at[id] < counted &&
-                          pipeline->profile->threads.at[id].end > given_up;
+    vec_for_each (id, pipeline_threads(counts->context->pipeline))
+        needed->at[*id] |=
+            state->rows_of_thread.at[*id] < counted && counts_thread(counts, *id)->end > given_up;
     vec_for_each (partial, &state->partials)
         needed->at[partial->thread] = true;
     return NULL;
 }
 
-static struct error *renumber_kernel(struct counts *counts, const id_vec *new_ids)
+static void forget_kernel(struct counts *counts, const thread_set *needed)
 {
     struct kernel_state *state = counts->state;
-    size_t kept = 0;
-    for (uint32_t id = 0; id < state->rows_of_thread.len; id++) {
-        if (new_ids->at[id] != NO_ID)
-            state->rows_of_thread.at[kept++] = state->rows_of_thread.at[id];
-    }
-    state->rows_of_thread.len = kept;
-    id_map_deinit(&state->partial_at);
-    for (uint32_t at = 0; at < state->partials.len; at++) {
-        struct partial *partial = &state->partials.at[at];
-        partial->thread = new_ids->at[partial->thread];
-        TRY(id_map_put(&state->partial_at, pair_key(partial->thread, partial->event), at));
-    }
-    return NULL;
+    for (uint32_t id = 0; id < state->rows_of_thread.len; id++)
+        state->rows_of_thread.at[id] *= needed->at[id];
 }
 
 /* What no thread has reported is exactly what the silent ones have counted together. */
@@ -194,7 +182,7 @@ static struct error *give_rest_to(struct counts *counts, uint32_t thread)
 {
     for (uint32_t event = 0; event < counts->events.len; event++) {
         struct reading *rest = &counts->events.at[event].rest;
-        if (!counts->setup.events->at[event].unavailable)
+        if (!counts->context->events->at[event].unavailable)
             TRY(counts_add_row(counts, COUNT_OF_THREAD, thread, event, *rest, COUNT_EXACT));
         *rest = (struct reading){0};
     }
@@ -204,7 +192,8 @@ static struct error *give_rest_to(struct counts *counts, uint32_t thread)
 static struct error *explain_rest(struct counts *counts)
 {
     const struct kernel_state *state = counts->state;
-    struct profile *profile = counts_profile(counts);
+    struct warnings *warnings = counts->context->warnings;
+    const id_vec *threads = pipeline_threads(counts->context->pipeline);
     bool lost = false, any = false;
     size_t counted = counted_events(state), silent = 0, whole_rows = 0;
     for (uint32_t event = 0; event < counts->events.len; event++) {
@@ -212,31 +201,33 @@ static struct error *explain_rest(struct counts *counts)
         any |= counts->events.at[event].rest.value > 0;
     }
     if (lost)
-        return profile_add_remark(profile, "count records were lost, so the threads' rows do not "
-                                           "add up to the totals; the difference has its own row, "
-                                           "and --counts trace avoids it");
+        return warnings_add(warnings, WARNING_COUNTS_INCOMPLETE,
+                            "count records were lost, so the threads' rows do not "
+                            "add up to the totals; the difference has its own row, "
+                            "and --counts trace avoids it");
     uint32_t last_silent = 0;
-    for (uint32_t thread = 0; thread < profile->threads.len; thread++) {
-        if (!counts_has_row(counts, thread)) {
+    vec_for_each (thread, threads) {
+        if (!counts_has_row(counts, *thread)) {
             silent++;
-            last_silent = thread;
+            last_silent = *thread;
         }
     }
     vec_for_each (rows, &state->rows_of_thread)
         whole_rows += *rows;
     /* A thread that was exiting at the stop has reported only a part. */
-    bool others_whole = whole_rows == (profile->threads.len - silent) * counted;
+    bool others_whole = whole_rows == (threads->len - silent) * counted;
     if (silent == 1 && others_whole && !counts_may_lack_threads(counts))
         return give_rest_to(counts, last_silent);
     if (!any)
         return NULL;
     if (silent < 2)
-        return profile_add_remark(profile, "the threads' rows do not add up to the totals; the "
-                                           "difference has its own row");
-    return profile_add_remark(profile,
-                              "the threads' rows do not add up to the totals: %s threads still ran "
-                              "at the end, and share one row; --counts trace gives each its own",
-                              text_count(silent).text);
+        return warnings_add(warnings, WARNING_COUNTS_INCOMPLETE,
+                            "the threads' rows do not add up to the totals; the "
+                            "difference has its own row");
+    return warnings_add(warnings, WARNING_COUNTS_INCOMPLETE,
+                        "the threads' rows do not add up to the totals: %s threads still ran "
+                        "at the end, and share one row; --counts trace gives each its own",
+                        text_count(silent).text);
 }
 
 static struct error *finish_kernel(struct counts *counts)
@@ -265,9 +256,10 @@ static void close_kernel(struct counts *counts)
 const struct counts_engine kernel_engine = {
     .name = "kernel",
     .uses_rings = true,
+    .per_cpu = true,
     .open = open_kernel,
     .review = review_kernel,
-    .renumber = renumber_kernel,
+    .forget = forget_kernel,
     .finish = finish_kernel,
     .close = close_kernel,
 };
@@ -291,7 +283,7 @@ struct error *kernel_engine_probe(const int_vec *cpus, bool *works)
     vec_for_each (cpu, cpus) {
         struct ring_request request = read_request(&attr, *cpu, (size_t)getpagesize());
         request.name = "a counter";
-        request.handler = (struct ring_handler){count_read, &reads};
+        request.handler = (struct record_handler){count_read, &reads};
         struct error *error = rings_open(&rings, &watch, &request, NULL);
         if (error && error->errnum != EINVAL)
             return error;

@@ -1,7 +1,6 @@
 #include "record/sources/counts/thread_counters.h"
 
 #include "base/text.h"
-#include "record/target/proc_records.h"
 
 struct error *thread_counters_add(struct counts *counts, pid_t tid, uint32_t thread,
                                   struct thread_counter **result)
@@ -12,7 +11,7 @@ struct error *thread_counters_add(struct counts *counts, pid_t tid, uint32_t thr
         calloc(1, sizeof(*counter) + 3 * counts->events.len * sizeof(struct reading));
     TRY_ALLOC(counter);
     counter->seen = counter->readings + counts->events.len;
-    counter->told = counter->seen + counts->events.len;
+    counter->reported = counter->seen + counts->events.len;
     counter->tid = tid;
     counter->thread = thread;
     *result = counters->all.at[counters->all.len++] = counter;
@@ -65,17 +64,17 @@ static struct error *read_counter(const struct counts *counts, struct thread_cou
 }
 
 /* Passes on what it has gained up to its last read. */
-static struct error *tell(struct counts *counts, struct thread_counter *counter)
+static struct error *report_gains(struct counts *counts, struct thread_counter *counter)
 {
     if (!counter->shared && counts->rest_use != REST_NOT_SHOWN) {
         counter->has_rows = true;
         return counts_add_gains(counts, COUNT_OF_THREAD, counter->thread, counter->seen,
-                                counter->told, counter->status);
+                                counter->reported, counter->status);
     }
     for (uint32_t event = 0; event < counts->events.len; event++) {
-        struct reading gain = reading_less(&counter->seen[event], &counter->told[event]);
+        struct reading gain = reading_less(&counter->seen[event], &counter->reported[event]);
         reading_add(&counts->events.at[event].rest, &gain);
-        counter->told[event] = counter->seen[event];
+        counter->reported[event] = counter->seen[event];
     }
     if (!counter->has_rows)
         return NULL;
@@ -88,7 +87,7 @@ static struct error *close_counter(struct counts *counts, size_t at)
     struct thread_counters *counters = counts->state;
     struct thread_counter *counter = counters->all.at[at];
     TRY(read_counter(counts, counter));
-    TRY(tell(counts, counter));
+    TRY(report_gains(counts, counter));
     struct thread_counter *last = counters->all.at[at] = counters->all.at[--counters->all.len];
     struct error *error =
         last->family ? NULL : id_map_put(&counters->single_at, (uint64_t)last->tid, (uint32_t)at);
@@ -107,10 +106,10 @@ struct error *thread_counters_settle(struct counts *counts, struct thread_counte
 
 struct error *thread_counters_open(struct counts *counts, bool families)
 {
-    const struct watch *watch = counts->setup.watch;
+    const struct watch *watch = counts->context->watch;
     struct thread_counters *counters = counts->state = calloc(1, sizeof(*counters));
     TRY_ALLOC(counters);
-    TRY(counter_plan_init(&counters->plan, counts->setup.events));
+    TRY(counter_plan_init(&counters->plan, counts->context->events));
     vec_for_each (tid, &watch->tasks) {
         struct thread_counter *counter;
         TRY(thread_counters_add(counts, *tid, NO_ID, &counter));
@@ -124,7 +123,8 @@ struct error *thread_counters_start(struct counts *counts)
 {
     struct thread_counters *counters = counts->state;
     vec_for_each (counter, &counters->all) {
-        (*counter)->thread = tasks_find(&counts->setup.pipeline->tasks, (uint32_t)(*counter)->tid);
+        (*counter)->thread =
+            pipeline_find_thread(counts->context->pipeline, (uint32_t)(*counter)->tid);
         if ((*counter)->thread == NO_ID)
             return error_new(ERROR_FAILED, "thread %d is unknown", (*counter)->tid);
     }
@@ -149,28 +149,30 @@ struct error *thread_counters_read(struct counts *counts)
 }
 
 /* The kernel tells of a birth before the tracer has dealt with it. */
-static bool awaits_counter(const struct thread *thread)
+static bool awaits_counter(const struct thread_info *thread)
 {
     return procfs_status((pid_t)thread->tid).tracer == getpid();
 }
 
-/* Finds the counter set over each thread that has neither an account nor a row. `needed` is NULL
- * once the tracer has let go. */
+/* Finds the counter set over each thread that has neither a thread counter nor a row. `needed` is
+ * NULL once the tracer has let go. */
 static struct error *find_families(struct counts *counts, thread_set *needed)
 {
     struct thread_counters *counters = counts->state;
-    const struct profile *profile = counts_profile(counts);
+    const id_vec *threads = pipeline_threads(counts->context->pipeline);
     AUTO_VEC VEC(struct thread_counter *) head_of = {0};
-    TRY(vec_extend(&head_of, profile->threads.len, 0));
+    vec_for_each (id, threads)
+        TRY(vec_extend(&head_of, *id + (size_t)1, 0));
     vec_for_each (counter, &counters->all) {
         head_of.at[(*counter)->thread] = *counter;
         (*counter)->in_use = (*counter)->family && counts_may_lack_threads(counts);
         (*counter)->shared |= (*counter)->in_use;
     }
     counters->strays = 0;
-    for (uint32_t id = 0; id < head_of.len; id++) {
-        const struct thread *thread = &profile->threads.at[id];
-        uint32_t parent = tasks_parent(&counts->setup.pipeline->tasks, id);
+    for (size_t i = 0; i < threads->len; i++) {
+        uint32_t id = threads->at[i];
+        const struct thread_info *thread = counts_thread(counts, id);
+        uint32_t parent = thread->parent;
         if (head_of.at[id] || counts_has_row(counts, id) || parent == NO_ID)
             continue;
         struct thread_counter *head = head_of.at[id] = head_of.at[parent];
@@ -186,7 +188,8 @@ static struct error *find_families(struct counts *counts, thread_set *needed)
     return NULL;
 }
 
-/* The tracer settles its own threads. Any other account is done with once all under it have gone.
+/* The tracer settles its own threads. Any other thread counter is done with once all under it have
+ * gone.
  */
 struct error *thread_counters_review(struct counts *counts, thread_set *needed)
 {
@@ -194,8 +197,8 @@ struct error *thread_counters_review(struct counts *counts, thread_set *needed)
     TRY(find_families(counts, needed));
     for (size_t at = counters->all.len; at-- > 0;) {
         const struct thread_counter *counter = counters->all.at[at];
-        bool traced = counts->engine == &trace_engine && !counter->family;
-        bool ended = counts_profile(counts)->threads.at[counter->thread].end;
+        bool traced = counts->engine->traces && !counter->family;
+        bool ended = counts_thread(counts, counter->thread)->end;
         if (ended && !traced && !counter->in_use)
             TRY(close_counter(counts, at));
         else
@@ -204,15 +207,13 @@ struct error *thread_counters_review(struct counts *counts, thread_set *needed)
     return NULL;
 }
 
-struct error *thread_counters_follow_threads(struct counts *counts, const id_vec *new_ids)
+void thread_counters_forget(struct counts *counts, const thread_set *needed)
 {
     struct thread_counters *counters = counts->state;
     vec_for_each (counter, &counters->all) {
-        uint32_t thread = (*counter)->thread = new_ids->at[(*counter)->thread];
-        if (counts_has_row(counts, thread)) /* in an interval that has ended */
-            counts->has_row.at[thread] = false;
+        if (counts_has_row(counts, (*counter)->thread)) /* in an interval that has ended */
+            counts->has_row.at[(*counter)->thread] = false;
     }
-    return NULL;
 }
 
 static struct error *report_escapes(struct counts *counts, size_t escaped)
@@ -220,17 +221,17 @@ static struct error *report_escapes(struct counts *counts, size_t escaped)
     if (!escaped)
         return NULL;
     counts->incomplete = true;
-    return profile_add_remark(counts_profile(counts),
-                              "threads that cannot be traced, such as io_uring's workers, were "
-                              "not counted (%s of them); --counts off gives whole totals",
-                              text_count(escaped).text);
+    return warnings_add(counts->context->warnings, WARNING_COUNTS_INCOMPLETE,
+                        "threads that cannot be traced, such as io_uring's workers, were "
+                        "not counted (%s of them); --counts off gives whole totals",
+                        text_count(escaped).text);
 }
 
 struct error *thread_counters_cut(struct counts *counts)
 {
     struct thread_counters *counters = counts->state;
     vec_for_each (counter, &counters->all)
-        TRY(tell(counts, *counter));
+        TRY(report_gains(counts, *counter));
     size_t escaped = counters->escaped + counters->strays;
     counters->escaped = 0;
     return report_escapes(counts, escaped);
@@ -253,25 +254,7 @@ void thread_counters_close(struct counts *counts)
         free(*counter);
     }
     vec_free(&counters->all);
-    vec_free(&counters->remarked);
+
     id_map_deinit(&counters->single_at);
     counter_plan_deinit(&counters->plan);
 }
-
-static struct error *open_families(struct counts *counts)
-{
-    counts->rest_use = counts->engine == &totals_engine ? REST_NOT_SHOWN : REST_ESTIMATED;
-    return thread_counters_open(counts, counts->setup.watch->inherit);
-}
-
-#define UNTRACED_ENGINE(its_name)                                                                  \
-    {                                                                                              \
-        .name = (its_name), .open = open_families, .start = thread_counters_start,                 \
-        .enable = thread_counters_enable, .read = thread_counters_read,                            \
-        .review = thread_counters_review, .cut = thread_counters_cut,                              \
-        .renumber = thread_counters_follow_threads, .finish = thread_counters_finish,              \
-        .close = thread_counters_close                                                             \
-    }
-
-const struct counts_engine family_engine = UNTRACED_ENGINE("family");
-const struct counts_engine totals_engine = UNTRACED_ENGINE("off");

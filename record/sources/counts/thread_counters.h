@@ -1,7 +1,7 @@
-/* What the engines that put counter sets on threads have in common. An account is a thread's
- * counter set. A family's counter set is inherited, so it also holds all that the thread starts
- * later; it makes a row only if the thread has started nothing. The totals are the sum of the
- * counter sets, because a second set of counters would take the PMU's room from the first. */
+/* What the engines that open counters on threads have in common. A thread counter is a counter set
+ * on one thread. A family's is inherited, so it also holds all that the thread starts later; it
+ * makes a row only if the thread has started nothing. The totals are the sum of these, because a
+ * second set of counters would take the PMU's room from the first. */
 #pragma once
 
 #include "record/sources/counts/counter_set.h"
@@ -18,7 +18,7 @@ struct thread_counter {
     enum count_status status;
     /* By event; these two lie after `readings`. */
     struct reading *seen;      /* all that it had counted when it was last read */
-    struct reading *told;      /* how much of that is in earlier intervals */
+    struct reading *reported;  /* how much of that is in earlier intervals */
     struct reading readings[]; /* those of its earlier counter sets */
 };
 
@@ -26,28 +26,26 @@ struct thread_counter {
 struct thread_counters {
     struct counter_plan plan;
     VEC(struct thread_counter *) all;
-    struct id_map single_at; /* the tid of an account that is no family's, to its place */
+    struct id_map single_at; /* the tid of a thread counter that is no family's, to its place */
     size_t escaped,
-        strays;      /* threads under no counter set: those that have ended, and the others */
-    id_vec remarked; /* for the engine: what it has told already */
+        strays; /* threads under no counter set: those that have ended, and the others */
 };
 
-/* Opens an account for each watched task. */
+/* Opens a thread counter for each watched task. */
 MUST_CHECK struct error *thread_counters_open(struct counts *counts, bool families);
 MUST_CHECK struct error *thread_counters_start(struct counts *counts);
 void thread_counters_enable(struct counts *counts, bool enable);
 MUST_CHECK struct error *thread_counters_read(struct counts *counts);
 MUST_CHECK struct error *thread_counters_review(struct counts *counts, thread_set *needed);
 MUST_CHECK struct error *thread_counters_cut(struct counts *counts);
-MUST_CHECK struct error *thread_counters_follow_threads(struct counts *counts,
-                                                        const id_vec *new_ids);
+void thread_counters_forget(struct counts *counts, const thread_set *needed);
 MUST_CHECK struct error *thread_counters_finish(struct counts *counts);
 void thread_counters_close(struct counts *counts);
 
-/* Adds an account with no counter set yet. */
+/* Adds a thread counter with no counter set yet. */
 MUST_CHECK struct error *thread_counters_add(struct counts *counts, pid_t tid, uint32_t thread,
                                              struct thread_counter **counter);
-/* Gives an account a new counter set, and keeps what the old one has counted. */
+/* Gives a thread counter a new counter set, and keeps what the old one has counted. */
 MUST_CHECK struct error *thread_counters_install(struct counts *counts,
                                                  struct thread_counter *counter, bool family,
                                                  enum counter_start start);
@@ -55,6 +53,6 @@ MUST_CHECK struct error *thread_counters_install(struct counts *counts,
 struct thread_counter *thread_counters_find(const struct counts *counts, pid_t tid);
 MUST_CHECK struct error *thread_counters_renumber(struct counts *counts,
                                                   struct thread_counter *counter, pid_t tid);
-/* Turns the account of a thread that has exited into its row, and frees it. */
+/* Turns the thread counter of a thread that has exited into its row, and frees it. */
 MUST_CHECK struct error *thread_counters_settle(struct counts *counts,
                                                 struct thread_counter *counter);

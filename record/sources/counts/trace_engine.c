@@ -1,31 +1,20 @@
 /* The `trace` engine: while the tracer holds a newborn thread, it gets a counter set of its own,
  * which is read at its exit or at the stop. That needs nothing of the kernel but ptrace. */
+#include "record/sources/counts/engines.h"
 #include "record/sources/counts/thread_counters.h"
 #include "record/target/proc_records.h"
 #include "record/target/ptrace_safety.h"
 
-enum remark { REMARK_LEFT, REMARK_RIGHTS, REMARK_UNCOUNTED };
-
 static struct error *catch_up(struct counts *counts)
 {
-    TRY(rings_drain(counts->setup.rings));
-    pipeline_drained(counts->setup.pipeline);
-    return NULL;
-}
-
-/* A build can run the same program thousands of times. */
-static struct error *first_time(struct counts *counts, enum remark remark, bool *first)
-{
-    struct thread_counters *counters = counts->state;
-    TRY(vec_extend(&counters->remarked, remark + 1, 0));
-    *first = !counters->remarked.at[remark]++;
+    TRY(rings_drain(counts->context->rings));
+    live_arm(counts->context->live_stacks);
     return NULL;
 }
 
 static const char *name_of(const struct counts *counts, const struct thread_counter *counter)
 {
-    const struct profile *profile = counts_profile(counts);
-    return profile_string(profile, profile->threads.at[counter->thread].name);
+    return counts_thread(counts, counter->thread)->name;
 }
 
 static struct error *mark_uncounted(struct counts *counts, struct thread_counter *counter,
@@ -33,12 +22,8 @@ static struct error *mark_uncounted(struct counts *counts, struct thread_counter
 {
     counter->status = COUNT_INCOMPLETE;
     counts->incomplete = true;
-    bool first;
-    TRY(first_time(counts, REMARK_UNCOUNTED, &first));
-    if (!first)
-        return NULL;
-    return profile_add_remark(
-        counts_profile(counts),
+    return warnings_add(
+        counts->context->warnings, WARNING_THREAD_UNCOUNTED,
         "a thread of %s could not be counted (%.*s); --counts off gives whole totals",
         name_of(counts, counter), (int)strcspn(why, "\n"), why);
 }
@@ -57,17 +42,20 @@ static struct error *install(struct counts *counts, struct thread_counter *count
 /* The kernel has written the thread's record by now, unless that was lost. */
 static struct error *find_newborn(struct counts *counts, pid_t tid, uint32_t *thread)
 {
-    struct pipeline *pipeline = counts->setup.pipeline;
+    struct pipeline *pipeline = counts->context->pipeline;
     TRY(catch_up(counts));
-    *thread = tasks_find(&pipeline->tasks, (uint32_t)tid);
+    *thread = pipeline_find_thread(pipeline, (uint32_t)tid);
     if (*thread != NO_ID && !counts_has_row(counts, *thread))
         return NULL;
     struct task_id task = {procfs_status(tid).pid, tid};
-    uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    TRY(tasks_fork(&pipeline->tasks, (uint32_t)task.pid, (uint32_t)tid, (uint32_t)task.pid, 0,
-                   now + pipeline->time_offset));
-    *thread = tasks_find(&pipeline->tasks, (uint32_t)tid);
-    return proc_records_name(task, now, &(struct ring_handler){pipeline_handle, pipeline});
+    struct record birth = {.type = PERF_RECORD_FORK,
+                           .pid = (uint32_t)task.pid,
+                           .tid = (uint32_t)tid,
+                           .time = clock_ns(CLOCK_MONOTONIC),
+                           .parent.pid = (uint32_t)task.pid};
+    TRY(pipeline_handle(pipeline, 0, &birth));
+    *thread = pipeline_find_thread(pipeline, (uint32_t)tid);
+    return proc_records_name(task, &(struct record_handler){pipeline_handle, pipeline});
 }
 
 static struct error *handle_birth(void *context, pid_t tid)
@@ -91,7 +79,7 @@ static bool in_a_family(const struct counts *counts, uint32_t thread)
             if ((*counter)->thread == thread)
                 return (*counter)->family;
         }
-        thread = tasks_parent(&counts->setup.pipeline->tasks, thread);
+        thread = counts_thread(counts, thread)->parent;
     }
     return false;
 }
@@ -102,7 +90,7 @@ static struct error *handle_exit(void *context, pid_t tid)
     TRY(catch_up(counts));
     struct thread_counter *counter = thread_counters_find(counts, tid);
     if (!counter) {
-        uint32_t thread = tasks_find(&counts->setup.pipeline->tasks, (uint32_t)tid);
+        uint32_t thread = pipeline_find_thread(counts->context->pipeline, (uint32_t)tid);
         if (thread == NO_ID || counts_has_row(counts, thread) || in_a_family(counts, thread))
             return NULL;
         TRY(thread_counters_add(counts, tid, thread,
@@ -116,27 +104,21 @@ static struct error *step_aside(struct counts *counts, struct thread_counter *co
 {
     counts->rest_use = REST_ESTIMATED;
     TRY(install(counts, counter, true));
-    bool first;
-    TRY(first_time(counts, REMARK_LEFT, &first));
-    if (!first)
-        return NULL;
-    return counts_remark_untraced(counts_profile(counts), name_of(counts, counter), reason);
+
+    return counts_warn_untraced(counts->context->warnings, name_of(counts, counter), reason);
 }
 
 static struct error *check_rights(struct counts *counts, struct thread_counter *counter)
 {
-    char path[64];
-    snprintf(path, sizeof(path), "/proc/%d/exe", counter->tid);
-    bool first = false;
+
     /* A privileged tracer takes no rights away; the kernel has then reported an exit. */
-    if (!counts_profile(counts)->threads.at[counter->thread].end && exec_gains_rights(path))
-        TRY(first_time(counts, REMARK_RIGHTS, &first));
-    if (!first)
+    if (counts_thread(counts, counter->thread)->end ||
+        !exec_gains_rights(procfs_path(counter->tid, "exe").text))
         return NULL;
-    return profile_add_remark(counts_profile(counts),
-                              "%s runs without its set-user-ID rights, because it is traced; "
-                              "--counts off lets it have them",
-                              name_of(counts, counter));
+    return warnings_add(counts->context->warnings, WARNING_RIGHTS_WITHHELD,
+                        "%s runs without its set-user-ID rights, because it is traced; "
+                        "--counts off lets it have them",
+                        name_of(counts, counter));
 }
 
 static struct error *handle_exec(void *context, pid_t pid, pid_t former, bool *leave)
@@ -167,32 +149,33 @@ static struct error *open_trace(struct counts *counts)
 static struct error *start_trace(struct counts *counts)
 {
     TRY(thread_counters_start(counts));
-    counts->setup.tracer->hooks =
+    counts->context->tracer->hooks =
         (struct tracer_hooks){handle_birth, handle_exit, handle_exec, counts};
     return NULL;
 }
 
 static struct error *finish_trace(struct counts *counts)
 {
-    counts->setup.tracer->hooks = (struct tracer_hooks){0};
+    counts->context->tracer->hooks = (struct tracer_hooks){0};
     return thread_counters_finish(counts);
 }
 
 static void close_trace(struct counts *counts)
 {
-    counts->setup.tracer->hooks = (struct tracer_hooks){0};
+    counts->context->tracer->hooks = (struct tracer_hooks){0};
     thread_counters_close(counts);
 }
 
 const struct counts_engine trace_engine = {
     .name = "trace",
+    .traces = true,
     .open = open_trace,
     .start = start_trace,
     .enable = thread_counters_enable,
     .read = thread_counters_read,
     .review = thread_counters_review,
     .cut = thread_counters_cut,
-    .renumber = thread_counters_follow_threads,
+    .forget = thread_counters_forget,
     .finish = finish_trace,
     .close = close_trace,
 };

@@ -32,17 +32,17 @@ static struct error *write_times(struct switch_tracker *tracker, struct thread_t
                                  bool last)
 {
     uint32_t thread;
-    TRY(tasks_thread(tracker->tasks, times->pid, times->tid, times->since, &thread));
+    TRY(pipeline_get_thread(tracker->pipeline, times->pid, times->tid, times->since, &thread));
     for (uint32_t state = 0; state < THREAD_STATES; state++) {
-        struct count count = {COUNT_OF_THREAD,
-                              thread,
-                              tracker->first_event + state,
-                              times->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
-                              times->from,
-                              times->since,
-                              times->spent[state]};
+        struct count count = {.owner = COUNT_OF_THREAD,
+                              .id = thread,
+                              .event = tracker->first_event + state,
+                              .status = times->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
+                              .from = times->from,
+                              .to = times->since,
+                              .value = times->spent[state]};
         if (count.value || last)
-            TRY(vec_push(&tracker->tasks->profile->counts, count));
+            TRY(pipeline_add_count(tracker->pipeline, count));
         tracker->totals[state] += count.value;
         times->spent[state] = 0;
     }
@@ -61,7 +61,10 @@ static struct error *add_wait(struct thread_times *times, uint64_t length)
             return NULL;
         }
     }
-    return vec_push(&times->waits, (struct wait){times->stack, times->state, times->since, length});
+    return vec_push(&times->waits, (struct wait){.stack = times->stack,
+                                                 .state = times->state,
+                                                 .from = times->since,
+                                                 .length = length});
 }
 
 /* Leaves the time up to `time` out. */
@@ -82,12 +85,12 @@ static struct error *advance(struct switch_tracker *tracker, struct thread_times
         times->from = times->since = time;
         return NULL;
     }
-    uint64_t stay = time - times->since, window = window_at(tracker, time);
-    if (stay >= window)
+    uint64_t span = time - times->since, window = window_at(tracker, time);
+    if (span >= window)
         TRY(write_times(tracker, times, false));
-    times->spent[times->state] += stay;
+    times->spent[times->state] += span;
     if (times->state != STATE_RUNNING && tracker->add_wait)
-        TRY(add_wait(times, stay));
+        TRY(add_wait(times, span));
     times->since = time;
     bool full = time - times->from >= window || times->waits.len >= MOST_OPEN_WAITS;
     return full ? write_times(tracker, times, false) : NULL;
@@ -117,8 +120,8 @@ static struct error *drop_times(struct switch_tracker *tracker, struct thread_ti
 static bool has_vanished(const struct switch_tracker *tracker, const struct thread_times *times,
                          uint64_t time)
 {
-    uint32_t thread = tasks_find(tracker->tasks, times->tid);
-    uint64_t end = thread == NO_ID ? 1 : tracker->tasks->profile->threads.at[thread].end;
+    uint32_t thread = pipeline_find_thread(tracker->pipeline, times->tid);
+    uint64_t end = thread == NO_ID ? 1 : pipeline_thread(tracker->pipeline, thread)->end;
     return end && end < time;
 }
 
@@ -169,8 +172,13 @@ static struct error *get_times(struct switch_tracker *tracker, uint32_t pid, uin
 {
     time = MAX(time, tracker->opened);
     return id_map_item(&tracker->times_of_tid, &tracker->threads, tid, times,
-                       (struct thread_times){pid, tid, state, WAIT_UNSEEN, WAIT_UNSEEN,
-                                             .from = time, .since = time});
+                       (struct thread_times){.pid = pid,
+                                             .tid = tid,
+                                             .state = state,
+                                             .stack = WAIT_UNSEEN,
+                                             .next_stack = WAIT_UNSEEN,
+                                             .from = time,
+                                             .since = time});
 }
 
 static struct error *end_times(struct switch_tracker *tracker, struct thread_times *times)
@@ -215,8 +223,8 @@ static struct error *see_switch(struct switch_tracker *tracker, const struct rec
         uint32_t thread;
         if (!record->tid || record->tid == NO_ID || record->pid == NO_ID)
             return NULL;
-        TRY(tasks_thread(tracker->tasks, record->pid, record->tid, time, &thread));
-        if (tracker->tasks->profile->threads.at[thread].end)
+        TRY(pipeline_get_thread(tracker->pipeline, record->pid, record->tid, time, &thread));
+        if (pipeline_thread(tracker->pipeline, thread)->end)
             return NULL;
         TRY(get_times(tracker, record->pid, record->tid, out ? STATE_RUNNING : STATE_BLOCKED, time,
                       &times));
@@ -239,7 +247,7 @@ static struct error *see_birth(struct switch_tracker *tracker, const struct reco
         skip(tracker, times, time);
         TRY(drop_times(tracker, times));
     }
-    if (tracker->tasks->ignores_births)
+    if (tracker->ignores_births)
         return NULL;
     TRY(get_times(tracker, record->pid, record->tid, STATE_PREEMPTED, time, &times));
     times->state = STATE_PREEMPTED;
@@ -253,11 +261,11 @@ static struct error *see_exec(struct switch_tracker *tracker, const struct recor
 {
     if (find_times(tracker, record->tid))
         return NULL;
-    uint32_t thread = tasks_find(tracker->tasks, record->tid);
+    uint32_t thread = pipeline_find_thread(tracker->pipeline, record->tid);
     if (thread == NO_ID)
         return NULL;
     struct thread_times *times =
-        find_times(tracker, tracker->tasks->profile->threads.at[thread].tid);
+        find_times(tracker, pipeline_thread(tracker->pipeline, thread)->tid);
     if (times) {
         TRY(advance(tracker, times, time));
         TRY(end_times(tracker, times));
@@ -296,6 +304,16 @@ struct error *switch_tracker_see_stack(struct switch_tracker *tracker, uint32_t 
     return NULL;
 }
 
+bool switch_tracker_replace_stack(struct switch_tracker *tracker, uint32_t tid, uint32_t stack,
+                                  uint32_t better)
+{
+    struct thread_times *times = find_times(tracker, tid);
+    if (!times || times->state == STATE_RUNNING || times->stack != stack)
+        return false;
+    times->stack = better;
+    return true;
+}
+
 void switch_tracker_see_running(struct switch_tracker *tracker, uint32_t tid, uint64_t time)
 {
     struct thread_times *times = find_times(tracker, tid);
@@ -326,11 +344,14 @@ struct error *switch_tracker_close(struct switch_tracker *tracker, uint64_t time
     TRY(reach(tracker, time));
     TRY(sweep(tracker, time, true));
     for (uint32_t state = 0; state < THREAD_STATES; state++) {
-        TRY(vec_push(&tracker->tasks->profile->counts,
-                     (struct count){COUNT_OF_TOTAL, 0, tracker->first_event + state,
-                                    tracker->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
-                                    tracker->opened, MAX(time, tracker->opened),
-                                    tracker->totals[state]}));
+        TRY(pipeline_add_count(
+            tracker->pipeline,
+            (struct count){.owner = COUNT_OF_TOTAL,
+                           .event = tracker->first_event + state,
+                           .status = tracker->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
+                           .from = tracker->opened,
+                           .to = MAX(time, tracker->opened),
+                           .value = tracker->totals[state]}));
         tracker->totals[state] = 0;
     }
     tracker->incomplete = false;

@@ -1,12 +1,13 @@
-/* Pairs each thread's switches, and adds up the time between them. It needs no kernel.
+/* Finds how long each thread ran, was blocked, and waited for a CPU, from the kernel's context
+ * switch records: the time between a switch out and the next switch in is a wait, at the stack that
+ * was sampled on the way out. It needs no kernel.
  *
- * Nothing grows with the number of switches: short stays are added up over a window, which is a
- * fixed part of the time recorded so far, and a long stay is one entry. Time whose state is not
+ * Nothing grows with the number of switches: short spans are added up over a window, which is a
+ * fixed part of the time recorded so far, and a long span is one entry. Time whose state is not
  * known is left out, so a count that is marked incomplete is a lower bound. */
 #pragma once
 
-#include "ingest/record.h"
-#include "ingest/threads.h"
+#include "ingest/pipeline.h"
 
 enum thread_state { STATE_RUNNING, STATE_BLOCKED, STATE_PREEMPTED, THREAD_STATES };
 
@@ -20,7 +21,7 @@ struct wait {
     uint64_t from, length;
 };
 
-/* It holds no thread's id, since those change during a long recording. */
+/* One living thread. */
 struct thread_times {
     uint32_t pid, tid;
     enum thread_state state;
@@ -34,7 +35,8 @@ struct thread_times {
 };
 
 struct switch_tracker {
-    struct tasks *tasks;
+    struct pipeline *pipeline;
+    bool ignores_births;  /* only the threads that were there at the start are followed */
     uint32_t first_event; /* the states' events follow in their order */
     /* NULL if stacks are not wanted. */
     struct error *(*add_wait)(void *context, uint32_t thread, const struct wait *wait);
@@ -60,17 +62,20 @@ MUST_CHECK struct error *switch_tracker_enable(struct switch_tracker *tracker, b
 MUST_CHECK struct error *switch_tracker_guess(struct switch_tracker *tracker, uint32_t pid,
                                               uint32_t tid, enum thread_state state, uint32_t stack,
                                               uint64_t time);
-/* Takes switches, births, exits and execs, after the tasks have. */
+/* Takes switches, births, exits and execs, after the pipeline has. */
 MUST_CHECK struct error *switch_tracker_see(struct switch_tracker *tracker,
                                             const struct record *record, uint64_t time);
 /* The stack at which a thread is being switched out. */
 MUST_CHECK struct error *switch_tracker_see_stack(struct switch_tracker *tracker, uint32_t tid,
                                                   uint32_t stack, uint64_t time);
+/* Gives a wait in progress a better stack, if it still has `stack`. Returns whether it had. */
+bool switch_tracker_replace_stack(struct switch_tracker *tracker, uint32_t tid, uint32_t stack,
+                                  uint32_t better);
 /* A sample has found the thread on a CPU. */
 void switch_tracker_see_running(struct switch_tracker *tracker, uint32_t tid, uint64_t time);
 /* Switches of any thread may be missing between these times. */
 MUST_CHECK struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from,
                                              uint64_t to);
 
-/* Writes all up to `time`, and the totals, and opens the tracker again from there. */
+/* Writes all up to `time`, and the totals, and starts again from there. */
 MUST_CHECK struct error *switch_tracker_close(struct switch_tracker *tracker, uint64_t time);

@@ -2,6 +2,7 @@
 // report/flamegraph/paint.c, which draws the static picture.
 import { ROUTINE_ALL, ROUTINE_CUT } from "./data.js";
 import { formatCount, formatDuration, formatSamples, formatShare } from "./format.js";
+import { evidenceOfChange } from "./significance.js";
 
 /** @import { PageData } from "./data.js" */
 /** @import { FlameTree, Frame } from "./flame_tree.js" */
@@ -18,7 +19,7 @@ import { formatCount, formatDuration, formatSamples, formatShare } from "./forma
 
 const MATCH_COLOUR = "#ee7fe0";
 const SMALLEST_CHANGE = 0.00005;
-const NOISE_ERRORS = 3;
+const CLEAR_EVIDENCE = 9;
 const LARGE_RATIO = 1.5;
 
 export class Painter {
@@ -113,11 +114,12 @@ export class Painter {
     const now = frame.weight / this.tree.root.weight;
     const then = (this.#oldFrame(frame, old)?.weight ?? 0) / old.root.weight;
     if (!(Math.abs(now - then) >= SMALLEST_CHANGE)) return { paint: "same", then };
-    const [n, m] = [this.tree.selected.effectiveSamples, old.selected.effectiveSamples];
-    const pooled = (now * n + then * m) / (n + m);
-    const error = Math.sqrt(pooled * (1 - pooled) * (1 / n + 1 / m));
+    const evidence = evidenceOfChange(
+      { share: then, samples: old.selected.effectiveSamples },
+      { share: now, samples: this.tree.selected.effectiveSamples },
+    );
     const large = Math.max(now, then) >= LARGE_RATIO * Math.min(now, then);
-    const size = Math.abs(now - then) > NOISE_ERRORS * error ? (large ? "Much" : "") : "Noise";
+    const size = Math.abs(evidence) > CLEAR_EVIDENCE ? (large ? "Much" : "") : "Noise";
     return { paint: (now > then ? "grew" : "shrank") + size, then };
   }
 }

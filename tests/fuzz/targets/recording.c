@@ -1,5 +1,5 @@
-/* prof.data, past its checksums and compression. The input is a run of chunks, each a kind, first
- * item, count and size as varints, and then its payload. */
+/* prof.data, past its checksums and compression. The input is a byte for the version, then a run of
+ * chunks, each a kind, first item, count and size as varints, and then its payload. */
 #include "profile/format/decoder.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -8,7 +8,12 @@ static struct error *read_bare_chunks(struct input *input, struct profile *profi
 {
     TRY(input_fill(input, SIZE_MAX));
     struct cursor in = cursor_over(input_bytes(input), input_available(input));
-    CLEANUP(decoder_deinit) struct decoder decoder = {profile, sink, input->name, .source = NO_ID};
+    CLEANUP(decoder_deinit)
+    struct decoder decoder = {.profile = profile,
+                              .sink = sink,
+                              .name = input->name,
+                              .version = 1 + cursor_u8(&in) % FORMAT_VERSION,
+                              .source = NO_ID};
     while (cursor_left(&in)) {
         struct chunk_header header = {0};
         header.kind = (uint32_t)cursor_varint(&in);

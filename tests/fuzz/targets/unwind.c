@@ -22,7 +22,7 @@ static size_t read_live(void *context, uint64_t address, void *bytes, size_t siz
 
 static struct error *load(address_space *space)
 {
-    static struct module libc, vdso, generated;
+    static struct unwind_module libc, vdso, generated;
     Dl_info found;
     if (dladdr((void *)getppid, &found))
         TRY(elf_file_from_path(found.dli_fname, &libc.file));

@@ -1,0 +1,174 @@
+#include "analysis/call_graph.h"
+
+static struct error *keep_name(struct call_graph *graph, const char *text, uint32_t *id)
+{
+    return strings_intern(&graph->names, text, id);
+}
+
+/* The functions that share a shown name and an object. */
+struct namesakes {
+    uint32_t name, object;
+    uint32_t file;   /* the first that one of them has */
+    bool many_files; /* so the file is needed to tell them apart */
+};
+
+typedef VEC(struct namesakes) namesakes_vec;
+
+static struct error *group_functions(struct call_graph *graph, namesakes_vec *groups)
+{
+    const struct profile *profile = graph->profile;
+    CLEANUP(id_map_deinit) struct id_map group_of = {0};
+    AUTO_BUFFER struct buffer name = {0};
+    AUTO_VEC id_vec shown_of_linked = {0}; /* so that each name is demangled once */
+    TRY(vec_extend(&shown_of_linked, strings_count(&profile->strings), FILL_NO_ID));
+    vec_for_each (function, &profile->functions) {
+        uint32_t *shown = &shown_of_linked.at[function->name];
+        if (*shown == NO_ID) {
+            name.len = 0;
+            demangle(profile_string(profile, function->name), graph->options.style, &name);
+            TRY(keep_name(graph, buffer_text(&name), shown));
+        }
+        struct namesakes key = {.name = *shown};
+        TRY(keep_name(graph, profile_object_name(profile, function->object), &key.object));
+        struct namesakes *group;
+        TRY(id_map_item(&group_of, groups, pair_key(key.name, key.object), &group, key));
+        if (!group->file)
+            group->file = function->file;
+        group->many_files |= function->file && function->file != group->file;
+        TRY(vec_push(&graph->routine_of_function, (uint32_t)(group - groups->at)));
+    }
+    return buffer_check(&name);
+}
+
+static struct error *make_routines(struct call_graph *graph)
+{
+    const struct profile *profile = graph->profile;
+    AUTO_VEC namesakes_vec groups = {0};
+    CLEANUP(id_map_deinit) struct id_map routine_of = {0};
+    TRY(vec_reserve(&groups, profile->functions.len));
+    TRY(group_functions(graph, &groups));
+    for (size_t i = 0; i < graph->routine_of_function.len; i++) {
+        const struct function *function = &profile->functions.at[i];
+        uint32_t *id = &graph->routine_of_function.at[i];
+        const struct namesakes *group = &groups.at[*id];
+        uint32_t file = group->many_files ? function->file : 0;
+        uint64_t key = pair_key(*id, file);
+        *id = id_map_get(&routine_of, key);
+        if (*id != NO_ID)
+            continue;
+        *id = (uint32_t)graph->routines.len;
+        TRY(id_map_put(&routine_of, key, *id));
+        TRY(vec_push(&graph->routines,
+                     (struct routine){
+                         .name = strings_get(&graph->names, group->name),
+                         .object = strings_get(&graph->names, group->object),
+                         .file = profile_string(profile, file),
+                         .kind = object_frame_kind(&profile->objects.at[function->object]),
+                     }));
+    }
+    return NULL;
+}
+
+const struct frame *call_graph_frames(const struct call_graph *graph, uint32_t location,
+                                      size_t *count)
+{
+    const struct location *at = &graph->profile->locations.at[location];
+    *count = graph->options.no_inline ? 1 : at->frame_count;
+    return &graph->profile->frames.at[at->first_frame + at->frame_count - *count];
+}
+
+static struct error *add_call(struct call_graph *graph, struct call call, uint32_t *id)
+{
+    uint32_t hash =
+        hash_pair(pair_key(call.parent, call.routine), call.provenance * 2U + call.inlined);
+    return index_intern(&graph->call_index, &graph->calls, hash, id, known,
+                        known->parent == call.parent && known->routine == call.routine &&
+                            known->inlined == call.inlined && known->provenance == call.provenance,
+                        call);
+}
+
+/* Inline frames multiply the stacks, so a small file could otherwise ask for all of memory. The
+ * deepest stack that prof records may still have 64 of them at every level. */
+static struct error *check_expansion(const struct call_graph *graph)
+{
+    enum { MOST_IN_A_STACK = 64 * MAX_STACK_DEPTH, MOST_IN_ALL = 1 << 29 };
+    const struct profile *profile = graph->profile;
+    AUTO_VEC id_vec depths = {0};
+    TRY(vec_extend(&depths, profile->stacks.len, 0));
+    for (size_t id = STACK_ROOTS, all = 0, count; id < profile->stacks.len; id++) {
+        call_graph_frames(graph, profile->stacks.at[id].location, &count);
+        depths.at[id] = depths.at[profile->stacks.at[id].parent] + (uint32_t)count;
+        all += count;
+        if (depths.at[id] > MOST_IN_A_STACK || all > MOST_IN_ALL)
+            return error_new(
+                ERROR_BAD_DATA,
+                "the stacks hold far more inline frames than a program has\nUse --no-inline.");
+    }
+    return NULL;
+}
+
+static struct error *make_calls(struct call_graph *graph)
+{
+    TRY(check_expansion(graph));
+    TRY(vec_reserve(&graph->call_of_stack, graph->profile->stacks.len));
+    vec_for_each (stack, &graph->profile->stacks) {
+        uint32_t id = (uint32_t)graph->calls.len;
+        if (stack->parent == NO_ID) {
+            TRY(vec_push(&graph->calls,
+                         (struct call){.parent = NO_ID, .routine = NO_ID, .end = stack->end}));
+        } else {
+            size_t count;
+            const struct frame *frames = call_graph_frames(graph, stack->location, &count);
+            id = graph->call_of_stack.at[stack->parent];
+            for (size_t i = count; i-- > 0;) {
+                struct call call = {.parent = id,
+                                    .routine = graph->routine_of_function.at[frames[i].function],
+                                    .end = stack->end,
+                                    .provenance = stack->provenance,
+                                    .inlined = i + 1 < count};
+                TRY(add_call(graph, call, &id));
+            }
+        }
+        TRY(vec_push(&graph->call_of_stack, id));
+    }
+    return NULL;
+}
+
+/* A sample whose stack was lost has no frame, and every output needs a leaf. */
+static struct error *give_leaves_to_roots(struct call_graph *graph)
+{
+    uint32_t unknown = (uint32_t)graph->routines.len;
+    vec_for_each (entry, &graph->aggregate->entries) {
+        if (entry->stack >= STACK_ROOTS)
+            continue;
+        if (unknown == graph->routines.len)
+            TRY(vec_push(&graph->routines,
+                         (struct routine){.name = "[unknown]", .object = "[unknown]", .file = ""}));
+        struct call call = {
+            .parent = entry->stack, .routine = unknown, .end = (uint8_t)entry->stack};
+        TRY(add_call(graph, call, &graph->call_of_stack.at[entry->stack]));
+    }
+    return NULL;
+}
+
+struct error *call_graph_init(struct call_graph *graph, const struct profile *profile,
+                              const struct aggregate *aggregate,
+                              const struct naming_options *options)
+{
+    *graph = (struct call_graph){.profile = profile, .aggregate = aggregate, .options = *options};
+    TRY(make_routines(graph));
+    TRY(make_calls(graph));
+    TRY(give_leaves_to_roots(graph));
+    index_deinit(&graph->call_index);
+    return NULL;
+}
+
+void call_graph_deinit(struct call_graph *graph)
+{
+    vec_free(&graph->routines);
+    vec_free(&graph->calls);
+    vec_free(&graph->routine_of_function);
+    vec_free(&graph->call_of_stack);
+    strings_deinit(&graph->names);
+    index_deinit(&graph->call_index);
+}

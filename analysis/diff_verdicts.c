@@ -1,0 +1,103 @@
+/* Gives each row of a diff its verdict: a G-test of its two shares, with Bonferroni's
+ * correction for the number of rows. */
+#include "analysis/diff.h"
+#include "analysis/significance.h"
+
+#include <math.h>
+
+/* The chance that a comparison of like with like calls anything changed. */
+#define FALSE_ALARMS 0.01
+/* A row with this part of the strongest evidence may as well be the cause. */
+#define AS_STRONG 0.8
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[] = {"grew", "shrank", "displaced", "noise"};
+    return names[verdict];
+}
+
+/* How many times more a share varies than the effective number of samples implies, as it does
+ * when the row's own samples are the heavy ones. */
+static double dispersion(const struct cost *part, const struct cost *whole)
+{
+    double share = (double)part->weight / (double)whole->weight;
+    if (share <= 0 || share >= 1)
+        return 1;
+    double spread = (1 - share) * (1 - share) * part->squares +
+                    share * share * MAX(whole->squares - part->squares, 0);
+    return MAX(1, spread / (share * (1 - share) * whole->squares));
+}
+
+/* G, with the sign of the change. */
+static double evidence(const struct diff_row *row, const struct cost wholes[SIDES])
+{
+    if (!wholes[SIDE_OLD].weight || !wholes[SIDE_NEW].weight)
+        return 0;
+    double spread = MAX(dispersion(&row->costs[SIDE_OLD], &wholes[SIDE_OLD]),
+                        dispersion(&row->costs[SIDE_NEW], &wholes[SIDE_NEW]));
+    struct sampled_share shares[SIDES];
+    for (int side = 0; side < SIDES; side++)
+        shares[side] = (struct sampled_share){
+            .share = (double)row->costs[side].weight / (double)wholes[side].weight,
+            .samples = cost_effective_samples(&wholes[side]) / spread};
+    return significance_evidence(shares[SIDE_OLD], shares[SIDE_NEW]);
+}
+
+static bool is_open(const struct diff_row *row)
+{
+    return row->verdict >= VERDICT_DISPLACED;
+}
+
+/* One function's change moves every other share. So the clearest changes are set aside, and the
+ * rest are judged by their shares of what remains. Returns whether it set any aside. */
+static bool settle_clearest(struct diff *diff, double critical, bool all)
+{
+    struct cost wholes[SIDES] = {0};
+    vec_for_each (row, &diff->rows) {
+        for (int side = 0; side < SIDES && is_open(row); side++)
+            cost_add(&wholes[side], &row->costs[side]);
+    }
+    double strongest = 0;
+    vec_for_each (row, &diff->rows) {
+        if (is_open(row))
+            strongest = fmax(strongest, fabs(evidence(row, wholes)));
+    }
+    if (strongest < critical)
+        return false;
+    double needed = all ? critical : MAX(critical, AS_STRONG * strongest);
+    vec_for_each (row, &diff->rows) {
+        double g = is_open(row) ? evidence(row, wholes) : 0;
+        if (fabs(g) >= needed)
+            row->verdict = g > 0 ? VERDICT_GREW : VERDICT_SHRANK;
+    }
+    return !all;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+    const struct diff_row *a = left, *b = right;
+    if (a->verdict != b->verdict)
+        return COMPARE(a->verdict, b->verdict);
+    int order = a->verdict == VERDICT_SHRANK ? COMPARE(a->change, b->change)
+                                             : COMPARE(b->change, a->change);
+    if (!order)
+        order = strcmp(a->name, b->name);
+    if (!order)
+        order = strcmp(a->object, b->object);
+    return order ? order : strcmp(a->file, b->file);
+}
+
+void diff_set_verdicts(struct diff *diff)
+{
+    enum { MOST_ROUNDS = 64 };
+    const struct cost wholes[SIDES] = {diff->views[SIDE_OLD]->total, diff->views[SIDE_NEW]->total};
+    double critical = significance_threshold(FALSE_ALARMS / (double)MAX(diff->rows.len, 1));
+    vec_for_each (row, &diff->rows) {
+        row->change = share_of(row->costs[SIDE_NEW].weight, wholes[SIDE_NEW].weight) -
+                      share_of(row->costs[SIDE_OLD].weight, wholes[SIDE_OLD].weight);
+        row->verdict = fabs(evidence(row, wholes)) >= critical ? VERDICT_DISPLACED : VERDICT_NOISE;
+    }
+    for (int round = 1; settle_clearest(diff, critical, round == MOST_ROUNDS);)
+        round++;
+    vec_sort(&diff->rows, compare_rows);
+}

@@ -1,0 +1,59 @@
+/* What /proc says of a task: a process or a thread. A task can end at any moment, so one that is
+ * gone or unreadable yields nothing, and is no error. */
+#pragma once
+
+#include "base/buffer.h"
+
+#include <sys/types.h>
+
+struct task_id {
+    pid_t pid, tid;
+};
+
+typedef VEC(struct task_id) task_list;
+
+struct proc_path {
+    char text[64];
+};
+
+/* "/proc/TID/task/TID/NAME", which any thread has, though /proc lists only processes. */
+struct proc_path procfs_path(pid_t tid, const char *name);
+/* Replaces `contents` with that file and returns its text. If it cannot be read, that is empty; if
+ * memory ran out, the buffer has failed. */
+const char *procfs_read(pid_t tid, const char *name, struct buffer *contents);
+
+struct task_status {
+    pid_t pid;       /* 0 if there is no such task */
+    pid_t inner_pid; /* as the process knows it, inside its own pid namespace */
+    pid_t tracer;
+    uid_t file_owner; /* of the files that it creates */
+    long threads;
+    char state; /* as ps shows it */
+};
+
+/* Allocates nothing, so that a lack of memory cannot pass for a task's end. */
+struct task_status procfs_status(pid_t tid);
+/* Whether the thread has not exited. */
+bool procfs_thread_lives(pid_t tid);
+/* Whether any thread of the process has not exited. */
+bool procfs_process_lives(pid_t pid);
+/* In nanoseconds since the Unix epoch, to the kernel's tick; 0 if it is unknown. */
+uint64_t procfs_start_time(pid_t tid);
+/* The user stack pointer and instruction address of a thread that is off its CPU. */
+bool procfs_sleeping_at(pid_t tid, uint64_t *sp, uint64_t *ip);
+
+/* Each appends what it finds. */
+MUST_CHECK struct error *procfs_processes(int_vec *pids);
+MUST_CHECK struct error *procfs_threads(pid_t pid, task_list *threads);
+
+/* One line of /proc/PID/maps. */
+struct proc_mapping {
+    uint64_t start, end, offset;
+    uint64_t device, inode;
+    const char *path; /* "" for anonymous memory */
+};
+
+/* Calls `visit` for each executable mapping of the process. */
+MUST_CHECK struct error *
+procfs_code_mappings(pid_t pid, struct error *(*visit)(void *context, const struct proc_mapping *),
+                     void *context);

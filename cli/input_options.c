@@ -1,0 +1,97 @@
+#include "cli/input_options.h"
+
+#include "cli/messages.h"
+
+#include <sys/stat.h>
+
+static struct error *linked_names(void *style, const char *value)
+{
+    *(enum name_style *)style = NAME_LINKED;
+    return NULL;
+}
+
+static struct error *full_names(void *style, const char *value)
+{
+    *(enum name_style *)style = NAME_FULL;
+    return NULL;
+}
+
+static struct error *parse_numbers(void *set, const char *value)
+{
+    return number_set_parse(value, set);
+}
+
+static struct error *parse_window(void *window, const char *value)
+{
+    return time_window_parse(value, window);
+}
+
+#define AT(member) offsetof(struct input_options, member)
+
+const struct option_spec input_option_specs[] = {
+    {'i', "input", "FILE", option_files, AT(inputs),
+     "the recording (prof.data); several are merged"},
+    {'e', "event", "EVENT", option_string, AT(load.view.event),
+     "which sampled event to show (the first)"},
+    {0, "pid", "PID,...", parse_numbers, AT(load.view.filter.pids), "only these processes"},
+    {0, "tid", "TID,...", parse_numbers, AT(load.view.filter.tids), "only these threads"},
+    {0, "comm", "NAME,...", option_list, AT(load.view.filter.comms),
+     "only threads with these names"},
+    {0, "comms", "NAME,...", option_list, AT(load.view.filter.comms), NULL},
+    {0, "dsos", "NAME,...", option_list, AT(load.view.filter.dsos),
+     "only samples in these objects"},
+    {0, "cpu", "CPU,...", parse_numbers, AT(load.view.filter.cpus), "only samples on these CPUs"},
+    {0, "time", "FROM,TO", parse_window, AT(load.view.filter.time),
+     "only this part, in seconds from the start"},
+    {0, "focus", "PATTERN", option_string, AT(load.view.filter.focus),
+     "only stacks with a matching function"},
+    {0, "ignore", "PATTERN", option_string, AT(load.view.filter.ignore),
+     "no stacks with a matching function"},
+    {0, "no-inline", NULL, option_flag, AT(load.naming.no_inline), "leave out inlined functions"},
+    {0, "no-demangle", NULL, linked_names, AT(load.naming.style), "show names as they were linked"},
+    {0, "full-names", NULL, full_names, AT(load.naming.style),
+     "keep parameters and template arguments"},
+    {0, "debug-dir", "DIR", option_list, AT(load.symbols.debug_directories),
+     "also look for debug files here"},
+    {0, "symfs", "DIR", option_string, AT(load.symbols.symfs), "look for programs under this root"},
+    {0},
+};
+
+void input_options_deinit(struct input_options *options)
+{
+    vec_free(&options->inputs);
+    filter_deinit(&options->load.view.filter);
+    vec_free(&options->load.symbols.debug_directories);
+}
+
+static struct error *spare_input(const char *input, const char *output)
+{
+    struct stat read, written;
+    if (!output || strcmp(output, "-") == 0 || stat(output, &written) != 0 ||
+        (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &read) : stat(input, &read)) != 0 ||
+        !S_ISREG(read.st_mode) || read.st_dev != written.st_dev || read.st_ino != written.st_ino)
+        return NULL;
+    return error_new(
+        ERROR_USAGE,
+        "%s is a recording that is being read, and -o would overwrite it\nName another file.",
+        output);
+}
+
+struct error *load_files(const struct input_options *options, const char *const *paths,
+                         size_t count, struct loaded *loaded)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(spare_input(paths[i], options->output));
+    return load(&options->load, paths, count, user_warnings(), loaded);
+}
+
+struct error *load_inputs(const struct input_options *options, struct loaded *loaded)
+{
+    const char *usual = "prof.data";
+    const string_vec *inputs = &options->inputs;
+    if (!inputs->len && access(usual, F_OK) != 0 && access("perf.data", F_OK) == 0) {
+        usual = "perf.data";
+        print_message("there is no prof.data here, so reading perf.data");
+    }
+    return load_files(options, inputs->len ? inputs->at : &usual, MAX(inputs->len, 1), loaded);
+}

@@ -1,0 +1,36 @@
+#include "record/intervals.h"
+
+struct error *intervals_start(struct measurement *measurement, struct recording *recording)
+{
+    struct pipeline_output output;
+    TRY(recording_begin(recording, measurement->start, &output));
+    return measurement_start(measurement, &output);
+}
+
+struct error *intervals_flush(struct measurement *measurement, struct recording *recording)
+{
+    uint64_t losses[LOSS_KINDS];
+    measurement_losses(measurement, losses);
+    TRY(pipeline_flush(measurement->pipeline));
+    return recording_flush(recording, &measurement->warnings, losses);
+}
+
+struct error *intervals_rotate(struct measurement *measurement, struct recording *recording)
+{
+    TRY(recording_collect(recording));
+    if (recording_is_behind(recording))
+        return warnings_add(&measurement->warnings, WARNING_SLOW_ROTATION,
+                            "files take longer to finish than --rotate allows, so some intervals "
+                            "are longer; nothing is lost");
+    uint64_t end;
+    AUTO_VEC stack_refs carried = {0};
+    TRY(measurement_end_interval(measurement, &end, &carried));
+    TRY(intervals_flush(measurement, recording));
+    TRY(recording_end(recording, end, measurement->pipeline));
+
+    struct pipeline_output output;
+    TRY(recording_begin(recording, end, &output));
+    TRY(measurement_begin_interval(measurement, &output, &carried));
+    recording_submit(recording); /* only now: the stacks were carried from its profile */
+    return intervals_flush(measurement, recording);
+}

@@ -1,0 +1,15 @@
+/* The steps that join a measurement to its recording. */
+#pragma once
+
+#include "record/measurement.h"
+#include "record/output/recording.h"
+
+/* Begins the first interval, and starts the measurement. */
+MUST_CHECK struct error *intervals_start(struct measurement *measurement,
+                                         struct recording *recording);
+/* Writes all that is new. */
+MUST_CHECK struct error *intervals_flush(struct measurement *measurement,
+                                         struct recording *recording);
+/* Ends the interval and begins the next, unless too many are waiting for their names. */
+MUST_CHECK struct error *intervals_rotate(struct measurement *measurement,
+                                          struct recording *recording);

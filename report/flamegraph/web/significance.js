@@ -1,0 +1,34 @@
+// Tells a change of share from sampling noise. It is the twin of analysis/significance.c.
+
+/**
+ * @typedef {object} SampledShare
+ * @property {number} share from 0 to 1
+ * @property {number} samples the effective number of all samples
+ */
+
+/**
+ * @param {number} seen
+ * @param {number} expected
+ */
+function deviance(seen, expected) {
+  return seen > 0 && expected > 0 ? 2 * seen * Math.log(seen / expected) : 0;
+}
+
+/**
+ * The G statistic with Yates's correction, and the sign of the change.
+ * @param {SampledShare} then
+ * @param {SampledShare} now
+ */
+export function evidenceOfChange(then, now) {
+  const pooled = (then.share * then.samples + now.share * now.samples) / (then.samples + now.samples);
+  const raw = (now.share - pooled) * now.samples;
+  if (!(Math.abs(raw) > 0.5)) return 0;
+  const excess = raw - Math.sign(raw) / 2;
+  let g = 0;
+  for (const [trials, shift] of [[then.samples, -excess], [now.samples, excess]]) {
+    const expected = pooled * trials;
+    const seen = expected + shift;
+    g += deviance(seen, expected) + deviance(trials - seen, trials - expected);
+  }
+  return Math.sign(excess) * g;
+}

@@ -1,0 +1,34 @@
+/* What unwinding gives: frames from the leaf outwards, and the reason why they end. */
+#pragma once
+
+#include "base/stack.h"
+#include "unwind/address_space.h"
+
+struct unwound_frame {
+    struct unwind_module *module;
+    uint64_t address; /* the module's; for a caller, the return address minus one */
+    uint8_t provenance;
+};
+
+struct unwound {
+    VEC(struct unwound_frame) frames; /* leaf first */
+    enum stack_end end;
+    bool left_copy;      /* the walk needed more of the stack than was copied */
+    size_t first_live;   /* the first frame that came from the live stack, or 0 */
+    uint64_t stack_used; /* bytes of the copy that the walk went through */
+    uint64_t top;        /* the outermost frame's sp */
+};
+
+static inline struct unwound_frame frame_at(const struct mapping *mapping, uint64_t address,
+                                            bool returned_to, struct rule rule)
+{
+    bool inside_call = returned_to && !(rule.flags & RULE_EXACT);
+    return (struct unwound_frame){mapping->module, address - mapping->bias - inside_call};
+}
+
+static inline struct error *rule_at(const struct mapping *mapping, uint64_t address,
+                                    bool returned_to, struct rule *rule)
+{
+    struct unwind_module *module = mapping->module;
+    return rule_find(&module->rules, module->file, address - mapping->bias, returned_to, rule);
+}

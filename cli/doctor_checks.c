@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "events/cpus.h"
+#include "events/event_list.h"
 #include "events/open.h"
 #include "events/pmu_capacity.h"
 #include "events/tracepoint.h"

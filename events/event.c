@@ -1,188 +1,19 @@
-/* Lists and groups of events. What a single name means is in spelling.c. */
 #include "events/event.h"
 
-#include "base/text.h"
 #include "events/cpus.h"
-#include "events/event_parse.h"
-#include "events/tracepoint.h"
-
-#include <ctype.h>
 
 const struct event_roots host_event_roots = {
     "/sys/bus/event_source/devices",
     {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"},
 };
 
-struct list_parser {
-    struct pmus pmus;
-    event_list *events;
-    const char *text;            /* the whole list, for messages */
-    unsigned group;              /* 0 outside braces */
-    const char *group_modifiers; /* "" outside braces */
-};
-
-static void event_deinit(struct event_spec *event)
+void event_deinit(struct event_spec *event)
 {
     vec_for_each (part, &event->parts)
         vec_free(&part->cpus);
     vec_free(&event->parts);
     free(event->name);
     free(event->unit);
-}
-
-static bool has_name(const event_list *events, const char *name)
-{
-    vec_for_each (known, events) {
-        if (strcmp(known->name, name) == 0)
-            return true;
-    }
-    return false;
-}
-
-static struct error *number_namesake(const event_list *events, struct event_spec *event)
-{
-    AUTO_FREE char *name = TAKE(event->name);
-    for (unsigned number = 2; !event->name || has_name(events, event->name); number++) {
-        free(event->name);
-        TRY_ALLOC(event->name = text_format("%s#%u", name, number));
-    }
-    return NULL;
-}
-
-static struct error *add_event(struct list_parser *parser, const char *text)
-{
-    event_list *events = parser->events;
-    CLEANUP(event_deinit) struct event_spec event = {.group = parser->group};
-    TRY(spelling_parse(&parser->pmus, text, parser->group_modifiers, &event));
-    if (has_name(events, event.name)) {
-        if (!event.group && !strcasestr(text, "name="))
-            return NULL;
-        TRY(number_namesake(events, &event));
-    }
-    /* The kernel takes these two from a group's leader alone. */
-    if (event.group && events->len && vec_last(events)->group == event.group) {
-        vec_for_each (part, &event.parts)
-            part->attr.pinned = part->attr.exclusive = 0;
-    }
-    TRY(vec_push(events, event));
-    event = (struct event_spec){0};
-    return NULL;
-}
-
-struct expansion {
-    struct list_parser *parser;
-    const char *suffix;
-};
-
-static struct error *add_match(void *context, const char *name, const char *id_path)
-{
-    const struct expansion *expansion = context;
-    AUTO_FREE char *text = text_format("%s%s", name, expansion->suffix);
-    TRY_ALLOC(text);
-    return add_event(expansion->parser, text);
-}
-
-/* One name, or a pattern of tracepoints. */
-static struct error *add_item(struct list_parser *parser, const char *start, size_t length)
-{
-    while (length && isblank((unsigned char)start[length - 1]))
-        length--;
-    if (!length)
-        return error_new(ERROR_USAGE,
-                         "the list of events '%s' has an empty name\n"
-                         "Write it like cycles,instructions or {cycles,instructions}:u.",
-                         parser->text);
-    AUTO_FREE char *text = strndup(start, length);
-    TRY_ALLOC(text);
-    size_t name_length = tracepoint_name_length(text), matches = 0;
-    if (strcspn(text, "*?[") < name_length) {
-        struct expansion expansion = {parser, text + name_length};
-        TRY(tracepoints_walk(parser->pmus.roots, text,
-                             (struct tracepoint_visitor){add_match, &expansion}, &matches));
-    }
-    return matches ? NULL : add_event(parser, text);
-}
-
-/* Commas between slashes separate terms, and the slash before a breakpoint's length opens none. */
-static size_t item_length(const char *text)
-{
-    bool breakpoint = strncasecmp(text, "mem:", 4) == 0, in_terms = false;
-    const char *at = text;
-    for (; *at && (in_terms || !strchr(",{}", *at)); at++) {
-        if (*at == '/' && (in_terms || !breakpoint || !isdigit((unsigned char)at[1])))
-            in_terms = !in_terms;
-    }
-    return (size_t)(at - text);
-}
-
-static struct error *bad_braces(const struct list_parser *parser)
-{
-    return error_new(ERROR_USAGE,
-                     "cannot read the groups in '%s'\nWrite one like '{cycles,instructions}:u'; "
-                     "groups do not nest.",
-                     parser->text);
-}
-
-static const char *skip_blanks(const char *text)
-{
-    return text + strspn(text, " \t");
-}
-
-/* From the opening brace to the end of the group's modifiers. */
-static struct error *add_group(struct list_parser *parser, const char **at)
-{
-    const char *end = *at;
-    do {
-        end = skip_blanks(end + 1);
-        end += item_length(end);
-    } while (*end == ',');
-    size_t length = *end == '}' ? strcspn(end + 1, ",") : 0;
-    if (*end != '}' || (length && end[1] != ':'))
-        return bad_braces(parser);
-    AUTO_FREE char *modifiers = length ? strndup(end + 2, length - 1) : strdup("");
-    TRY_ALLOC(modifiers);
-
-    parser->group = 1;
-    vec_for_each (event, parser->events)
-        parser->group = MAX(parser->group, event->group + 1);
-    parser->group_modifiers = modifiers;
-    struct error *error = NULL;
-    for (const char *item = *at; !error && item < end; item += item_length(item)) {
-        item = skip_blanks(item + 1);
-        error = add_item(parser, item, item_length(item));
-    }
-    parser->group = 0;
-    parser->group_modifiers = "";
-    *at = end + 1 + length;
-    return error;
-}
-
-static struct error *add_list(struct list_parser *parser)
-{
-    for (const char *at = parser->text;; at++) {
-        at = skip_blanks(at);
-        const char *item = at;
-        at += item_length(item);
-        if (*at == '}')
-            return bad_braces(parser);
-        /* What stands before a brace is the group's name, which nothing shows. */
-        TRY(*at == '{' ? add_group(parser, &at) : add_item(parser, item, (size_t)(at - item)));
-        if (!*at)
-            return NULL;
-    }
-}
-
-struct error *events_parse_in(const struct event_roots *roots, event_list *events, const char *text)
-{
-    struct list_parser parser = {{roots}, events, text, .group_modifiers = ""};
-    struct error *error = add_list(&parser);
-    pmus_deinit(&parser.pmus);
-    return error;
-}
-
-struct error *events_parse(event_list *events, const char *text)
-{
-    return events_parse_in(&host_event_roots, events, text);
 }
 
 void events_remove(event_list *events, size_t at)

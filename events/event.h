@@ -1,4 +1,4 @@
-/* Event names as -e takes them, turned into what perf_event_open wants. */
+/* An event as perf_event_open wants it. */
 #pragma once
 
 #include "base/vec.h"
@@ -43,11 +43,7 @@ struct event_roots {
 
 extern const struct event_roots host_event_roots;
 
-/* Appends the events of "A,B,{C,D}". An event that the list already has by name is not repeated,
- * except in a group, where it becomes "NAME#2". Any thread may call this. */
-MUST_CHECK struct error *events_parse(event_list *events, const char *text);
-MUST_CHECK struct error *events_parse_in(const struct event_roots *roots, event_list *events,
-                                         const char *text);
+void event_deinit(struct event_spec *event);
 void events_remove(event_list *events, size_t at);
 void events_deinit(event_list *events);
 

@@ -371,8 +371,8 @@ static struct error *parse(struct pmus *pmus, const char *text, const char *grou
     return NULL;
 }
 
-struct error *spelling_parse(struct pmus *pmus, const char *text, const char *group_modifiers,
-                             struct event_spec *event)
+struct error *event_parse(struct pmus *pmus, const char *text, const char *group_modifiers,
+                          struct event_spec *event)
 {
     struct error *error = parse(pmus, text, group_modifiers, event);
     if (!error)

@@ -4,5 +4,5 @@
 #include "events/pmu.h"
 
 /* Fills a zeroed event, which the caller frees also after a failure. */
-MUST_CHECK struct error *spelling_parse(struct pmus *pmus, const char *text,
-                                        const char *group_modifiers, struct event_spec *event);
+MUST_CHECK struct error *event_parse(struct pmus *pmus, const char *text,
+                                     const char *group_modifiers, struct event_spec *event);

@@ -61,7 +61,7 @@ static struct error *open_counter(prof_counter **counter, enum scope scope, cons
     CLEANUP(close_counter)
     prof_counter *made = calloc(1, sizeof(*made) + count * sizeof(*made->rows));
     TRY_ALLOC(made);
-    TRY(plan_create(&made->plan, scope, events));
+    TRY(plan_create(&made->plan, scope, events, group_try));
     for (size_t i = 0; i < count; i++) {
         struct row *row = &made->rows[made->row_count++];
         TRY(row_init(row, made->plan));

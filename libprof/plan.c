@@ -1,8 +1,8 @@
 #include "libprof/plan.h"
 
 #include "events/cpus.h"
+#include "events/event_list.h"
 #include "events/open.h"
-#include "libprof/group.h"
 #include "libprof/metrics.h"
 
 static const int_vec *group_cpus(const struct group *group)
@@ -148,7 +148,8 @@ static struct error *probe(struct event_spec *event, enum scope scope)
     return NULL;
 }
 
-struct error *plan_create(struct plan **plan, enum scope scope, const char *events)
+struct error *plan_create(struct plan **plan, enum scope scope, const char *events,
+                          group_trial *trial)
 {
     CLEANUP(plan_release) struct plan *made = calloc(1, sizeof(*made));
     TRY_ALLOC(made);
@@ -158,7 +159,7 @@ struct error *plan_create(struct plan **plan, enum scope scope, const char *even
                      events ? events : "cycles,instructions,task-clock,page-faults"));
     vec_for_each (event, &made->events)
         TRY(probe(event, scope));
-    TRY(plan_divide(made, group_try));
+    TRY(plan_divide(made, trial));
     *plan = TAKE(made);
     return NULL;
 }

@@ -36,8 +36,9 @@ struct plan {
 /* Says whether the hardware can count all of a group at once. */
 typedef struct error *group_trial(const struct group *group, enum scope scope, bool *fits);
 
-/* Parses and probes the events, and divides them by trials on this machine. */
-MUST_CHECK struct error *plan_create(struct plan **plan, enum scope scope, const char *events);
+/* Parses and probes the events, and divides them by trials. */
+MUST_CHECK struct error *plan_create(struct plan **plan, enum scope scope, const char *events,
+                                     group_trial *trial);
 /* Makes the groups of the plan's available events: one if they fit, and otherwise so that software
  * events stay exact, and the events in braces and those of a metric stay together. */
 MUST_CHECK struct error *plan_divide(struct plan *plan, group_trial *trial);

@@ -1,6 +1,7 @@
 #include "record/event_plan.h"
 
 #include "base/file.h"
+#include "events/event_list.h"
 #include "events/open.h"
 
 #include <inttypes.h>

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "symbols/demangle/demangle.h"
 #include "symbols/elf/debuginfod.h"
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 #include "symbols/elf/out_of_memory.h"
 
 static struct error *find_own_file(struct object_symbols *code,

@@ -4,6 +4,7 @@
 #include "cli/destination.h"
 #include "cli/messages.h"
 #include "events/catalog.h"
+#include "events/event_list.h"
 #include "events/open.h"
 #include "events/tracepoint.h"
 

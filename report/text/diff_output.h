@@ -1,7 +1,7 @@
 /* `prof diff` as text and as JSON. */
 #pragma once
 
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 #include "report/text/table.h"
 
 struct diff_options {

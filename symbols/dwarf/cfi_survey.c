@@ -1,6 +1,6 @@
 #include "symbols/dwarf/cfi_survey.h"
 
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 #include "symbols/elf/go_table.h"
 
 static void add(struct cfi_survey *survey, struct special_range special)

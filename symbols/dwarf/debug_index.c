@@ -1,4 +1,4 @@
-#include "symbols/dwarf/debug_private.h"
+#include "symbols/dwarf/debug_info_private.h"
 
 #include "symbols/elf/out_of_memory.h"
 

@@ -2,7 +2,7 @@
  * section, knows no zstd before 0.189, and takes a dwz file without checking its build id. */
 #pragma once
 
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 
 enum dwarf_section {
     DWARF_FRAME,

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "symbols/elf/debuginfod.h"
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 
 #include <limits.h>
 #include <lzma.h>

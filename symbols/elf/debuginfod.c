@@ -1,7 +1,7 @@
 #include "symbols/elf/debuginfod.h"
 
 #include "base/text.h"
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 
 #include <dlfcn.h>
 #include <errno.h>

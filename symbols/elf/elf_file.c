@@ -1,4 +1,4 @@
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 
 #include "base/index.h"
 #include "symbols/elf/out_of_memory.h"

@@ -1,6 +1,6 @@
 #include "symbols/elf/go_table.h"
 
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 
 #define SINCE_1_18 UINT32_C(0xfffffff0)
 #define SINCE_1_20 UINT32_C(0xfffffff1)

@@ -3,7 +3,7 @@
 #include "symbols/elf/symtab.h"
 
 #include "base/buffer.h"
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 
 struct stubs {
     struct symtab *table;

@@ -1,7 +1,7 @@
 #include "symbols/elf/symtab.h"
 
 #include "symbols/demangle/demangle.h"
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 #include "symbols/elf/go_table.h"
 
 static bool is_function(Elf *elf, const GElf_Sym *symbol)

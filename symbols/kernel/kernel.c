@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/index.h"
-#include "symbols/elf/elf_private.h"
+#include "symbols/elf/elf_file_private.h"
 
 #include <limits.h>
 #include <linux/bpf.h>

@@ -1,5 +1,6 @@
 /* Scaling and adding up rows, and counter sets on a made-up hybrid CPU. */
 #include "record/sources/counts/counts.h"
+#include "events/event_list.h"
 #include "record/sources/counts/counter_set.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"

@@ -1,5 +1,5 @@
 /* The verdicts of prof diff on seeded samples from a profile whose true shares are known. */
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 

@@ -1,6 +1,7 @@
 /* Event names, on a made-up hybrid machine: four big cores, four small ones, and two sockets. */
 #include "base/file.h"
 #include "base/text.h"
+#include "events/event_list.h"
 #include "events/open.h"
 #include "tests/support/check.h"
 

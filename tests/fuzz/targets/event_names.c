@@ -1,5 +1,6 @@
 /* A list of events, as -e takes it. Nothing is opened. */
 #include "events/event.h"
+#include "events/event_list.h"
 #include "tests/fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,5 +1,5 @@
 /* Matches the two sides' events and functions. */
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 
 #include "analysis/rollup.h"
 

@@ -1,6 +1,6 @@
 /* Gives each row of a diff its verdict: a G-test of its two shares, with Bonferroni's
  * correction for the number of rows. */
-#include "analysis/diff.h"
+#include "analysis/diff/diff.h"
 #include "analysis/significance.h"
 
 #include <math.h>

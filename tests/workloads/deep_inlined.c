@@ -8,7 +8,8 @@ static int recurse(int depth);
 
 INLINE int level_0(int depth)
 {
-    return recurse(depth - 1) + 1;
+    volatile int below = recurse(depth - 1); /* or the compiler makes the recursion a loop */
+    return below + 1;
 }
 
 #define LEVEL(number, below)                                                                       \
@@ -19,9 +20,9 @@ INLINE int level_0(int depth)
 // clang-format off
 LEVEL(1, 0) LEVEL(2, 1) LEVEL(3, 2) LEVEL(4, 3) LEVEL(5, 4) LEVEL(6, 5)
 LEVEL(7, 6) LEVEL(8, 7) LEVEL(9, 8) LEVEL(10, 9) LEVEL(11, 10)
-    // clang-format on
 
-    __attribute__((noipa)) static int spin(void)
+__attribute__((noipa)) static int spin(void)
+// clang-format on
 {
     for (clock_t end = clock() + CLOCKS_PER_SEC / 200; clock() < end;) {
         for (volatile int i = 0; i < 20000; i++)

@@ -1,0 +1,55 @@
+#include "unwind/snapshot.h"
+
+void snapshot_deinit(struct snapshot *snapshot)
+{
+    vec_free(&snapshot->parts);
+    buffer_deinit(&snapshot->bytes);
+}
+
+void snapshot_fetch(struct snapshot *snapshot, const struct memory_range *ranges, size_t count)
+{
+    if (!snapshot->source || count > SNAPSHOT_MOST_RANGES ||
+        snapshot->parts.len + count > SNAPSHOT_MOST_PARTS)
+        return;
+    size_t wanted = 0;
+    for (size_t i = 0; i < count; i++)
+        wanted += MIN(ranges[i].size, SNAPSHOT_MOST_BYTES + 1);
+    uint8_t *room = wanted && snapshot->bytes.len + wanted <= SNAPSHOT_MOST_BYTES
+                        ? buffer_room(&snapshot->bytes, wanted)
+                        : NULL;
+    struct error *error = vec_reserve(&snapshot->parts, snapshot->parts.len + count);
+    size_t left =
+        room && !error ? snapshot->source->read(snapshot->source->context, ranges, count, room) : 0;
+    error_destroy(error); /* without memory, the snapshot lacks the ranges */
+    for (size_t i = 0; i < count && left; i++) {
+        size_t size = MIN(ranges[i].size, left);
+        snapshot->parts.at[snapshot->parts.len++] = (struct snapshot_part){
+            .range = {.start = ranges[i].start, .size = size}, .offset = snapshot->bytes.len};
+        snapshot->bytes.len += size;
+        left -= size;
+    }
+}
+
+struct memory_bytes snapshot_find(const struct snapshot *snapshot, uint64_t address, size_t size)
+{
+    vec_for_each (part, &snapshot->parts) {
+        uint64_t offset = address - part->range.start;
+        if (offset < part->range.size && size <= part->range.size - offset)
+            return (struct memory_bytes){.at = snapshot->bytes.at + part->offset,
+                                         .start = part->range.start,
+                                         .size = part->range.size};
+    }
+    return (struct memory_bytes){0};
+}
+
+bool snapshot_read(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size)
+{
+    struct memory_bytes part = snapshot_find(snapshot, address, size);
+    if (!part.at && snapshot->source) {
+        snapshot_fetch(snapshot, &(struct memory_range){.start = address, .size = size}, 1);
+        part = snapshot_find(snapshot, address, size);
+    }
+    if (part.at)
+        memcpy(bytes, part.at + (address - part.start), size);
+    return part.at;
+}

@@ -2,8 +2,8 @@
 
 #include "ingest/proc_resync.h"
 #include "ingest/sample_frames.h"
-#include "ingest/stack_edits.h"
 #include "ingest/stack_ids.h"
+#include "profile/stack_edits.h"
 
 struct pipeline {
     struct pipeline_options options;
@@ -151,6 +151,25 @@ struct error *pipeline_add_count(struct pipeline *pipeline, struct count count)
     if (count.owner == COUNT_OF_THREAD)
         count.id = pipeline->threads.all.at[count.id].number;
     return pipeline->output.sink.add_count(pipeline->output.sink.context, &count);
+}
+
+struct error *pipeline_add_wait(struct pipeline *pipeline, uint32_t thread, struct wait wait)
+{
+    TRY(threads_task(&pipeline->threads, thread, &wait.task));
+    return pipeline->output.sink.add_wait(pipeline->output.sink.context, &wait);
+}
+
+struct error *pipeline_add_waker(struct pipeline *pipeline, uint32_t thread, uint32_t stack,
+                                 uint32_t *waker)
+{
+    struct waker added = {.stack = stack};
+    TRY(threads_task(&pipeline->threads, thread, &added.task));
+    return profile_add_waker(pipeline->output.profile, added, waker);
+}
+
+struct error *pipeline_set_command(struct pipeline *pipeline, uint32_t pid, const char *command)
+{
+    return threads_set_command(&pipeline->threads, pid, command);
 }
 
 static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,

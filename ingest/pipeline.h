@@ -80,6 +80,14 @@ uint32_t pipeline_trim_kernel(const struct pipeline *pipeline, uint32_t stack, u
 MUST_CHECK struct error *pipeline_add_sample(struct pipeline *pipeline, uint32_t thread,
                                              struct sample sample);
 MUST_CHECK struct error *pipeline_add_count(struct pipeline *pipeline, struct count count);
+MUST_CHECK struct error *pipeline_add_wait(struct pipeline *pipeline, uint32_t thread,
+                                           struct wait wait);
+/* Stores what a wait in the present output calls this thread and stack. */
+MUST_CHECK struct error *pipeline_add_waker(struct pipeline *pipeline, uint32_t thread,
+                                            uint32_t stack, uint32_t *waker);
+/* Gives a process its command line, in the present output. */
+MUST_CHECK struct error *pipeline_set_command(struct pipeline *pipeline, uint32_t pid,
+                                              const char *command);
 
 /* Of all that pipeline_handle() has taken. */
 struct sample_totals {

@@ -96,8 +96,10 @@ static void decode_sample(struct cursor *in, const struct perf_event_attr *attr,
     }
     sample->chain_length = word_if(in, type & PERF_SAMPLE_CALLCHAIN);
     sample->chain = cursor_array(in, sample->chain_length, sizeof(uint64_t));
-    if (type & PERF_SAMPLE_RAW)
-        cursor_bytes(in, cursor_u32(in));
+    if (type & PERF_SAMPLE_RAW) {
+        sample->raw_size = cursor_u32(in);
+        sample->raw = cursor_bytes(in, sample->raw_size);
+    }
     if (type & PERF_SAMPLE_BRANCH_STACK) {
         uint64_t branches = cursor_u64(in);
         word_if(in, attr->branch_sample_type & PERF_SAMPLE_BRANCH_HW_INDEX);

@@ -14,6 +14,8 @@ struct sample_record {
     uint64_t reading_count;
     const void *chain; /* 64-bit words, with PERF_CONTEXT_* markers among them */
     uint64_t chain_length;
+    const uint8_t *raw; /* a tracepoint's fields */
+    uint32_t raw_size;
     uint64_t abi;          /* PERF_SAMPLE_REGS_ABI_* */
     const void *registers; /* a word for each bit of `register_mask` */
     uint64_t register_mask;

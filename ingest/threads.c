@@ -30,6 +30,7 @@ static struct thread identity_of(const struct threads *threads, const struct thr
 static struct error *add_to_output(struct threads *threads, struct thread_entry *entry)
 {
     entry->task = NO_ID;
+    entry->command = 0;
     entry->changed = true;
     if (!threads->profile)
         return NULL;
@@ -56,6 +57,7 @@ struct error *threads_flush(struct threads *threads)
             continue;
         struct thread thread = identity_of(threads, &entry->info);
         thread.end = entry->info.end;
+        thread.command = entry->command;
         TRY(profile_intern(threads->profile, entry->info.name, &thread.name));
         TRY(threads->sink.update_thread(threads->sink.context, entry->number, &thread));
         entry->changed = false;
@@ -159,6 +161,9 @@ struct error *threads_fork(struct threads *threads, uint32_t pid, uint32_t tid, 
     TRY(start_thread(threads, pid, tid, time, &id));
     struct thread_info *born = info_of(threads, id);
     born->parent = parent;
+    uint32_t leader = find_in_process(threads, parent_pid, parent_pid);
+    if (pid != parent_pid && leader != NO_ID)
+        threads->all.at[id].command = threads->all.at[leader].command;
     if (parent != NO_ID)
         memcpy(born->name, info_of(threads, parent)->name, sizeof(born->name));
     return NULL;
@@ -194,6 +199,15 @@ struct error *threads_rename(struct threads *threads, uint32_t pid, uint32_t tid
     entry->changed = true;
     entry->name_doubted = false;
     return NULL;
+}
+
+struct error *threads_set_command(struct threads *threads, uint32_t pid, const char *command)
+{
+    uint32_t id = find_in_process(threads, pid, pid);
+    if (id == NO_ID)
+        return NULL;
+    threads->all.at[id].changed = true;
+    return profile_intern(threads->profile, command, &threads->all.at[id].command);
 }
 
 void threads_doubt_name(struct threads *threads, uint32_t id)

@@ -19,6 +19,7 @@ struct thread_entry {
     struct thread_info info;
     uint32_t number;   /* in the output */
     uint32_t task;     /* likewise, under its present name; NO_ID until it is sampled */
+    uint32_t command;  /* a string of the output's, in the thread that leads a process; or 0 */
     bool changed;      /* the output lacks its present name or its end */
     bool name_doubted; /* its samples go without one */
 };
@@ -54,6 +55,9 @@ MUST_CHECK struct error *threads_fork(struct threads *threads, uint32_t pid, uin
 MUST_CHECK struct error *threads_exec(struct threads *threads, uint32_t pid, uint64_t time);
 MUST_CHECK struct error *threads_rename(struct threads *threads, uint32_t pid, uint32_t tid,
                                         const char *name, uint64_t time);
+/* It holds for the present output only. Later children inherit it. */
+MUST_CHECK struct error *threads_set_command(struct threads *threads, uint32_t pid,
+                                             const char *command);
 /* The pointer is valid until the next call of any function here. */
 MUST_CHECK struct error *threads_process(struct threads *threads, uint32_t pid,
                                          struct process **process);

@@ -72,6 +72,7 @@ void profile_deinit(struct profile *profile)
     vec_free(&profile->threads);
     vec_free(&profile->tasks);
     vec_free(&profile->counts);
+    vec_free(&profile->waits);
     vec_free(&profile->wakers);
     warnings_deinit(&profile->warnings);
     index_deinit(&profile->object_index);

@@ -10,6 +10,7 @@
 #include "base/intern.h"
 #include "base/stack.h"
 #include "base/warning.h"
+#include "profile/wait.h"
 
 /* One recording: a file that was read, or the run being recorded. */
 struct source {
@@ -130,6 +131,9 @@ struct thread {
     uint32_t ppid; /* the process that forked its process; 0 if unknown */
     uint32_t name; /* its last */
     uint32_t host;
+    /* In one thread of a process: its command line, or 0. Arguments can be secrets, so no output
+     * has it unless asked. */
+    uint32_t command;
     uint64_t start, end; /* `start` tells a reused tid apart; `end` is 0 while it lives */
 };
 
@@ -138,7 +142,7 @@ struct task {
     uint32_t thread, name, source;
 };
 
-/* The second thread and stack of a sample: who ended a wait, and from where. */
+/* Who ended a wait, and from where. */
 struct waker {
     uint32_t task, stack;
 };
@@ -214,6 +218,7 @@ struct profile {
     VEC(struct task) tasks;
     VEC(struct waker) wakers; /* the first stands for NO_WAKER */
     VEC(struct count) counts;
+    VEC(struct wait) waits;
     struct warnings warnings; /* what the recording lacks, for every later reader */
     uint64_t losses[LOSS_KINDS];
 

@@ -26,6 +26,11 @@ static struct error *add_count(void *memory, const struct count *count)
     return vec_push(&profile_of(memory)->counts, *count);
 }
 
+static struct error *add_wait(void *memory, const struct wait *wait)
+{
+    return vec_push(&profile_of(memory)->waits, *wait);
+}
+
 static struct error *add_sample(void *memory, const struct sample *sample)
 {
     const struct sample_sink *samples = &((struct memory_sink *)memory)->samples;
@@ -38,6 +43,7 @@ struct profile_sink profile_sink_in_memory(struct memory_sink *memory)
                                  .update_thread = update_thread,
                                  .add_task = add_task,
                                  .add_count = add_count,
+                                 .add_wait = add_wait,
                                  .add_sample = add_sample,
                                  .context = memory};
 }

@@ -8,10 +8,11 @@
 /* The sink numbers threads and tasks; later items refer to them by those numbers. */
 struct profile_sink {
     struct error *(*add_thread)(void *context, const struct thread *thread, uint32_t *number);
-    /* Gives it its name and its end, at least once, and again whenever they have changed. */
+    /* Gives it its name, command and end, at least once, and again whenever they have changed. */
     struct error *(*update_thread)(void *context, uint32_t number, const struct thread *thread);
     struct error *(*add_task)(void *context, const struct task *task, uint32_t *number);
     struct error *(*add_count)(void *context, const struct count *count);
+    struct error *(*add_wait)(void *context, const struct wait *wait);
     struct error *(*add_sample)(void *context, const struct sample *sample);
     void *context;
 };

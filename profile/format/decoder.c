@@ -323,6 +323,39 @@ static struct error *decode_count(struct chunk *chunk)
     return !usable(chunk) ? NULL : vec_push(&chunk->profile->counts, count);
 }
 
+/* A wait whose waker was lost is still a wait. */
+static struct error *decode_wait(struct chunk *chunk)
+{
+    const uint64_t longest = UINT64_C(1) << 56, latest = UINT64_C(1) << 63; /* two years; 2262 */
+    struct cursor *in = &chunk->in;
+    uint64_t first = cursor_bounded(in, (uint64_t)UINT32_MAX << WAKE_CAUSE_BITS);
+    uint64_t cause = first & ((1U << WAKE_CAUSE_BITS) - 1), count = first >> WAKE_CAUSE_BITS;
+    struct wait wait = {.count = (uint32_t)MAX(count, 1),
+                        .cause = cause < WAKE_CAUSES ? (enum wake_cause)cause : WAKE_UNKNOWN};
+    wait.task = get_id(chunk, CHUNK_TASKS);
+    wait.stack = translate_stack(chunk, cursor_varint(in));
+    uint64_t waker = cursor_varint(in);
+    wait.waker = waker ? translate(chunk, CHUNK_WAKERS, waker - 1) : NO_WAKER;
+    wait.waker = wait.waker == NO_ID ? NO_WAKER : wait.waker;
+    wait.from = get_delta(chunk, &chunk->time);
+    wait.blocked = cursor_bounded(in, longest);
+    wait.delayed = cursor_bounded(in, longest);
+    wait.span = count ? cursor_bounded(in, longest) : wait.blocked + wait.delayed;
+    wait.longest_blocked = count ? cursor_bounded(in, wait.blocked) : wait.blocked;
+    wait.longest_delayed = count ? cursor_bounded(in, wait.delayed) : wait.delayed;
+    if (wait.from > latest || wait.span < wait.blocked + wait.delayed)
+        cursor_fail(in);
+    return !usable(chunk) ? NULL : vec_push(&chunk->profile->waits, wait);
+}
+
+static struct error *decode_command(struct chunk *chunk)
+{
+    uint32_t thread = get_id(chunk, CHUNK_THREADS), command = get_string(chunk);
+    if (usable(chunk))
+        chunk->profile->threads.at[thread].command = command;
+    return NULL;
+}
+
 static struct error *decode_loss(struct chunk *chunk)
 {
     uint64_t kind = cursor_varint(&chunk->in), amount = cursor_varint(&chunk->in);
@@ -412,6 +445,8 @@ static const struct {
     [CHUNK_NAMES] = {decode_names, false},
     [CHUNK_END] = {decode_end, false},
     [CHUNK_WAKERS] = {decode_waker, true},
+    [CHUNK_WAITS] = {decode_wait, false},
+    [CHUNK_COMMANDS] = {decode_command, false},
 };
 
 static bool can_follow(const struct decoder *decoder, const struct chunk_header *header)

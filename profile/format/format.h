@@ -19,6 +19,7 @@ enum {
     MAX_PATH_SIZE = 4096,     /* also of a thread's name; the reader drops the rest */
     MAX_LOST_ITEMS = 1 << 24, /* of one kind, in the damaged parts of a file */
     PROVENANCE_BITS = 2,
+    WAKE_CAUSE_BITS = 4,
 };
 
 struct file_header {
@@ -47,6 +48,8 @@ enum chunk_kind {
     CHUNK_NAMES,
     CHUNK_END,
     CHUNK_WAKERS,
+    CHUNK_WAITS,
+    CHUNK_COMMANDS,
     CHUNK_KINDS
 };
 

@@ -17,6 +17,10 @@ struct thread_state {
     uint64_t lifetime; /* plus one; 0 while it lives */
 };
 
+struct thread_command {
+    uint32_t number, command;
+};
+
 struct writer {
     struct profile *profile;
     struct nonblocking_writer out; /* holds the chunks that are not yet written */
@@ -30,7 +34,9 @@ struct writer {
     VEC(struct thread) threads;
     VEC(struct thread_state) thread_states;
     VEC(struct task) tasks;
+    VEC(struct thread_command) commands;
     VEC(struct count) counts;
+    VEC(struct wait) waits;
     VEC(struct sample) samples;
 
     id_vec warning_texts; /* ids in the profile's strings */
@@ -173,6 +179,30 @@ static void encode_count(struct writer *writer, size_t item)
     put(writer, count->value);
     put(writer, count->enabled);
     buffer_delta(&writer->raw, count->running, count->enabled);
+}
+
+static void encode_wait(struct writer *writer, size_t item)
+{
+    const struct wait *wait = &writer->waits.at[item];
+    bool alone = wait->count == 1 && wait->span == wait->blocked + wait->delayed;
+    put(writer, (alone ? 0 : (uint64_t)wait->count) << WAKE_CAUSE_BITS | wait->cause);
+    put(writer, wait->task);
+    put(writer, wait->stack);
+    put(writer, wait->waker);
+    put_time(writer, wait->from);
+    put(writer, wait->blocked);
+    put(writer, wait->delayed);
+    if (alone)
+        return;
+    put(writer, wait->span);
+    put(writer, wait->longest_blocked);
+    put(writer, wait->longest_delayed);
+}
+
+static void encode_command(struct writer *writer, size_t item)
+{
+    put(writer, writer->commands.at[item].number);
+    put(writer, writer->commands.at[item].command);
 }
 
 static void encode_loss(struct writer *writer, size_t kind)
@@ -332,9 +362,11 @@ static struct error *add_news(struct writer *writer)
     TRY(add_new(writer, CHUNK_STACKS, encode_stack, profile->stacks.len - STACK_ROOTS));
     TRY(add_held(writer, CHUNK_THREADS, encode_thread, &writer->threads.len));
     TRY(add_held(writer, CHUNK_THREAD_STATES, encode_thread_state, &writer->thread_states.len));
+    TRY(add_held(writer, CHUNK_COMMANDS, encode_command, &writer->commands.len));
     TRY(add_held(writer, CHUNK_TASKS, encode_task, &writer->tasks.len));
     TRY(add_new(writer, CHUNK_WAKERS, encode_waker, profile->wakers.len - 1));
     TRY(add_held(writer, CHUNK_SAMPLES, encode_sample, &writer->samples.len));
+    TRY(add_held(writer, CHUNK_WAITS, encode_wait, &writer->waits.len));
     TRY(add_held(writer, CHUNK_COUNTS, encode_count, &writer->counts.len));
     if (memcmp(writer->losses, profile->losses, sizeof(writer->losses)) != 0)
         TRY(add_items(writer, CHUNK_LOSSES, encode_loss, 0, LOSS_KINDS));
@@ -369,6 +401,9 @@ static struct error *add_thread(void *context, const struct thread *thread, uint
 static struct error *update_thread(void *context, uint32_t number, const struct thread *thread)
 {
     struct writer *writer = context;
+    if (thread->command)
+        TRY(vec_push(&writer->commands,
+                     (struct thread_command){.number = number, .command = thread->command}));
     uint64_t lifetime = thread->end ? thread->end - thread->start + 1 : 0;
     return vec_push(
         &writer->thread_states,
@@ -388,6 +423,12 @@ static struct error *add_count(void *context, const struct count *count)
     return vec_push(&writer->counts, *count);
 }
 
+static struct error *add_wait(void *context, const struct wait *wait)
+{
+    struct writer *writer = context;
+    return vec_push(&writer->waits, *wait);
+}
+
 static struct error *add_sample(void *context, const struct sample *sample)
 {
     enum { MOST_HELD = 32768 };
@@ -402,6 +443,7 @@ struct profile_sink writer_sink(struct writer *writer)
                                  .update_thread = update_thread,
                                  .add_task = add_task,
                                  .add_count = add_count,
+                                 .add_wait = add_wait,
                                  .add_sample = add_sample,
                                  .context = writer};
 }
@@ -448,7 +490,9 @@ void writer_destroy(struct writer *writer)
     vec_free(&writer->thread_states);
     vec_free(&writer->threads);
     vec_free(&writer->tasks);
+    vec_free(&writer->commands);
     vec_free(&writer->counts);
+    vec_free(&writer->waits);
     vec_free(&writer->warning_texts);
     vec_free(&writer->newly_named);
     free(writer->path);

@@ -16,7 +16,7 @@ struct fixture {
     size_t waits;
 };
 
-static struct error *add_wait(void *context, uint32_t thread, const struct wait *wait)
+static struct error *add_wait(void *context, uint32_t thread, const struct off_cpu_sum *wait)
 {
     struct fixture *fixture = context;
     fixture->waited[wait->stack] += wait->length;

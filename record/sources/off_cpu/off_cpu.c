@@ -36,7 +36,7 @@ static struct perf_event_attr software_attr(uint64_t config)
 
 /* The leaf should say why the thread waits. So a blocked thread's stack loses the scheduler's
  * frames, and a preempted one's loses the kernel's and ends in "[preempted]". */
-static struct error *shape_stack(const struct off_cpu *off_cpu, const struct wait *wait,
+static struct error *shape_stack(const struct off_cpu *off_cpu, const struct off_cpu_sum *wait,
                                  uint32_t *stack)
 {
     struct pipeline *pipeline = off_cpu->context->pipeline;
@@ -51,7 +51,7 @@ static struct error *shape_stack(const struct off_cpu *off_cpu, const struct wai
     return pipeline_add_marker(pipeline, "[preempted]", stack);
 }
 
-static struct error *add_wait(void *self, uint32_t thread, const struct wait *wait)
+static struct error *add_wait(void *self, uint32_t thread, const struct off_cpu_sum *wait)
 {
     struct off_cpu *off_cpu = self;
     struct sample sample = {.time = wait->from,

@@ -61,10 +61,10 @@ static struct error *add_wait(struct thread_times *times, uint64_t length)
             return NULL;
         }
     }
-    return vec_push(&times->waits, (struct wait){.stack = times->stack,
-                                                 .state = times->state,
-                                                 .from = times->since,
-                                                 .length = length});
+    return vec_push(&times->waits, (struct off_cpu_sum){.stack = times->stack,
+                                                        .state = times->state,
+                                                        .from = times->since,
+                                                        .length = length});
 }
 
 /* Leaves the time up to `time` out. */

@@ -15,7 +15,7 @@ enum thread_state { STATE_RUNNING, STATE_BLOCKED, STATE_PREEMPTED, THREAD_STATES
 enum { WAIT_UNSEEN = STACK_CUT_WAIT_UNSEEN, WAIT_AT_BIRTH = STACK_WHOLE };
 
 /* A thread's waits at one stack, within one window. */
-struct wait {
+struct off_cpu_sum {
     uint32_t stack;
     enum thread_state state;
     uint64_t from, length;
@@ -31,7 +31,7 @@ struct thread_times {
     bool incomplete;
     uint64_t from, since; /* the start of what is not yet written, and of what is not yet added */
     uint64_t spent[THREAD_STATES];
-    VEC(struct wait) waits;
+    VEC(struct off_cpu_sum) waits;
 };
 
 struct switch_tracker {
@@ -39,7 +39,7 @@ struct switch_tracker {
     bool ignores_births;  /* only the threads that were there at the start are followed */
     uint32_t first_event; /* the states' events follow in their order */
     /* NULL if stacks are not wanted. */
-    struct error *(*add_wait)(void *context, uint32_t thread, const struct wait *wait);
+    struct error *(*add_wait)(void *context, uint32_t thread, const struct off_cpu_sum *wait);
     void *context;
     bool measuring;
 

@@ -1,4 +1,4 @@
-#include "ingest/stack_edits.h"
+#include "profile/stack_edits.h"
 
 struct error *stack_add_marker(struct profile *profile, const char *name, uint32_t *stack)
 {

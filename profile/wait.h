@@ -1,0 +1,40 @@
+/* A thread's time off its CPU, with what ended it. From these, reports know how often and how long
+ * threads waited at each place, and can follow who waited for whom.
+ *
+ *     from           woken           from + span
+ *       |-- blocked --|--- delayed ---|
+ *
+ * A thread that was preempted, or has just been born, is only delayed. Where wake-ups were not
+ * recorded, the whole of a sleep is blocked.
+ *
+ * When a thread switches too often, its waits are summed. The sums of one stretch of its time have
+ * the same `from` and `span`, and differ in stack, cause or waker. Otherwise the waits of one
+ * thread never overlap, and it ran for all the time between them. */
+#pragma once
+
+#include <stdint.h>
+
+/* What let the thread go on. Recordings store these numbers, so a new one goes at the end. */
+enum wake_cause {
+    WAKE_UNKNOWN,
+    WAKE_BY_THREAD,    /* the waker, unless it is NO_WAKER */
+    WAKE_BY_INTERRUPT, /* a timer or a device */
+    WAKE_BY_SOFTIRQ,   /* likewise, on the waker's stack, which may show that it caused it */
+    WAKE_BY_OUTSIDER,  /* a thread that was not recorded */
+    WAKE_BY_BIRTH,     /* the waker started the thread */
+    WAKE_NOT_NEEDED,   /* it was preempted */
+    WAKE_NOT_YET,      /* it was still blocked when the recording ended */
+    /* These two are not waits, but times of which nothing is known. */
+    WAKE_LOST,
+    WAKE_PAUSED,
+    WAKE_CAUSES
+};
+
+struct wait {
+    uint64_t from, span;
+    uint64_t blocked, delayed;
+    uint64_t longest_blocked, longest_delayed;
+    uint32_t task, stack, waker;
+    uint32_t count;
+    enum wake_cause cause;
+};

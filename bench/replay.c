@@ -28,7 +28,7 @@ struct sample_start {
 
 typedef VEC(struct record) record_vec;
 
-struct capture {
+struct captured {
     record_vec mappings, samples;
     VEC(void *) owned; /* what they point to */
 };
@@ -60,7 +60,7 @@ static size_t registers_size(void)
     return (size_t)__builtin_popcountll(host_arch.sample_mask) * sizeof(uint64_t);
 }
 
-static const void *keep(struct capture *capture, const void *bytes, size_t size)
+static const void *keep(struct captured *capture, const void *bytes, size_t size)
 {
     struct error *error = vec_push(&capture->owned, NULL);
     if (error) {
@@ -73,7 +73,7 @@ static const void *keep(struct capture *capture, const void *bytes, size_t size)
 
 static struct error *capture_record(void *context, uint32_t event, const struct record *record)
 {
-    struct capture *capture = context;
+    struct captured *capture = context;
     struct record copy = *record;
     struct sample_record *sample = &copy.sample;
     if (copy.type == PERF_RECORD_MMAP2) {
@@ -88,7 +88,7 @@ static struct error *capture_record(void *context, uint32_t event, const struct 
     return vec_push(&capture->samples, copy);
 }
 
-static void capture_deinit(struct capture *capture)
+static void capture_deinit(struct captured *capture)
 {
     vec_for_each (bytes, &capture->owned)
         free(*bytes);
@@ -97,7 +97,7 @@ static void capture_deinit(struct capture *capture)
     vec_free(&capture->samples);
 }
 
-static struct error *capture_command(struct capture *capture, char **command)
+static struct error *capture_command(struct captured *capture, char **command)
 {
     CLEANUP(rings_deinit) struct rings rings = {.epoll_fd = -1};
     AUTO_VEC int_vec cpus = {0};
@@ -182,8 +182,8 @@ static struct error *add_ring(struct player *player)
     return NULL;
 }
 
-static struct error *player_init(struct player *player, const struct capture *capture, size_t rings,
-                                 int fd)
+static struct error *player_init(struct player *player, const struct captured *capture,
+                                 size_t rings, int fd)
 {
     struct profile *profile = &player->profile;
     uint32_t event;
@@ -217,7 +217,7 @@ static void player_deinit(struct player *player)
 }
 
 /* Gives each ring a sample in turn, until one is full. Each starts elsewhere in the capture. */
-static void deal(struct player *player, const struct capture *capture, uint64_t total)
+static void deal(struct player *player, const struct captured *capture, uint64_t total)
 {
     const ring_vec *rings = &player->rings.all;
     const record_vec *samples = &capture->samples;
@@ -235,7 +235,7 @@ static size_t heap_used(void)
     return heap.uordblks + heap.hblkhd;
 }
 
-static struct error *play(const struct capture *capture, size_t rings, uint64_t samples)
+static struct error *play(const struct captured *capture, size_t rings, uint64_t samples)
 {
     size_t heap_before = heap_used();
     AUTO_CLOSE int fd = open("replay.data", O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -262,7 +262,7 @@ static struct error *play(const struct capture *capture, size_t rings, uint64_t 
 
 static struct error *run(char **command)
 {
-    CLEANUP(capture_deinit) struct capture capture = {0};
+    CLEANUP(capture_deinit) struct captured capture = {0};
     TRY(capture_command(&capture, command));
     for (char line[64], *rest; fgets(line, sizeof(line), stdin);) {
         size_t rings = strtoul(line, &rest, 10);

@@ -62,6 +62,8 @@ const struct option_spec sampling_option_specs[] = {
     {'n', "no-samples", NULL, option_flag, AT(off), "only count"},
     {0, "off-cpu", NULL, option_flag, AT(off_cpu), "also record how long threads wait, and where"},
     {0, "call-graph", "MODE", parse_call_graph, 0, "dwarf[,BYTES] (the default), fp or none"},
+    {0, "native", NULL, option_flag, AT(native),
+     "show an interpreter's own frames, not Python, Java or JavaScript"},
     {'m', "mmap-pages", "PAGES", parse_pages, AT(ring_size),
      "each sample ring, or a size like 16M (as large as allowed)"},
     {'g', NULL, NULL, option_ignored, 0, "accepted: call chains are always on"},

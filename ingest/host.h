@@ -9,6 +9,7 @@
 #include "symbols/kernel/kernel.h"
 #include "unwind/frames.h"
 #include "unwind/memory.h"
+#include "unwind/snapshot.h"
 
 struct file_request {
     uint32_t pid;
@@ -49,4 +50,9 @@ struct host {
      * chance to take back frames that were read too late. These two come together. */
     const struct stack_reader *(*begin_live_read)(void *context, uint32_t tid, uint64_t time);
     struct error *(*end_live_read)(void *context, bool on_cpu, struct unwound *stack);
+
+    /* For language runtimes: a process's memory as it is now, and what to read of it at each of its
+     * samples; a NULL capture ends that. Without the first, all frames are native. */
+    struct memory_reader (*late_memory)(uint32_t pid);
+    struct error *(*set_capture)(void *context, uint32_t pid, const struct capture *capture);
 };

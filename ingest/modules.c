@@ -141,6 +141,15 @@ struct unwind_module *modules_unknown(const struct modules *modules)
     return &modules->unknown->unwind;
 }
 
+struct error *modules_interpreted(struct modules *modules, const char *path,
+                                  struct unwind_module **unwind)
+{
+    struct module *module, key = {.object.kind = OBJECT_INTERPRETED};
+    TRY(find_without_file(modules, key, path, &module));
+    *unwind = &module->unwind;
+    return NULL;
+}
+
 static bool is_anonymous(const char *path)
 {
     return strcmp(path, "[vdso]") != 0 &&

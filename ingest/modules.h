@@ -17,6 +17,11 @@ void modules_destroy(struct modules *modules);
 struct unwind_module *modules_kernel(const struct modules *modules);
 struct unwind_module *modules_unknown(const struct modules *modules);
 
+/* Stands for a language's functions in all processes. Valid until the output changes, once an
+ * address of it has been located. */
+MUST_CHECK struct error *modules_interpreted(struct modules *modules, const char *path,
+                                             struct unwind_module **module);
+
 /* Puts what process `pid` mapped at `time` into its address space. */
 MUST_CHECK struct error *modules_map(struct modules *modules, address_space *space, uint32_t pid,
                                      const struct mapping_record *mapped, uint64_t time);

@@ -1,5 +1,6 @@
 #include "ingest/pipeline.h"
 
+#include "ingest/interpreted_names.h"
 #include "ingest/proc_resync.h"
 #include "ingest/sample_frames.h"
 #include "ingest/stack_ids.h"
@@ -11,6 +12,7 @@ struct pipeline {
     struct threads threads;
     struct modules *modules;
     struct resync resync;
+    struct runtimes runtimes;
     struct unwinder unwinder;
     struct stack_ids stack_ids;
     struct sample_totals totals;
@@ -27,6 +29,10 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
                                        .table = &pipeline->threads,
                                        .modules = pipeline->modules,
                                        .time_offset = options->time_offset};
+    bool native = options->native || !options->host.late_memory;
+    pipeline->runtimes = (struct runtimes){.host = native ? NULL : &pipeline->options.host,
+                                           .modules = pipeline->modules,
+                                           .warnings = options->warnings};
     pipeline->unwinder = (struct unwinder){.kernel = modules_kernel(pipeline->modules),
                                            .unknown = modules_unknown(pipeline->modules)};
     *result = TAKE(pipeline);
@@ -39,6 +45,7 @@ void pipeline_destroy(struct pipeline *pipeline)
         return;
     stack_ids_deinit(&pipeline->stack_ids);
     unwinder_deinit(&pipeline->unwinder);
+    runtimes_deinit(&pipeline->runtimes);
     resync_deinit(&pipeline->resync);
     threads_deinit(&pipeline->threads);
     modules_destroy(pipeline->modules);
@@ -59,7 +66,9 @@ static struct error *carry_stack(struct pipeline *pipeline, const struct profile
                                             .address = location->address,
                                             .provenance = old->stacks.at[id].provenance}));
     }
-    return stack_ids_find(&pipeline->stack_ids, 0, unwound, stack);
+    uint32_t old_stack = *stack;
+    TRY(stack_ids_find(&pipeline->stack_ids, 0, unwound, stack));
+    return interpreted_carry_names(pipeline->output.profile, *stack, old, old_stack);
 }
 
 struct error *pipeline_set_output(struct pipeline *pipeline, const struct pipeline_output *output,
@@ -70,6 +79,7 @@ struct error *pipeline_set_output(struct pipeline *pipeline, const struct pipeli
     pipeline->output = *output;
     TRY(modules_set_output(pipeline->modules, output->profile, &module_of_object));
     stack_ids_set_output(&pipeline->stack_ids, pipeline->modules, output->profile);
+    runtimes_set_output(&pipeline->runtimes, output->profile);
     for (size_t i = 0; carried && i < carried->len; i++)
         TRY(carry_stack(pipeline, old, &module_of_object, carried->at[i]));
     return threads_set_output(&pipeline->threads, output->profile, output->source, output->sink);
@@ -89,7 +99,13 @@ static struct error *resync_sample(struct pipeline *pipeline, const struct recor
                                    bool *lacks_mappings)
 {
     bool mapped;
+    struct process *process;
+    TRY(threads_process(&pipeline->threads, record->pid, &process));
+    size_t known = process->space.len;
     TRY(resync_see_sample(&pipeline->resync, record, &mapped));
+    TRY(threads_process(&pipeline->threads, record->pid, &process));
+    for (size_t i = 0; process->space.len != known && i < process->space.len; i++)
+        TRY(runtimes_see_mapping(&pipeline->runtimes, record->pid, &process->space.at[i]));
     *lacks_mappings = !mapped;
     if (mapped || warnings_have(pipeline->options.warnings, WARNING_MAPPINGS_LOST))
         return NULL;
@@ -116,6 +132,7 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
         .reader = live ? host->begin_live_read(host->context, record->tid, record->time) : NULL,
         .foreign = pipeline->options.foreign,
         .loading = process->loading,
+        .runtime = runtimes_find(&pipeline->runtimes, record->pid),
     };
     TRY(unwind_sample(&pipeline->unwinder, &context, record));
     struct unwound *unwound = &pipeline->unwinder.result;
@@ -202,17 +219,25 @@ static struct error *handle_task_record(struct pipeline *pipeline, const struct 
         if (!record->mapping.executable)
             return NULL;
         TRY(threads_process(threads, record->pid, &process));
-        return modules_map(pipeline->modules, &process->space, record->pid, &record->mapping, time);
+        TRY(modules_map(pipeline->modules, &process->space, record->pid, &record->mapping, time));
+        return runtimes_see_mapping(&pipeline->runtimes, record->pid,
+                                    address_space_find(&process->space, record->mapping.start));
     case PERF_RECORD_COMM:
-        if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
             TRY(threads_exec(threads, record->pid, time));
+            TRY(runtimes_end(&pipeline->runtimes, record->pid));
+        }
         return threads_rename(threads, record->pid, record->tid, record->name, time);
     case PERF_RECORD_FORK:
+        if (record->pid != record->parent.pid && !threads->ignores_births)
+            TRY(runtimes_fork(&pipeline->runtimes, record->pid, record->parent.pid));
         return threads_fork(threads, record->pid, record->tid, record->parent.pid,
                             record->parent.tid, time);
     case PERF_RECORD_EXIT:
         TRY(threads_get(threads, record->pid, record->tid, time, &thread));
-        return threads_end(threads, thread, time);
+        TRY(threads_end(threads, thread, time));
+        TRY(threads_process(threads, record->pid, &process));
+        return process->living ? NULL : runtimes_end(&pipeline->runtimes, record->pid);
     default:
         return NULL;
     }
@@ -225,8 +250,10 @@ struct error *pipeline_handle(void *context, uint32_t event, const struct record
         return handle_sample(pipeline, event, record);
     pipeline->totals.throttles += record->type == PERF_RECORD_THROTTLE;
     /* A file can hold a record of any type, and has no /proc to fill a gap from. */
-    if (record->type == RECORD_GAP && pipeline->options.host.read_mappings)
+    if (record->type == RECORD_GAP && pipeline->options.host.read_mappings) {
         resync_open_gap(&pipeline->resync, record->gap_end);
+        TRY(runtimes_end_all(&pipeline->runtimes));
+    }
     bool usable = true;
     if (pipeline->resync.gap_end)
         TRY(resync_see_task_record(&pipeline->resync, record, &usable));
@@ -283,5 +310,6 @@ struct error *pipeline_release_files(struct pipeline *pipeline, uint64_t named)
 {
     vec_for_each (process, &pipeline->threads.processes)
         modules_mark_used(&process->space);
+    runtimes_mark_used(&pipeline->runtimes);
     return modules_release_idle(pipeline->modules, named);
 }

@@ -18,6 +18,7 @@ struct pipeline_options {
     uint64_t time_offset; /* added to a record's time, it gives the profile's */
     bool foreign;         /* the records are from another architecture */
     bool ignores_births;  /* only threads that are heard of otherwise are of interest */
+    bool native;          /* language runtimes are not looked for */
     struct warnings *warnings;
     /* Sees each sample of pipeline_handle() before the output does. May be NULL. */
     struct error *(*see_sample)(void *context, uint32_t thread, const struct sample *sample);

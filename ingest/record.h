@@ -19,9 +19,10 @@ struct sample_record {
     uint64_t abi;          /* PERF_SAMPLE_REGS_ABI_* */
     const void *registers; /* a word for each bit of `register_mask` */
     uint64_t register_mask;
-    bool lacks_registers; /* it was made up from /proc, and all but sp and ip are 0 */
-    const uint8_t *stack; /* starts at the user stack pointer */
-    uint64_t stack_size;  /* as much as the kernel could copy */
+    bool lacks_registers;      /* it was made up from /proc, and all but sp and ip are 0 */
+    const uint8_t *stack;      /* starts at the user stack pointer */
+    uint64_t stack_size;       /* as much as the kernel could copy */
+    struct snapshot *snapshot; /* NULL unless the thread provably did not run before it was read */
 };
 
 struct mapping_record {

@@ -56,8 +56,9 @@ static bool can_unwind(const struct sample_record *sample)
 }
 
 static struct error *push_unwound(struct unwinder *unwinder, const struct sample_context *context,
-                                  const struct sample_record *sample)
+                                  const struct record *record)
 {
+    const struct sample_record *sample = &record->sample;
     struct unwound *out = &unwinder->result;
     struct user_state state = {context->space, .stack = sample->stack,
                                .stack_size = sample->stack_size, .reader = context->reader,
@@ -73,7 +74,8 @@ static struct error *push_unwound(struct unwinder *unwinder, const struct sample
         return NULL;
     out->end = STACK_CUT_ABI;
     if (sample->abi == PERF_SAMPLE_REGS_ABI_64)
-        TRY(walk_stack(&unwinder->walker, &state, out));
+        TRY(context->runtime ? runtime_walk(context->runtime, &unwinder->walker, &state, record, out)
+                             : walk_stack(&unwinder->walker, &state, out));
     return out->frames.len > kernel_frames ? NULL : push_user(unwinder, context->space, ip);
 }
 
@@ -105,7 +107,7 @@ struct error *unwind_sample(struct unwinder *unwinder, const struct sample_conte
     unwinder->result.frames.len = 0;
     TRY(push_kernel_frames(unwinder, record));
     if (!context->foreign && can_unwind(sample))
-        return push_unwound(unwinder, context, sample);
+        return push_unwound(unwinder, context, record);
     return push_recorded(unwinder, context->space, sample);
 }
 

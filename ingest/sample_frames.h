@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ingest/record.h"
+#include "ingest/runtimes.h"
 #include "unwind/walk.h"
 
 /* Zeroed but for its two modules, it is ready. */
@@ -16,6 +17,7 @@ struct sample_context {
     const struct stack_reader *reader; /* may be NULL */
     bool foreign;                      /* the registers are another architecture's */
     bool loading;                      /* the process may still be inside execve */
+    struct process_runtime *runtime; /* may be NULL */
 };
 
 /* Replaces `result`, which always gets at least one frame. */

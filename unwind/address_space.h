@@ -7,6 +7,8 @@
 struct unwind_module {
     struct elf_file *file; /* NULL for generated code, and for a file that could not be read */
     struct rule_cache rules;
+    const struct runtime *runtime; /* that the file holds; see runtime_of_module() */
+    bool runtime_sought;
 };
 
 struct mapping {

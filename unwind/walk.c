@@ -32,6 +32,7 @@ struct walk {
     size_t first_live, last_guess; /* places in out->frames, or 0 */
     struct witness witnesses[WITNESSES];
     size_t witness_count;
+    size_t foreign_steps; /* that the stepper has taken */
 };
 
 static void stand_at_known(struct walk *walk, bool returned_to)
@@ -273,6 +274,35 @@ static bool joins_chain(const struct walk *walk, struct rule rule)
     return rule_keeps_record(rule) || rule.kind == RULE_NONE;
 }
 
+/* The frames that a stepper adds have no registers but ip, sp and fp for libunwind to start from. */
+static struct error *offer_step(struct walk *walk, enum step_outcome *outcome)
+{
+    const struct position *now = &walk->now;
+    struct unwound *out = walk->out;
+    bool interrupted = !now->returned_to && walk->known_frame == out->frames.len;
+    struct step step = {.ip = now->ip,
+                        .sp = now->sp,
+                        .fp = now->fp,
+                        .returned_to = now->returned_to,
+                        .registers = interrupted ? &walk->known : NULL,
+                        .mapping = walk->mapping,
+                        .memory = &walk->memory,
+                        .out = out};
+    TRY(walk->state->stepper->step(walk->state->stepper->context, &step));
+    *outcome = step.outcome;
+    if (step.outcome != STEP_TAKEN)
+        return NULL;
+    if (out->frames.len >= MAX_STACK_DEPTH || ++walk->foreign_steps >= MAX_STACK_DEPTH) {
+        *outcome = STEP_ENDED;
+        out->end = STACK_CUT_DEPTH;
+    }
+    walk->known.at[host_arch.ip] = step.ip & host_arch.address_mask;
+    walk->known.at[host_arch.sp] = step.sp;
+    walk->known.at[host_arch.fp] = step.fp;
+    stand_at_known(walk, step.returned_to);
+    return NULL;
+}
+
 static struct error *walk_frames(struct walk *walk)
 {
     struct unwound *out = walk->out;
@@ -281,6 +311,13 @@ static struct error *walk_frames(struct walk *walk)
         TRY(look_up(walk, &rule));
         if (walk->memory.left_copy && !walk->first_live && walk->memory.live.size)
             walk->first_live = out->frames.len;
+        enum step_outcome outcome = STEP_DECLINED;
+        if (walk->state->stepper)
+            TRY(offer_step(walk, &outcome));
+        if (outcome == STEP_ENDED)
+            return NULL;
+        if (outcome == STEP_TAKEN)
+            continue;
         if (rule.kind == RULE_FALSE) {
             /* A return address of zero is the oldest mark of the outermost frame. */
             bool marked =

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "unwind/fp_chain.h"
-#include "unwind/memory.h"
+#include "unwind/step.h"
 
 struct user_state {
     const address_space *space;
@@ -11,6 +11,7 @@ struct user_state {
     size_t stack_size;
     const struct stack_reader *reader; /* for the rest of the stack; may be NULL */
     struct fp_chain chain;             /* may be empty */
+    const struct step_hook *stepper;   /* may be NULL */
 };
 
 /* What walks keep between them. Zeroed, it is ready. */

@@ -10,6 +10,7 @@ enum call_graph_mode { CALL_GRAPH_DWARF, CALL_GRAPH_NONE, CALL_GRAPH_FP };
 struct sampling_options {
     bool off;
     bool off_cpu;
+    bool native; /* leave out the frames of language runtimes */
     uint64_t frequency, period;
     enum call_graph_mode call_graph;
     uint64_t stack_copy; /* bytes */

@@ -2,6 +2,7 @@
 
 #include "record/target/mapped_files.h"
 #include "record/target/proc_records.h"
+#include "record/target/process_memory.h"
 
 static struct error *open_file(void *context, const struct file_request *request,
                                struct elf_file **file, bool *unverified)
@@ -59,6 +60,7 @@ struct host live_host_interface(struct live_host *live)
                          .now = monotonic_now,
                          .read_mappings = proc_records_mappings,
                          .read_name = proc_records_name,
+                         .late_memory = process_memory,
                          .begin_live_read = begin_live_read,
                          .end_live_read = end_live_read};
 }

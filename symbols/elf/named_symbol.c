@@ -1,0 +1,81 @@
+#include "symbols/elf/named_symbol.h"
+
+#include "symbols/elf/elf_file_private.h"
+
+struct symbol_table {
+    Elf *elf;
+    Elf_Data *data; /* NULL if the file has none */
+    size_t strings;
+};
+
+static struct symbol_table table_of(const struct elf_file *file, const char *section_name)
+{
+    Elf_Scn *section = elf_file_section(file, section_name);
+    GElf_Shdr header;
+    Elf_Data *data = gelf_getshdr(section, &header) ? elf_getdata(section, NULL) : NULL;
+    if (!data || data->d_type != ELF_T_SYM)
+        return (struct symbol_table){0};
+    return (struct symbol_table){.elf = file->elf, .data = data, .strings = header.sh_link};
+}
+
+/* Returns false past the table's end. */
+static bool try_symbol(const struct symbol_table *table, uint32_t index, const char *name,
+                       struct named_symbol *found)
+{
+    GElf_Sym symbol;
+    if (index > INT32_MAX || !gelf_getsym(table->data, (int)index, &symbol))
+        return false;
+    const char *text =
+        symbol.st_shndx == SHN_UNDEF ? NULL : elf_strptr(table->elf, table->strings, symbol.st_name);
+    if (text && strcmp(text, name) == 0)
+        *found = (struct named_symbol){.address = symbol.st_value, .size = symbol.st_size};
+    return true;
+}
+
+static struct named_symbol search_all(struct symbol_table table, const char *name)
+{
+    struct named_symbol found = {0};
+    for (uint32_t index = 0; !found.address && try_symbol(&table, index, name, &found);)
+        index++;
+    return found;
+}
+
+static uint32_t word_of(struct cursor words, uint64_t index)
+{
+    cursor_array(&words, index, sizeof(uint32_t));
+    return cursor_u32(&words);
+}
+
+/* .gnu.hash holds a header, a Bloom filter, the first symbol of each bucket, and then the hash of
+ * each symbol from `first` on, whose lowest bit marks the last of its bucket. */
+struct named_symbol elf_file_find_export(const struct elf_file *file, const char *name)
+{
+    struct symbol_table table = table_of(file, ".dynsym");
+    struct cursor in = elf_file_contents(file, elf_file_section(file, ".gnu.hash"));
+    uint32_t buckets = cursor_u32(&in), first = cursor_u32(&in), filter_size = cursor_u32(&in);
+    cursor_u32(&in);
+    cursor_array(&in, filter_size, gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT));
+    if (in.failed || !buckets)
+        return search_all(table, name);
+
+    struct named_symbol found = {0};
+    uint32_t hash = (uint32_t)elf_gnu_hash(name);
+    for (uint32_t index = word_of(in, hash % buckets); index >= first && !found.address; index++) {
+        uint32_t link = word_of(in, (uint64_t)buckets + index - first);
+        if (!link || (link >> 1 == hash >> 1 && !try_symbol(&table, index, name, &found)) ||
+            link & 1)
+            break;
+    }
+    return found;
+}
+
+struct named_symbol elf_file_find_symbol(const struct elf_file *file, const char *name)
+{
+    struct named_symbol found = elf_file_find_export(file, name);
+    return found.address ? found : search_all(table_of(file, ".symtab"), name);
+}
+
+bool elf_file_has_section(const struct elf_file *file, const char *name)
+{
+    return elf_file_section(file, name) != NULL;
+}

@@ -1,0 +1,18 @@
+#include "unwind/runtimes/known.h"
+
+static const struct runtime *const runtimes[] = {
+    NULL,
+};
+
+const struct runtime *runtime_of_module(struct unwind_module *module)
+{
+    if (module->runtime_sought || !module->file ||
+        elf_file_machine(module->file) != host_arch.machine)
+        return module->runtime;
+    module->runtime_sought = true;
+    for (const struct runtime *const *runtime = runtimes; *runtime && !module->runtime; runtime++) {
+        if ((*runtime)->recognizes(module->file))
+            module->runtime = *runtime;
+    }
+    return module->runtime;
+}

@@ -4,6 +4,7 @@
 #include "events/cpus.h"
 #include "record/event_plan.h"
 #include "record/rings/late_losses.h"
+#include "record/sources/command_lines.h"
 #include "record/sources/cpu.h"
 #include "record/sources/off_cpu/off_cpu.h"
 
@@ -38,14 +39,18 @@ static struct error *handle_task_record(void *context, uint32_t event, const str
 }
 
 /* Samplers come first: on arm64, one opened after a counter of the same event misses most of it. */
-static struct error *create_sources(struct measurement *measurement)
+static struct error *create_sources(struct measurement *measurement, bool writes_file)
 {
+    static const struct source_ops none = {0};
     struct source_context *context = &measurement->context;
     TRY(vec_push(&measurement->sources, cpu_source(context)));
     if (context->options->off_cpu) {
-        static const struct source_ops none = {0};
         TRY(vec_push(&measurement->sources, (struct record_source){.ops = &none}));
         TRY(off_cpu_source_create(context, vec_last(&measurement->sources)));
+    }
+    if (writes_file) {
+        TRY(vec_push(&measurement->sources, (struct record_source){.ops = &none}));
+        TRY(command_lines_source_create(context, vec_last(&measurement->sources)));
     }
     measurement->counts.context = context;
     return vec_push(&measurement->sources, counts_source(&measurement->counts));
@@ -70,7 +75,8 @@ struct error *measurement_init(struct measurement *measurement,
         .host = live_host_interface(&measurement->host),
         .time_offset = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC),
         .ignores_births = watch->named_threads_only,
-        .native = options->sampling.native || options->sampling.off || options->sampling.call_graph != CALL_GRAPH_DWARF,
+        .native = options->sampling.native || options->sampling.off ||
+                  options->sampling.call_graph != CALL_GRAPH_DWARF,
         .warnings = &measurement->warnings,
         .see_sample = see_sample,
         .context = measurement,
@@ -89,7 +95,7 @@ struct error *measurement_init(struct measurement *measurement,
         .time_offset = ingest.time_offset,
         .task_records = {handle_task_record, measurement},
     };
-    return create_sources(measurement);
+    return create_sources(measurement, options->output);
 }
 
 void measurement_deinit(struct measurement *measurement)
@@ -204,7 +210,7 @@ struct error *measurement_drain(struct measurement *measurement)
 {
     TRY(rings_drain_awhile(&measurement->rings));
     live_arm(&measurement->host.stacks);
-    return NULL;
+    return EACH_SOURCE(measurement, drained);
 }
 
 struct error *measurement_tick(struct measurement *measurement)

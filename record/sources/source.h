@@ -50,6 +50,8 @@ struct source_ops {
     struct error *(*see_record)(void *self, const struct record *record);
     /* Sees each CPU sample. */
     struct error *(*see_sample)(void *self, uint32_t thread, const struct sample *sample);
+    /* Comes whenever the loop has woken and drained the rings. */
+    struct error *(*drained)(void *self);
     /* Comes a few times a second. */
     struct error *(*tick)(void *self);
 

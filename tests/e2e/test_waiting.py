@@ -89,10 +89,12 @@ def test_any_user_gets_the_states(ordinary_prof, waiting):
         spent = sum(value for key, value in truth.items() if key[0] == name)
         assert found[name]["blocked"] > 0.7 * spent
         assert spent <= sum(found[name].values()) <= sum(found["waiting"].values())
+    stacks = time_under(ordinary_prof, "off-cpu")
+    assert stacks["reader", "await_byte"] > 0.7 * truth["reader", "await_byte"]
     text = ordinary_prof("report", "-T").stdout
     assert all(state in text for state in STATES)
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 1:
-        assert "but not where" in text and "perf_event_paranoid=1" in text
+        assert "as root" in text and "who ended" in " ".join(text.split())
         assert "as root" in ordinary_prof("report", "-e", "wall", status=1).stderr
 
 

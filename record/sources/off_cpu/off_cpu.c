@@ -1,8 +1,10 @@
 #include "record/sources/off_cpu/off_cpu.h"
 
+#include "base/procfs.h"
 #include "record/sources/cpu.h"
+#include "record/sources/off_cpu/sleepers.h"
 #include "record/sources/off_cpu/unmapped_waits.h"
-#include "record/target/proc_records.h"
+#include "record/sources/off_cpu/wakeups.h"
 #include "symbols/kernel/kallsyms.h"
 
 /* Switches come far faster than samples, and the ring is charged for each one's whole copy. */
@@ -19,10 +21,13 @@ struct off_cpu {
     const struct source_context *context;
     struct switch_tracker tracker;
     struct unmapped_waits unmapped;
+    struct sleepers sleepers;
+    struct wakeups wakeups;
+    bool sees_wakeups;
     VEC(struct switch_ring) rings;
     uint64_t lost_task_records;
 
-    uint32_t waits, wall; /* events; NO_ID without stacks */
+    uint32_t waits, wall; /* events; both are NO_ID with -n, and `wall` without privilege */
     uint32_t clock;       /* the user's event that `wall` repeats, or NO_ID to sample its own */
     /* The kernel's code for switching, in which every wait ends. Both are 0 if it is hidden. */
     uint64_t scheduler_start, scheduler_end;
@@ -36,30 +41,44 @@ static struct perf_event_attr software_attr(uint64_t config)
 
 /* The leaf should say why the thread waits. So a blocked thread's stack loses the scheduler's
  * frames, and a preempted one's loses the kernel's and ends in "[preempted]". */
-static struct error *shape_stack(const struct off_cpu *off_cpu, const struct off_cpu_sum *wait,
+static struct error *shape_stack(const struct off_cpu *off_cpu, enum thread_state state,
                                  uint32_t *stack)
 {
     struct pipeline *pipeline = off_cpu->context->pipeline;
-    if (wait->state == STATE_BLOCKED) {
-        *stack = pipeline_trim_kernel(pipeline, wait->stack, off_cpu->scheduler_start,
+    if (state == STATE_BLOCKED) {
+        *stack = pipeline_trim_kernel(pipeline, *stack, off_cpu->scheduler_start,
                                       off_cpu->scheduler_end);
         return *stack < STACK_ROOTS ? pipeline_add_marker(pipeline, "[blocked]", stack) : NULL;
     }
-    *stack = pipeline_trim_kernel(pipeline, wait->stack, 0, UINT64_MAX);
-    if (wait->stack == WAIT_AT_BIRTH)
+    *stack = pipeline_trim_kernel(pipeline, *stack, 0, UINT64_MAX);
+    if (*stack == WAIT_AT_BIRTH)
         TRY(pipeline_add_marker(pipeline, "[new thread]", stack));
     return pipeline_add_marker(pipeline, "[preempted]", stack);
 }
 
-static struct error *add_wait(void *self, uint32_t thread, const struct off_cpu_sum *wait)
+static struct error *add_wait(void *self, uint32_t pid, uint32_t tid, const struct wait *logged)
+{
+    struct off_cpu *off_cpu = self;
+    struct wait wait = *logged;
+    bool slept = wait.cause != WAKE_BY_BIRTH && wait.cause != WAKE_NOT_NEEDED;
+    uint32_t thread;
+    TRY(pipeline_get_thread(off_cpu->context->pipeline, pid, tid, wait.from, &thread));
+    TRY(shape_stack(off_cpu, slept ? STATE_BLOCKED : STATE_PREEMPTED, &wait.stack));
+    return pipeline_add_wait(off_cpu->context->pipeline, thread, wait);
+}
+
+static struct error *add_sum(void *self, uint32_t thread, const struct off_cpu_sum *wait)
 {
     struct off_cpu *off_cpu = self;
     struct sample sample = {.time = wait->from,
                             .weight = wait->length,
+                            .stack = wait->stack,
                             .event = (uint16_t)off_cpu->waits,
                             .cpu = NO_CPU};
-    TRY(shape_stack(off_cpu, wait, &sample.stack));
+    TRY(shape_stack(off_cpu, wait->state, &sample.stack));
     TRY(pipeline_add_sample(off_cpu->context->pipeline, thread, sample));
+    if (off_cpu->wall == NO_ID)
+        return NULL;
     sample.event = (uint16_t)off_cpu->wall;
     return pipeline_add_sample(off_cpu->context->pipeline, thread, sample);
 }
@@ -187,7 +206,14 @@ static struct error *open_stacks(struct off_cpu *off_cpu, struct ring_plan plan,
     };
     ask_for_samples(options, &(struct event){.period = 1}, &plan, &request.attr);
     struct ring *ring;
-    return open_unpaused(off_cpu->context, &request, &ring);
+    TRY(open_unpaused(off_cpu->context, &request, &ring));
+    if (!off_cpu->sees_wakeups)
+        return NULL;
+    struct ring_request more[MOST_WAKEUP_RINGS];
+    size_t count = wakeups_plan(&off_cpu->wakeups, plan, cpu, large ? size / 2 : size, more);
+    for (size_t i = 0; i < count; i++)
+        TRY(open_unpaused(off_cpu->context, &more[i], &ring));
+    return NULL;
 }
 
 static struct error *open_clock(struct off_cpu *off_cpu, const struct ring_plan *plan, int cpu)
@@ -208,29 +234,29 @@ static struct error *open_clock(struct off_cpu *off_cpu, const struct ring_plan 
     return rings_open(context->rings, context->watch, &request, NULL);
 }
 
+static bool reads_sleepers(const struct off_cpu *off_cpu)
+{
+    return off_cpu->waits != NO_ID && off_cpu->wall == NO_ID;
+}
+
+/* Every sampled event has been given a ring's worth, but stacks from /proc need none. */
+static void state_needs(void *self, struct ring_needs *needs)
+{
+    needs->samplers -= reads_sleepers(self) && needs->samplers > 1;
+}
+
 static struct error *open_rings(void *self, const struct ring_plan *plan)
 {
     struct off_cpu *off_cpu = self;
     off_cpu->rings.len = 0;
     vec_for_each (cpu, &off_cpu->context->watch->cpus) {
         TRY(open_switches(off_cpu, plan, *cpu));
-        if (off_cpu->waits != NO_ID)
+        if (off_cpu->wall != NO_ID)
             TRY(open_stacks(off_cpu, *plan, *cpu));
         if (off_cpu->wall != NO_ID && off_cpu->clock == NO_ID)
             TRY(open_clock(off_cpu, plan, *cpu));
     }
     return NULL;
-}
-
-struct sleeper {
-    struct pipeline *pipeline;
-    struct found_stack found;
-};
-
-static struct error *unwind_sleeper(void *context, uint32_t event, const struct record *record)
-{
-    struct sleeper *sleeper = context;
-    return pipeline_find_stack(sleeper->pipeline, record, SAMPLE_COPIED, &sleeper->found);
 }
 
 /* A thread that is there at an attach has no switch to tell its state, so /proc is asked. */
@@ -239,9 +265,11 @@ static struct error *start(void *self, uint64_t time)
     struct off_cpu *off_cpu = self;
     const struct source_context *context = off_cpu->context;
     switch_tracker_open(&off_cpu->tracker, source_now(context));
+    bool with_stacks = off_cpu->waits != NO_ID && context->options->call_graph != CALL_GRAPH_NONE;
+    if (with_stacks && reads_sleepers(off_cpu))
+        TRY(sleepers_start(&off_cpu->sleepers));
     if (context->watch->start_at_exec)
         return NULL;
-    bool with_stacks = off_cpu->waits != NO_ID && context->options->call_graph != CALL_GRAPH_NONE;
     const id_vec *threads = pipeline_threads(context->pipeline);
     for (size_t i = 0; i < threads->len; i++) {
         const struct thread_info *thread = pipeline_thread(context->pipeline, threads->at[i]);
@@ -249,14 +277,20 @@ static struct error *start(void *self, uint64_t time)
         char state = task.tid ? procfs_status(task.tid).state : '\0';
         if (!state || state == 'Z' || state == 'X')
             continue;
-        struct sleeper sleeper = {.pipeline = context->pipeline, .found.stack = WAIT_UNSEEN};
+        uint32_t stack = WAIT_UNSEEN;
         if (state != 'R' && with_stacks)
-            TRY(proc_records_stack(task, &(struct record_handler){unwind_sleeper, &sleeper}));
+            TRY(sleeper_stack(context->pipeline, (uint32_t)task.pid, (uint32_t)task.tid, &stack));
         TRY(switch_tracker_guess(&off_cpu->tracker, (uint32_t)task.pid, (uint32_t)task.tid,
-                                 state == 'R' ? STATE_RUNNING : STATE_BLOCKED, sleeper.found.stack,
+                                 state == 'R' ? STATE_RUNNING : STATE_BLOCKED, stack,
                                  source_now(context)));
     }
     return NULL;
+}
+
+static struct error *drained(void *self)
+{
+    struct off_cpu *off_cpu = self;
+    return off_cpu->sleepers.timer < 0 ? NULL : sleepers_look(&off_cpu->sleepers);
 }
 
 static struct error *enable(void *self, bool enable, uint64_t time)
@@ -278,7 +312,7 @@ static struct error *see_sample(void *self, uint32_t thread, const struct sample
     struct off_cpu *off_cpu = self;
     struct pipeline *pipeline = off_cpu->context->pipeline;
     uint32_t tid = pipeline_thread(pipeline, thread)->tid;
-    switch_tracker_see_running(&off_cpu->tracker, tid, sample->time);
+    TRY(switch_tracker_see_running(&off_cpu->tracker, tid, sample->time));
     if (sample->event != off_cpu->clock || !tid)
         return NULL;
     struct sample repeated = *sample;
@@ -314,6 +348,8 @@ static void destroy(void *self)
     struct off_cpu *off_cpu = self;
     switch_tracker_deinit(&off_cpu->tracker);
     unmapped_waits_deinit(&off_cpu->unmapped);
+    sleepers_deinit(&off_cpu->sleepers);
+    wakeups_deinit(&off_cpu->wakeups);
     vec_free(&off_cpu->rings);
     free(off_cpu);
 }
@@ -355,20 +391,28 @@ static struct event plan_wall(struct off_cpu *off_cpu)
 static struct error *add_stack_events(struct off_cpu *off_cpu)
 {
     const struct source_context *context = off_cpu->context;
-    struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
-    attr.disabled = 1;
-    AUTO_CLOSE int fd = perf_open(&attr, 0, -1, -1);
-    if (fd < 0)
-        return warnings_add(
-            context->warnings, WARNING_NO_WAIT_STACKS,
-            "-T shows how long each thread waited, but not where (the events off-cpu and "
-            "wall): threads switch in the kernel, which only root or "
-            "kernel.perf_event_paranoid=1 may sample");
     struct event wall = plan_wall(off_cpu), waits = wall;
     waits.flags |= EVENT_TIMED;
     TRY(add_event(context->description, "off-cpu", waits, &off_cpu->waits));
+    off_cpu->tracker.add_wait = add_sum;
+    off_cpu->tracker.logger = (struct wait_logger){.write = add_wait, .context = off_cpu};
+
+    struct perf_event_attr attr = software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES);
+    attr.disabled = 1;
+    AUTO_CLOSE int fd = perf_open(&attr, 0, -1, -1);
+    if (fd < 0) {
+        off_cpu->clock = NO_ID;
+        return warnings_add(context->warnings, WARNING_NO_WAIT_STACKS,
+                            "only waits of over a millisecond or two have stacks; as root, all do, "
+                            "and prof also sees who ended each one and adds the event wall");
+    }
     TRY(add_event(context->description, "wall", wall, &off_cpu->wall));
-    off_cpu->tracker.add_wait = add_wait;
+    off_cpu->sees_wakeups = wakeups_init(&off_cpu->wakeups, context, &off_cpu->tracker);
+    if (!off_cpu->sees_wakeups)
+        TRY(warnings_add(
+            context->warnings, WARNING_NO_WAIT_STACKS,
+            "who ended each wait is not known: the tracepoint sched:sched_waking needs "
+            "root, and tracefs or the right to mount it"));
 
     CLEANUP(kallsyms_deinit) struct kallsyms symbols = {0};
     TRY(kallsyms_init(&symbols, "", NULL));
@@ -380,11 +424,13 @@ static struct error *add_stack_events(struct off_cpu *off_cpu)
 struct error *off_cpu_source_create(const struct source_context *context,
                                     struct record_source *source)
 {
-    static const struct source_ops ops = {.open = open_rings,
+    static const struct source_ops ops = {.needs = state_needs,
+                                          .open = open_rings,
                                           .start = start,
                                           .enable = enable,
                                           .see_record = see_record,
                                           .see_sample = see_sample,
+                                          .drained = drained,
                                           .rotate = rotate,
                                           .finish = finish,
                                           .destroy = destroy};
@@ -398,6 +444,7 @@ struct error *off_cpu_source_create(const struct source_context *context,
                     .first_event = (uint32_t)context->description->events.len,
                     .context = off_cpu,
                     .measuring = !context->watch->paused},
+        .sleepers = {.context = context, .tracker = &off_cpu->tracker, .timer = -1},
         .waits = NO_ID,
         .wall = NO_ID,
         .clock = NO_ID,

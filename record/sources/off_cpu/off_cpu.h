@@ -1,6 +1,7 @@
 /* --off-cpu: the source of where each thread's time goes. Switch records give any user the counts
- * `running`, `blocked` and `preempted`. A user who may sample the kernel also gets the stack of
- * each wait, as the event `off-cpu`, and with the running stacks as `wall`. */
+ * `running`, `blocked` and `preempted`. The stacks of waits are the event `off-cpu`: of all
+ * for a user who may sample the kernel, who also gets them with the running stacks as `wall`, and
+ * otherwise of the long ones (sleepers.h). Root gets the wakers too (wakeups.h). */
 #pragma once
 
 #include "record/sources/source.h"

@@ -1,10 +1,12 @@
 #include "record/sources/off_cpu/switch_tracker.h"
 
 #define SHORTEST_WINDOW (5 * NS_PER_MS)
+#define EARLIEST_WAKEUP (200 * NS_PER_US) /* before the switch that it belongs to */
 
 enum {
     WINDOWS = 200,       /* in the time recorded so far */
     SWEEP_WINDOWS = 64,  /* so that a recording that is cut short has most of its long waits */
+    LOG_WINDOWS = 8,     /* in one window of a wait_log */
     MOST_OPEN_WAITS = 64 /* distinct stacks of one thread */
 };
 
@@ -21,8 +23,10 @@ void switch_tracker_open(struct switch_tracker *tracker, uint64_t time)
 
 void switch_tracker_deinit(struct switch_tracker *tracker)
 {
-    vec_for_each (times, &tracker->threads)
+    vec_for_each (times, &tracker->threads) {
         vec_free(&times->waits);
+        vec_free(&times->log.sums);
+    }
     vec_free(&tracker->threads);
     id_map_deinit(&tracker->times_of_tid);
 }
@@ -53,26 +57,90 @@ static struct error *write_times(struct switch_tracker *tracker, struct thread_t
     return NULL;
 }
 
+static uint32_t stack_until(const struct thread_times *times, uint64_t time)
+{
+    return time < times->stack_read_at ? WAIT_UNSEEN : times->stack;
+}
+
 static struct error *add_wait(struct thread_times *times, uint64_t length)
 {
+    uint32_t stack = stack_until(times, times->since + length);
     vec_for_each (wait, &times->waits) {
-        if (wait->stack == times->stack && wait->state == times->state) {
+        if (wait->stack == stack && wait->state == times->state) {
             wait->length += length;
             return NULL;
         }
     }
-    return vec_push(&times->waits, (struct off_cpu_sum){.stack = times->stack,
+    return vec_push(&times->waits, (struct off_cpu_sum){.stack = stack,
                                                         .state = times->state,
                                                         .from = times->since,
                                                         .length = length});
 }
 
-/* Leaves the time up to `time` out. */
-static void skip(struct switch_tracker *tracker, struct thread_times *times, uint64_t time)
+static bool is_hole(enum wake_cause cause)
 {
+    return cause == WAKE_LOST || cause == WAKE_PAUSED;
+}
+
+static struct error *log_open(struct switch_tracker *tracker, struct thread_times *times)
+{
+    struct wait wait = times->open;
+    times->open = (struct wait){0};
+    if (!wait.span || !tracker->logger.write)
+        return NULL;
+    uint64_t end = wait.from + wait.span;
+    wait.stack = is_hole(wait.cause) ? WAIT_UNSEEN : stack_until(times, end);
+    if (!is_hole(wait.cause)) {
+        wait.cause = times->ending.cause;
+        wait.waker = times->ending.waker;
+    }
+    return wait_log_add(&tracker->logger, &times->log, times->pid, times->tid, wait,
+                        LOG_WINDOWS * window_at(tracker, end));
+}
+
+/* Adds the time up to `time` to the present wait; or, unless `hole` is WAKE_UNKNOWN, to a hole. */
+static struct error *extend_open(struct switch_tracker *tracker, struct thread_times *times,
+                                 uint64_t time, enum wake_cause hole)
+{
+    if (time <= times->since)
+        return NULL;
+    struct wait *open = &times->open;
+    if (open->cause != hole)
+        TRY(log_open(tracker, times));
+    if (!is_hole(hole) && times->state == STATE_RUNNING)
+        return NULL;
+    if (!open->span)
+        *open = (struct wait){.from = times->since, .cause = hole};
+    bool delayed = !is_hole(hole) && times->state == STATE_PREEMPTED;
+    *(delayed ? &open->delayed : &open->blocked) += time - times->since;
+    open->span += time - times->since;
+    return NULL;
+}
+
+/* `last` writes the present wait too, as far as it has come. */
+static struct error *flush_log(struct switch_tracker *tracker, struct thread_times *times,
+                               bool last)
+{
+    if (last) {
+        if (times->state == STATE_BLOCKED)
+            times->ending.cause = WAKE_NOT_YET;
+        TRY(log_open(tracker, times));
+        /* A waker's number is that of one file. */
+        times->ending.cause = times->state == STATE_PREEMPTED ? WAKE_NOT_NEEDED : WAKE_UNKNOWN;
+        times->ending.waker = NO_WAKER;
+        times->early = (struct wakeup){0};
+    }
+    return wait_log_flush(&tracker->logger, &times->log, times->pid, times->tid);
+}
+
+/* Leaves the time up to `time` out. */
+static struct error *skip(struct switch_tracker *tracker, struct thread_times *times, uint64_t time)
+{
+    TRY(extend_open(tracker, times, time, tracker->measuring ? WAKE_LOST : WAKE_PAUSED));
     times->since = MAX(times->since, time);
     times->incomplete |= tracker->measuring;
     tracker->incomplete |= tracker->measuring;
+    return NULL;
 }
 
 /* The thread has been in its state up to `time`. */
@@ -81,6 +149,7 @@ static struct error *advance(struct switch_tracker *tracker, struct thread_times
 {
     if (time <= times->since)
         return NULL;
+    TRY(extend_open(tracker, times, time, tracker->measuring ? WAKE_UNKNOWN : WAKE_PAUSED));
     if (!tracker->measuring) {
         times->from = times->since = time;
         return NULL;
@@ -102,13 +171,14 @@ static struct error *presume(struct switch_tracker *tracker, struct thread_times
                              uint64_t time)
 {
     if (times->doubtful && times->state == STATE_RUNNING)
-        skip(tracker, times, time);
+        TRY(skip(tracker, times, time));
     return advance(tracker, times, time);
 }
 
 static struct error *drop_times(struct switch_tracker *tracker, struct thread_times *times)
 {
     vec_free(&times->waits);
+    vec_free(&times->log.sums);
     id_map_remove(&tracker->times_of_tid, times->tid);
     size_t at = (size_t)(times - tracker->threads.at);
     *times = tracker->threads.at[--tracker->threads.len];
@@ -130,12 +200,13 @@ static struct error *sweep(struct switch_tracker *tracker, uint64_t time, bool l
     for (size_t i = tracker->threads.len; i-- > 0;) {
         struct thread_times *times = &tracker->threads.at[i];
         if (has_vanished(tracker, times, time)) {
-            skip(tracker, times, time);
+            TRY(skip(tracker, times, time));
             TRY(drop_times(tracker, times));
             continue;
         }
         TRY(presume(tracker, times, time));
         TRY(write_times(tracker, times, last));
+        TRY(flush_log(tracker, times, last));
     }
     tracker->sweep_at = time + SWEEP_WINDOWS * window_at(tracker, time);
     return NULL;
@@ -184,6 +255,7 @@ static struct error *get_times(struct switch_tracker *tracker, uint32_t pid, uin
 static struct error *end_times(struct switch_tracker *tracker, struct thread_times *times)
 {
     TRY(write_times(tracker, times, true));
+    TRY(flush_log(tracker, times, true));
     return drop_times(tracker, times);
 }
 
@@ -194,6 +266,7 @@ struct error *switch_tracker_guess(struct switch_tracker *tracker, uint32_t pid,
     TRY(get_times(tracker, pid, tid, state, 0, &times));
     times->stack = stack;
     times->guessed_at = time;
+    times->stack_read_at = stack == WAIT_UNSEEN ? 0 : time;
     return NULL;
 }
 
@@ -202,12 +275,10 @@ static struct error *confirm(struct switch_tracker *tracker, struct thread_times
                              bool running, uint64_t time)
 {
     bool agrees = running == (times->state == STATE_RUNNING);
-    if (time < times->guessed_at) /* what was looked up is a later wait */
-        times->stack = WAIT_UNSEEN;
     if (!agrees && times->guessed_at)
         times->state = running ? STATE_RUNNING : STATE_PREEMPTED;
     else if (!agrees)
-        skip(tracker, times, time);
+        TRY(skip(tracker, times, time));
     times->guessed_at = 0;
     times->doubtful = false;
     return advance(tracker, times, time);
@@ -229,11 +300,23 @@ static struct error *see_switch(struct switch_tracker *tracker, const struct rec
         TRY(get_times(tracker, record->pid, record->tid, out ? STATE_RUNNING : STATE_BLOCKED, time,
                       &times));
     }
+    if (!out && times->state == STATE_BLOCKED && times->early.time) {
+        times->state = STATE_PREEMPTED;
+        times->ending = times->early;
+    }
     TRY(confirm(tracker, times, out, time));
+    if (!is_hole(times->open.cause))
+        TRY(log_open(tracker, times));
     bool preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     times->state = !out ? STATE_RUNNING : preempted ? STATE_PREEMPTED : STATE_BLOCKED;
     times->stack = out ? times->next_stack : WAIT_UNSEEN;
     times->next_stack = WAIT_UNSEEN;
+    times->ending = (struct wakeup){.cause = preempted ? WAKE_NOT_NEEDED : WAKE_UNKNOWN};
+    if (times->state != STATE_BLOCKED || times->early.time + EARLIEST_WAKEUP < time)
+        times->early = (struct wakeup){0};
+    times->switched_at = time;
+    times->stack_read_at = 0;
+    tracker->switches++;
     return NULL;
 }
 
@@ -244,7 +327,7 @@ static struct error *see_birth(struct switch_tracker *tracker, const struct reco
     /* Unless it was born while the threads were being listed, the tid's last holder lost its exit.
      */
     if (times && !times->guessed_at) {
-        skip(tracker, times, time);
+        TRY(skip(tracker, times, time));
         TRY(drop_times(tracker, times));
     }
     if (tracker->ignores_births)
@@ -252,7 +335,13 @@ static struct error *see_birth(struct switch_tracker *tracker, const struct reco
     TRY(get_times(tracker, record->pid, record->tid, STATE_PREEMPTED, time, &times));
     times->state = STATE_PREEMPTED;
     times->stack = WAIT_AT_BIRTH;
-    return NULL;
+    times->stack_read_at = 0;
+    times->ending = (struct wakeup){.time = time, .cause = WAKE_BY_BIRTH};
+    uint32_t parent = pipeline_find_thread(tracker->pipeline, record->parent.tid);
+    if (parent == NO_ID || !tracker->logger.write)
+        return NULL;
+    return pipeline_add_waker(tracker->pipeline, parent, STACK_CUT_NOT_RECORDED,
+                              &times->ending.waker);
 }
 
 /* A thread other than the first that calls exec goes on under the first one's tid. */
@@ -304,6 +393,29 @@ struct error *switch_tracker_see_stack(struct switch_tracker *tracker, uint32_t 
     return NULL;
 }
 
+bool switch_tracker_may_be_woken(const struct switch_tracker *tracker, uint32_t tid)
+{
+    const struct thread_times *times = find_times(tracker, tid);
+    return times && times->state != STATE_PREEMPTED;
+}
+
+struct error *switch_tracker_wake(struct switch_tracker *tracker, uint32_t tid,
+                                  const struct wakeup *wakeup)
+{
+    TRY(reach(tracker, wakeup->time));
+    struct thread_times *times = find_times(tracker, tid);
+    if (!times || times->state == STATE_PREEMPTED)
+        return NULL;
+    if (times->state == STATE_RUNNING) {
+        times->early = *wakeup;
+        return NULL;
+    }
+    TRY(advance(tracker, times, wakeup->time));
+    times->state = STATE_PREEMPTED;
+    times->ending = *wakeup;
+    return NULL;
+}
+
 bool switch_tracker_replace_stack(struct switch_tracker *tracker, uint32_t tid, uint32_t stack,
                                   uint32_t better)
 {
@@ -314,15 +426,17 @@ bool switch_tracker_replace_stack(struct switch_tracker *tracker, uint32_t tid, 
     return true;
 }
 
-void switch_tracker_see_running(struct switch_tracker *tracker, uint32_t tid, uint64_t time)
+struct error *switch_tracker_see_running(struct switch_tracker *tracker, uint32_t tid,
+                                         uint64_t time)
 {
     struct thread_times *times = find_times(tracker, tid);
     if (!times || !times->doubtful)
-        return;
+        return NULL;
     if (times->state != STATE_RUNNING)
-        skip(tracker, times, time);
+        TRY(skip(tracker, times, time));
     times->state = STATE_RUNNING;
     times->doubtful = false;
+    return NULL;
 }
 
 struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from, uint64_t to)
@@ -330,7 +444,7 @@ struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from,
     TRY(reach(tracker, from));
     vec_for_each (times, &tracker->threads) {
         TRY(presume(tracker, times, from));
-        skip(tracker, times, to);
+        TRY(skip(tracker, times, to));
         times->doubtful = true;
         times->guessed_at = 0;
         times->next_stack = WAIT_UNSEEN;

@@ -1,6 +1,7 @@
 /* Finds how long each thread ran, was blocked, and waited for a CPU, from the kernel's context
  * switch records: the time between a switch out and the next switch in is a wait, at the stack that
- * was sampled on the way out. It needs no kernel.
+ * was sampled on the way out. Where wake-ups are known, a wait is blocked up to
+ * its wake-up and preempted from then on. It needs no kernel.
  *
  * Nothing grows with the number of switches: short spans are added up over a window, which is a
  * fixed part of the time recorded so far, and a long span is one entry. Time whose state is not
@@ -8,6 +9,7 @@
 #pragma once
 
 #include "ingest/pipeline.h"
+#include "record/sources/off_cpu/wait_log.h"
 
 enum thread_state { STATE_RUNNING, STATE_BLOCKED, STATE_PREEMPTED, THREAD_STATES };
 
@@ -21,17 +23,32 @@ struct off_cpu_sum {
     uint64_t from, length;
 };
 
+/* What ended a sleep. */
+struct wakeup {
+    uint64_t time;
+    enum wake_cause cause;
+    uint32_t waker;
+};
+
 /* One living thread. */
 struct thread_times {
     uint32_t pid, tid;
     enum thread_state state;
     uint32_t stack, next_stack; /* of this wait, and of the switch that is about to be told */
     uint64_t guessed_at;        /* when the state was looked up, until a switch confirms it */
+    uint64_t switched_at;       /* its last switch */
+    uint64_t stack_read_at;     /* unless 0, `stack` is of this wait only if that lasts so long */
     bool doubtful;              /* records were lost since its last one */
     bool incomplete;
     uint64_t from, since; /* the start of what is not yet written, and of what is not yet added */
     uint64_t spent[THREAD_STATES];
     VEC(struct off_cpu_sum) waits;
+
+    struct wait open;     /* the present wait, or time of unknown state, so far; or its span is 0 */
+    struct wakeup ending; /* of that wait */
+    /* A thread can be woken after it has decided to sleep, and before its switch is told. */
+    struct wakeup early;
+    struct wait_log log;
 };
 
 struct switch_tracker {
@@ -41,12 +58,14 @@ struct switch_tracker {
     /* NULL if stacks are not wanted. */
     struct error *(*add_wait)(void *context, uint32_t thread, const struct off_cpu_sum *wait);
     void *context;
+    struct wait_logger logger; /* zeroed likewise */
     bool measuring;
 
     uint64_t opened, sweep_at;
     uint64_t toggle_at; /* when `measuring` is to change, or 0 */
     VEC(struct thread_times) threads;
     struct id_map times_of_tid;
+    uint64_t switches;
     uint64_t totals[THREAD_STATES];
     bool incomplete;
 };
@@ -68,11 +87,16 @@ MUST_CHECK struct error *switch_tracker_see(struct switch_tracker *tracker,
 /* The stack at which a thread is being switched out. */
 MUST_CHECK struct error *switch_tracker_see_stack(struct switch_tracker *tracker, uint32_t tid,
                                                   uint32_t stack, uint64_t time);
+/* Whether a wake-up of the thread would be news. */
+bool switch_tracker_may_be_woken(const struct switch_tracker *tracker, uint32_t tid);
+MUST_CHECK struct error *switch_tracker_wake(struct switch_tracker *tracker, uint32_t tid,
+                                             const struct wakeup *wakeup);
 /* Gives a wait in progress a better stack, if it still has `stack`. Returns whether it had. */
 bool switch_tracker_replace_stack(struct switch_tracker *tracker, uint32_t tid, uint32_t stack,
                                   uint32_t better);
 /* A sample has found the thread on a CPU. */
-void switch_tracker_see_running(struct switch_tracker *tracker, uint32_t tid, uint64_t time);
+MUST_CHECK struct error *switch_tracker_see_running(struct switch_tracker *tracker, uint32_t tid,
+                                                    uint64_t time);
 /* Switches of any thread may be missing between these times. */
 MUST_CHECK struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from,
                                              uint64_t to);

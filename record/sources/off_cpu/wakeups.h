@@ -1,0 +1,33 @@
+/* Who woke whom, from the tracepoint sched:sched_waking, which fires in the waker.
+ *
+ * The kernel gives it to the events of the waker and also to those of the thread that is woken
+ * (__perf_task in include/trace/events/sched.h). So it tells of wake-ups from interrupts, from
+ * threads that are not recorded, and from one whose own events went with its exit; and one between
+ * two recorded threads comes twice. */
+#pragma once
+
+#include "record/sources/off_cpu/sched_tracepoints.h"
+#include "record/sources/off_cpu/switch_tracker.h"
+#include "record/sources/source.h"
+
+struct wakeups {
+    const struct source_context *context;
+    struct switch_tracker *tracker;
+    struct sched_tracepoints tracepoints;
+    int probe; /* stays open: closing the last event of a tracepoint waits for the whole machine */
+    /* A tracepoint's fields number threads as the first pid namespace does. In any other, each
+     * switch shows both numbers of its thread. */
+    bool translates;
+    struct id_map tid_of_global;
+};
+
+/* False if this user cannot have the tracepoint. */
+bool wakeups_init(struct wakeups *wakeups, const struct source_context *context,
+                  struct switch_tracker *tracker);
+void wakeups_deinit(struct wakeups *wakeups);
+
+enum { MOST_WAKEUP_RINGS = 2 };
+
+/* Stores the rings to open on a CPU, the first of `size`, and returns how many they are. */
+size_t wakeups_plan(struct wakeups *wakeups, struct ring_plan plan, int cpu, size_t size,
+                    struct ring_request requests[MOST_WAKEUP_RINGS]);

@@ -2,10 +2,16 @@
 
 #include "ingest/perf_data/perf_data.h"
 #include "profile/format/folded_reader.h"
+#include "profile/format/gzip_input.h"
+#include "profile/format/pprof_reader.h"
 #include "profile/format/reader.h"
+#include "profile/format/script_reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
+
+/* A format with no magic number is told by its start, where perf may print a long header. */
+enum { MAGIC_SIZE = 16, TELLING_SIZE = 1 << 20 };
 
 static bool is_perf_folder(int fd)
 {
@@ -13,6 +19,27 @@ static bool is_perf_folder(int fd)
     char start[8];
     return inner >= 0 && read(inner, start, sizeof(start)) == sizeof(start) &&
            perf_data_recognizes(start, sizeof(start));
+}
+
+static struct error *read_format(struct input *input, const char *symfs, struct profile *profile,
+                                 const struct sample_sink *sink, struct warnings *warnings)
+{
+    TRY(input_fill(input, MAGIC_SIZE));
+    if (!input_available(input))
+        return error_new(ERROR_BAD_DATA,
+                         "%s is empty, not a recording\n"
+                         "Make one with `prof record COMMAND`, or name another with -i.",
+                         input->name);
+    if (reader_recognizes(input_bytes(input), input_available(input)))
+        return reader_read(input, profile, sink, warnings);
+    if (perf_data_recognizes(input_bytes(input), input_available(input)))
+        return perf_data_read(input, symfs, profile, sink, warnings);
+    TRY(input_fill(input, TELLING_SIZE));
+    if (pprof_recognizes(input_bytes(input), input_available(input)))
+        return pprof_read(input, profile, sink, warnings);
+    if (script_recognizes(input))
+        return script_read(input, profile, sink, warnings);
+    return folded_read(input, profile, sink, warnings);
 }
 
 struct error *input_read(const char *path, const char *symfs, struct profile *profile,
@@ -34,15 +61,10 @@ struct error *input_read(const char *path, const char *symfs, struct profile *pr
                          path, path);
     CLEANUP(input_deinit)
     struct input input = {.fd = fd, .name = standard ? "standard input" : path};
-    TRY(input_fill(&input, 16));
-    if (reader_recognizes(input_bytes(&input), input_available(&input)))
-        return reader_read(&input, profile, sink, warnings);
-    if (perf_data_recognizes(input_bytes(&input), input_available(&input)))
-        return perf_data_read(&input, symfs, profile, sink, warnings);
-    if (input_available(&input))
-        return folded_read(&input, profile, sink, warnings);
-    return error_new(ERROR_BAD_DATA,
-                     "%s is empty, not a recording\n"
-                     "Make one with `prof record COMMAND`, or name another with -i.",
-                     input.name);
+    TRY(input_fill(&input, MAGIC_SIZE));
+    if (!gzip_recognizes(input_bytes(&input), input_available(&input)))
+        return read_format(&input, symfs, profile, sink, warnings);
+    CLEANUP(gzip_input_deinit) struct gzip_input gzip = {0};
+    TRY(gzip_input_init(&gzip, &input));
+    return read_format(&gzip.unpacked, symfs, profile, sink, warnings);
 }

@@ -10,8 +10,10 @@ static struct error *check_times(const struct profile *profile)
 {
     vec_for_each (source, &profile->sources) {
         if (!source->end)
-            return error_new(ERROR_FAILED, "--time needs samples that have times, and folded text "
-                                           "has none\nLeave it out, or read the recording itself.");
+            return error_new(
+                ERROR_FAILED,
+                "--time needs samples that have times, and folded text "
+                "and pprof files have none\nLeave it out, or read the recording itself.");
     }
     return NULL;
 }

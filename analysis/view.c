@@ -2,6 +2,8 @@
 
 #include "analysis/pattern.h"
 
+#include <math.h>
+
 static struct error *choose_event(struct view *view)
 {
     const struct profile *profile = view->profile;
@@ -178,11 +180,22 @@ bool view_is_of_time(const struct view *view)
 
 double view_margin(const struct view *view, uint64_t weight, const struct cost *whole)
 {
+    if (view_event_is(view, EVENT_UNCOUNTED))
+        return NAN;
     return view_event_is(view, EVENT_TIMED) ? 0 : share_margin(weight, whole);
+}
+
+static struct short_text text_millionths(uint64_t weight)
+{
+    struct short_text result;
+    snprintf(result.text, sizeof(result.text), "%.15g", (double)weight / MILLIONTHS);
+    return result;
 }
 
 struct short_text view_weight_text(const struct view *view, uint64_t weight)
 {
+    if (view->event != NO_ID && view->profile->events.at[view->event].unit == UNIT_MILLIONTHS)
+        return text_millionths(weight);
     return view_is_of_time(view) ? text_duration(weight) : text_count(weight);
 }
 

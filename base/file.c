@@ -4,6 +4,15 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+static struct error *read_some(const struct input *input, uint8_t *room, size_t *size)
+{
+    ssize_t got = TEMP_FAILURE_RETRY(read(input->fd, room, *size));
+    if (got < 0)
+        return error_errno(errno, "cannot read %s", input->name);
+    *size = (size_t)got;
+    return NULL;
+}
+
 struct error *input_fill(struct input *input, size_t size)
 {
     struct buffer *window = &input->window;
@@ -18,10 +27,10 @@ struct error *input_fill(struct input *input, size_t size)
     while (window->len < size && !input->ended) {
         uint8_t *room = buffer_room(window, 32 * KIB);
         TRY_ALLOC(room);
-        ssize_t got = read(input->fd, room, window->cap - window->len);
-        if (got < 0 && errno != EINTR)
-            return error_errno(errno, "cannot read %s", input->name);
-        window->len += (size_t)MAX(got, 0);
+        size_t got = window->cap - window->len;
+        TRY(input->produce ? input->produce(input->context, room, &got)
+                           : read_some(input, room, &got));
+        window->len += got;
         input->ended = got == 0;
     }
     return NULL;

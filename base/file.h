@@ -30,6 +30,9 @@ struct input {
     struct buffer window;
     size_t start; /* of the unread bytes in the window */
     bool ended;
+    /* If set, it takes the place of read(): it fills up to `*size` bytes, and stores how many. */
+    struct error *(*produce)(void *context, uint8_t *room, size_t *size);
+    void *context;
 };
 
 /* Makes `size` unread bytes available, or all that are left. Earlier pointers become invalid. */

@@ -124,15 +124,3 @@ int resolved_path_open(const struct resolved_path *resolved, int flags, mode_t m
     flags |= O_WRONLY | O_CLOEXEC | O_NOCTTY | (resolved->is_descriptor ? 0 : O_NOFOLLOW);
     return openat(resolved->directory, resolved->name, flags, mode);
 }
-
-struct error *path_create_stream(const char *path, FILE **stream)
-{
-    CLEANUP(resolved_path_deinit) struct resolved_path resolved = UNRESOLVED_PATH;
-    TRY(path_resolve(&resolved, path));
-    AUTO_CLOSE int fd = resolved_path_open(&resolved, O_CREAT | O_TRUNC, 0666);
-    if (fd < 0)
-        return path_error(errno, path);
-    TRY_ALLOC(*stream = fdopen(fd, "w"));
-    take_fd(&fd);
-    return NULL;
-}

@@ -25,6 +25,3 @@ int resolved_path_open(const struct resolved_path *resolved, int flags, mode_t m
 
 /* The error for an output that could not be created, with the remedy. */
 RETURNS_ERROR struct error *path_error(int errnum, const char *path);
-
-/* Creates or empties the file, as fopen(path, "w") does. */
-MUST_CHECK struct error *path_create_stream(const char *path, FILE **stream);

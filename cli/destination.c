@@ -1,6 +1,5 @@
 #include "cli/destination.h"
 
-#include "base/path.h"
 #include "ingest/perf_data/perf_data.h"
 #include "profile/format/format.h"
 
@@ -40,16 +39,73 @@ static struct error *spare_recording(const char *path)
                      path);
 }
 
+/* A rename must not cut a hard link, cover a mount, or get round the file's own permissions. */
+static bool can_replace(const struct resolved_path *path)
+{
+    struct stat folder;
+    return !path->is_descriptor &&
+           (!path->exists ||
+            (S_ISREG(path->status.st_mode) && path->status.st_nlink == 1 &&
+             fstat(path->directory, &folder) == 0 && folder.st_dev == path->status.st_dev &&
+             faccessat(path->directory, path->name, W_OK, AT_EACCESS) == 0));
+}
+
+static bool give_usual_rights(int fd, const struct resolved_path *path)
+{
+    if (path->exists)
+        return fchown(fd, path->status.st_uid, path->status.st_gid) == 0 &&
+               fchmod(fd, path->status.st_mode & ACCESSPERMS) == 0;
+    mode_t mask = umask(0);
+    umask(mask);
+    return fchmod(fd, DEFFILEMODE & ~mask) == 0;
+}
+
+/* What cannot be replaced, such as a pipe or a file in another's folder, is written in place. */
+static struct error *create_file(struct destination *destination, FILE **stream)
+{
+    struct resolved_path *path = &destination->path;
+    struct staged_file *staged = &destination->staged;
+    TRY(path_resolve(path, destination->name));
+    if (can_replace(path)) {
+        int errnum =
+            staged_file_create(staged, path->directory, "%.200s.%d.partial", path->name, getpid());
+        if (errnum == ENOSPC || errnum == EDQUOT)
+            return path_error(errnum, destination->name);
+        if (!errnum && !give_usual_rights(staged->fd, path))
+            staged_file_discard(staged);
+    }
+    AUTO_CLOSE int fd = staged->temporary
+                            ? take_fd(&staged->fd)
+                            : resolved_path_open(path, O_CREAT | O_TRUNC, DEFFILEMODE);
+    if (fd < 0)
+        return path_error(errno, destination->name);
+    TRY_ALLOC(*stream = fdopen(fd, "w"));
+    take_fd(&fd);
+    return NULL;
+}
+
+static struct error *leave_file(struct destination *destination, struct error *error)
+{
+    staged_file_discard(&destination->staged);
+    resolved_path_deinit(&destination->path);
+    return error;
+}
+
 struct error *destination_open(struct destination *destination, const char *path)
 {
     bool standard = !path || strcmp(path, "-") == 0;
     FILE *stream = stdout;
     signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and gets its message */
+    *destination = (struct destination){.name = standard ? "standard output" : path,
+                                        .path = UNRESOLVED_PATH,
+                                        .staged = NO_STAGED_FILE};
     if (!standard) {
         TRY(spare_recording(path));
-        TRY(path_create_stream(path, &stream));
+        struct error *error = create_file(destination, &stream);
+        if (error)
+            return leave_file(destination, error);
     }
-    *destination = (struct destination){screen_for(stream), standard ? "standard output" : path};
+    destination->screen = screen_for(stream);
     return NULL;
 }
 
@@ -108,7 +164,11 @@ struct error *destination_close(struct destination *destination, struct error *e
         failed = true;
         errnum = errno;
     }
-    if (error || !failed || errnum == EPIPE)
-        return error;
-    return error_errno(errnum, "cannot write %s", destination->name);
+    if (!error && !failed && destination->staged.temporary) {
+        errnum = staged_file_publish(&destination->staged, destination->path.name, true);
+        failed = errnum != 0;
+    }
+    if (!error && failed && errnum != EPIPE)
+        error = error_errno(errnum, "cannot write %s", destination->name);
+    return leave_file(destination, error);
 }

@@ -1,15 +1,19 @@
 /* Where a command's result goes: standard output, or a file. */
 #pragma once
 
+#include "base/path.h"
+#include "base/staged_file.h"
 #include "report/text/table.h"
 
 struct destination {
     struct screen screen;
     const char *name;
     const char *pager; /* its command, if the stream leads to one */
+    struct resolved_path path;
+    struct staged_file staged; /* takes the place of `path` once it is whole */
 };
 
-/* A path of NULL or "-" is standard output. */
+/* A path of NULL or "-" is standard output. A file keeps what it held until all is written. */
 MUST_CHECK struct error *destination_open(struct destination *destination, const char *path);
 /* Standard output; on a terminal, through $PROF_PAGER, $PAGER or less. Warnings should come first.
  */

@@ -19,6 +19,7 @@ struct source {
     uint64_t start, end;
     bool finished; /* false if it was cut short or damaged */
     bool damaged;
+    bool imported; /* it was text or pprof, and `command` is the name of that file */
 };
 
 struct label {
@@ -35,10 +36,13 @@ enum event_flag {
     EVENT_STATE = 1 << 6,        /* it counts the time that threads spent in one state */
     EVENT_WAITS = 1 << 7,        /* it has waits: a sample lasts from its time for its weight */
     EVENT_TIMED = 1 << 8,        /* every weight was measured, so shares have no sampling error */
+    EVENT_UNCOUNTED = 1 << 12,   /* weights came without a number of samples: no margin is known */
 };
 
 /* Of an event's counts and weights. */
-enum event_unit { UNIT_EVENTS, UNIT_NANOSECONDS, UNITS };
+enum event_unit { UNIT_EVENTS, UNIT_NANOSECONDS, UNIT_MILLIONTHS, UNITS };
+
+enum { MILLIONTHS = 1000000 }; /* in a whole; for input whose weights have fractions */
 
 struct event {
     uint32_t name; /* as the user typed it */
@@ -91,6 +95,7 @@ struct function {
     uint32_t object;
     uint32_t file; /* set only for a static function, to tell namesakes apart */
     uint32_t flags;
+    uint32_t start_line; /* of its definition, or 0; it does not tell functions apart */
 };
 
 /* A function and the source line that it had reached; file and line are 0 if unknown. */

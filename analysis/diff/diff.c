@@ -69,26 +69,20 @@ struct item {
 
 typedef VEC(struct item) item_vec;
 
-static uint64_t identity_of(const struct profile *profile, uint32_t id)
+/* Code without a name is known by its address, which a rebuild moves, so that of an object which
+ * the other side lacks is taken together. */
+static void name_by_place(const char *name, const struct counterpart *object, struct buffer *out)
 {
-    const struct object *object = &profile->objects.at[id];
-    const char *name = profile_object_name(profile, id);
-    uint64_t build = object->file.build_id.size
-                         ? hash_bytes(object->file.build_id.bytes, object->file.build_id.size)
-                         : hash_mix(object->file.size, object->file.modified);
-    return hash_mix(hash_bytes(name, strlen(name)), build);
+    const char *offset = strrchr(name, '+');
+    buffer_printf(out, "[%s%s", object->name, offset && object->same_build ? offset : "]");
 }
 
-/* An item for each routine. Code without a name is known by its address, which a rebuild moves, so
- * that of an object which the other side lacks is taken together. */
+/* An item for each routine. */
 static struct error *name_items(struct diff *diff, enum side side, item_vec *items)
 {
     const struct view *view = diff->views[side];
-    const struct profile *profile = view->profile, *other = diff->views[!side]->profile;
-    CLEANUP(id_map_deinit) struct id_map shared = {0};
+    const struct profile *profile = view->profile;
     AUTO_BUFFER struct buffer text = {0};
-    for (uint32_t id = 0; id < other->objects.len; id++)
-        TRY(id_map_put(&shared, identity_of(other, id), id));
     TRY(vec_extend(items, view->graph->routines.len, 0));
     for (size_t id = 0; id < items->len; id++) {
         items->at[id].side = side;
@@ -98,15 +92,18 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
     }
     for (size_t id = 0; id < profile->functions.len; id++) {
         const struct function *function = &profile->functions.at[id];
+        const struct counterpart *object = &diff->objects[side].at[function->object];
         struct item *item = &items->at[view->graph->routine_of_function.at[id]];
+        bool renamed = strcmp(object->name, profile_object_name(profile, function->object)) != 0;
+        if (renamed)
+            TRY(strings_intern(&diff->names, object->name, &item->object));
         if (function->file)
             TRY(strings_intern(&diff->names, base_name(profile_string(profile, function->file)),
                                &item->file));
-        if (!(function->flags & FUNCTION_NAMELESS) ||
-            id_map_get(&shared, identity_of(profile, function->object)) != NO_ID)
+        if (!(function->flags & FUNCTION_NAMELESS) || (object->same_build && !renamed))
             continue;
         text.len = 0;
-        buffer_printf(&text, "[%s]", profile_object_name(profile, function->object));
+        name_by_place(profile_string(profile, function->name), object, &text);
         TRY(strings_intern(&diff->names, buffer_text(&text), &item->name));
     }
     return buffer_check(&text);
@@ -192,6 +189,8 @@ struct error *diff_init(struct diff *diff, const struct view *old, const struct 
     }
     AUTO_VEC item_vec items = {0};
     TRY(vec_reserve(&items, 1));
+    TRY(pair_objects(old->profile, new->profile, &diff->objects[SIDE_OLD],
+                     &diff->objects[SIDE_NEW]));
     TRY(add_items(diff, SIDE_OLD, &items, NULL));
     TRY(add_items(diff, SIDE_NEW, &items, warnings));
     vec_sort(&items, compare_items);
@@ -204,5 +203,7 @@ void diff_deinit(struct diff *diff)
 {
     vec_free(&diff->rows);
     vec_free(&diff->totals);
+    for (int side = 0; side < SIDES; side++)
+        vec_free(&diff->objects[side]);
     strings_deinit(&diff->names);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/counts/count_table.h"
+#include "analysis/diff/renamed_objects.h"
 
 enum side { SIDE_OLD, SIDE_NEW, SIDES };
 
@@ -12,6 +13,7 @@ enum verdict {
     VERDICT_SHRANK,
     VERDICT_DISPLACED, /* its share moved, but only as far as the others' changes explain */
     VERDICT_NOISE,
+    VERDICT_UNTESTED, /* a side does not say how many samples it had, so its noise is unknown */
 };
 
 struct diff_row {
@@ -33,6 +35,7 @@ struct diff {
     const char *parent;
     VEC(struct diff_row) rows;
     VEC(struct diff_total) totals; /* of the events that both sides counted */
+    counterparts objects[SIDES];
     struct strings names;
 };
 
@@ -46,6 +49,8 @@ void diff_deinit(struct diff *diff);
 /* Sets each row's change and verdict, and sorts them. Where nothing changed, at most one
  * comparison in a hundred has a verdict other than noise. */
 void diff_set_verdicts(struct diff *diff);
+/* False if every verdict is VERDICT_UNTESTED. */
+bool diff_is_testable(const struct diff *diff);
 const char *verdict_name(enum verdict verdict);
 /* In percent of the old value; infinite if that is 0 and the new one is not. */
 double relative_change(uint64_t old, uint64_t new);

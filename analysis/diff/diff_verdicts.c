@@ -12,7 +12,7 @@
 
 const char *verdict_name(enum verdict verdict)
 {
-    static const char *const names[] = {"grew", "shrank", "displaced", "noise"};
+    static const char *const names[] = {"grew", "shrank", "displaced", "noise", "untested"};
     return names[verdict];
 }
 
@@ -48,6 +48,17 @@ static bool is_open(const struct diff_row *row)
     return row->verdict >= VERDICT_DISPLACED;
 }
 
+/* Whether the row costs about what it did, so that its share moved because the whole did. Shares
+ * alone cannot tell that: of two rows, each is as strong evidence as the other. */
+static bool kept_its_cost(const struct diff_row *row, const struct cost wholes[SIDES])
+{
+    if (!row->costs[SIDE_OLD].weight || !row->costs[SIDE_NEW].weight)
+        return false;
+    double own = log((double)row->costs[SIDE_NEW].weight / (double)row->costs[SIDE_OLD].weight);
+    double whole = log((double)wholes[SIDE_NEW].weight / (double)wholes[SIDE_OLD].weight);
+    return fabs(own) < fabs(own - whole) / 2;
+}
+
 /* One function's change moves every other share. So the clearest changes are set aside, and the
  * rest are judged by their shares of what remains. Returns whether it set any aside. */
 static bool settle_clearest(struct diff *diff, double critical, bool all)
@@ -57,17 +68,21 @@ static bool settle_clearest(struct diff *diff, double critical, bool all)
         for (int side = 0; side < SIDES && is_open(row); side++)
             cost_add(&wholes[side], &row->costs[side]);
     }
-    double strongest = 0;
+    double strongest = 0, strongest_mover = 0;
     vec_for_each (row, &diff->rows) {
-        if (is_open(row))
-            strongest = fmax(strongest, fabs(evidence(row, wholes)));
+        double g = is_open(row) ? fabs(evidence(row, wholes)) : 0;
+        strongest = fmax(strongest, g);
+        if (g > strongest_mover && !kept_its_cost(row, wholes))
+            strongest_mover = g;
     }
     if (strongest < critical)
         return false;
-    double needed = all ? critical : MAX(critical, AS_STRONG * strongest);
+    bool movers_first = strongest_mover >= critical;
+    double needed =
+        MAX(critical, all ? 0 : AS_STRONG * (movers_first ? strongest_mover : strongest));
     vec_for_each (row, &diff->rows) {
         double g = is_open(row) ? evidence(row, wholes) : 0;
-        if (fabs(g) >= needed)
+        if (fabs(g) >= needed && !(movers_first && kept_its_cost(row, wholes)))
             row->verdict = g > 0 ? VERDICT_GREW : VERDICT_SHRANK;
     }
     return !all;
@@ -87,17 +102,25 @@ static int compare_rows(const void *left, const void *right)
     return order ? order : strcmp(a->file, b->file);
 }
 
+bool diff_is_testable(const struct diff *diff)
+{
+    return !view_event_is(diff->views[SIDE_OLD], EVENT_UNCOUNTED) &&
+           !view_event_is(diff->views[SIDE_NEW], EVENT_UNCOUNTED);
+}
+
 void diff_set_verdicts(struct diff *diff)
 {
     enum { MOST_ROUNDS = 64 };
     const struct cost wholes[SIDES] = {diff->views[SIDE_OLD]->total, diff->views[SIDE_NEW]->total};
     double critical = significance_threshold(FALSE_ALARMS / (double)MAX(diff->rows.len, 1));
+    bool testable = diff_is_testable(diff);
     vec_for_each (row, &diff->rows) {
         row->change = share_of(row->costs[SIDE_NEW].weight, wholes[SIDE_NEW].weight) -
                       share_of(row->costs[SIDE_OLD].weight, wholes[SIDE_OLD].weight);
         row->verdict = fabs(evidence(row, wholes)) >= critical ? VERDICT_DISPLACED : VERDICT_NOISE;
+        row->verdict = testable ? row->verdict : VERDICT_UNTESTED;
     }
-    for (int round = 1; settle_clearest(diff, critical, round == MOST_ROUNDS);)
+    for (int round = 1; testable && settle_clearest(diff, critical, round == MOST_ROUNDS);)
         round++;
     vec_sort(&diff->rows, compare_rows);
 }

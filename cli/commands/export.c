@@ -4,6 +4,7 @@
 #include "cli/input_options.h"
 #include "cli/messages.h"
 #include "cli/profile_warnings.h"
+#include "report/export/arguments.h"
 #include "report/export/folded.h"
 #include "report/export/pprof.h"
 #include "report/export/sample_rows.h"
@@ -16,7 +17,7 @@ enum format { NO_FORMAT = -1, FOLDED, PPROF, SPEEDSCOPE, ROWS };
 struct arguments {
     struct input_options input;
     int format;
-    bool threads;
+    bool threads, show_arguments;
 };
 
 static void arguments_deinit(struct arguments *arguments)
@@ -36,6 +37,8 @@ static const struct option_spec options[] = {
     {'o', "output", "FILE", option_string, AT(input.output), "where to write (standard output)"},
     {'T', "threads", NULL, option_flag, AT(threads),
      "start each folded stack with NAME-TID; the other formats always have threads"},
+    {0, "show-arguments", NULL, option_flag, AT(show_arguments),
+     "name the command with its arguments, which may be secret"},
     {0},
 };
 
@@ -85,6 +88,8 @@ static struct error *run(int argc, char **argv, int *status)
     arguments.input.load.lines = arguments.format == PPROF;
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     TRY(load_inputs(&arguments.input, &loaded));
+    if (!arguments.show_arguments)
+        TRY(hide_arguments(&loaded.profile));
     print_warnings(&loaded.profile);
     struct destination out;
     TRY(destination_open(&out, arguments.input.output));

@@ -3,11 +3,13 @@
 #include "cli/destination.h"
 #include "cli/input_options.h"
 #include "cli/messages.h"
+#include "report/export/arguments.h"
 
 struct arguments {
     struct input_options input;
     struct flamegraph graph;
     const char *old;
+    bool show_arguments;
 };
 
 static void arguments_deinit(struct arguments *arguments)
@@ -24,7 +26,9 @@ static const struct option_spec options[] = {
     {0, "reverse", NULL, option_flag, AT(graph.reverse), "start from the leaves"},
     {0, "diff", "OLD", option_string, AT(old),
      "colour frames by their change since this recording"},
-    {0, "title", "TEXT", option_string, AT(graph.title), "the heading (the recorded command)"},
+    {0, "title", "TEXT", option_string, AT(graph.title), "the heading (the program's name)"},
+    {0, "show-arguments", NULL, option_flag, AT(show_arguments),
+     "name the command with its arguments, which may be secret"},
     {0},
 };
 
@@ -80,6 +84,10 @@ static struct error *run(int argc, char **argv, int *status)
     if (arguments.old) {
         TRY(load_old(&arguments.input, arguments.old, graph->view, &old));
         graph->old = &old.view;
+    }
+    if (!arguments.show_arguments) {
+        TRY(hide_arguments(&loaded.profile));
+        TRY(hide_arguments(&old.profile));
     }
 
     struct destination out;

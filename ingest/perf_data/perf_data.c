@@ -203,8 +203,8 @@ static struct error *make_seekable(struct perf_reader *reader, struct input *inp
 {
     struct stat status;
     off_t at = lseek(input->fd, 0, SEEK_CUR);
-    if (fstat(input->fd, &status) != 0 || !S_ISREG(status.st_mode) || at > status.st_size ||
-        at < (off_t)input_available(input))
+    if (input->produce || fstat(input->fd, &status) != 0 || !S_ISREG(status.st_mode) ||
+        at > status.st_size || at < (off_t)input_available(input))
         return spool_input(reader, input);
     reader->fd = input->fd;
     reader->base = (uint64_t)at - input_available(input);

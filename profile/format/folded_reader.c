@@ -1,88 +1,64 @@
 #include "profile/format/folded_reader.h"
 
 #include "base/text.h"
+#include "profile/format/import.h"
+#include "profile/format/text_lines.h"
 
-#define BLANKS " \t"
-#define DIGITS "0123456789"
+#include <math.h>
 
 enum {
-    LONGEST_LINE = 64 << 20,
+    RARE_STACK = 1000,       /* some stack of a real profile has fewer samples than this */
     SHORTEST_PERIOD = 10000, /* a smaller common divisor of the weights is taken for chance */
-    MOST_SAMPLES = 4000000,  /* a greater sum is taken for cycles, bytes or the like */
+    LINES_TO_SHOW_A_PERIOD = 10,
+};
+
+struct weight {
+    uint64_t whole;
+    double fraction;
 };
 
 struct weighted_stack {
     uint32_t stack;
-    uint64_t weight;
+    struct weight weight;
+};
+
+/* "1.234" and "1 234" are a thousand and more in much of the world. The first line that could be
+ * meant so is refused, unless another line shows that this file does not group digits. */
+struct grouping {
+    size_t dotted_line, spaced_line;
+    bool has_plain, ungrouped, dot_is_decimal, names_end_in_numbers;
 };
 
 struct folded_reader {
-    struct input *input;
+    struct text_lines lines;
     struct profile *profile;
-    uint32_t object;
-    struct buffer line;
-    size_t line_number;
-    size_t lines_with_two_numbers;
+    struct warnings *warnings;
+    uint32_t user_code, kernel;
     VEC(struct weighted_stack) stacks;
-    uint64_t total, divisor;
+    struct grouping grouping;
+    size_t lines_with_frames, lines_with_two_numbers;
+    bool fractional, told_of_hash;
 };
 
 static void folded_reader_deinit(struct folded_reader *reader)
 {
-    buffer_deinit(&reader->line);
+    text_lines_deinit(&reader->lines);
     vec_free(&reader->stacks);
 }
 
 static struct error *bad_line(const struct folded_reader *reader, const char *fault)
 {
-    const char *name = reader->input->name;
-    if (reader->stacks.len)
+    const char *name = reader->lines.input->name;
+    if (reader->lines_with_frames)
         return error_new(ERROR_BAD_DATA,
-                         "line %zu of %s %s\nWrite it as `main;parse;read 25`, or start it with #.",
-                         reader->line_number, name, fault);
+                         "line %zu of %s %s\nWrite it as `main;parse;read 25`, or start it with # "
+                         "and a space.",
+                         reader->lines.number, name, fault);
     return error_new(ERROR_BAD_DATA,
-                     "%s is not a recording, nor folded text: line %zu %s\n"
-                     "Make one with `prof record COMMAND`, or name another with -i. "
+                     "%s is not a recording, a pprof file, perf script's text or folded text: line "
+                     "%zu %s\nMake one with `prof record COMMAND`, or name another with -i. "
                      "A folded line is like `main;parse;read 25`.",
-                     name, reader->line_number, fault);
-}
-
-/* A line ends at LF, CRLF or CR. */
-static struct error *read_line(struct folded_reader *reader)
-{
-    struct input *input = reader->input;
-    reader->line.len = 0;
-    reader->line_number++;
-    do {
-        const uint8_t *bytes = input_bytes(input);
-        size_t size = 0, available = input_available(input);
-        while (size < available && bytes[size] && bytes[size] != '\n' && bytes[size] != '\r')
-            size++;
-        buffer_add(&reader->line, bytes, size);
-        input_skip(input, size);
-        TRY(input_fill(input, 2));
-        if (reader->line.len > LONGEST_LINE)
-            return bad_line(reader, "is longer than 64 MiB");
-        if (size < available) {
-            bytes = input_bytes(input);
-            if (!bytes[0])
-                return bad_line(reader, "holds binary data");
-            bool pair = input_available(input) >= 2 && memcmp(bytes, "\r\n", 2) == 0;
-            input_skip(input, pair ? 2 : 1);
-            break;
-        }
-    } while (input_available(input));
-    return NULL;
-}
-
-/* A byte order mark can start any line of files that were joined. */
-static char *trim(char *text)
-{
-    text += starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
-    text += strspn(text, BLANKS);
-    for (size_t length = strlen(text); length && strchr(BLANKS, text[length - 1]); length--)
-        text[length - 1] = 0;
-    return text;
+                     name, reader->lines.number, fault);
 }
 
 static char *last_word(char *text)
@@ -93,32 +69,47 @@ static char *last_word(char *text)
     return word;
 }
 
-/* Decimal digits, and perhaps ".0". ".000" could be a thousand, so it is refused. */
-static bool parse_weight(const char *word, uint64_t *weight)
+/* "25", "2.5" or, as awk prints large sums, "2.5e+06". */
+static bool parse_weight(const char *word, struct weight *weight)
 {
-    size_t digits = strspn(word, DIGITS);
-    const char *rest = word + digits;
-    if (*rest == '.' && strlen(rest) != 4)
-        rest += 1 + strspn(rest + 1, "0");
-    *weight = 0;
-    for (size_t i = 0; i < digits; i++) {
-        if (__builtin_mul_overflow(*weight, 10, weight) ||
-            __builtin_add_overflow(*weight, word[i] - '0', weight))
-            return false;
-    }
-    return digits && !*rest;
+    *weight = (struct weight){0};
+    if (!*word || !strchr(DIGITS ".", *word) || word[strspn(word, DIGITS ".eE+-")])
+        return false;
+    char *end;
+    long double value = strtold(word, &end); /* exact for any 64-bit integer */
+    if (*end || !(value < 0x1p63L))
+        return false;
+    weight->whole = (uint64_t)value;
+    weight->fraction = (double)(value - (long double)weight->whole);
+    return true;
+}
+
+/* The marks that collapsers append: kernel, inlined, waker, and the tiers of a JIT. */
+static bool cut_annotation(char *name, char *mark)
+{
+    size_t length = strlen(name);
+    if (length < 5 || !starts_with(name + length - 4, "_[") || name[length - 1] != ']' ||
+        !strchr("kiwj01", name[length - 2]))
+        return false;
+    *mark = name[length - 2];
+    name[length - 4] = 0;
+    return true;
 }
 
 /* The id of the name serves as an address, so that equal names meet across files. */
-static struct error *locate(struct folded_reader *reader, const char *name, uint32_t *location)
+static struct error *locate(struct folded_reader *reader, char *name, uint32_t *location)
 {
     struct profile *profile = reader->profile;
-    struct function function = {.object = reader->object};
+    char mark;
+    bool kernel = cut_annotation(name, &mark) && mark == 'k';
+    if (kernel && reader->kernel == NO_ID)
+        TRY(import_object(profile, NULL, &reader->kernel));
+    struct function function = {.object = kernel ? reader->kernel : reader->user_code};
+    struct frame frame = {0};
     TRY(profile_intern(profile, name, &function.name));
-    TRY(profile_add_location(profile, reader->object, function.name, location));
+    TRY(profile_add_location(profile, function.object, function.name, location));
     if (profile->locations.at[*location].naming != NAMING_NONE)
         return NULL;
-    struct frame frame = {0};
     TRY(profile_add_function(profile, &function, &frame.function));
     return profile_name_location(profile, *location, NAMING_DEBUG, &frame, 1);
 }
@@ -127,7 +118,7 @@ static struct error *parse_stack(struct folded_reader *reader, char *frames, uin
 {
     *stack = STACK_WHOLE;
     for (size_t depth = 0; frames;) {
-        const char *name = trim(strsep(&frames, ";"));
+        char *name = trim_blanks(strsep(&frames, ";"));
         if (!*name)
             continue;
         if (*stack == STACK_WHOLE && strcmp(name, "[cut]") == 0) {
@@ -140,7 +131,120 @@ static struct error *parse_stack(struct folded_reader *reader, char *frames, uin
         TRY(locate(reader, name, &location));
         TRY(profile_add_stack(reader->profile, *stack, location, FRAME_SEEN, stack));
     }
+    reader->lines_with_frames += *stack != STACK_WHOLE;
     return NULL;
+}
+
+/* `before` is the number that stands one space before the weight, or "". */
+static void watch_grouping(struct grouping *seen, size_t line, const char *before, const char *word)
+{
+    size_t digits = strspn(word, DIGITS), length = strlen(word);
+    if (word[digits] == '.' && digits >= 1 && digits <= 3 && length == digits + 4 && *word != '0')
+        seen->dotted_line = seen->dotted_line ? seen->dotted_line : line;
+    else if (word[digits])
+        seen->dot_is_decimal = true;
+    else
+        seen->has_plain = true;
+    seen->ungrouped |= digits > 3;
+    if (*before && strlen(before) <= 3 && digits == 3)
+        seen->spaced_line = seen->spaced_line ? seen->spaced_line : line;
+    else
+        seen->names_end_in_numbers |= *before && digits < 3;
+}
+
+static struct error *refuse_groups(const struct folded_reader *reader, size_t line)
+{
+    return error_new(ERROR_BAD_DATA,
+                     "line %zu of %s ends in what may be one number with a space between its "
+                     "thousands\nWrite 1 234 as 1234; or, if the first part belongs to a name, put "
+                     "a ; after it.",
+                     line, reader->lines.input->name);
+}
+
+static struct error *check_grouping(const struct folded_reader *reader)
+{
+    const struct grouping *seen = &reader->grouping;
+    if (seen->ungrouped)
+        return NULL;
+    if (seen->spaced_line && !seen->names_end_in_numbers)
+        return refuse_groups(reader, seen->spaced_line);
+    /* If all weights have the dot, either reading gives the same shares. */
+    if (!seen->dotted_line || seen->dot_is_decimal || !seen->has_plain)
+        return NULL;
+    return error_new(ERROR_BAD_DATA,
+                     "the dot in the weight on line %zu of %s may mark decimals or thousands\n"
+                     "Write 1.234 as 1234, or as 1.2340.",
+                     seen->dotted_line, reader->lines.input->name);
+}
+
+/* flamegraph.pl knows no comments, and Ruby and Lisp have names that start with #. */
+static bool is_comment(struct folded_reader *reader, const char *text, bool has_weight)
+{
+    if (*text != '#')
+        return false;
+    bool comment = !has_weight || strchr(BLANKS, text[strspn(text, "#")]);
+    if (has_weight && (!comment || strchr(text, ';')) && !reader->told_of_hash) {
+        reader->told_of_hash = true;
+        warn_of(reader->warnings, WARNING_INPUT_LIMITED,
+                "line %zu of %s starts with # and is read as a %s: a comment has a space after "
+                "its #",
+                reader->lines.number, reader->lines.input->name, comment ? "comment" : "stack");
+    }
+    return comment;
+}
+
+static struct error *parse_line(struct folded_reader *reader, char *text)
+{
+    char *word = last_word(text);
+    struct weighted_stack added;
+    bool has_weight = parse_weight(word, &added.weight);
+    if (!*text || is_comment(reader, text, has_weight))
+        return NULL;
+    if (!has_weight) {
+        char fault[96];
+        snprintf(fault, sizeof(fault), "ends in \"%.40s\", not in a weight", word);
+        return bad_line(reader, fault);
+    }
+    bool spaced = word > text && word[-1] == ' ';
+    char *frames = word > text ? text : word + strlen(word);
+    if (word > text)
+        word[-1] = 0;
+    const char *before = last_word(frames);
+    before = before > frames && !before[strspn(before, DIGITS)] ? before : "";
+    if (*before && *word == '0' && strspn(word, DIGITS) == 3)
+        return refuse_groups(reader, reader->lines.number);
+    watch_grouping(&reader->grouping, reader->lines.number, spaced ? before : "", word);
+    reader->lines_with_two_numbers += *before != 0;
+    reader->fractional |= added.weight.fraction > 0;
+    TRY(parse_stack(reader, frames, &added.stack));
+    return vec_push(&reader->stacks, added);
+}
+
+/* Makes every weight whole, in millionths if any has a fraction, and stores their sum. */
+static struct error *scale_weights(struct folded_reader *reader, uint64_t *total)
+{
+    const char *name = reader->lines.input->name;
+    uint64_t scale = reader->fractional ? MILLIONTHS : 1;
+    double rounding = 0;
+    *total = 0;
+    vec_for_each (line, &reader->stacks) {
+        struct weight *weight = &line->weight;
+        double part = weight->fraction * (double)scale;
+        rounding += fabs(part - round(part));
+        if (__builtin_mul_overflow(weight->whole, scale, &weight->whole) ||
+            __builtin_add_overflow(weight->whole, (uint64_t)round(part), &weight->whole) ||
+            __builtin_add_overflow(*total, weight->whole, total) || *total > INT64_MAX)
+            return error_new(ERROR_BAD_DATA,
+                             "the weights of %s add up to more than 63 bits hold\nScale them "
+                             "down%s.",
+                             name, reader->fractional ? ", or round them" : "");
+    }
+    if (rounding <= (double)*total / 100000)
+        return NULL;
+    return error_new(ERROR_BAD_DATA,
+                     "the weights of %s are too small for the six decimals that prof keeps\n"
+                     "Multiply them by 1000000.",
+                     name);
 }
 
 static uint64_t common_divisor(uint64_t a, uint64_t b)
@@ -153,81 +257,47 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-static struct error *parse_line(struct folded_reader *reader)
+/* The text does not say how many samples a weight stands for, and margins depend on that. Returns
+ * the weight of one sample, or 0 if the weights do not show it. */
+static uint64_t weight_of_a_sample(const struct folded_reader *reader, uint64_t total)
 {
-    buffer_add(&reader->line, "", 1);
-    TRY(buffer_check(&reader->line));
-    char *text = trim((char *)reader->line.at), *word = last_word(text);
-    if (!*text || *text == '#')
-        return NULL;
-    struct weighted_stack added;
-    if (!parse_weight(word, &added.weight)) {
-        char fault[96];
-        snprintf(fault, sizeof(fault), "ends in \"%.40s\", not in a whole number", word);
-        return bad_line(reader, fault);
+    uint64_t divisor = 0, lightest = UINT64_MAX, unit = 0;
+    vec_for_each (line, &reader->stacks) {
+        divisor = common_divisor(divisor, line->weight.whole);
+        lightest = line->weight.whole ? MIN(lightest, line->weight.whole) : lightest;
     }
-    if (word == text)
-        return bad_line(reader, "has a weight but no stack");
-    if (__builtin_add_overflow(reader->total, added.weight, &reader->total) ||
-        reader->total > INT64_MAX)
-        return bad_line(reader, "takes the sum of the weights beyond 63 bits");
-    reader->divisor = common_divisor(reader->divisor, added.weight);
-    *word = 0;
-    word = last_word(trim(text));
-    reader->lines_with_two_numbers += word > text && !word[strspn(word, DIGITS)];
-    TRY(parse_stack(reader, text, &added.stack));
-    return vec_push(&reader->stacks, added);
-}
-
-/* The text does not say how many samples a weight stands for, and margins depend on that. Stores
- * the weight of one sample, or 0 if each line has to count as one. */
-static struct error *choose_unit(const struct folded_reader *reader, uint64_t *unit)
-{
-    struct profile *profile = reader->profile;
-    *unit = reader->divisor >= SHORTEST_PERIOD ? reader->divisor : 1;
-    if (reader->total / *unit > MOST_SAMPLES) {
-        *unit = 0;
-        return warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
-                            "the folded weights are too large for sample counts, so "
-                            "each line counts as one sample: shares are exact, "
-                            "margins too wide");
-    }
-    if (*unit == 1)
-        return NULL;
-    return warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
-                        "every folded weight is a multiple of %s, which counts as "
-                        "one sample",
-                        text_count(*unit).text);
-}
-
-static struct error *add_source(struct folded_reader *reader, struct sample *sample)
-{
-    struct profile *profile = reader->profile;
-    struct source source = {.finished = true};
-    struct task task = {.source = (uint32_t)profile->sources.len};
-    struct event event = {.flags = EVENT_SAMPLED};
-    TRY(profile_intern(profile, reader->input->name, &source.command));
-    TRY(vec_push(&profile->sources, source));
-    TRY(profile_intern(profile, "folded", &event.name));
-    uint32_t id;
-    TRY(profile_add_event(profile, &event, &id));
-    sample->event = (uint16_t)id;
-    task.name = event.name;
-    TRY(profile_add_thread(profile, &(struct thread){.name = task.name}, &task.thread));
-    return profile_add_task(profile, &task, &sample->task);
+    if (lightest < RARE_STACK || !total)
+        unit = 1;
+    else if (divisor == lightest && divisor >= SHORTEST_PERIOD &&
+             reader->stacks.len >= LINES_TO_SHOW_A_PERIOD)
+        unit = divisor;
+    return unit && !reader->fractional && total / unit <= MOST_IMPORTED_SAMPLES ? unit : 0;
 }
 
 static struct error *add_samples(struct folded_reader *reader, const struct sample_sink *sink)
 {
+    struct profile *profile = reader->profile;
+    uint64_t total;
+    TRY(scale_weights(reader, &total));
+    uint64_t unit = weight_of_a_sample(reader, total);
+    if (unit > 1)
+        TRY(warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
+                         "every folded weight is a multiple of %s, which counts as one sample",
+                         text_count(unit).text));
     struct sample sample = {.cpu = NO_CPU};
-    uint64_t unit;
-    TRY(add_source(reader, &sample));
-    TRY(choose_unit(reader, &unit));
+    struct thread thread = {0};
+    uint32_t source;
+    TRY(import_source(profile, reader->lines.input, &source));
+    TRY(import_event(profile, "folded",
+                     (struct event){.flags = unit ? 0 : EVENT_UNCOUNTED,
+                                    .unit = reader->fractional ? UNIT_MILLIONTHS : UNIT_EVENTS},
+                     &sample.event));
+    TRY(profile_intern(profile, "folded", &thread.name));
+    TRY(import_task(profile, &thread, source, &sample.task));
     vec_for_each (line, &reader->stacks) {
         sample.stack = line->stack;
-        sample.weight = unit ? unit : line->weight;
-        for (uint64_t left = line->weight; left; left -= sample.weight)
-            TRY(sink->add(sink->context, &sample));
+        sample.weight = line->weight.whole;
+        TRY(import_samples(sink, sample, unit ? sample.weight / unit : 1));
     }
     return NULL;
 }
@@ -242,25 +312,29 @@ static bool is_utf16(const struct input *input)
 struct error *folded_read(struct input *input, struct profile *profile,
                           const struct sample_sink *sink, struct warnings *warnings)
 {
-    CLEANUP(folded_reader_deinit) struct folded_reader reader = {input, profile};
+    CLEANUP(folded_reader_deinit)
+    struct folded_reader reader = {
+        .lines.input = input, .profile = profile, .warnings = warnings, .kernel = NO_ID};
     TRY(input_fill(input, 2));
     if (is_utf16(input))
         return error_new(ERROR_BAD_DATA,
                          "%s is UTF-16 text\nConvert it with `iconv -f UTF-16 -t UTF-8`.",
                          input->name);
-    struct object object = {.kind = OBJECT_UNKNOWN};
-    TRY(profile_intern(profile, "[folded]", &object.path));
-    TRY(profile_add_object(profile, &object, &reader.object));
-    while (input_available(input)) {
-        TRY(read_line(&reader));
-        TRY(parse_line(&reader));
-        TRY(input_fill(input, 1));
+    TRY(import_object(profile, "[folded]", &reader.user_code));
+    for (char *line;;) {
+        TRY(text_lines_next(&reader.lines, &line));
+        if (!line)
+            break;
+        TRY(parse_line(&reader, trim_blanks(line)));
     }
-    if (!reader.stacks.len)
+    if (reader.lines.fault)
+        return bad_line(&reader, reader.lines.fault);
+    if (!reader.lines_with_frames)
         return error_new(ERROR_BAD_DATA,
-                         "%s is not a recording: it has only blank lines and comments\n"
+                         "%s is not a recording: it has no stack\n"
                          "Make one with `prof record COMMAND`, or name another with -i.",
                          input->name);
+    TRY(check_grouping(&reader));
     if (reader.lines_with_two_numbers == reader.stacks.len)
         warn_of(
             warnings, WARNING_INPUT_LIMITED,

@@ -1,6 +1,8 @@
 #include "report/export/protobuf.h"
 
-enum { WIRE_VARINT = 0, WIRE_BYTES = 2, GZIP_WINDOW = 16 + MAX_WBITS };
+#include "profile/format/protobuf_fields.h"
+
+enum { GZIP_WINDOW = 16 + MAX_WBITS };
 
 void protobuf_number(struct buffer *message, unsigned field, uint64_t value)
 {

@@ -76,6 +76,10 @@ static struct error *print_totals(const struct diff *diff, const struct screen *
     }
     fputc('\n', screen->out);
     TRY(table_print(&table, screen));
+    TRY(screen_footnote(screen,
+                        "Each count is of one run, and runs of one program differ too: one "
+                        "pair cannot tell whether a change is real. `prof stat -r 10` shows "
+                        "how much they differ."));
     if (!filter_narrows_samples(&diff->views[SIDE_NEW]->options.filter))
         return NULL;
     return screen_footnote(screen, "Totals are for the whole run: the filter narrows only the "
@@ -104,7 +108,7 @@ static void add_columns(struct table *table, const struct diff *diff,
 static void add_row(struct table *table, const struct diff *diff, const struct diff_row *row,
                     const struct diff_options *options)
 {
-    static const enum style styles[] = {STYLE_RED, STYLE_GREEN, STYLE_DIM, STYLE_DIM};
+    static const enum style styles[] = {STYLE_RED, STYLE_GREEN, STYLE_DIM, STYLE_DIM, STYLE_PLAIN};
     table_cell(table, "%s", verdict_name(row->verdict));
     table_style(table, styles[row->verdict]);
     table_cell(table, "%+.2f", row->change);
@@ -141,10 +145,14 @@ static struct error *print_rows(const struct diff *diff, const struct diff_optio
         displaced |= shown && row->verdict == VERDICT_DISPLACED;
     }
     fputc('\n', screen->out);
-    TRY(screen_paragraph(screen, "%s of %s %s%s changed by more than sampling noise.",
-                         changed ? text_count(changed).text : "None",
-                         text_count(diff->rows.len).text, diff->parent ? "row" : "function",
-                         diff->rows.len == 1 ? "" : "s"));
+    if (!diff_is_testable(diff))
+        TRY(screen_paragraph(screen, "Without the numbers of samples, a change cannot be told from "
+                                     "sampling noise."));
+    else
+        TRY(screen_paragraph(screen, "%s of %s %s%s changed by more than sampling noise.",
+                             changed ? text_count(changed).text : "None",
+                             text_count(diff->rows.len).text, diff->parent ? "row" : "function",
+                             diff->rows.len == 1 ? "" : "s"));
     fputc('\n', screen->out);
     TRY(table_print(&table, screen));
     if (hidden)

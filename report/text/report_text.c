@@ -64,7 +64,8 @@ static void add_parent(struct table *table, const struct report *report,
     table_share(table, share);
     if (!matched)
         table_style(table, STYLE_PLAIN);
-    table_cell(table, "±%.2f", view_margin(report->view, cost->weight, whole));
+    table_cell(table, view_event_is(report->view, EVENT_UNCOUNTED) ? "-" : "±%.2f",
+               view_margin(report->view, cost->weight, whole));
     if (report->options->show_samples || report->options->separated)
         table_cell(table, "%s", text_count(cost->samples).text);
     table_bar(table, matched ? share : 0, share);

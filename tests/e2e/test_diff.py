@@ -34,6 +34,7 @@ def test_the_gate_judges_an_exact_total(prof, compiled):
     total = diff(prof)["totals"][calls]
     assert total == {"old": {"value": 1000, "status": "exact"},
                      "new": {"value": 1030, "status": "exact"}, "change": 3.0}
+    assert "one pair cannot tell" in " ".join(prof("diff").stdout.split())
     assert "within the limit" in prof("diff", "-e", calls, "--fail-above", 3).stderr
     failed = prof("diff", "-e", calls, "--fail-above", "2.9%", status=1)
     assert "rose by 3.00%, from 1,000 to 1,030" in failed.stderr and "+3.00%" in failed.stdout
@@ -53,3 +54,28 @@ def test_unlike_or_missing_sides_are_refused(prof):
     assert "sampled task-clock and the new one page-faults" in prof("diff", status=1).stderr
     merged = prof("report", "-i", "prof.data", "-i", "prof.data.old", status=1)
     assert "prof.data.old sampled task-clock" in merged.stderr
+
+
+@pytest.mark.parametrize("new, pattern, verdicts", [
+    ((125, 100, 747), "f", {"f": "shrank", "[other]": "displaced"}),
+    ((125, 100, 790), "f", {"f": "shrank", "[other]": "displaced"}),
+    ((600, 100, 740), "f", {"f": "grew", "[other]": "displaced"}),
+    ((100, 20, 747), "f|g", {"f": "shrank", "g": "shrank", "[other]": "displaced"}),
+    ((745, 0, 355), "f", {"f": "grew", "[other]": "shrank"}),
+])
+def test_a_row_that_kept_its_cost_is_displaced(prof, new, pattern, verdicts):
+    for name, weights in ("old", (255, 100, 745)), ("new", new):
+        (prof.folder / name).write_text("f {}\ng {}\nh {}\n".format(*weights))
+    rows = diff(prof, "old", "new", "-p", pattern)["rows"]
+    assert {row["parent"]: row["verdict"] for row in rows} == verdicts
+
+
+@pytest.mark.parametrize("renamed", [("app-v2", "libz.so.1"), ("app", "libz.so.2"),
+                                     ("app-v2", "libz.so.2")])
+def test_a_renamed_object_keeps_its_functions(prof, renamed):
+    for name, (program, library) in ("old", ("app", "libz.so.1")), ("new", renamed):
+        (prof.folder / name).write_text("".join(
+            f"app 1 1.000000: 1 cycles:\n\t10 memcpy@plt (/opt/{path})\n\n" * count
+            for path, count in ((program, 300), (library, 100))))
+    assert {row["dso"]: row["change"] for row in diff(prof, "old", "new")["rows"]} == dict.fromkeys(
+        renamed, 0)

@@ -147,6 +147,7 @@ static bool parse_code_mapping(char *line, struct proc_mapping *mapping)
     mapping->end = take_number(&line, 16);
     if (strlen(line) < strlen("r-xp") || line[2] != 'x')
         return false;
+    mapping->changeable = line[1] == 'w' || line[3] == 's';
     line += strlen("r-xp");
     mapping->offset = take_number(&line, 16);
     unsigned major_number = (unsigned)take_number(&line, 16);

@@ -51,6 +51,7 @@ struct proc_mapping {
     uint64_t start, end, offset;
     uint64_t device, inode;
     const char *path; /* "" for anonymous memory */
+    bool changeable;  /* it is writable or shared */
 };
 
 /* Calls `visit` for each executable mapping of the process. */

@@ -5,7 +5,7 @@
 
 #include "base/procfs.h"
 #include "ingest/record.h"
-#include "symbols/jit/perf_map.h"
+#include "symbols/jit/jit_source.h"
 #include "symbols/kernel/kernel.h"
 #include "unwind/frames.h"
 #include "unwind/memory.h"
@@ -38,6 +38,7 @@ struct host {
     /* For a mapping whose record has none. Its size is 0 if it is unknown. */
     struct build_id (*expected_build_id)(void *context, const char *path);
     struct error *(*kernel_layout)(void *context, const struct kernel_layout **layout);
+    /* Where a process describes its generated code. It needs `now`. */
     struct jit_source (*jit_source)(uint32_t pid, uint64_t since);
 
     /* The present state of a task, as made-up records, after real ones were lost. `now` is on the

@@ -4,9 +4,7 @@ struct module {
     struct unwind_module unwind; /* first, so that either pointer gives the other */
     struct object object;        /* its path is an id in the table's own strings */
     uint64_t device, inode;
-    uint32_t id; /* of the object in the profile; NO_ID until a stack passes through it */
-    struct jit_source jit;
-    uint64_t first_mapped;
+    uint32_t id;       /* of the object in the profile; NO_ID until a stack passes through it */
     uint64_t held_for; /* it is needed until this many profiles have been named */
     bool idle;         /* nothing has shown since modules_release_idle() that it is mapped */
     bool unverified;   /* nothing but its path vouches for its file */
@@ -39,7 +37,6 @@ static void module_destroy(struct module **module)
         return;
     rule_cache_deinit(&(*module)->unwind.rules);
     elf_file_destroy((*module)->unwind.file);
-    jit_source_deinit(&(*module)->jit);
     free(*module);
 }
 
@@ -141,6 +138,11 @@ struct unwind_module *modules_unknown(const struct modules *modules)
     return &modules->unknown->unwind;
 }
 
+enum object_kind modules_kind(struct unwind_module *module)
+{
+    return module_of(module)->object.kind;
+}
+
 struct error *modules_interpreted(struct modules *modules, const char *path,
                                   struct unwind_module **unwind)
 {
@@ -161,8 +163,7 @@ static struct error *find_anonymous(struct modules *modules, const struct file_r
                                     struct module **module)
 {
     const char *path = request->mapping->path;
-    struct module key = {.object = {.kind = OBJECT_ANONYMOUS, .pid = request->pid},
-                         .first_mapped = request->time};
+    struct module key = {.object = {.kind = OBJECT_ANONYMOUS, .pid = request->pid}};
     return find_without_file(modules, key, path[0] == '[' ? path : "[anon]", module);
 }
 
@@ -281,8 +282,6 @@ static struct error *add_object(struct modules *modules, struct module *module)
                 "the recording has no build id for %s, and maybe for other files; their names are "
                 "right only if they have not changed since",
                 path);
-    if (object.kind == OBJECT_ANONYMOUS && modules->host->jit_source && !module->jit.pid)
-        module->jit = modules->host->jit_source(object.pid, module->first_mapped);
     return NULL;
 }
 
@@ -316,8 +315,7 @@ struct error *modules_list_held(const struct modules *modules, held_list *held)
     for (size_t object = 0; object < held->len; object++) {
         const struct module *module = modules->of_object.at[object];
         if (module)
-            held->at[object] = (struct held){.file = module->unwind.file,
-                                             .jit = module->jit.pid ? &module->jit : NULL};
+            held->at[object] = (struct held){.file = module->unwind.file};
     }
     return NULL;
 }

@@ -16,6 +16,7 @@ void modules_destroy(struct modules *modules);
 /* These two stand for every address in the kernel, and for those in no mapping. */
 struct unwind_module *modules_kernel(const struct modules *modules);
 struct unwind_module *modules_unknown(const struct modules *modules);
+enum object_kind modules_kind(struct unwind_module *module);
 
 /* Stands for a language's functions in all processes. Valid until the output changes, once an
  * address of it has been located. */

@@ -1,5 +1,6 @@
 #include "ingest/pipeline.h"
 
+#include "ingest/generated.h"
 #include "ingest/interpreted_names.h"
 #include "ingest/proc_resync.h"
 #include "ingest/sample_frames.h"
@@ -13,6 +14,7 @@ struct pipeline {
     struct modules *modules;
     struct resync resync;
     struct runtimes runtimes;
+    struct generated generated;
     struct unwinder unwinder;
     struct stack_ids stack_ids;
     struct sample_totals totals;
@@ -25,9 +27,15 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
     pipeline->options = *options;
     pipeline->threads.ignores_births = options->ignores_births;
     TRY(modules_create(&pipeline->options.host, options->warnings, &pipeline->modules));
+    pipeline->generated =
+        (struct generated){.host = options->host.jit_source ? &pipeline->options.host : NULL,
+                           .modules = pipeline->modules,
+                           .warnings = options->warnings,
+                           .time_offset = options->time_offset};
     pipeline->resync = (struct resync){.host = &pipeline->options.host,
                                        .table = &pipeline->threads,
                                        .modules = pipeline->modules,
+                                       .generated = &pipeline->generated,
                                        .time_offset = options->time_offset};
     bool native = options->native || !options->host.late_memory;
     pipeline->runtimes = (struct runtimes){.host = native ? NULL : &pipeline->options.host,
@@ -46,6 +54,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     stack_ids_deinit(&pipeline->stack_ids);
     unwinder_deinit(&pipeline->unwinder);
     runtimes_deinit(&pipeline->runtimes);
+    generated_deinit(&pipeline->generated);
     resync_deinit(&pipeline->resync);
     threads_deinit(&pipeline->threads);
     modules_destroy(pipeline->modules);
@@ -79,6 +88,7 @@ struct error *pipeline_set_output(struct pipeline *pipeline, const struct pipeli
     pipeline->output = *output;
     TRY(modules_set_output(pipeline->modules, output->profile, &module_of_object));
     stack_ids_set_output(&pipeline->stack_ids, pipeline->modules, output->profile);
+    generated_set_output(&pipeline->generated, output->profile, output->sink);
     runtimes_set_output(&pipeline->runtimes, output->profile);
     for (size_t i = 0; carried && i < carried->len; i++)
         TRY(carry_stack(pipeline, old, &module_of_object, carried->at[i]));
@@ -87,7 +97,13 @@ struct error *pipeline_set_output(struct pipeline *pipeline, const struct pipeli
 
 struct error *pipeline_flush(struct pipeline *pipeline)
 {
+    TRY(generated_flush(&pipeline->generated));
     return threads_flush(&pipeline->threads);
+}
+
+struct error *pipeline_end_output(struct pipeline *pipeline)
+{
+    return generated_finish(&pipeline->generated);
 }
 
 struct error *pipeline_list_held(const struct pipeline *pipeline, held_list *held)
@@ -143,6 +159,8 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
     if (record->sample.lacks_registers && stack_end_is_cut(unwound->end))
         unwound->end = STACK_CUT_WAIT_UNSEEN;
     found->end = unwound->end;
+    TRY(generated_claim_frames(&pipeline->generated, &process->space, record->pid,
+                               record->time + pipeline->options.time_offset, unwound));
     return stack_ids_find(&pipeline->stack_ids, found->thread, unwound, &found->stack);
 }
 
@@ -160,7 +178,8 @@ uint32_t pipeline_trim_kernel(const struct pipeline *pipeline, uint32_t stack, u
 struct error *pipeline_add_sample(struct pipeline *pipeline, uint32_t thread, struct sample sample)
 {
     TRY(threads_task(&pipeline->threads, thread, &sample.task));
-    return pipeline->output.sink.add_sample(pipeline->output.sink.context, &sample);
+    return generated_add_sample(&pipeline->generated, pipeline_thread(pipeline, thread)->pid,
+                                sample);
 }
 
 struct error *pipeline_add_count(struct pipeline *pipeline, struct count count)
@@ -173,6 +192,8 @@ struct error *pipeline_add_count(struct pipeline *pipeline, struct count count)
 struct error *pipeline_add_wait(struct pipeline *pipeline, uint32_t thread, struct wait wait)
 {
     TRY(threads_task(&pipeline->threads, thread, &wait.task));
+    TRY(generated_rename(&pipeline->generated, pipeline_thread(pipeline, thread)->pid, wait.from,
+                         &wait.stack));
     return pipeline->output.sink.add_wait(pipeline->output.sink.context, &wait);
 }
 
@@ -181,6 +202,8 @@ struct error *pipeline_add_waker(struct pipeline *pipeline, uint32_t thread, uin
 {
     struct waker added = {.stack = stack};
     TRY(threads_task(&pipeline->threads, thread, &added.task));
+    TRY(generated_rename(&pipeline->generated, pipeline_thread(pipeline, thread)->pid,
+                         pipeline->generated.latest, &added.stack));
     return profile_add_waker(pipeline->output.profile, added, waker);
 }
 
@@ -207,6 +230,26 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
     return pipeline_add_sample(pipeline, found.thread, sample);
 }
 
+static struct error *end_program(struct pipeline *pipeline, uint32_t pid)
+{
+    TRY(generated_end(&pipeline->generated, pid));
+    return runtimes_end(&pipeline->runtimes, pid);
+}
+
+static struct error *handle_fork(struct pipeline *pipeline, const struct record *record,
+                                 uint64_t time)
+{
+    struct threads *threads = &pipeline->threads;
+    TRY(threads_fork(threads, record->pid, record->tid, record->parent.pid, record->parent.tid,
+                     time));
+    if (record->pid == record->parent.pid || threads->ignores_births)
+        return NULL;
+    struct process *child;
+    TRY(threads_process(threads, record->pid, &child));
+    TRY(generated_fork(&pipeline->generated, &child->space, record->pid, record->parent.pid, time));
+    return runtimes_fork(&pipeline->runtimes, record->pid, record->parent.pid);
+}
+
 static struct error *handle_task_record(struct pipeline *pipeline, const struct record *record)
 {
     struct threads *threads = &pipeline->threads;
@@ -220,24 +263,23 @@ static struct error *handle_task_record(struct pipeline *pipeline, const struct 
             return NULL;
         TRY(threads_process(threads, record->pid, &process));
         TRY(modules_map(pipeline->modules, &process->space, record->pid, &record->mapping, time));
+        TRY(generated_see_mapping(&pipeline->generated, &process->space, record->pid,
+                                  &record->mapping, time));
         return runtimes_see_mapping(&pipeline->runtimes, record->pid,
                                     address_space_find(&process->space, record->mapping.start));
     case PERF_RECORD_COMM:
         if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
             TRY(threads_exec(threads, record->pid, time));
-            TRY(runtimes_end(&pipeline->runtimes, record->pid));
+            TRY(end_program(pipeline, record->pid));
         }
         return threads_rename(threads, record->pid, record->tid, record->name, time);
     case PERF_RECORD_FORK:
-        if (record->pid != record->parent.pid && !threads->ignores_births)
-            TRY(runtimes_fork(&pipeline->runtimes, record->pid, record->parent.pid));
-        return threads_fork(threads, record->pid, record->tid, record->parent.pid,
-                            record->parent.tid, time);
+        return handle_fork(pipeline, record, time);
     case PERF_RECORD_EXIT:
         TRY(threads_get(threads, record->pid, record->tid, time, &thread));
         TRY(threads_end(threads, thread, time));
         TRY(threads_process(threads, record->pid, &process));
-        return process->living ? NULL : runtimes_end(&pipeline->runtimes, record->pid);
+        return process->living ? NULL : end_program(pipeline, record->pid);
     default:
         return NULL;
     }

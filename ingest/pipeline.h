@@ -47,6 +47,8 @@ MUST_CHECK struct error *pipeline_set_output(struct pipeline *pipeline,
                                              const stack_refs *carried);
 /* Gives the output the threads' present names and ends. */
 MUST_CHECK struct error *pipeline_flush(struct pipeline *pipeline);
+/* Comes when the output will get no more samples, before its last flush. */
+MUST_CHECK struct error *pipeline_end_output(struct pipeline *pipeline);
 /* Replaces `held` with the open files behind the profile's objects, for symbolize(). */
 MUST_CHECK struct error *pipeline_list_held(const struct pipeline *pipeline, held_list *held);
 

@@ -88,9 +88,12 @@ static struct error *apply_mappings(struct resync *resync, struct process *proce
 {
     AUTO_VEC address_space newer = {0};
     TRY(address_space_copy(&newer, &process->space));
-    vec_for_each (record, &lookup->records)
-        TRY(modules_map(resync->modules, &process->space, process->pid, &record->mapping,
-                        record->time + resync->time_offset));
+    vec_for_each (record, &lookup->records) {
+        uint64_t time = record->time + resync->time_offset;
+        TRY(modules_map(resync->modules, &process->space, process->pid, &record->mapping, time));
+        TRY(generated_see_mapping(resync->generated, &process->space, process->pid,
+                                  &record->mapping, time));
+    }
     vec_for_each (mapping, &newer)
         TRY(address_space_map(&process->space, mapping));
     return NULL;

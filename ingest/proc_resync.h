@@ -6,7 +6,7 @@
  * between have no names. */
 #pragma once
 
-#include "ingest/modules.h"
+#include "ingest/generated.h"
 #include "ingest/threads.h"
 
 /* What has been learnt of a process's mappings, or of a thread's name, since the last gap. */
@@ -27,6 +27,7 @@ struct resync {
     const struct host *host;
     struct threads *table;
     struct modules *modules;
+    struct generated *generated;
     uint64_t time_offset;
 
     uint64_t gap_end; /* of the last gap; 0 if there has been none */

@@ -2,6 +2,8 @@
 
 #include "base/cursor.h"
 
+#include <sys/mman.h>
+
 #include <sys/sysmacros.h>
 
 #define BRANCH_COUNTERS (1U << 19) /* PERF_SAMPLE_BRANCH_COUNTERS, since Linux 6.8 */
@@ -137,7 +139,8 @@ static void decode_mapping(struct cursor *in, struct record *record)
     mapping->executable = !(record->misc & PERF_RECORD_MISC_MMAP_DATA);
     if (record->type == PERF_RECORD_MMAP2) {
         decode_file_identity(in, record->misc, mapping);
-        cursor_u64(in); /* protection and flags */
+        uint32_t protection = cursor_u32(in), flags = cursor_u32(in);
+        mapping->changeable = protection & PROT_WRITE || flags & MAP_SHARED;
     }
     mapping->path = cursor_string(in);
 }

@@ -31,6 +31,7 @@ struct mapping_record {
     uint64_t device, inode; /* 0 where there is a build id */
     struct build_id build_id;
     bool executable;
+    bool changeable; /* it is writable or shared */
 };
 
 /* Pointers refer to the raw record, and last as long as it does. */

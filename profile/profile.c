@@ -73,6 +73,7 @@ void profile_deinit(struct profile *profile)
     vec_free(&profile->tasks);
     vec_free(&profile->counts);
     vec_free(&profile->waits);
+    generated_codes_deinit(&profile->codes);
     vec_free(&profile->wakers);
     warnings_deinit(&profile->warnings);
     index_deinit(&profile->object_index);

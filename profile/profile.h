@@ -10,6 +10,7 @@
 #include "base/intern.h"
 #include "base/stack.h"
 #include "base/warning.h"
+#include "profile/generated_code.h"
 #include "profile/wait.h"
 
 /* One recording: a file that was read, or the run being recorded. */
@@ -224,6 +225,7 @@ struct profile {
     VEC(struct waker) wakers; /* the first stands for NO_WAKER */
     VEC(struct count) counts;
     VEC(struct wait) waits;
+    struct generated_codes codes;
     struct warnings warnings; /* what the recording lacks, for every later reader */
     uint64_t losses[LOSS_KINDS];
 

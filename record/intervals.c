@@ -25,6 +25,7 @@ struct error *intervals_rotate(struct measurement *measurement, struct recording
     uint64_t end;
     AUTO_VEC stack_refs carried = {0};
     TRY(measurement_end_interval(measurement, &end, &carried));
+    TRY(pipeline_end_output(measurement->pipeline));
     TRY(intervals_flush(measurement, recording));
     TRY(recording_end(recording, end, measurement->pipeline));
 

@@ -151,8 +151,9 @@ static struct error *add_nameless(struct committer *committer, uint64_t start, u
 {
     const char *object = profile_object_name(committer->profile, committer->object);
     bool bracketed = object[0] == '[' && ends_with(object, "]");
-    if (bracketed && !start &&
-        committer->profile->objects.at[committer->object].kind == OBJECT_UNKNOWN)
+    enum object_kind kind = committer->profile->objects.at[committer->object].kind;
+    /* Nothing tells where a function of generated code starts. */
+    if (bracketed && (kind == OBJECT_ANONYMOUS || (kind == OBJECT_UNKNOWN && !start)))
         return add_function(committer, object, NULL, FUNCTION_NAMELESS, id);
     committer->scratch.len = 0;
     buffer_printf(&committer->scratch, "[%.*s+0x%" PRIx64 "]", (int)strlen(object) - 2 * bracketed,

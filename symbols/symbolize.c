@@ -2,6 +2,7 @@
 
 #include "symbols/dwarf/cfi.h"
 #include "symbols/elf/out_of_memory.h"
+#include "symbols/jit/jit_names.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/object_symbols_private.h"
 #include "symbols/pending_frames.h"
@@ -179,21 +180,33 @@ static bool find_past_jit(const struct namer *namer, struct jit_source *jit)
     return true;
 }
 
+/* The recorder has named what it could. For perf.data and unfinished files, the map is read now. */
 static struct error *name_generated(struct namer *namer)
 {
-    const struct symbolize_options *options = namer->options;
-    const struct jit_source *held = held_for(options, namer->object).jit;
-    struct jit_source past;
-    if (!held && !find_past_jit(namer, &past))
+    struct jit_source source;
+    if (namer->options->held || !find_past_jit(namer, &source))
         return commit_names(namer, NULL);
-    AUTO_VEC u64_vec addresses = {0};
+    source.root = namer->options->symfs;
+    struct perf_map map = {0};
+    struct stat status;
+    AUTO_CLOSE int fd = jit_source_open_map(&source, &status, namer->warnings);
+    struct error *error =
+        fd < 0 ? NULL : perf_map_read(&map, fd, &status, 0, clock_ns(CLOCK_REALTIME));
+    CLEANUP(code_table_deinit) struct code_table table = map.table;
+    TRY(error);
+
     AUTO_VEC string_vec names = {0};
-    AUTO_BUFFER struct buffer text = {0};
-    for (size_t i = 0; i < namer->count; i++)
-        TRY(vec_push(&addresses, location_at(namer, i)->address));
-    TRY(vec_extend(&names, namer->count, 0));
-    TRY(jit_find_names(held ? held : &past, options->symfs, &addresses, names.at, &text,
-                       namer->warnings));
+    bool unnamed = false, overlapped = false;
+    for (size_t i = 0; i < namer->count; i++) {
+        struct code_match match = code_table_find(&table, location_at(namer, i)->address, 0);
+        TRY(vec_push(&names, match.coming ? match.coming->name : NULL));
+        unnamed |= !match.coming;
+        overlapped |= match.overlapped;
+    }
+    if (unnamed)
+        warn_of(namer->warnings, WARNING_NAMES_MISSING, JIT_NO_NAMES_WARNING);
+    if (overlapped)
+        warn_of(namer->warnings, WARNING_NAMES_MISSING, JIT_OVERLAP_WARNING);
     return commit_names(namer, names.at);
 }
 

@@ -3,7 +3,6 @@
 
 #include "profile/profile.h"
 #include "symbols/elf/elf_file.h"
-#include "symbols/jit/perf_map.h"
 
 enum debug_depth {
     DEBUG_NONE, /* function names are enough */
@@ -11,10 +10,9 @@ enum debug_depth {
     DEBUG_ALL,  /* from debug folders and debuginfod too */
 };
 
-/* What the recorder has kept for an object; either may be NULL. */
+/* What the recorder has kept for an object; it may be NULL. */
 struct held {
     const struct elf_file *file;
-    const struct jit_source *jit;
 };
 
 typedef VEC(struct held) held_list;

@@ -7,7 +7,9 @@
 
 struct opened_code {
     bool tried;
+    /* One of these has the bytes. */
     struct object_symbols *code;
+    const struct generated_code *generated;
     struct disassembler *disassembler; /* NULL if nothing can be listed */
 };
 
@@ -38,11 +40,17 @@ static struct error *open_code(struct lister *lister, uint32_t object)
     if (opened->tried)
         return NULL;
     opened->tried = true;
-    struct error *error = object_symbols_open(annotation->view->profile, object, options->symbols,
-                                              NULL, &opened->code);
+    const struct profile *profile = annotation->view->profile;
+    opened->generated = generated_codes_find(&profile->codes, object);
+    struct error *error = NULL;
+    if (profile->objects.at[object].kind != OBJECT_ANONYMOUS)
+        error = object_symbols_open(profile, object, options->symbols, NULL, &opened->code);
+    else if (!opened->generated || !opened->generated->size)
+        error = error_new(ERROR_NOT_FOUND, "only a jitdump gives those of generated code");
     if (!error)
-        error = disassembler_create(object_symbols_machine(opened->code), options->intel_syntax,
-                                    &opened->disassembler);
+        error = disassembler_create(opened->code ? object_symbols_machine(opened->code)
+                                                 : opened->generated->machine,
+                                    options->intel_syntax, &opened->disassembler);
     if (!error || error->code == ERROR_NO_MEMORY)
         return error;
     warn_of(annotation->warnings, WARNING_NAMES_MISSING,
@@ -88,6 +96,15 @@ static struct error *name_other(struct lister *lister, const char *linked, const
 static struct error *describe(struct lister *lister, struct annotated_instruction *instruction,
                               bool *belongs)
 {
+    if (!lister->opened->code) {
+        const struct profile *profile = lister->annotation->view->profile;
+        const struct code_line *line =
+            generated_code_line(&profile->codes, lister->opened->generated, instruction->address);
+        instruction->file = profile_string(profile, line ? line->file : 0);
+        instruction->line = line ? line->line : 0;
+        *belongs = true;
+        return NULL;
+    }
     TRY(object_symbols_frames_at(lister->opened->code, instruction->address, &lister->frames));
     const struct source_frame *last = vec_last(&lister->frames);
     const struct source_frame *first =
@@ -109,9 +126,10 @@ static struct error *spell(struct lister *lister, const struct code_range *range
 {
     buffer_add_text(&lister->text, decoded->text);
     uint64_t start, target = decoded->target;
-    const char *symbol = target && (target <= range->start || target >= range->end)
-                             ? object_symbols_find(lister->opened->code, target, &start)
-                             : NULL;
+    const char *symbol =
+        lister->opened->code && target && (target <= range->start || target >= range->end)
+            ? object_symbols_find(lister->opened->code, target, &start)
+            : NULL;
     if (symbol) {
         buffer_add_text(&lister->text, " <");
         demangle(symbol, lister->annotation->view->graph->options.style, &lister->text);
@@ -139,10 +157,10 @@ static struct error *list_bare_spots(struct lister *lister, uint64_t address)
     return NULL;
 }
 
-static struct error *list_range(struct lister *lister, const struct code_range *range)
+/* `bytes` may be NULL. */
+static struct error *list_range(struct lister *lister, const struct code_range *range,
+                                const uint8_t *bytes)
 {
-    const uint8_t *bytes =
-        object_symbols_bytes(lister->opened->code, range->start, range->end - range->start);
     if (!bytes)
         return NULL;
     TRY(list_bare_spots(lister, range->start));
@@ -168,14 +186,22 @@ static struct error *list_range(struct lister *lister, const struct code_range *
 static struct error *list_object(struct lister *lister)
 {
     TRY(open_code(lister, lister->next->location->object));
+    const struct generated_code *generated = lister->opened->generated;
+    if (!lister->opened->code && lister->opened->disassembler) {
+        const struct code_range all = {generated->start, generated->start + generated->size};
+        TRY(list_range(lister, &all,
+                       lister->annotation->view->profile->codes.bytes.at + generated->first_byte));
+    }
     lister->ranges.len = 0;
     for (const struct spot *spot = lister->next; spot < lister->end; spot++) {
-        if (lister->opened->disassembler)
+        if (lister->opened->code && lister->opened->disassembler)
             TRY(object_symbols_add_function(lister->opened->code, spot->location->address,
                                             &lister->ranges));
     }
     vec_for_each (range, &lister->ranges)
-        TRY(list_range(lister, range));
+        TRY(list_range(
+            lister, range,
+            object_symbols_bytes(lister->opened->code, range->start, range->end - range->start)));
     return list_bare_spots(lister, UINT64_MAX);
 }
 

@@ -411,6 +411,30 @@ static struct error *decode_names(struct chunk *chunk)
     return profile_name_location(chunk->profile, location, naming, frames, count);
 }
 
+static struct error *decode_code(struct chunk *chunk)
+{
+    struct generated_codes *codes = &chunk->profile->codes;
+    struct generated_code code = {.object = get_id(chunk, CHUNK_OBJECTS)};
+    code.machine = (uint16_t)cursor_bounded(&chunk->in, UINT16_MAX);
+    code.start = get_delta(chunk, &chunk->address);
+    code.size = (uint32_t)cursor_bounded(&chunk->in, MIN(MAX_GENERATED_CODE, ~code.start));
+    const void *bytes = cursor_bytes(&chunk->in, code.size);
+    bool wanted = usable(chunk) && !generated_codes_find(codes, code.object);
+    if (wanted)
+        TRY(generated_codes_add(codes, code, bytes));
+    struct code_line line = {0};
+    for (uint64_t left = cursor_bounded(&chunk->in, MAX_CODE_LINES); left && !chunk->in.failed;
+         left--) {
+        line.offset += (uint32_t)cursor_bounded(&chunk->in, UINT32_MAX - line.offset);
+        line.file = get_string_or_empty(chunk);
+        line.line = get_u32(chunk);
+        TRY(clip(chunk, &line.file));
+        if (wanted && !chunk->in.failed)
+            TRY(generated_codes_add_line(codes, line));
+    }
+    return NULL;
+}
+
 static struct error *decode_end(struct chunk *chunk)
 {
     uint64_t end = cursor_varint(&chunk->in);
@@ -447,6 +471,7 @@ static const struct {
     [CHUNK_WAKERS] = {decode_waker, true},
     [CHUNK_WAITS] = {decode_wait, false},
     [CHUNK_COMMANDS] = {decode_command, false},
+    [CHUNK_CODE] = {decode_code, false},
 };
 
 static bool can_follow(const struct decoder *decoder, const struct chunk_header *header)

@@ -50,6 +50,7 @@ enum chunk_kind {
     CHUNK_WAKERS,
     CHUNK_WAITS,
     CHUNK_COMMANDS,
+    CHUNK_CODE,
     CHUNK_KINDS
 };
 

@@ -241,6 +241,26 @@ static void encode_names(struct writer *writer, size_t item)
     }
 }
 
+static void encode_code(struct writer *writer, size_t item)
+{
+    const struct generated_codes *codes = &writer->profile->codes;
+    const struct generated_code *code = &codes->all.at[item];
+    put(writer, code->object);
+    put(writer, code->machine);
+    put_delta(writer, code->start, &writer->previous.address);
+    put(writer, code->size);
+    if (code->size)
+        buffer_add(&writer->raw, codes->bytes.at + code->first_byte, code->size);
+    put(writer, code->line_count);
+    for (uint32_t i = 0, offset = 0; i < code->line_count; i++) {
+        const struct code_line *line = &codes->lines.at[code->first_line + i];
+        put(writer, line->offset - offset);
+        put(writer, line->file);
+        put(writer, line->line);
+        offset = line->offset;
+    }
+}
+
 static void encode_end(struct writer *writer, size_t item)
 {
     put(writer, writer->profile->sources.at[item].end);
@@ -358,6 +378,7 @@ static struct error *add_news(struct writer *writer)
     TRY(add_new(writer, CHUNK_EVENTS, encode_event, profile->events.len));
     TRY(add_new(writer, CHUNK_WARNINGS, encode_warning, writer->warning_texts.len));
     TRY(add_new(writer, CHUNK_OBJECTS, encode_object, profile->objects.len));
+    TRY(add_new(writer, CHUNK_CODE, encode_code, profile->codes.all.len));
     TRY(add_new(writer, CHUNK_LOCATIONS, encode_location, profile->locations.len));
     TRY(add_new(writer, CHUNK_STACKS, encode_stack, profile->stacks.len - STACK_ROOTS));
     TRY(add_held(writer, CHUNK_THREADS, encode_thread, &writer->threads.len));

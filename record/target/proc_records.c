@@ -41,7 +41,8 @@ static struct error *hand_on_mapping(void *context, const struct proc_mapping *m
                                                     .path = anonymous ? "//anon" : mapping->path,
                                                     .device = mapping->device,
                                                     .inode = mapping->inode,
-                                                    .executable = true};
+                                                    .executable = true,
+                                                    .changeable = mapping->changeable};
     return visit->handler->handle(visit->handler->context, 0, &visit->record);
 }
 

@@ -241,7 +241,7 @@ bool elf_file_changed(const struct elf_file *file)
     return fingerprint_of(file) != file->fingerprint;
 }
 
-uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t size)
+static const GElf_Phdr *mapped_segment(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
     /* lld and mold pack segments into shared pages, so only the executable one tells the bias. */
     const GElf_Phdr *best = NULL;
@@ -251,7 +251,19 @@ uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset, uint6
         if (overlaps && (!best || ((segment->p_flags & PF_X) && !(best->p_flags & PF_X))))
             best = segment;
     }
-    return best ? offset - best->p_offset + best->p_vaddr : offset;
+    return best;
+}
+
+uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    const GElf_Phdr *segment = mapped_segment(file, offset, size);
+    return segment ? offset - segment->p_offset + segment->p_vaddr : offset;
+}
+
+bool elf_file_has_code(const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    const GElf_Phdr *segment = mapped_segment(file, offset, size);
+    return segment && segment->p_flags & PF_X;
 }
 
 const void *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t size)

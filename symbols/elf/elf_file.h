@@ -35,6 +35,8 @@ bool elf_file_changed(const struct elf_file *file);
 
 /* The file address that the byte at `offset` has in a mapping of `size` bytes of code. */
 uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset, uint64_t size);
+/* Whether any of these bytes of the file are in an executable segment. */
+bool elf_file_has_code(const struct elf_file *file, uint64_t offset, uint64_t size);
 /* The file's `size` bytes at a file address, or NULL. */
 const void *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t size);
 uint64_t elf_file_entry(const struct elf_file *file);

@@ -1,30 +1,23 @@
-/* Names for generated code, from the /tmp/perf-PID.map that a run-time system writes. */
+/* Reads a perf map as it grows. Each line is "START SIZE NAME", with the numbers in hexadecimal.
+ *
+ * Lines have no times, but one that is new since the last look was written after that look, and by
+ * the file's modification time. The last line was written at that time. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/warning.h"
+#include "symbols/jit/code_table.h"
 
-#include <sys/types.h>
+#include <sys/stat.h>
 
-struct jit_source {
-    uint32_t pid; /* as the process knows it */
-    uid_t owner;
-    uint64_t since; /* a file last written before this was left by an earlier process */
-    bool has_folder;
-    int folder; /* the /tmp of a process that has its own */
+/* Zeroed, it has read nothing. */
+struct perf_map {
+    struct code_table table;
+    uint64_t offset; /* after the last whole line */
+    /* These tell a file that has grown from one that was written anew. */
+    uint64_t inode;
+    char tail[64];
+    size_t tail_size;
 };
 
-/* For a process that cannot be asked any more, and that started no earlier than `since`. */
-struct jit_source jit_source_of_past(uint32_t pid, uint64_t since);
-/* Asks a living process. If it has gone, this is the same as the above. */
-struct jit_source jit_source_of_process(uint32_t pid, uint64_t since);
-void jit_source_deinit(struct jit_source *source);
-
-/* Stores a name or NULL for each of the sorted addresses; they point into `text`. Where entries
- * overlap, the later one holds. `root` goes before /tmp, and may be NULL. */
-MUST_CHECK struct error *jit_find_names(const struct jit_source *source, const char *root,
-                                        const u64_vec *addresses, const char **names,
-                                        struct buffer *text, struct warnings *warnings);
-/* The same for a map that has been read; it changes the text. Returns whether one of the addresses
- * had two names. */
-bool jit_apply_map(struct buffer *text, const u64_vec *addresses, const char **names);
+/* Adds the lines that came between two looks, whose times are since the Unix epoch. */
+MUST_CHECK struct error *perf_map_read(struct perf_map *map, int fd, const struct stat *status,
+                                       uint64_t last_look, uint64_t now);

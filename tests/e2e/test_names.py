@@ -186,7 +186,6 @@ TRUE_ENTRY = "JS:*true_entry @scope/a.part.1"
 def test_the_later_entry_of_a_jit_map_wins(either_prof, compiled):
     os.unlink(either_prof("record", compiled("names/generated.c", "-O2")).stdout.strip())
     assert hottest(either_prof)[-1] == TRUE_ENTRY
-    assert any("have the later name" in note for note in either_prof.report()["notes"])
 
 
 @pytest.mark.parametrize("tamper, objection", [
@@ -195,10 +194,10 @@ def test_the_later_entry_of_a_jit_map_wins(either_prof, compiled):
     ("rm $map; mkfifo $map", "not a regular")])
 def test_a_jit_map_that_cannot_be_trusted(root_prof, compiled, tamper, objection):
     program = compiled("names/generated.c", "-O2")
-    result = root_prof("record", "sh", "-ec", f"map=$({program}); {tamper}; echo $map")
+    result = root_prof("record", program, ":", tamper)
     os.unlink(result.stdout.strip())
     assert objection in result.stderr
-    assert hottest(root_prof)[-1].startswith("[anon+0x")
+    assert hottest(root_prof)[-1] == "[anon]"
 
 
 def test_a_jit_map_in_a_container(root_prof, compiled, folder):

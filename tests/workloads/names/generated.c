@@ -1,5 +1,6 @@
 /* Runs a loop from an anonymous page, describes it in its perf-PID.map, and prints that path.
- * An argument is a command to run before it ends. */
+ * One argument is a command to run before it ends. A second one runs once the map is written,
+ * before the page becomes code, with the path in $map. */
 #include "spin.h"
 
 #include <stdio.h>
@@ -16,8 +17,7 @@ static const unsigned char loop[] = {0x48, 0xff, 0xcf, 0x75, 0xfb, 0xc3}; /* dec
 
 int main(int argc, char **argv)
 {
-    char *page =
-        mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char path[64];
     snprintf(path, sizeof(path), "/tmp/perf-%d.map", getpid());
     FILE *map = fopen(path, "w");
@@ -29,6 +29,10 @@ int main(int argc, char **argv)
     fprintf(map, "%p 100 JS:*true_entry @scope/a.part.1\n", (void *)page);
     fprintf(map, "%lx 10 elsewhere\n%lx 100 cut_off", (long)page + 256, (long)page);
     fclose(map);
+    if (argc > 2 && (setenv("map", path, 1) != 0 || system(argv[2]) != 0))
+        return 1;
+    if (mprotect(page, 4096, PROT_READ | PROT_EXEC) != 0)
+        return 1;
     void (*run)(long) = (void (*)(long))code;
     while (keep_spinning())
         run(1000000);

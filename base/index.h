@@ -109,6 +109,16 @@ void id_map_deinit(struct id_map *map);
         item_error_;                                                                               \
     })
 
+/* For the same kind of map, whose items hold their key in `field`: removes one, and moves the last
+ * into its place. */
+#define id_map_remove_item(map, vec, item, field)                                                  \
+    ({                                                                                             \
+        size_t place_ = (size_t)((item) - (vec)->at);                                              \
+        id_map_remove(map, (vec)->at[place_].field);                                               \
+        (vec)->at[place_] = (vec)->at[--(vec)->len];                                               \
+        place_ < (vec)->len ? id_map_put(map, (vec)->at[place_].field, (uint32_t)place_) : NULL;   \
+    })
+
 static inline uint64_t pair_key(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;

@@ -79,14 +79,46 @@ bool procfs_process_lives(pid_t pid)
     return lives(status) || status.threads > 1;
 }
 
-/* The name is the second field, and may hold spaces and brackets. */
+/* A field of "stat", by its number in proc(5), or NULL. The name is the second, and may hold spaces
+ * and brackets. */
+static const char *stat_field(const char *text, int wanted)
+{
+    const char *at = strrchr(text, ')');
+    for (int number = 2; at && number < wanted; number++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : NULL;
+}
+
+int procfs_open_place(pid_t tid)
+{
+    return open(procfs_path(tid, "stat").text, O_RDONLY | O_CLOEXEC);
+}
+
+struct task_place procfs_place(int fd)
+{
+    enum { STATE_FIELD = 3, CPU_FIELD = 39 };
+    char text[2 * KIB];
+    ssize_t length = pread(fd, text, sizeof(text) - 1, 0);
+    text[MAX(length, 0)] = '\0';
+    const char *state = stat_field(text, STATE_FIELD), *cpu = stat_field(text, CPU_FIELD);
+    if (!state || !cpu)
+        return (struct task_place){0};
+    return (struct task_place){.state = *state, .cpu = (int)strtol(cpu, NULL, 10)};
+}
+
+/* The line has the time run, the time waited, and the number of turns.  */
+bool procfs_has_run(pid_t tid)
+{
+    char text[96];
+    return strcmp(read_without_allocating(tid, "schedstat", text, sizeof(text)), "0 0 0\n") != 0;
+}
+
 uint64_t procfs_start_time(pid_t tid)
 {
-    enum { NAME_FIELD = 2, START_FIELD = 22 };
+    enum { START_FIELD = 22 };
     char text[KIB];
-    const char *at = strrchr(read_without_allocating(tid, "stat", text, sizeof(text)), ')');
-    for (int number = NAME_FIELD; at && number < START_FIELD; number++)
-        at = strchr(at + 1, ' ');
+    const char *at =
+        stat_field(read_without_allocating(tid, "stat", text, sizeof(text)), START_FIELD);
     if (!at)
         return 0;
     uint64_t boot = clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME);

@@ -42,6 +42,19 @@ uint64_t procfs_start_time(pid_t tid);
 /* The user stack pointer and instruction address of a thread that is off its CPU. */
 bool procfs_sleeping_at(pid_t tid, uint64_t *sp, uint64_t *ip);
 
+/* Whether the thread has had a CPU since its birth. A kernel that keeps no such statistics says yes
+ * for all, or no for all: ask about a running thread to find out. */
+bool procfs_has_run(pid_t tid);
+
+struct task_place {
+    char state; /* as ps shows it; 0 if there is no such task */
+    int cpu;    /* on which it runs, waits to run, or ran last */
+};
+
+/* Opening takes longer than reading, so the descriptor can be kept. It may be -1. */
+int procfs_open_place(pid_t tid);
+struct task_place procfs_place(int fd);
+
 /* Each appends what it finds. */
 MUST_CHECK struct error *procfs_processes(int_vec *pids);
 MUST_CHECK struct error *procfs_threads(pid_t pid, task_list *threads);

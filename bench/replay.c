@@ -194,7 +194,7 @@ static struct error *player_init(struct player *player, const struct captured *c
                                        .time_offset =
                                            clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_MONOTONIC),
                                        .warnings = &profile->warnings};
-    player->host.warnings = options.warnings;
+
     TRY(pipeline_create(&options, &player->pipeline));
     TRY(writer_create(profile, fd, "replay.data", &player->writer));
     TRY(pipeline_set_output(

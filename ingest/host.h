@@ -47,10 +47,9 @@ struct host {
     struct error *(*read_mappings)(pid_t pid, const struct record_handler *handler);
     struct error *(*read_name)(struct task_id task, const struct record_handler *handler);
 
-    /* Around the unwinding of one sample: a way to the stack beyond its copy, or NULL; and then the
-     * chance to take back frames that were read too late. These two come together. */
-    const struct stack_reader *(*begin_live_read)(void *context, uint32_t tid, uint64_t time);
-    struct error *(*end_live_read)(void *context, bool on_cpu, struct unwound *stack);
+    /* Hears of each CPU sample's stack, and so of what to read beyond the next one's copy. */
+    struct error *(*see_stack)(void *context, const struct record *sample,
+                               const struct unwound *stack);
 
     /* For language runtimes: a process's memory as it is now, and what to read of it at each of its
      * samples; a NULL capture ends that. Without the first, all frames are native. */

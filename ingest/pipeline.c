@@ -142,10 +142,9 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
                     record->time + pipeline->options.time_offset, &found->thread));
     TRY(threads_process(&pipeline->threads, record->pid, &process));
 
-    bool live = host->begin_live_read && origin != SAMPLE_COPIED;
     struct sample_context context = {
         .space = &process->space,
-        .reader = live ? host->begin_live_read(host->context, record->tid, record->time) : NULL,
+
         .foreign = pipeline->options.foreign,
         .loading = process->loading,
         .runtime = runtimes_find(&pipeline->runtimes, record->pid),
@@ -153,8 +152,8 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
     TRY(unwind_sample(&pipeline->unwinder, &context, record));
     struct unwound *unwound = &pipeline->unwinder.result;
     process->loading &= vec_last(&unwound->frames)->module == pipeline->unwinder.kernel;
-    if (live)
-        TRY(host->end_live_read(host->context, origin == SAMPLE_ON_CPU, unwound));
+    if (host->see_stack && origin == SAMPLE_ON_CPU)
+        TRY(host->see_stack(host->context, record, unwound));
     /* /proc gives only two registers, so the reason for a cut would mislead. */
     if (record->sample.lacks_registers && stack_end_is_cut(unwound->end))
         unwound->end = STACK_CUT_WAIT_UNSEEN;

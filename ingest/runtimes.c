@@ -158,12 +158,7 @@ static struct error *rewrite(struct runtime_walk *walk, struct unwound *out)
     struct process_runtime *entry = walk->entry;
     TRY(note_walked(walk, out));
     out->frames.len = walk->first;
-    TRY(entry->runtime->rewrite(entry->state, &walk->sample, &entry->table->walked, out));
-    size_t live = out->first_live ? walk->first : out->frames.len;
-    while (live < out->frames.len && out->frames.at[live].provenance != FRAME_READ_LIVE)
-        live++;
-    out->first_live = live < MIN(out->frames.len, MAX_STACK_DEPTH) ? live : 0;
-    return NULL;
+    return entry->runtime->rewrite(entry->state, &walk->sample, &entry->table->walked, out);
 }
 
 struct error *runtime_walk(struct process_runtime *entry, struct walker *walker,

@@ -1,5 +1,7 @@
 #include "ingest/sample_frames.h"
 
+#include "ingest/sample_registers.h"
+
 static struct error *push_kernel(struct unwinder *unwinder, uint64_t address)
 {
     return vec_push(&unwinder->result.frames, (struct unwound_frame){unwinder->kernel, address});
@@ -39,16 +41,6 @@ static struct error *push_kernel_frames(struct unwinder *unwinder, const struct 
     return NULL;
 }
 
-static void load_registers(const struct sample_record *sample, struct registers *registers)
-{
-    size_t word = 0;
-    for (uint64_t mask = sample->register_mask; mask; mask &= mask - 1, word++) {
-        int bit = __builtin_ctzll(mask);
-        if (host_arch.sample_mask >> bit & 1)
-            registers->at[host_arch.from_perf[bit]] = word_at(sample->registers, word);
-    }
-}
-
 /* Another recorder may have asked for some registers only. */
 static bool can_unwind(const struct sample_record *sample)
 {
@@ -61,9 +53,9 @@ static struct error *push_unwound(struct unwinder *unwinder, const struct sample
     const struct sample_record *sample = &record->sample;
     struct unwound *out = &unwinder->result;
     struct user_state state = {context->space, .stack = sample->stack,
-                               .stack_size = sample->stack_size, .reader = context->reader,
+                               .stack_size = sample->stack_size, .snapshot = sample->snapshot,
                                .chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER)};
-    load_registers(sample, &state.registers);
+    sample_registers(sample, &state.registers);
     uint64_t ip = state.registers.at[host_arch.ip];
     size_t kernel_frames = out->frames.len;
     /* Late in execve or exit, the registers belong to an image that is gone, with its stack.
@@ -74,8 +66,9 @@ static struct error *push_unwound(struct unwinder *unwinder, const struct sample
         return NULL;
     out->end = STACK_CUT_ABI;
     if (sample->abi == PERF_SAMPLE_REGS_ABI_64)
-        TRY(context->runtime ? runtime_walk(context->runtime, &unwinder->walker, &state, record, out)
-                             : walk_stack(&unwinder->walker, &state, out));
+        TRY(context->runtime
+                ? runtime_walk(context->runtime, &unwinder->walker, &state, record, out)
+                : walk_stack(&unwinder->walker, &state, out));
     return out->frames.len > kernel_frames ? NULL : push_user(unwinder, context->space, ip);
 }
 

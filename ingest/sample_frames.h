@@ -14,9 +14,9 @@ struct unwinder {
 
 struct sample_context {
     const address_space *space;
-    const struct stack_reader *reader; /* may be NULL */
-    bool foreign;                      /* the registers are another architecture's */
-    bool loading;                      /* the process may still be inside execve */
+
+    bool foreign;                    /* the registers are another architecture's */
+    bool loading;                    /* the process may still be inside execve */
     struct process_runtime *runtime; /* may be NULL */
 };
 

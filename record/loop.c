@@ -196,8 +196,13 @@ static struct error *handle_timers(struct loop *loop)
 
 static int timeout_ms(const struct loop *loop)
 {
-    const uint64_t times[] = {loop->enable_at,  loop->expire_at,  loop->stop_at,
-                              loop->forward_at, loop->suspend_at, loop->rotate_at};
+    const uint64_t times[] = {loop->enable_at,
+                              loop->expire_at,
+                              loop->stop_at,
+                              loop->forward_at,
+                              loop->suspend_at,
+                              loop->rotate_at,
+                              live_reads_wake_at(&loop->parts->measurement->host.reads, loop->now)};
     uint64_t wake_at = loop->tick_at;
     for (size_t i = 0; i < ARRAY_SIZE(times); i++)
         wake_at = MIN(wake_at, times[i]);

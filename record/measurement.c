@@ -61,7 +61,7 @@ struct error *measurement_init(struct measurement *measurement,
                                struct tracer *tracer, struct warnings *listener)
 {
     measurement->warnings.parent = listener;
-    measurement->host.warnings = &measurement->warnings;
+
     TRY(plan_events(options, &measurement->events, description));
     TRY(warnings_copy(&measurement->warnings, &description->warnings, SCOPE_RUN));
 
@@ -89,7 +89,7 @@ struct error *measurement_init(struct measurement *measurement,
         .watch = watch,
         .rings = &measurement->rings,
         .pipeline = measurement->pipeline,
-        .live_stacks = &measurement->host.stacks,
+
         .tracer = tracer,
         .warnings = &measurement->warnings,
         .time_offset = ingest.time_offset,
@@ -166,6 +166,7 @@ void measurement_close(struct measurement *measurement)
         if (source->ops->close)
             source->ops->close(source->self);
     }
+    live_reads_close(&measurement->host.reads);
     rings_deinit(&measurement->rings);
 }
 
@@ -180,6 +181,10 @@ struct error *measurement_start(struct measurement *measurement,
                                 const struct pipeline_output *output)
 {
     TRY(pipeline_set_output(measurement->pipeline, output, NULL));
+    const struct sampling_options *options = measurement->context.options;
+    if (!options->off && options->call_graph == CALL_GRAPH_DWARF)
+        TRY(live_reads_open(&measurement->host.reads, &measurement->rings, &measurement->watch.cpus,
+                            &measurement->warnings));
     return EACH_SOURCE(measurement, start, measurement->start);
 }
 
@@ -209,7 +214,7 @@ struct error *measurement_enable(struct measurement *measurement, bool enable)
 struct error *measurement_drain(struct measurement *measurement)
 {
     TRY(rings_drain_awhile(&measurement->rings));
-    live_arm(&measurement->host.stacks);
+    TRY(live_reads_update(&measurement->host.reads));
     return EACH_SOURCE(measurement, drained);
 }
 

@@ -36,7 +36,7 @@ MAY_INCLUDE = {
 }
 # A header that matches may be included only by files that match.
 PRIVATE = {
-    r"ingest/(?!pipeline|record|host|thread_info)\w+\.h": r"ingest/[^/]+",
+    r"ingest/(?!pipeline|record|sample_registers|host|thread_info)\w+\.h": r"ingest/[^/]+",
     r"symbols/.*_private\.h": r"symbols/.*",
 }
 ONLY_IN = {

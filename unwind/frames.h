@@ -10,13 +10,17 @@ struct unwound_frame {
     uint8_t provenance;
 };
 
+/* The words that a walk wanted and the copy lacks, whether or not a snapshot had them. */
+struct stack_demand {
+    uint64_t low, high; /* both 0 if there were none */
+    uint64_t sp;        /* the sample's */
+    bool switched;      /* a frame pointer led there, from another stack */
+};
+
 struct unwound {
     VEC(struct unwound_frame) frames; /* leaf first */
     enum stack_end end;
-    bool left_copy;      /* the walk needed more of the stack than was copied */
-    size_t first_live;   /* the first frame that came from the live stack, or 0 */
-    uint64_t stack_used; /* bytes of the copy that the walk went through */
-    uint64_t top;        /* the outermost frame's sp */
+    struct stack_demand beyond_copy;
 };
 
 static inline struct unwound_frame frame_at(const struct mapping *mapping, uint64_t address,

@@ -1,32 +1,17 @@
-/* The stack as an unwinder reads it: the sample's copy, and beyond that, if there is a way to it,
- * the memory of the running thread. */
+/* The stack as an unwinder reads it: the sample's copy, and beyond that its snapshot. */
 #pragma once
 
-#include "base/vec.h"
-
-struct stack_reader {
-    /* Returns how many of the bytes it could read, from the first on. */
-    size_t (*read)(void *context, uint64_t address, void *bytes, size_t size);
-    void *context;
-    uint8_t *window; /* of STACK_WINDOW bytes */
-    uint64_t top;    /* where the last walk ended, or 0 */
-};
-
-enum { STACK_WINDOW = 1 << 20 };
-
-struct stack_bytes {
-    const uint8_t *at;
-    uint64_t start;
-    size_t size;
-};
+#include "unwind/frames.h"
+#include "unwind/snapshot.h"
 
 struct stack_memory {
-    struct stack_bytes copy, live;
-    const struct stack_reader *reader; /* may be NULL */
-    bool left_copy;                    /* a word was wanted that the copy lacks */
+    struct memory_bytes copy;
+    struct snapshot *snapshot; /* may be NULL */
+    struct stack_demand beyond_copy;
+    bool read_live; /* a word has come from the snapshot */
 };
 
-static inline bool stack_bytes_word(const struct stack_bytes *bytes, uint64_t address,
+static inline bool stack_bytes_word(const struct memory_bytes *bytes, uint64_t address,
                                     uint64_t *word)
 {
     uint64_t offset = address - bytes->start;
@@ -38,7 +23,11 @@ static inline bool stack_bytes_word(const struct stack_bytes *bytes, uint64_t ad
 
 bool stack_read_live(struct stack_memory *memory, uint64_t address, uint64_t *word);
 
+/* For a word that the walk cannot do without. */
 static inline bool stack_read(struct stack_memory *memory, uint64_t address, uint64_t *word)
 {
     return stack_bytes_word(&memory->copy, address, word) || stack_read_live(memory, address, word);
 }
+
+/* For a word that is only tried: its lack is no reason to read more next time. */
+bool stack_peek(const struct stack_memory *memory, uint64_t address, uint64_t *word);

@@ -6,6 +6,13 @@ void snapshot_deinit(struct snapshot *snapshot)
     buffer_deinit(&snapshot->bytes);
 }
 
+void snapshot_begin(struct snapshot *snapshot, const struct memory_reader *source)
+{
+    snapshot->parts.len = snapshot->bytes.len = 0;
+    snapshot->bytes.failed = false;
+    snapshot->source = source;
+}
+
 void snapshot_fetch(struct snapshot *snapshot, const struct memory_range *ranges, size_t count)
 {
     if (!snapshot->source || count > SNAPSHOT_MOST_RANGES ||

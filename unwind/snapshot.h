@@ -50,6 +50,8 @@ struct snapshot {
 };
 
 void snapshot_deinit(struct snapshot *snapshot);
+/* Empties it, but keeps its room. */
+void snapshot_begin(struct snapshot *snapshot, const struct memory_reader *source);
 /* Adds up to SNAPSHOT_MOST_RANGES with one system call, as far as they can be read. */
 void snapshot_fetch(struct snapshot *snapshot, const struct memory_range *ranges, size_t count);
 /* The part that holds all of the range, or an empty one. Valid until the snapshot grows. */

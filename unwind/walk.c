@@ -10,13 +10,6 @@ struct position {
     bool sp_unknown;  /* it is only a lower bound, as after a step by arm64's frame pointer */
 };
 
-/* A return address in the copy, and where it was. */
-struct witness {
-    uint64_t slot, value;
-};
-
-enum { WITNESSES = 4 };
-
 struct walk {
     struct walker *walker;
     const struct user_state *state;
@@ -30,8 +23,7 @@ struct walk {
     size_t known_frame;
 
     size_t first_live, last_guess; /* places in out->frames, or 0 */
-    struct witness witnesses[WITNESSES];
-    size_t witness_count;
+
     size_t foreign_steps; /* that the stepper has taken */
 };
 
@@ -59,8 +51,7 @@ static inline bool step_to_cfa(struct walk *walk, struct rule rule, uint64_t cfa
     uint64_t ip = now->lr, slot = cfa + (uint64_t)rule.return_offset, fp = now->fp;
     if (rule.return_offset && !stack_read(&walk->memory, slot, &ip))
         return fail(walk, STACK_CUT_COPY);
-    if (rule.return_offset && !walk->memory.left_copy && !(rule.flags & RULE_GUESSED))
-        walk->witnesses[walk->witness_count++ % WITNESSES] = (struct witness){slot, ip};
+
     if (rule.flags & RULE_LINKS_FP && fp == cfa - 16)
         rule.fp_offset = -16;
     /* In an epilogue the table may still place fp below sp, when it has been restored already. */
@@ -130,7 +121,7 @@ static bool step_by_libunwind(struct walk *walk, struct rule rule)
 
         if (!libunwind_step(walk->walker->libunwind, walk->state->space, &walk->memory,
                             &walk->known))
-            return fail(walk, walk->memory.left_copy ? STACK_CUT_COPY : STACK_CUT_BAD_FRAME);
+            return fail(walk, walk->memory.beyond_copy.high ? STACK_CUT_COPY : STACK_CUT_BAD_FRAME);
     }
     if (at[host_arch.ip] == now.ip && at[host_arch.sp] == now.sp)
         return fail(walk, STACK_CUT_BAD_FRAME);
@@ -179,8 +170,7 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
     /* The code that starts main or a thread never returns, but has the root right above it. */
     for (int size = 8; may_start_up && !*taken && size <= START_UP_FRAME; size += 8) {
         uint64_t slot = now.sp + (uint64_t)size - 8, word;
-        if (stack_bytes_word(&walk->memory.copy, slot, &word) ||
-            stack_bytes_word(&walk->memory.live, slot, &word))
+        if (stack_peek(&walk->memory, slot, &word))
             TRY(try_guess(walk, (struct rule){RULE_FROM_SP, .cfa_offset = size, -8}, true, taken));
     }
     if (*taken)
@@ -190,6 +180,8 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
         return NULL;
     if (now.fp - now.sp >= LARGEST_FRAME && !(rule.flags & RULE_SWITCHES))
         return NULL;
+    if (rule.flags & RULE_SWITCHES && !walk->memory.beyond_copy.high)
+        walk->memory.beyond_copy.switched = true;
     walk->now.sp = MIN(now.sp, now.fp);
     TRY(try_guess(walk, (struct rule){RULE_FROM_FP, .cfa_offset = 16, -8, -16}, false, taken));
     walk->now.sp_unknown = host_arch.lr != NO_REGISTER;
@@ -274,7 +266,8 @@ static bool joins_chain(const struct walk *walk, struct rule rule)
     return rule_keeps_record(rule) || rule.kind == RULE_NONE;
 }
 
-/* The frames that a stepper adds have no registers but ip, sp and fp for libunwind to start from. */
+/* The frames that a stepper adds have no registers but ip, sp and fp for libunwind to start from.
+ */
 static struct error *offer_step(struct walk *walk, enum step_outcome *outcome)
 {
     const struct position *now = &walk->now;
@@ -309,7 +302,7 @@ static struct error *walk_frames(struct walk *walk)
     for (bool taken = true; taken;) {
         struct rule rule;
         TRY(look_up(walk, &rule));
-        if (walk->memory.left_copy && !walk->first_live && walk->memory.live.size)
+        if (walk->memory.read_live && !walk->first_live)
             walk->first_live = out->frames.len;
         enum step_outcome outcome = STEP_DECLINED;
         if (walk->state->stepper)
@@ -320,8 +313,7 @@ static struct error *walk_frames(struct walk *walk)
             continue;
         if (rule.kind == RULE_FALSE) {
             /* A return address of zero is the oldest mark of the outermost frame. */
-            bool marked =
-                !walk->now.ip && walk->now.returned_to && !walk->first_live && !walk->last_guess;
+            bool marked = !walk->now.ip && walk->now.returned_to && !walk->last_guess;
             out->end = marked          ? STACK_WHOLE
                        : walk->mapping ? STACK_CUT_BAD_FRAME
                                        : STACK_CUT_NO_MAPPING;
@@ -352,47 +344,13 @@ static struct error *walk_frames(struct walk *walk)
     return NULL;
 }
 
-static bool in_same_function(const address_space *space, uint64_t first, uint64_t second)
-{
-    const struct mapping *mapping = address_space_find(space, first & host_arch.address_mask);
-    const struct elf_file *file = mapping ? mapping->module->file : NULL;
-    uint64_t starts[2];
-    return file && mapping == address_space_find(space, second & host_arch.address_mask) &&
-           cfi_entry_below(file, (first & host_arch.address_mask) - 1 - mapping->bias,
-                           &starts[0]) &&
-           cfi_entry_below(file, (second & host_arch.address_mask) - 1 - mapping->bias,
-                           &starts[1]) &&
-           starts[0] == starts[1];
-}
-
-/* Whether the outermost frames of the copy are still on the live stack. The inner half of the copy
- * may come and go. */
-static bool overlap_agrees(const struct walk *walk)
-{
-    const struct stack_reader *reader = walk->state->reader;
-    size_t count = MIN(WITNESSES, (walk->witness_count + 3) / 4);
-    for (size_t i = 1; i <= count; i++) {
-        const struct witness *witness = &walk->witnesses[(walk->witness_count - i) % WITNESSES];
-        uint64_t live;
-        if (!stack_bytes_word(&walk->memory.live, witness->slot, &live) &&
-            reader->read(reader->context, witness->slot, &live, sizeof(live)) != sizeof(live))
-            return false;
-        if (live != witness->value && !in_same_function(walk->state->space, witness->value, live))
-            return false;
-    }
-    return true;
-}
-
-/* Frames from a guess or a live read stand only if nothing speaks against them. */
+/* Frames from a guess stand only if nothing speaks against them. */
 static void judge(const struct walk *walk)
 {
     struct unwound *out = walk->out;
     bool derailed = out->end == STACK_CUT_BAD_FRAME || out->end == STACK_CUT_NO_MAPPING ||
                     out->end == STACK_CUT_NO_TABLE;
-    if (walk->first_live && (derailed || out->end == STACK_CUT_COPY || !overlap_agrees(walk))) {
-        out->frames.len = walk->first_live;
-        out->end = STACK_CUT_COPY;
-    } else if (walk->last_guess && derailed) {
+    if (walk->last_guess && derailed) {
         out->frames.len = walk->last_guess;
         out->end = STACK_CUT_NO_TABLE;
     } else if (out->end == STACK_WHOLE && (walk->first_live || walk->last_guess)) {
@@ -402,21 +360,20 @@ static void judge(const struct walk *walk)
 
 struct error *walk_stack(struct walker *walker, const struct user_state *state, struct unwound *out)
 {
+    const uint64_t sp = state->registers.at[host_arch.sp];
     struct walk walk = {
         walker,
         state,
         out,
-        .memory = {{state->stack, state->registers.at[host_arch.sp], state->stack_size},
-                   .reader = state->reader},
+        .memory = {.copy = {.at = state->stack, .start = sp, .size = state->stack_size},
+                   .snapshot = state->snapshot,
+                   .beyond_copy.sp = sp},
         .known = state->registers,
     };
     stand_at_known(&walk, false);
     TRY(walk_frames(&walk));
     judge(&walk);
-    out->left_copy = walk.first_live || out->end == STACK_CUT_COPY;
-    out->first_live = walk.first_live < out->frames.len ? walk.first_live : 0;
-    out->top = walk.now.sp;
-    out->stack_used = MIN(out->top - walk.memory.copy.start, state->stack_size);
+    out->beyond_copy = walk.memory.beyond_copy;
     return NULL;
 }
 

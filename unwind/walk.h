@@ -9,9 +9,9 @@ struct user_state {
     struct registers registers;
     const uint8_t *stack; /* starts at sp */
     size_t stack_size;
-    const struct stack_reader *reader; /* for the rest of the stack; may be NULL */
-    struct fp_chain chain;             /* may be empty */
-    const struct step_hook *stepper;   /* may be NULL */
+    struct snapshot *snapshot;       /* for the rest of the stack; may be NULL */
+    struct fp_chain chain;           /* may be empty */
+    const struct step_hook *stepper; /* may be NULL */
 };
 
 /* What walks keep between them. Zeroed, it is ready. */

@@ -37,7 +37,9 @@ static void fetch_ahead(const ring_vec *heap)
 
 static struct error *deliver(struct ring *ring)
 {
-    const struct record *record = &ring->next;
+    struct record *record = &ring->next;
+    if (ring->snapshots.find && record->type == PERF_RECORD_SAMPLE)
+        record->sample.snapshot = ring->snapshots.find(ring->snapshots.context, record);
     if (record->type == PERF_RECORD_LOST)
         ring->lost += record->lost;
     else

@@ -2,16 +2,9 @@
 
 #include <limits.h>
 
-/* The kernel stores a record, then a write barrier, then data_head (perf_output_put_handle() in
- * kernel/events/ring_buffer.c). Acquiring keeps our reads of the record behind that of the head. */
-static uint64_t present_head(const struct ring *ring)
-{
-    return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-}
-
 void ring_snapshot(struct ring *ring)
 {
-    ring->head = present_head(ring);
+    ring->head = ring_present_head(ring);
 }
 
 bool ring_may_have_overflowed(struct ring *ring)
@@ -26,7 +19,7 @@ bool ring_may_have_overflowed(struct ring *ring)
      * guess costs a gap. */
     if (!(ring->attr.read_format & PERF_FORMAT_LOST))
         largest = MIN(largest, ring->size / 4);
-    ring->checked_head = present_head(ring);
+    ring->checked_head = ring_present_head(ring);
     uint64_t most_used = ring->checked_head - ring->checked_tail;
     ring->checked_tail = ring->tail;
     return most_used + largest > ring->size;
@@ -34,7 +27,7 @@ bool ring_may_have_overflowed(struct ring *ring)
 
 bool ring_is_pressed(const struct ring *ring)
 {
-    uint64_t now = present_head(ring);
+    uint64_t now = ring_present_head(ring);
     return now != ring->checked_head && now - ring->tail > ring->size / 4 * 3;
 }
 
@@ -54,12 +47,11 @@ void ring_pop(struct ring *ring)
     __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
-/* Copies the first `size` bytes of the record that crosses the end. */
-static void unwrap(struct ring *ring, size_t offset, size_t size)
+void ring_unwrap(const struct ring *ring, size_t offset, size_t size, uint8_t *copy)
 {
     size_t before_end = MIN(size, ring->size - offset);
-    memcpy(ring->wrapped, ring->data + offset, before_end);
-    memcpy(ring->wrapped + before_end, ring->data, size - before_end);
+    memcpy(copy, ring->data + offset, before_end);
+    memcpy(copy + before_end, ring->data, size - before_end);
 }
 
 /* Most of a sample is room that its stack did not need; its last word says how much it did. Returns
@@ -72,7 +64,7 @@ static bool decode_used_part(struct ring *ring, size_t offset, size_t size)
     size_t part = BEFORE_STACK + MIN(word_at(last_word, 0), size);
     if (part >= last)
         return false;
-    unwrap(ring, offset, part);
+    ring_unwrap(ring, offset, part, ring->wrapped);
     memcpy(ring->wrapped + last, last_word, sizeof(uint64_t));
     const struct sample_record *sample = &ring->next.sample;
     return record_decode(&ring->attr, ring->wrapped, size, &ring->next) &&
@@ -90,7 +82,7 @@ static struct error *decode_at(struct ring *ring, size_t offset, size_t size, bo
         TRY_ALLOC(ring->wrapped = calloc(1, MIN(ring->size, UINT16_MAX)));
     if ((*decoded = decode_used_part(ring, offset, size)))
         return NULL;
-    unwrap(ring, offset, size);
+    ring_unwrap(ring, offset, size, ring->wrapped);
     *decoded = record_decode(&ring->attr, ring->wrapped, size, &ring->next);
     return NULL;
 }
@@ -128,8 +120,7 @@ struct error *ring_peek(struct ring *ring, bool *found)
         size_t offset = ring->tail & (ring->size - 1), available = ring->head - ring->tail;
         memcpy(&header, ring->data + offset, sizeof(header));
         /* After a header that makes no sense, the next record that can be found is at the head. */
-        bool framed = header.size >= sizeof(header) && header.size % sizeof(header) == 0 &&
-                      header.size <= MIN(available, ring->size);
+        bool framed = ring_header_fits(ring, &header, available);
         bool decoded = false;
         if (framed)
             TRY(decode_at(ring, offset, header.size, &decoded));

@@ -12,10 +12,17 @@ struct ring_extra_fds {
     int_vec fds;
 };
 
+/* Finds what another thread has read for a sample, or NULL. That lasts until the next call. */
+struct snapshot_finder {
+    struct snapshot *(*find)(void *context, const struct record *sample);
+    void *context;
+};
+
 struct ring {
     /* Its events, and where their records go. */
     struct perf_event_attr attr;
     struct record_handler handler;
+    struct snapshot_finder snapshots; /* zeroed if nobody reads */
     uint32_t event;
     uint32_t cpu;
     int_vec fds; /* the events that write to it; the first owns the mapping */
@@ -59,7 +66,24 @@ bool ring_is_pressed(const struct ring *ring);
 /* For kernels that do not count what they refuse: puts a gap after the records so far. */
 void ring_suspect_loss(struct ring *ring, uint64_t now);
 
-/* Warnings how far the kernel has written. Later records stay unseen until the next call. */
+/* The kernel stores a record, then a write barrier, then data_head (perf_output_put_handle() in
+ * kernel/events/ring_buffer.c). Acquiring keeps our reads of the record behind that of the head. */
+static inline uint64_t ring_present_head(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+static inline bool ring_header_fits(const struct ring *ring, const struct perf_event_header *header,
+                                    size_t available)
+{
+    return header->size >= sizeof(*header) && header->size % sizeof(*header) == 0 &&
+           header->size <= MIN(available, ring->size);
+}
+
+/* Copies the first `size` bytes of the record that crosses the end. */
+void ring_unwrap(const struct ring *ring, size_t offset, size_t size, uint8_t *copy);
+
+/* Notes how far the kernel has written. Later records stay unseen until the next call. */
 void ring_snapshot(struct ring *ring);
 /* Decodes the oldest record into `next`, and stores whether there was one. A malformed record
  * counts as lost. */

@@ -3,14 +3,35 @@
 #include "events/cpus.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
 struct error *rings_init(struct rings *rings)
 {
-    *rings = (struct rings){.epoll_fd = epoll_create1(EPOLL_CLOEXEC)};
-    return rings->epoll_fd < 0 ? error_errno(errno, "cannot create an epoll descriptor") : NULL;
+    AUTO_CLOSE int epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    AUTO_CLOSE int wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    struct epoll_event ready = {.events = EPOLLIN | EPOLLET};
+    *rings = (struct rings){.epoll_fd = -1};
+    if (epoll_fd < 0 || wake_fd < 0 || epoll_ctl(epoll_fd, EPOLL_CTL_ADD, wake_fd, &ready) != 0)
+        return error_errno(errno, "cannot create an epoll descriptor");
+    rings->epoll_fd = take_fd(&epoll_fd);
+    rings->wake_fd = take_fd(&wake_fd);
+    return NULL;
+}
+
+void rings_wake(const struct rings *rings)
+{
+    eventfd_write(rings->wake_fd, 1);
+}
+
+void rings_listen(const struct rings *rings, const struct ring *ring, bool listen)
+{
+    struct epoll_event ready = {.events = EPOLLIN | EPOLLET};
+    epoll_ctl(rings->epoll_fd, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, ring->fds.at[0], &ready);
+    rings_wake(rings); /* it may have filled while nobody waited */
 }
 
 struct visit {
@@ -62,6 +83,8 @@ void rings_deinit(struct rings *rings)
         ring_destroy(ring);
     vec_free(&rings->all);
     vec_free(&rings->heap);
+    if (rings->epoll_fd >= 0)
+        close_fd(&rings->wake_fd);
     close_fd(&rings->epoll_fd);
 }
 
@@ -228,6 +251,19 @@ void rings_enable(const struct rings *rings, bool enable)
         if ((*ring)->pausable)
             for_each_event(*ring, enable_event, &enable);
     }
+}
+
+static void signal_samples(int fd, void *context)
+{
+    pid_t tid = *(const pid_t *)context;
+    if (tid)
+        fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){.type = F_OWNER_TID, .pid = tid});
+    fcntl(fd, F_SETFL, tid ? O_ASYNC : 0);
+}
+
+void ring_signal_samples(const struct ring *ring, pid_t tid)
+{
+    for_each_event(ring, signal_samples, &tid);
 }
 
 void rings_stop(const struct rings *rings)

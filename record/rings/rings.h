@@ -18,6 +18,7 @@ struct watch {
 struct rings {
     ring_vec all, heap;
     int epoll_fd;                /* readable when a ring has passed its watermark */
+    int wake_fd;                 /* makes it readable too; valid if it is */
     bool mapping_refused;        /* the last failure was for lack of locked memory */
     bool behind;                 /* the last drain left records that were due */
     uint64_t losses[LOSS_KINDS]; /* since the start, as of the last drain */
@@ -46,6 +47,14 @@ MUST_CHECK struct error *rings_open(struct rings *rings, const struct watch *wat
 void rings_enable(const struct rings *rings, bool enable);
 /* Stops those too. */
 void rings_stop(const struct rings *rings);
+/* Takes a ring out of `epoll_fd`, or puts it back. A wake-up reaches only one of those who wait for
+ * a ring, so the thread that waits instead calls rings_wake() when it should be drained. */
+void rings_listen(const struct rings *rings, const struct ring *ring, bool listen);
+/* For any thread. */
+void rings_wake(const struct rings *rings);
+/* Has each sample send SIGIO to one of prof's threads; for 0, to none. */
+void ring_signal_samples(const struct ring *ring, pid_t tid);
+
 /* Delivers the records so far, in order. Times are CLOCK_MONOTONIC. */
 MUST_CHECK struct error *rings_drain(struct rings *rings);
 /* The same, but after a tenth of a second it leaves the rest, and sets `behind`. */

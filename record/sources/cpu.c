@@ -99,8 +99,7 @@ static struct error *open_cpu(void *self, const struct ring_plan *plan)
     const struct source_context *context = self;
     if (context->options->off && context->watch->chosen_cpus.len) /* CPUs' counts need no threads */
         return NULL;
-    if (!context->options->off && context->options->call_graph == CALL_GRAPH_DWARF)
-        TRY(live_start(context->live_stacks, plan->stack_copy, context->rings->epoll_fd));
+
     vec_for_each (cpu, &context->watch->cpus) {
         TRY(open_task_ring(context, plan, *cpu));
         TRY(open_samplers(context, plan, *cpu));

@@ -12,7 +12,6 @@
 #include "record/rings/budget.h"
 #include "record/rings/rings.h"
 #include "record/sources/sampling_options.h"
-#include "record/target/live_stacks.h"
 #include "record/target/tracer.h"
 
 /* What the sources share. It outlives them. */
@@ -24,7 +23,7 @@ struct source_context {
     const struct watch *watch;
     struct rings *rings;
     struct pipeline *pipeline;
-    struct live_stacks *live_stacks;
+
     struct tracer *tracer;
     struct warnings *warnings;
     uint64_t time_offset; /* from CLOCK_MONOTONIC, which the records have */

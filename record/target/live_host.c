@@ -2,7 +2,7 @@
 
 #include "record/target/mapped_files.h"
 #include "record/target/proc_records.h"
-#include "record/target/process_memory.h"
+#include "record/live/process_memory.h"
 
 static struct error *open_file(void *context, const struct file_request *request,
                                struct elf_file **file, bool *unverified)
@@ -31,23 +31,15 @@ static uint64_t monotonic_now(void)
     return clock_ns(CLOCK_MONOTONIC);
 }
 
-static const struct stack_reader *begin_live_read(void *context, uint32_t tid, uint64_t time)
+static struct error *see_stack(void *context, const struct record *sample,
+                               const struct unwound *stack)
 {
-    struct live_host *live = context;
-    return live_begin(&live->stacks, tid, time);
+    return live_reads_see(&((struct live_host *)context)->reads, sample, stack);
 }
 
-static struct error *end_live_read(void *context, bool on_cpu, struct unwound *stack)
+static struct error *set_capture(void *context, uint32_t pid, const struct capture *capture)
 {
-    struct live_host *live = context;
-    bool nearly_deep = on_cpu && stack->stack_used > live->stacks.copy_size / 4 * 3;
-    TRY(live_end(&live->stacks, nearly_deep, stack));
-    if (!live->stacks.refusal || warnings_have(live->warnings, WARNING_LIVE_READ_REFUSED))
-        return NULL;
-    return warnings_add(live->warnings, WARNING_LIVE_READ_REFUSED,
-                        "stacks deeper than the copy are cut, since prof may not read the "
-                        "target's memory (%s); start the target from prof, or run as root",
-                        strerror(live->stacks.refusal));
+    return live_needs_set_capture(&((struct live_host *)context)->reads.needs, pid, capture);
 }
 
 struct host live_host_interface(struct live_host *live)
@@ -61,12 +53,12 @@ struct host live_host_interface(struct live_host *live)
                          .read_mappings = proc_records_mappings,
                          .read_name = proc_records_name,
                          .late_memory = process_memory,
-                         .begin_live_read = begin_live_read,
-                         .end_live_read = end_live_read};
+                         .see_stack = see_stack,
+                         .set_capture = set_capture};
 }
 
 void live_host_deinit(struct live_host *live)
 {
-    live_deinit(&live->stacks);
+    live_reads_deinit(&live->reads);
     vec_free(&live->kernel.regions);
 }

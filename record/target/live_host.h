@@ -2,12 +2,12 @@
 #pragma once
 
 #include "ingest/host.h"
-#include "record/target/live_stacks.h"
+#include "record/live/live_reads.h"
 
-/* Zeroed but for `warnings`, it is ready. */
+/* Zeroed, it is ready. */
 struct live_host {
-    struct warnings *warnings;
-    struct live_stacks stacks;
+
+    struct live_reads reads;
     struct kernel_layout kernel;
     uint64_t kernel_listed; /* when, on the monotonic clock */
 };

@@ -3,6 +3,7 @@
  * between the program's two SIGUSR2s, or with --all from exec to exit, and prints totals as JSON.
  */
 #include "base/procfs.h"
+#include "record/live/process_memory.h"
 #include "unwind/walk.h"
 
 #include <elf.h>
@@ -26,15 +27,15 @@ struct stepper {
     struct walker fast, libunwind;
     struct unwound found, reference;
     uint64_t steps, wrong, cut, inferred, compared, differing;
-    uint8_t copy[16 * KIB], window[STACK_WINDOW];
+    uint8_t copy[16 * KIB];
 };
 
 static size_t read_target(void *context, uint64_t address, void *bytes, size_t size)
 {
     const struct stepper *stepper = context;
-    struct iovec local = {bytes, size}, remote = {(void *)(uintptr_t)address, size};
-    ssize_t got = process_vm_readv(stepper->pid, &local, 1, &remote, 1, 0);
-    return got < 0 ? 0 : (size_t)got;
+    struct memory_reader memory = process_memory((uint32_t)stepper->pid);
+    return memory.read(memory.context, &(struct memory_range){.start = address, .size = size}, 1,
+                       bytes);
 }
 
 static uint64_t word_of(struct stepper *stepper, uint64_t address)
@@ -115,10 +116,11 @@ static struct error *check(struct stepper *stepper)
 {
     if (!address_space_find(&stepper->space, stepper->now.at[host_arch.ip]))
         TRY(procfs_code_mappings(stepper->pid, add_mapping, stepper));
-    struct stack_reader reader = {read_target, stepper, stepper->window};
+    struct memory_reader memory = process_memory((uint32_t)stepper->pid);
+    CLEANUP(snapshot_deinit) struct snapshot snapshot = {.source = &memory};
     size_t size =
         read_target(stepper, stepper->now.at[host_arch.sp], stepper->copy, sizeof(stepper->copy));
-    struct user_state state = {&stepper->space, stepper->now, stepper->copy, size, &reader};
+    struct user_state state = {&stepper->space, stepper->now, stepper->copy, size, &snapshot};
     struct unwound *found = &stepper->found, *reference = &stepper->reference;
     found->frames.len = reference->frames.len = 0;
     TRY(walk_stack(&stepper->fast, &state, found));

@@ -1,6 +1,6 @@
 /* The unwinder as a pure function, on stacks and rules that are made by hand. */
 #include "ingest/sample_frames.h"
-#include "record/target/live_stacks.h"
+#include "record/live/needs.h"
 #include "tests/support/check.h"
 
 enum { BIAS = 0x400000, SP = 0x7000000, WORDS = 2 * MAX_STACK_DEPTH + 64 };
@@ -23,19 +23,18 @@ struct world {
     address_space space;
     struct walker walker;
     struct user_state state;
-    struct stack_reader reader;
+
     struct unwound out;
     uint64_t stack[WORDS], live[WORDS];
-    uint8_t window[STACK_WINDOW];
 };
 
-static size_t read_live(void *context, uint64_t address, void *bytes, size_t size)
+static size_t read_live(void *context, const struct memory_range *range, size_t count, void *bytes)
 {
     const struct world *world = context;
-    if (address - SP >= sizeof(world->live))
+    if (range->start - SP >= sizeof(world->live))
         return 0;
-    size = MIN(size, sizeof(world->live) - (address - SP));
-    memcpy(bytes, (const char *)world->live + (address - SP), size);
+    size_t size = MIN(range->size, sizeof(world->live) - (range->start - SP));
+    memcpy(bytes, (const char *)world->live + (range->start - SP), size);
     return size;
 }
 
@@ -60,7 +59,7 @@ static int set_up(void **state)
                            rules[i].rule));
     assert_ok(address_space_map(&world->space,
                                 &(struct mapping){BIAS, BIAS + 0x1000, BIAS, &world->module}));
-    world->reader = (struct stack_reader){read_live, world, world->window};
+
     world->state = (struct user_state){&world->space, .stack = (const uint8_t *)world->stack,
                                        .stack_size = sizeof(world->stack)};
     world->state.registers.at[host_arch.ip] = BIAS + LEAF;
@@ -198,62 +197,58 @@ static void a_cfa_below_sp_is_looked_for_in_the_frame(void **state)
     assert_frames(walk(world), STACK_INFERRED, LIST(LEAF, LOADED - 1, ROOT - 1));
 }
 
-static void the_live_stack_must_agree_with_the_copy(void **state)
+/* Takes a snapshot by the hint, walks with it, and learns from that. */
+static const struct unwound *walk_by_hint(struct world *world, struct stack_hint *hint)
+{
+    struct memory_reader reader = {.read = read_live, .context = world};
+    CLEANUP(snapshot_deinit) struct snapshot snapshot = {.source = &reader};
+    struct held_thread thread = {
+        .registers = world->state.registers,
+        .copy = {.at = world->state.stack, .start = SP, .size = world->state.stack_size}};
+    struct memory_range ranges[HINTED_RANGES];
+    snapshot_fetch(&snapshot, ranges, stack_hint_ranges(hint, &thread, ranges));
+    snapshot.source = NULL;
+    world->state.snapshot = &snapshot;
+    walk(world);
+    world->state.snapshot = NULL;
+    stack_hint_learn(hint, &world->out);
+    return &world->out;
+}
+
+static void a_cut_stack_shows_what_to_read_at_the_next_sample(void **state)
 {
     struct world *world = *state;
-    world->state.reader = &world->reader;
+    struct stack_hint hint = {0};
     world->state.stack_size = 32;
     lay(world->stack, LIST(BY_SP, BY_SP));
-    lay(world->live, LIST(OTHER, BY_SP, OTHER, ROOT)); /* the leaf may have moved on */
-    assert_frames(walk(world), STACK_INFERRED,
+    lay(world->live, LIST(OTHER, OTHER, OTHER, ROOT)); /* where there is a copy, that counts */
+    assert_frames(walk_by_hint(world, &hint), STACK_CUT_COPY, LIST(LEAF, BY_SP - 1, BY_SP - 1));
+    assert_frames(walk_by_hint(world, &hint), STACK_INFERRED,
                   LIST(LEAF, BY_SP - 1, BY_SP - 1, OTHER - 1, ROOT - 1));
     for (size_t i = 0; i < world->out.frames.len; i++)
         assert_int_equal(world->out.frames.at[i].provenance, i > 2 ? FRAME_READ_LIVE : FRAME_SEEN);
-    lay(world->live, LIST(BY_SP, OTHER, OTHER, ROOT));
-    assert_frames(walk(world), STACK_CUT_COPY, LIST(LEAF, BY_SP - 1, BY_SP - 1));
-    lay(world->live, LIST(BY_SP, BY_SP, OTHER, NO_CALL));
+    assert_in_range(hint.top, SP + 64, SP + 64 + KIB);
+    /* Without a snapshot, nothing is taken from the hint. */
     assert_frames(walk(world), STACK_CUT_COPY, LIST(LEAF, BY_SP - 1, BY_SP - 1));
 }
 
-/* The end of a stack that was read `late` after its sample. */
-static enum stack_end judged(struct world *world, struct live_stacks *live, uint64_t time,
-                             uint64_t late)
-{
-    live_begin(live, 7, time);
-    walk(world);
-    live->read_at = time + late;
-    assert_ok(live_end(live, false, &world->out));
-    return world->out.end;
-}
-
-static void a_late_read_stands_only_if_its_frames_are_steady(void **state)
+static void a_thread_is_read_for_as_long_as_it_has_earned(void **state)
 {
     struct world *world = *state;
-    struct live_stacks live = {.reader.window = world->window, .started_at = 1};
-    const uint64_t ms = NS_PER_MS, start = 10 * NS_PER_S;
-    world->state.reader = &world->reader;
+    CLEANUP(live_needs_deinit) struct live_needs needs = {0};
+    lay(world->stack, LIST(BY_SP, ROOT));
+    assert_ok(live_needs_learn(&needs, 7, NS_PER_S, walk(world)));
+    assert_false(live_needs_any(&needs));
+
     world->state.stack_size = 16;
-    lay(world->stack, LIST(BY_SP));
-    lay(world->live, LIST(BY_SP, OTHER, ROOT));
-    assert_int_equal(live_wake_at(&live, start), UINT64_MAX);
-    assert_int_equal(judged(world, &live, start, 5 * ms), STACK_CUT_COPY);
-    assert_int_equal(judged(world, &live, start + 6 * ms, ms / 10), STACK_INFERRED);
-    assert_int_equal(judged(world, &live, start + 7 * ms, 5 * ms), STACK_CUT_COPY);
-    assert_int_equal(judged(world, &live, start + 50 * ms, 5 * ms), STACK_INFERRED);
-    lay(world->live, LIST(BY_SP, BY_SP, ROOT));
-    assert_int_equal(judged(world, &live, start + 60 * ms, 5 * ms), STACK_CUT_COPY);
-
-    assert_int_equal(judged(world, &live, start + 61 * ms, 0), STACK_INFERRED);
-    assert_in_range(live_wake_at(&live, start + 61 * ms), start + 62 * ms,
-                    start + 62 * ms + ms / 10);
-    assert_int_not_equal(live_wake_at(&live, start + NS_PER_S), UINT64_MAX);
-    assert_int_equal(live_wake_at(&live, start + 60 * NS_PER_S), UINT64_MAX);
-
-    /* One deep stack earns a shorter watch than those six did. */
-    judged(world, &live, start + 70 * NS_PER_S, 0);
-    assert_int_not_equal(live_wake_at(&live, start + 70 * NS_PER_S + 100 * ms), UINT64_MAX);
-    assert_int_equal(live_wake_at(&live, start + 71 * NS_PER_S), UINT64_MAX);
-    vec_free(&live.threads);
+    assert_ok(live_needs_learn(&needs, 7, NS_PER_S, walk(world)));
+    for (int i = 0; i < 100; i++)
+        assert_ok(live_needs_learn(&needs, 8, NS_PER_S, &world->out));
+    assert_true(live_needs_include(&needs, 1, 7) && !live_needs_include(&needs, 1, 9));
+    assert_ok(live_needs_expire(&needs, 2 * NS_PER_S));
+    assert_true(live_needs_include(&needs, 1, 8) && !live_needs_include(&needs, 1, 7));
+    assert_ok(live_needs_expire(&needs, 4 * NS_PER_S));
+    assert_false(live_needs_any(&needs));
 }
 
 static void the_kernels_chain_is_joined_at_the_first_record(void **state)
@@ -311,8 +306,8 @@ int main(void)
         TEST(an_interrupted_instruction_names_itself),
         TEST(a_realigned_frame_keeps_its_cfa_in_memory),
         TEST(a_cfa_below_sp_is_looked_for_in_the_frame),
-        TEST(the_live_stack_must_agree_with_the_copy),
-        TEST(a_late_read_stands_only_if_its_frames_are_steady),
+        TEST(a_cut_stack_shows_what_to_read_at_the_next_sample),
+        TEST(a_thread_is_read_for_as_long_as_it_has_earned),
         TEST(the_kernels_chain_is_joined_at_the_first_record),
         TEST(a_recorded_chain_is_whole_only_if_every_link_holds),
     };

@@ -7,9 +7,7 @@
 
 static struct error *catch_up(struct counts *counts)
 {
-    TRY(rings_drain(counts->context->rings));
-    live_arm(counts->context->live_stacks);
-    return NULL;
+    return rings_drain(counts->context->rings);
 }
 
 static const char *name_of(const struct counts *counts, const struct thread_counter *counter)

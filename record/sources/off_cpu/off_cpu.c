@@ -1,6 +1,7 @@
 #include "record/sources/off_cpu/off_cpu.h"
 
 #include "base/procfs.h"
+#include "record/live/sleeper_memory.h"
 #include "record/sources/cpu.h"
 #include "record/sources/off_cpu/sleepers.h"
 #include "record/sources/off_cpu/unmapped_waits.h"
@@ -132,7 +133,11 @@ static struct error *handle_stack(void *self, uint32_t event, const struct recor
     struct found_stack found;
     uint64_t time = record->time + off_cpu->context->time_offset;
     TRY(reach(off_cpu, time));
-    TRY(pipeline_find_stack(off_cpu->context->pipeline, record, SAMPLE_AT_SWITCH, &found));
+    CLEANUP(sleeper_memory_deinit) struct sleeper_memory memory;
+    sleeper_memory_init(&memory, off_cpu->context->rings, record->tid, record->time);
+    struct record readable = *record;
+    readable.sample.snapshot = &memory.snapshot;
+    TRY(pipeline_find_stack(off_cpu->context->pipeline, &readable, SAMPLE_AT_SWITCH, &found));
     if (found.lacks_mappings)
         TRY(unmapped_waits_add(&off_cpu->unmapped, record, found.stack, clock_ns(CLOCK_MONOTONIC)));
     return switch_tracker_see_stack(&off_cpu->tracker, record->tid, found.stack, time);

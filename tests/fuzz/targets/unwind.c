@@ -9,13 +9,13 @@
 enum { LIBC = 0x1000000, VDSO = 0x2000000, GENERATED = 0x3000000, SPAN = 0x400000, WORDS = 512 };
 enum { ONLY_LIBUNWIND = 1, WITH_CHAIN = 2, RECORDED = 4, LIVE = 8 };
 
-static size_t read_live(void *context, uint64_t address, void *bytes, size_t size)
+static size_t read_live(void *context, const struct memory_range *range, size_t count, void *bytes)
 {
-    const struct stack_bytes *stack = context;
-    uint64_t offset = address - stack->start;
+    const struct memory_bytes *stack = context;
+    uint64_t offset = range->start - stack->start;
     if (offset >= stack->size)
         return 0;
-    size = MIN(size, stack->size - offset);
+    size_t size = MIN(range->size, stack->size - offset);
     memcpy(bytes, stack->at + offset, size);
     return size;
 }
@@ -35,7 +35,7 @@ static struct error *load(address_space *space)
 static struct error *unwind(struct cursor *in, struct walker *walker, struct unwound *out)
 {
     static address_space space;
-    static uint8_t window[STACK_WINDOW];
+
     if (!space.len)
         TRY(load(&space));
     uint8_t choices = cursor_u8(in);
@@ -47,10 +47,11 @@ static struct error *unwind(struct cursor *in, struct walker *walker, struct unw
     while (count < WORDS && cursor_left(in))
         words[count++] = (uint64_t)(int32_t)cursor_u32(in);
 
-    struct stack_bytes whole = {state.stack, state.registers.at[host_arch.sp], count * 8};
-    struct stack_reader reader = {read_live, &whole, window};
+    struct memory_bytes whole = {state.stack, state.registers.at[host_arch.sp], count * 8};
+    struct memory_reader reader = {.read = read_live, .context = &whole};
+    CLEANUP(snapshot_deinit) struct snapshot snapshot = {.source = &reader};
     state.stack_size = choices & LIVE ? whole.size / 2 : whole.size;
-    state.reader = choices & LIVE ? &reader : NULL;
+    state.snapshot = choices & LIVE ? &snapshot : NULL;
     if (choices & (WITH_CHAIN | RECORDED))
         state.chain = (struct fp_chain){words, count};
     walker->only_libunwind = choices & ONLY_LIBUNWIND;

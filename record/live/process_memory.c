@@ -1,4 +1,4 @@
-#include "record/target/process_memory.h"
+#include "record/live/process_memory.h"
 
 #include <sys/uio.h>
 

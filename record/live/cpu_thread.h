@@ -1,0 +1,38 @@
+/* A thread that is pinned to one CPU, and takes that CPU from the target as soon as it is woken.
+ *
+ * It so finds the target where the kernel's record left it, needs no free CPU, and sends no signal.
+ * A privileged user's is a real-time thread. Anybody else's asks for the shortest time slice, with
+ * which the scheduler (from Linux 6.12) runs it first for as long as it takes no more than its
+ * share. Neither is certain, so its work must check what it relies on. */
+#pragma once
+
+#include "base/error.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+
+/* What a descriptor with O_ASYNC sends. All signals are blocked in the thread. */
+enum { CPU_THREAD_SIGNAL = SIGIO };
+
+/* Zeroed, it is stopped. It must not move while it runs. */
+struct cpu_thread {
+    void (*work)(void *context);
+    void *context;
+    int fd; /* it works whenever this is readable; or -1, and whenever it gets the signal */
+
+    pid_t tid;   /* 0 unless it runs */
+    bool pinned; /* prof's cpuset may exclude the CPU */
+    pthread_t handle;
+    sem_t started;
+    int signal_fd;
+    atomic_bool stopping;
+};
+
+/* Its first three fields are set. */
+MUST_CHECK struct error *cpu_thread_start(struct cpu_thread *thread, int cpu);
+void cpu_thread_stop(struct cpu_thread *thread);
+
+/* For 0, the calling thread. It gets no more than its share of the CPU. */
+void ask_for_short_slices(pid_t tid);

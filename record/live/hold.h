@@ -1,0 +1,35 @@
+/* The proof that a thread has not run between its sample and the end of a read of its memory. It is
+ * made on the sample's CPU, by the thread that reads. All of this must hold:
+ *
+ * 1. The reader had the CPU within the time that an interrupt and a switch take. A wake-up that
+ *    does not preempt at once waits for a tick, or until the thread blocks.
+ * 2. The reader kept the CPU to the end, and the thread is then still listed on it. So it has run
+ *    neither here nor elsewhere since (1).
+ * 3. The thread did not block of its own accord in the moment before (1): it is runnable, or sleeps
+ *    in the very system call in which it was sampled.
+ * 4. The innermost bytes of its stack still equal the copy. That proves little by itself, because
+ *    frames stay in memory after they return. */
+#pragma once
+
+#include "ingest/record.h"
+#include "unwind/snapshot.h"
+
+/* What one CPU's proofs share. */
+struct holder {
+    int cpu;
+    uint64_t prompt; /* the limit in (1); 0 until the first proof */
+    struct {
+        uint32_t tid;
+        int fd;
+    } stats[8]; /* open /proc/TID/stat files */
+
+    /* The proof in hand. */
+    long switches;
+    bool in_kernel;
+};
+
+void holder_deinit(struct holder *holder);
+/* Whether there is any use in reading. */
+bool hold_begin(struct holder *holder, const struct record *sample);
+/* After the last read: whether it all stands. */
+bool hold_end(struct holder *holder, const struct held_thread *thread);

@@ -1,0 +1,110 @@
+#include "record/live/live_reads.h"
+
+#include "record/live/cpu_thread.h"
+
+/* After the start, and after a stack was cut for want of a read. */
+#define EAGER_FOR (50 * NS_PER_MS)
+
+enum { DISARM_AFTER = 32 }; /* samples; more than a few time slices have */
+
+struct error *live_reads_open(struct live_reads *live, struct rings *rings, const int_vec *online,
+                              struct warnings *warnings)
+{
+    vec_for_each (cpu, online)
+        TRY(vec_extend(&live->cpus, (size_t)*cpu + 1, 0));
+    live->rings = rings;
+    live->online = online;
+    live->warnings = warnings;
+    return NULL;
+}
+
+void live_reads_close(struct live_reads *live)
+{
+    vec_for_each (cpu, &live->cpus)
+        sample_reader_destroy(cpu->reader);
+    vec_free(&live->cpus);
+    live->rings = NULL;
+}
+
+void live_reads_deinit(struct live_reads *live)
+{
+    live_reads_close(live);
+    live_needs_deinit(&live->needs);
+}
+
+struct error *live_reads_see(struct live_reads *live, const struct record *sample,
+                             const struct unwound *stack)
+{
+    if (!live->rings || (!stack->beyond_copy.high && !live_needs_any(&live->needs)))
+        return NULL;
+    bool was_needed = live_needs_include(&live->needs, sample->pid, sample->tid);
+    TRY(live_needs_learn(&live->needs, sample->tid, sample->time, stack));
+    bool needed = live_needs_include(&live->needs, sample->pid, sample->tid);
+    if (needed && stack->end == STACK_CUT_COPY && (sample->sample.snapshot || !was_needed))
+        live->eager_until = MAX(live->eager_until, sample->time + EAGER_FOR);
+    if (sample->cpu < live->cpus.len) {
+        uint32_t *unneeded = &live->cpus.at[sample->cpu].unneeded;
+        *unneeded = needed ? 0 : MIN(*unneeded + 1, DISARM_AFTER);
+    }
+    return NULL;
+}
+
+static struct error *warn_of_refusal(const struct live_reads *live, const struct live_cpu *cpu)
+{
+    int errnum = sample_reader_refusal(cpu->reader);
+    if (!errnum || warnings_have(live->warnings, WARNING_LIVE_READ_REFUSED))
+        return NULL;
+    return warnings_add(live->warnings, WARNING_LIVE_READ_REFUSED,
+                        "stacks deeper than the copy are cut, since prof may not read the "
+                        "target's memory (%s); start the target from prof, or run as root",
+                        strerror(errnum));
+}
+
+static struct error *start_reader(struct live_reads *live, int number)
+{
+    struct live_cpu *cpu = &live->cpus.at[number];
+    cpu->tried = true;
+    struct error *error = sample_reader_create(live->rings, &live->needs, number, &cpu->reader);
+    if (!error || error->code == ERROR_NO_MEMORY)
+        return error;
+    warn_of(live->warnings, WARNING_LIVE_READ_REFUSED, "deep stacks are cut: %.*s",
+            (int)strcspn(error->message, "\n"), error->message);
+    error_destroy(error);
+    return NULL;
+}
+
+struct error *live_reads_update(struct live_reads *live)
+{
+    if (!live->rings)
+        return NULL;
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    if (!live->eager_until) {
+        live->eager_until = now + EAGER_FOR;
+        ask_for_short_slices(0); /* the target has started by now, and does not inherit this */
+    }
+    TRY(live_needs_expire(&live->needs, now));
+    bool any = live_needs_any(&live->needs);
+    live->partly_armed = false;
+    vec_for_each (number, live->online) {
+        struct live_cpu *cpu = &live->cpus.at[*number];
+        if (any && !cpu->tried)
+            TRY(start_reader(live, *number));
+        if (!cpu->reader)
+            continue;
+        cpu->unneeded = any ? cpu->unneeded : 0;
+        sample_reader_arm(cpu->reader, any && cpu->unneeded < DISARM_AFTER);
+        live->partly_armed |= cpu->unneeded == DISARM_AFTER;
+        TRY(warn_of_refusal(live, cpu));
+    }
+    return NULL;
+}
+
+/* A thread that needs reads may move to a CPU that is not armed. */
+uint64_t live_reads_wake_at(const struct live_reads *live, uint64_t now)
+{
+    if (!live->rings)
+        return UINT64_MAX;
+    return now < live->eager_until ? now + NS_PER_MS / 2
+           : live->partly_armed    ? now + 2 * NS_PER_MS
+                                   : UINT64_MAX;
+}

@@ -1,0 +1,40 @@
+/* Reading what a sample lacks from the sampled thread: a stack beyond its copy, an interpreter's
+ * frames. This decides which CPUs' readers are armed.
+ *
+ * Until some thread needs a read there is no reader, and samples are taken in batches. Then all are
+ * armed, since an idle CPU costs nothing. One that goes on seeing only other threads is disarmed,
+ * so that those do not pay. Times are CLOCK_MONOTONIC. */
+#pragma once
+
+#include "record/live/sample_reader.h"
+
+struct live_cpu {
+    struct sample_reader *reader; /* NULL until it is needed, and if prof may not run there */
+    bool tried;
+    uint32_t unneeded; /* samples in a row, of threads that need no read */
+};
+
+/* Zeroed, it learns but never reads. */
+struct live_reads {
+    struct live_needs needs;
+    struct rings *rings; /* NULL while it is closed */
+    const int_vec *online;
+    struct warnings *warnings;
+    VEC(struct live_cpu) cpus; /* by number */
+    uint64_t eager_until;      /* the rings are looked at often until then; 0 before the first */
+    bool partly_armed;
+};
+
+MUST_CHECK struct error *live_reads_open(struct live_reads *live, struct rings *rings,
+                                         const int_vec *online, struct warnings *warnings);
+/* Comes before the rings go. What it has learnt stays. */
+void live_reads_close(struct live_reads *live);
+void live_reads_deinit(struct live_reads *live);
+
+/* Learns from each CPU sample's stack. */
+MUST_CHECK struct error *live_reads_see(struct live_reads *live, const struct record *sample,
+                                        const struct unwound *stack);
+/* After each drain: arms and disarms. */
+MUST_CHECK struct error *live_reads_update(struct live_reads *live);
+/* When the rings should next be drained, so that a new need is met soon; or UINT64_MAX. */
+uint64_t live_reads_wake_at(const struct live_reads *live, uint64_t now);

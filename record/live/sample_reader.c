@@ -1,0 +1,250 @@
+#include "record/live/sample_reader.h"
+
+#include "ingest/sample_registers.h"
+#include "record/live/cpu_thread.h"
+#include "record/live/hold.h"
+#include "record/live/process_memory.h"
+#include "record/rings/tap.h"
+
+#include <errno.h>
+
+/* A reader that has not dealt with a sample by then has no proof for it, or an unusually long read.
+ */
+#define AWAIT_READER (2 * NS_PER_MS)
+
+enum { MOST_WAITING_BYTES = 32 * MIB };
+
+struct taken {
+    struct taken *next;
+    uint64_t time;
+    uint32_t tid;
+    struct snapshot snapshot;
+};
+
+struct read_ring {
+    struct sample_reader *reader;
+    struct ring *ring;
+    struct tap tap;
+    /* Under the reader's lock. */
+    struct taken *oldest, *newest;
+    uint64_t done_until; /* the time of the last sample that the reader has dealt with */
+    /* The main thread's. */
+    struct taken *in_use;
+};
+
+struct sample_reader {
+    struct rings *rings;
+    struct live_needs *needs;
+    struct cpu_thread thread;
+    struct holder holder;
+    struct taken *next; /* the thread's: where the next snapshot goes */
+    VEC(struct read_ring) all;
+    bool armed;
+    atomic_int refusal;
+
+    pthread_mutex_t lock; /* never held over a system call */
+    pthread_cond_t progressed;
+    size_t waiting_bytes;
+    struct taken *spares; /* fresh memory would fault in while the thread waits */
+    size_t spare_bytes;
+};
+
+static void taken_destroy(struct taken **taken)
+{
+    if (*taken)
+        snapshot_deinit(&(*taken)->snapshot);
+    free(TAKE(*taken));
+}
+
+static size_t size_of(const struct taken *taken)
+{
+    return sizeof(*taken) + taken->snapshot.bytes.cap;
+}
+
+/* Under the lock. */
+static void retire(struct sample_reader *reader, struct taken **taken)
+{
+    if (!*taken || reader->spare_bytes > MOST_WAITING_BYTES / 2)
+        return;
+    reader->spare_bytes += size_of(*taken);
+    (*taken)->next = reader->spares;
+    reader->spares = TAKE(*taken);
+}
+
+/* Under the lock. */
+static struct taken *reuse(struct sample_reader *reader)
+{
+    struct taken *taken = reader->spares;
+    if (taken) {
+        reader->spares = TAKE(taken->next);
+        reader->spare_bytes -= size_of(taken);
+    }
+    return taken;
+}
+
+/* A snapshot is a help, so whatever fails here only leaves the sample without one. */
+static bool take(struct sample_reader *reader, const struct record *record)
+{
+    const struct sample_record *sample = &record->sample;
+    if (sample->abi != PERF_SAMPLE_REGS_ABI_64 || !hold_begin(&reader->holder, record))
+        return false;
+    struct held_thread thread = {.pid = record->pid, .tid = record->tid};
+    sample_registers(sample, &thread.registers);
+    thread.copy = (struct memory_bytes){.at = sample->stack,
+                                        .start = thread.registers.at[host_arch.sp],
+                                        .size = sample->stack_size};
+    struct stack_hint hint = {0};
+    struct capture capture;
+    capture.take = NULL;
+    live_needs_look_up(reader->needs, thread.pid, thread.tid, &hint, &capture);
+    struct memory_range ranges[HINTED_RANGES];
+    size_t count = stack_hint_ranges(&hint, &thread, ranges);
+    if ((!count && !capture.take) ||
+        (!reader->next && !(reader->next = calloc(1, sizeof(*reader->next)))))
+        return false;
+
+    struct taken *taken = reader->next;
+    struct memory_reader memory = process_memory(thread.tid);
+    taken->time = record->time;
+    taken->tid = thread.tid;
+    snapshot_begin(&taken->snapshot, &memory);
+    errno = 0;
+    for (size_t i = 0; i < count; i++) /* one by one, since each may end at an unmapped page */
+        snapshot_fetch(&taken->snapshot, &ranges[i], 1);
+    if (capture.take)
+        capture.take(capture.settings, &thread, &taken->snapshot);
+    taken->snapshot.source = NULL;
+    if (errno == EPERM || errno == ENOSYS)
+        atomic_store(&reader->refusal, errno);
+    return hold_end(&reader->holder, &thread);
+}
+
+/* Only the newest sample can be the one that the thread is still at. */
+static void serve_ring(struct sample_reader *reader, struct read_ring *read)
+{
+    struct record record;
+    if (!tap_newest(&read->tap, PERF_RECORD_SAMPLE, &record))
+        return;
+    bool proven = take(reader, &record) && tap_is_intact(&read->tap);
+    pthread_mutex_lock(&reader->lock);
+    if (proven && reader->waiting_bytes < MOST_WAITING_BYTES) {
+        reader->waiting_bytes += size_of(reader->next);
+        *(read->oldest ? &read->newest->next : &read->oldest) = reader->next;
+        read->newest = reader->next;
+        reader->next = reuse(reader);
+    }
+    read->done_until = record.time;
+    bool pressed = reader->waiting_bytes > MOST_WAITING_BYTES / 4;
+    pthread_mutex_unlock(&reader->lock);
+    pthread_cond_signal(&reader->progressed);
+    if (pressed || tap_backlog(&read->tap) >= read->ring->attr.wakeup_watermark)
+        rings_wake(reader->rings);
+}
+
+static void serve(void *context)
+{
+    struct sample_reader *reader = context;
+    vec_for_each (read, &reader->all)
+        serve_ring(reader, read);
+}
+
+/* Replaces the snapshot in use with the oldest up to `time`, and returns that. */
+static struct taken *pop(struct read_ring *read, uint64_t time)
+{
+    struct sample_reader *reader = read->reader;
+    pthread_mutex_lock(&reader->lock);
+    retire(reader, &read->in_use);
+    uint64_t limit = time + AWAIT_READER;
+    struct timespec deadline = {.tv_sec = (time_t)(limit / NS_PER_S),
+                                .tv_nsec = (long)(limit % NS_PER_S)};
+    while (reader->armed && read->done_until < time && clock_ns(CLOCK_MONOTONIC) < limit)
+        pthread_cond_timedwait(&reader->progressed, &reader->lock, &deadline);
+    struct taken *taken = read->oldest && read->oldest->time <= time ? read->oldest : NULL;
+    if (taken) {
+        read->oldest = taken->next;
+        reader->waiting_bytes -= size_of(taken);
+    }
+    pthread_mutex_unlock(&reader->lock);
+    taken_destroy(&read->in_use);
+    return read->in_use = taken;
+}
+
+static struct snapshot *find_snapshot(void *context, const struct record *sample)
+{
+    struct read_ring *read = context;
+    for (struct taken *taken; (taken = pop(read, sample->time));) {
+        if (taken->time == sample->time && taken->tid == sample->tid)
+            return &taken->snapshot;
+    }
+    return NULL;
+}
+
+void sample_reader_arm(struct sample_reader *reader, bool armed)
+{
+    if (armed == reader->armed)
+        return;
+    reader->armed = armed;
+    vec_for_each (read, &reader->all) {
+        rings_listen(reader->rings, read->ring, !armed);
+        ring_signal_samples(read->ring, armed ? reader->thread.tid : 0);
+    }
+}
+
+int sample_reader_refusal(const struct sample_reader *reader)
+{
+    return atomic_load(&reader->refusal);
+}
+
+static void cleanup(struct sample_reader **reader)
+{
+    sample_reader_destroy(*reader);
+}
+
+struct error *sample_reader_create(struct rings *rings, struct live_needs *needs, int cpu,
+                                   struct sample_reader **result)
+{
+    CLEANUP(cleanup) struct sample_reader *reader = malloc(sizeof(*reader));
+    TRY_ALLOC(reader);
+    *reader = (struct sample_reader){.rings = rings,
+                                     .needs = needs,
+                                     .thread = {.work = serve, .context = reader, .fd = -1},
+                                     .holder.cpu = cpu,
+                                     .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&reader->progressed, &monotonic);
+    vec_for_each (ring, &rings->all) {
+        if ((*ring)->cpu == (uint32_t)cpu && (*ring)->loss_kind == LOSS_SAMPLES &&
+            (*ring)->attr.sample_type & PERF_SAMPLE_STACK_USER)
+            TRY(vec_push(&reader->all,
+                         (struct read_ring){.reader = reader, .ring = *ring, .tap.ring = *ring}));
+    }
+    if (reader->all.len)
+        TRY(cpu_thread_start(&reader->thread, cpu));
+    vec_for_each (read, &reader->all)
+        read->ring->snapshots = (struct snapshot_finder){.find = find_snapshot, .context = read};
+    *result = reader->thread.pinned ? TAKE(reader) : NULL;
+    return NULL;
+}
+
+void sample_reader_destroy(struct sample_reader *reader)
+{
+    if (!reader)
+        return;
+    sample_reader_arm(reader, false);
+    cpu_thread_stop(&reader->thread);
+    vec_for_each (read, &reader->all) {
+        read->ring->snapshots = (struct snapshot_finder){0};
+        while (pop(read, UINT64_MAX))
+            continue;
+        tap_deinit(&read->tap);
+    }
+    do
+        taken_destroy(&reader->next);
+    while ((reader->next = reuse(reader)));
+    vec_free(&reader->all);
+    holder_deinit(&reader->holder);
+    pthread_cond_destroy(&reader->progressed);
+    free(reader);
+}

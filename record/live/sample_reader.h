@@ -1,0 +1,21 @@
+/* The reader on one CPU. While it is armed, each sample there wakes it, and it takes a snapshot of
+ * what the sampled thread needs. The recorder's main thread finds that later, with the sample.
+ *
+ * A ring wakes its waiters only at its watermark, which is fixed. But an event whose descriptor has
+ * O_ASYNC signals at every overflow (__perf_event_overflow() in kernel/events/core.c), and that can
+ * be turned on and off at any time. */
+#pragma once
+
+#include "record/live/needs.h"
+#include "record/rings/rings.h"
+
+struct sample_reader;
+
+/* For the CPU's rings of samples with stacks. Stores NULL if it has none, or prof may not run there.
+ * `rings` and `needs` outlive it. */
+MUST_CHECK struct error *sample_reader_create(struct rings *rings, struct live_needs *needs,
+                                              int cpu, struct sample_reader **reader);
+void sample_reader_destroy(struct sample_reader *reader);
+void sample_reader_arm(struct sample_reader *reader, bool armed);
+/* The errno of a read that was not allowed, or 0. */
+int sample_reader_refusal(const struct sample_reader *reader);

@@ -53,10 +53,24 @@ static bool is_wanted(const struct aggregate *aggregate, struct sample *sample)
 static struct cost cost_of(const struct aggregate *aggregate, const struct sample *sample)
 {
     const struct event *event = waiting_event(aggregate, sample);
-    uint64_t grain = sample->weight;
+    uint64_t grain = sample->unsampled ? 0 : sample->weight;
     if (event && (event->period || event->frequency))
         grain = event->period ? event->period : NS_PER_S / event->frequency;
-    return (struct cost){1, sample->weight, (double)sample->weight * (double)grain};
+    return (struct cost){!sample->unsampled, sample->weight,
+                         (double)sample->weight * (double)grain};
+}
+
+/* The samples of a burst may all say the same, so together they count as one draw: each adds what
+ * it adds to the square of the burst's weight. */
+static double squares_of(struct aggregate *aggregate, const struct sample *sample)
+{
+    if (!sample->burst)
+        return cost_of(aggregate, sample).squares;
+    double weight = (double)sample->weight;
+    double before = sample->burst == aggregate->burst ? aggregate->burst_weight : 0;
+    aggregate->burst = sample->burst;
+    aggregate->burst_weight = before + weight;
+    return weight * (2 * before + weight);
 }
 
 static struct error *make_room(struct aggregate *aggregate, size_t more)
@@ -100,7 +114,9 @@ struct error *aggregate_flush(struct aggregate *aggregate)
                              known->event == sample->event && known->cpu == (uint32_t)sample->cpu,
                          (struct aggregate_entry){
                              sample->event, sample->task, sample->stack, sample->cpu, {0}}));
-        const struct cost cost = cost_of(aggregate, sample);
+        const struct cost cost = {.samples = !sample->unsampled,
+                                  .weight = sample->weight,
+                                  .squares = aggregate->batch_squares[i]};
         struct cost *sum = &aggregate->entries.at[at].cost;
         if (sum->weight + cost.weight < cost.weight)
             return weights_overflow();
@@ -125,6 +141,7 @@ static struct error *add_sample(void *context, const struct sample *whole)
         return NULL;
     if (aggregate->keep_samples)
         TRY(vec_push(&aggregate->samples, *sample));
+    aggregate->batch_squares[aggregate->waiting] = squares_of(aggregate, sample);
     aggregate->batch[aggregate->waiting++] = *sample;
     return aggregate->batched && aggregate->waiting < AGGREGATE_BATCH ? NULL
                                                                       : aggregate_flush(aggregate);

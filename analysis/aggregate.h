@@ -6,7 +6,7 @@
 
 struct cost {
     uint64_t samples, weight;
-    double squares; /* of the weights, for the effective number of samples */
+    double squares; /* of the weights of independent draws: single samples, or whole bursts */
 };
 
 static inline void cost_add(struct cost *sum, const struct cost *cost)
@@ -14,6 +14,12 @@ static inline void cost_add(struct cost *sum, const struct cost *cost)
     sum->samples += cost->samples;
     sum->weight += cost->weight;
     sum->squares += cost->squares;
+}
+
+/* [unsampled] has weight, but no samples. */
+static inline bool cost_is_empty(const struct cost *cost)
+{
+    return !cost->samples && !cost->weight;
 }
 
 /* In percent. */
@@ -51,9 +57,13 @@ struct aggregate {
     VEC(struct sample) samples;
     struct index index;
     struct sample batch[AGGREGATE_BATCH];
+    double batch_squares[AGGREGATE_BATCH];
     size_t waiting;
+    uint8_t burst; /* the latest, and its weight so far */
+    double burst_weight;
 };
 
 struct sample_sink aggregate_sink(struct aggregate *aggregate);
+
 MUST_CHECK struct error *aggregate_flush(struct aggregate *aggregate);
 void aggregate_deinit(struct aggregate *aggregate);

@@ -13,6 +13,8 @@ void filter_deinit(struct filter *filter)
     vec_free(&filter->cpus);
     vec_free(&filter->comms);
     vec_free(&filter->dsos);
+    vec_free(&filter->focus);
+    vec_free(&filter->ignore);
 }
 
 struct error *number_set_parse(const char *text, number_set *set)
@@ -95,8 +97,8 @@ bool filter_selects_threads(const struct filter *filter)
 
 bool filter_narrows_samples(const struct filter *filter)
 {
-    return filter->cpus.len || filter->dsos.len || filter->time.text || filter->focus ||
-           filter->ignore;
+    return filter->cpus.len || filter->dsos.len || filter->time.text || filter->focus.len ||
+           filter->ignore.len;
 }
 
 static void describe_numbers(const char *option, const number_set *set, struct buffer *out)
@@ -124,6 +126,8 @@ void filter_describe(const struct filter *filter, struct buffer *out)
         describe_text(" --dsos ", *name, out);
     describe_numbers(" --cpu ", &filter->cpus, out);
     describe_text(" --time ", filter->time.text, out);
-    describe_text(" --focus ", filter->focus, out);
-    describe_text(" --ignore ", filter->ignore, out);
+    vec_for_each (pattern, &filter->focus)
+        describe_text(" --focus ", *pattern, out);
+    vec_for_each (pattern, &filter->ignore)
+        describe_text(" --ignore ", *pattern, out);
 }

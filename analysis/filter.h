@@ -21,7 +21,7 @@ struct filter {
     number_set pids, tids, cpus;
     string_vec comms, dsos; /* each is one name, or several with commas between */
     struct time_window time;
-    const char *focus, *ignore;
+    string_vec focus, ignore; /* patterns, of which any may match */
 };
 
 void filter_deinit(struct filter *filter);

@@ -1,7 +1,10 @@
 #include "analysis/pattern.h"
 
+#include "analysis/unsampled/causes.h"
+
 #include "base/text.h"
 
+#include <ctype.h>
 #include <regex.h>
 
 static struct error *match_expression(const struct call_graph *graph, const char *pattern,
@@ -23,8 +26,10 @@ static struct error *match_expression(const struct call_graph *graph, const char
                 ? "Any part of a name matches, so leave out the *, or write .* for any text."
                 : "Put a backslash before each special character.");
     }
-    for (size_t i = 0; i < matches->len; i++)
-        matches->at[i] = regexec(&expression, graph->routines.at[i].name, 0, NULL, 0) == 0;
+    for (size_t i = 0; i < graph->routines.len; i++) {
+        const char *name = graph->routines.at[i].name;
+        matches->at[i] = !unsampled_has_marker(name) && regexec(&expression, name, 0, NULL, 0) == 0;
+    }
     regfree(&expression);
     return NULL;
 }
@@ -43,18 +48,112 @@ static bool lacks_call_chains(const struct profile *profile)
     return profile->stacks.len > STACK_ROOTS;
 }
 
-struct error *pattern_require(const struct call_graph *graph, const char *pattern,
-                              flag_vec *matches)
+static bool is_marker(const char *pattern)
 {
-    matches->len = 0;
-    TRY(vec_extend(matches, graph->routines.len, 0));
-    for (size_t i = 0; i < matches->len; i++)
-        matches->at[i] = strcmp(graph->routines.at[i].name, pattern) == 0;
-    if (!any(matches))
-        TRY(match_expression(graph, pattern, matches));
-    if (any(matches))
-        return NULL;
+    static const char *const markers[] = {"[cut]",     "[other]",     "[unknown]",   "[idle]",
+                                          "[blocked]", "[preempted]", "[new thread]"};
+    for (size_t i = 0; i < ARRAY_SIZE(markers); i++) {
+        if (strcmp(pattern, markers[i]) == 0)
+            return true;
+    }
+    return unsampled_has_marker(pattern);
+}
 
+static bool is_operator(const char *pattern)
+{
+    static const char *const signs =
+        " () [] + - * / % ^ & | ~ ! = < > , += -= *= /= %= ^= &= |= << >> <<= >>= == != <= >= <=> "
+        "&& || ++ -- -> ->* new new[] delete delete[] ";
+    const char *word = strstr(pattern, "operator");
+    for (const char *at = pattern; word && at < word; at++) {
+        if (!isalnum((unsigned char)*at) && !strchr("_:", *at))
+            return false;
+    }
+    if (!word || (word > pattern && word[-1] != ':'))
+        return false;
+    const char *sign = word + strlen("operator");
+    char spaced[16];
+    snprintf(spaced, sizeof(spaced), " %s ", sign + (*sign == ' '));
+    return !strchr(sign + (*sign == ' '), ' ') && strstr(signs, spaced);
+}
+
+/* How well a name fits a literal pattern, from worst to best. */
+enum fit { FIT_NONE, FIT_END, FIT_WHOLE };
+
+static enum fit fit_of(const char *name, const char *pattern)
+{
+    if (!ends_with(name, pattern))
+        return FIT_NONE;
+    size_t before = strlen(name) - strlen(pattern);
+    if (!before)
+        return FIT_WHOLE;
+    bool scoped = before > 1 && memcmp(&name[before - 2], "::", 2) == 0;
+    return scoped || (name[before - 1] == '.' && name[0] != '[') ? FIT_END : FIT_NONE;
+}
+
+typedef VEC(enum fit) fit_vec;
+
+static struct error *fit_in_style(const struct call_graph *graph, const char *pattern,
+                                  enum name_style style, fit_vec *fits)
+{
+    const struct profile *profile = graph->profile;
+    AUTO_BUFFER struct buffer name = {0};
+    for (size_t id = 0; id < profile->functions.len; id++) {
+        const char *linked = profile_string(profile, profile->functions.at[id].name);
+        if (!name_is_mangled(linked))
+            continue;
+        name.len = 0;
+        demangle(linked, style, &name);
+        enum fit *fit = &fits->at[graph->routine_of_function.at[id]];
+        *fit = MAX(*fit, fit_of(buffer_text(&name), pattern));
+    }
+    return buffer_check(&name);
+}
+
+static struct error *match_literally(const struct call_graph *graph, const char *pattern,
+                                     flag_vec *matches)
+{
+    AUTO_VEC fit_vec fits = {0};
+    TRY(vec_reserve(&fits, graph->routines.len));
+    vec_for_each (routine, &graph->routines)
+        TRY(vec_push(&fits, fit_of(routine->name, pattern)));
+    /* Demangling every name again is slow, so only the styles that can help are tried. */
+    const bool can_help[] = {[NAME_SHORT] = true,
+                             [NAME_FULL] = strpbrk(pattern, "(<"),
+                             [NAME_LINKED] = name_is_mangled(pattern)};
+    for (enum name_style style = 0; style < ARRAY_SIZE(can_help); style++) {
+        if (can_help[style] && style != graph->options.style)
+            TRY(fit_in_style(graph, pattern, style, &fits));
+    }
+    enum fit needed = FIT_END;
+    vec_for_each (fit, &fits)
+        needed = MAX(needed, *fit);
+    if (is_operator(pattern))
+        needed = FIT_END;
+    for (size_t id = 0; id < fits.len; id++)
+        matches->at[id] = fits.at[id] >= needed;
+    return NULL;
+}
+
+static struct error *tell_matches(const struct call_graph *graph, const char *pattern,
+                                  const flag_vec *matches, struct warnings *warnings)
+{
+    enum { MOST_NAMED = 5 };
+    AUTO_BUFFER struct buffer names = {0};
+    size_t count = 0;
+    for (size_t id = 0; id < graph->routines.len; id++) {
+        if (matches->at[id] && count++ < MOST_NAMED)
+            buffer_printf(&names, "%s%.100s", count > 1 ? ", " : "", graph->routines.at[id].name);
+    }
+    if (count > MOST_NAMED)
+        buffer_printf(&names, " and %zu more", count - MOST_NAMED);
+    warn_of(warnings, WARNING_OPTION, "as a regular expression, '%s' matches %s", pattern,
+            buffer_text(&names));
+    return buffer_check(&names);
+}
+
+static struct error *explain_no_match(const struct call_graph *graph, const char *pattern)
+{
     if (lacks_call_chains(graph->profile))
         return error_new(ERROR_NOT_FOUND,
                          "the recording has no call chains, so callers are unknown, and no sampled "
@@ -72,13 +171,45 @@ struct error *pattern_require(const struct call_graph *graph, const char *patter
                      pattern);
 }
 
-struct error *pattern_match(const struct call_graph *graph, const char *pattern, flag_vec *matches,
-                            struct warnings *warnings)
+static struct error *match(const struct call_graph *graph, const char *pattern, flag_vec *matches,
+                           struct warnings *warnings)
 {
-    struct error *error = pattern_require(graph, pattern, matches);
-    if (!error || error->code != ERROR_NOT_FOUND)
-        return error;
-    warn_of(warnings, WARNING_OPTION, "%s", error->message);
-    error_destroy(error);
+    matches->len = 0;
+    TRY(vec_extend(matches, graph->routines.len + 1, 0));
+    *vec_last(matches) = strcmp(pattern, "[cut]") == 0;
+    if (*pattern)
+        TRY(match_literally(graph, pattern, matches));
+    if (any(matches))
+        return NULL;
+    if (is_marker(pattern))
+        return error_new(ERROR_NOT_FOUND, "no stack has the marker %s", pattern);
+    if (!is_operator(pattern))
+        TRY(match_expression(graph, pattern, matches));
+    return any(matches) ? tell_matches(graph, pattern, matches, warnings)
+                        : explain_no_match(graph, pattern);
+}
+
+struct error *pattern_require(const struct call_graph *graph, const char *pattern,
+                              flag_vec *matches)
+{
+    return match(graph, pattern, matches, NULL);
+}
+
+struct error *patterns_match(const struct call_graph *graph, const string_vec *patterns,
+                             flag_vec *matches, struct warnings *warnings)
+{
+    AUTO_VEC flag_vec own = {0};
+    matches->len = 0;
+    TRY(vec_extend(matches, graph->routines.len + 1, 0));
+    vec_for_each (pattern, patterns) {
+        struct error *error = match(graph, *pattern, &own, warnings);
+        if (error && error->code != ERROR_NOT_FOUND)
+            return error;
+        if (error)
+            warn_of(warnings, WARNING_OPTION, "%s", error->message);
+        error_destroy(error);
+        for (size_t id = 0; id < own.len; id++)
+            matches->at[id] |= own.at[id];
+    }
     return NULL;
 }

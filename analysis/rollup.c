@@ -1,21 +1,58 @@
 #include "analysis/rollup.h"
 
 #include "analysis/pattern.h"
+#include "analysis/unsampled/causes.h"
 
-/* An owner is a routine's id, or one of the two numbers after the last: [other] and [cut]. */
+/* An owner is a routine's id, or the number of routines plus one of these. */
+enum rest { REST_OTHER, REST_CUT, REST_UNSAMPLED, RESTS };
+
 static struct error *find_owners(struct rollup *rollup, const struct view *view,
                                  const flag_vec *matches)
 {
-    uint32_t other = (uint32_t)view->graph->routines.len;
-    TRY(vec_extend(&rollup->match_of_call, view->graph->calls.len, FILL_NO_ID));
-    uint32_t *match = rollup->match_of_call.at;
-    for (uint32_t id = 0; id < view->graph->calls.len; id++) {
-        const struct call *call = &view->graph->calls.at[id];
-        if (call->parent != NO_ID)
-            match[id] = matches->at[call->routine] ? id : match[call->parent];
-        TRY(vec_push(&rollup->parent_of_call, match[id] == NO_ID
-                                                  ? other + stack_end_is_cut(call->end)
-                                                  : view->graph->calls.at[match[id]].routine));
+    const struct call_graph *graph = view->graph;
+    uint32_t rests = (uint32_t)graph->routines.len;
+    TRY(vec_extend(&rollup->match_of_call, graph->calls.len, FILL_NO_ID));
+    TRY(vec_extend(&rollup->parent_of_call, graph->calls.len, 0));
+    uint32_t *match = rollup->match_of_call.at, *owner = rollup->parent_of_call.at;
+    for (uint32_t id = 0; id < graph->calls.len; id++) {
+        const struct call *call = &graph->calls.at[id];
+        if (call->parent == NO_ID) {
+            owner[id] = rests + (stack_end_is_cut(call->end) ? REST_CUT : REST_OTHER);
+        } else if (matches->at[call->routine]) {
+            match[id] = id;
+            owner[id] = call->routine;
+        } else {
+            match[id] = match[call->parent];
+            bool unsampled = match[id] == NO_ID &&
+                             strcmp(graph->routines.at[call->routine].name, UNSAMPLED) == 0;
+            owner[id] = unsampled ? rests + REST_UNSAMPLED : owner[call->parent];
+        }
+    }
+    return NULL;
+}
+
+/* For each routine, the weight of the stacks in which it matches at any depth. */
+static struct error *sum_inclusive(const struct rollup *rollup, const struct view *view,
+                                   u64_vec *sums)
+{
+    const struct call *calls = view->graph->calls.at;
+    const uint32_t *match = rollup->match_of_call.at;
+    AUTO_VEC u64_vec below = {0};
+    TRY(vec_extend(&below, view->graph->calls.len, 0));
+    vec_for_each (entry, &view->entries) {
+        if (match[entry->call] != NO_ID)
+            below.at[match[entry->call]] += entry->cost.weight;
+    }
+    for (size_t id = below.len; id-- > STACK_ROOTS;) {
+        if (!below.at[id])
+            continue;
+        uint32_t above = match[calls[id].parent];
+        if (above != NO_ID)
+            below.at[above] += below.at[id];
+        while (above != NO_ID && calls[above].routine != calls[id].routine)
+            above = match[calls[above].parent];
+        if (above == NO_ID) /* of a recursion, only the outermost call counts */
+            sums->at[calls[id].routine] += below.at[id];
     }
     return NULL;
 }
@@ -37,26 +74,38 @@ static int compare_leaves(const void *left, const void *right)
 /* Makes the parents, and turns each call's owner into its parent's place. */
 static struct error *make_parents(struct rollup *rollup, const struct view *view)
 {
-    uint32_t other = (uint32_t)view->graph->routines.len, cut = other + 1;
+    static const char *const rest_names[RESTS] = {"[other]", "[cut]", UNSAMPLED};
+    uint32_t rests = (uint32_t)view->graph->routines.len;
     AUTO_VEC VEC(struct cost) costs = {0};
+    AUTO_VEC u64_vec inclusive = {0};
     AUTO_VEC id_vec places = {0};
-    TRY(vec_extend(&costs, cut + 1, 0));
-    TRY(vec_extend(&places, cut + 1, FILL_NO_ID));
+    TRY(vec_extend(&costs, rests + RESTS, 0));
+    TRY(vec_extend(&inclusive, rests, 0));
+    TRY(vec_extend(&places, rests + RESTS, FILL_NO_ID));
     vec_for_each (entry, &view->entries)
         cost_add(&costs.at[rollup->parent_of_call.at[entry->call]], &entry->cost);
+    TRY(sum_inclusive(rollup, view, &inclusive));
 
-    for (uint32_t id = 0; id < other; id++) {
-        if (costs.at[id].samples)
-            TRY(vec_push(&rollup->parents, (struct rollup_parent){view->graph->routines.at[id].name,
-                                                                  id, .cost = costs.at[id]}));
+    for (uint32_t id = 0; id < rests; id++) {
+        if (!cost_is_empty(&costs.at[id]) || inclusive.at[id])
+            TRY(vec_push(&rollup->parents,
+                         (struct rollup_parent){.name = view->graph->routines.at[id].name,
+                                                .routine = id,
+                                                .cost = costs.at[id],
+                                                .inclusive = inclusive.at[id]}));
     }
     vec_sort(&rollup->parents, compare_parents);
     for (uint32_t place = 0; place < rollup->parents.len; place++)
         places.at[rollup->parents.at[place].routine] = place;
-    for (uint32_t id = other; id == other || (id == cut && costs.at[cut].samples); id++) {
-        places.at[id] = (uint32_t)rollup->parents.len;
-        TRY(vec_push(&rollup->parents, (struct rollup_parent){id == other ? "[other]" : "[cut]",
-                                                              NO_ID, .cost = costs.at[id]}));
+    for (enum rest rest = 0; rest < RESTS; rest++) {
+        const struct cost *cost = &costs.at[rests + rest];
+        if (rest != REST_OTHER && cost_is_empty(cost))
+            continue;
+        places.at[rests + rest] = (uint32_t)rollup->parents.len;
+        TRY(vec_push(&rollup->parents, (struct rollup_parent){.name = rest_names[rest],
+                                                              .routine = NO_ID,
+                                                              .cost = *cost,
+                                                              .inclusive = cost->weight}));
     }
     vec_for_each (owner, &rollup->parent_of_call)
         *owner = places.at[*owner];
@@ -80,12 +129,12 @@ static struct error *add_leaves(struct rollup *rollup, const struct view *view)
     return NULL;
 }
 
-struct error *rollup_init(struct rollup *rollup, const struct view *view, const char *pattern,
-                          struct warnings *warnings)
+struct error *rollup_init(struct rollup *rollup, const struct view *view,
+                          const string_vec *patterns, struct warnings *warnings)
 {
     *rollup = (struct rollup){0};
     AUTO_VEC flag_vec matches = {0};
-    TRY(pattern_match(view->graph, pattern, &matches, warnings));
+    TRY(patterns_match(view->graph, patterns, &matches, warnings));
     TRY(find_owners(rollup, view, &matches));
     TRY(make_parents(rollup, view));
     return add_leaves(rollup, view);

@@ -10,17 +10,19 @@ struct rollup_leaf {
 
 struct rollup_parent {
     const char *name;
-    uint32_t routine; /* NO_ID for [other] and [cut] */
+    uint32_t routine; /* NO_ID for [other], [cut] and [unsampled] */
     struct cost cost;
+    uint64_t inclusive;             /* its weight with that of the matches inside it */
     VEC(struct rollup_leaf) leaves; /* where the cost was spent, most first */
 };
 
-/* Matching functions that have samples, most first; then [other]; then [cut] if it has any. */
+/* Matching functions, most first; then [other]; then [cut] and [unsampled] if they have any cost.
+ */
 struct rollup {
     VEC(struct rollup_parent) parents;
     id_vec parent_of_call; /* NO_ID for a call whose parent has no samples */
     id_vec match_of_call;  /* the innermost matching call at or above it, or NO_ID */
-    bool matches_only;     /* outputs leave out [other] and [cut] */
+    bool matches_only;     /* outputs leave out those three */
 };
 
 /* What one parent costs in one thread. */
@@ -34,7 +36,7 @@ typedef VEC(struct thread_part) thread_parts;
 
 /* Deinit is safe on a zeroed rollup, and after init failed. */
 MUST_CHECK struct error *rollup_init(struct rollup *rollup, const struct view *view,
-                                     const char *pattern, struct warnings *warnings);
+                                     const string_vec *patterns, struct warnings *warnings);
 void rollup_deinit(struct rollup *rollup);
 
 static inline bool rollup_shows(const struct rollup *rollup, size_t parent)

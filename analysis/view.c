@@ -53,12 +53,15 @@ static struct error *filter_tasks(struct view *view)
 }
 
 /* Keeps only the calls whose stack has a match, or only those whose stack has none. */
-static struct error *filter_by_pattern(struct view *view, const char *pattern, bool keep_matches)
+static struct error *filter_by_pattern(struct view *view, const string_vec *patterns,
+                                       bool keep_matches)
 {
     AUTO_VEC flag_vec matches = {0};
     AUTO_VEC flag_vec inside = {0};
-    TRY(pattern_match(view->graph, pattern, &matches, view->options.warnings));
+    TRY(patterns_match(view->graph, patterns, &matches, view->options.warnings));
     TRY(vec_extend(&inside, view->graph->calls.len, 0));
+    for (enum stack_end end = STACK_CUT; end < STACK_ROOTS; end++)
+        inside.at[end] = matches_cut(&matches);
     for (size_t id = STACK_ROOTS; id < view->graph->calls.len; id++) {
         const struct call *call = &view->graph->calls.at[id];
         inside.at[id] = inside.at[call->parent] || matches.at[call->routine];
@@ -89,10 +92,10 @@ static struct error *filter_calls(struct view *view)
 {
     const struct filter *filter = &view->options.filter;
     TRY(vec_extend(&view->call_kept, view->graph->calls.len, true));
-    if (filter->focus)
-        TRY(filter_by_pattern(view, filter->focus, true));
-    if (filter->ignore)
-        TRY(filter_by_pattern(view, filter->ignore, false));
+    if (filter->focus.len)
+        TRY(filter_by_pattern(view, &filter->focus, true));
+    if (filter->ignore.len)
+        TRY(filter_by_pattern(view, &filter->ignore, false));
     return filter->dsos.len ? filter_by_object(view) : NULL;
 }
 

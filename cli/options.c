@@ -104,6 +104,7 @@ enum { FIRST_LONG = 256 };
 struct bound_option {
     const struct option_spec *spec;
     void *field;
+    bool given;
 };
 
 /* The tables as getopt_long wants them. A long option's code is FIRST_LONG plus its place. */
@@ -166,9 +167,15 @@ static struct error *unknown_option(const struct parser *parser, const char *wor
     return error_new(ERROR_USAGE, "there is no option %s", word);
 }
 
+static bool takes_one_value(const struct option_spec *spec)
+{
+    return spec->value && spec->value[0] != '[' && !spec->repeats && spec->parse != option_list &&
+           spec->parse != option_files;
+}
+
 static struct error *apply(const struct parser *parser, int code, char **argv)
 {
-    const struct bound_option *option = parser->options.at;
+    struct bound_option *option = parser->options.at;
     if (code >= FIRST_LONG)
         option += code - FIRST_LONG;
     while (code < FIRST_LONG && option->spec->letter != code)
@@ -177,7 +184,10 @@ static struct error *apply(const struct parser *parser, int code, char **argv)
     const char *value = optarg;
     if (!value && spec->value && argv[optind] && find_choice(spec->value, argv[optind]) >= 0)
         value = argv[optind++];
-    struct error *error = spec->parse(option->field, value);
+    struct error *error = option->given && takes_one_value(spec)
+                              ? error_new(ERROR_USAGE, "it takes one value, but is given twice")
+                              : spec->parse(option->field, value);
+    option->given = true;
     /* That is what a shell makes of -i prof.data.* */
     bool takes_more = spec->parse == option_files && !parser->has_operands;
     while (takes_more && !error && argv[optind] && argv[optind][0] != '-')

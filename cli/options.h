@@ -15,6 +15,7 @@ struct option_spec {
     option_parser *parse;
     size_t offset;    /* of the field, in the group's struct */
     const char *help; /* NULL hides the option */
+    bool repeats;     /* its parser adds each value to the last, as option_list does */
 };
 
 struct option_group {

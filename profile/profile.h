@@ -159,9 +159,13 @@ enum { NO_WAKER = 0, NO_CPU = -1 };
 struct sample {
     uint64_t time, weight;
     uint32_t task, stack;
-    uint32_t waker;
     uint16_t event;
     int16_t cpu;
+    /* The samples of one burst share a number, which is never 0, and were taken `period_us` apart.
+     * Their weights stand for the time between bursts too. Both are 0 in a steady sample. */
+    uint16_t period_us;
+    uint8_t burst;
+    bool unsampled; /* no sample: a piece of [unsampled], made when the recording is loaded */
 };
 
 static inline int16_t sample_cpu(uint32_t cpu)

@@ -5,8 +5,7 @@
 #pragma once
 
 #include "analysis/counts/count_table.h"
-
-enum gap_cause { GAP_SHORT_THREADS, GAP_LOST, GAP_KERNEL, GAP_THROTTLED, GAP_OTHER, GAP_CAUSES };
+#include "analysis/unsampled/causes.h"
 
 struct coverage {
     bool known; /* false without a count to compare with, under a filter, or after damage */

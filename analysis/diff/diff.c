@@ -176,7 +176,7 @@ static struct error *match(struct diff *diff, const struct item *first, const st
 }
 
 struct error *diff_init(struct diff *diff, const struct view *old, const struct view *new,
-                        const char *parent, struct warnings *warnings)
+                        const string_vec *parent, struct warnings *warnings)
 {
     *diff = (struct diff){{old, new}, parent};
     TRY(check_sampled(old, new));

@@ -32,17 +32,17 @@ struct diff_total {
 
 struct diff {
     const struct view *views[SIDES];
-    const char *parent;
+    const string_vec *parent;
     VEC(struct diff_row) rows;
     VEC(struct diff_total) totals; /* of the events that both sides counted */
     counterparts objects[SIDES];
     struct strings names;
 };
 
-/* With a `parent` pattern the rows are the rollup's, and otherwise functions' own costs.
+/* With `parent` patterns the rows are the rollup's, and otherwise functions' own costs.
  * Deinit is safe on a zeroed diff, and after init failed. */
 MUST_CHECK struct error *diff_init(struct diff *diff, const struct view *old,
-                                   const struct view *new, const char *parent,
+                                   const struct view *new, const string_vec *parent,
                                    struct warnings *warnings);
 void diff_deinit(struct diff *diff);
 

@@ -9,7 +9,7 @@
 struct arguments {
     struct input_options input;
     struct diff_options diff;
-    const char *parent;
+    string_vec parents;
     double fail_above; /* negative without a gate */
     bool json, no_pager;
     char *usual_old;
@@ -18,13 +18,14 @@ struct arguments {
 static void arguments_deinit(struct arguments *arguments)
 {
     input_options_deinit(&arguments->input);
+    vec_free(&arguments->parents);
     free(arguments->usual_old);
 }
 
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
-    {'p', "parent", "PATTERN", option_string, AT(parent),
+    {'p', "parent", "PATTERN", option_list, AT(parents),
      "compare matching functions with their children"},
     {0, "fail-above", "PERCENT", option_percent, AT(fail_above),
      "fail if instructions, or -e's event, rose by more"},
@@ -122,7 +123,8 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(load_files(&arguments.input, &arguments.diff.paths[SIDE_OLD], 1, &old));
     TRY(load_inputs(&arguments.input, &new));
     CLEANUP(diff_deinit) struct diff diff = {0};
-    TRY(diff_init(&diff, &old.view, &new.view, arguments.parent, user_warnings()));
+    TRY(diff_init(&diff, &old.view, &new.view, arguments.parents.len ? &arguments.parents : NULL,
+                  user_warnings()));
 
     struct destination out;
     TRY(destination_open_paged(&out, arguments.no_pager));

@@ -8,6 +8,7 @@
 struct arguments {
     struct input_options input;
     struct report_options report;
+    string_vec parents;
     const char *separator;
     bool no_pager;
 };
@@ -15,6 +16,7 @@ struct arguments {
 static void arguments_deinit(struct arguments *arguments)
 {
     input_options_deinit(&arguments->input);
+    vec_free(&arguments->parents);
 }
 
 static struct error *parse_order(void *field, const char *value)
@@ -77,7 +79,7 @@ static struct error *parse_separator(void *field, const char *value)
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
-    {'p', "parent", "PATTERN", option_string, AT(report.parent),
+    {'p', "parent", "PATTERN", option_list, AT(parents),
      "what matching functions cost with their children"},
     {'x', "exclude-other", NULL, option_flag, AT(report.exclude_other),
      "with --parent, leave out what does not match"},
@@ -130,6 +132,7 @@ static struct error *parse(int argc, char **argv, struct arguments *arguments)
                          "unexpected word '%s'; a recording is named with -i\n"
                          "See `prof report --help`.",
                          operands[0]);
+    arguments->report.parent = arguments->parents.len ? &arguments->parents : NULL;
     arguments->input.load.lines = sort_order_has(&arguments->report.order, KEY_SRCLINE);
     arguments->input.load.by_cpu = sort_order_has(&arguments->report.order, KEY_CPU);
     return check_options(arguments);

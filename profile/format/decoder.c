@@ -7,9 +7,9 @@ struct chunk {
     struct decoder *decoder;
     struct profile *profile;
     struct cursor in;
-    bool lost;                                          /* the item refers to one that was lost */
-    uint32_t item;                                      /* its number in the file */
-    uint64_t time, weight, address, location, function; /* of the previous item */
+    bool lost;     /* the item refers to one that was lost */
+    uint32_t item; /* its number in the file */
+    uint64_t time, weight, address, location, function, burst; /* of the previous item */
 };
 
 static bool is_format_1(const struct chunk *chunk)
@@ -277,16 +277,9 @@ static struct error *decode_waker(struct chunk *chunk)
     return define(chunk, CHUNK_WAKERS, id);
 }
 
-/* A sample whose waker was lost is still a sample. */
-static uint32_t get_waker(struct chunk *chunk)
-{
-    uint32_t id = translate(chunk, CHUNK_WAKERS, cursor_varint(&chunk->in));
-    return id == NO_ID ? NO_WAKER : id;
-}
-
 static struct error *decode_sample(struct chunk *chunk)
 {
-    struct sample sample;
+    struct sample sample = {0};
     unsigned flag_bits = !is_format_1(chunk);
     uint64_t first = cursor_varint(&chunk->in);
     sample.event = (uint16_t)require(chunk, CHUNK_EVENTS, first >> flag_bits);
@@ -295,7 +288,10 @@ static struct error *decode_sample(struct chunk *chunk)
     sample.weight = get_delta(chunk, &chunk->weight);
     sample.time = get_delta(chunk, &chunk->time) * NS_PER_US;
     sample.stack = translate_stack(chunk, cursor_varint(&chunk->in));
-    sample.waker = first & flag_bits ? get_waker(chunk) : NO_WAKER;
+    if (first & flag_bits) {
+        sample.burst = (uint8_t)get_delta(chunk, &chunk->burst);
+        sample.period_us = (uint16_t)cursor_bounded(&chunk->in, UINT16_MAX);
+    }
     if (__builtin_add_overflow(chunk->decoder->weight, sample.weight, &chunk->decoder->weight))
         cursor_fail(&chunk->in);
     if (!usable(chunk)) {

@@ -9,7 +9,7 @@ enum { COMPRESSION_LEVEL = 3 };
 
 /* What the items of a chunk are coded against. It starts at zero in each chunk. */
 struct previous {
-    uint64_t time, weight, address, location, function, line;
+    uint64_t time, weight, address, location, function, line, burst;
 };
 
 struct thread_state {
@@ -157,14 +157,16 @@ static void encode_waker(struct writer *writer, size_t item)
 static void encode_sample(struct writer *writer, size_t item)
 {
     const struct sample *sample = &writer->samples.at[item];
-    put(writer, (uint64_t)sample->event << 1 | (sample->waker != NO_WAKER));
+    put(writer, (uint64_t)sample->event << 1 | (sample->burst > 0));
     put(writer, sample->task);
     put(writer, (uint32_t)(sample->cpu + 1));
     put_delta(writer, sample->weight, &writer->previous.weight);
     put_time(writer, sample->time / NS_PER_US);
     put(writer, sample->stack);
-    if (sample->waker != NO_WAKER)
-        put(writer, sample->waker - 1);
+    if (sample->burst) {
+        put_delta(writer, sample->burst, &writer->previous.burst);
+        put(writer, sample->period_us);
+    }
 }
 
 static void encode_count(struct writer *writer, size_t item)

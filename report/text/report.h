@@ -15,8 +15,8 @@ struct tree_choice {
 };
 
 struct report_options {
-    const char *parent;
-    struct sort_order order; /* empty for the default */
+    const string_vec *parent; /* patterns; NULL for no rollup */
+    struct sort_order order;  /* empty for the default */
     enum ranking ranking;
     bool threads, json, separated, show_samples, exclude_other;
     struct tree_choice tree;

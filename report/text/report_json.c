@@ -61,6 +61,8 @@ static void write_parents(const struct rollup *rollup, const struct view *view, 
         json_begin_object(json, NULL);
         write_share(view, rollup->parents.at[i].name, &rollup->parents.at[i].cost, &view->total,
                     json);
+        json_number(json, "inclusive",
+                    share_of(rollup->parents.at[i].inclusive, view->total.weight));
         json_end_object(json);
     }
     json_end_array(json);

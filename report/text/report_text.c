@@ -44,10 +44,23 @@ static void add_leaves(struct table *table, const struct report *report,
     }
 }
 
-static void add_parent_columns(struct table *table, const struct report *report, const char *share)
+/* The Inclusive column is there only where one match has run inside another. */
+static bool has_nested_matches(const struct rollup *rollup)
+{
+    vec_for_each (parent, &rollup->parents) {
+        if (parent->inclusive != parent->cost.weight)
+            return true;
+    }
+    return false;
+}
+
+static void add_parent_columns(struct table *table, const struct report *report, const char *share,
+                               bool inclusive)
 {
     table_column(table, ALIGN_RIGHT, "%s", share);
     table_column(table, ALIGN_RIGHT, "Margin");
+    if (inclusive)
+        table_column(table, ALIGN_RIGHT, "Inclusive");
     if (report->options->show_samples || report->options->separated)
         table_column(table, ALIGN_RIGHT, "Samples");
     table_column(table, ALIGN_BAR, "%s", "");
@@ -57,7 +70,7 @@ static void add_parent_columns(struct table *table, const struct report *report,
 
 static void add_parent(struct table *table, const struct report *report,
                        const struct rollup_parent *parent, const struct cost *cost,
-                       const struct cost *whole)
+                       const struct cost *whole, bool inclusive)
 {
     double share = share_of(cost->weight, whole->weight);
     bool matched = parent->routine != NO_ID;
@@ -66,6 +79,10 @@ static void add_parent(struct table *table, const struct report *report,
         table_style(table, STYLE_PLAIN);
     table_cell(table, view_event_is(report->view, EVENT_UNCOUNTED) ? "-" : "±%.2f",
                view_margin(report->view, cost->weight, whole));
+    if (inclusive && parent->inclusive != cost->weight)
+        table_cell(table, "%.2f%%", share_of(parent->inclusive, whole->weight));
+    else if (inclusive)
+        table_blanks(table, 1);
     if (report->options->show_samples || report->options->separated)
         table_cell(table, "%s", text_count(cost->samples).text);
     table_bar(table, matched ? share : 0, share);
@@ -83,12 +100,13 @@ static struct error *print_rollup(const struct report *report, const struct scre
     const struct rollup *rollup = &report->rollup;
     const struct cost *whole = &report->view->total;
     CLEANUP(table_deinit) struct table table = {0};
-    add_parent_columns(&table, report, "Total");
+    bool inclusive = !screen->separator && has_nested_matches(rollup);
+    add_parent_columns(&table, report, "Total", inclusive);
     for (size_t i = 0; i < rollup->parents.len && rollup_shows(rollup, i); i++) {
         const struct rollup_parent *parent = &rollup->parents.at[i];
-        if (share_of(parent->cost.weight, whole->weight) < options->percent_limit)
+        if (share_of(parent->inclusive, whole->weight) < options->percent_limit)
             continue;
-        add_parent(&table, report, parent, &parent->cost, whole);
+        add_parent(&table, report, parent, &parent->cost, whole, inclusive);
         if (!screen->separator && !options->threads && !options->tree.direction &&
             !options->order.count)
             add_leaves(&table, report, parent);
@@ -105,7 +123,7 @@ static struct error *print_parts(const struct report *report, const struct scree
     table_column(&table, ALIGN_RIGHT, "Cost");
     table_droppable(&table, 1);
     table_column(&table, ALIGN_RIGHT, "Of all");
-    add_parent_columns(&table, report, "Of thread");
+    add_parent_columns(&table, report, "Of thread", false);
     uint32_t previous = NO_ID;
     vec_for_each (part, &report->parts) {
         const struct thread *thread = &view->profile->threads.at[part->thread];
@@ -124,7 +142,7 @@ static struct error *print_parts(const struct report *report, const struct scree
                                      : view_weight_text(view, part->cost.weight).text);
         table_cell(&table, "%.2f%%", share);
         add_parent(&table, report, &report->rollup.parents.at[part->parent], &part->cost,
-                   &part->whole);
+                   &part->whole, false);
     }
     return table_print(&table, screen);
 }

@@ -22,7 +22,7 @@ static struct error *write_outputs(const struct view *view, FILE *out)
 {
     const struct report_options reports[] = {
         {.percent_limit = -1},
-        {.parent = "a", .threads = true, .tree = {TREE_CALLEE}},
+        {.parent = &(string_vec){(const char *[]){"a"}, 1}, .threads = true, .tree = {TREE_CALLEE}},
         {.order = {{KEY_COMM, KEY_SRCLINE}, 2}, .json = true},
     };
     for (size_t i = 0; i < ARRAY_SIZE(reports); i++) {

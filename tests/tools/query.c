@@ -12,7 +12,8 @@ static struct error *run(const char *path, char **patterns)
     TRY(load(&options, &path, 1, &warnings, &loaded));
     for (; *patterns; patterns++) {
         CLEANUP(view_deinit) struct view view = {0};
-        struct view_options focused = {.filter.focus = *patterns, .warnings = &warnings};
+        struct view_options focused = {.filter.focus = {(const char **)patterns, 1},
+                                       .warnings = &warnings};
         TRY(view_init(&view, &loaded.graph, &focused));
         printf("%" PRIu64 "\n", view.total.weight);
     }

@@ -28,10 +28,14 @@ static void write_random(struct profile *profile, struct aggregate *aggregate, i
         assert_ok(profile_add_stack(profile, sample.stack, leaf,
                                     (enum provenance)random_below(&seed, PROVENANCES),
                                     &sample.stack));
-        if (!random_below(&seed, 5))
+        if (!random_below(&seed, 5)) {
+            uint32_t waker;
             assert_ok(profile_add_waker(
                 profile, (struct waker){.task = sample.task / 2, .stack = sample.stack - 1},
-                &sample.waker));
+                &waker));
+            sample.burst = (uint8_t)(1 + random_below(&seed, UINT8_MAX));
+            sample.period_us = (uint16_t)random_below(&seed, 200);
+        }
         made_up_send(profile, &file, &sent);
         assert_ok(file.add_sample(file.context, &sample));
         assert_ok(kept.add(kept.context, &sample));

@@ -1,7 +1,7 @@
 #include "ingest/runtimes.h"
 
 #include "ingest/interpreted_names.h"
-#include "unwind/runtimes/known.h"
+#include "ingest/known_runtimes.h"
 
 struct process_runtime {
     struct runtime_process process; /* first, so that either pointer gives the other */

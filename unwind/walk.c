@@ -281,7 +281,10 @@ static struct error *offer_step(struct walk *walk, enum step_outcome *outcome)
                         .mapping = walk->mapping,
                         .memory = &walk->memory,
                         .out = out};
+    size_t first = out->frames.len;
     TRY(walk->state->stepper->step(walk->state->stepper->context, &step));
+    for (size_t i = first; walk->first_live && i < out->frames.len; i++)
+        out->frames.at[i].provenance = FRAME_READ_LIVE;
     *outcome = step.outcome;
     if (step.outcome != STEP_TAKEN)
         return NULL;

@@ -1,6 +1,7 @@
 /* What prof needs of a language runtime, to show the language's functions among native frames.
  *
- * A runtime is a folder here that defines one `struct runtime`, and a line in known.c. A process
+ * A runtime is a folder here that defines one `struct runtime`, and a line in
+ * ingest/known_runtimes.c. A process
  * gets the first one that recognizes a file that it maps. At each of its samples, the runtime may
  * take part in three ways, in this order:
  *

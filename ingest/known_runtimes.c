@@ -1,6 +1,9 @@
-#include "unwind/runtimes/known.h"
+#include "ingest/known_runtimes.h"
+
+#include "unwind/runtimes/hotspot/hotspot.h"
 
 static const struct runtime *const runtimes[] = {
+    &hotspot_runtime,
     NULL,
 };
 

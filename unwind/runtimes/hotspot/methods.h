@@ -1,0 +1,53 @@
+/* The names, files and lines of a JVM's methods.
+ *
+ * A Method points to its ConstMethod, which holds the bytecodes and the line table, and points to
+ * its class's constant pool, which has the names. When a class is unloaded, another may get the
+ * very same addresses, so a method that is known is checked again before it names a later sample.
+ */
+#pragma once
+
+#include "base/index.h"
+#include "base/intern.h"
+#include "unwind/runtimes/hotspot/vm_structs.h"
+
+/* When a sample was taken, and a later time that is before any read for it. */
+struct moment {
+    uint64_t sampled, now;
+};
+
+struct line_start {
+    uint32_t bytecode, line;
+};
+
+enum { METHOD_WITNESSES = 5 };
+
+struct method {
+    const char *name, *file; /* "java.util.HashMap.get" and "java/util/HashMap.java", or "" */
+    uint64_t code;           /* the address of its bytecodes */
+    uint32_t code_size;      /* 0 for a native method */
+    VEC(struct line_start) lines;
+
+    /* The links from it to its class's name, a hash of what they held, and when they last did. */
+    struct memory_range witnesses[METHOD_WITNESSES];
+    uint32_t hash;
+    uint64_t checked;
+};
+
+/* Zeroed, it is empty. */
+struct methods {
+    VEC(struct method) all;
+    struct id_map of_address;
+    struct strings texts;
+    size_t bytes; /* about how many it has allocated */
+};
+
+void methods_deinit(struct methods *methods);
+
+/* Stores NULL if there is no method at the address. The result is valid until the next call, and
+ * its texts for as long as `methods`. */
+MUST_CHECK struct error *methods_find(struct methods *methods, const struct vm *vm,
+                                      uint64_t address, struct moment moment,
+                                      const struct method **found);
+
+/* The line of the bytecode at this offset, or 0. */
+uint32_t method_line(const struct method *method, uint32_t bytecode);

@@ -1,0 +1,127 @@
+#include "unwind/runtimes/hotspot/sites.h"
+
+enum { MOST_INLINED = 1024, MOST_STUBS = 4096 };
+
+void metadata_clear(struct metadata *metadata)
+{
+    code_cache_clear(&metadata->code);
+    methods_deinit(&metadata->methods);
+    vec_free(&metadata->stubs);
+}
+
+/* The routines that share a blob, such as jbyte_arraycopy, are in a list of StubCodeDescs, newest
+ * first. The JVM's tables leave it out, so only a libjvm.so with its symbol table shows it. */
+static struct error *read_stubs(struct metadata *metadata)
+{
+    const struct vm *vm = &metadata->vm;
+    struct {
+        uint64_t next, group;
+        struct stub stub;
+    } entry = {.next = vm_read_word(vm, vm->stub_list)};
+    metadata->stubs.len = 0;
+    while (metadata->stubs.len < MOST_STUBS &&
+           memory_read(&vm->memory, entry.next, &entry, sizeof(entry)))
+        TRY(vec_push(&metadata->stubs, entry.stub));
+    return NULL;
+}
+
+static struct error *add_stub_frame(struct metadata *metadata, struct blob *blob, uint64_t address)
+{
+    if (!blob->sites.len && starts_with(blob->name, "StubRoutines"))
+        TRY(read_stubs(metadata));
+    char name[sizeof(blob->name)] = "";
+    vec_for_each (stub, &metadata->stubs) {
+        if (stub->start >= blob->code.start && address >= stub->start && address < stub->end &&
+            stub->end <= blob->code.end) {
+            vm_read_text(&metadata->vm, stub->name, name, sizeof(name));
+            break;
+        }
+    }
+    uint32_t id;
+    TRY(strings_intern(&metadata->methods.texts, name[0] ? name : blob->name, &id));
+    return vec_push(&blob->frames,
+                    (struct interpreted_frame){.name = strings_get(&metadata->methods.texts, id)});
+}
+
+/* Adds all of the scope's frames, or none. */
+static struct error *add_scope_frames(struct metadata *metadata, struct blob *blob,
+                                      struct scope scope, bool with_lines)
+{
+    size_t first = blob->frames.len;
+    for (;; scope = scopes_get(&blob->code.scopes, &metadata->vm, scope.outer)) {
+        const struct method *method;
+        TRY(methods_find(&metadata->methods, &metadata->vm, scope.method, metadata->moment,
+                         &method));
+        if (!method || blob->frames.len - first == MOST_INLINED) {
+            blob->frames.len = first;
+            return NULL;
+        }
+        uint32_t line = with_lines ? method_line(method, scope.bytecode) : 0;
+        TRY(vec_push(&blob->frames, (struct interpreted_frame){
+                                        .name = method->name, .file = method->file, .line = line}));
+        if (!scope.outer)
+            return NULL;
+    }
+}
+
+/* The compiler records no scopes between safepoints unless it is asked to, so an instruction there
+ * gets that of the one that follows it, `nearest`. */
+static struct error *add_frames_near(struct metadata *metadata, struct blob *blob, uint64_t address,
+                                     uint32_t nearest, struct site *site)
+{
+    const struct scopes *scopes = &blob->code.scopes;
+    struct scope whole = {.method = blob->method};
+    if (address < blob->prologue_end)
+        return add_scope_frames(metadata, blob, whole, true);
+    uint32_t next = scopes_after(scopes, address - blob->code.start);
+    struct scope scope = scopes_get(scopes, &metadata->vm, next);
+    if (next && !scope.has_values)
+        return add_scope_frames(metadata, blob, scope, true);
+    if (!nearest)
+        return add_scope_frames(metadata, blob, whole, false);
+    site->inlining_guessed = true;
+    return add_scope_frames(metadata, blob, scopes_get(scopes, &metadata->vm, nearest), true);
+}
+
+static struct error *work_out(struct metadata *metadata, struct blob *blob, uint64_t address,
+                              bool returned_to, struct site *site)
+{
+    const struct vm *vm = &metadata->vm;
+    const struct code *code = &blob->code;
+    uint32_t safepoint = returned_to ? scopes_at(&code->scopes, address - code->start) : 0;
+    if (safepoint && code->frame_size) {
+        site->may_be_returned_to = true;
+        site->outcome = SCAN_CALLER;
+        site->rule = rule_for_frame(TRACED_SP, code->frame_size);
+        return add_scope_frames(metadata, blob, scopes_get(&code->scopes, vm, safepoint), true);
+    }
+    /* The interpreter pushes the addresses that it wants to return to. */
+    site->may_be_returned_to =
+        returned_to && (code->kind == CODE_INTERPRETER || scan_follows_call(vm, address));
+    if (returned_to && !site->may_be_returned_to)
+        return NULL;
+    struct scan_result scanned = scan_code(vm, code, address);
+    site->outcome = scanned.outcome;
+    site->rule = scanned.rule;
+    if (code->kind == CODE_NMETHOD)
+        return add_frames_near(metadata, blob, address - returned_to, scanned.scope, site);
+    return code->kind == CODE_INTERPRETER ? NULL
+                                          : add_stub_frame(metadata, blob, address - returned_to);
+}
+
+struct error *site_at(struct metadata *metadata, struct blob *blob, uint64_t address,
+                      bool returned_to, struct site *site)
+{
+    uint64_t key = address << 1 | returned_to;
+    uint32_t id = id_map_get(&blob->site_ids, key);
+    if (id != NO_ID) {
+        *site = blob->sites.at[id];
+        return NULL;
+    }
+    *site = (struct site){.first_frame = (uint32_t)blob->frames.len};
+    TRY(work_out(metadata, blob, address, returned_to, site));
+    site->frame_count = (uint32_t)blob->frames.len - site->first_frame;
+    metadata->code.bytes += 2 * (sizeof(*site) + site->frame_count * sizeof(*blob->frames.at));
+    TRY(vec_push(&blob->sites, *site));
+    return id_map_put(&blob->site_ids, key, (uint32_t)blob->sites.len - 1);
+}

@@ -20,6 +20,7 @@ enum stack_end {
     STACK_CUT_DAMAGED,
     STACK_CUT_FRAME_POINTERS,
     STACK_CUT_WAIT_UNSEEN,
+    STACK_CUT_INTERPRETER, /* it lacks frames of a language runtime, not always the outermost */
     STACK_ROOTS = 32
 };
 

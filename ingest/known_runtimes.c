@@ -1,9 +1,11 @@
 #include "ingest/known_runtimes.h"
 
 #include "unwind/runtimes/hotspot/hotspot.h"
+#include "unwind/runtimes/python/python.h"
 
 static const struct runtime *const runtimes[] = {
     &hotspot_runtime,
+    &python_runtime,
     NULL,
 };
 

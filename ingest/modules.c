@@ -36,6 +36,7 @@ static void module_destroy(struct module **module)
     if (!*module)
         return;
     rule_cache_deinit(&(*module)->unwind.rules);
+    free((*module)->unwind.runtime_data);
     elf_file_destroy((*module)->unwind.file);
     free(*module);
 }
@@ -141,6 +142,11 @@ struct unwind_module *modules_unknown(const struct modules *modules)
 enum object_kind modules_kind(struct unwind_module *module)
 {
     return module_of(module)->object.kind;
+}
+
+const char *modules_path(const struct modules *modules, struct unwind_module *module)
+{
+    return strings_get(&modules->paths, module_of(module)->object.path);
 }
 
 struct error *modules_interpreted(struct modules *modules, const char *path,

@@ -18,6 +18,9 @@ struct unwind_module *modules_kernel(const struct modules *modules);
 struct unwind_module *modules_unknown(const struct modules *modules);
 enum object_kind modules_kind(struct unwind_module *module);
 
+/* Valid until modules are next released. */
+const char *modules_path(const struct modules *modules, struct unwind_module *module);
+
 /* Stands for a language's functions in all processes. Valid until the output changes, once an
  * address of it has been located. */
 MUST_CHECK struct error *modules_interpreted(struct modules *modules, const char *path,

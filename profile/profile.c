@@ -23,6 +23,8 @@ const char *stack_end_reason(enum stack_end end)
         return "in a damaged part of the file";
     case STACK_CUT_FRAME_POINTERS:
         return "where frame pointers cannot be trusted";
+    case STACK_CUT_INTERPRETER:
+        return "where an interpreter's frames could not be read";
     case STACK_CUT_WAIT_UNSEEN:
         return "in waits whose start was lost or not seen";
     default:

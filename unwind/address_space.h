@@ -9,6 +9,7 @@ struct unwind_module {
     struct rule_cache rules;
     const struct runtime *runtime; /* that the file holds; see runtime_of_module() */
     bool runtime_sought;
+    void *runtime_data; /* what that has learnt of the file; one block, freed with the module */
 };
 
 struct mapping {

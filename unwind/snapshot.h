@@ -65,7 +65,10 @@ struct held_thread {
     uint32_t pid, tid;
     struct registers registers; /* in user space */
     struct memory_bytes copy;   /* of its stack, from sp on */
+    void *memo; /* the reading thread's own bytes, zeroed once and kept between takes; may be NULL */
 };
+
+enum { CAPTURE_MEMO_SIZE = 8 << 10 };
 
 /* What to read at each sample of a process. It is copied by value to the reading threads, so `take`
  * may use nothing but its arguments, and should return within tens of microseconds. */

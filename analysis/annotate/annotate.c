@@ -104,7 +104,8 @@ static struct error *add_line(struct annotation *annotation, struct annotated_fu
     uint64_t built = profile->objects.at[spot->location->object].file.modified;
     if (file->found && file->modified > (built ? built : profile->sources.at[0].start))
         function->stale_source = function->stale_source ? function->stale_source : path;
-    if (!file->found && !file->reported && *path && frame == spot->own) {
+    /* Such as <string> or <frozen site> name no file. */
+    if (!file->found && !file->reported && *path && *path != '<' && frame == spot->own) {
         file->reported = true;
         warn_of(annotation->warnings, WARNING_NAMES_MISSING,
                 "cannot read %s; --source-dir DIR says where else to look", path);

@@ -222,7 +222,9 @@ struct error *annotate_instructions(struct annotation *annotation,
         lister.next = lister.end;
         while (lister.end < end && lister.end->location->object == lister.next->location->object)
             lister.end++;
-        TRY(list_object(&lister));
+        const struct profile *profile = annotation->view->profile;
+        if (profile->objects.at[lister.next->location->object].kind != OBJECT_INTERPRETED)
+            TRY(list_object(&lister));
     }
     return NULL;
 }

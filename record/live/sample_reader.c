@@ -37,6 +37,7 @@ struct sample_reader {
     struct live_needs *needs;
     struct cpu_thread thread;
     struct holder holder;
+    uint64_t memo[CAPTURE_MEMO_SIZE / sizeof(uint64_t)];
     struct taken *next; /* the thread's: where the next snapshot goes */
     VEC(struct read_ring) all;
     bool armed;
@@ -88,7 +89,7 @@ static bool take(struct sample_reader *reader, const struct record *record)
     const struct sample_record *sample = &record->sample;
     if (sample->abi != PERF_SAMPLE_REGS_ABI_64 || !hold_begin(&reader->holder, record))
         return false;
-    struct held_thread thread = {.pid = record->pid, .tid = record->tid};
+    struct held_thread thread = {.pid = record->pid, .tid = record->tid, .memo = reader->memo};
     sample_registers(sample, &thread.registers);
     thread.copy = (struct memory_bytes){.at = sample->stack,
                                         .start = thread.registers.at[host_arch.sp],

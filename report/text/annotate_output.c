@@ -197,15 +197,19 @@ static struct error *print_function(const struct page *page)
                              "Warning: %s is newer than the program, so its lines may have moved.",
                              function->stale_source));
     TRY(print_lines(page));
-    return print_instructions(page);
+    return function->instructions.len ? print_instructions(page) : NULL;
 }
 
 struct error *annotation_text(const struct annotation *annotation, const struct screen *screen)
 {
+    bool any_instructions = false;
     vec_for_each (function, &annotation->functions) {
         TRY(print_function(&(struct page){annotation, function, screen}));
         fputc('\n', screen->out);
+        any_instructions |= function->instructions.len > 0;
     }
+    if (!any_instructions)
+        return NULL;
     return screen_footnote(screen, "Samples skid: a cost often shows on the instruction after the "
                                    "slow one, or a few later.");
 }

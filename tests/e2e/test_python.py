@@ -1,0 +1,214 @@
+"""CPython's functions in the same stack as native code."""
+import json
+import os
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import ROOT, WORKLOADS, assert_share, repeats, required
+from runtimes import conda, versions
+
+DEBIAN = "/usr/bin/python3"
+UNREAD = "[Python frames not read]"
+RELEASES = ("3.14", "3.10", "3.11", "3.12", "3.13", "3.15")
+BUILDS = ("debian", *RELEASES, "3.13t", "3.14t")
+SECONDS = repeats(0.15, 0.5)
+
+
+def interpreter(build):
+    if build == "debian":
+        return Path(DEBIAN)
+    extras = ["python-freethreading"] if build.endswith("t") else []
+    return conda(f"python={build.rstrip('t')}", *extras) / "bin" / "python3"
+
+
+def workload(prof, name):
+    return Path(shutil.copy(WORKLOADS / name, prof.folder))
+
+
+def share(stacks, *names, among=()):
+    """Of the stacks that have all of `among`, the percentage that have all of `names`."""
+    def weight(wanted):
+        return sum(w for stack, w in stacks.items() if set(wanted) <= set(stack))
+    assert weight(among), f"no stack has {among}"
+    return 100 * weight((*names, *among)) / weight(among)
+
+
+def paths_to(stacks, leaf, root):
+    """The ways from `root` down to `leaf`, over all stacks that have `leaf`."""
+    return {stack[stack.index(root) if root in stack else 0:stack.index(leaf) + 1]
+            for stack in stacks if leaf in stack}
+
+
+def callers_of(stacks, name):
+    return {stack[stack.index(name) - 1] for stack in stacks if name in stack}
+
+
+def short(stacks):
+    """Without the classes and outer functions, which 3.10 does not know, or a namesake's file."""
+    merged = {}
+    for stack, weight in stacks.items():
+        key = tuple(name if name[0] == "[" else name.split(" (")[0].rsplit(".", 1)[-1]
+                    for name in stack)
+        merged[key] = merged.get(key, 0) + weight
+    return merged
+
+
+def check_mixed(prof, build):
+    printed = prof("record", interpreter(build), workload(prof, "known/mixed.py")).stdout
+    stacks, report = prof.folded(), prof.report()
+    for name, expected in map(str.split, printed.splitlines()):
+        assert share(stacks, name) == pytest.approx(float(expected), abs=3)
+    assert share(stacks, "squeeze", among=["deflate"]) > 95
+    assert not [stack for stack in stacks if "deflate" in stack and UNREAD not in stack
+                and stack[stack.index("<module>"):][:4] != ("<module>", "main", "squeeze", "deflate")]
+    assert paths_to(stacks, "fibonacci", "main") == {("main", "count", "fibonacci")}
+    assert not [name for stack in stacks for name in stack if "EvalFrame" in name]
+    assert report["stacks"]["cut"] <= report["samples"] / 100
+
+
+@pytest.mark.parametrize("build", versions(*BUILDS))
+def test_shares_are_true_for_an_ordinary_user(ordinary_prof, build):
+    check_mixed(ordinary_prof, build)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("build", BUILDS)
+def test_shares_are_true_for_root(root_prof, build):
+    check_mixed(root_prof, build)
+
+
+@pytest.mark.parametrize("release", versions(*RELEASES))
+def test_offsets_are_those_of_the_headers(compiled, release):
+    headers = interpreter(release).parents[1] / "include" / f"python{release}"
+    done = subprocess.run([compiled("runtimes/python_layout.c", f"-I{ROOT}", f"-I{headers}")],
+                          capture_output=True, text=True)
+    assert (done.stdout, done.returncode) == ("", 0)
+
+
+def record_shapes(prof, build, *shapes, seconds=SECONDS, options=(), launcher=()):
+    prof("record", *options, "--", *launcher, interpreter(build),
+         workload(prof, "runtimes/shapes.py"), seconds, *shapes)
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("build", versions("3.14t", *(b for b in BUILDS if b != "3.14t")))
+def test_every_shape_of_stack(prof, build):
+    record_shapes(prof, build, "names", "generators", "coroutines", "callback", "deep", "threads",
+                  "processes", "churn")
+    named = prof.folded()
+    stacks = short(named)
+    assert callers_of(stacks, "spin") - {UNREAD} == {
+        "__init__", "größe", "long" * 100, "inner", "fetch", "compare", "descend", "repeat",
+        *(name for stack in stacks for name in stack[:-1] if re.fullmatch(r"made\d[02468]", name)
+          and "spin" in stack)}
+    if build != "3.10":
+        assert callers_of(named, "Job.__init__") == {"names.<locals>.<lambda>"}
+        assert share(named, "Job.__init__", among=["names"]) > 10
+    assert paths_to(stacks, "größe", "names") == {("names", "repeat", "<lambda>", "計算𠀀", "größe")}
+    assert paths_to(stacks, "inner", "generators") == {
+        ("generators", "repeat", "<lambda>", "outer", "inner")}
+    assert paths_to(stacks, "fetch", "serve") == {("serve", "fetch")}
+    assert share(stacks, "coroutines", "_run_once", among=["fetch"]) == 100
+    for stack in (stack for stack in stacks if "compare" in stack):
+        order = [name for name in stack if name in ("callback", "ffi_call", "qsort_r", "compare")]
+        assert order == ["callback", "ffi_call", "qsort_r", "compare"], stack
+    assert {stack.count("descend") for stack in stacks if {"descend", "spin"} <= set(stack)} == {301}
+
+    assert share(stacks, "spin", among=["left"]) > 80
+    assert share(stacks, "deflate", among=["left"]) == 0
+    assert share(stacks, "deflate", among=["right"]) > 30
+    assert share(stacks, "spin", among=["right"]) == 0
+    assert share(stacks, "processes", among=["forked"]) == 100
+    assert share(stacks, "spawn_main", among=["spawned"]) == 100
+
+    made = {name for stack in stacks if "deflate" in stack for name in stack if "made" in name}
+    assert len(made) > 5 and all(int(name[4:]) % 2 for name in made)
+    assert share(stacks, UNREAD) < 10
+
+
+@pytest.mark.parametrize("build", versions("debian", *BUILDS[1:]))
+def test_annotate_shows_source_lines(prof, build):
+    record_shapes(prof, build, "lines", "churn", seconds=0.5)
+    (function,) = json.loads(prof("annotate", "--json", "lines").stdout)["functions"]
+    costs = {line["text"].split("# ")[-1]: line["samples"]
+             for line in function["lines"] if line["text"]}
+    samples = costs["three parts"] + costs["one part"]
+    assert_share(100 * costs["three parts"] / samples, 75, samples)
+    assert not function["instructions"]
+    page = prof("annotate", "lines")
+    assert "# three parts" in page.stdout and "Address" not in page.stdout
+    assert "instructions" not in page.stderr
+
+    # Code that is freed leaves its address, and those of its strings, to the next.
+    made = json.loads(prof("annotate", "--json", "^made").stdout)["functions"]
+    assert len(made) > 20
+    for function in made:
+        number = int(function["sym"][4:])
+        assert {(line["file"], line["line"]) for line in function["lines"]} <= {
+            (f"made{number:02}.py", number + 1), (f"made{number:02}.py", number + 2)}
+
+
+def test_native_shows_the_interpreter(prof):
+    record_shapes(prof, "debian", "lines", options=["--native"])
+    stacks = prof.folded()
+    assert share(stacks, "_PyEval_EvalFrameDefault") > 80
+    assert not [stack for stack in stacks if "spin" in stack or UNREAD in stack]
+
+
+def test_attaching_names_a_running_program(prof):
+    command = [DEBIAN, workload(prof, "runtimes/shapes.py"), "60", "threads"]
+    with subprocess.Popen(command) as target:
+        try:
+            while len(os.listdir(f"/proc/{target.pid}/task")) < 23:
+                time.sleep(0.01)
+            prof("record", "-p", target.pid, "--duration", "0.4")
+        finally:
+            target.kill()
+    stacks = prof.folded()
+    assert share(stacks, "left") + share(stacks, "right") > 85
+
+
+@pytest.mark.parametrize("build", versions("3.14", "3.10", "3.12"))
+def test_a_container_has_other_thread_ids(root_prof, build):
+    record_shapes(root_prof, build, "threads", "lines",
+                  launcher=[required("unshare"), "--pid", "--fork", "--mount-proc"])
+    stacks = root_prof.folded()
+    assert min(share(stacks, name) for name in ("left", "right", "lines")) > 10
+
+
+def test_every_rotated_file_has_the_names(prof):
+    record_shapes(prof, "debian", "lines", seconds=2.2, options=["--rotate", "1", "-o", "parts"])
+    files = sorted((prof.folder / "parts").iterdir())
+    assert len(files) >= 2
+    assert share(prof.folded("-i", files[1]), "lines", "spin") > 80
+    assert [row["sym"] for row in prof.report("-i", "parts")["rows"]].count("spin") == 1
+
+
+def test_waits_have_python_frames(root_prof):
+    record_shapes(root_prof, "debian", "waits", seconds=0.3, options=["--off-cpu"])
+    assert share(root_prof.folded("-e", "off-cpu"), "waits", "nap") > 50
+
+
+@pytest.mark.parametrize("linking", [
+    ["-lpython{}"], ["-no-pie", "-l:libpython{}.a", "-lm", "-lz", "-lexpat"]], ids=["shared", "static"])
+def test_an_embedded_interpreter(prof, compiled, linking):
+    release = Path(DEBIAN).resolve().name.removeprefix("python")
+    prof("record", compiled("runtimes/embeds_python.c", "-O1",
+                            *(flag.format(release) for flag in linking)))
+    stacks = prof.folded()
+    assert share(stacks, "script", "host_work") > 70
+    assert paths_to({s: w for s, w in stacks.items() if UNREAD not in s}, "host_work", "main") == {
+        ("main", "host_run", "<module>", "script", "host_work")}
+
+
+@pytest.mark.full
+def test_an_unknown_version_stays_native(prof):
+    said = prof("record", interpreter("3.9"), workload(prof, "runtimes/shapes.py"), 0.2, "lines")
+    assert said.stderr.count("native frames only") == 1
+    stacks = prof.folded()
+    assert share(stacks, "_PyEval_EvalFrameDefault") > 80 and share(stacks, "spin") == 0

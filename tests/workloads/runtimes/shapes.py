@@ -1,0 +1,164 @@
+"""shapes.py SECONDS SHAPE...: runs each shape of Python stack for that much CPU time."""
+import asyncio
+import ctypes
+import multiprocessing
+import os
+import sys
+import threading
+import time
+import zlib
+
+SECONDS = float(sys.argv[1])
+DATA = os.urandom(3000)
+
+
+def spin(turns=20000):
+    while turns:
+        turns -= 1
+
+
+def repeat(work):
+    end = time.thread_time() + SECONDS
+    while time.thread_time() < end:
+        work()
+
+
+class Job:
+    def __init__(self):
+        spin()
+
+
+def größe():
+    spin()
+
+
+def 計算𠀀():
+    größe()
+
+
+def a_name_so_long_that_the_first_read_of_it_ends_too_soon():
+    spin()
+
+
+def names():
+    long = a_name_so_long_that_the_first_read_of_it_ends_too_soon
+    code = long.__code__.replace(co_name="long" * 100, co_filename="/caf\udce9/" + "x" * 300)
+    long.__code__ = code.replace(co_qualname=code.co_name) if sys.hexversion >= 0x30b0000 else code
+    repeat(lambda: (Job(), 計算𠀀(), long()))
+
+
+def inner():
+    for _ in range(3):
+        yield spin()
+
+
+def outer():
+    yield from inner()
+
+
+def generators():
+    repeat(lambda: list(outer()))
+
+
+async def fetch():
+    spin()
+    await asyncio.sleep(0)
+    spin()
+
+
+async def serve():
+    await fetch()
+
+
+async def gather():
+    await asyncio.gather(*(serve() for _ in range(10)))
+
+
+def coroutines():
+    repeat(lambda: asyncio.run(gather()))
+
+
+def compare(left, right):
+    spin(2000)
+    return 0
+
+
+def callback():
+    function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(compare)
+    repeat(lambda: ctypes.CDLL(None).qsort((ctypes.c_int * 30)(), 30, 4, function))
+
+
+def descend(depth):
+    return descend(depth - 1) if depth else spin(200000)
+
+
+def deep():
+    repeat(lambda: descend(300))
+
+
+def left():
+    repeat(spin)
+
+
+def right():
+    repeat(lambda: zlib.compress(DATA))
+
+
+def threads():
+    idle = threading.Event()
+    for _ in range(20):
+        threading.Thread(target=idle.wait).start()
+    busy = [threading.Thread(target=work) for work in (left, right)]
+    for thread in busy:
+        thread.start()
+    for thread in busy:
+        thread.join()
+    idle.set()
+
+
+def forked():
+    repeat(spin)
+
+
+def spawned():
+    repeat(spin)
+
+
+def processes():
+    for method, work in (("fork", forked), ("spawn", spawned)):
+        child = multiprocessing.get_context(method).Process(target=work)
+        child.start()
+        child.join()
+
+
+def lines():
+    end = time.thread_time() + SECONDS
+    while time.thread_time() < end:
+        spin(30000)  # three parts
+        spin(10000)  # one part
+
+
+def churn():
+    """Code that takes the memory of the code before it. Only odd ones compress."""
+    end, number = time.thread_time() + SECONDS, 0
+    while time.thread_time() < end:
+        number = (number + 1) % 50
+        scope = {"spin": spin, "zlib": zlib, "DATA": DATA}
+        work = "zlib.compress(DATA)" if number % 2 else "spin(3000)"
+        source = "\n" * number + f"def made{number:02}():\n {work}"
+        exec(compile(source, f"made{number:02}.py", "exec"), scope)
+        scope.pop(f"made{number:02}")()
+
+
+def nap():
+    time.sleep(SECONDS / 10)
+
+
+def waits():
+    for _ in range(10):
+        nap()
+
+
+if __name__ == "__main__":
+    for shape in sys.argv[2:]:
+        globals()[shape]()

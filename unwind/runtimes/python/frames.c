@@ -1,0 +1,226 @@
+#include "unwind/runtimes/python/frames.h"
+
+#include "unwind/runtimes/python/thread_state.h"
+
+enum {
+    PAGE = 4096,
+    MOST_FRAMES = 8192,
+    LONGEST_FRAME = 256,
+    OWNED_BY_C = 3, /* and above: FRAME_OWNED_BY_CSTACK and FRAME_OWNED_BY_INTERPRETER */
+};
+
+/* One walk serves twice: while the thread is held it fetches, and afterwards it lists. */
+struct frame_walk {
+    const struct python_build *build;
+    const struct memory_bytes *copy;
+    struct snapshot *snapshot;
+    struct code_fetcher *fetcher; /* either this */
+    struct python_stack *stack;   /* or this, with room for MOST_FRAMES of both kinds */
+    uint64_t first_anchor;
+};
+
+/* What the taker leaves for the reader, as the part at address 0. */
+struct note {
+    struct thread_state thread;
+    bool is_own;
+};
+
+enum direction { HERE, DOWNWARDS, UPWARDS };
+
+/* Frames lie side by side in a data stack that grows upwards, and the C stack grows downwards. So
+ * the rest of the page, in the direction of the callers, comes with the same read. */
+static bool read_near(const struct frame_walk *walk, uint64_t address, enum direction callers,
+                      void *bytes, size_t size)
+{
+    uint64_t offset = address - walk->copy->start, within = address % PAGE;
+    if (offset < walk->copy->size && size <= walk->copy->size - offset) {
+        memcpy(bytes, walk->copy->at + offset, size);
+        return true;
+    }
+    struct memory_range range = {.start = address, .size = size};
+    if (callers == DOWNWARDS)
+        range = (struct memory_range){.start = address - within, .size = within + size};
+    else if (callers == UPWARDS)
+        range.size = MAX(size, PAGE - within);
+    if (walk->fetcher && !snapshot_find(walk->snapshot, address, size).at)
+        snapshot_fetch(walk->snapshot, &range, 1);
+    return address >= PAGE && snapshot_read(walk->snapshot, address, bytes, size);
+}
+
+static uint64_t cframe_field(const struct frame_walk *walk, uint64_t cframe, size_t offset)
+{
+    uint64_t word;
+    return read_near(walk, cframe + offset, UPWARDS, &word, sizeof(word)) ? word : 0;
+}
+
+struct linked_frame {
+    struct python_frame frame;
+    uint64_t previous;
+    uint8_t owner;
+};
+
+static bool read_frame(const struct frame_walk *walk, uint64_t address, struct linked_frame *linked)
+{
+    enum { TAG_BITS = 3 }; /* of a _PyStackRef */
+    const struct python_offsets *at = &walk->build->at;
+    uint8_t bytes[LONGEST_FRAME + sizeof(uint64_t)] = {0};
+    size_t last = MAX(MAX(MAX(at->frame_previous, at->frame_code), at->frame_instruction),
+                      MAX(at->frame_owner, at->frame_copy_index));
+    if (last >= LONGEST_FRAME ||
+        !read_near(walk, address, walk->build->minor == 10 ? HERE : DOWNWARDS, bytes,
+                   last - last % sizeof(uint64_t) + sizeof(uint64_t)))
+        return false;
+    *linked = (struct linked_frame){
+        .frame = {.code = word_at(bytes + at->frame_code, 0) & ~(uint64_t)TAG_BITS,
+                  .instruction = word_at(bytes + at->frame_instruction, 0)},
+        .previous = word_at(bytes + at->frame_previous, 0),
+        .owner = bytes[at->frame_owner]};
+    if (at->frame_copy_index)
+        linked->frame.copy_index = (uint32_t)word_at(bytes + at->frame_copy_index, 0);
+    return true;
+}
+
+static void see_frame(struct frame_walk *walk, const struct python_frame *frame)
+{
+    if (walk->fetcher)
+        code_fetcher_add(walk->fetcher, frame);
+    else
+        walk->stack->frames.at[walk->stack->frames.len++] = *frame;
+}
+
+static void end_call(struct frame_walk *walk, uint64_t anchor)
+{
+    if (!walk->first_anchor)
+        walk->first_anchor = anchor;
+    if (walk->stack)
+        walk->stack->calls.at[walk->stack->calls.len++] =
+            (struct eval_call){.anchor = anchor, .end = walk->stack->frames.len};
+}
+
+/* In 3.10 each frame has an eval call, and each of those a CFrame, but nothing links the two. One
+ * chain gains or loses its leaf a few instructions before the other, so they pair from the root.
+ * The chain of CFrames ends with one that belongs to no call. */
+static void walk_paired(struct frame_walk *walk, uint64_t frame, uint64_t cframe)
+{
+    size_t previous = walk->build->at.cframe_previous, frames = 0, calls = 0;
+    struct linked_frame linked;
+    uint64_t at = frame;
+    for (; at && frames < MOST_FRAMES && read_frame(walk, at, &linked); at = linked.previous)
+        frames++;
+    bool whole = !at;
+    for (at = cframe; calls < MOST_FRAMES && (at = cframe_field(walk, at, previous));)
+        calls++;
+    if (whole && calls == frames + 1)
+        cframe = cframe_field(walk, cframe, previous);
+    else if (whole && frames == calls + 1 && read_frame(walk, frame, &linked))
+        frame = linked.previous;
+    else if (!whole || frames != calls)
+        return;
+    for (size_t i = 0; i < MIN(frames, calls) && read_frame(walk, frame, &linked); i++) {
+        see_frame(walk, &linked.frame);
+        end_call(walk, cframe);
+        frame = linked.previous;
+        cframe = cframe_field(walk, cframe, previous);
+    }
+}
+
+/* In 3.11 a call's outermost frame is marked, and has the current frame of the next _PyCFrame as
+ * its caller. A call that is just starting has linked its _PyCFrame, and not yet filled it in. */
+static bool end_marked_call(struct frame_walk *walk, uint64_t caller, uint64_t *cframe)
+{
+    uint64_t outer = cframe_field(walk, *cframe, walk->build->at.cframe_previous);
+    if (cframe_field(walk, outer, walk->build->at.cframe_frame) != caller)
+        return false;
+    end_call(walk, *cframe);
+    *cframe = outer;
+    return true;
+}
+
+static void walk_frames(struct frame_walk *walk, const struct thread_state *thread)
+{
+    unsigned minor = walk->build->minor;
+    uint64_t frame = thread->frame, cframe = thread->cframe;
+    if (minor == 10) {
+        walk_paired(walk, frame, cframe);
+        return;
+    }
+    if (minor < PYTHON_PUBLISHES)
+        frame = cframe_field(walk, cframe, walk->build->at.cframe_frame);
+    struct linked_frame linked;
+    bool after_call = true;
+    for (size_t seen = 1; frame && read_frame(walk, frame, &linked); frame = linked.previous) {
+        bool is_entry = minor >= 12 && linked.owner >= OWNED_BY_C;
+        if (!is_entry)
+            see_frame(walk, &linked.frame);
+        else if (linked.previous || !after_call) /* 3.15 ends with one that is no call's */
+            end_call(walk, frame);
+        after_call = is_entry;
+        if (minor == 11 && linked.owner && !end_marked_call(walk, linked.previous, &cframe))
+            return;
+        if (++seen == MOST_FRAMES) {
+            end_call(walk, 0);
+            return;
+        }
+    }
+}
+
+/* Returns how far above sp the innermost eval call is. */
+static uint64_t fetch_frames(const struct python_build *build, const struct held_thread *held,
+                             struct snapshot *snapshot, const struct thread_state *thread)
+{
+    enum { FARTHEST = 8 << 20 }; /* beyond this it lies in another thread's stack */
+    struct code_fetcher fetcher = {.build = build, .snapshot = snapshot};
+    struct frame_walk walk = {
+        .build = build, .copy = &held->copy, .snapshot = snapshot, .fetcher = &fetcher};
+    walk_frames(&walk, thread);
+    uint64_t distance = walk.first_anchor - held->copy.start;
+    if (!walk.first_anchor || distance >= FARTHEST)
+        return UINT64_MAX;
+    code_fetcher_flush(&fetcher);
+    return distance;
+}
+
+static void leave_note(struct snapshot *snapshot, const struct note *note)
+{
+    struct snapshot_part part = {.range.size = sizeof(*note), .offset = snapshot->bytes.len};
+    buffer_add(&snapshot->bytes, note, sizeof(*note));
+    if (!snapshot->bytes.failed)
+        error_destroy(vec_push(&snapshot->parts, part)); /* without it the frames are unread */
+}
+
+void python_take(const void *settings, const struct held_thread *thread, struct snapshot *snapshot)
+{
+    const struct python_build *build = settings;
+    struct note note = {.is_own = true};
+    if (thread_state_recall(build, thread, snapshot->source, &note.thread) &&
+        fetch_frames(build, thread, snapshot, &note.thread) != UINT64_MAX) {
+        leave_note(snapshot, &note);
+        return;
+    }
+    if (thread_state_is_absent(build, thread))
+        return;
+    uint64_t distance = thread_state_search(build, thread, snapshot->source, &note.thread)
+                            ? fetch_frames(build, thread, snapshot, &note.thread)
+                            : UINT64_MAX;
+    note.is_own = distance < thread->copy.size;
+    if (note.is_own || distance == UINT64_MAX)
+        thread_state_remember(thread, note.is_own ? &note.thread : NULL);
+    if (distance != UINT64_MAX)
+        leave_note(snapshot, &note);
+}
+
+struct error *python_read_stack(const struct python_build *build, const struct memory_bytes *copy,
+                                const struct snapshot *snapshot, struct python_stack *stack)
+{
+    struct snapshot taken = {.parts = snapshot->parts, .bytes = snapshot->bytes};
+    struct note note;
+    stack->frames.len = stack->calls.len = 0;
+    if (!snapshot_read(&taken, 0, &note, sizeof(note)))
+        return NULL;
+    TRY(vec_reserve(&stack->frames, MOST_FRAMES));
+    TRY(vec_reserve(&stack->calls, MOST_FRAMES));
+    stack->is_own = note.is_own;
+    walk_frames(&(struct frame_walk){.build = build, .copy = copy, .snapshot = &taken, .stack = stack},
+                &note.thread);
+    return NULL;
+}

@@ -63,6 +63,7 @@ static struct error *make_totals(struct diff *diff)
 /* What one side spent under one name; the texts are ids in the diff's names. */
 struct item {
     uint32_t name, object, file;
+    uint32_t routine; /* NO_ID for a row of a rollup that is no function */
     enum side side;
     struct cost cost;
 };
@@ -86,6 +87,7 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
     TRY(vec_extend(items, view->graph->routines.len, 0));
     for (size_t id = 0; id < items->len; id++) {
         items->at[id].side = side;
+        items->at[id].routine = (uint32_t)id;
         TRY(strings_intern(&diff->names, view->graph->routines.at[id].name, &items->at[id].name));
         TRY(strings_intern(&diff->names, view->graph->routines.at[id].object,
                            &items->at[id].object));
@@ -116,6 +118,7 @@ static struct error *add_items(struct diff *diff, enum side side, item_vec *all,
     AUTO_VEC item_vec items = {0};
     CLEANUP(rollup_deinit) struct rollup rollup = {0};
     TRY(name_items(diff, side, &items));
+    TRY(vec_extend(&diff->row_of_routine[side], items.len, FILL_NO_ID));
     if (diff->parent) {
         TRY(rollup_init(&rollup, view, diff->parent, warnings));
     } else {
@@ -123,7 +126,7 @@ static struct error *add_items(struct diff *diff, enum side side, item_vec *all,
             cost_add(&items.at[view->graph->calls.at[entry->call].routine].cost, &entry->cost);
     }
     vec_for_each (parent, &rollup.parents) {
-        struct item rest = {.side = side, .cost = parent->cost};
+        struct item rest = {.routine = NO_ID, .side = side, .cost = parent->cost};
         if (parent->routine != NO_ID) {
             items.at[parent->routine].cost = parent->cost;
             continue;
@@ -165,6 +168,8 @@ static struct error *match(struct diff *diff, const struct item *first, const st
         for (; next < end && alike(first, next, level); next++) {
             ambiguous |= row.costs[next->side].samples > 0;
             cost_add(&row.costs[next->side], &next->cost);
+            if (next->routine != NO_ID)
+                diff->row_of_routine[next->side].at[next->routine] = (uint32_t)diff->rows.len;
             if (!row.object || next->side == SIDE_NEW)
                 row.object = strings_get(&diff->names, next->object);
         }
@@ -172,6 +177,20 @@ static struct error *match(struct diff *diff, const struct item *first, const st
         TRY(ambiguous && level < BY_FILE ? match(diff, first, next, level + 1)
                                          : vec_push(&diff->rows, row));
     }
+    return NULL;
+}
+
+static struct error *make_rows(struct diff *diff, struct warnings *warnings)
+{
+    AUTO_VEC item_vec items = {0};
+    TRY(vec_reserve(&items, 1));
+    TRY(pair_objects(diff->views[SIDE_OLD]->profile, diff->views[SIDE_NEW]->profile,
+                     &diff->objects[SIDE_OLD], &diff->objects[SIDE_NEW]));
+    TRY(add_items(diff, SIDE_OLD, &items, NULL));
+    TRY(add_items(diff, SIDE_NEW, &items, warnings));
+    vec_sort(&items, compare_items);
+    TRY(match(diff, items.at, items.at + items.len, BY_NAME));
+    diff_set_verdicts(diff);
     return NULL;
 }
 
@@ -187,23 +206,22 @@ struct error *diff_init(struct diff *diff, const struct view *old, const struct 
                 old->total.weight ? "new" : "old");
         return NULL;
     }
-    AUTO_VEC item_vec items = {0};
-    TRY(vec_reserve(&items, 1));
-    TRY(pair_objects(old->profile, new->profile, &diff->objects[SIDE_OLD],
-                     &diff->objects[SIDE_NEW]));
-    TRY(add_items(diff, SIDE_OLD, &items, NULL));
-    TRY(add_items(diff, SIDE_NEW, &items, warnings));
-    vec_sort(&items, compare_items);
-    TRY(match(diff, items.at, items.at + items.len, BY_NAME));
-    diff_set_verdicts(diff);
-    return NULL;
+    return make_rows(diff, warnings);
+}
+
+struct error *diff_init_rows(struct diff *diff, const struct view *old, const struct view *new)
+{
+    *diff = (struct diff){.views = {old, new}};
+    return make_rows(diff, NULL);
 }
 
 void diff_deinit(struct diff *diff)
 {
     vec_free(&diff->rows);
     vec_free(&diff->totals);
-    for (int side = 0; side < SIDES; side++)
+    for (int side = 0; side < SIDES; side++) {
         vec_free(&diff->objects[side]);
+        vec_free(&diff->row_of_routine[side]);
+    }
     strings_deinit(&diff->names);
 }

@@ -35,6 +35,10 @@ struct diff {
     const string_vec *parent;
     VEC(struct diff_row) rows;
     VEC(struct diff_total) totals; /* of the events that both sides counted */
+    /* Without `parent`: numbers that are equal for the routines of one row; NO_ID if in none. */
+    id_vec row_of_routine[SIDES];
+    double critical;           /* the evidence that a verdict takes */
+    struct cost steady[SIDES]; /* of the rows that neither grew nor shrank */
     counterparts objects[SIDES];
     struct strings names;
 };
@@ -44,11 +48,16 @@ struct diff {
 MUST_CHECK struct error *diff_init(struct diff *diff, const struct view *old,
                                    const struct view *new, const string_vec *parent,
                                    struct warnings *warnings);
+/* The same for functions' own costs, with no totals. Both views have samples. */
+MUST_CHECK struct error *diff_init_rows(struct diff *diff, const struct view *old,
+                                        const struct view *new);
 void diff_deinit(struct diff *diff);
 
 /* Sets each row's change and verdict, and sorts them. Where nothing changed, at most one
  * comparison in a hundred has a verdict other than noise. */
 void diff_set_verdicts(struct diff *diff);
+/* The verdict on any part of the samples, such as a frame of a flame graph. */
+enum verdict diff_verdict_of_part(const struct diff *diff, const uint64_t weights[SIDES]);
 /* False if every verdict is VERDICT_UNTESTED. */
 bool diff_is_testable(const struct diff *diff);
 const char *verdict_name(enum verdict verdict);

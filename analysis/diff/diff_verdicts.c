@@ -1,5 +1,6 @@
 /* Gives each row of a diff its verdict: a G-test of its two shares, with Bonferroni's
- * correction for the number of rows. */
+ * correction for the number of rows. report/flamegraph/web/verdicts.js is its twin, for selections
+ * that are made in the browser. */
 #include "analysis/diff/diff.h"
 #include "analysis/significance.h"
 
@@ -48,6 +49,15 @@ static bool is_open(const struct diff_row *row)
     return row->verdict >= VERDICT_DISPLACED;
 }
 
+static void add_up_open_rows(struct diff *diff)
+{
+    memset(diff->steady, 0, sizeof(diff->steady));
+    vec_for_each (row, &diff->rows) {
+        for (int side = 0; side < SIDES && is_open(row); side++)
+            cost_add(&diff->steady[side], &row->costs[side]);
+    }
+}
+
 /* Whether the row costs about what it did, so that its share moved because the whole did. Shares
  * alone cannot tell that: of two rows, each is as strong evidence as the other. */
 static bool kept_its_cost(const struct diff_row *row, const struct cost wholes[SIDES])
@@ -63,11 +73,7 @@ static bool kept_its_cost(const struct diff_row *row, const struct cost wholes[S
  * rest are judged by their shares of what remains. Returns whether it set any aside. */
 static bool settle_clearest(struct diff *diff, double critical, bool all)
 {
-    struct cost wholes[SIDES] = {0};
-    vec_for_each (row, &diff->rows) {
-        for (int side = 0; side < SIDES && is_open(row); side++)
-            cost_add(&wholes[side], &row->costs[side]);
-    }
+    const struct cost *wholes = diff->steady;
     double strongest = 0, strongest_mover = 0;
     vec_for_each (row, &diff->rows) {
         double g = is_open(row) ? fabs(evidence(row, wholes)) : 0;
@@ -77,7 +83,9 @@ static bool settle_clearest(struct diff *diff, double critical, bool all)
     }
     if (strongest < critical)
         return false;
-    bool movers_first = strongest_mover >= critical;
+    /* Among functions, cost only breaks ties: a run may be longer by just what one of them gained.
+     * A rollup's rows are sums of many, which seldom keep their cost by chance. */
+    bool movers_first = strongest_mover >= MAX(critical, diff->parent ? 0 : AS_STRONG * strongest);
     double needed =
         MAX(critical, all ? 0 : AS_STRONG * (movers_first ? strongest_mover : strongest));
     vec_for_each (row, &diff->rows) {
@@ -85,6 +93,7 @@ static bool settle_clearest(struct diff *diff, double critical, bool all)
         if (fabs(g) >= needed && !(movers_first && kept_its_cost(row, wholes)))
             row->verdict = g > 0 ? VERDICT_GREW : VERDICT_SHRANK;
     }
+    add_up_open_rows(diff);
     return !all;
 }
 
@@ -120,7 +129,45 @@ void diff_set_verdicts(struct diff *diff)
         row->verdict = fabs(evidence(row, wholes)) >= critical ? VERDICT_DISPLACED : VERDICT_NOISE;
         row->verdict = testable ? row->verdict : VERDICT_UNTESTED;
     }
+    diff->critical = critical;
+    add_up_open_rows(diff);
     for (int round = 1; testable && settle_clearest(diff, critical, round == MOST_ROUNDS);)
         round++;
     vec_sort(&diff->rows, compare_rows);
+}
+
+/* G for a part's shares of two bases, whose samples are like the rest. */
+static double evidence_among(const struct diff *diff, const uint64_t weights[SIDES],
+                             const double bases[SIDES])
+{
+    struct sampled_share shares[SIDES];
+    for (int side = 0; side < SIDES; side++) {
+        const struct cost *whole = &diff->views[side]->total;
+        shares[side] = (struct sampled_share){.share = (double)weights[side] / bases[side],
+                                              .samples = cost_effective_samples(whole) *
+                                                         bases[side] / (double)whole->weight};
+    }
+    return significance_evidence(shares[SIDE_OLD], shares[SIDE_NEW]);
+}
+
+/* A part has changed if its share has, and also its ratio to the rows that did not change. */
+enum verdict diff_verdict_of_part(const struct diff *diff, const uint64_t weights[SIDES])
+{
+    if (!diff_is_testable(diff))
+        return VERDICT_UNTESTED;
+    double wholes[SIDES], with_steady[SIDES];
+    bool any_changed = false, any_steady = true;
+    for (int side = 0; side < SIDES; side++) {
+        wholes[side] = (double)diff->views[side]->total.weight;
+        with_steady[side] = (double)diff->steady[side].weight + (double)weights[side];
+        any_changed |= diff->steady[side].weight < diff->views[side]->total.weight;
+        any_steady &= diff->steady[side].weight > 0;
+    }
+    double g = evidence_among(diff, weights, wholes);
+    if (fabs(g) < diff->critical)
+        return VERDICT_NOISE;
+    if (any_changed && any_steady &&
+        evidence_among(diff, weights, with_steady) * copysign(1, g) < diff->critical)
+        return VERDICT_DISPLACED;
+    return g > 0 ? VERDICT_GREW : VERDICT_SHRANK;
 }

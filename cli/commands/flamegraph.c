@@ -51,7 +51,6 @@ static struct error *choose_format(const char *path, bool *html)
 static struct error *load_old(struct input_options *loading, const char *path,
                               const struct view *view, struct loaded *old)
 {
-    loading->load.keep_samples = false;
     if (view->event != NO_ID)
         loading->load.view.event = view_event_name(view);
     struct error *error = load_files(loading, &path, 1, old);

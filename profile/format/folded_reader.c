@@ -7,8 +7,7 @@
 #include <math.h>
 
 enum {
-    RARE_STACK = 1000,       /* some stack of a real profile has fewer samples than this */
-    SHORTEST_PERIOD = 10000, /* a smaller common divisor of the weights is taken for chance */
+    SHORTEST_PERIOD = 10000, /* so a lighter line shows that weights count samples */
     LINES_TO_SHOW_A_PERIOD = 10,
 };
 
@@ -266,10 +265,9 @@ static uint64_t weight_of_a_sample(const struct folded_reader *reader, uint64_t 
         divisor = common_divisor(divisor, line->weight.whole);
         lightest = line->weight.whole ? MIN(lightest, line->weight.whole) : lightest;
     }
-    if (lightest < RARE_STACK || !total)
+    if (lightest < SHORTEST_PERIOD || !total)
         unit = 1;
-    else if (divisor == lightest && divisor >= SHORTEST_PERIOD &&
-             reader->stacks.len >= LINES_TO_SHOW_A_PERIOD)
+    else if (divisor == lightest && reader->stacks.len >= LINES_TO_SHOW_A_PERIOD)
         unit = divisor;
     return unit && !reader->fractional && total / unit <= MOST_IMPORTED_SAMPLES ? unit : 0;
 }

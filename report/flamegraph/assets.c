@@ -8,6 +8,10 @@ EMBED_FILE(web_data, "report/flamegraph/web/data.js");
 EMBED_FILE(web_significance, "report/flamegraph/web/significance.js");
 EMBED_FILE(web_dom, "report/flamegraph/web/dom.js");
 EMBED_FILE(web_format, "report/flamegraph/web/format.js");
+EMBED_FILE(web_address, "report/flamegraph/web/address.js");
+EMBED_FILE(web_pattern, "report/flamegraph/web/pattern.js");
+EMBED_FILE(web_verdicts, "report/flamegraph/web/verdicts.js");
+EMBED_FILE(web_old_side, "report/flamegraph/web/old_side.js");
 EMBED_FILE(web_stacks, "report/flamegraph/web/stacks.js");
 EMBED_FILE(web_selection, "report/flamegraph/web/selection.js");
 EMBED_FILE(web_flame_tree, "report/flamegraph/web/flame_tree.js");
@@ -28,8 +32,10 @@ EMBED_FILE(web_viewer, "report/flamegraph/web/viewer.js");
 
 /* Each module comes after those that it imports. */
 static const char *const shared_modules[] = {
-    web_data,       web_dom,   web_format,        web_significance, web_stacks,      web_selection,
-    web_flame_tree, web_paint, web_flame_drawing, web_flame_view,   web_flame_panel, web_heading};
+    web_data,          web_dom,        web_format,      web_significance,
+    web_address,       web_pattern,    web_stacks,      web_selection,
+    web_verdicts,      web_old_side,   web_flame_tree,  web_paint,
+    web_flame_drawing, web_flame_view, web_flame_panel, web_heading};
 static const char *const viewer_modules[] = {web_table,         web_functions, web_function_panel,
                                              web_thread_panel,  web_lanes,     web_timeline,
                                              web_selection_bar, web_viewer};

@@ -3,7 +3,10 @@
 #include "base/text.h"
 #include "report/flamegraph/paint.h"
 
-enum { MOST_SLOTS = 2000, MOST_CELLS_OF_WAITS = 300000 };
+/* More exact totals than this lose their threads, to keep the page small. */
+enum { MOST_TOTALS = 250000 };
+/* A longer name is not one that anybody types. */
+enum { LONGEST_ALIAS = 200 };
 enum call_flag { CALL_INLINED = 1, CALL_INFERRED = 2 };
 
 /* Two made-up routines come before the view's. */
@@ -19,6 +22,8 @@ struct cell {
     uint64_t call, thread, slot, samples, weight;
 };
 
+typedef VEC(struct cell) cell_vec;
+
 /* A thread's time in one state, somewhere between two times that count from the first slot. */
 struct stay {
     uint64_t thread, state, from, to, time;
@@ -27,10 +32,13 @@ struct stay {
 struct stacks {
     const struct view *view;
     VEC(struct placed_call) calls;
-    VEC(struct cell) cells;
+    const id_vec *rows;
+    cell_vec cells, totals;
+    VEC(struct cost) thread_costs, routine_costs;
     VEC(struct stay) stays;
     id_vec place_of_call, place_of_routine, routines;
-    uint64_t origin, slot_width, slots; /* no slots if there are no times */
+    struct time_axis axis;
+    uint64_t slots, stride;
     struct buffer text;
 };
 
@@ -38,6 +46,9 @@ static void stacks_deinit(struct stacks *stacks)
 {
     vec_free(&stacks->calls);
     vec_free(&stacks->cells);
+    vec_free(&stacks->totals);
+    vec_free(&stacks->thread_costs);
+    vec_free(&stacks->routine_costs);
     vec_free(&stacks->stays);
     vec_free(&stacks->place_of_call);
     vec_free(&stacks->place_of_routine);
@@ -107,54 +118,6 @@ static struct error *place_calls(struct stacks *stacks)
     return NULL;
 }
 
-/* The place of a count's state in the viewer's list, or NO_ID if the timeline has no use for it. */
-static uint32_t state_of(const struct view *view, const struct count *count)
-{
-    static const char *const states[] = {"running", "preempted", "blocked"};
-    const struct event *event = &view->profile->events.at[count->event];
-    if (!(event->flags & EVENT_STATE) || count->owner != COUNT_OF_THREAD || !count->value ||
-        count->to <= count->from || !view_has_thread(view, count->id))
-        return NO_ID;
-    for (uint32_t state = 0; state < ARRAY_SIZE(states); state++) {
-        if (strcmp(profile_string(view->profile, event->name), states[state]) == 0)
-            return state;
-    }
-    return NO_ID;
-}
-
-/* Slots start with the recording, as --time does, and are 1, 2 or 5 times a power of ten wide. */
-static void plan_slots(struct stacks *stacks)
-{
-    const struct view *view = stacks->view;
-    uint64_t first = UINT64_MAX, last = 0, samples = 0;
-    vec_for_each (sample, &view->graph->aggregate->samples) {
-        if (!view_has_sample(view, sample))
-            continue;
-        first = MIN(first, sample->time);
-        last = MAX(last, sample->time);
-        samples++;
-    }
-    vec_for_each (count, &view->profile->counts) {
-        if (state_of(view, count) == NO_ID)
-            continue;
-        first = MIN(first, count->from);
-        last = MAX(last, count->to);
-    }
-    if (first >= last || samples != view->total.samples)
-        return;
-    vec_for_each (source, &view->profile->sources) {
-        first = source->start ? MIN(first, source->start) : first;
-        last = MAX(last, source->end);
-    }
-    uint64_t width = NS_PER_US, waits = view_event_is(view, EVENT_WAITS) ? view->total.weight : 0;
-    for (unsigned step = 0;
-         (last - first) / width >= MOST_SLOTS || waits / width > MOST_CELLS_OF_WAITS; step++)
-        width = step % 3 == 1 ? width / 2 * 5 : width * 2;
-    stacks->origin = first;
-    stacks->slot_width = width;
-    stacks->slots = (last - first) / width + 1;
-}
-
 static int compare_cells(const void *left, const void *right)
 {
     const struct cell *a = left, *b = right;
@@ -167,65 +130,118 @@ static int compare_cells(const void *left, const void *right)
 static struct error *add_cells(struct stacks *stacks, struct cell cell, uint64_t time)
 {
     bool lasts = view_event_is(stacks->view, EVENT_WAITS);
-    uint64_t rest = cell.weight, room = stacks->slot_width - time % stacks->slot_width;
-    for (cell.slot = time / stacks->slot_width;; cell.slot++) {
+    uint64_t rest = cell.weight, room = stacks->axis.slot_width - time % stacks->axis.slot_width;
+    for (cell.slot = time / stacks->axis.slot_width;; cell.slot++) {
         cell.weight = lasts && cell.slot + 1 < stacks->slots ? MIN(rest, room) : rest;
         TRY(vec_push(&stacks->cells, cell));
         rest -= cell.weight;
         if (!rest)
             return NULL;
         cell.samples = 0;
-        room = stacks->slot_width;
+        room = stacks->axis.slot_width;
     }
 }
 
+/* A stay that reaches beyond the axis keeps its part of the time. */
 static struct error *collect_stays(struct stacks *stacks)
 {
+    const struct time_axis *axis = &stacks->axis;
     vec_for_each (count, &stacks->view->profile->counts) {
-        uint32_t state = stacks->slots ? state_of(stacks->view, count) : NO_ID;
-        if (state != NO_ID)
-            TRY(vec_push(&stacks->stays,
-                         (struct stay){count->id, state, count->from - stacks->origin,
-                                       count->to - stacks->origin, count->value}));
+        uint32_t state = stacks->slots ? timeline_state_of(stacks->view, count) : NO_ID;
+        uint64_t from = MAX(count->from, axis->origin),
+                 to = MIN(count->to, axis->origin + axis->length);
+        if (state == NO_ID || to <= from)
+            continue;
+        uint64_t time =
+            (uint64_t)((__uint128_t)count->value * (to - from) / (count->to - count->from));
+        TRY(vec_push(&stacks->stays, (struct stay){count->id, state, from - axis->origin,
+                                                   to - axis->origin, time}));
     }
     return NULL;
+}
+
+static void merge_cells(cell_vec *cells)
+{
+    vec_sort(cells, compare_cells);
+    size_t kept = 0;
+    vec_for_each (cell, cells) {
+        if (kept && compare_cells(&cells->at[kept - 1], cell) == 0) {
+            cells->at[kept - 1].samples += cell->samples;
+            cells->at[kept - 1].weight += cell->weight;
+        } else {
+            cells->at[kept++] = *cell;
+        }
+    }
+    cells->len = kept;
+}
+
+static struct error *collect_by_thread(const struct stacks *stacks, cell_vec *cells)
+{
+    const struct view *view = stacks->view;
+    vec_for_each (entry, &view->entries)
+        TRY(vec_push(cells, (struct cell){stacks->place_of_call.at[entry->call],
+                                          view->profile->tasks.at[entry->task].thread, 0,
+                                          entry->cost.samples, entry->cost.weight}));
+    merge_cells(cells);
+    return NULL;
+}
+
+static struct error *collect_by_call(const struct stacks *stacks, cell_vec *cells)
+{
+    TRY(vec_extend(cells, stacks->calls.len, 0));
+    vec_for_each (entry, &stacks->view->entries) {
+        struct cell *cell = &cells->at[stacks->place_of_call.at[entry->call]];
+        cell->call = (uint64_t)(cell - cells->at);
+        cell->samples += entry->cost.samples;
+        cell->weight += entry->cost.weight;
+    }
+    size_t kept = 0;
+    vec_for_each (cell, cells) {
+        if (cell->call)
+            cells->at[kept++] = *cell;
+    }
+    cells->len = kept;
+    return NULL;
+}
+
+static bool totals_have_threads(const struct stacks *stacks)
+{
+    return stacks->view->entries.len <= MOST_TOTALS;
 }
 
 static struct error *collect_cells(struct stacks *stacks)
 {
     const struct view *view = stacks->view;
-    const struct task *tasks = view->profile->tasks.at;
-    const uint32_t *places = stacks->place_of_call.at;
-    if (!stacks->slots) {
-        vec_for_each (entry, &view->entries)
-            TRY(vec_push(&stacks->cells,
-                         (struct cell){places[entry->call], tasks[entry->task].thread, 0,
-                                       entry->cost.samples, entry->cost.weight}));
-        return NULL;
-    }
+    if (!stacks->slots)
+        return collect_by_thread(stacks, &stacks->cells);
     vec_for_each (sample, &view->graph->aggregate->samples) {
         if (!view_has_sample(view, sample))
             continue;
-        struct cell cell = {places[view->graph->call_of_stack.at[sample->stack]],
-                            tasks[sample->task].thread, 0, 1, sample->weight};
-        TRY(add_cells(stacks, cell, sample->time - stacks->origin));
+        struct cell cell = {stacks->place_of_call.at[view->graph->call_of_stack.at[sample->stack]],
+                            view->profile->tasks.at[sample->task].thread, 0,
+                            sample->unsampled ? 0 : stacks->stride,
+                            sample->weight * stacks->stride};
+        TRY(add_cells(stacks, cell, sample->time - MIN(sample->time, stacks->axis.origin)));
     }
-    return NULL;
+    merge_cells(&stacks->cells);
+    if (stacks->stride == 1)
+        return NULL;
+    return totals_have_threads(stacks) ? collect_by_thread(stacks, &stacks->totals)
+                                       : collect_by_call(stacks, &stacks->totals);
 }
 
-static void merge_cells(struct stacks *stacks)
+static struct error *add_up_costs(struct stacks *stacks)
 {
-    vec_sort(&stacks->cells, compare_cells);
-    size_t kept = 0;
-    vec_for_each (cell, &stacks->cells) {
-        if (kept && compare_cells(&stacks->cells.at[kept - 1], cell) == 0) {
-            stacks->cells.at[kept - 1].samples += cell->samples;
-            stacks->cells.at[kept - 1].weight += cell->weight;
-        } else {
-            stacks->cells.at[kept++] = *cell;
-        }
+    const struct view *view = stacks->view;
+    TRY(vec_extend(&stacks->thread_costs, view->profile->threads.len, 0));
+    TRY(vec_extend(&stacks->routine_costs, view->graph->routines.len, 0));
+    vec_for_each (entry, &view->entries) {
+        cost_add(&stacks->thread_costs.at[view->profile->tasks.at[entry->task].thread],
+                 &entry->cost);
+        cost_add(&stacks->routine_costs.at[view->graph->calls.at[entry->call].routine],
+                 &entry->cost);
     }
-    stacks->cells.len = kept;
+    return NULL;
 }
 
 static void put_name(struct stacks *stacks, struct json *json, const char *key, const char *name)
@@ -235,7 +251,8 @@ static void put_name(struct stacks *stacks, struct json *json, const char *key, 
     json_string(json, key, buffer_text(&stacks->text));
 }
 
-static void put_routine(struct stacks *stacks, const struct routine *routine, struct json *json)
+/* The caller ends the object. */
+static void begin_routine(struct stacks *stacks, const struct routine *routine, struct json *json)
 {
     json_begin_object(json, NULL);
     put_name(stacks, json, "name", routine->name);
@@ -247,30 +264,82 @@ static void put_routine(struct stacks *stacks, const struct routine *routine, st
     if (routine->kind == FRAME_KERNEL)
         json_bool(json, "kernel", true);
     json_uint(json, "shade", shade_of(routine->name));
-    json_end_object(json);
 }
 
-static void put_tables(struct stacks *stacks, struct json *json)
+/* The other names by which a pattern knows a routine. `next` links its functions. */
+static struct error *put_aliases(struct stacks *stacks, uint32_t function, const id_vec *next,
+                                 struct json *json)
+{
+    const struct call_graph *graph = stacks->view->graph;
+    AUTO_BUFFER struct buffer alias = {0};
+    bool any = false;
+    for (; function != NO_ID; function = next->at[function]) {
+        const char *linked =
+            profile_string(graph->profile, graph->profile->functions.at[function].name);
+        const char *shown = graph->routines.at[graph->routine_of_function.at[function]].name;
+        for (int full = 0; full < 2 && strcmp(linked, shown) != 0; full++) {
+            alias.len = 0;
+            demangle(linked, full ? NAME_FULL : NAME_SHORT, &alias);
+            if (alias.len > LONGEST_ALIAS || strcmp(buffer_text(&alias), shown) == 0)
+                continue;
+            if (!any)
+                json_begin_array(json, "aliases");
+            any = true;
+            put_name(stacks, json, NULL, buffer_text(&alias));
+        }
+    }
+    if (any)
+        json_end_array(json);
+    return buffer_check(&alias);
+}
+
+static struct error *put_routines(struct stacks *stacks, struct json *json)
+{
+    static const char *const made_up[] = {[ROUTINE_ALL] = "all", [ROUTINE_CUT] = "[cut]"};
+    const struct call_graph *graph = stacks->view->graph;
+    AUTO_VEC id_vec first = {0}, next = {0};
+    TRY(vec_extend(&first, graph->routines.len, FILL_NO_ID));
+    vec_for_each (routine, &graph->routine_of_function) {
+        TRY(vec_push(&next, first.at[*routine]));
+        first.at[*routine] = (uint32_t)next.len - 1;
+    }
+    json_begin_array(json, "routines");
+    for (size_t i = 0; i < ARRAY_SIZE(made_up); i++) {
+        begin_routine(stacks, &(struct routine){.name = made_up[i], .object = "", .file = ""},
+                      json);
+        json_end_object(json);
+    }
+    vec_for_each (id, &stacks->routines) {
+        const struct cost *own = &stacks->routine_costs.at[*id];
+        begin_routine(stacks, &graph->routines.at[*id], json);
+        TRY(put_aliases(stacks, first.at[*id], &next, json));
+        if (stacks->rows && *id < stacks->rows->len && stacks->rows->at[*id] != NO_ID) {
+            json_uint(json, "row", stacks->rows->at[*id]);
+            json_number(json, "grain", own->weight ? own->squares / (double)own->weight : 0);
+        }
+        json_end_object(json);
+    }
+    json_end_array(json);
+    return NULL;
+}
+
+static void put_threads(struct stacks *stacks, struct json *json)
 {
     const struct profile *profile = stacks->view->profile;
-    json_begin_array(json, "routines");
-    put_routine(stacks, &(struct routine){.name = "all", .object = "", .file = ""}, json);
-    put_routine(stacks, &(struct routine){.name = "[cut]", .object = "", .file = ""}, json);
-    vec_for_each (id, &stacks->routines)
-        put_routine(stacks, &stacks->view->graph->routines.at[*id], json);
-    json_end_array(json);
-
+    uint64_t origin = stacks->axis.origin;
     json_begin_array(json, "threads");
     vec_for_each (thread, &profile->threads) {
+        const struct cost *cost = &stacks->thread_costs.at[thread - profile->threads.at];
         json_begin_object(json, NULL);
         put_name(stacks, json, "name", profile_string(profile, thread->name));
         json_uint(json, "pid", thread->pid);
         json_uint(json, "tid", thread->tid);
-        if (stacks->slots) {
-            json_uint(json, "start", MAX(thread->start, stacks->origin) - stacks->origin);
-            if (thread->end > stacks->origin)
-                json_uint(json, "end", thread->end - stacks->origin);
-        }
+        json_uint(json, "samples", cost->samples);
+        json_uint(json, "weight", cost->weight);
+        if (stacks->slots)
+            json_uint(json, "start", MAX(thread->start, origin) - origin);
+        if (stacks->slots && thread->end)
+            json_uint(json, "end", MAX(thread->end, origin) - origin);
         json_end_object(json);
     }
     json_end_array(json);
@@ -285,6 +354,17 @@ static void put_tables(struct stacks *stacks, struct json *json)
         json_end_array(json);                                                                      \
     } while (0)
 
+static void put_cells(const cell_vec *cells, const char *key, struct json *json)
+{
+    json_begin_object(json, key);
+    PUT_COLUMN(json, cells, call);
+    PUT_COLUMN(json, cells, thread);
+    PUT_COLUMN(json, cells, slot);
+    PUT_COLUMN(json, cells, samples);
+    PUT_COLUMN(json, cells, weight);
+    json_end_object(json);
+}
+
 static void put_columns(const struct stacks *stacks, struct json *json)
 {
     json_begin_object(json, "calls");
@@ -292,13 +372,11 @@ static void put_columns(const struct stacks *stacks, struct json *json)
     PUT_COLUMN(json, &stacks->calls, routine);
     PUT_COLUMN(json, &stacks->calls, flags);
     json_end_object(json);
-    json_begin_object(json, "cells");
-    PUT_COLUMN(json, &stacks->cells, call);
-    PUT_COLUMN(json, &stacks->cells, thread);
-    PUT_COLUMN(json, &stacks->cells, slot);
-    PUT_COLUMN(json, &stacks->cells, samples);
-    PUT_COLUMN(json, &stacks->cells, weight);
-    json_end_object(json);
+    put_cells(&stacks->cells, "cells", json);
+    if (stacks->stride > 1) {
+        put_cells(&stacks->totals, "totals", json);
+        json_bool(json, "totalsByThread", totals_have_threads(stacks));
+    }
     json_begin_object(json, "stays");
     PUT_COLUMN(json, &stacks->stays, thread);
     PUT_COLUMN(json, &stacks->stays, state);
@@ -308,25 +386,28 @@ static void put_columns(const struct stacks *stacks, struct json *json)
     json_end_object(json);
 }
 
-struct error *flamegraph_stacks_json(const struct view *view, bool timed, const char *key,
-                                     struct json *json)
+struct error *flamegraph_stacks_json(const struct view *view, const struct time_axis *axis,
+                                     const id_vec *rows, const char *key, struct json *json)
 {
-    CLEANUP(stacks_deinit) struct stacks stacks = {.view = view};
+    CLEANUP(stacks_deinit)
+    struct stacks stacks = {
+        .view = view, .rows = rows, .axis = *axis, .slots = time_axis_slots(axis), .stride = 1};
     TRY(place_calls(&stacks));
-    if (timed)
-        plan_slots(&stacks);
     TRY(collect_cells(&stacks));
     TRY(collect_stays(&stacks));
-    merge_cells(&stacks);
+    TRY(add_up_costs(&stacks));
 
     json_begin_object(json, key);
     put_name(&stacks, json, "event", view_event_name(view));
     json_bool(json, "clock", view_is_of_time(view));
     json_bool(json, "waits", view_event_is(view, EVENT_WAITS));
-    json_number(json, "effectiveSamples", cost_effective_samples(&view->total));
+    json_bool(json, "counted", !view_event_is(view, EVENT_UNCOUNTED));
+    json_uint(json, "stride", stacks.stride);
     json_uint(json, "slots", stacks.slots);
-    json_uint(json, "slotWidth", stacks.slot_width);
-    put_tables(&stacks, json);
+    json_uint(json, "slotWidth", axis->slot_width);
+    json_uint(json, "offset", axis->offset);
+    TRY(put_routines(&stacks, json));
+    put_threads(&stacks, json);
     put_columns(&stacks, json);
     json_end_object(json);
     return buffer_check(&stacks.text);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "base/json.h"
-#include "report/flamegraph/flamegraph.h"
+#include "report/flamegraph/time_axis.h"
 
-/* Adds a view's stacks and threads under `key`. With `timed`, costs are split by time, which needs
- * the aggregate's samples. */
-MUST_CHECK struct error *flamegraph_stacks_json(const struct view *view, bool timed,
+/* Adds a view's stacks and threads under `key`, with their costs split along the axis. `rows` is
+ * NULL, or this side's `row_of_routine` in a diff. */
+MUST_CHECK struct error *flamegraph_stacks_json(const struct view *view,
+                                                const struct time_axis *axis, const id_vec *rows,
                                                 const char *key, struct json *json);

@@ -14,5 +14,5 @@ struct flamegraph {
 };
 
 MUST_CHECK struct error *flamegraph_write_svg(const struct flamegraph *graph, FILE *out);
-/* The view's aggregate has kept its samples. */
+/* The views' aggregates have kept their samples. */
 MUST_CHECK struct error *flamegraph_write_html(const struct flamegraph *graph, FILE *out);

@@ -118,6 +118,7 @@ struct error *page_init(struct page *page, const struct flamegraph *graph, enum 
     if (graph->old) {
         TRY(make_tree(graph, graph->old, &page->old_tree));
         TRY(match_old_nodes(page));
+        TRY(diff_init_rows(&page->diff, graph->old, graph->view));
     }
     return make_heading(page);
 }
@@ -127,6 +128,7 @@ void page_deinit(struct page *page)
     tree_deinit(&page->tree);
     tree_deinit(&page->old_tree);
     vec_free(&page->old_of_node);
+    diff_deinit(&page->diff);
     buffer_deinit(&page->title);
     buffer_deinit(&page->lines);
 }
@@ -170,6 +172,20 @@ static struct error *put_ledger(const struct view *view, struct json *json)
     return NULL;
 }
 
+/* Both sides have slots of one width, so that a selection means the same time in each. */
+static struct error *put_sides(const struct page *page, struct json *json)
+{
+    const struct flamegraph *graph = page->graph;
+    struct time_axis axis = time_axis_of(graph->view);
+    if (!graph->old)
+        return flamegraph_stacks_json(graph->view, &axis, NULL, "stacks", json);
+    struct time_axis old_axis = time_axis_of(graph->old);
+    axis.slot_width = old_axis.slot_width = MAX(axis.slot_width, old_axis.slot_width);
+    const id_vec *rows = page->diff.row_of_routine;
+    TRY(flamegraph_stacks_json(graph->view, &axis, &rows[SIDE_NEW], "stacks", json));
+    return flamegraph_stacks_json(graph->old, &old_axis, &rows[SIDE_OLD], "old", json);
+}
+
 static struct error *put_data(struct page *page, FILE *out)
 {
     const struct flamegraph *graph = page->graph;
@@ -183,9 +199,7 @@ static struct error *put_data(struct page *page, FILE *out)
     json_bool(&json, "byThread", graph->by_thread);
     json_bool(&json, "reverse", graph->reverse);
     paint_json(graph->old, &json);
-    TRY(flamegraph_stacks_json(graph->view, page->kind == PAGE_HTML, "stacks", &json));
-    if (graph->old)
-        TRY(flamegraph_stacks_json(graph->old, false, "old", &json));
+    TRY(put_sides(page, &json));
     if (page->kind == PAGE_HTML)
         TRY(put_ledger(graph->view, &json));
     json_end_object(&json);

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "analysis/diff/diff.h"
 #include "analysis/tree.h"
 #include "base/buffer.h"
 #include "report/flamegraph/flamegraph.h"
@@ -13,6 +14,7 @@ struct page {
     enum page_kind kind;
     struct tree tree, old_tree; /* made only for a picture or a comparison */
     id_vec old_of_node;         /* the same path in `old_tree`, or NO_ID */
+    struct diff diff;           /* made only for a comparison */
     struct buffer title;        /* escaped, as are the lines */
     struct buffer lines;        /* the report's header; a NUL ends each line */
 };

@@ -1,11 +1,8 @@
 #include "report/flamegraph/paint.h"
 
-#include "analysis/significance.h"
-
 #include <math.h>
 
 enum { SHADES = 5 };
-#define CLEAR_EVIDENCE 9        /* as rare by chance as three standard errors */
 #define SMALLEST_CHANGE 0.00005 /* any less reads as 0.00 points */
 #define LARGE_RATIO 1.5
 
@@ -43,7 +40,7 @@ static const struct legend_item changes[] = {
     {"share grew by half", {PAINT_GREW_MUCH}},
     {"grew", {PAINT_GREW}},
     {"", {PAINT_GREW_NOISE}},
-    {"within noise", {PAINT_SHRANK_NOISE}},
+    {"noise or displaced", {PAINT_SHRANK_NOISE}},
     {"shrank", {PAINT_SHRANK}},
     {"shrank by a third", {PAINT_SHRANK_MUCH}},
     {"inlined", {PAINT_SAME, .italic = true}},
@@ -70,16 +67,14 @@ struct look look_of_node(const struct node *node)
     return look;
 }
 
-enum paint_id paint_of_change(uint64_t weight, const struct cost *whole, uint64_t old_weight,
-                              const struct cost *old_whole)
+enum paint_id paint_of_change(const struct diff *diff, const uint64_t weights[SIDES])
 {
-    double now = share_of(weight, whole->weight) / 100, n = cost_effective_samples(whole);
-    double then = share_of(old_weight, old_whole->weight) / 100;
-    double m = cost_effective_samples(old_whole);
+    double now = share_of(weights[SIDE_NEW], diff->views[SIDE_NEW]->total.weight) / 100;
+    double then = share_of(weights[SIDE_OLD], diff->views[SIDE_OLD]->total.weight) / 100;
     if (fabs(now - then) < SMALLEST_CHANGE)
         return PAINT_SAME;
-    if (fabs(significance_evidence((struct sampled_share){then, m},
-                                   (struct sampled_share){now, n})) <= CLEAR_EVIDENCE)
+    enum verdict verdict = diff_verdict_of_part(diff, weights);
+    if (verdict == VERDICT_NOISE || verdict == VERDICT_DISPLACED)
         return now > then ? PAINT_GREW_NOISE : PAINT_SHRANK_NOISE;
     if (now > then)
         return now >= LARGE_RATIO * then ? PAINT_GREW_MUCH : PAINT_GREW;

@@ -2,6 +2,7 @@
  * report/flamegraph/web/paint.js chooses among them by the same rules. */
 #pragma once
 
+#include "analysis/diff/diff.h"
 #include "analysis/tree.h"
 #include "base/json.h"
 
@@ -34,9 +35,8 @@ struct legend_item {
 
 /* A frame looks like the kind that most of its weight was. */
 struct look look_of_node(const struct node *node);
-/* By how a frame's share of `whole` differs from its share of `old_whole`. */
-enum paint_id paint_of_change(uint64_t weight, const struct cost *whole, uint64_t old_weight,
-                              const struct cost *old_whole);
+/* By the verdict on a frame's two weights, and by how far its share moved. */
+enum paint_id paint_of_change(const struct diff *diff, const uint64_t weights[SIDES]);
 /* Neighbours of one paint differ slightly, and a name keeps its shade everywhere. */
 unsigned shade_of(const char *name);
 /* The label where the whole name does not fit: what follows its namespaces and classes. */

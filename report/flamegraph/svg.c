@@ -64,8 +64,8 @@ static void put_frame(struct picture *picture, uint32_t id, double x, double wid
 
     fputs("<g><title>", out);
     put_markup_text(out, buffer_text(&picture->text), SIZE_MAX);
-    if (view_event_is(page->graph->view, EVENT_WAITS))
-        fprintf(out, " (%s", text_duration(node->total.weight).text);
+    if (view_event_is(page->graph->view, EVENT_WAITS | EVENT_UNCOUNTED))
+        fprintf(out, " (%s", view_weight_text(page->graph->view, node->total.weight).text);
     else
         fprintf(out, " (%s sample%s", text_count(node->total.samples).text,
                 node->total.samples == 1 ? "" : "s");
@@ -76,7 +76,7 @@ static void put_frame(struct picture *picture, uint32_t id, double x, double wid
         uint64_t before = old == NO_ID ? 0 : page->old_tree.nodes.at[old].total.weight;
         fprintf(out, ", was %.2f%%", share_of(before, old_whole->weight));
         if (look.paint != PAINT_CUT)
-            look.paint = paint_of_change(node->total.weight, whole, before, old_whole);
+            look.paint = paint_of_change(&page->diff, (uint64_t[]){before, node->total.weight});
         buffer_add_text(&picture->text, kernel ? " [k]" : "");
     }
     fprintf(out, ")%s%s%s</title>", kernel ? " kernel" : "", look.italic ? " inlined" : "",

@@ -79,3 +79,10 @@ def test_a_renamed_object_keeps_its_functions(prof, renamed):
             for path, count in ((program, 300), (library, 100))))
     assert {row["dso"]: row["change"] for row in diff(prof, "old", "new")["rows"]} == dict.fromkeys(
         renamed, 0)
+
+
+def test_a_longer_run_does_not_turn_a_speedup_round(prof):
+    (prof.folder / "old").write_text("f 4000\ng 2000\nh 2000\n")
+    (prof.folder / "new").write_text("f 4000\ng 4000\nh 4000\n")
+    assert {row["sym"]: row["verdict"] for row in diff(prof, "old", "new")["rows"]} == {
+        "f": "shrank", "g": "displaced", "h": "displaced"}

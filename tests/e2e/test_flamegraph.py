@@ -152,9 +152,9 @@ def test_heading_is_the_reports_on_a_cut_and_unfinished_recording(prof, compiled
     header = prof("report", "-s", "sym").stdout.split("\n\n")[0].splitlines()
     assert "unfinished" in "".join(header) and "cut" in "".join(header)
 
-    path = draw(prof, "a.svg")
+    path = draw(prof, "a.svg", "--show-arguments")
     assert all(line in static_heading(path) for line in header)
-    for file in path, draw(prof, "a.html"):
+    for file in path, draw(prof, "a.html", "--show-arguments"):
         page = show(browser, file)
         assert texts(page, "#heading > *") == header
         point_at(page, "[cut]")

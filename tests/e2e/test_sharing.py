@@ -45,7 +45,8 @@ def test_a_failed_write_leaves_the_file_as_it_was(prof, command):
     for name in "out", "link", "new":
         failed = prof(*command, "-i", "in", "-o", name, status=1, preexec_fn=limit)
         assert f"cannot write {name}" in failed.stderr
-    assert out.read_text() == "precious" and sorted(os.listdir(prof.folder)) == ["in", "link", "out"]
+    assert out.read_text() == "precious"
+    assert sorted(os.listdir(prof.folder)) == ["in", "link", "out"]
     prof(*command, "-i", "in", "-o", "link")
     assert "f99" in out.read_text() and out.stat().st_mode & 0o777 == 0o640
     prof(*command, "-i", "in", "-o", "new", umask=0o022)

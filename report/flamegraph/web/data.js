@@ -1,4 +1,4 @@
-// The JSON that report/flamegraph/page.c and flamegraph_data.c write into the page.
+// The JSON that report/flamegraph/page.c and data.c write into the page.
 
 /**
  * @typedef {object} PageData
@@ -18,29 +18,46 @@
  * @property {string} event
  * @property {boolean} clock weights are nanoseconds
  * @property {boolean} waits a sample may last many slots, and is counted only in its first
- * @property {number} effectiveSamples
+ * @property {boolean} counted the number of samples is known, so that a change can be tested
  * @property {number} slots how many stretches the time is divided into; 0 without times
- * @property {number} slotWidth in nanoseconds
+ * @property {number} slotWidth in nanoseconds; the same for both sides of a comparison
+ * @property {number} offset of the first slot from the start of the recording, in nanoseconds
  * @property {Routine[]} routines
  * @property {Thread[]} threads
  * @property {Record<"depth" | "routine" | "flags", number[]>} calls the tree, depth first
- * @property {Record<"call" | "thread" | "slot" | "samples" | "weight", number[]>} cells
- *   the cost of each stack in each thread and slot, sorted in that order
+ * @property {Cells} cells the cost of each stack in each thread and slot, sorted in that order
+ * @property {number} stride the cells hold one sample in this many, drawn at random and scaled up
+ * @property {Cells} [totals] if that is over 1: the exact costs, all in slot 0
+ * @property {boolean} [totalsByThread] otherwise they are all in thread 0 too
  * @property {Record<"thread" | "state" | "from" | "to" | "time", number[]>} stays
  *   how long a thread was in one of STATES between two times; all in nanoseconds
  */
+
+/** @typedef {Record<"call" | "thread" | "slot" | "samples" | "weight", number[]>} Cells */
 
 /**
  * @typedef {object} Routine
  * @property {string} name
  * @property {string} [brief] the name without its namespaces and classes
+ * @property {string[]} [aliases] its short or its full name, where `name` is not that
  * @property {string} object
  * @property {string} [file] where it tells static namesakes apart
  * @property {true} [kernel]
  * @property {number} shade
+ * @property {number} [row] in a comparison: the row of `prof diff` that holds its own cost
+ * @property {number} [grain] with `row`: the sum of its draws' squared weights, over its weight
  */
 
-/** @typedef {{name: string, pid: number, tid: number, start?: number, end?: number}} Thread */
+/**
+ * @typedef {object} Thread
+ * @property {string} name
+ * @property {number} pid
+ * @property {number} tid
+ * @property {number} samples
+ * @property {number} weight
+ * @property {number} [start] from the first slot, in nanoseconds
+ * @property {number} [end]
+ */
 
 /**
  * @typedef {object} Ledger the counts, as `prof report --json` has them

@@ -67,3 +67,11 @@ export function onKeys(target, actions) {
     action();
   });
 }
+
+/**
+ * Actions for onKeys() that do the same for every arrow.
+ * @param {() => void} action
+ */
+export function arrowKeys(action) {
+  return { ArrowLeft: action, ArrowRight: action, ArrowUp: action, ArrowDown: action };
+}

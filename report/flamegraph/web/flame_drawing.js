@@ -94,7 +94,7 @@ export class RowDrawer {
   #frame(look, x, width) {
     const classes = `frame${look.italic ? " italic" : ""}${look.dashed ? " dashed" : ""}`;
     const box = svg("rect", { x, width, height: ROW_HEIGHT - 1, rx: 2, fill: look.colour });
-    const group = svg("g", { class: classes }, box);
+    const group = svg("g", { class: classes, color: look.colour }, box);
     if (width >= NARROWEST_LABEL) {
       const whole = this.#fit(look.label, width - 7) === look.label;
       const label = whole ? look.label : this.#fit(look.brief, width - 7);

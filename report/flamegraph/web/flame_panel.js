@@ -1,12 +1,13 @@
 // The flame graph with its controls, its legend, and a line about the current frame.
+import { numbersIn } from "./address.js";
 import { button, html } from "./dom.js";
 import { FlameTree } from "./flame_tree.js";
 import { FlameView } from "./flame_view.js";
 import { Painter } from "./paint.js";
-import { Selected } from "./selection.js";
-import { Stacks } from "./stacks.js";
 
 /** @import { PageData } from "./data.js" */
+/** @import { OldSide } from "./old_side.js" */
+/** @import { Selected } from "./selection.js" */
 /** @import { Search } from "./stacks.js" */
 
 /** @param {PageData["legend"]} items */
@@ -21,25 +22,29 @@ function legendOf(items) {
 export class FlamePanel {
   #details = html("p", { id: "details", "aria-live": "polite" });
   #reset = button("Reset zoom", { id: "reset", title: "Escape" }, () => this.resetZoom());
+  #boxes = { byThread: this.#checkbox("byThread"), reverse: this.#checkbox("reverse") };
+  /** Hears that `state` may have changed. */
+  changed = () => {};
 
   /**
    * @param {PageData} data
    * @param {Selected} selected
+   * @param {OldSide | null} old
    * @param {boolean} upward whether the root is at the bottom, unless the graph is reversed
    */
-  constructor(data, selected, upward) {
+  constructor(data, selected, old, upward) {
     this.data = data;
     this.selected = selected;
     this.upward = upward;
-    this.old = data.old && new Selected(new Stacks(data.old));
+    this.old = old;
     this.arrangement = { byThread: data.byThread, reverse: data.reverse, comparing: !!data.old };
     this.view = new FlameView(this.#painter(), selected.stacks.search(""), () => this.#moved());
     this.view.show(this.view.painter, upward && !data.reverse);
     this.controls = html(
       "div",
       { class: "controls" },
-      this.#toggle("byThread", "By thread"),
-      this.#toggle("reverse", "Reverse"),
+      html("label", {}, this.#boxes.byThread, "By thread"),
+      html("label", {}, this.#boxes.reverse, "Reverse"),
       this.#reset,
     );
     const footer = html("footer", {}, this.#details, legendOf(data.legend));
@@ -59,7 +64,35 @@ export class FlamePanel {
   }
 
   focus() {
-    this.view.element.focus();
+    this.view.element.focus({ preventScroll: true });
+  }
+
+  /** For the address. The zoom is the place of each frame on its path among its siblings. */
+  get state() {
+    const { byThread, reverse } = this.arrangement;
+    const path = this.view.focus.path();
+    return {
+      byThread: byThread === this.data.byThread ? "" : Number(byThread),
+      reverse: reverse === this.data.reverse ? "" : Number(reverse),
+      zoom: path.map((frame) => frame.parent?.children?.indexOf(frame)).join("."),
+    };
+  }
+
+  /** @param {URLSearchParams} state */
+  restore(state) {
+    for (const key of /** @type {const} */ (["byThread", "reverse"])) {
+      this.#boxes[key].checked = state.has(key) ? state.get(key) === "1" : this.data[key];
+    }
+    this.#rearrange();
+    const { tree } = this.view.painter;
+    let frame = tree.root;
+    for (const place of numbersIn(state.get("zoom"))) frame = tree.childrenOf(frame)[place] ?? frame;
+    this.view.zoom(frame);
+  }
+
+  /** @param {number} routine */
+  reveal(routine) {
+    this.view.reveal(this.view.painter.tree.frameOf(routine));
   }
 
   /** @returns {boolean} whether there was a zoom */
@@ -70,27 +103,28 @@ export class FlamePanel {
   }
 
   #painter() {
-    const arrangement = { ...this.arrangement };
-    const old = this.old ? new FlameTree(this.old, arrangement) : null;
-    return new Painter(this.data.palette, new FlameTree(this.selected, arrangement), old);
+    const tree = new FlameTree(this.selected, { ...this.arrangement });
+    return new Painter(this.data.palette, tree, this.old?.compare(tree.selected) ?? null);
   }
 
   #rebuild() {
     this.view.show(this.#painter(), this.upward && !this.arrangement.reverse);
   }
 
-  /**
-   * @param {"byThread" | "reverse"} key
-   * @param {string} label
-   */
-  #toggle(key, label) {
-    const box = html("input", { id: key, type: "checkbox", checked: this.arrangement[key] });
-    box.addEventListener("change", () => {
-      this.arrangement[key] = box.checked;
-      this.view.focus = this.view.painter.tree.root;
-      this.#rebuild();
-    });
-    return html("label", {}, box, label);
+  /** @param {string} id */
+  #checkbox(id) {
+    // The browser must not restore it behind the page's back.
+    const box = html("input", { id, type: "checkbox", autocomplete: "off" });
+    box.addEventListener("change", () => this.#rearrange());
+    return box;
+  }
+
+  #rearrange() {
+    const [byThread, reverse] = [this.#boxes.byThread.checked, this.#boxes.reverse.checked];
+    if (byThread === this.arrangement.byThread && reverse === this.arrangement.reverse) return;
+    Object.assign(this.arrangement, { byThread, reverse });
+    this.view.focus = this.view.painter.tree.root;
+    this.#rebuild();
   }
 
   #moved() {
@@ -99,5 +133,6 @@ export class FlamePanel {
     const facts = any ? painter.describe(current).join(" · ") : "no samples";
     this.#details.replaceChildren(html("strong", {}, current.name), html("span", {}, facts));
     this.#reset.disabled = !focus.parent;
+    this.changed();
   }
 }

@@ -23,8 +23,8 @@ export class Frame {
     this.routine = routine;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
-    /** Whether it also holds namesakes of its routine. */
-    this.namesakes = false;
+    /** @type {Set<number> | null} the other routines of that name that it holds */
+    this.namesakes = null;
     /** The weight of all that lies to its left. */
     this.offset = 0;
     this.samples = 0;
@@ -54,6 +54,7 @@ export class FlameTree {
    * @param {Arrangement} arrangement
    */
   constructor(selected, arrangement) {
+    if (arrangement.byThread) selected = selected.withThreads();
     this.selected = selected;
     this.stacks = selected.stacks;
     this.arrangement = arrangement;
@@ -101,8 +102,44 @@ export class FlameTree {
    * @param {Frame} other
    */
   follow(other) {
+    return this.#descend(other.path().map(({ name }) => name));
+  }
+
+  /**
+   * The frame of a routine in the heaviest stack that has it; the root if none has.
+   * @param {number} wanted
+   */
+  frameOf(wanted) {
+    const { routine, routines, parent } = this.stacks;
+    const { count, call: leaves, weight, thread } = this.selected;
+    const outermost = new Int32Array(this.stacks.count);
+    for (let call = 1; call < outermost.length; call++) {
+      outermost[call] = outermost[parent[call]] || (routine[call] === wanted ? call : 0);
+    }
+    let best = -1;
+    for (let item = 0; item < count; item++) {
+      if (outermost[leaves[item]] && (best < 0 || weight[item] > weight[best])) best = item;
+    }
+    if (best < 0) return this.root;
+    const calls = [];
+    for (let call = leaves[best]; call; call = parent[call]) calls.push(call);
+    if (!this.arrangement.reverse) calls.reverse();
+    calls.length = calls.findIndex((call) => routine[call] === wanted) + 1;
+    const names = calls.map((call) => routines[routine[call]].name);
+    if (this.arrangement.byThread) names.unshift(this.#threadName(thread[best]));
+    return this.#descend(names);
+  }
+
+  /** @param {number} thread */
+  #threadName(thread) {
+    const { name, tid } = this.stacks.data.threads[thread];
+    return this.arrangement.comparing ? name : `${name}-${tid}`;
+  }
+
+  /** @param {string[]} names */
+  #descend(names) {
     let frame = this.root;
-    for (const { name } of other.path()) {
+    for (const name of names) {
       const child = this.childNamed(frame, name);
       if (!child) break;
       frame = child;
@@ -114,9 +151,7 @@ export class FlameTree {
   #splitByThread(frame) {
     /** @type {Map<string, Frame>} */
     const byName = new Map();
-    const names = this.stacks.data.threads.map(({ name, tid }) =>
-      this.arrangement.comparing ? name : `${name}-${tid}`,
-    );
+    const names = this.stacks.data.threads.map((_, thread) => this.#threadName(thread));
     for (const item of frame.items) {
       this.#add(byName, frame, names[this.selected.thread[item]], ROUTINE_ALL, item);
     }
@@ -177,7 +212,7 @@ export class FlameTree {
   #add(byName, parent, name, routine, item) {
     let child = byName.get(name);
     if (!child) byName.set(name, (child = new Frame(parent, name, routine)));
-    child.namesakes ||= child.routine !== routine;
+    if (child.routine !== routine) (child.namesakes ??= new Set()).add(routine);
     child.items.push(item);
     child.samples += this.selected.samples[item];
     child.weight += this.selected.weight[item];

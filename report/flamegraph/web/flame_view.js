@@ -8,6 +8,8 @@ import { ROW_HEIGHT, RowDrawer, layOut } from "./flame_drawing.js";
 /** @import { Search } from "./stacks.js" */
 
 const SPARE_ROWS = 10;
+const CALLERS_IN_SIGHT = 2;
+const EASILY_SEEN = 0.1;
 
 export class FlameView {
   /** @type {Box[][]} */
@@ -68,6 +70,22 @@ export class FlameView {
   zoom(frame) {
     this.focus = frame;
     this.#layOut();
+    this.#scrollTo(this.#rows.length - 1);
+    this.#scrollTo(Math.max(0, frame.depth - CALLERS_IN_SIGHT));
+    this.#moveTo(frame);
+  }
+
+  /**
+   * Puts the cursor on a frame, zoomed in no further than it takes to read it.
+   * @param {Frame} frame
+   */
+  reveal(frame) {
+    let around = frame;
+    while (around.parent && frame.weight >= EASILY_SEEN * around.parent.weight) {
+      around = around.parent;
+    }
+    this.zoom(around);
+    this.#scrollTo(Math.min(frame.depth + CALLERS_IN_SIGHT, this.#rows.length - 1));
     this.#moveTo(frame);
   }
 
@@ -184,10 +202,15 @@ export class FlameView {
   #moveTo(frame) {
     this.current = frame;
     this.#outline(this.#cursor, this.#rows[frame.depth]?.find((box) => box.frame === frame));
-    const top = this.#flip(frame.depth) * ROW_HEIGHT;
+    this.#scrollTo(frame.depth);
+    this.moved();
+  }
+
+  /** @param {number} depth the row to bring into sight, by the shortest way */
+  #scrollTo(depth) {
+    const top = this.#flip(depth) * ROW_HEIGHT;
     const least = top + ROW_HEIGHT - this.element.clientHeight;
     this.element.scrollTop = Math.min(Math.max(this.element.scrollTop, least), top);
-    this.moved();
   }
 
   /** @param {number} depth */

@@ -1,12 +1,13 @@
 // How a frame looks and what is said about it. The rules for colours are those of
 // report/flamegraph/paint.c, which draws the static picture.
 import { ROUTINE_ALL, ROUTINE_CUT } from "./data.js";
+import { FlameTree } from "./flame_tree.js";
 import { formatCount, formatDuration, formatSamples, formatShare } from "./format.js";
-import { evidenceOfChange } from "./significance.js";
 
 /** @import { PageData } from "./data.js" */
-/** @import { FlameTree, Frame } from "./flame_tree.js" */
+/** @import { Frame } from "./flame_tree.js" */
 /** @import { Search } from "./stacks.js" */
+/** @import { Comparison } from "./verdicts.js" */
 
 /**
  * @typedef {object} Look
@@ -19,8 +20,14 @@ import { evidenceOfChange } from "./significance.js";
 
 const MATCH_COLOUR = "#ee7fe0";
 const SMALLEST_CHANGE = 0.00005;
-const CLEAR_EVIDENCE = 9;
 const LARGE_RATIO = 1.5;
+const VERDICT_WORDS = {
+  grew: "grew",
+  shrank: "shrank",
+  displaced: "displaced by other changes",
+  noise: "within noise",
+  untested: "untested",
+};
 
 export class Painter {
   /** @type {Map<Frame, Frame | null>} */
@@ -29,13 +36,14 @@ export class Painter {
   /**
    * @param {PageData["palette"]} palette
    * @param {FlameTree} tree
-   * @param {FlameTree | null} old
+   * @param {Comparison | null} comparison
    */
-  constructor(palette, tree, old) {
+  constructor(palette, tree, comparison) {
     this.palette = palette;
     this.tree = tree;
-    this.old = old;
-    this.#oldFrames.set(tree.root, old?.root ?? null);
+    this.comparison = comparison;
+    this.old = comparison && new FlameTree(comparison.old, tree.arrangement);
+    this.#oldFrames.set(tree.root, this.old?.root ?? null);
   }
 
   /**
@@ -52,7 +60,8 @@ export class Painter {
     else if (this.old) paint = this.#change(frame, this.old).paint;
     else if (frame.routine === ROUTINE_ALL) paint = "group";
     const { shade, brief = frame.name } = this.tree.stacks.routines[frame.routine];
-    const colour = search.routines[frame.routine] ? MATCH_COLOUR : this.palette[paint][shade];
+    const matched = [frame.routine, ...(frame.namesakes ?? [])].some((id) => search.routines[id]);
+    const colour = matched ? MATCH_COLOUR : this.palette[paint][shade];
     const mark = this.old && kernel ? " [k]" : "";
     return { colour, label: frame.name + mark, brief: brief + mark, italic, dashed };
   }
@@ -66,12 +75,15 @@ export class Painter {
     const whole = this.tree.root.weight;
     const amount = data.clock ? formatDuration(frame.weight) : formatCount(frame.weight);
     const cost = [formatShare(frame.weight, whole)];
-    if (!data.waits) cost.push(formatSamples(frame.samples));
+    if (!data.waits && data.counted) cost.push(formatSamples(frame.samples));
     if (frame.weight !== frame.samples) cost.push(`${amount} of ${data.event}`);
     const facts = [cost.join(", ")];
-    if (this.old) {
-      const { paint, then } = this.#change(frame, this.old);
-      facts.push(`was ${formatShare(then, 1)}${paint.endsWith("Noise") ? ", within noise" : ""}`);
+    if (this.tree.selected.stride > 1) facts[0] = `about ${facts[0]}`;
+    if (this.old?.root.weight) {
+      const { verdict, then } = this.#change(frame, this.old);
+      facts.push(`was ${formatShare(then, 1)}${verdict ? `, ${VERDICT_WORDS[verdict]}` : ""}`);
+    } else if (this.old) {
+      facts.push("the old recording has nothing in this selection");
     }
     if (frame.routine === ROUTINE_CUT) facts.push("these stacks did not reach their root");
     if (frame.routine === ROUTINE_CUT || frame.routine === ROUTINE_ALL) return facts;
@@ -112,14 +124,12 @@ export class Painter {
    */
   #change(frame, old) {
     const now = frame.weight / this.tree.root.weight;
-    const then = (this.#oldFrame(frame, old)?.weight ?? 0) / old.root.weight;
+    const before = this.#oldFrame(frame, old)?.weight ?? 0;
+    const then = before / old.root.weight;
     if (!(Math.abs(now - then) >= SMALLEST_CHANGE)) return { paint: "same", then };
-    const evidence = evidenceOfChange(
-      { share: then, samples: old.selected.effectiveSamples },
-      { share: now, samples: this.tree.selected.effectiveSamples },
-    );
+    const verdict = this.comparison?.verdictOfPart([before, frame.weight]);
     const large = Math.max(now, then) >= LARGE_RATIO * Math.min(now, then);
-    const size = Math.abs(evidence) > CLEAR_EVIDENCE ? (large ? "Much" : "") : "Noise";
-    return { paint: (now > then ? "grew" : "shrank") + size, then };
+    const size = verdict === "noise" || verdict === "displaced" ? "Noise" : large ? "Much" : "";
+    return { paint: (now > then ? "grew" : "shrank") + size, then, verdict };
   }
 }

@@ -1,21 +1,26 @@
 // The SVG's program: it replaces the static picture with a graph that fills the window.
+import { followAddress, saveInAddress } from "./address.js";
 import { readPageData } from "./data.js";
-import { html, onKeys, setAttributes, svg } from "./dom.js";
+import { arrowKeys, html, onKeys, setAttributes, svg } from "./dom.js";
 import { FlamePanel } from "./flame_panel.js";
 import { SearchBox, headingOf } from "./heading.js";
+import { OldSide } from "./old_side.js";
 import { Selected } from "./selection.js";
 import { Stacks } from "./stacks.js";
 
 /** @param {SVGSVGElement} root */
 function startPicture(root) {
   const data = readPageData();
+  const old = data.old ? new OldSide(data.old, data.stacks) : null;
   const selected = new Selected(new Stacks(data.stacks));
-  const flame = new FlamePanel(data, selected, true);
+  const flame = new FlamePanel(data, selected, old, true);
+  const save = () => saveInAddress({ ...flame.state, search: searchBox.input.value });
   const searchBox = new SearchBox(
     (text) => {
       const search = selected.stacks.search(text);
       searchBox.show(selected, search);
       flame.show(selected, search);
+      save();
     },
     () => flame.focus(),
   );
@@ -30,7 +35,14 @@ function startPicture(root) {
   onKeys(document, {
     "/": () => searchBox.focus(),
     Escape: () => flame.resetZoom() || searchBox.set(""),
+    ...arrowKeys(() => flame.focus()),
   });
+  followAddress((state) => {
+    flame.restore(state);
+    searchBox.set(state.get("search") ?? "");
+  });
+  flame.changed = save;
+  if (window === window.top) flame.focus();
 }
 
 // Pasted into another document, the picture stays as it is.

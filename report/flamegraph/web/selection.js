@@ -17,9 +17,17 @@ export class Selected {
   /**
    * @param {Stacks} stacks
    * @param {Filter} filter
+   * @param {boolean} byThread whether the items must have their threads
    */
-  constructor(stacks, filter = NO_FILTER) {
-    const cells = stacks.data.cells;
+  constructor(stacks, filter = NO_FILTER, byThread = filter.threads.size > 0) {
+    const { totals, totalsByThread, slots } = stacks.data;
+    /** Whether it leaves out some of the time. */
+    this.timed = filter.from > 0 || filter.to < slots;
+    const exact = totals && !this.timed && (totalsByThread || !byThread);
+    const cells = exact ? totals : stacks.data.cells;
+    /** It is made from one sample in this many. */
+    this.stride = exact ? 1 : stacks.data.stride;
+    this.hasThreads = !exact || totalsByThread;
     this.stacks = stacks;
     this.filter = filter;
     this.call = new Int32Array(cells.call.length);
@@ -27,14 +35,11 @@ export class Selected {
     this.samples = new Float64Array(cells.call.length);
     this.weight = new Float64Array(cells.call.length);
     this.total = { samples: 0, weight: 0 };
-    this.unfiltered = { samples: 0, weight: 0 };
 
     let item = -1;
     for (let cell = 0; cell < cells.call.length; cell++) {
       const call = cells.call[cell];
       const thread = cells.thread[cell];
-      this.unfiltered.samples += cells.samples[cell];
-      this.unfiltered.weight += cells.weight[cell];
       if (cells.slot[cell] < filter.from || cells.slot[cell] >= filter.to) continue;
       if (filter.threads.size && !filter.threads.has(thread)) continue;
       if (item < 0 || this.call[item] !== call || this.thread[item] !== thread) item++;
@@ -48,8 +53,12 @@ export class Selected {
     this.count = item + 1;
   }
 
-  get effectiveSamples() {
-    return (this.stacks.data.effectiveSamples * this.total.weight) / this.unfiltered.weight;
+  /**
+   * The same selection, in items that have their threads.
+   * @returns {Selected}
+   */
+  withThreads() {
+    return this.hasThreads ? this : new Selected(this.stacks, this.filter, true);
   }
 
   /** @param {Uint8Array} calls which stacks to count */

@@ -7,37 +7,46 @@ import { NO_FILTER } from "./selection.js";
 
 export class SelectionBar {
   #summary = html("output", { id: "selection" });
+  #refusal = html("output", { id: "refusal", role: "alert" });
+  /** @type {Selected | null} */
+  #shown = null;
 
   /**
    * @param {Selected} all
    * @param {(filter: Filter) => void} select
    */
   constructor(all, select) {
-    const { slots, slotWidth } = all.stacks.data;
-    this.filter = all.filter;
+    this.data = all.stacks.data;
+    this.all = all;
+    this.select = select;
     this.clear = button("Clear selection", { id: "clear" }, () => select(NO_FILTER));
-    const range = { type: "number", min: 0, max: (slots * slotWidth) / 1e9, step: slotWidth / 1e9 };
+    const { slots, slotWidth } = this.data;
+    const range = {
+      type: "number",
+      min: this.#secondsAt(0),
+      max: this.#secondsAt(slots),
+      step: slotWidth / 1e9,
+      autocomplete: "off",
+    };
     this.from = html("input", { id: "from", "aria-label": "Select from, in seconds", ...range });
     this.to = html("input", { id: "to", "aria-label": "Select to, in seconds", ...range });
-    this.from.onchange = this.to.onchange = () => {
-      /** @param {HTMLInputElement} input */
-      const slotOf = (input) => Math.round((Number(input.value) * 1e9) / slotWidth);
-      const from = Math.max(0, Math.min(slots - 1, slotOf(this.from)));
-      const to = slotOf(this.to);
-      select({ ...this.filter, from, to: to > from ? to : Infinity });
-    };
+    this.from.onchange = this.to.onchange = () => this.#takeTyped();
     const times = html("span", { class: "times" }, "From", this.from, "to", this.to, "s");
     times.hidden = !slots;
-    this.element = html("div", { class: "selection" }, times, this.#summary, this.clear);
+    const parts = [times, this.#refusal, this.#summary, this.clear];
+    this.element = html("div", { class: "selection" }, ...parts);
   }
 
   /** @param {Selected} selected */
-  show({ filter, stacks, total, unfiltered }) {
-    const { slots, slotWidth, threads } = stacks.data;
-    const filtered = filter.threads.size > 0 || filter.from > 0 || filter.to < slots;
-    this.filter = filter;
-    this.from.value = String((filter.from * slotWidth) / 1e9);
-    this.to.value = String((Math.min(filter.to, slots) * slotWidth) / 1e9);
+  show(selected) {
+    if (selected === this.#shown) return;
+    this.#shown = selected;
+    const { filter, total, timed, stride } = selected;
+    const { slots, threads, waits } = this.data;
+    const filtered = filter.threads.size > 0 || timed;
+    this.from.value = String(this.#secondsAt(filter.from));
+    this.to.value = String(this.#secondsAt(Math.min(filter.to, slots)));
+    this.#refuse("");
     this.clear.hidden = !filtered;
     this.element.classList.toggle("filtered", filtered);
     if (!filtered) {
@@ -47,8 +56,41 @@ export class SelectionBar {
     const [first] = filter.threads;
     const many = filter.threads.size ? formatCount(filter.threads.size) : "all";
     this.#summary.textContent =
-      `${stacks.data.waits ? formatDuration(total.weight) : formatSamples(total.samples)} in ` +
+      `${waits ? formatDuration(total.weight) : formatSamples(total.samples)} in ` +
       (filter.threads.size === 1 ? threads[first].name : `${many} threads`) +
-      `, ${formatShare(total.weight, unfiltered.weight)} of the profile. Shares are of these.`;
+      `, ${formatShare(total.weight, this.all.total.weight)} of the profile. Shares are of these` +
+      (stride > 1 ? `, and are estimated from 1 sample in ${formatCount(stride)}.` : ".");
+  }
+
+  /** @param {number} slot */
+  #secondsAt(slot) {
+    return (this.data.offset + slot * this.data.slotWidth) / 1e9;
+  }
+
+  /** An empty box stands for the start or the end. What is refused stays there to be mended. */
+  #takeTyped() {
+    const { slots, slotWidth, offset } = this.data;
+    const [start, end] = [this.#secondsAt(0), this.#secondsAt(slots)];
+    const from = this.from.value === "" ? start : this.from.valueAsNumber;
+    const to = this.to.value === "" ? end : this.to.valueAsNumber;
+    if (this.from.validity.badInput || this.to.validity.badInput) {
+      return this.#refuse("that is not a number");
+    }
+    if (to <= from) return this.#refuse("the range ends before it starts");
+    if (from >= end || to <= start) return this.#refuse(`there is only ${start} to ${end} s`);
+    const [first, after] = [from, to].map((time) => Math.round((time * 1e9 - offset) / slotWidth));
+    const slot = Math.max(0, Math.min(slots - 1, first));
+    this.select({
+      threads: (this.#shown ?? this.all).filter.threads,
+      from: slot,
+      to: after >= slots ? Infinity : Math.max(after, slot + 1),
+    });
+  }
+
+  /** @param {string} reason "" if there is none */
+  #refuse(reason) {
+    this.#refusal.textContent = reason && `Not selected: ${reason}.`;
+    this.#refusal.hidden = !reason;
+    for (const input of [this.from, this.to]) input.ariaInvalid = String(Boolean(reason));
   }
 }

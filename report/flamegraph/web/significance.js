@@ -32,3 +32,27 @@ export function evidenceOfChange(then, now) {
   }
   return Math.sign(excess) * g;
 }
+
+/**
+ * To seven digits, by the continued fraction of the normal distribution's tail.
+ * @param {number} z above 1
+ */
+function chanceBeyond(z) {
+  let fraction = z;
+  for (let k = 200; k > 0; k--) fraction = z + k / fraction;
+  return (Math.sqrt(2 / Math.PI) * Math.exp((-z * z) / 2)) / fraction;
+}
+
+/**
+ * The value that G exceeds by that chance, where nothing changed.
+ * @param {number} chance under 0.3
+ */
+export function thresholdFor(chance) {
+  let [low, high] = [1, 40];
+  while (high - low > 1e-6) {
+    const middle = (low + high) / 2;
+    if (chanceBeyond(middle) > chance) low = middle;
+    else high = middle;
+  }
+  return high * high;
+}

@@ -1,6 +1,7 @@
 // The tree of calls. Calls are numbered depth first, so a call's descendants are the calls from it
 // up to its `end`. Call 0 stands for all.
 import { ROUTINE_ALL } from "./data.js";
+import { matchRoutines } from "./pattern.js";
 
 /** @import { StacksData } from "./data.js" */
 
@@ -27,34 +28,21 @@ export class Stacks {
   }
 
   /**
-   * As with --parent, text that is a function's name means that name, and any other is a regular
-   * expression. That ignores case unless it has a capital, and is plain text if it is malformed.
-   * @param {string} text
-   * @returns {(name: string) => boolean}
-   */
-  matcher(text) {
-    if (text === "") return () => false;
-    if (this.routines.some((routine) => routine.name === text)) return (name) => name === text;
-    try {
-      const expression = new RegExp(text, text === text.toLowerCase() ? "i" : "");
-      return (name) => expression.test(name);
-    } catch {
-      return (name) => name.toLowerCase().includes(text.toLowerCase());
-    }
-  }
-
-  /**
    * Which routines match a search, and which calls are in or under one of those.
    * @param {string} text
+   * @param {number} [only] the routine that is meant, where its name is not its own alone
    */
-  search(text) {
-    const matches = this.matcher(text);
-    const routines = this.routines.map(({ name }, id) => id !== ROUTINE_ALL && matches(name));
+  search(text, only) {
+    let routines = this.routines.map((_, id) => id === only);
+    if (only === undefined && text.trim() !== "") {
+      routines = [false, ...matchRoutines(this.routines.slice(ROUTINE_ALL + 1), text.trim())];
+    }
+    text = text.trim();
     const calls = new Uint8Array(this.count);
     for (let call = 1; text !== "" && call < this.count; call++) {
       calls[call] = routines[this.routine[call]] ? 1 : calls[this.parent[call]];
     }
-    return { text, routines, calls };
+    return { text, only, routines, calls };
   }
 }
 

@@ -85,7 +85,7 @@ export class Table {
   }
 
   /** @param {number} place by default, of the first chosen row */
-  focus(place = this.#rows.findIndex(this.isChosen)) {
+  focus(place = [...this.#body.rows].findIndex((row) => row.ariaSelected === "true")) {
     const rows = this.#body.rows;
     rows[Math.max(0, Math.min(place, rows.length - 1))]?.focus();
   }
@@ -100,6 +100,7 @@ export class Table {
     this.descending = column === this.sortBy ? !this.descending : numeric;
     this.sortBy = column;
     this.#draw();
+    this.element.scrollTop = 0;
   }
 
   /** @param {Row} row */
@@ -122,7 +123,8 @@ export class Table {
     });
 
     const focused = this.#focused();
-    const lines = this.#rows.slice(0, this.#limit).map((row, place) => {
+    const shown = this.#rows.filter((row, place) => place < this.#limit || this.isChosen(row));
+    const lines = shown.map((row, place) => {
       const line = this.#line(row);
       line.tabIndex = place ? -1 : 0;
       line.setAttribute("aria-selected", String(this.isChosen(row)));

@@ -77,7 +77,8 @@ function sampledByThread(selected) {
     thread.weight += selected.weight[item];
     if (weight > thread.most) [thread.most, thread.hottest] = [weight, routines[leaf].name];
   }
-  return threads;
+  if (selected.timed) return threads;
+  return data.threads.map(({ samples, weight }, id) => ({ ...threads[id], samples, weight }));
 }
 
 /**
@@ -140,10 +141,11 @@ export class ThreadPanel {
   /** @param {Selected} selected */
   show({ filter }) {
     const { ledger, stacks } = this;
-    const inTime = new Selected(stacks, { ...filter, threads: new Set() });
+    const inTime = new Selected(stacks, { ...filter, threads: new Set() }, true);
     const sampled = sampledByThread(inTime);
     this.#filter = filter;
-    this.#whole = inTime.total.weight;
+    const samples = sampled.reduce((sum, thread) => sum + thread.samples, 0);
+    this.#whole = sampled.reduce((sum, thread) => sum + thread.weight, 0);
 
     /** @type {(name: string, counts: Counts) => ThreadRow} */
     const other = (name, counts) => ({ ...NOT_SAMPLED, thread: -1, name, counts });
@@ -155,7 +157,7 @@ export class ThreadPanel {
     }));
     const footRows = [
       ...(ledger.remainder ? [other("[remainder]", ledger.remainder)] : []),
-      { ...other("Total", ledger.totals), ...inTime.total },
+      { ...other("Total", ledger.totals), samples, weight: this.#whole },
     ];
     const cpus = (ledger.cpus ?? []).map(({ cpu, counts }) => other(`CPU ${cpu}`, counts));
     this.table.show([...rows, ...cpus], footRows);

@@ -21,15 +21,18 @@ import { layerPaths, peakOf, sampleLayers, slotsInBin, stateLayers } from "./lan
 const MOST_LANES = 100;
 const SHORTEST_DRAG = 3;
 
-/** @param {number} duration in nanoseconds */
-function axisOf(duration) {
+/**
+ * @param {number} start in nanoseconds
+ * @param {number} duration
+ */
+function axisOf(start, duration) {
   const power = 10 ** Math.floor(Math.log10(duration / 10));
   const step = power * ([1, 2, 5].find((factor) => duration / (factor * power) <= 10) ?? 10);
-  const [unit, size] = duration >= 1e9 ? ["s", 1e9] : ["ms", 1e6];
+  const [unit, size] = start + duration >= 1e9 ? ["s", 1e9] : ["ms", 1e6];
   const ticks = [];
-  for (let time = 0; time < 0.96 * duration; time += step) {
-    const style = `left: ${(100 * time) / duration}%`;
-    ticks.push(html("span", { style }, `${Number((time / size).toPrecision(6))} ${unit}`));
+  for (let time = Math.ceil(start / step) * step; time < start + 0.96 * duration; time += step) {
+    const style = `left: ${(100 * (time - start)) / duration}%`;
+    ticks.push(html("span", { style }, `${Number((time / size).toPrecision(12))} ${unit}`));
   }
   return html("div", { class: "axis", "aria-hidden": "true" }, ...ticks);
 }
@@ -49,22 +52,18 @@ export class Timeline {
    * @param {(thread: number) => void} toggle
    */
   constructor(all, select, toggle) {
-    const { threads, slots, slotWidth, stays } = all.stacks.data;
+    const { threads, slots, slotWidth, offset, stays } = all.stacks.data;
     this.stacks = all.stacks;
     this.filter = all.filter;
     this.select = select;
     this.toggle = toggle;
 
-    const costs = threads.map((_, thread) => ({ thread, samples: 0, weight: 0 }));
-    for (let item = 0; item < all.count; item++) {
-      costs[all.thread[item]].samples += all.samples[item];
-      costs[all.thread[item]].weight += all.weight[item];
-    }
+    const costs = threads.map(({ samples, weight }, thread) => ({ thread, samples, weight }));
     const timed = new Set(stays.thread);
-    const sampled = costs.filter((cost) => cost.samples || timed.has(cost.thread));
+    const sampled = costs.filter((cost) => cost.samples || cost.weight || timed.has(cost.thread));
     sampled.sort((a, b) => b.weight - a.weight);
     this.threads = sampled.slice(0, MOST_LANES).map((cost) => cost.thread);
-    this.binSlots = slotsInBin(all.stacks, sampled[0].samples);
+    this.binSlots = slotsInBin(all.stacks, sampled[0].samples / all.stacks.data.stride);
     this.lanes = [...(sampled.length > 1 ? [null] : []), ...this.threads].map((thread) =>
       this.#lane(thread),
     );
@@ -75,7 +74,7 @@ export class Timeline {
       list.append(html("p", {}, `${rest} lighter threads can be selected under Threads.`));
     }
     const attributes = { id: "timeline", "aria-label": "Timeline" };
-    this.element = html("section", attributes, axisOf(slots * slotWidth), list);
+    this.element = html("section", attributes, axisOf(offset, slots * slotWidth), list);
     if (timed.size) this.#drawStates();
   }
 
@@ -168,13 +167,13 @@ export class Timeline {
     const all = this.lanes.length === 1 || crossed.some((lane) => lane.thread === null);
     const threads = new Set(all ? [] : crossed.flatMap((lane) => lane.thread ?? []));
     if (Math.abs(end.clientX - start.clientX) < SHORTEST_DRAG) {
-      return { threads, from: 0, to: Infinity };
+      return { ...this.filter, threads };
     }
     const { left, width } = first.track.getBoundingClientRect();
     const [from, to] = [start.clientX, end.clientX]
       .map((x) => Math.max(0, Math.min(1, (x - left) / width)) * slots)
       .sort((a, b) => a - b);
-    return { threads, from: Math.floor(from), to: Math.ceil(to) };
+    return { threads, from: Math.floor(from), to: to < slots ? Math.ceil(to) : Infinity };
   }
 
   /**

@@ -1,9 +1,11 @@
 // The viewer's program. It holds the one selection and the one search, and shows them in each part.
+import { followAddress, numbersIn, saveInAddress } from "./address.js";
 import { ROUTINE_ALL, readPageData } from "./data.js";
-import { button, html, onKeys, setAttributes } from "./dom.js";
+import { arrowKeys, button, html, onKeys, setAttributes } from "./dom.js";
 import { FlamePanel } from "./flame_panel.js";
 import { FunctionPanel } from "./function_panel.js";
 import { SearchBox, headingOf } from "./heading.js";
+import { OldSide } from "./old_side.js";
 import { NO_FILTER, Selected } from "./selection.js";
 import { SelectionBar } from "./selection_bar.js";
 import { Stacks } from "./stacks.js";
@@ -33,12 +35,15 @@ function keysDialog() {
 }
 
 class Viewer {
+  #restoring = false;
+
   /** @param {PageData} data */
   constructor(data) {
     /** @param {Filter} filter */
     const select = (filter) => this.#select(filter);
     /** @param {number} thread */
     const toggle = (thread) => this.#toggle(thread);
+    const old = data.old ? new OldSide(data.old, data.stacks) : null;
     this.stacks = new Stacks(data.stacks);
     this.selected = new Selected(this.stacks);
     this.search = this.stacks.search("");
@@ -52,20 +57,54 @@ class Viewer {
     );
     this.timeline = data.stacks.slots ? new Timeline(this.selected, select, toggle) : null;
     this.bar = new SelectionBar(this.selected, select);
-    this.flame = new FlamePanel(data, this.selected, false);
-    this.functions = new FunctionPanel(this.stacks, (name) => {
-      this.searchBox.set(name);
-      this.#open(0);
-    });
+    this.flame = new FlamePanel(data, this.selected, old, false);
+    this.functions = new FunctionPanel(this.stacks, old, (routine) => this.#reveal(routine));
     const threads = new ThreadPanel(this.stacks, /** @type {Ledger} */ (data.ledger), toggle);
     this.panels = [this.flame, this.functions, threads];
     this.tabs = ["Flame graph", "Functions", "Threads"].map((title, tab) => {
       setAttributes(this.panels[tab].element, { role: "tabpanel", "aria-label": title });
       return button(title, { role: "tab", title: `Key ${tab + 1}` }, () => this.#open(tab));
     });
-    this.tab = this.selected.total.samples ? 0 : 2;
+    this.tab = this.firstTab = this.selected.count ? 0 : 2;
     this.#assemble(data);
-    this.#update();
+    followAddress((state) => this.#restore(state));
+    this.flame.changed = this.functions.changed = () => this.#save();
+  }
+
+  /** @param {URLSearchParams} state */
+  #restore(state) {
+    /** @type {(key: string, limit: number) => number[]} */
+    const below = (key, limit) => numbersIn(state.get(key)).filter((number) => number < limit);
+    const { threads, routines, slots } = this.stacks.data;
+    const [from = 0] = below("from", slots);
+    const [to = Infinity] = below("to", slots).filter((slot) => slot > from);
+    const filter = { threads: new Set(below("threads", threads.length)), from, to };
+    this.#restoring = true;
+    if (filter.threads.size || from || to < slots || this.selected.filter !== NO_FILTER) {
+      this.selected = new Selected(this.stacks, filter);
+    }
+    this.searchBox.input.value = state.get("search") ?? "";
+    this.search = this.stacks.search(this.searchBox.input.value, below("only", routines.length)[0]);
+    this.functions.chosen = below("function", routines.length)[0] ?? -1;
+    this.flame.show(this.selected, this.search);
+    this.flame.restore(state);
+    this.#open(below("tab", this.tabs.length)[0] ?? this.firstTab);
+    this.#restoring = false;
+  }
+
+  #save() {
+    if (this.#restoring) return;
+    const { threads, from, to } = this.selected.filter;
+    saveInAddress({
+      tab: this.tab === this.firstTab ? "" : this.tab,
+      threads: [...threads].join("."),
+      from: from || "",
+      to: to === Infinity ? "" : to,
+      search: this.searchBox.input.value,
+      only: this.search.only ?? "",
+      function: this.tab === 1 && this.functions.chosen >= 0 ? this.functions.chosen : "",
+      ...this.flame.state,
+    });
   }
 
   /** @param {PageData} data */
@@ -89,6 +128,7 @@ class Viewer {
       "/": () => this.searchBox.focus(),
       "?": () => keys.showModal(),
       Escape: () => this.#backOut(),
+      ...arrowKeys(() => this.panels[this.tab].focus()),
     });
   }
 
@@ -102,6 +142,7 @@ class Viewer {
     for (const part of [this.searchBox, this.timeline, this.bar, this.panels[this.tab]]) {
       part?.show(this.selected, this.search);
     }
+    this.#save();
   }
 
   /** @param {number} tab */
@@ -129,6 +170,14 @@ class Viewer {
     this.#open(1);
     if (routine !== ROUTINE_ALL) this.functions.choose(routine);
     this.functions.focus();
+  }
+
+  /** @param {number} routine */
+  #reveal(routine) {
+    this.searchBox.input.value = this.stacks.routines[routine].name;
+    this.search = this.stacks.search(this.searchBox.input.value, routine);
+    this.#open(0);
+    this.flame.reveal(routine);
   }
 
   #backOut() {

@@ -22,8 +22,11 @@ static struct error *group_functions(struct call_graph *graph, namesakes_vec *gr
     AUTO_VEC id_vec shown_of_linked = {0}; /* so that each name is demangled once */
     TRY(vec_extend(&shown_of_linked, strings_count(&profile->strings), FILL_NO_ID));
     vec_for_each (function, &profile->functions) {
-        uint32_t *shown = &shown_of_linked.at[function->name];
-        if (*shown == NO_ID) {
+        uint32_t as_written, *shown = &shown_of_linked.at[function->name];
+        if (profile->objects.at[function->object].kind == OBJECT_INTERPRETED) {
+            shown = &as_written; /* a method may be called `cold` */
+            TRY(keep_name(graph, profile_string(profile, function->name), shown));
+        } else if (*shown == NO_ID) {
             name.len = 0;
             demangle(profile_string(profile, function->name), graph->options.style, &name);
             TRY(keep_name(graph, buffer_text(&name), shown));

@@ -99,12 +99,24 @@ struct error *live_reads_update(struct live_reads *live)
     return NULL;
 }
 
+/* An interpreter's frames are read from a waiting thread when its wait is drained. */
+static bool reads_waits(const struct live_reads *live)
+{
+    if (!live->needs.processes.len)
+        return false;
+    vec_for_each (ring, &live->rings->all) {
+        if ((*ring)->loss_kind == LOSS_SWITCHES)
+            return true;
+    }
+    return false;
+}
+
 /* A thread that needs reads may move to a CPU that is not armed. */
 uint64_t live_reads_wake_at(const struct live_reads *live, uint64_t now)
 {
     if (!live->rings)
         return UINT64_MAX;
-    return now < live->eager_until ? now + NS_PER_MS / 2
-           : live->partly_armed    ? now + 2 * NS_PER_MS
-                                   : UINT64_MAX;
+    return now < live->eager_until || reads_waits(live) ? now + NS_PER_MS / 2
+           : live->partly_armed                         ? now + 2 * NS_PER_MS
+                                                        : UINT64_MAX;
 }

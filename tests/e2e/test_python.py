@@ -103,11 +103,12 @@ def test_every_shape_of_stack(prof, build):
     named = prof.folded()
     stacks = short(named)
     assert callers_of(stacks, "spin") - {UNREAD} == {
-        "__init__", "größe", "long" * 100, "inner", "fetch", "compare", "descend", "repeat",
+        "cold", "größe", "long" * 100, "inner", "fetch", "compare", "descend", "repeat",
         *(name for stack in stacks for name in stack[:-1] if re.fullmatch(r"made\d[02468]", name)
           and "spin" in stack)}
     if build != "3.10":
         assert callers_of(named, "Job.__init__") == {"names.<locals>.<lambda>"}
+        assert callers_of(named, "Job.cold") == {"Job.__init__"}
         assert share(named, "Job.__init__", among=["names"]) > 10
     assert paths_to(stacks, "größe", "names") == {("names", "repeat", "<lambda>", "計算𠀀", "größe")}
     assert paths_to(stacks, "inner", "generators") == {
@@ -182,16 +183,20 @@ def test_a_container_has_other_thread_ids(root_prof, build):
 
 
 def test_every_rotated_file_has_the_names(prof):
-    record_shapes(prof, "debian", "lines", seconds=2.2, options=["--rotate", "1", "-o", "parts"])
-    files = sorted((prof.folder / "parts").iterdir())
-    assert len(files) >= 2
-    assert share(prof.folded("-i", files[1]), "lines", "spin") > 80
-    assert [row["sym"] for row in prof.report("-i", "parts")["rows"]].count("spin") == 1
+    record_shapes(prof, "debian", "lines", seconds=0.8, options=["--rotate", "200ms", "-o", "part"])
+    files = sorted(prof.folder.glob("part*"))
+    assert len(files) >= 4
+    assert share(prof.folded("-i", files[-2]), "lines", "spin") > 80
+    merged = prof.report(*(argument for file in files for argument in ("-i", file)))
+    assert [row["sym"] for row in merged["rows"]].count("spin") == 1
 
 
 def test_waits_have_python_frames(root_prof):
-    record_shapes(root_prof, "debian", "waits", seconds=0.3, options=["--off-cpu"])
-    assert share(root_prof.folded("-e", "off-cpu"), "waits", "nap") > 50
+    record_shapes(root_prof, "debian", "waits", seconds=0.4,
+                  options=["--off-cpu", "--rotate", "100ms", "-o", "part"])
+    files = [argument for file in root_prof.folder.glob("part*") for argument in ("-i", file)]
+    assert share(root_prof.folded("-e", "off-cpu", *files), "waits", "nap",
+                 among=["clock_nanosleep"]) > 80
 
 
 @pytest.mark.parametrize("linking", [

@@ -25,6 +25,9 @@ def repeat(work):
 
 class Job:
     def __init__(self):
+        self.cold()
+
+    def cold(self):
         spin()
 
 

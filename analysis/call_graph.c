@@ -110,6 +110,26 @@ static struct error *check_expansion(const struct call_graph *graph)
     return NULL;
 }
 
+static uint32_t outermost_routine(const struct call_graph *graph, const struct stack *stack)
+{
+    size_t count;
+    const struct frame *frames = call_graph_frames(graph, stack->location, &count);
+    return graph->routine_of_function.at[frames[count - 1].function];
+}
+
+/* A jump to a function's own cold part or clone looks like a tail call, but is no call. */
+static uint32_t caller_of(const struct call_graph *graph, const struct stack *stack)
+{
+    const struct stack *above = &graph->profile->stacks.at[stack->parent];
+    uint32_t call = graph->call_of_stack.at[stack->parent];
+    if (above->provenance != FRAME_TAIL_CALL ||
+        outermost_routine(graph, above) != outermost_routine(graph, stack))
+        return call;
+    while (graph->calls.at[call].inlined)
+        call = graph->calls.at[call].parent;
+    return graph->calls.at[call].parent;
+}
+
 static struct error *make_calls(struct call_graph *graph)
 {
     TRY(check_expansion(graph));
@@ -122,7 +142,7 @@ static struct error *make_calls(struct call_graph *graph)
         } else {
             size_t count;
             const struct frame *frames = call_graph_frames(graph, stack->location, &count);
-            id = graph->call_of_stack.at[stack->parent];
+            id = caller_of(graph, stack);
             for (size_t i = count; i-- > 0;) {
                 struct call call = {.parent = id,
                                     .routine = graph->routine_of_function.at[frames[i].function],

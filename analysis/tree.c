@@ -89,6 +89,7 @@ static void add_to_node(const struct builder *builder, const struct visit *visit
         builder->view->graph->routines.at[call->routine].kind == FRAME_KERNEL ? weight : 0;
     node->inlined += call->inlined ? weight : 0;
     node->inferred += provenance_is_inferred(call->provenance) ? weight : 0;
+    node->tail_call += call->provenance == FRAME_TAIL_CALL ? weight : 0;
 }
 
 /* The node that an entry's stack starts under: the root, or its thread's. */

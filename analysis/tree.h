@@ -15,7 +15,8 @@ struct node {
     uint8_t kind;      /* enum node_kind */
     bool has_namesake; /* its parent, a sibling or a child is another function of its name */
     struct cost self, total;
-    uint64_t kernel, inlined, inferred; /* the parts of the total weight that were such frames */
+    /* The parts of the total weight that were such frames. */
+    uint64_t kernel, inlined, inferred, tail_call;
 };
 
 struct tree_options {

@@ -25,7 +25,6 @@ __attribute__((noinline)) static void krava_g(long unit)
     krava_b(unit);
     krava_c(unit);
     krava_d(unit);
-    __asm__ volatile(""); /* a tail call would leave no frame */
 }
 
 struct job {

@@ -1,5 +1,7 @@
 #include "ingest/modules.h"
 
+#include "unwind/tail_calls/exits.h"
+
 struct module {
     struct unwind_module unwind; /* first, so that either pointer gives the other */
     struct object object;        /* its path is an id in the table's own strings */
@@ -37,6 +39,7 @@ static void module_destroy(struct module **module)
         return;
     rule_cache_deinit(&(*module)->unwind.rules);
     free((*module)->unwind.runtime_data);
+    exits_destroy((*module)->unwind.exits);
     elf_file_destroy((*module)->unwind.file);
     free(*module);
 }

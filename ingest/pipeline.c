@@ -76,7 +76,7 @@ static struct error *carry_stack(struct pipeline *pipeline, const struct profile
                                             .provenance = old->stacks.at[id].provenance}));
     }
     uint32_t old_stack = *stack;
-    TRY(stack_ids_find(&pipeline->stack_ids, 0, unwound, stack));
+    TRY(stack_ids_find(&pipeline->stack_ids, 0, NULL, unwound, stack));
     return interpreted_carry_names(pipeline->output.profile, *stack, old, old_stack);
 }
 
@@ -160,7 +160,7 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
     found->end = unwound->end;
     TRY(generated_claim_frames(&pipeline->generated, &process->space, record->pid,
                                record->time + pipeline->options.time_offset, unwound));
-    return stack_ids_find(&pipeline->stack_ids, found->thread, unwound, &found->stack);
+    return stack_ids_find(&pipeline->stack_ids, found->thread, &process->space, unwound, &found->stack);
 }
 
 struct error *pipeline_add_marker(struct pipeline *pipeline, const char *name, uint32_t *stack)

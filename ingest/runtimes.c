@@ -160,7 +160,11 @@ static struct error *rewrite(struct runtime_walk *walk, struct unwound *out)
     struct process_runtime *entry = walk->entry;
     TRY(note_walked(walk, out));
     out->frames.len = walk->first;
-    return entry->runtime->rewrite(entry->state, &walk->sample, &entry->table->walked, out);
+    TRY(entry->runtime->rewrite(entry->state, &walk->sample, &entry->table->walked, out));
+    /* What a native frame called may be glue that the runtime has left out on purpose. */
+    for (size_t i = walk->first + 1; i < out->frames.len; i++)
+        out->frames.at[i].in_call &= out->frames.at[i - 1].module->file != NULL;
+    return NULL;
 }
 
 struct error *runtime_walk(struct process_runtime *entry, struct walker *walker,

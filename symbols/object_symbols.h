@@ -2,16 +2,11 @@
  * files whose identity matches. Addresses are those of the object's locations. */
 #pragma once
 
+#include "symbols/dwarf/function_bounds.h"
 #include "symbols/dwarf/source_frame.h"
 #include "symbols/symbolize_options.h"
 
 struct object_symbols;
-
-struct code_range {
-    uint64_t start, end;
-};
-
-typedef VEC(struct code_range) code_ranges;
 
 /* Fails, with the cause and the remedy, unless the object's own file is found. Lines and inline
  * frames follow options->depth. The profile, options and warnings must outlive the result. */

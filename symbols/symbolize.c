@@ -18,6 +18,7 @@ struct namer {
     kernel_regions regions;
     struct kallsyms kallsyms;
     bool has_kallsyms, has_regions;
+    flag_vec restored; /* by location: some stack has it as a tail call's frame */
 
     /* The object in hand, and its locations by address. */
     uint32_t object;
@@ -29,7 +30,7 @@ struct namer {
 
 static void namer_deinit(struct namer *namer)
 {
-
+    vec_free(&namer->restored);
     vec_free(&namer->regions);
     kallsyms_deinit(&namer->kallsyms);
     pending_frames_deinit(&namer->pending);
@@ -72,6 +73,14 @@ static struct error *describe_locations(struct namer *namer, struct object_symbo
         uint64_t address = location_at(namer, i)->address;
         struct pending_location waiting = {.id = namer->locations[i], .start = address};
         TRY(object_symbols_describe(code, address, &frames, &waiting.naming));
+        /* At its first byte, a restored frame stands for the function as a whole: what is inlined
+         * there need not have made the tail call. */
+        uint64_t start;
+        if (namer->restored.at[waiting.id] && frames.len > 1 &&
+            object_symbols_find(code, address, &start) && start == address) {
+            frames.at[0] = *vec_last(&frames);
+            frames.len = 1;
+        }
         waiting.count = frames.len;
         if (!vec_last(&frames)->name && code->file)
             cfi_function_start(&code->cfi, address, &waiting.start);
@@ -252,6 +261,11 @@ struct error *symbolize(struct profile *profile, const struct symbolize_options 
             TRY(vec_push(&wanted, id));
     }
     vec_sort_with(&wanted, compare_locations, profile);
+    TRY(vec_extend(&namer.restored, profile->locations.len, false));
+    for (size_t id = STACK_ROOTS; wanted.len && id < profile->stacks.len; id++) {
+        if (profile->stacks.at[id].provenance == FRAME_TAIL_CALL)
+            namer.restored.at[profile->stacks.at[id].location] = true;
+    }
     for (size_t first = 0, end = 0; first < wanted.len; first = end) {
         namer.object = profile->locations.at[wanted.at[first]].object;
         while (end < wanted.len && profile->locations.at[wanted.at[end]].object == namer.object)

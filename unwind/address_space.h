@@ -7,6 +7,7 @@
 struct unwind_module {
     struct elf_file *file; /* NULL for generated code, and for a file that could not be read */
     struct rule_cache rules;
+    struct module_exits *exits; /* for tail calls; NULL until they are needed */
     const struct runtime *runtime; /* that the file holds; see runtime_of_module() */
     bool runtime_sought;
     void *runtime_data; /* what that has learnt of the file; one block, freed with the module */

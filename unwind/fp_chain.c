@@ -71,6 +71,7 @@ struct error *walk_recorded_chain(const address_space *space, struct fp_chain ch
         struct rule rule;
         TRY(rule_at(mapping, address, i > 0, &rule));
         TRY(vec_push(&out->frames, frame_at(mapping, address, i > 0, rule)));
+        vec_last(&out->frames)->in_call = false; /* the chain may have passed over its callee */
         if (end == STACK_ROOTS)
             end = verdict_of(vec_last(&out->frames), rule);
         if (!stack_end_is_cut(end))

@@ -8,6 +8,7 @@ struct unwound_frame {
     struct unwind_module *module;
     uint64_t address; /* the module's; for a caller, the return address minus one */
     uint8_t provenance;
+    bool in_call; /* it stands at a call, which led to the next frame inwards */
 };
 
 /* The words that a walk wanted and the copy lacks, whether or not a snapshot had them. */
@@ -27,7 +28,7 @@ static inline struct unwound_frame frame_at(const struct mapping *mapping, uint6
                                             bool returned_to, struct rule rule)
 {
     bool inside_call = returned_to && !(rule.flags & RULE_EXACT);
-    return (struct unwound_frame){mapping->module, address - mapping->bias - inside_call};
+    return (struct unwound_frame){.module = mapping->module, .address = address - mapping->bias - inside_call, .in_call = inside_call};
 }
 
 static inline struct error *rule_at(const struct mapping *mapping, uint64_t address,

@@ -7,7 +7,7 @@
 enum { MOST_TOTALS = 250000 };
 /* A longer name is not one that anybody types. */
 enum { LONGEST_ALIAS = 200 };
-enum call_flag { CALL_INLINED = 1, CALL_INFERRED = 2 };
+enum call_flag { CALL_INLINED = 1, CALL_INFERRED = 2, CALL_TAIL_CALL = 4 };
 
 /* Two made-up routines come before the view's. */
 enum { ROUTINE_ALL, ROUTINE_CUT, FIRST_ROUTINE };
@@ -112,7 +112,8 @@ static struct error *place_calls(struct stacks *stacks)
         struct placed_call *placed = &stacks->calls.at[places[id]];
         placed->depth = stacks->calls.at[places[call->parent]].depth + 1;
         placed->flags = (call->inlined ? CALL_INLINED : 0) |
-                        (provenance_is_inferred(call->provenance) ? CALL_INFERRED : 0);
+                        (provenance_is_inferred(call->provenance) ? CALL_INFERRED : 0) |
+                        (call->provenance == FRAME_TAIL_CALL ? CALL_TAIL_CALL : 0);
         TRY(place_routine(stacks, call->routine, &placed->routine));
     }
     return NULL;

@@ -14,6 +14,7 @@ static const struct paint {
     [PAINT_INLINED] = {"inlined", {"#f3e3a1", "#efdc8f", "#f6e9b4", "#eadf9a", "#f4dfa8"}},
     [PAINT_KERNEL] = {"kernel", {"#86c5e8", "#9bd0ec", "#79b9e3", "#8fcbdf", "#a3cdf2"}},
     [PAINT_INFERRED] = {"inferred", {"#cfe3c4"}},
+    [PAINT_TAIL_CALL] = {"tailCall", {"#fbd9c0"}},
     [PAINT_CUT] = {"cut", {"#b9a3dc"}},
     [PAINT_GROUP] = {"group", {"#cdd3dc"}},
     [PAINT_NARROW] = {"narrow", {"#b3aaa0"}},
@@ -31,6 +32,7 @@ static const struct legend_item kinds[] = {
     {"inlined", {PAINT_INLINED, .italic = true}},
     {"kernel", {PAINT_KERNEL}},
     {"inferred", {PAINT_INFERRED, .dashed = true}},
+    {"tail call", {PAINT_TAIL_CALL, .dashed = true}},
     {"cut stack", {PAINT_CUT}},
     {"too narrow", {PAINT_NARROW}},
     {0},
@@ -45,7 +47,7 @@ static const struct legend_item changes[] = {
     {"shrank by a third", {PAINT_SHRANK_MUCH}},
     {"inlined", {PAINT_SAME, .italic = true}},
     {"[k] kernel", {PAINT_SAME}},
-    {"inferred", {PAINT_SAME, .dashed = true}},
+    {"inferred, tail call", {PAINT_SAME, .dashed = true}},
     {"cut stack", {PAINT_CUT}},
     {0},
 };
@@ -53,13 +55,13 @@ static const struct legend_item changes[] = {
 struct look look_of_node(const struct node *node)
 {
     uint64_t half = node->total.weight / 2;
-    struct look look = {PAINT_USER, node->inlined > half, node->inferred > half};
+    struct look look = {PAINT_USER, node->inlined > half, node->inferred + node->tail_call > half};
     if (node->kind == NODE_CUT)
         look.paint = PAINT_CUT;
     else if (node->kind != NODE_FUNCTION || node->parent == NO_ID)
         look.paint = PAINT_GROUP;
     else if (look.dashed)
-        look.paint = PAINT_INFERRED;
+        look.paint = node->inferred > node->tail_call ? PAINT_INFERRED : PAINT_TAIL_CALL;
     else if (node->kernel > half)
         look.paint = PAINT_KERNEL;
     else if (look.italic)

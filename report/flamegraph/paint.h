@@ -11,6 +11,7 @@ enum paint_id {
     PAINT_INLINED,
     PAINT_KERNEL,
     PAINT_INFERRED,
+    PAINT_TAIL_CALL,
     PAINT_CUT,
     PAINT_GROUP,  /* "all", and threads */
     PAINT_NARROW, /* a run of frames that are too narrow to draw */

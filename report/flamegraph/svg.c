@@ -80,7 +80,9 @@ static void put_frame(struct picture *picture, uint32_t id, double x, double wid
         buffer_add_text(&picture->text, kernel ? " [k]" : "");
     }
     fprintf(out, ")%s%s%s</title>", kernel ? " kernel" : "", look.italic ? " inlined" : "",
-            look.dashed ? " inferred" : "");
+            !look.dashed                       ? ""
+            : node->inferred > node->tail_call ? " inferred"
+                                               : " tail call");
 
     unsigned y = row_y(picture, node->depth);
     put_box(out, x, y, width > 3 ? width - 1 : width, ROW - 1, look, shade_of(node->name));

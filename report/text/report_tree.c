@@ -122,7 +122,9 @@ static void add_node(struct printer *printer, const struct node *node)
     const char *origin = origin_of(printer, node);
     table_cell(table, "%s%s%s%s%s%s%s", buffer_text(&printer->art), node->name, *origin ? " (" : "",
                origin, *origin ? ")" : "", node->inlined > weight / 2 ? " (inlined)" : "",
-               node->inferred > weight / 2 ? " (inferred)" : "");
+               node->inferred > weight / 2    ? " (inferred)"
+               : node->tail_call > weight / 2 ? " (tail call)"
+                                              : "");
     table_keep_end(table);
     table_dim_start(table, printer->art.len);
     if (node->kind == NODE_THREAD || (!down && node->depth == 1U + options->threads))

@@ -156,7 +156,8 @@ bool cfi_find_table(const struct elf_file *file, struct cfi_table *table)
            elf_file_bytes(file, table->entries, table->count * 8);
 }
 
-bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *start)
+bool cfi_description_below(const struct elf_file *file, uint64_t address, uint64_t *start,
+ uint64_t *description)
 {
     struct cfi_table table;
     if (!cfi_find_table(file, &table))
@@ -169,9 +170,17 @@ bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *st
         size_t len;
     } entries = {elf_file_bytes(file, table.entries, table.count * 8), table.count};
     size_t below = vec_upper_bound(&entries, start, (int64_t)(address - table.base));
-    if (below)
-        *start = table.base + (uint64_t)(int64_t)entries.at[below - 1].start;
-    return below > 0;
+    if (!below)
+        return false;
+    *start = table.base + (uint64_t)(int64_t)entries.at[below - 1].start;
+    *description = table.base + (uint64_t)(int64_t)entries.at[below - 1].description;
+    return true;
+}
+
+bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *start)
+{
+    uint64_t description;
+    return cfi_description_below(file, address, start, &description);
 }
 
 bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start)

@@ -50,6 +50,9 @@ struct cfi_table {
 bool cfi_find_table(const struct elf_file *file, struct cfi_table *table);
 /* The start of the last table entry at or below the address, which may end before it. */
 bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *start);
+/* The same, with the address of that entry in .eh_frame. */
+bool cfi_description_below(const struct elf_file *file, uint64_t address, uint64_t *start,
+ uint64_t *description);
 /* The start of the function around the address, for code that has no symbols. */
 bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start);
 /* Whether the function keeps a frame of at least `size` bytes from the address to its very end. */

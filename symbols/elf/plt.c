@@ -1,5 +1,6 @@
 /* Names for the stubs of a procedure linkage table. Linkers lay them out in many ways, so each stub
  * is decoded: it jumps through a slot, and that slot's relocation has the name. */
+#include "symbols/elf/linkage.h"
 #include "symbols/elf/symtab.h"
 
 #include "base/buffer.h"
@@ -95,6 +96,15 @@ static uint64_t arm64_slot(struct cursor code, uint64_t address)
         return 0; /* not adrp x16; ldr x17, [x16, #offset] */
     uint64_t pages = (page >> 5 & 0x7ffff) << 2 | (page >> 29 & 3), sign = 1 << 20;
     return (((address >> 12) + (pages ^ sign) - sign) << 12) + (uint64_t)(load >> 10 & 0xfff) * 8;
+}
+
+uint64_t plt_slot_of_stub(const struct elf_file *file, uint64_t address)
+{
+    enum { LONGEST = 16 };
+    const void *bytes = elf_file_bytes(file, address, LONGEST);
+    struct cursor code = cursor_over(bytes, bytes ? LONGEST : 0);
+    return file->header.e_machine == EM_X86_64 ? x86_64_slot(&(struct stubs){0}, code, address)
+                                               : arm64_slot(code, address);
 }
 
 static struct error *add_section(struct stubs *stubs, const char *section_name)

@@ -7,7 +7,7 @@ from harness import by_key
 
 @pytest.mark.parametrize("kernel", ["new", pytest.param("old", marks=pytest.mark.full)])
 def test_waits_beside_cycles_and_on_all_cpus(guest, kernel):
-    guest.compile("waiting.c", "-O2", "-g", "-pthread", "-fno-optimize-sibling-calls")
+    guest.compile("waiting.c", "-O2", "-g", "-pthread")
     output = guest.run("""
         show() { section $1; prof report --json -i $1.data -e wall -p '_nap$|^spin$|^await_byte$'; }
         echo 1 >/proc/sys/kernel/perf_event_paranoid

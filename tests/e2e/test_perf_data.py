@@ -70,7 +70,8 @@ def test_stack_copies_give_perfs_stacks_and_the_share_that_perf_misses(prof, rol
     whole = [(a, b) for a, b in zip(ours, theirs) if b.frames and b.frames[0].name == "_start"
              and b.frames[-1].name.startswith("krava_")]
     assert len(whole) > 0.9 * len(theirs)
-    assert all(shape(a) == shape(b) for a, b in whole)
+    tail_call = [(str(rollup), "krava_g"), (str(rollup), "krava_d")]  # perf lacks the first
+    assert all(shape(a) == shape(b) or shape(a) == shape(b)[:-1] + tail_call for a, b in whole)
     report = prof.report("-i", "perf.data", "--parent", "krava_g")
     assert_share(report["parents"][0]["total"], 20, report["samples"], slack=2)
 

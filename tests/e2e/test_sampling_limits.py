@@ -5,7 +5,7 @@ from harness import by_key
 
 @pytest.fixture(scope="module")
 def waiting(compiled):
-    return compiled("waiting.c", "-O2", "-g", "-pthread", "-fno-optimize-sibling-calls")
+    return compiled("waiting.c", "-O2", "-g", "-pthread")
 
 
 @pytest.mark.parametrize("rate", [["-e", "task-clock", "-c", 1000], ["-e", "cpu-clock/period=1/"]])

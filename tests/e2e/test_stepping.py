@@ -8,19 +8,20 @@ from guest import BUILD as GUEST_BUILD
 from harness import FULL
 
 SOURCE = "stacks/stepped.c"
+JUMPS = "stacks/jumps.c"
 LAZY = "-Wl,-z,lazy"
 NO_TABLES = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 
 
-def step(build_dir, program, *options):
-    result = subprocess.run([build_dir / "record" / "stepper", *options, program], text=True,
-                            capture_output=True, check=True, timeout=600)
-    return json.loads(result.stdout), result.stderr
+def step(build_dir, program, *options, arguments=()):
+    result = subprocess.run([build_dir / "unwind" / "stepper", *options, program, *arguments],
+                            text=True, capture_output=True, check=True, timeout=600)
+    return json.loads(result.stdout.splitlines()[-1]), result.stderr
 
 
 def assert_true_everywhere(totals, complaints, least=1000):
     assert totals["steps"] > least
-    assert (totals["wrong"], totals["cut"], totals["differing"]) == (0, 0, 0), complaints
+    assert [totals[key] for key in ("wrong", "cut", "differing", "unrun")] == [0] * 4, complaints
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -58,9 +59,28 @@ def test_from_exec_to_exit(build_dir, compiled, compiler):
     assert_true_everywhere(totals, complaints, least=50000)
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flags", ["-O2", "-Os -fuse-ld=lld", "-O2 -fno-plt -fuse-ld=mold"])
+def test_restored_frames_have_run(build_dir, compiled, compiler, flags):
+    flags = [LAZY, *flags.split()]
+    library = compiled(JUMPS, "-DLIBRARY", "-shared", "-fPIC", *flags, compiler=compiler)
+    totals, complaints = step(build_dir, compiled(JUMPS, library, *flags, compiler=compiler))
+    assert_true_everywhere(totals, complaints, least=300)
+    assert totals["restored"] > 200
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("command", [
+    ["sqlite3", ":memory:", "create table t as select 1 as a union select 2; select sum(a) from t"],
+    ["ls", "-l", "/usr"], ["c++filt", "_ZNSt6vectorIiSaIiEE9push_backERKi"]], ids=lambda c: c[0])
+def test_restored_frames_of_real_programs(build_dir, command):
+    totals, complaints = step(build_dir, shutil.which(command[0]), "--all", arguments=command[1:])
+    assert totals["unrun"] == 0 < totals["restored"], complaints
+
+
 def test_on_arm64(guest):
     subprocess.run(["cmake", "--build", GUEST_BUILD, "--target", "stepper"], check=True)
-    shutil.copy(GUEST_BUILD / "record" / "stepper", guest.folder)
+    shutil.copy(GUEST_BUILD / "unwind" / "stepper", guest.folder)
     builds = {"signing": "-O2 -mbranch-protection=standard"}
     if FULL:
         builds.update(plain="-O0", bare="-O2 -fomit-frame-pointer")

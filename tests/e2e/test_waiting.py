@@ -19,7 +19,7 @@ STATES = ("running", "blocked", "preempted")
 
 @pytest.fixture(scope="module")
 def waiting(compiled):
-    return compiled("waiting.c", "-O2", "-g", "-pthread", "-fno-optimize-sibling-calls")
+    return compiled("waiting.c", "-O2", "-g", "-pthread")
 
 
 def record(prof, *arguments):

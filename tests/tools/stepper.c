@@ -1,9 +1,12 @@
 /* stepper [--all] PROGRAM: single-steps a program, keeps its true stack by watching calls and
  * returns, and compares both of the unwinder's paths with that at every instruction. It steps
  * between the program's two SIGUSR2s, or with --all from exec to exit, and prints totals as JSON.
+ * Each frame that is restored for a tail call must be of code that has run under that very call.
  */
 #include "base/procfs.h"
 #include "record/live/process_memory.h"
+#include "unwind/tail_calls/exits.h"
+#include "unwind/tail_calls/tail_calls.h"
 #include "unwind/walk.h"
 
 #include <elf.h>
@@ -15,6 +18,14 @@
 
 struct caller {
     uint64_t ip, sp; /* where it goes on */
+    size_t first_visit; /* of those that its call has led to */
+};
+
+/* A stay in one function, from a call or a jump to the next jump out of it. */
+struct visit {
+    const struct unwind_module *module;
+    struct code_range function;
+    uint64_t left_at; /* the last instruction so far */
 };
 
 struct stepper {
@@ -23,6 +34,9 @@ struct stepper {
     address_space space;
     struct registers now;
     VEC(struct caller) callers;
+    VEC(struct visit) visits;
+    struct tail_calls tail_calls;
+    uint64_t restored, unrun;
     size_t unseen; /* callers from before the first step */
     struct walker fast, libunwind;
     struct unwound found, reference;
@@ -102,7 +116,7 @@ static bool agree(const struct unwound *a, const struct unwound *b)
 
 static void complain(const struct stepper *stepper, const char *what, const struct unwound *stack)
 {
-    if (stepper->wrong + stepper->cut + stepper->differing > 12)
+    if (stepper->wrong + stepper->cut + stepper->differing + stepper->unrun > 12)
         return;
     fprintf(stderr, "%s (end %d, %zu true callers):", what, stack->end,
             stepper->callers.len + stepper->unseen);
@@ -110,6 +124,51 @@ static void complain(const struct stepper *stepper, const char *what, const stru
         fprintf(stderr, " %" PRIx64 "%s", frame->address,
                 frame->provenance != FRAME_SEEN ? "?" : "");
     fputc('\n', stderr);
+}
+
+static struct error *note_visit(struct stepper *stepper)
+{
+    const struct unwound_frame *leaf = stepper->found.frames.at;
+    struct visit visit = {.module = leaf->module, .left_at = leaf->address};
+    TRY(exits_prepare(leaf->module));
+    if (!stepper->callers.len || !leaf->module->exits ||
+        !function_bounds_find(&leaf->module->exits->bounds, leaf->address, &visit.function))
+        return NULL;
+    if (stepper->visits.len > vec_last(&stepper->callers)->first_visit &&
+        vec_last(&stepper->visits)->module == visit.module &&
+        vec_last(&stepper->visits)->function.start == visit.function.start)
+        stepper->visits.len--;
+    return vec_push(&stepper->visits, visit);
+}
+
+/* Whether the visit was left by the jump that the frame names, if it names one. */
+static bool is_visit_of(const struct visit *visit, const struct unwound_frame *frame)
+{
+    enum { LONGEST_JUMP = 8 };
+    return visit->module == frame->module && (frame->address == visit->function.start ||
+                                              frame->address - visit->left_at < LONGEST_JUMP);
+}
+
+/* Only the innermost pair is new. The last visit is to the leaf, and must not be restored. */
+static struct error *check_tail_calls(struct stepper *stepper)
+{
+    const struct unwound *found = &stepper->found;
+    struct restored_frames restored;
+    if (found->frames.len < 2 || !stepper->callers.len)
+        return NULL;
+    TRY(tail_calls_between(&stepper->tail_calls, &stepper->space, &found->frames.at[1],
+                           &found->frames.at[0], &restored));
+    size_t matched = 0;
+    for (size_t i = vec_last(&stepper->callers)->first_visit; i < stepper->visits.len; i++) {
+        const struct visit *visit = &stepper->visits.at[i];
+        bool is_leaf = i + 1 == stepper->visits.len && visit->left_at == found->frames.at->address;
+        matched += matched < restored.count && !is_leaf && is_visit_of(visit, &restored.at[matched]);
+    }
+    stepper->restored += restored.count;
+    stepper->unrun += restored.count - matched;
+    if (matched < restored.count)
+        complain(stepper, "a restored frame did not run", found);
+    return NULL;
 }
 
 static struct error *check(struct stepper *stepper)
@@ -143,7 +202,10 @@ static struct error *check(struct stepper *stepper)
         stepper->differing++;
         complain(stepper, "libunwind differs", reference);
     }
-    return NULL;
+    if (!found->frames.len)
+        return NULL;
+    TRY(note_visit(stepper));
+    return is_true(stepper) ? check_tail_calls(stepper) : NULL;
 }
 
 static struct error *track(struct stepper *stepper, const struct registers *before, bool signalled)
@@ -151,13 +213,14 @@ static struct error *track(struct stepper *stepper, const struct registers *befo
     const uint64_t *now = stepper->now.at;
     uint64_t ip = now[host_arch.ip], sp = now[host_arch.sp], from = before->at[host_arch.ip];
     bool pushes = host_arch.lr == NO_REGISTER;
-    struct caller caller = {pushes ? word_of(stepper, sp) : now[host_arch.lr], sp + 8 * pushes};
+    struct caller caller = {pushes ? word_of(stepper, sp) : now[host_arch.lr], sp + 8 * pushes, stepper->visits.len};
     if (signalled) {
-        TRY(vec_push(&stepper->callers, (struct caller){from, before->at[host_arch.sp]}));
+        TRY(vec_push(&stepper->callers, (struct caller){from, before->at[host_arch.sp], stepper->visits.len}));
         return vec_push(&stepper->callers, caller);
     }
     const struct caller *last = stepper->callers.len ? vec_last(&stepper->callers) : NULL;
     if (last && last->ip == ip && last->sp == sp) {
+        stepper->visits.len = last->first_visit;
         stepper->callers.len--;
         return NULL;
     }
@@ -222,8 +285,8 @@ int main(int argc, char **argv)
         return 1;
     }
     printf("{\"steps\": %" PRIu64 ", \"wrong\": %" PRIu64 ", \"cut\": %" PRIu64
-           ", \"inferred\": %" PRIu64 ", \"compared\": %" PRIu64 ", \"differing\": %" PRIu64 "}\n",
+           ", \"inferred\": %" PRIu64 ", \"compared\": %" PRIu64 ", \"differing\": %" PRIu64 ", \"restored\": %" PRIu64 ", \"unrun\": %" PRIu64 "}\n",
            stepper.steps, stepper.wrong, stepper.cut, stepper.inferred, stepper.compared,
-           stepper.differing);
+           stepper.differing, stepper.restored, stepper.unrun);
     return 0;
 }

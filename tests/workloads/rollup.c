@@ -26,7 +26,6 @@ __attribute__((aligned(64))) LEAF(krava_a) __attribute__((aligned(64))) LEAF(kra
     krava_b(UNIT);
     krava_c(UNIT);
     krava_d(UNIT);
-    __asm__ volatile(""); /* no tail call */
 }
 
 int main(int argc, char **argv)

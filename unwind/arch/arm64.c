@@ -1,4 +1,5 @@
 #include "unwind/arch/arch.h"
+#include "unwind/arch/arm64_code.h"
 
 #ifdef __aarch64__
 
@@ -29,22 +30,6 @@ const struct arch host_arch = {
 #define SVC 0xd4000001U
 #define MOV_X8(number) (0xd2800008U | (number) << 5)
 #define PUSH_X16_X30 0xa9bf7bf0U
-
-/* 0, which is no instruction, outside the file. */
-static uint32_t instruction_at(const struct elf_file *file, uint64_t address)
-{
-    uint32_t word = 0;
-    const void *bytes = elf_file_bytes(file, address, sizeof(word));
-    if (bytes && address % sizeof(word) == 0)
-        memcpy(&word, bytes, sizeof(word));
-    return word;
-}
-
-/* bl, or blr with or without authentication. */
-static bool is_call(uint32_t word)
-{
-    return (word & 0xfc000000) == 0x94000000 || (word & 0xfefff000) == 0xd63f0000;
-}
 
 bool arch_follows_call(const struct elf_file *file, uint64_t address)
 {
@@ -98,21 +83,6 @@ struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t 
             rule.cfa_offset = 16;
     }
     return rule;
-}
-
-static int32_t signed_field(uint32_t word, unsigned low, unsigned bits)
-{
-    int32_t field = (int32_t)(word >> low & ((1U << bits) - 1));
-    return field >> (bits - 1) ? field - (1 << bits) : field;
-}
-
-/* 0 unless the instruction is bl. */
-static uint64_t called_from(const struct elf_file *file, uint64_t address)
-{
-    uint32_t word = instruction_at(file, address);
-    return (word & 0xfc000000) == 0x94000000
-               ? address + (uint64_t)(int64_t)signed_field(word, 0, 26) * 4
-               : 0;
 }
 
 uint64_t arch_find_lr(struct cfi *cfi, uint64_t address, uint64_t outer)

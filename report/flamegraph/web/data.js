@@ -79,6 +79,7 @@ export const ROUTINE_ALL = 0;
 export const ROUTINE_CUT = 1;
 export const CALL_INLINED = 1;
 export const CALL_INFERRED = 2;
+export const CALL_TAIL_CALL = 4;
 
 /** @returns {PageData} */
 export function readPageData() {

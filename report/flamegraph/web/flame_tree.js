@@ -1,6 +1,6 @@
 // The frames of a flame graph. A frame's children are made when they are first asked for, so the
 // work follows what is on the screen, not the size of the profile.
-import { CALL_INFERRED, CALL_INLINED, ROUTINE_ALL } from "./data.js";
+import { CALL_INFERRED, CALL_INLINED, CALL_TAIL_CALL, ROUTINE_ALL } from "./data.js";
 
 /** @import { Selected } from "./selection.js" */
 
@@ -33,6 +33,7 @@ export class Frame {
     this.kernel = 0;
     this.inlined = 0;
     this.inferred = 0;
+    this.tailCall = 0;
     /** @type {number[]} those that pass through it, until its children take them over */
     this.items = [];
     /** @type {Frame[] | null} */
@@ -174,6 +175,7 @@ export class FlameTree {
       if (kernel) child.kernel += weight;
       if (data.calls.flags[call] & CALL_INLINED) child.inlined += weight;
       if (data.calls.flags[call] & CALL_INFERRED) child.inferred += weight;
+      if (data.calls.flags[call] & CALL_TAIL_CALL) child.tailCall += weight;
     }
     return byName;
   }

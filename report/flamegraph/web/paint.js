@@ -54,8 +54,9 @@ export class Painter {
   look(frame, search) {
     const kernel = frame.kernel > frame.weight / 2;
     const italic = frame.inlined > frame.weight / 2;
-    const dashed = frame.inferred > frame.weight / 2;
-    let paint = dashed ? "inferred" : kernel ? "kernel" : italic ? "inlined" : "user";
+    const dashed = frame.inferred + frame.tailCall > frame.weight / 2;
+    let paint = kernel ? "kernel" : italic ? "inlined" : "user";
+    if (dashed) paint = frame.inferred > frame.tailCall ? "inferred" : "tailCall";
     if (frame.routine === ROUTINE_CUT) paint = "cut";
     else if (this.old) paint = this.#change(frame, this.old).paint;
     else if (frame.routine === ROUTINE_ALL) paint = "group";
@@ -94,10 +95,11 @@ export class Painter {
     }
     const { object } = routines[frame.routine];
     facts.push(frame.namesakes ? "several functions of this name" : `object: ${object}`);
-    for (const kind of /** @type {const} */ (["kernel", "inlined", "inferred"])) {
-      if (frame[kind] === 0) continue;
-      const partly = frame[kind] < frame.weight;
-      facts.push(partly ? `${kind} in ${formatShare(frame[kind], frame.weight)} of it` : kind);
+    const { kernel, inlined, inferred, tailCall } = frame;
+    for (const [kind, part] of Object.entries({ kernel, inlined, inferred, "tail call": tailCall })) {
+      if (part === 0) continue;
+      const partly = part < frame.weight;
+      facts.push(partly ? `${kind} in ${formatShare(part, frame.weight)} of it` : kind);
     }
     return facts;
   }

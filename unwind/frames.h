@@ -21,6 +21,7 @@ struct stack_demand {
 struct unwound {
     VEC(struct unwound_frame) frames; /* leaf first */
     enum stack_end end;
+    bool reads_late; /* its names were read from the process afterwards, and may not last */
     struct stack_demand beyond_copy;
 };
 

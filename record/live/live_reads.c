@@ -35,6 +35,8 @@ void live_reads_deinit(struct live_reads *live)
 struct error *live_reads_see(struct live_reads *live, const struct record *sample,
                              const struct unwound *stack)
 {
+    if (stack->reads_late)
+        live->prompt_until = sample->time + NS_PER_S;
     if (!live->rings || (!stack->beyond_copy.high && !live_needs_any(&live->needs)))
         return NULL;
     bool was_needed = live_needs_include(&live->needs, sample->pid, sample->tid);
@@ -118,5 +120,6 @@ uint64_t live_reads_wake_at(const struct live_reads *live, uint64_t now)
         return UINT64_MAX;
     return now < live->eager_until || reads_waits(live) ? now + NS_PER_MS / 2
            : live->partly_armed                         ? now + 2 * NS_PER_MS
+           : now < live->prompt_until                   ? now + 4 * NS_PER_MS
                                                         : UINT64_MAX;
 }

@@ -22,6 +22,7 @@ struct live_reads {
     struct warnings *warnings;
     VEC(struct live_cpu) cpus; /* by number */
     uint64_t eager_until;      /* the rings are looked at often until then; 0 before the first */
+    uint64_t prompt_until;     /* and fairly often until then, for a runtime that is read late */
     bool partly_armed;
 };
 

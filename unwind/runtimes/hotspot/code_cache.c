@@ -181,12 +181,19 @@ static struct error *read_blob(const struct vm *vm, struct blob *blob, bool *who
 }
 
 /* It takes the place of those that it overlaps. */
-static struct error *add_blob(struct code_cache *cache, struct blob *blob)
+static struct error *add_blob(struct code_cache *cache, const struct vm *vm,
+                              struct history *history, struct blob *blob)
 {
     struct blob_place place = {.start = blob->code.start, .end = blob->code.end, .blob = blob};
     TRY(vec_reserve(&cache->blobs, cache->blobs.len + 1));
     size_t first = vec_upper_bound(&cache->blobs, end, place.start);
-    drop_blobs(cache, first, vec_upper_bound(&cache->blobs, start, place.end - 1));
+    size_t end = vec_upper_bound(&cache->blobs, start, place.end - 1);
+    uint64_t replaced = 0;
+    for (size_t i = first; i < end; i++)
+        replaced = MAX(replaced, cache->blobs.at[i].blob->checked);
+    if (blob->code.kind == CODE_NMETHOD || replaced)
+        blob->since = history_since(history, vm, replaced);
+    drop_blobs(cache, first, end);
     memmove(cache->blobs.at + first + 1, cache->blobs.at + first,
             (cache->blobs.len++ - first) * sizeof(place));
     cache->blobs.at[first] = place;
@@ -194,32 +201,41 @@ static struct error *add_blob(struct code_cache *cache, struct blob *blob)
     return NULL;
 }
 
-struct error *code_cache_find(struct code_cache *cache, const struct vm *vm, uint64_t address,
-                              struct moment moment, struct blob **found)
+/* Leaves `found` alone if there is none. */
+static struct error *load_blob(struct code_cache *cache, const struct vm *vm,
+                               struct history *history, uint64_t address, struct blob **found)
 {
-    size_t after = vec_upper_bound(&cache->blobs, start, address);
-    if (after && address < cache->blobs.at[after - 1].end) {
-        *found = cache->blobs.at[after - 1].blob;
-        if (moment.sampled <= (*found)->checked)
-            return NULL;
-        (*found)->checked = moment.now;
-        if (is_still_there(vm, *found))
-            return NULL;
-        drop_blobs(cache, after - 1, after);
-    }
-    *found = NULL;
     const struct code_heap *heap = code_cache_heap(cache, vm, address);
     uint64_t start = heap ? find_blob_address(heap, vm, address) : 0;
     if (!start)
         return NULL;
     CLEANUP(blob_cleanup) struct blob *blob = malloc(sizeof(*blob));
     TRY_ALLOC(blob);
-    *blob = (struct blob){.address = start, .checked = moment.now};
+    *blob = (struct blob){.address = start, .found = history->now, .checked = history->now};
     bool whole;
     TRY(read_blob(vm, blob, &whole));
     if (!whole || address < blob->code.start || address >= blob->code.end)
         return NULL;
-    TRY(add_blob(cache, blob));
+    TRY(add_blob(cache, vm, history, blob));
     *found = TAKE(blob);
     return NULL;
+}
+
+struct error *code_cache_find(struct code_cache *cache, const struct vm *vm,
+                              struct history *history, uint64_t address, struct blob **found)
+{
+    size_t after = vec_upper_bound(&cache->blobs, start, address);
+    struct blob *known =
+        after && address < cache->blobs.at[after - 1].end ? cache->blobs.at[after - 1].blob : NULL;
+    *found = known;
+    if (known && history->sampled <= known->checked)
+        return NULL;
+    if (known && is_still_there(vm, known)) {
+        known->checked = history->now;
+        return NULL;
+    }
+    /* One that has just been freed, with nothing in its place, is what the sample met. */
+    if (known && !history_is_recent(history, known->checked))
+        *found = NULL;
+    return load_blob(cache, vm, history, address, found);
 }

@@ -26,7 +26,8 @@ struct blob_identity {
 struct blob {
     uint64_t address;
     struct blob_identity identity;
-    uint64_t checked; /* when it was last seen there */
+    uint64_t found, checked; /* when it was first and last seen there */
+    uint64_t since;          /* an earlier sample may have met another blob at its address */
     char name[64];
     struct code code;
 
@@ -72,5 +73,5 @@ const struct code_heap *code_cache_heap(struct code_cache *cache, const struct v
 
 /* Stores the blob whose code holds the address, or NULL. It is valid until the next call. */
 MUST_CHECK struct error *code_cache_find(struct code_cache *cache, const struct vm *vm,
-                                         uint64_t address, struct moment moment,
+                                         struct history *history, uint64_t address,
                                          struct blob **found);

@@ -36,7 +36,9 @@ struct error *hotspot_create(const struct runtime_process *process, struct vm_sy
     struct jvm *jvm = malloc(sizeof(*jvm));
     TRY_ALLOC(jvm);
     *jvm = (struct jvm){
-        .process = process, .symbols = symbols, .metadata = {.vm = {.memory = process->memory}}};
+        .process = process,
+        .symbols = symbols,
+        .metadata = {.vm = {.memory = process->memory}, .history = {.clock = process->now}}};
     *state = jvm;
     return NULL;
 }
@@ -88,26 +90,29 @@ static struct error *read_layout(struct jvm *jvm)
 static void begin_sample(struct jvm *jvm, uint64_t time)
 {
     struct metadata *metadata = &jvm->metadata;
-    metadata->moment = (struct moment){.sampled = time, .now = jvm->process->now()};
-    if (metadata->moment.now - jvm->cleared < CACHE_LIFETIME &&
+    history_begin_sample(&metadata->history, &metadata->vm, time);
+    if (metadata->history.now - jvm->cleared < CACHE_LIFETIME &&
         metadata->code.bytes + metadata->methods.bytes < MOST_CACHED_BYTES)
         return;
     metadata_clear(metadata);
-    jvm->cleared = metadata->moment.now;
+    jvm->cleared = metadata->history.now;
 }
 
 static struct error *take_step(void *state, const struct runtime_sample *sample, struct step *step)
 {
     struct jvm *jvm = state;
     struct metadata *metadata = &jvm->metadata;
-    if (step->mapping && step->mapping->module->file)
-        return NULL;
-    if (jvm->status == VM_UNREADABLE && step->mapping && sample->time > jvm->tried)
+    bool in_file = step->mapping && step->mapping->module->file;
+    if (jvm->status == VM_UNREADABLE && step->mapping && !in_file && sample->time > jvm->tried)
         TRY(read_layout(jvm));
-    if (jvm->status != VM_KNOWN || !code_cache_heap(&metadata->code, &metadata->vm, step->ip))
+    if (jvm->status != VM_KNOWN)
         return NULL;
-    if (sample->time != metadata->moment.sampled)
+    /* Also for the collector's samples, which show soonest when classes were unloaded. */
+    if (sample->time != metadata->history.sampled)
         begin_sample(jvm, sample->time);
+    step->out->reads_late = true;
+    if (in_file || !code_cache_heap(&metadata->code, &metadata->vm, step->ip))
+        return NULL;
     return step_java_frame(metadata, sample, step);
 }
 

@@ -1,6 +1,7 @@
 /* HotSpot, the JVM of OpenJDK. From the bottom up:
  *
  *   vm_structs    the layout of its structures
+ *   history       whether what is read now was there at the sample
  *   methods       a method's name, file and lines
  *   scopes        the inlined methods at each safepoint of compiled code
  *   scan          the way to the caller from any other instruction

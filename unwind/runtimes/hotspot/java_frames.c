@@ -64,7 +64,7 @@ static struct error *kind_of_caller(const struct stepping *stepping, uint64_t ip
 {
     struct metadata *metadata = stepping->metadata;
     struct blob *blob;
-    TRY(code_cache_find(&metadata->code, &metadata->vm, ip, metadata->moment, &blob));
+    TRY(code_cache_find(&metadata->code, &metadata->vm, &metadata->history, ip, &blob));
     if (!blob) {
         const struct mapping *mapping = address_space_find(stepping->sample->space, ip);
         bool native = from_stub && mapping && mapping->module->file &&
@@ -113,6 +113,12 @@ static struct error *add_frame(const struct stepping *stepping, struct interpret
     return stepping->sample->add_frame(stepping->sample, &frame, stepping->step->out);
 }
 
+/* In place of a name that may be that of the code's successor, or cannot be read. */
+static struct error *add_unknown(const struct stepping *stepping)
+{
+    return add_frame(stepping, (struct interpreted_frame){.name = "[unknown Java code]"});
+}
+
 static struct error *find_method(const struct stepping *stepping, struct term place,
                                  const struct method **method)
 {
@@ -121,12 +127,15 @@ static struct error *find_method(const struct stepping *stepping, struct term pl
     *method = NULL;
     if (!evaluate(stepping->step, place, &address))
         return NULL;
-    return methods_find(&metadata->methods, &metadata->vm, address, metadata->moment, method);
+    return methods_find(&metadata->methods, &metadata->vm, &metadata->history, address,
+                        metadata->history.sampled, method);
 }
 
 static struct error *add_method(const struct stepping *stepping, const struct method *method,
                                 uint64_t bytecode)
 {
+    if (stepping->sample->time < method->since)
+        return add_unknown(stepping);
     return add_frame(stepping,
                      (struct interpreted_frame){.name = method->name,
                                                 .file = method->file,
@@ -180,9 +189,10 @@ static struct error *step_compiled(const struct stepping *stepping, const struct
                                    const struct site *site)
 {
     struct step *step = stepping->step;
-    if (!site->frame_count)
-        return NULL;
-    for (size_t i = 0; i < site->frame_count; i++) {
+    bool named = site->frame_count && stepping->sample->time >= blob->since;
+    if (!named)
+        TRY(add_unknown(stepping));
+    for (size_t i = 0; named && i < site->frame_count; i++) {
         TRY(add_frame(stepping, blob->frames.at[site->first_frame + i]));
         if (site->inlining_guessed && i + 1 < site->frame_count)
             vec_last(&step->out->frames)->provenance = FRAME_GUESSED;
@@ -210,8 +220,7 @@ static struct error *step_in_blob(const struct stepping *stepping, struct blob *
     const struct step *step = stepping->step;
     uint64_t ip = step->ip;
     if (step->returned_to && is_deopt_handler(blob, ip)) {
-        struct term slot = {
-            .base = TRACED_SP, .loads = 1, .offsets = {blob->original_pc_offset}};
+        struct term slot = {.base = TRACED_SP, .loads = 1, .offsets = {blob->original_pc_offset}};
         if (!evaluate(step, slot, &ip) || ip < blob->code.start || ip >= blob->code.end)
             return NULL;
     }
@@ -231,11 +240,11 @@ struct error *step_java_frame(struct metadata *metadata, const struct runtime_sa
     step->out->end = STACK_CUT_BAD_FRAME;
     if (!metadata->call_stub_return)
         metadata->call_stub_return = vm_read(&metadata->vm, 0, VM_CALL_STUB_RETURN);
-    TRY(code_cache_find(&metadata->code, &metadata->vm, step->ip, metadata->moment, &blob));
+    TRY(code_cache_find(&metadata->code, &metadata->vm, &metadata->history, step->ip, &blob));
     if (blob)
         TRY(step_in_blob(&stepping, blob));
     /* One row for all such leaves says more than one for each address. */
     if (step->outcome == STEP_ENDED && step->out->frames.len == before && !step->returned_to)
-        return add_frame(&stepping, (struct interpreted_frame){.name = "[unknown Java code]"});
+        return add_unknown(&stepping);
     return NULL;
 }

@@ -192,22 +192,46 @@ static struct error *read_method(struct methods *methods, const struct vm *vm, u
 static bool still_holds(const struct vm *vm, const struct method *method)
 {
     uint32_t hash;
-    return method->name && (!hash_witnesses(vm, method, &hash) || hash == method->hash);
+    return !hash_witnesses(vm, method, &hash) || hash == method->hash;
 }
 
-struct error *methods_find(struct methods *methods, const struct vm *vm, uint64_t address,
-                           struct moment moment, const struct method **found)
+/* An unloaded method stays intact until its memory is used again, so only one that has run since
+ * the last unloading is known to be alive. Redefining a class frees methods too, hence the limit.
+ */
+static bool needs_check(const struct history *history, const struct method *method, uint64_t time)
+{
+    return time > method->checked && (!history->counter || history->unloaded >= method->ran ||
+                                      time - method->checked > NS_PER_S / 10);
+}
+
+static struct error *update(struct methods *methods, const struct vm *vm, struct history *history,
+                            uint64_t address, struct method *method)
+{
+    if (method->name && still_holds(vm, method)) {
+        method->checked = history->now;
+        method->ran = history->sampled;
+        return NULL;
+    }
+    struct method fresh = {.checked = history->now, .ran = history->sampled};
+    struct error *error = read_method(methods, vm, address, &fresh);
+    if (error || (!fresh.name && history_is_recent(history, method->checked))) {
+        vec_free(&fresh.lines);
+        return error;
+    }
+    if (fresh.name)
+        fresh.since = history_since(history, vm, method->name ? method->checked : 0);
+    vec_free(&method->lines);
+    *method = fresh;
+    return NULL;
+}
+
+struct error *methods_find(struct methods *methods, const struct vm *vm, struct history *history,
+                           uint64_t address, uint64_t time, const struct method **found)
 {
     struct method *method;
     TRY(id_map_item(&methods->of_address, &methods->all, address, &method, (struct method){0}));
-    if (!method->name || moment.sampled > method->checked) {
-        if (!still_holds(vm, method)) {
-            vec_free(&method->lines);
-            *method = (struct method){0};
-            TRY(read_method(methods, vm, address, method));
-        }
-        method->checked = moment.now;
-    }
+    if (!method->name || needs_check(history, method, time))
+        TRY(update(methods, vm, history, address, method));
     *found = method->name ? method : NULL;
     return NULL;
 }

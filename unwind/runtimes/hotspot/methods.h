@@ -8,12 +8,7 @@
 
 #include "base/index.h"
 #include "base/intern.h"
-#include "unwind/runtimes/hotspot/vm_structs.h"
-
-/* When a sample was taken, and a later time that is before any read for it. */
-struct moment {
-    uint64_t sampled, now;
-};
+#include "unwind/runtimes/hotspot/history.h"
 
 struct line_start {
     uint32_t bytecode, line;
@@ -31,6 +26,8 @@ struct method {
     struct memory_range witnesses[METHOD_WITNESSES];
     uint32_t hash;
     uint64_t checked;
+    uint64_t ran;   /* the time of the sample for which they were */
+    uint64_t since; /* an earlier sample may have met another method at its address */
 };
 
 /* Zeroed, it is empty. */
@@ -43,10 +40,11 @@ struct methods {
 
 void methods_deinit(struct methods *methods);
 
-/* Stores NULL if there is no method at the address. The result is valid until the next call, and
+/* Stores the method that was at the address at `time` or has been since, or NULL.
+ * The result is valid until the next call, and
  * its texts for as long as `methods`. */
 MUST_CHECK struct error *methods_find(struct methods *methods, const struct vm *vm,
-                                      uint64_t address, struct moment moment,
+                                      struct history *history, uint64_t address, uint64_t time,
                                       const struct method **found);
 
 /* The line of the bytecode at this offset, or 0. */

@@ -48,11 +48,13 @@ static struct error *add_scope_frames(struct metadata *metadata, struct blob *bl
                                       struct scope scope, bool with_lines)
 {
     size_t first = blob->frames.len;
+    uint64_t sampled = metadata->history.sampled;
     for (;; scope = scopes_get(&blob->code.scopes, &metadata->vm, scope.outer)) {
         const struct method *method;
-        TRY(methods_find(&metadata->methods, &metadata->vm, scope.method, metadata->moment,
-                         &method));
-        if (!method || blob->frames.len - first == MOST_INLINED) {
+        TRY(methods_find(&metadata->methods, &metadata->vm, &metadata->history, scope.method,
+                         MAX(blob->found, sampled), &method));
+        if (!method || sampled < method->since ||
+            blob->frames.len - first == MOST_INLINED) {
             blob->frames.len = first;
             return NULL;
         }
@@ -121,6 +123,8 @@ struct error *site_at(struct metadata *metadata, struct blob *blob, uint64_t add
     *site = (struct site){.first_frame = (uint32_t)blob->frames.len};
     TRY(work_out(metadata, blob, address, returned_to, site));
     site->frame_count = (uint32_t)blob->frames.len - site->first_frame;
+    if (blob->code.kind == CODE_NMETHOD && !site->frame_count)
+        return NULL; /* a later sample may get its names */
     metadata->code.bytes += 2 * (sizeof(*site) + site->frame_count * sizeof(*blob->frames.at));
     TRY(vec_push(&blob->sites, *site));
     return id_map_put(&blob->site_ids, key, (uint32_t)blob->sites.len - 1);

@@ -8,10 +8,10 @@ struct stub {
     uint64_t name, start, end; /* addresses in the JVM */
 };
 
-/* What has been read of one JVM. Zeroed but for `vm`, it is ready. */
+/* What has been read of one JVM. Zeroed but for `vm` and its clock, it is ready. */
 struct metadata {
     struct vm vm;
-    struct moment moment;      /* of the sample in hand */
+    struct history history;
     uint64_t call_stub_return; /* where Java returns to native code; 0 until it is known */
     struct code_cache code;
     struct methods methods;

@@ -11,6 +11,7 @@ static const struct {
 } field_names[] = {
     {VM_MAJOR_VERSION, "Abstract_VM_Version", "_vm_major_version"},
     {VM_CODE_HEAPS, "CodeCache", "_heaps"},
+    {VM_COUNTERS, "PerfMemory", "_prologue"},
     {VM_CALL_STUB_RETURN, "StubRoutines", "_call_stub_return_address"},
     {ARRAY_LENGTH, "GrowableArrayBase", "_len"},
     {ARRAY_DATA, "GrowableArray<int>", "_data"},

@@ -9,6 +9,7 @@ enum vm_field {
     /* Static: they have an address, and are read with an object of 0. */
     VM_MAJOR_VERSION,
     VM_CODE_HEAPS,
+    VM_COUNTERS,
     VM_CALL_STUB_RETURN,
 
     ARRAY_LENGTH,

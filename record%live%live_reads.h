@@ -1,0 +1,1 @@
+/tmp/team/claims/record%live%live_reads.h

@@ -1,0 +1,54 @@
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+
+/**
+ * Loads a class, runs it until it is compiled, and lets it be unloaded, over and over. The classes
+ * differ only in their names, so the JVM gives each the addresses of an earlier one. Worker00007 is only
+ * ever called by run1, since 7 % 3 is 1.
+ *
+ * Arguments: the seconds to go on for, and the milliseconds for each class.
+ */
+public class Unloading {
+    public static class Worker00000 implements Runnable {
+        long sum;
+
+        public void run() {
+            for (int i = 0; i < 1000; i++) sum = sum * 31 + i;
+        }
+    }
+
+    static class Loader extends ClassLoader {
+        Runnable load(String original, int number) throws ReflectiveOperationException {
+            String name = "Worker" + Integer.toString(100000 + number).substring(1);
+            byte[] bytes = original.replace("Worker00000", name).getBytes(StandardCharsets.ISO_8859_1);
+            return (Runnable) defineClass(null, bytes, 0, bytes.length).getConstructor().newInstance();
+        }
+    }
+
+    static void run0(Runnable worker) { worker.run(); }
+
+    static void run1(Runnable worker) { worker.run(); }
+
+    static void run2(Runnable worker) { worker.run(); }
+
+    static void work(Runnable worker, int number, long milliseconds) {
+        for (long end = System.nanoTime() + milliseconds * 1000000; System.nanoTime() < end;) {
+            switch (number % 3) {
+                case 0 -> run0(worker);
+                case 1 -> run1(worker);
+                default -> run2(worker);
+            }
+        }
+    }
+
+    public static void main(String[] arguments) throws IOException, ReflectiveOperationException {
+        byte[] bytes =
+            Unloading.class.getResourceAsStream("Unloading$Worker00000.class").readAllBytes();
+        String original = new String(bytes, StandardCharsets.ISO_8859_1);
+        long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
+        for (int number = 0; System.nanoTime() < end; number++) {
+            work(new Loader().load(original, number), number, Long.parseLong(arguments[1]));
+            System.gc();
+        }
+    }
+}

@@ -1,0 +1,1 @@
+/tmp/team/claims/unwind%frames.h

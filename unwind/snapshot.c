@@ -3,12 +3,13 @@
 void snapshot_deinit(struct snapshot *snapshot)
 {
     vec_free(&snapshot->parts);
+    vec_free(&snapshot->notes);
     buffer_deinit(&snapshot->bytes);
 }
 
 void snapshot_begin(struct snapshot *snapshot, const struct memory_reader *source)
 {
-    snapshot->parts.len = snapshot->bytes.len = 0;
+    snapshot->parts.len = snapshot->notes.len = snapshot->bytes.len = 0;
     snapshot->bytes.failed = false;
     snapshot->source = source;
 }
@@ -59,4 +60,21 @@ bool snapshot_read(struct snapshot *snapshot, uint64_t address, void *bytes, siz
     if (part.at)
         memcpy(bytes, part.at + (address - part.start), size);
     return part.at;
+}
+
+void snapshot_end_note(struct snapshot *snapshot, uint64_t key, size_t start)
+{
+    struct snapshot_part note = {.range = {.start = key, .size = snapshot->bytes.len - start},
+                                 .offset = start};
+    if (!snapshot->bytes.failed)
+        error_destroy(vec_push(&snapshot->notes, note));
+}
+
+struct cursor snapshot_note(const struct snapshot *snapshot, uint64_t key)
+{
+    vec_for_each (note, &snapshot->notes) {
+        if (note->range.start == key)
+            return cursor_over(snapshot->bytes.at + note->offset, note->range.size);
+    }
+    return cursor_over(NULL, 0);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/cursor.h"
 #include "unwind/arch/arch.h"
 
 struct memory_range {
@@ -45,6 +46,7 @@ enum { SNAPSHOT_MOST_BYTES = 4 << 20, SNAPSHOT_MOST_PARTS = 4096, SNAPSHOT_MOST_
 /* Zeroed, it is empty, and stays so. */
 struct snapshot {
     VEC(struct snapshot_part) parts;
+    VEC(struct snapshot_part) notes; /* a range starts at its key */
     struct buffer bytes;
     const struct memory_reader *source; /* only while it is being taken */
 };
@@ -60,15 +62,22 @@ struct memory_bytes snapshot_find(const struct snapshot *snapshot, uint64_t addr
  * follows pointers can serve both to take a snapshot and to read it. */
 bool snapshot_read(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size);
 
+/* A note is what a capture has worked out, for whoever reads the snapshot. This makes one of all
+ * that was added to `bytes` from `start` on. Without memory, the snapshot lacks it. */
+void snapshot_end_note(struct snapshot *snapshot, uint64_t key, size_t start);
+/* Empty if there is none. */
+struct cursor snapshot_note(const struct snapshot *snapshot, uint64_t key);
+
 /* A sampled thread, while it waits. Its ids are those of prof's pid namespace. */
 struct held_thread {
     uint32_t pid, tid;
     struct registers registers; /* in user space */
     struct memory_bytes copy;   /* of its stack, from sp on */
-    void *memo; /* the reading thread's own bytes, zeroed once and kept between takes; may be NULL */
+    void
+        *memo; /* the reading thread's own bytes, zeroed once and kept between takes; may be NULL */
 };
 
-enum { CAPTURE_MEMO_SIZE = 8 << 10 };
+enum { CAPTURE_MEMO_SIZE = 256 << 10 };
 
 /* What to read at each sample of a process. It is copied by value to the reading threads, so `take`
  * may use nothing but its arguments, and should return within tens of microseconds. */

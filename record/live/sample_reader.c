@@ -37,7 +37,7 @@ struct sample_reader {
     struct live_needs *needs;
     struct cpu_thread thread;
     struct holder holder;
-    uint64_t memo[CAPTURE_MEMO_SIZE / sizeof(uint64_t)];
+    void *memo;         /* made for the first capture */
     struct taken *next; /* the thread's: where the next snapshot goes */
     VEC(struct read_ring) all;
     bool armed;
@@ -89,7 +89,7 @@ static bool take(struct sample_reader *reader, const struct record *record)
     const struct sample_record *sample = &record->sample;
     if (sample->abi != PERF_SAMPLE_REGS_ABI_64 || !hold_begin(&reader->holder, record))
         return false;
-    struct held_thread thread = {.pid = record->pid, .tid = record->tid, .memo = reader->memo};
+    struct held_thread thread = {.pid = record->pid, .tid = record->tid};
     sample_registers(sample, &thread.registers);
     thread.copy = (struct memory_bytes){.at = sample->stack,
                                         .start = thread.registers.at[host_arch.sp],
@@ -112,8 +112,10 @@ static bool take(struct sample_reader *reader, const struct record *record)
     errno = 0;
     for (size_t i = 0; i < count; i++) /* one by one, since each may end at an unmapped page */
         snapshot_fetch(&taken->snapshot, &ranges[i], 1);
-    if (capture.take)
+    if (capture.take) {
+        thread.memo = reader->memo = reader->memo ? reader->memo : calloc(1, CAPTURE_MEMO_SIZE);
         capture.take(capture.settings, &thread, &taken->snapshot);
+    }
     taken->snapshot.source = NULL;
     if (errno == EPERM || errno == ENOSYS)
         atomic_store(&reader->refusal, errno);
@@ -246,6 +248,7 @@ void sample_reader_destroy(struct sample_reader *reader)
     while ((reader->next = reuse(reader)));
     vec_free(&reader->all);
     holder_deinit(&reader->holder);
+    free(reader->memo);
     pthread_cond_destroy(&reader->progressed);
     free(reader);
 }

@@ -40,12 +40,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
     struct python_build build = build_of(data[0]);
     struct memory_bytes memory = {.at = data + 1, .size = size - 1};
-    uint64_t memo[CAPTURE_MEMO_SIZE / sizeof(uint64_t)] = {0};
+    AUTO_FREE void *memo = calloc(1, CAPTURE_MEMO_SIZE);
     struct held_thread thread = {
         .tid = 1, .copy = {.at = memory.at, .start = 0x100, .size = memory.size}, .memo = memo};
     struct snapshot snapshot = {.source = &(struct memory_reader){read_ranges, &memory}};
     struct python_stack stack = {0};
-    struct code_texts texts = {0};
 
     python_take(&build, &thread, &snapshot);
     python_take(&build, &thread, &snapshot); /* by the memo */
@@ -57,12 +56,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     for (size_t i = 0; i < MIN(stack.frames.len, 64); i++) {
         struct interpreted_frame frame;
-        if (code_describe(&build, &snapshot, &stack.frames.at[i], &texts, &frame) == CODE_NAMED &&
+        if (code_describe(&build, &snapshot, &stack.frames.at[i], &frame) == CODE_NAMED &&
             !*frame.name)
             abort();
     }
-    buffer_deinit(&texts.name);
-    buffer_deinit(&texts.file);
     vec_free(&stack.frames);
     vec_free(&stack.calls);
     snapshot_deinit(&snapshot);

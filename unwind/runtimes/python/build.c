@@ -72,8 +72,10 @@ static bool find_parts(const struct mapping *mapping, uint64_t version, struct p
 bool python_identify(const struct runtime_process *process, struct python_build *build)
 {
     uint64_t version = version_of(process->mapping.module->file);
-    if (find_parts(&process->mapping, version, build))
+    if (find_parts(&process->mapping, version, build)) {
+        build->instance = hash_mix(process->now(), process->pid);
         return true;
+    }
     struct short_text which = {"older than 3.10, or has no symbols"};
     if (version)
         snprintf(which.text, sizeof(which.text), "an unknown build of %u.%u",

@@ -8,6 +8,7 @@
 struct python_build {
     unsigned minor;
     bool free_threaded;
+    uint64_t instance; /* tells this process and image from all others */
     struct python_offsets at;
     uint64_t runtime, code_type;   /* the addresses of _PyRuntime and PyCode_Type */
     uint64_t text_start, text_end; /* of the interpreter's machine code */

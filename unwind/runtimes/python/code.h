@@ -1,11 +1,13 @@
 /* Code objects: the name, file and line behind a frame.
  *
  * A code object may be freed as soon as its frame returns, and its address, and those of its
- * strings, go to the next one. So nothing about it is kept from one sample to another: all of it
- * is read while the thread is held, in a few vectored reads. */
+ * strings, go to the next one. So it is read while the thread is held, and the snapshot gets a
+ * record of it. From 3.12 its header has a serial number, and an unchanged header proves that the
+ * record in the memo still holds. Before that, its strings are read anew at every sample. */
 #pragma once
 
 #include "unwind/runtimes/python/build.h"
+#include "unwind/runtimes/python/memo.h"
 
 struct python_frame {
     uint64_t code;
@@ -13,27 +15,26 @@ struct python_frame {
     uint32_t copy_index;  /* of the thread's own copy of the bytecode, or 0 */
 };
 
-/* Fetches many frames' code at once. Zeroed but for its first two fields, it is ready. */
+enum { OBJECTS_OF_CODE = 3 }; /* its line table, name and file */
+
+/* Fetches many frames' code at once. Zeroed but for its first three fields, it is ready. */
 struct code_fetcher {
     const struct python_build *build;
     struct snapshot *snapshot;
-    uint64_t codes[SNAPSHOT_MOST_RANGES / 3]; /* each has three more objects */
+    struct python_memo *memo; /* may be NULL */
+
+    struct python_frame batch[SNAPSHOT_MOST_RANGES / OBJECTS_OF_CODE];
     size_t count;
-    uint64_t recent[128]; /* objects that have been fetched, by a hash of their address */
+    uint64_t recent[128];    /* keys of records that are in hand, by their hash */
+    struct snapshot objects; /* the batch's */
 };
 
 void code_fetcher_add(struct code_fetcher *fetcher, const struct python_frame *frame);
 void code_fetcher_flush(struct code_fetcher *fetcher);
-
-/* The texts of the last code that was described. Zeroed, it is empty. */
-struct code_texts {
-    uint64_t code; /* set it to 0 for each new snapshot */
-    struct buffer name, file;
-};
+void code_fetcher_deinit(struct code_fetcher *fetcher);
 
 enum code_outcome { CODE_NAMED, CODE_INTERNAL, CODE_UNREADABLE };
 
-/* The result's texts are those of `texts`. */
-enum code_outcome code_describe(const struct python_build *build, struct snapshot *snapshot,
-                                const struct python_frame *frame, struct code_texts *texts,
-                                struct interpreted_frame *result);
+/* The result's texts lie in the snapshot. */
+enum code_outcome code_describe(const struct python_build *build, const struct snapshot *snapshot,
+                                const struct python_frame *frame, struct interpreted_frame *result);

@@ -19,7 +19,7 @@ struct frame_walk {
     uint64_t first_anchor;
 };
 
-/* What the taker leaves for the reader, as the part at address 0. */
+/* What the taker leaves for the reader, under the key 0. */
 struct note {
     struct thread_state thread;
     bool is_own;
@@ -44,7 +44,7 @@ static bool read_near(const struct frame_walk *walk, uint64_t address, enum dire
         range.size = MAX(size, PAGE - within);
     if (walk->fetcher && !snapshot_find(walk->snapshot, address, size).at)
         snapshot_fetch(walk->snapshot, &range, 1);
-    return address >= PAGE && snapshot_read(walk->snapshot, address, bytes, size);
+    return snapshot_read(walk->snapshot, address, bytes, size);
 }
 
 static uint64_t cframe_field(const struct frame_walk *walk, uint64_t cframe, size_t offset)
@@ -169,7 +169,8 @@ static uint64_t fetch_frames(const struct python_build *build, const struct held
                              struct snapshot *snapshot, const struct thread_state *thread)
 {
     enum { FARTHEST = 8 << 20 }; /* beyond this it lies in another thread's stack */
-    struct code_fetcher fetcher = {.build = build, .snapshot = snapshot};
+    CLEANUP(code_fetcher_deinit)
+    struct code_fetcher fetcher = {.build = build, .snapshot = snapshot, .memo = held->memo};
     struct frame_walk walk = {
         .build = build, .copy = &held->copy, .snapshot = snapshot, .fetcher = &fetcher};
     walk_frames(&walk, thread);
@@ -182,10 +183,24 @@ static uint64_t fetch_frames(const struct python_build *build, const struct held
 
 static void leave_note(struct snapshot *snapshot, const struct note *note)
 {
-    struct snapshot_part part = {.range.size = sizeof(*note), .offset = snapshot->bytes.len};
+    size_t start = snapshot->bytes.len;
     buffer_add(&snapshot->bytes, note, sizeof(*note));
-    if (!snapshot->bytes.failed)
-        error_destroy(vec_push(&snapshot->parts, part)); /* without it the frames are unread */
+    snapshot_end_note(snapshot, 0, start);
+}
+
+/* Whether the stack reaches that far above sp. Another thread's would lie beyond a guard page. */
+static bool stack_reaches(const struct held_thread *thread, const struct memory_reader *memory,
+                          uint64_t distance)
+{
+    struct memory_range pages[SNAPSHOT_MOST_RANGES];
+    uint8_t bytes[ARRAY_SIZE(pages)];
+    size_t count = 0;
+    for (uint64_t at = thread->copy.size; at <= distance; at += PAGE) {
+        if (count == ARRAY_SIZE(pages))
+            return false;
+        pages[count++] = (struct memory_range){.start = thread->copy.start + at, .size = 1};
+    }
+    return !count || memory->read(memory->context, pages, count, bytes) == count;
 }
 
 void python_take(const void *settings, const struct held_thread *thread, struct snapshot *snapshot)
@@ -202,7 +217,7 @@ void python_take(const void *settings, const struct held_thread *thread, struct 
     uint64_t distance = thread_state_search(build, thread, snapshot->source, &note.thread)
                             ? fetch_frames(build, thread, snapshot, &note.thread)
                             : UINT64_MAX;
-    note.is_own = distance < thread->copy.size;
+    note.is_own = stack_reaches(thread, snapshot->source, distance);
     if (note.is_own || distance == UINT64_MAX)
         thread_state_remember(thread, note.is_own ? &note.thread : NULL);
     if (distance != UINT64_MAX)
@@ -215,12 +230,15 @@ struct error *python_read_stack(const struct python_build *build, const struct m
     struct snapshot taken = {.parts = snapshot->parts, .bytes = snapshot->bytes};
     struct note note;
     stack->frames.len = stack->calls.len = 0;
-    if (!snapshot_read(&taken, 0, &note, sizeof(note)))
+    struct cursor noted = snapshot_note(snapshot, 0);
+    if (cursor_left(&noted) != sizeof(note))
         return NULL;
+    memcpy(&note, noted.at, sizeof(note));
     TRY(vec_reserve(&stack->frames, MOST_FRAMES));
     TRY(vec_reserve(&stack->calls, MOST_FRAMES));
     stack->is_own = note.is_own;
-    walk_frames(&(struct frame_walk){.build = build, .copy = copy, .snapshot = &taken, .stack = stack},
-                &note.thread);
+    walk_frames(
+        &(struct frame_walk){.build = build, .copy = copy, .snapshot = &taken, .stack = stack},
+        &note.thread);
     return NULL;
 }

@@ -11,7 +11,6 @@ struct python {
     const struct runtime_process *process;
     struct python_build build;
     struct python_stack stack;
-    struct code_texts texts;
     void *memo; /* for waits, which no capture has run on; made at the first */
 };
 
@@ -20,8 +19,6 @@ static void destroy(void *state)
     struct python *python = state;
     vec_free(&python->stack.frames);
     vec_free(&python->stack.calls);
-    buffer_deinit(&python->texts.name);
-    buffer_deinit(&python->texts.file);
     free(python->memo);
     free(python);
 }
@@ -47,7 +44,6 @@ static struct error *create(const struct runtime_process *process, void **state)
 static struct error *read_stack(struct python *python, const struct runtime_sample *sample)
 {
     python->stack.calls.len = 0;
-    python->texts.code = 0;
     if (!sample->snapshot)
         return NULL;
     if (sample->snapshot->source) {
@@ -67,7 +63,6 @@ static struct error *read_stack(struct python *python, const struct runtime_samp
 struct merge {
     struct python *python;
     const struct runtime_sample *sample;
-    struct snapshot taken; /* the sample's, without a source */
     struct unwound *out;
     size_t call;       /* the next one to place */
     size_t marker_end; /* out's length after the last marker */
@@ -95,8 +90,8 @@ static struct error *add_call(struct merge *merge)
     const struct eval_call *call = &python->stack.calls.at[merge->call];
     for (size_t i = merge->call++ ? call[-1].end : 0; i < call->end; i++) {
         struct interpreted_frame frame;
-        enum code_outcome outcome = code_describe(
-            &python->build, &merge->taken, &python->stack.frames.at[i], &python->texts, &frame);
+        enum code_outcome outcome = code_describe(&python->build, merge->sample->snapshot,
+                                                  &python->stack.frames.at[i], &frame);
         if (outcome == CODE_NAMED)
             TRY(merge->sample->add_frame(merge->sample, &frame, merge->out));
         else if (outcome == CODE_UNREADABLE)
@@ -178,9 +173,6 @@ static struct error *rewrite(void *state, const struct runtime_sample *sample,
     if (!all->len)
         return NULL;
     TRY(read_stack(merge.python, sample));
-    if (sample->snapshot)
-        merge.taken =
-            (struct snapshot){.parts = sample->snapshot->parts, .bytes = sample->snapshot->bytes};
     if (!runs_python(&merge, all)) {
         vec_for_each (walked, all)
             TRY(vec_push(&out->frames, walked->frame));

@@ -1,15 +1,13 @@
 #include "unwind/runtimes/python/thread_state.h"
 
+#include "unwind/runtimes/python/memo.h"
+
 enum { LONGEST_STATE = 512, MOST_READS = 8192 };
 
-struct remembered {
-    uint64_t tid, address, pthread;
-};
-
-static struct remembered *memo_of(const struct held_thread *thread)
+static struct remembered_thread *memo_of(const struct held_thread *thread)
 {
-    struct remembered *all = thread->memo;
-    return all ? &all[thread->tid % (CAPTURE_MEMO_SIZE / sizeof(*all))] : NULL;
+    struct python_memo *memo = thread->memo;
+    return memo ? &memo->threads[thread->tid % ARRAY_SIZE(memo->threads)] : NULL;
 }
 
 static uint64_t word_of(const struct memory_reader *memory, uint64_t address)
@@ -72,17 +70,17 @@ bool thread_state_search(const struct python_build *build, const struct held_thr
 
 void thread_state_remember(const struct held_thread *thread, const struct thread_state *state)
 {
-    struct remembered *memo = memo_of(thread);
+    struct remembered_thread *memo = memo_of(thread);
     if (memo)
-        *memo = (struct remembered){.tid = thread->tid,
-                                    .address = state ? state->address : 0,
-                                    .pthread = state ? state->pthread : 0};
+        *memo = (struct remembered_thread){.tid = thread->tid,
+                                           .address = state ? state->address : 0,
+                                           .pthread = state ? state->pthread : 0};
 }
 
 bool thread_state_recall(const struct python_build *build, const struct held_thread *thread,
                          const struct memory_reader *memory, struct thread_state *state)
 {
-    const struct remembered *memo = memo_of(thread);
+    const struct remembered_thread *memo = memo_of(thread);
     uint64_t next;
     return memo && memo->tid == thread->tid &&
            read_state(&build->at, memory, memo->address, state, &next) &&
@@ -97,7 +95,7 @@ static bool in_interpreter(const struct python_build *build, uint64_t address)
 
 bool thread_state_is_absent(const struct python_build *build, const struct held_thread *thread)
 {
-    const struct remembered *memo = memo_of(thread);
+    const struct remembered_thread *memo = memo_of(thread);
     if (!memo || memo->tid != thread->tid || memo->address ||
         in_interpreter(build, thread->registers.at[host_arch.ip]))
         return false;

@@ -1,0 +1,22 @@
+/* What a reading thread keeps between samples, in its held_thread.memo. */
+#pragma once
+
+#include "unwind/snapshot.h"
+
+struct remembered_thread {
+    uint64_t tid, address, pthread;
+};
+
+struct remembered_code {
+    uint64_t identity;
+    uint32_t at, size; /* in `records` */
+};
+
+struct python_memo {
+    struct remembered_thread threads[256]; /* by tid */
+    struct remembered_code codes[2048];    /* by identity */
+    size_t used;
+    uint8_t records[CAPTURE_MEMO_SIZE - (40 << 10)]; /* when it is full, all are forgotten */
+};
+
+_Static_assert(sizeof(struct python_memo) <= CAPTURE_MEMO_SIZE, "it fits the memo");

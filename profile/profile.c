@@ -263,6 +263,11 @@ static bool has_stem(const char *name, const char *stem)
 uint32_t profile_choose_event(const struct profile *profile, const char *name, enum event_flag use)
 {
     uint32_t near = NO_ID, near_count = 0;
+    for (uint32_t id = 0; !name && id < profile->events.len; id++) {
+        if ((profile->events.at[id].flags & use) &&
+            (profile->events.at[id].flags & EVENT_PREFERRED))
+            return id;
+    }
     for (uint32_t id = 0; id < profile->events.len; id++) {
         const struct event *event = &profile->events.at[id];
         const char *known = profile_string(profile, event->name);

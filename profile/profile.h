@@ -38,6 +38,7 @@ enum event_flag {
     EVENT_WAITS = 1 << 7,        /* it has waits: a sample lasts from its time for its weight */
     EVENT_TIMED = 1 << 8,        /* every weight was measured, so shares have no sampling error */
     EVENT_UNCOUNTED = 1 << 12,   /* weights came without a number of samples: no margin is known */
+    EVENT_PREFERRED = 1 << 13,   /* it is shown by default, although it is not the first */
 };
 
 /* Of an event's counts and weights. */
@@ -283,7 +284,7 @@ MUST_CHECK struct error *profile_name_location(struct profile *profile, uint32_t
 
 /* NO_ID if there is none. */
 uint32_t profile_find_event(const struct profile *profile, const char *name);
-/* The sampled or the counted event that -e NAME means, or for NULL the first; else NO_ID. */
+/* The sampled or the counted event that -e NAME means, or for NULL the default; else NO_ID. */
 uint32_t profile_choose_event(const struct profile *profile, const char *name, enum event_flag use);
 /* The base name of its path. */
 const char *profile_object_name(const struct profile *profile, uint32_t object);

@@ -143,6 +143,9 @@ static struct error *add_functions(struct committer *committer)
             before->frame->is_static != candidate->frame->is_static)
             file = file_of(committer, candidate, order.at + first, end - first);
         TRY(add_function(committer, candidate->frame->name, file, 0, &candidate->function));
+        if (candidate->frame->start_line)
+            committer->profile->functions.at[candidate->function].start_line =
+                candidate->frame->start_line;
     }
     return NULL;
 }

@@ -150,7 +150,6 @@ static struct error *read_feature(struct description *description, uint64_t feat
         read_clock(description, in);
         return NULL;
     default:
-        description->hybrid |= feature == FEATURE_HYBRID;
         return NULL;
     }
 }

@@ -30,7 +30,6 @@ enum feature {
     FEATURE_STAT = 19,
     FEATURE_DIRECTORY = 24,
     FEATURE_CLOCK = 29,
-    FEATURE_HYBRID = 30,
 };
 
 enum { MAX_FILE_EVENTS = 4096 };
@@ -40,6 +39,7 @@ struct file_event {
     uint32_t name; /* 0 if the file gives none */
     uint32_t id;   /* in the profile; NO_ID until the replay needs it */
     uint64_t samples;
+    bool off_cpu;
 };
 
 /* Zeroed but for `profile`, which holds its strings, it is empty. */
@@ -50,7 +50,7 @@ struct description {
     struct source source;
     uint64_t time_offset;         /* from the records' clock to the epoch; 0 if unknown */
     VEC(struct object) build_ids; /* of each, only the path and the build id */
-    bool hybrid, damaged;
+    bool damaged;
 };
 
 void description_deinit(struct description *description);

@@ -1,6 +1,7 @@
 #include "ingest/perf_data/replay.h"
 
 #include "base/text.h"
+#include "profile/perf_events.h"
 
 #include <elf.h>
 #include <sys/utsname.h>
@@ -81,6 +82,10 @@ static struct error *add_event(struct replay *replay, struct file_event *event)
     AUTO_BUFFER struct buffer name = {0};
     size_t place = (size_t)(event - replay->description->events.at);
     description_event_name(replay->description, event, &name);
+    event->off_cpu = strcmp(buffer_text(&name), PERF_OFF_CPU_EVENT) == 0;
+    replay->has_off_cpu |= event->off_cpu;
+    if (event->off_cpu)
+        added = (struct event){.flags = EVENT_SAMPLED | EVENT_TIMED, .unit = UNIT_NANOSECONDS};
     TRY(profile_intern(profile, buffer_text(&name), &added.name));
     if (id_map_get(&replay->event_of_name, added.name) != NO_ID) {
         buffer_printf(&name, "#%zu", place + 1);
@@ -194,6 +199,40 @@ static void widen_span(struct replay *replay, uint64_t time)
     source->end = MAX(source->end, time);
 }
 
+static struct error *deliver_deferred(void *context, uint32_t place, struct cursor bytes,
+                                      const struct cursor *user)
+{
+    struct replay *replay = context;
+    struct file_event *event = &replay->description->events.at[place];
+    struct record record;
+    record_decode(&event->attr, bytes.at, cursor_left(&bytes), &record);
+    if (user)
+        TRY(deferred_join(&record.sample, *user, &replay->joined_chain));
+    return deliver_sample(replay, event, &record);
+}
+
+static struct error *deliver_off_cpu(struct replay *replay, struct file_event *event,
+                                     struct record *record, struct cursor bytes)
+{
+    uint64_t end = replay->description->profile->sources.at[replay->source].end;
+    if (record->time >= PERF_OFF_CPU_TIME) {
+        replay->made_up_times = true;
+        record->time = end - MIN(replay->time_offset, end);
+    }
+    if (off_cpu_unpack(&event->attr, bytes, record))
+        return deliver_sample(replay, event, record);
+    replay->malformed++;
+    return NULL;
+}
+
+static struct error *release_exit(struct replay *replay, uint32_t tid)
+{
+    struct record exit;
+    return held_exits_take(&replay->exits, tid, &exit)
+               ? pipeline_handle(replay->pipeline, NO_ID, &exit)
+               : NULL;
+}
+
 static struct error *deliver(void *context, uint32_t place, const void *bytes, size_t size)
 {
     struct replay *replay = context;
@@ -201,11 +240,24 @@ static struct error *deliver(void *context, uint32_t place, const void *bytes, s
     struct record record;
     record_decode(&event->attr, bytes, size, &record); /* it passed on its way in */
     TRY(catch_up(replay));
-    if (record.time)
+    if (record.time && record.time < PERF_OFF_CPU_TIME)
         widen_span(replay, record.time);
     switch (record.type) {
     case PERF_RECORD_SAMPLE:
+        if (event->off_cpu)
+            return deliver_off_cpu(replay, event, &record, cursor_over(bytes, size));
+        if (sample_is_deferred(&record.sample))
+            return deferred_hold(&replay->deferred, place, &record, cursor_over(bytes, size));
         return deliver_sample(replay, event, &record);
+    case RECORD_CALLCHAIN_DEFERRED:
+        return deferred_complete(&replay->deferred, record.tid, cursor_over(bytes, size));
+    case PERF_RECORD_EXIT:
+        if (replay->has_off_cpu)
+            return held_exits_add(&replay->exits, &record);
+        break;
+    case PERF_RECORD_FORK:
+        TRY(release_exit(replay, record.tid));
+        break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
         if (is_guest(&record))
@@ -225,8 +277,11 @@ static struct error *deliver(void *context, uint32_t place, const void *bytes, s
 static void add_losses(struct replay *replay, const struct perf_event_attr *attr,
                        const struct record *record)
 {
+    enum { DROPPED_BY_FILTER = 1 << 15 }; /* perf's PERF_RECORD_MISC_LOST_SAMPLES_BPF */
     if (record->type == PERF_RECORD_LOST)
         replay->lost_in_rings += record->lost;
+    else if (record->misc & DROPPED_BY_FILTER)
+        replay->filtered_out += record->lost;
     else if (attr->read_format & PERF_FORMAT_LOST && !record->time)
         replay->lost_by_event += record->lost;
     else
@@ -277,21 +332,17 @@ static struct error *review_events(struct replay *replay)
 {
     struct description *description = replay->description;
     struct profile *profile = description->profile;
-    size_t kinds_of_core = 0;
+    AUTO_VEC u64_vec samples = {0};
+    TRY(vec_extend(&samples, profile->events.len, 0));
     vec_for_each (event, &description->events) {
         if (event->id == NO_ID)
             continue;
         struct event *known = &profile->events.at[event->id];
         if (!event->samples && replay->sample_records && replay->source == 0)
             known->flags &= ~(uint32_t)EVENT_SAMPLED;
-        kinds_of_core +=
-            event->samples && starts_with(profile_string(profile, known->name), "cpu_");
+        samples.at[event->id] += event->samples;
     }
-    if (kinds_of_core < 2 || !description->hybrid)
-        return NULL;
-    return warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
-                        "perf records each kind of core as an event of its own, and "
-                        "a report shows one: choose it with -e");
+    return prefer_busiest_kind_of_core(profile, &samples);
 }
 
 struct error *replay_finish(struct replay *replay)
@@ -299,6 +350,9 @@ struct error *replay_finish(struct replay *replay)
     struct profile *profile = replay->description->profile;
     TRY(queue_finish(&replay->queue));
     TRY(catch_up(replay));
+    TRY(deferred_give_up(&replay->deferred));
+    vec_for_each (exit, &replay->exits.records)
+        TRY(release_exit(replay, exit->tid));
     TRY(pipeline_flush(replay->pipeline));
     TRY(review_events(replay));
     profile->losses[LOSS_THROTTLES] += pipeline_totals(replay->pipeline)->throttles;
@@ -308,6 +362,12 @@ struct error *replay_finish(struct replay *replay)
             TRY(warnings_add(&profile->warnings, WARNING_INPUT_LIMITED, "%s",
                              skipped_warnings[kind]));
     }
+    if (replay->made_up_times)
+        TRY(warn_of_made_up_times(profile));
+    if (replay->filtered_out)
+        TRY(warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
+                         "perf's --filter left out %s samples; shares are of the rest",
+                         text_count(replay->filtered_out).text));
     if (!replay->queue.late)
         return NULL;
     return warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
@@ -323,12 +383,16 @@ void replay_init(struct replay *replay, struct description *description, const c
                               .output = {.profile = description->profile, .samples = *sink},
                               .files = {.symfs = symfs, .warnings = warnings},
                               .queue = {deliver, replay},
+                              .deferred = {.deliver = deliver_deferred, .context = replay},
                               .source = NO_ID};
 }
 
 void replay_deinit(struct replay *replay)
 {
     queue_deinit(&replay->queue);
+    deferred_chains_deinit(&replay->deferred);
+    buffer_deinit(&replay->joined_chain);
+    held_exits_deinit(&replay->exits);
     pipeline_destroy(replay->pipeline);
     recorded_files_deinit(&replay->files);
     id_map_deinit(&replay->event_of_name);

@@ -1,7 +1,9 @@
 /* Feeds the records of a perf.data file to the pipeline in time order, as a recorder would have. */
 #pragma once
 
+#include "ingest/perf_data/deferred_chains.h"
 #include "ingest/perf_data/description.h"
+#include "ingest/perf_data/off_cpu.h"
 #include "ingest/perf_data/queue.h"
 #include "ingest/perf_data/recorded_files.h"
 #include "ingest/pipeline.h"
@@ -11,6 +13,9 @@ struct replay {
     struct memory_sink output;
     struct recorded_files files;
     struct queue queue;
+    struct deferred_chains deferred;
+    struct buffer joined_chain;
+    struct held_exits exits;
 
     /* It starts with the first record of the kernel's, when a pipe has described itself. */
     uint32_t source; /* NO_ID until then */
@@ -23,9 +28,9 @@ struct replay {
     struct id_map place_of_counter; /* in `last_values` */
     u64_vec last_values;
 
-    uint64_t sample_records, lost_in_rings, lost_by_event, malformed;
+    uint64_t sample_records, lost_in_rings, lost_by_event, filtered_out, malformed;
     unsigned skipped; /* a bit for each kind of data that is not decoded */
-    bool named_idle;
+    bool named_idle, has_off_cpu, made_up_times;
     bool high_kernel; /* it lies in the upper half of a 64-bit address space */
 };
 

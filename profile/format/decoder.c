@@ -379,6 +379,9 @@ static struct error *decode_function(struct chunk *chunk)
     function.object = get_id(chunk, CHUNK_OBJECTS);
     function.file = get_string(chunk);
     function.flags = get_u32(chunk);
+    function.start_line =
+        !is_format_1(chunk) && (function.flags & HAS_START_LINE) ? get_u32(chunk) : 0;
+    function.flags &= ~(uint32_t)HAS_START_LINE;
     if (!usable(chunk))
         return NULL;
     uint32_t id;

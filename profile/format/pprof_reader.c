@@ -19,7 +19,7 @@ struct value_type {
 };
 
 struct pprof_function {
-    uint32_t name, file;
+    uint32_t name, file, start_line;
 };
 
 struct pprof_reader {
@@ -144,13 +144,14 @@ static struct error *read_mapping(struct pprof_reader *reader, struct cursor mes
 
 static struct error *read_function(struct pprof_reader *reader, struct cursor message)
 {
-    uint64_t fields[FUNCTION_FILE + 1];
+    uint64_t fields[FUNCTION_START_LINE + 1];
     reader->damaged |= !field_values(message, fields, ARRAY_SIZE(fields));
     uint64_t name = fields[FUNCTION_NAME] ? fields[FUNCTION_NAME] : fields[FUNCTION_LINKED_NAME];
     TRY(id_map_put(&reader->function_places, fields[FUNCTION_ID], (uint32_t)reader->functions.len));
     return vec_push(&reader->functions,
                     (struct pprof_function){.name = string_at(reader, name),
-                                            .file = string_at(reader, fields[FUNCTION_FILE])});
+                                            .file = string_at(reader, fields[FUNCTION_FILE]),
+                                            .start_line = (uint32_t)fields[FUNCTION_START_LINE]});
 }
 
 static struct error *read_line(struct pprof_reader *reader, struct cursor message, uint32_t object)
@@ -164,9 +165,10 @@ static struct error *read_line(struct pprof_reader *reader, struct cursor messag
         return NULL;
     const struct pprof_function *named = &reader->functions.at[place];
     struct frame frame = {.file = named->file, .line = (uint32_t)fields[LINE_NUMBER]};
-    TRY(profile_add_function(reader->profile,
-                             &(struct function){.name = named->name, .object = object},
-                             &frame.function));
+    TRY(profile_add_function(
+        reader->profile,
+        &(struct function){.name = named->name, .object = object, .start_line = named->start_line},
+        &frame.function));
     return vec_push(&reader->frames, frame);
 }
 

@@ -3,6 +3,7 @@
 #include "profile/format/import.h"
 #include "profile/format/script_lines.h"
 #include "profile/format/text_lines.h"
+#include "profile/perf_events.h"
 
 struct script_reader {
     struct text_lines lines;
@@ -10,6 +11,8 @@ struct script_reader {
     const struct sample_sink *sink;
     uint32_t source;
     struct id_map event_of_name;
+    u64_vec samples_of_event;
+    bool made_up_times;
     struct buffer text, leaf; /* the heading's own frame, which counts if no chain follows */
     bool by_perf;             /* which, unlike prof, does not mark the stacks that it cut */
 
@@ -31,6 +34,7 @@ static void script_reader_deinit(struct script_reader *reader)
     vec_free(&reader->locations);
     vec_free(&reader->inlined);
     vec_free(&reader->frames);
+    vec_free(&reader->samples_of_event);
 }
 
 static struct error *bad_line(const struct script_reader *reader, const char *fault)
@@ -164,7 +168,7 @@ static struct error *find_event(struct script_reader *reader, const struct scrip
         return bad_line(reader, "names one event more than the 1,024 that prof reads");
     /* A wait's weight is its length, and the text does not say how that was measured. */
     bool waits = strcmp(name, "off-cpu") == 0 || strcmp(name, "wall") == 0 ||
-                 strcmp(name, "offcpu-time") == 0;
+                 strcmp(name, PERF_OFF_CPU_EVENT) == 0;
     bool clock = waits || starts_with(name, "cpu-clock") || starts_with(name, "task-clock");
     TRY(import_event(
         reader->profile, name,
@@ -188,6 +192,10 @@ static struct error *start_sample(struct script_reader *reader, char *line)
         starts_with(heading.thread, "PERF_RECORD_"))
         return NULL;
 
+    struct source *source = &profile->sources.at[reader->source];
+    reader->made_up_times |= heading.time / NS_PER_S >= PERF_OFF_CPU_TIME / NS_PER_S;
+    if (heading.time / NS_PER_S >= PERF_OFF_CPU_TIME / NS_PER_S)
+        heading.time = source->end;
     struct sample *sample = &reader->sample;
     *sample = (struct sample){
         .time = heading.time, .weight = MAX(heading.period, 1), .cpu = sample_cpu(heading.cpu)};
@@ -195,7 +203,8 @@ static struct error *start_sample(struct script_reader *reader, char *line)
     struct thread thread = {.pid = heading.pid, .tid = heading.tid};
     TRY(profile_intern(profile, heading.thread, &thread.name));
     TRY(import_task(profile, &thread, reader->source, &sample->task));
-    struct source *source = &profile->sources.at[reader->source];
+    TRY(vec_extend(&reader->samples_of_event, sample->event + 1U, 0));
+    reader->samples_of_event.at[sample->event]++;
     source->start = source->end ? MIN(source->start, heading.time) : heading.time;
     source->end = MAX(source->end, heading.time);
     reader->leaf.len = 0;
@@ -265,5 +274,8 @@ struct error *script_read(struct input *input, struct profile *profile,
     if (reader.lines.fault)
         return bad_line(&reader, reader.lines.fault);
     TRY(end_sample(&reader));
+    TRY(prefer_busiest_kind_of_core(profile, &reader.samples_of_event));
+    if (reader.made_up_times)
+        TRY(warn_of_made_up_times(profile));
     return buffer_check(&reader.text);
 }

@@ -226,7 +226,9 @@ static void encode_function(struct writer *writer, size_t item)
     put_delta(writer, function->name, &writer->previous.function);
     put(writer, function->object);
     put(writer, function->file);
-    put(writer, function->flags);
+    put(writer, function->flags | (function->start_line ? HAS_START_LINE : 0));
+    if (function->start_line)
+        put(writer, function->start_line);
 }
 
 static void encode_names(struct writer *writer, size_t item)

@@ -189,13 +189,14 @@ static struct error *write_sample(struct pprof *writer, const struct view_entry 
 
 /* pprof shortens a name that equals its linked name, so that is given only where it differs. */
 static struct error *write_function(struct pprof *writer, const char *name, const char *linked,
-                                    const char *file, uint32_t *id)
+                                    const char *file, uint32_t start_line, uint32_t *id)
 {
     *id = ++writer->functions;
     protobuf_number(&writer->inner, FUNCTION_ID, *id);
     TRY(put_text(writer, &writer->inner, FUNCTION_NAME, name));
     TRY(put_text(writer, &writer->inner, FUNCTION_LINKED_NAME, strcmp(name, linked) ? linked : ""));
     TRY(put_text(writer, &writer->inner, FUNCTION_FILE, file));
+    protobuf_number(&writer->inner, FUNCTION_START_LINE, start_line);
     protobuf_nest(&writer->file.fields, PROFILE_FUNCTION, &writer->inner);
     return NULL;
 }
@@ -215,7 +216,8 @@ static struct error *put_frame(struct pprof *writer, const struct frame *frame)
     if (id == NO_ID) {
         TRY(write_function(writer, writer->view->graph->routines.at[routine].name,
                            profile_string(profile, profile->functions.at[frame->function].name),
-                           profile_string(profile, frame->file), &id));
+                           profile_string(profile, frame->file),
+                           profile->functions.at[frame->function].start_line, &id));
         TRY(id_map_put(&writer->function_ids, pair_key(routine, frame->file), id));
     }
     put_line(writer, id, frame->line);
@@ -229,7 +231,7 @@ static struct error *write_location(struct pprof *writer, uint32_t id)
     if (id >= profile->locations.len) {
         uint32_t function;
         bool cut = id - profile->locations.len == MADE_UP_CUT;
-        TRY(write_function(writer, cut ? "[cut]" : "[unknown]", "", "", &function));
+        TRY(write_function(writer, cut ? "[cut]" : "[unknown]", "", "", 0, &function));
         put_line(writer, function, 0);
         return end_message(writer, PROFILE_LOCATION);
     }

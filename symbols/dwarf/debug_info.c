@@ -181,10 +181,14 @@ static struct error *describe(struct debug_info *info, struct unit *unit, Dwarf_
         TRY(name_of(info, &origin, &known->name));
         TRY(path_of(info, unit, dwarf_attr_integrate(&origin, DW_AT_decl_file, &file),
                     &known->origin));
+        int line = 0;
+        dwarf_decl_line(&origin, &line);
+        known->start_line = (unsigned)line;
         known->is_static = !dwarf_hasattr_integrate(&origin, DW_AT_external);
     }
     frame->name = known->name;
     frame->origin = known->origin;
+    frame->start_line = known->start_line;
     frame->is_static = known->is_static;
     return NULL;
 }

@@ -2,10 +2,12 @@
 import struct
 
 MMAP, LOST, COMM, READ, SAMPLE, LOST_SAMPLES = 1, 2, 3, 8, 9, 13
+EXIT, DEFERRED = 4, 22
+CONTEXT_KERNEL, CONTEXT_USER, CONTEXT_DEFERRED = (2 ** 64 - n for n in (128, 512, 640))
 ATTR, ROUND, AUXTRACE, FEATURE = 64, 68, 71, 80
 KERNEL, USER, GUEST_USER = 1, 2, 5
 IP_TID_TIME_PERIOD_IDENTIFIER = 0x10107
-WITH_READ, WITH_BRANCHES = 0x10, 0x800
+WITH_READ, WITH_CHAIN, WITH_RAW, WITH_BRANCHES = 0x10, 0x20, 0x400, 0x800
 FORMAT_ID, FORMAT_GROUP, FORMAT_LOST = 4, 8, 16
 HOST, RELEASE, ARCH, NAMES, CLOCK, HYBRID = 3, 4, 6, 12, 29, 30
 PID = 7
@@ -50,6 +52,10 @@ def sample(time, event=1, period=1, more=b"", ip=0x1010, misc=USER):
     """Events have the ids 1 and up."""
     return record(SAMPLE, words(event, ip) + struct.pack("<II", PID, PID) + words(time, period)
                   + more, misc)
+
+
+def chain(*entries):
+    return words(len(entries), *entries)
 
 
 def names(*events):

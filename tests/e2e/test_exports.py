@@ -186,3 +186,13 @@ def test_speedscope_shows_the_export_and_reads_the_script(prof, compiled):
         stacks, _ = shown_by_speedscope(browser, prof.folder / "script.txt")
         assert any(stack[-3:] == ("main", "krava_g", "krava_a") for stack in stacks)
         assert not browser.problems()
+
+
+def test_pprof_has_the_line_where_each_function_starts(prof, compiled):
+    """Go's compiler places a call by its distance from that line."""
+    prof("record", "-e", "task-clock", compiled("rollup.c", "-O2", "-g"), 600)
+    lines = (WORKLOADS / "rollup.c").read_text().splitlines()
+    starts = re.findall(r" (krava_g|main) \S*rollup.c:[\d:]+ s=(\d+)", go_pprof(prof, "-raw"))
+    assert {name for name, _ in starts} == {"krava_g", "main"}
+    assert all(int(line) and f" {name}(" in lines[int(line) - 1] and ";" not in lines[int(line) - 1]
+               for name, line in starts)

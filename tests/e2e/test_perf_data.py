@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shutil
+import struct
 import subprocess
 from collections import Counter
 
@@ -188,7 +189,10 @@ def test_each_kind_of_core_is_an_event(prof, save):
     options = save([made.sample(1), made.sample(2, event=2), made.sample(3, event=2)], attrs,
                    features)
     assert "each kind of core" in prof("report", *options).stdout
-    assert prof.report(*options, "-e", "cpu_atom/cycles/")["samples"] == 2
+    assert prof.report(*options)["event"] == "cpu_atom/cycles/"
+    assert prof.report(*options, "-e", "cpu_core/cycles/")["samples"] == 1
+    prof("script", *options, "-o", "text")
+    assert prof.report("-i", "text")["event"] == "cpu_atom/cycles/"
     assert prof.report(*save([made.sample(1, event=2)], attrs, features))["samples"] == 1
 
 
@@ -235,3 +239,49 @@ def test_a_namesake_of_another_machines_program_lends_no_names(prof, save, rollu
     assert prof.report(*save(records))["rows"][0]["sym"] == "main"
     elsewhere = {made.HOST: made.sized("elsewhere"), made.RELEASE: made.sized("3.4.0")}
     assert prof.report(*save(records, features=elsewhere))["rows"][0]["sym"] == f"[rollup+{ip:#x}]"
+
+
+def test_deferred_user_frames_join_their_samples(prof, save):
+    def deferred(time, cookie, *kernel):
+        return made.sample(time, period=time, misc=made.KERNEL if kernel else made.USER,
+                           more=made.chain(*kernel, made.CONTEXT_DEFERRED, cookie))
+
+    def frames(time, cookie, *addresses):
+        return made.side_record(made.DEFERRED, made.words(cookie) + made.chain(*addresses), time)
+
+    in_kernel = made.CONTEXT_KERNEL, 2 ** 64 - 0x10000
+    options = save([made.mapping("/no/app", 1), deferred(2, 1, *in_kernel),
+                    deferred(3, 1, *in_kernel), frames(4, 1, 0x1010, 0x1101),
+                    deferred(5, 2, *in_kernel), deferred(6, 3), frames(7, 3, 0x1020, 0x1201),
+                    deferred(8, 4), frames(9, 5, 0x1030)], [made.attr(fields=made.WITH_CHAIN)])
+    assert {row["weight"]: [name for name in row["stack"] if "app" in name]
+            for row in rows_of(prof, *options)} == {
+        2: ["[app+0x100]", "[app+0x10]"], 3: ["[app+0x100]", "[app+0x10]"], 5: [],
+        6: ["[app+0x200]", "[app+0x20]"], 8: ["[app+0x10]"]}
+
+
+def test_what_a_filter_drops_is_not_lost(prof, save):
+    dropped = made.side_record(made.LOST_SAMPLES, made.words(90), 0, misc=1 << 15)
+    report = prof.report(*save([made.sample(1), dropped]))
+    assert report["lost"] == 0 and "--filter left out 90 samples" in report["notes"][0]
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_off_cpu_sums_have_names_and_do_not_stretch_the_run(prof, save, raw):
+    def wait(time, length):
+        frames = made.chain(made.CONTEXT_USER, 0x1020, 0x1201)
+        if not raw:
+            return made.sample(time, event=2, period=length, more=frames)
+        inner = struct.pack("<II", made.PID, made.PID) + made.words(length) + frames + bytes(12)
+        return made.sample(time, event=2, more=struct.pack("<I", len(inner)) + inner)
+
+    second = 10 ** 9
+    leave = made.side_record(made.EXIT, struct.pack("<4I", *[made.PID] * 4) + made.words(3 * second),
+                             3 * second)
+    options = save([made.mapping("/no/app", second), made.sample(2 * second),
+                    wait(2 * second, second), leave, wait(2 ** 64 - 2 ** 32, second // 2)],
+                   [made.attr(), made.attr(fields=made.WITH_RAW if raw else made.WITH_CHAIN)],
+                   {made.NAMES: made.names("cycles", "offcpu-time")})
+    assert "(2.00 s)" in prof("report", *options).stdout
+    assert prof.folded(*options, "-e", "offcpu-time") == {
+        ("[cut]", "[app+0x200]", "[app+0x20]"): 3 * second // 2}

@@ -12,6 +12,7 @@ struct load_options {
 
     /* What the caller needs. */
     bool lines, by_cpu, keep_samples;
+    bool is_named; /* the recorder has only just named it all, so no file is searched for more */
 };
 
 struct loaded {

@@ -1,6 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/perf_habits.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -34,6 +35,8 @@ static struct error *find_command(const char *name, const struct command **found
         nearest_offer(&nearest, (*found)->name);
     }
     struct error *error = error_new(ERROR_USAGE, "there is no command '%s'", name);
+    if (advice_for_perf_command(name))
+        return error_advise(error, "%s", advice_for_perf_command(name));
     if (nearest.names[0])
         return error_advise(error, "The nearest is `prof %s`.", nearest.names[0]);
     return error_advise(error, "`prof --help` lists them.");

@@ -1,7 +1,9 @@
 #include "cli/options.h"
 
+#include "base/intern.h"
 #include "base/parse.h"
 #include "base/text.h"
+#include "cli/perf_habits.h"
 
 #include <getopt.h>
 
@@ -38,6 +40,14 @@ struct error *option_positive(void *field, const char *value)
     if (!parse_u64(value, number) || !*number || *number > INT64_MAX)
         return error_new(ERROR_USAGE, "'%s' is not a whole number above 0", value);
     return NULL;
+}
+
+struct error *option_separator(void *field, const char *value)
+{
+    if (!*value || strpbrk(value, "\"'=+-@\r\n"))
+        return error_new(ERROR_USAGE, "a separator cannot be empty, or hold a quote, a line break "
+                                      "or any of = + - @\nUse one such as , or ; or \\t.");
+    return option_string(field, strcmp(value, "\\t") == 0 ? "\t" : value);
 }
 
 struct error *option_percent(void *field, const char *value)
@@ -102,8 +112,9 @@ void options_print_help(const struct command *command, FILE *out)
 enum { FIRST_LONG = 256 };
 
 struct bound_option {
-    const struct option_spec *spec;
+    struct option_spec spec;
     void *field;
+    const char *advice; /* it is one of perf's, and is refused with this */
     bool given;
 };
 
@@ -112,6 +123,7 @@ struct parser {
     VEC(struct bound_option) options;
     VEC(struct option) long_options;
     struct buffer letters;
+    struct strings perf_names;
     bool has_operands;
 };
 
@@ -120,6 +132,7 @@ static void parser_deinit(struct parser *parser)
     vec_free(&parser->options);
     vec_free(&parser->long_options);
     buffer_deinit(&parser->letters);
+    strings_deinit(&parser->perf_names);
 }
 
 static struct error *add_option(struct parser *parser, const struct option_spec *spec, void *field)
@@ -133,11 +146,57 @@ static struct error *add_option(struct parser *parser, const struct option_spec 
         TRY(vec_push(
             &parser->long_options,
             (struct option){spec->name, takes, NULL, FIRST_LONG + (int)parser->options.len}));
-    return vec_push(&parser->options, (struct bound_option){spec, field});
+    return vec_push(&parser->options, (struct bound_option){*spec, field});
+}
+
+static const struct bound_option *find_option(const struct parser *parser, char letter,
+                                              const char *name)
+{
+    vec_for_each (option, &parser->options) {
+        if (letter ? option->spec.letter == letter
+                   : option->spec.name && strcmp(option->spec.name, name) == 0)
+            return option;
+    }
+    return NULL;
+}
+
+static bool is_typed(char **argv, const char *spelling, size_t length)
+{
+    for (; *argv; argv++) {
+        if (strncmp(*argv, spelling, length) == 0 && (!(*argv)[length] || (*argv)[length] == '='))
+            return true;
+    }
+    return false;
+}
+
+/* A long option of perf's is added only if it was typed in full, so that it makes no abbreviation
+ * of prof's own ambiguous, and is not taken for one. */
+static struct error *add_habit(struct parser *parser, const struct habit *habit,
+                               const char *spelling, char **argv)
+{
+    size_t length = strcspn(spelling, "= ");
+    struct option_spec spec = {.letter = spelling[1] == '-' ? 0 : spelling[1],
+                               .value = habit->advice             ? "[]"
+                                        : spelling[length] == '=' ? "VALUE"
+                                                                  : NULL,
+                               .parse = option_ignored,
+                               .repeats = true};
+    if (!spec.letter && !is_typed(argv, spelling, length))
+        return NULL;
+    uint32_t name;
+    TRY(strings_intern_n(&parser->perf_names, spelling + 2, length - 2, &name));
+    spec.name = name ? strings_get(&parser->perf_names, name) : NULL;
+    if (find_option(parser, spec.letter, strings_get(&parser->perf_names, name)))
+        return NULL;
+    const struct bound_option *meant = habit->means ? find_option(parser, 0, habit->means) : NULL;
+    spec.parse = meant ? meant->spec.parse : spec.parse;
+    TRY(add_option(parser, &spec, meant ? meant->field : NULL));
+    vec_last(&parser->options)->advice = habit->advice;
+    return NULL;
 }
 
 static struct error *parser_init(struct parser *parser, const struct command *command,
-                                 char *arguments)
+                                 char *arguments, char **argv)
 {
     parser->has_operands = command->operands && *command->operands;
     buffer_add_text(&parser->letters, command->runs_target ? "+:h" : ":h");
@@ -145,6 +204,10 @@ static struct error *parser_init(struct parser *parser, const struct command *co
     for (const struct option_group *group = command->groups; group->options; group++) {
         for (const struct option_spec *spec = group->options; spec->parse; spec++)
             TRY(add_option(parser, spec, arguments + group->offset + spec->offset));
+    }
+    for (const struct habit *habit = NULL; (habit = habit_after(command->name, habit));) {
+        for (const char *at = habit->spellings; at; at = strchr(at, ' '), at += at != NULL)
+            TRY(add_habit(parser, habit, at, argv));
     }
     TRY(vec_push(&parser->long_options, (struct option){0}));
     buffer_text(&parser->letters);
@@ -155,7 +218,7 @@ static struct error *unknown_option(const struct parser *parser, const char *wor
 {
     if (optopt >= FIRST_LONG)
         return error_new(ERROR_USAGE, "--%s takes no value",
-                         parser->options.at[optopt - FIRST_LONG].spec->name);
+                         parser->options.at[optopt - FIRST_LONG].spec.name);
     if (optopt)
         return error_new(ERROR_USAGE, "there is no option -%c", optopt);
     struct nearest nearest = {.wanted = word + strspn(word, "-")};
@@ -178,9 +241,14 @@ static struct error *apply(const struct parser *parser, int code, char **argv)
     struct bound_option *option = parser->options.at;
     if (code >= FIRST_LONG)
         option += code - FIRST_LONG;
-    while (code < FIRST_LONG && option->spec->letter != code)
+    while (code < FIRST_LONG && option->spec.letter != code)
         option++;
-    const struct option_spec *spec = option->spec;
+    const struct option_spec *spec = &option->spec;
+    if (option->advice && spec->name)
+        return error_new(ERROR_USAGE, "--%s is perf's, and not prof's\n%s", spec->name,
+                         option->advice);
+    if (option->advice)
+        return error_new(ERROR_USAGE, "-%c is perf's, and not prof's\n%s", code, option->advice);
     const char *value = optarg;
     if (!value && spec->value && argv[optind] && find_choice(spec->value, argv[optind]) >= 0)
         value = argv[optind++];
@@ -229,7 +297,7 @@ struct error *options_parse(const struct command *command, int argc, char **argv
                             char ***operands)
 {
     CLEANUP(parser_deinit) struct parser parser = {0};
-    TRY(parser_init(&parser, command, arguments));
+    TRY(parser_init(&parser, command, arguments, argv));
     TRY(point_to_help(command, parse_all(command, &parser, argc, argv)));
     *operands = argv + optind;
     return NULL;

@@ -29,7 +29,7 @@ struct command {
     const char *name;
     unsigned rank; /* its place in the help */
     const char *operands, *summary, *example;
-    struct option_group groups[5];
+    struct option_group groups[7];
     bool runs_target; /* options end at the first operand, and a failure exits with 125 */
     /* Calls options_parse(), and may store an exit status. */
     struct error *(*run)(int argc, char **argv, int *status);
@@ -45,12 +45,13 @@ void options_print_help(const struct command *command, FILE *out);
 
 option_parser option_flag; /* bool, set */
 
-option_parser option_ignored;  /* accepted for perf's sake */
-option_parser option_string;   /* const char * */
-option_parser option_list;     /* string_vec, which the command frees */
-option_parser option_files;    /* the same; without operands, the words after it are more */
-option_parser option_positive; /* uint64_t */
-option_parser option_percent;  /* double */
+option_parser option_ignored;   /* accepted for perf's sake */
+option_parser option_string;    /* const char * */
+option_parser option_list;      /* string_vec, which the command frees */
+option_parser option_files;     /* the same; without operands, the words after it are more */
+option_parser option_positive;  /* uint64_t */
+option_parser option_separator; /* const char *, of separated values */
+option_parser option_percent;   /* double */
 
 /* Stores the place of `value` among the words of `choices`, "a|b|c". */
 MUST_CHECK struct error *option_choice(const char *choices, const char *value, int *choice);

@@ -60,11 +60,32 @@ static struct error *parse_delay(void *field, const char *value)
     return strcmp(value, "-1") == 0 ? NULL : run_options_parse_time(value, NS_PER_MS, field);
 }
 
+static struct error *choose_scope(const char **field, const char *scope)
+{
+    if (*field && strcmp(*field, scope) != 0)
+        return error_new(ERROR_USAGE,
+                         "--all-user and --all-kernel leave nothing\nUse one, or neither.");
+    *field = scope;
+    return NULL;
+}
+
+static struct error *only_user(void *field, const char *value)
+{
+    return choose_scope(field, "u");
+}
+
+static struct error *only_kernel(void *field, const char *value)
+{
+    return choose_scope(field, "k");
+}
+
 #define AT(member) offsetof(struct record_options, member)
 
 const struct option_spec run_option_specs[] = {
     {'e', "event", "A,B,...", option_list, AT(events),
      "the events to count; record samples the first"},
+    {0, "all-user", NULL, only_user, AT(scope), "every event only in user space, as with :u"},
+    {0, "all-kernel", NULL, only_kernel, AT(scope), "every event only in the kernel, as with :k"},
     {0, "counts", "ENGINE", parse_engine, AT(engine),
      "how threads are counted: auto, kernel, trace or off"},
     {'p', "pid", "PID,...", parse_ids, AT(pids), "attach to processes, and to all that they start",

@@ -67,8 +67,7 @@ const struct option_spec sampling_option_specs[] = {
     {'m', "mmap-pages", "PAGES", parse_pages, AT(ring_size),
      "each sample ring, or a size like 16M (as large as allowed)"},
     {'g', NULL, NULL, option_ignored, 0, "accepted: call chains are always on"},
-    {'s', "stat", NULL, option_ignored, 0, "accepted: per-thread counts are always on"},
-    {'z', NULL, NULL, option_ignored, 0, "accepted: compression is always on"},
+
     {0},
 };
 

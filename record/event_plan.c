@@ -1,7 +1,9 @@
 #include "record/event_plan.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "events/event_list.h"
+#include "events/modifiers.h"
 #include "events/open.h"
 
 #include <inttypes.h>
@@ -25,12 +27,25 @@ static bool is_sampled(const struct event_plan *plan, const struct event_spec *s
            (has_rate(spec) || (size_t)(spec - plan->events->at) == plan->main);
 }
 
+/* The name gets the modifier too, so that every report shows it. */
+static struct error *probe(const struct event_plan *plan, struct event_spec *event)
+{
+    const char *scope = plan->options->scope;
+    if (scope && !event->scope_given) {
+        TRY(modifiers_apply(scope, event));
+        AUTO_FREE char *given = event->name;
+        TRY_ALLOC(event->name =
+                      text_format("%s%s%s", given, ends_with(given, "/") ? "" : ":", scope));
+    }
+    return plan->machine->probe(event);
+}
+
 static struct error *probe_all(const struct event_plan *plan)
 {
     vec_for_each (event, plan->events) {
         if (event->whole_cpu && !record_watches_cpus(plan->options))
             event->unavailable = "it belongs to a socket and not to a thread, so it needs -a";
-        TRY(plan->machine->probe(event));
+        TRY(probe(plan, event));
     }
     return NULL;
 }
@@ -64,12 +79,38 @@ static struct error *choose_defaults(struct event_plan *plan)
 static struct error *sample_clock(struct event_plan *plan)
 {
     event_list *events = plan->events;
+    const char *scope = plan->options->scope;
+    const char *name = !scope ? "task-clock" : *scope == 'u' ? "task-clock:u" : "task-clock:k";
     for (plan->main = 0; plan->main < events->len; plan->main++) {
-        if (strcasecmp(events->at[plan->main].name, "task-clock") == 0)
+        if (strcasecmp(events->at[plan->main].name, name) == 0)
             return NULL;
     }
     TRY(events_parse(events, "task-clock"));
-    return plan->machine->probe(vec_last(events));
+    return probe(plan, vec_last(events));
+}
+
+static struct error *add_extra_events(const struct event_plan *plan)
+{
+    event_list *events = plan->events;
+    size_t asked = events->len;
+    AUTO_BUFFER struct buffer missing = {0};
+    TRY(events_parse(events, plan->options->extra_events));
+    for (size_t i = asked; i < events->len;) {
+        TRY(probe(plan, &events->at[i]));
+        bool known = false;
+        for (size_t other = 0; other < asked; other++)
+            known |= strcasecmp(events->at[other].name, events->at[i].name) == 0;
+        if (events->at[i].unavailable && !known)
+            buffer_printf(&missing, "%s%s", missing.len ? ", " : "", events->at[i].name);
+        if (events->at[i].unavailable || known)
+            events_remove(events, i);
+        else
+            i++;
+    }
+    if (!missing.len)
+        return buffer_check(&missing);
+    return warnings_add(&plan->profile->warnings, WARNING_EVENT_UNAVAILABLE,
+                        "left out, since they cannot be counted here: %s", buffer_text(&missing));
 }
 
 static struct error *check_samplers(const struct event_plan *plan)
@@ -333,6 +374,8 @@ struct error *plan_events_on(const struct machine *machine, const struct record_
     TRY(events->len ? probe_all(&plan) : choose_defaults(&plan));
     if (plan.main == NO_ID)
         TRY(sample_clock(&plan));
+    if (options->extra_events)
+        TRY(add_extra_events(&plan));
     TRY(check_samplers(&plan));
     TRY(settle_groups(&plan));
     TRY(make_room(&plan));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "record/output/interval_taker.h"
 #include "record/sources/sampling_options.h"
 
 enum count_engine { ENGINE_AUTO, ENGINE_KERNEL, ENGINE_TRACE, ENGINE_OFF };
@@ -10,14 +11,17 @@ enum count_engine { ENGINE_AUTO, ENGINE_KERNEL, ENGINE_TRACE, ENGINE_OFF };
 #define DELAY_UNTIL_ENABLED UINT64_MAX
 
 struct record_options {
-    char **command;    /* may be empty, if there is something else to measure */
-    string_vec events; /* each a list, as -e takes it */
+    char **command;           /* may be empty, if there is something else to measure */
+    string_vec events;        /* each a list, as -e takes it */
+    const char *extra_events; /* a list; of these, only those that the machine has are counted */
+    const char *scope;        /* "u" or "k", for every event that has no such modifier; or NULL */
     struct sampling_options sampling;
     enum count_engine engine;
     const char *output; /* NULL writes no file */
     string_vec labels;  /* KEY=VALUE */
     uint64_t rotate;    /* nanoseconds that each file covers */
     uint64_t keep;      /* how many of those files stay */
+    struct interval_taker taker;
 
     /* At most one kind of these. The command then only says for how long. */
     int_vec pids, tids, cpus;

@@ -32,8 +32,10 @@ static struct error *prepare(struct session *session)
     TRY(describe_run(options, session->description));
     TRY(measurement_init(measurement, options, session->description, &session->tracer,
                          &session->queue.warnings));
-    struct output_options output = {
-        .path = options->output, .rotates = options->rotate > 0, .keep = options->keep};
+    struct output_options output = {.path = options->output,
+                                    .rotates = options->rotate > 0,
+                                    .keep = options->keep,
+                                    .taker = options->taker};
     TRY(recording_open(&session->recording, &output, session->description,
                        &session->queue.warnings));
     if (record_watches_cpus(options))

@@ -44,17 +44,40 @@ static struct error *cost_by_location(const struct view *view, const flag_vec *m
     return NULL;
 }
 
-static struct error *find_spots(struct annotation *annotation)
+/* Chooses the first, and then those that are still worth a page. Only code that has addresses can be
+ * listed, which a marker such as [unsampled] has not. */
+static struct error *find_hottest(const struct view *view, id_vec *hottest)
+{
+    enum { MOST_FUNCTIONS = 5, LEAST_SHARE = 5 };
+    AUTO_VEC u64_vec weights = {0};
+    TRY(vec_extend(&weights, view->graph->routines.len + 1, 0));
+    vec_for_each (entry, &view->entries) {
+        const struct profile *profile = view->profile;
+        uint32_t location = profile->stacks.at[entry->stack].location;
+        if (location != NO_ID && profile->objects.at[profile->locations.at[location].object].kind != OBJECT_UNKNOWN)
+            weights.at[view->graph->calls.at[entry->call].routine] += entry->cost.weight;
+    }
+    while (hottest->len < MOST_FUNCTIONS) {
+        uint32_t best = 0;
+        for (uint32_t id = 1; id < weights.len; id++)
+            best = weights.at[id] > weights.at[best] ? id : best;
+        if (!weights.at[best] || (hottest->len && share_of(weights.at[best], view->total.weight) < LEAST_SHARE))
+            break;
+        TRY(vec_push(hottest, best));
+        weights.at[best] = 0;
+    }
+    return hottest->len ? NULL : error_new(ERROR_NOT_FOUND, "no sample here has an address in any code\n`prof report` shows what there is.");
+}
+
+static struct error *find_spots(struct annotation *annotation, const flag_vec *matches)
 {
     const struct view *view = annotation->view;
-    AUTO_VEC flag_vec matches = {0};
     AUTO_VEC split_cost_vec costs = {0};
     CLEANUP(id_map_deinit) struct id_map function_at = {0};
-    TRY(pattern_require(view->graph, annotation->options->pattern, &matches));
-    TRY(cost_by_location(view, &matches, &costs));
+    TRY(cost_by_location(view, matches, &costs));
     for (uint32_t id = 0; id < costs.len; id++) {
         bool sampled = costs.at[id].self.samples || costs.at[id].calls.samples;
-        const struct frame *own = sampled ? find_match(view, &matches, id) : NULL;
+        const struct frame *own = sampled ? find_match(view, matches, id) : NULL;
         if (!own)
             continue;
         size_t count;
@@ -67,11 +90,7 @@ static struct error *find_spots(struct annotation *annotation)
         split_cost_add(&function->cost, &spot.cost);
         TRY(vec_push(&function->spots, spot));
     }
-    if (annotation->functions.len)
-        return NULL;
-    return error_new(ERROR_NOT_FOUND,
-                     "'%s' has no samples of %s here\nTry another -e, or fewer filters.",
-                     annotation->options->pattern, view_event_name(view));
+    return NULL;
 }
 
 static uint64_t line_key(const struct frame *frame)
@@ -182,14 +201,40 @@ static int compare_functions(const void *left, const void *right)
     return first != second ? COMPARE(second, first) : COMPARE(a->routine, b->routine);
 }
 
+static struct error *find_matching(struct annotation *annotation)
+{
+    const struct view *view = annotation->view;
+    AUTO_VEC flag_vec matches = {0};
+    TRY(pattern_require(view->graph, annotation->options->pattern, &matches));
+    TRY(find_spots(annotation, &matches));
+    vec_sort(&annotation->functions, compare_functions);
+    if (annotation->functions.len)
+        return NULL;
+    return error_new(ERROR_NOT_FOUND, "'%s' has no samples of %s here\nTry another -e, or fewer filters.",
+                     annotation->options->pattern, view_event_name(view));
+}
+
+/* One at a time, so that each is as it would be by its name, even where one calls another. */
+static struct error *find_each_hot(struct annotation *annotation)
+{
+    AUTO_VEC id_vec hottest = {0};
+    TRY(find_hottest(annotation->view, &hottest));
+    vec_for_each (routine, &hottest) {
+        AUTO_VEC flag_vec matches = {0};
+        TRY(vec_extend(&matches, annotation->view->graph->routines.len + 1, 0));
+        matches.at[*routine] = true;
+        TRY(find_spots(annotation, &matches));
+    }
+    return NULL;
+}
+
 struct error *annotation_init(struct annotation *annotation, const struct view *view,
                               const struct annotate_options *options, struct warnings *warnings)
 {
     *annotation =
         (struct annotation){view, options, warnings,
                             .sources = {options->symbols->symfs, &options->source_directories}};
-    TRY(find_spots(annotation));
-    vec_sort(&annotation->functions, compare_functions);
+    TRY(options->pattern ? find_matching(annotation) : find_each_hot(annotation));
     vec_for_each (function, &annotation->functions) {
         TRY(annotate_lines(annotation, function));
         TRY(annotate_instructions(annotation, function));

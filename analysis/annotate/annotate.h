@@ -7,7 +7,7 @@
 #include "symbols/symbolize.h"
 
 struct annotate_options {
-    const char *pattern;
+    const char *pattern; /* NULL for the functions with the most cost of their own */
     const struct symbolize_options *symbols;
     string_vec source_directories;
     bool intel_syntax, all, show_samples;
@@ -46,6 +46,8 @@ struct annotated_instruction {
     uint32_t line;
     const char *inlined; /* the innermost function, if it is another; or NULL */
     const char *host;    /* the function that the code lies in, if it is another; or NULL */
+    const char *callee;  /* the function that it calls or jumps to directly; or NULL */
+    uint64_t jumps_to;   /* the address, for a direct jump; or 0 */
     bool follows;        /* it starts where the one before it ends */
     struct split_cost cost;
 };

@@ -122,20 +122,23 @@ static struct error *describe(struct lister *lister, struct annotated_instructio
 }
 
 static struct error *spell(struct lister *lister, const struct code_range *range,
-                           const struct decoded *decoded, const char **text)
+                           const struct decoded *decoded, struct annotated_instruction *instruction)
 {
-    buffer_add_text(&lister->text, decoded->text);
     uint64_t start, target = decoded->target;
+    instruction->jumps_to = decoded->calls ? 0 : target;
     const char *symbol =
         lister->opened->code && target && (target <= range->start || target >= range->end)
             ? object_symbols_find(lister->opened->code, target, &start)
             : NULL;
     if (symbol) {
-        buffer_add_text(&lister->text, " <");
         demangle(symbol, lister->annotation->view->graph->options.style, &lister->text);
-        buffer_printf(&lister->text, target == start ? ">" : "+0x%" PRIx64 ">", target - start);
+        TRY(keep_text(lister, &instruction->callee));
     }
-    return keep_text(lister, text);
+    buffer_add_text(&lister->text, decoded->text);
+    if (symbol)
+        buffer_printf(&lister->text, target == start ? " <%s>" : " <%s+0x%" PRIx64 ">",
+                      instruction->callee, target - start);
+    return keep_text(lister, &instruction->text);
 }
 
 /* Lists the spots before `address`, which lie in no decoded instruction. */
@@ -176,7 +179,7 @@ static struct error *list_range(struct lister *lister, const struct code_range *
             split_cost_add(&instruction.cost, &lister->next->cost);
         if (!belongs)
             continue;
-        TRY(spell(lister, range, &decoded, &instruction.text));
+        TRY(spell(lister, range, &decoded, &instruction));
         TRY(vec_push(&lister->function->instructions, instruction));
         lister->listed_to = at + decoded.size;
     }

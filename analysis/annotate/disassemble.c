@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "base/text.h"
+#include "analysis/annotate/x86_spelling.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -30,9 +31,8 @@ static void decode_x86(struct disassembler *self, const uint8_t *bytes, size_t s
     if (ZYAN_FAILED(ZydisDecoderDecodeFull(&self->decoder, bytes, size, &instruction, operands)))
         return;
     decoded->size = instruction.length;
-    ZydisFormatterFormatInstruction(&self->formatter, &instruction, operands,
-                                    instruction.operand_count_visible, decoded->text,
-                                    sizeof(decoded->text), address, NULL);
+    decoded->calls = instruction.mnemonic == ZYDIS_MNEMONIC_CALL;
+    x86_spell(&self->formatter, &instruction, operands, address, decoded->text, sizeof(decoded->text));
     if (instruction.operand_count_visible && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
         operands[0].imm.is_relative)
         decoded->target = address + instruction.length + operands[0].imm.value.u;
@@ -40,16 +40,8 @@ static void decode_x86(struct disassembler *self, const uint8_t *bytes, size_t s
 
 static struct error *open_x86(struct disassembler *self, bool intel_syntax)
 {
-    ZydisFormatter *formatter = &self->formatter;
     ZydisDecoderInit(&self->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisFormatterInit(formatter,
-                       intel_syntax ? ZYDIS_FORMATTER_STYLE_INTEL : ZYDIS_FORMATTER_STYLE_ATT);
-    ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
-    ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
-    ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
-                              ZYDIS_PADDING_DISABLED);
-    ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED);
-    ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED);
+    x86_formatter_init(&self->formatter, intel_syntax);
     self->decode = decode_x86;
     self->least_size = 1;
     return NULL;
@@ -73,6 +65,7 @@ static void decode_arm64(struct disassembler *self, const uint8_t *bytes, size_t
     const char *last = strrchr(instruction->op_str, '#');
     if (last && is_direct_branch(instruction->mnemonic) && !parse_u64(last + 1, &decoded->target))
         decoded->target = 0;
+    decoded->calls = strcmp(instruction->mnemonic, "bl") == 0;
     self->release(instruction, 1);
 }
 

@@ -9,6 +9,7 @@ struct decoded {
     size_t size;     /* at least 1, even of bytes that are no instruction */
     uint64_t target; /* of a direct jump or call, or 0 */
     char text[160];
+    bool calls;
 };
 
 /* `machine` is EM_X86_64 and so on. ERROR_UNSUPPORTED names the package that is lacking. */

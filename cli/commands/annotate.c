@@ -2,7 +2,8 @@
 #include "cli/destination.h"
 #include "cli/input_options.h"
 #include "cli/messages.h"
-#include "report/text/annotate_output.h"
+#include "cli/source_options.h"
+#include "report/text/annotate/annotate_output.h"
 
 struct arguments {
     struct input_options input;
@@ -16,22 +17,11 @@ static void arguments_deinit(struct arguments *arguments)
     vec_free(&arguments->annotate.source_directories);
 }
 
-static struct error *parse_syntax(void *intel, const char *value)
-{
-    int choice;
-    TRY(option_choice("att|intel", value, &choice));
-    *(bool *)intel = choice;
-    return NULL;
-}
-
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
     {0, "all", NULL, option_flag, AT(annotate.all), "also show code far from any sample"},
-    {0, "source-dir", "DIR", option_list, AT(annotate.source_directories),
-     "look for source files here first"},
-    {'M', "disassembler-style", "att|intel", parse_syntax, AT(annotate.intel_syntax),
-     "the syntax of x86-64 instructions (att)"},
+
     {'n', "show-nr-samples", NULL, option_flag, AT(annotate.show_samples),
      "show the number of samples"},
     {'s', "symbol", "SYMBOL", option_string, AT(annotate.pattern), NULL},
@@ -48,7 +38,7 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(options_parse(&annotate_command, argc, argv, &arguments, &operands));
     if (!arguments.annotate.pattern && operands[0])
         arguments.annotate.pattern = *operands++;
-    if (!arguments.annotate.pattern || operands[0])
+    if (operands[0])
         return error_new(ERROR_USAGE, "name one function, as in `prof annotate main`\n"
                                       "`prof report` lists them; a recording is named with -i.");
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
@@ -69,9 +59,11 @@ static struct error *run(int argc, char **argv, int *status)
 const struct command annotate_command = {
     .name = "annotate",
     .rank = 50,
-    .operands = "SYMBOL",
-    .summary = "Show a function's cost by source line and by instruction",
+    .operands = "[SYMBOL]",
+    .summary = "Show the cost of a function, or of the hottest, by line and by instruction",
     .example = "prof annotate parse_request",
-    .groups = {{"Options", options, 0}, INPUT_OPTIONS(struct arguments, input)},
+    .groups = {{"Options", options, 0},
+               {"Source", source_option_specs, AT(annotate)},
+               INPUT_OPTIONS(struct arguments, input)},
     .run = run,
 };

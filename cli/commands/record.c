@@ -25,6 +25,21 @@ static struct error *parse_interval(void *field, const char *value)
                                            : error_new(ERROR_USAGE, "the time must be 1ms or more");
 }
 
+/* perf's units are s, m, h and d for times, and B, K, M and G for sizes. */
+static struct error *parse_switch(void *field, const char *value)
+{
+    if (!value || !*value || !strchr("smhd", value[strlen(value) - 1]))
+        return error_new(ERROR_USAGE, "prof starts a new file by time, not by signal or size\n"
+                                      "Write --switch-output=10s, or --rotate 10s --keep 6.");
+    if (!ends_with(value, "d"))
+        return parse_interval(field, value);
+    AUTO_FREE char *hours = text_format("%.*sh", (int)strlen(value) - 1, value);
+    TRY_ALLOC(hours);
+    TRY(parse_interval(field, hours));
+    *(uint64_t *)field = MIN(*(uint64_t *)field, UINT64_MAX / 48) * 24;
+    return NULL;
+}
+
 static const struct option_spec options[] = {
     {'o', "output", "FILE", option_string, AT(record.output),
      "the recording (prof.data); one that exists becomes FILE.old"},
@@ -35,6 +50,9 @@ static const struct option_spec options[] = {
     {0, "label", "KEY=VALUE", option_list, AT(record.labels),
      "stored in the recording, and exported"},
     {'q', "quiet", NULL, option_flag, AT(quiet), "print only errors"},
+    {0, "switch-output", "[TIME]", parse_switch, AT(record.rotate), NULL},
+    {'s', "stat", NULL, option_ignored, 0, "accepted: per-thread counts are always on"},
+    {'z', NULL, NULL, option_ignored, 0, "accepted: compression is always on"},
     {0},
 };
 

@@ -1,16 +1,18 @@
 #include "report/text/report.h"
+#include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/input_options.h"
 #include "cli/messages.h"
 #include "cli/profile_warnings.h"
+#include "report/text/header.h"
 
 struct arguments {
     struct input_options input;
     struct report_options report;
     string_vec parents;
     const char *separator;
-    bool no_pager;
+    bool no_pager, browses, header, header_only;
 };
 
 static void arguments_deinit(struct arguments *arguments)
@@ -68,14 +70,6 @@ static struct error *rank_self_only(void *ranking, const char *value)
     return NULL;
 }
 
-static struct error *parse_separator(void *field, const char *value)
-{
-    if (!*value || strpbrk(value, "\"'=+-@\r\n"))
-        return error_new(ERROR_USAGE, "a separator cannot be empty, or hold a quote, a line break "
-                                      "or any of = + - @\nUse one such as , or ; or \\t.");
-    return option_string(field, strcmp(value, "\\t") == 0 ? "\t" : value);
-}
-
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
@@ -96,10 +90,13 @@ static const struct option_spec options[] = {
     {0, "percent-limit", "N", option_percent, AT(report.percent_limit),
      "hide what costs less than N percent"},
     {0, "json", NULL, option_flag, AT(report.json), "the same data for scripts"},
-    {'t', "field-separator", "SEP", parse_separator, AT(separator),
+    {'t', "field-separator", "SEP", option_separator, AT(separator),
      "one table, as separated values"},
     {0, "no-pager", NULL, option_flag, AT(no_pager), "print straight to the terminal"},
-    {0, "stdio", NULL, option_ignored, 0, "accepted: the output is always text"},
+    {0, "header", NULL, option_flag, AT(header), "first say where, when and how it was recorded"},
+    {0, "header-only", NULL, option_flag, AT(header_only), "say only that"},
+    {0, "tui", NULL, option_flag, AT(browses), "browse it, as `prof view` does"},
+    {0, "stdio", NULL, option_ignored, 0, "accepted: the output is text unless --tui is given"},
     {0},
 };
 
@@ -110,6 +107,13 @@ static struct error *check_options(const struct arguments *arguments)
         return error_new(ERROR_USAGE, "the sort key 'parent' needs --parent PATTERN");
     if (report->exclude_other && !report->parent)
         return error_new(ERROR_USAGE, "-x needs --parent PATTERN\nFor separated values, use -t.");
+    if (arguments->browses &&
+        (arguments->separator || report->json || report->order.count || arguments->header_only))
+        return error_new(ERROR_USAGE,
+                         "--tui has its own tables\nLeave out -t, -s, --json and --header-only.");
+    if (arguments->header && (arguments->separator || report->json))
+        return error_new(ERROR_USAGE,
+                         "--header would be a second table\nRun --header-only by itself.");
     if (arguments->separator && report->json)
         return error_new(ERROR_USAGE, "-t and --json are two formats; choose one");
     if (arguments->separator && report->order.count && (report->threads || report->tree.direction))
@@ -146,10 +150,41 @@ static void warn_apart(const struct view *view)
         print_message("%s stacks are cut", text_count(view_cut(view).samples).text);
 }
 
+static struct error *browse_report(struct arguments *arguments)
+{
+    const struct report_options *report = &arguments->report;
+    struct place first = {.pane = report->tree.direction == TREE_CALLER   ? PANE_CALLS
+                                  : report->tree.direction == TREE_CALLEE ? PANE_CALLERS
+                                  : report->parent                        ? PANE_ROLLUP
+                                  : report->threads                       ? PANE_THREADS
+                                                                          : PANE_FUNCTIONS,
+                          .by_total = report->ranking == RANK_BY_TOTAL};
+    return browse(&arguments->input, &(struct annotate_options){0}, &arguments->parents, first);
+}
+
+static struct error *print_all(const struct arguments *arguments, const struct report *report,
+                               const struct screen *screen)
+{
+    const struct profile *profile = report->view->profile;
+    if (arguments->header_only)
+        return arguments->report.json ? header_json(profile, screen->out)
+                                      : header_text(profile, screen);
+    if (arguments->header) {
+        TRY(header_text(profile, screen));
+        fputc('\n', screen->out);
+    }
+    if (!arguments->report.json)
+        return report_text(report, screen);
+    report_json(report, screen->out);
+    return NULL;
+}
+
 static struct error *run(int argc, char **argv, int *status)
 {
     CLEANUP(arguments_deinit) struct arguments arguments = {.report.percent_limit = -1};
     TRY(parse(argc, argv, &arguments));
+    if (arguments.browses)
+        return browse_report(&arguments);
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     TRY(load_inputs(&arguments.input, &loaded));
     arguments.report.separated = arguments.separator != NULL;
@@ -161,10 +196,7 @@ static struct error *run(int argc, char **argv, int *status)
     struct destination out;
     TRY(destination_open_paged(&out, arguments.no_pager));
     out.screen.separator = arguments.separator;
-    if (!arguments.report.json)
-        return destination_close(&out, report_text(&report, &out.screen));
-    report_json(&report, out.screen.out);
-    return destination_close(&out, NULL);
+    return destination_close(&out, print_all(&arguments, &report, &out.screen));
 }
 
 const struct command report_command = {

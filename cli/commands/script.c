@@ -14,15 +14,9 @@ static void arguments_deinit(struct arguments *arguments)
     input_options_deinit(&arguments->input);
 }
 
-static struct error *parse_fields(void *show_pid, const char *value)
+static struct error *parse_fields(void *fields, const char *value)
 {
-    if (strcmp(value, "+pid") != 0)
-        return error_new(ERROR_USAGE,
-                         "only +pid is supported, not %s\nFor other fields, use "
-                         "`prof export -f rows`.",
-                         value);
-    *(bool *)show_pid = true;
-    return NULL;
+    return script_fields_parse(value, fields);
 }
 
 #define AT(member) offsetof(struct arguments, member)
@@ -31,7 +25,13 @@ static const struct option_spec options[] = {
     {'G', "hide-call-graph", NULL, option_flag, AT(script.hide_chains), "one line for each sample"},
     {'D', "dump-raw-trace", NULL, option_flag, AT(script.dump),
      "every record, with each thread's counts"},
-    {'F', "fields", "+pid", parse_fields, AT(script.show_pid), "show PID/TID in place of TID"},
+    {'F', "fields", "FIELDS", parse_fields, AT(script.fields),
+     "these, or +more and -fewer: comm,pid,tid,cpu,time,period,event,ip,sym,dso,srcline",
+     .repeats = true},
+    {0, "max-stack", "N", option_positive, AT(script.most_frames), "only the innermost N frames"},
+    {0, "header", NULL, option_flag, AT(script.header),
+     "first say where, when and how it was recorded"},
+    {0, "header-only", NULL, option_flag, AT(script.header_only), "say only that"},
     {0, "ns", NULL, option_flag, AT(script.nanoseconds), "show times to the nanosecond"},
     {'o', "output", "FILE", option_string, AT(input.output), "where to write (standard output)"},
     {0},
@@ -39,8 +39,10 @@ static const struct option_spec options[] = {
 
 static struct error *run(int argc, char **argv, int *status)
 {
-    CLEANUP(arguments_deinit) struct arguments arguments = {.input.load.keep_samples = true};
+    CLEANUP(arguments_deinit)
+    struct arguments arguments = {.input.load.keep_samples = true, .script.fields = USUAL_FIELDS};
     TRY(options_parse_only(&script_command, argc, argv, &arguments));
+    arguments.input.load.lines = arguments.script.fields & FIELD_SRCLINE;
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     TRY(load_inputs(&arguments.input, &loaded));
     if (!arguments.script.dump)

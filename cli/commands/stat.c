@@ -3,6 +3,7 @@
 #include "analysis/counts/repeated_runs.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/live/stat_intervals.h"
 #include "cli/messages.h"
 #include "cli/run_options.h"
 #include "record/output/output_file.h"
@@ -16,7 +17,8 @@
 
 struct arguments {
     struct record_options record;
-    uint64_t repeat;
+    uint64_t repeat, intervals;
+    unsigned detail;
     const char *output, *separator;
     bool json, quiet, all_threads;
 };
@@ -26,10 +28,37 @@ static void arguments_deinit(struct arguments *arguments)
     run_options_deinit(&arguments->record);
 }
 
+static struct error *add_detail(void *detail, const char *value)
+{
+    ++*(unsigned *)detail;
+    return NULL;
+}
+
+static struct error *parse_milliseconds(void *field, const char *value)
+{
+    TRY(run_options_parse_time(value, NS_PER_MS, field));
+    return *(uint64_t *)field >= NS_PER_MS ? NULL
+                                           : error_new(ERROR_USAGE, "the time must be 1ms or more");
+}
+
+#define DETAIL_1                                                                                   \
+    "context-switches,cpu-migrations,branches,branch-misses,L1-dcache-loads,L1-dcache-load-"       \
+    "misses,LLC-loads,LLC-load-misses"
+#define DETAIL_2                                                                                   \
+    DETAIL_1 ",L1-icache-loads,L1-icache-load-misses,dTLB-loads,dTLB-load-misses,iTLB-loads,iTLB-" \
+             "load-misses"
+#define DETAIL_3 DETAIL_2 ",L1-dcache-prefetches,L1-dcache-prefetch-misses"
+
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
     {'r', "repeat", "N", option_positive, AT(repeat), "run it N times, and give mean and spread"},
+    {'d', "detailed", NULL, add_detail, AT(detail),
+     "also switches, branches and data caches; -dd and -ddd add more"},
+    {'I', "interval-print", "MS", parse_milliseconds, AT(record.rotate),
+     "print the counts of each such interval"},
+    {0, "interval-count", "N", option_positive, AT(intervals), "stop after N of them"},
+    {0, "timeout", "MS", parse_milliseconds, AT(record.duration), NULL},
     {'T', "threads", NULL, option_flag, AT(all_threads), "a row for every thread, however many"},
     {0, "per-thread", NULL, option_flag, AT(all_threads), NULL},
     {'j', "json", NULL, option_flag, AT(json), "print JSON"},
@@ -47,6 +76,12 @@ static struct error *check_arguments(const struct arguments *arguments)
     if (arguments->separator && (!*arguments->separator || strpbrk(arguments->separator, "\"\r\n")))
         return error_new(ERROR_USAGE, "-x takes a separator that is not empty, and has no quote or "
                                       "line break\nWrite it like -x, or -x';'.");
+    if (arguments->record.rotate && arguments->repeat > 1)
+        return error_new(ERROR_USAGE, "-I follows one run, and -r makes several\nUse one of them.");
+    if (arguments->intervals && (!arguments->record.rotate || arguments->record.duration ||
+                                 arguments->intervals > INT64_MAX / arguments->record.rotate))
+        return error_new(ERROR_USAGE,
+                         "--interval-count needs -I MS, and takes the place of --duration");
     return run_options_check(&stat_command, &arguments->record);
 }
 
@@ -59,7 +94,7 @@ static struct error *print_to(FILE *stream, const struct arguments *arguments,
     if (screen.separator && strcmp(screen.separator, "\\t") == 0)
         screen.separator = "\t";
     if (screen.separator)
-        return count_table_separated(result->counts, &screen);
+        return stat_separated(result, &screen);
     if (!arguments->json)
         return stat_text(result, arguments->all_threads ? SIZE_MAX : THREADS_SHOWN, &screen);
     stat_json(result, stream);
@@ -86,9 +121,25 @@ static struct error *print_result(const struct arguments *arguments, struct outp
     if (!stream)
         return error_errno(errno, "cannot write %s", name);
     take_fd(&fd);
-    struct destination destination = {{stream}, name};
+    struct destination destination = {
+        .screen.out = stream, .name = name, .path = UNRESOLVED_PATH, .staged = NO_STAGED_FILE};
     TRY(destination_close(&destination, print_to(stream, arguments, result)));
     return writes_file(arguments) ? output_commit(output) : NULL;
+}
+
+struct series {
+    const struct arguments *arguments;
+    struct output *output;
+    uint64_t printed;
+};
+
+static struct error *print_interval(void *context, const struct stat_result *result)
+{
+    struct series *series = context;
+    uint64_t wanted = series->arguments->intervals;
+    if (wanted && series->printed++ >= wanted) /* the moment between the last and the end */
+        return NULL;
+    return print_result(series->arguments, series->output, result);
 }
 
 /* Scripts get the warnings inside JSON; and beside separated values, only if those go to a file. */
@@ -173,9 +224,20 @@ static struct error *run(int argc, char **argv, int *exit_status)
     CLEANUP(arguments_deinit) struct arguments arguments = {.record.sampling.off = true};
     TRY(options_parse(&stat_command, argc, argv, &arguments, &arguments.record.command));
     TRY(check_arguments(&arguments));
+    static const char *const details[] = {NULL, DETAIL_1, DETAIL_2, DETAIL_3};
+    arguments.record.extra_events = details[MIN(arguments.detail, ARRAY_SIZE(details) - 1)];
+    if (arguments.intervals)
+        arguments.record.duration = arguments.intervals * arguments.record.rotate;
     CLEANUP(output_close) struct output output = {0};
     if (writes_file(&arguments))
         TRY(output_open(&output, arguments.output));
+    if (arguments.record.rotate) {
+        /* Here, so that the recorder's process has no unfinished file to remove as it exits. */
+        TRY(output_commit(&output));
+        return stat_intervals(&arguments.record, warnings_for(&arguments), print_interval,
+                              &(struct series){.arguments = &arguments, .output = &output},
+                              exit_status);
+    }
     if (arguments.repeat > 1)
         return run_repeatedly(&arguments, &output, exit_status);
 

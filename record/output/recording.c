@@ -16,7 +16,9 @@ struct error *recording_open(struct recording *recording, const struct output_op
         return NULL;
     if (!options->rotates)
         return output_open(&recording->output, options->path);
-    TRY(rotated_files_open(&recording->files, options->path, options->keep));
+    recording->files.taker = options->taker;
+    if (!options->taker.take)
+        TRY(rotated_files_open(&recording->files, options->path, options->keep));
     return symbolize_thread_create(&recording->files, &recording->worker);
 }
 

@@ -13,6 +13,7 @@ struct output_options {
     const char *path; /* NULL writes no file */
     bool rotates;
     uint64_t keep; /* how many rotated files stay; 0 for all */
+    struct interval_taker taker;
 };
 
 /* Zeroed, it is closed. */

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 
 /* In UTC and of one width, so that names sort by time: 20260101T120000.000000Z. */
 static struct short_text stamp_text(uint64_t microseconds)
@@ -47,6 +48,10 @@ void rotated_files_close(struct rotated_files *files)
 struct error *rotated_files_create(const struct rotated_files *files, uint64_t time,
                                    struct staged_file *file)
 {
+    if (files->taker.take) {
+        file->fd = memfd_create("prof-interval", MFD_CLOEXEC);
+        return file->fd < 0 ? error_errno(errno, "cannot make a file in memory") : NULL;
+    }
     for (uint64_t stamp = time / NS_PER_US;; stamp++) {
         int errnum = staged_file_create(file, files->resolved.directory, ".%s.%s.unfinished",
                                         files->resolved.name, stamp_text(stamp).text);
@@ -86,6 +91,10 @@ static struct error *remember(struct rotated_files *files, int fd, char **name)
 struct error *rotated_files_publish(struct rotated_files *files, struct staged_file *file,
                                     uint64_t time)
 {
+    if (files->taker.take) {
+        files->taker.take(files->taker.context, file->fd);
+        return NULL;
+    }
     for (uint64_t stamp = MAX(time / NS_PER_US, files->last_stamp + 1);; stamp++) {
         AUTO_FREE char *name = text_format("%s.%s", files->resolved.name, stamp_text(stamp).text);
         TRY_ALLOC(name);

@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/staged_file.h"
 #include "base/vec.h"
+#include "record/output/interval_taker.h"
 
 struct published {
     char *name;
@@ -14,7 +15,8 @@ struct published {
 struct rotated_files {
     const char *path; /* borrowed */
     struct resolved_path resolved;
-    uint64_t keep; /* or 0 for all */
+    uint64_t keep;               /* or 0 for all */
+    struct interval_taker taker; /* if it is set, the files are in memory, and need no opening */
 
     /* For rotated_files_publish() alone, which may run on another thread than the rest. */
     uint64_t last_stamp;

@@ -122,7 +122,7 @@ static void add_owner(const struct count_table *counts, const struct count_row *
     table_cell(table, "%s", profile_string(counts->profile, thread->name));
 }
 
-static void add_lines(const struct count_table *counts, const struct count_row *row,
+static void add_lines(const struct count_table *counts, const struct count_row *row, uint64_t time,
                       struct table *table)
 {
     const struct profile *profile = counts->profile;
@@ -132,6 +132,8 @@ static void add_lines(const struct count_table *counts, const struct count_row *
         bool known = count_cell_known(cell);
         if (!is_listed(event, row, cell))
             continue;
+        if (time)
+            table_cell(table, "%.6f", (double)time / NS_PER_S);
         add_number(table, known, cell->value);
         table_cell(table, "%s", event->unit == UNIT_NANOSECONDS ? "ns" : "");
         table_cell(table, "%s", profile_string(profile, event->name));
@@ -147,7 +149,8 @@ static void add_lines(const struct count_table *counts, const struct count_row *
     }
 }
 
-struct error *count_table_separated(const struct count_table *counts, const struct screen *screen)
+struct error *count_table_separated(const struct count_table *counts, uint64_t time,
+                                    const struct screen *screen)
 {
     static const struct {
         const char *heading;
@@ -159,12 +162,14 @@ struct error *count_table_separated(const struct count_table *counts, const stru
         {"pid", ALIGN_RIGHT},    {"tid", ALIGN_RIGHT},     {"name", ALIGN_LEFT},
     };
     CLEANUP(table_deinit) struct table table = {0};
+    if (time)
+        table_column(&table, ALIGN_RIGHT, "time");
     for (size_t i = 0; i < ARRAY_SIZE(columns); i++)
         table_column(&table, columns[i].alignment, "%s", columns[i].heading);
-    add_lines(counts, &counts->total, &table);
+    add_lines(counts, &counts->total, time, &table);
     vec_for_each (row, &counts->processes.rows)
-        add_lines(counts, row, &table);
+        add_lines(counts, row, time, &table);
     vec_for_each (row, &counts->rows)
-        add_lines(counts, row, &table);
+        add_lines(counts, row, time, &table);
     return table_print(&table, screen);
 }

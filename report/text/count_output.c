@@ -14,7 +14,8 @@ struct layout {
     const struct view *view; /* NULL without samples */
     enum subject subject;
     bool after_totals; /* which have said what is unavailable */
-    bool separated, has_hosts, has_pids, has_spread;
+    bool separated, as_rates, has_hosts, has_pids, has_spread;
+    size_t grouped; /* the threads or processes that have no row of their own */
     VEC(struct ratio) ratios;
     struct table table;
 };
@@ -25,18 +26,44 @@ static void layout_deinit(struct layout *layout)
     table_deinit(&layout->table);
 }
 
-struct short_text count_cell_text(const struct event *event, const struct count_cell *cell)
+static const char *status_mark(enum count_status status)
 {
     static const char *const marks[] = {"", "~", ">", ""};
+    return marks[status];
+}
+
+struct short_text count_cell_text(const struct event *event, const struct count_cell *cell)
+{
     struct short_text out;
     if (!count_cell_known(cell))
         snprintf(out.text, sizeof(out.text), "%s", cell->present ? "unavailable" : "-");
     else if (event->unit == UNIT_NANOSECONDS)
-        snprintf(out.text, sizeof(out.text), "%s%.2f ms", marks[cell->status],
+        snprintf(out.text, sizeof(out.text), "%s%.2f ms", status_mark(cell->status),
                  (double)cell->value / NS_PER_MS);
     else
-        snprintf(out.text, sizeof(out.text), "%s%.30s", marks[cell->status],
+        snprintf(out.text, sizeof(out.text), "%s%.30s", status_mark(cell->status),
                  text_count(cell->value).text);
+    return out;
+}
+
+struct short_text count_rate_text(const struct profile *profile, const struct event *event,
+                                  const struct count_cell *cell)
+{
+    uint64_t time = 0;
+    vec_for_each (source, &profile->sources)
+        time += source->end - MIN(source->start, source->end);
+    if (!count_cell_known(cell) || !time)
+        return count_cell_text(event, cell);
+    struct short_text out;
+    const char *mark = status_mark(cell->status);
+    double rate = (double)cell->value / (double)time;
+    if (event->unit == UNIT_NANOSECONDS)
+        snprintf(out.text, sizeof(out.text), "%s%.1f%% CPU", mark, 100 * rate);
+    else if (cell->value && rate * NS_PER_S < 10)
+        snprintf(out.text, sizeof(out.text), "%s%.1f/s", mark, rate * NS_PER_S);
+    else
+        snprintf(out.text, sizeof(out.text), "%s%.30s/s", mark,
+                 text_count((uint64_t)(rate * NS_PER_S + 0.5)).text);
     return out;
 }
 
@@ -98,7 +125,10 @@ static void add_count(struct layout *layout, const struct event *event,
     struct table *table = &layout->table;
     bool known = count_cell_known(cell);
     if (!layout->separated)
-        table_cell(table, "%s", count_cell_text(event, cell).text);
+        table_cell(table, "%s",
+                   (layout->as_rates ? count_rate_text(layout->counts->profile, event, cell)
+                                     : count_cell_text(event, cell))
+                       .text);
     else if (known)
         table_cell(table, "%" PRIu64, cell->value);
     else
@@ -113,23 +143,29 @@ static void add_count(struct layout *layout, const struct event *event,
     }
 }
 
-static void add_share(struct layout *layout, const struct count_row *row)
+struct short_text count_share_text(const struct count_table *counts, const struct view *view,
+                                   const struct count_row *row)
 {
-    const struct count_table *counts = layout->counts;
-    const char *rough = layout->separated ? "" : "~";
+    struct short_text out = {"-"};
     uint32_t event = counts->main_event;
     if (event != NO_ID && count_cell_known(&row->cells[event])) {
         const struct count_cell *part = &row->cells[event], *total = &counts->total.cells[event];
         bool exact = part == total || MAX(part->status, total->status) == COUNT_EXACT;
-        table_cell(&layout->table, "%s%.2f%%", exact ? "" : rough,
-                   share_of(part->value, total->value));
+        snprintf(out.text, sizeof(out.text), "%s%.2f%%", exact ? "" : "~",
+                 share_of(part->value, total->value));
     } else if (row->sampled.samples) {
-        bool timed = layout->view && view_event_is(layout->view, EVENT_TIMED);
-        table_cell(&layout->table, "%s%.2f%%", timed ? "" : rough,
-                   share_of(row->sampled.weight, counts->total.sampled.weight));
-    } else {
-        table_cell(&layout->table, "%s", layout->separated ? "" : "-");
+        bool timed = view && view_event_is(view, EVENT_TIMED);
+        snprintf(out.text, sizeof(out.text), "%s%.2f%%", timed ? "" : "~",
+                 share_of(row->sampled.weight, counts->total.sampled.weight));
     }
+    return out;
+}
+
+static void add_share(struct layout *layout, const struct count_row *row)
+{
+    struct short_text share = count_share_text(layout->counts, layout->view, row);
+    table_cell(&layout->table, "%s",
+               share.text + (layout->separated ? strspn(share.text, "~-") : 0));
 }
 
 static void add_values(struct layout *layout, const struct count_row *row)
@@ -222,6 +258,12 @@ static struct error *add_family(struct layout *layout, const struct count_row *g
     AUTO_BUFFER struct buffer family = {0};
     AUTO_BUFFER struct buffer other = {0};
     const char *name = name_of(layout->counts, group), *shown = name;
+    for (size_t i = 0; i < count && group->members == 1; i++) {
+        if (rows[i].id == group->id) {
+            add_thread_row(layout, &rows[i]);
+            return NULL;
+        }
+    }
     family_of(name, &family);
     for (size_t i = 0; i < count && shown == name; i++) {
         const char *its = name_of(layout->counts, &rows[i]);
@@ -246,6 +288,9 @@ static struct error *add_rest(struct layout *layout, const struct count_row *row
     size_t shown = groups.rows.len > MOST_FAMILIES ? MOST_FAMILIES - 1 : groups.rows.len;
     for (size_t i = 0; i < shown; i++)
         TRY(add_family(layout, &groups.rows.at[i], rows, count));
+    layout->grouped = count;
+    for (size_t i = 0; i < shown; i++)
+        layout->grouped -= groups.rows.at[i].members == 1;
     if (shown == groups.rows.len)
         return NULL;
     CLEANUP(count_groups_deinit) struct count_groups others = {0};
@@ -267,8 +312,8 @@ static struct error *layout_init(struct layout *layout, const struct count_table
 {
     const struct profile *profile = counts->profile;
     bool sampled = view && view->event != NO_ID && subject != OF_CPUS;
-    *layout =
-        (struct layout){counts, sampled ? view : NULL, subject, !view, screen->separator != NULL};
+    *layout = (struct layout){counts, sampled ? view : NULL,     subject,
+                              !view,  screen->separator != NULL, screen->as_rates};
     vec_for_each (thread, &profile->threads) {
         layout->has_pids |= subject != OF_CPUS && thread->pid != profile->threads.at[0].pid;
         layout->has_hosts |= subject != OF_CPUS && thread->host != profile->threads.at[0].host;
@@ -290,7 +335,8 @@ static size_t own_rows(size_t count, size_t limit)
 }
 
 static struct error *print_table(const struct count_table *counts, const struct view *view,
-                                 enum subject subject, size_t limit, const struct screen *screen)
+                                 enum subject subject, size_t limit, const struct screen *screen,
+                                 size_t *grouped)
 {
     CLEANUP(layout_deinit) struct layout layout = {0};
     TRY(layout_init(&layout, counts, view, subject, screen));
@@ -314,6 +360,7 @@ static struct error *print_table(const struct count_table *counts, const struct 
         add_named_row(&layout, count_table_remainder(counts), "[remainder]");
     if (subject != OF_PROCESSES)
         add_named_row(&layout, &counts->total, "Total");
+    *grouped = layout.grouped;
     return table_print(&layout.table, screen);
 }
 
@@ -373,25 +420,26 @@ struct error *count_table_print(const struct count_table *counts, const struct v
                                 size_t limit, const struct screen *screen)
 {
     bool has_threads = counts->threads || !counts->cpus;
+    size_t grouped = 0, grouped_processes = 0;
     /* Separated values are one table. Processes of one thread each would only repeat the threads.
      */
     if (counts->cpus && !(screen->separator && has_threads)) {
-        TRY(print_table(counts, view, OF_CPUS, limit, screen));
+        TRY(print_table(counts, view, OF_CPUS, limit, screen, &grouped));
         fputs(has_threads ? "\n" : "", screen->out);
     }
     size_t processes = counts->processes.rows.len;
     if (processes && processes < counts->threads && !screen->separator) {
-        TRY(print_table(counts, view, OF_PROCESSES, limit == SIZE_MAX ? limit : limit / 2, screen));
+        TRY(print_table(counts, view, OF_PROCESSES, limit == SIZE_MAX ? limit : limit / 2, screen,
+                        &grouped_processes));
         fputc('\n', screen->out);
     }
     if (has_threads)
-        TRY(print_table(counts, view, OF_THREADS, limit, screen));
-    size_t grouped = counts->threads - own_rows(counts->threads, limit);
+        TRY(print_table(counts, view, OF_THREADS, limit, screen, &grouped));
+
     if (grouped)
         TRY(screen_footnote(screen, "%s more threads are grouped by name: -T shows them all",
                             text_count(grouped).text));
-    else if (limit != SIZE_MAX && processes < counts->threads &&
-             own_rows(processes, limit / 2) < processes)
+    else if (grouped_processes)
         TRY(screen_footnote(screen, "More processes are grouped by name: -T shows them all"));
     if (count_table_remainder(counts))
         TRY(screen_footnote(screen, "[remainder] is the joint count of what has no row of its "

@@ -18,9 +18,18 @@ MUST_CHECK struct error *count_table_print_marks(const struct count_table *count
 /* "1,234", "~1,234", ">1.25 ms", "unavailable" or "-". */
 struct short_text count_cell_text(const struct event *event, const struct count_cell *cell);
 
+/* The same for each second of the recordings: "1,234/s", or of a clock "98.5% CPU". */
+struct short_text count_rate_text(const struct profile *profile, const struct event *event,
+                                  const struct count_cell *cell);
+/* A row's part of the total: "12.34%" by counts, "~12.34%" by samples, or "-". `view` may be NULL.
+ */
+struct short_text count_share_text(const struct count_table *counts, const struct view *view,
+                                   const struct count_row *row);
+
 /* Adds the keys "threads" and "totals" to an open object; and "processes", "cpus" and "remainder"
  * where there are any. */
 void count_table_json(const struct count_table *counts, struct json *json);
-/* A line for each row and event, totals first. The screen has a separator. */
-MUST_CHECK struct error *count_table_separated(const struct count_table *counts,
+/* A line for each row and event, totals first. The screen has a separator. Unless `time` is 0, a
+ * first column has it, in seconds. */
+MUST_CHECK struct error *count_table_separated(const struct count_table *counts, uint64_t time,
                                                const struct screen *screen);

@@ -1,4 +1,5 @@
 #include "report/text/report.h"
+#include "report/text/folding.h"
 
 bool report_shows_row(const struct report *report, const struct row *row)
 {
@@ -6,9 +7,14 @@ bool report_shows_row(const struct report *report, const struct row *row)
     double self = share_of(row->self.weight, report->view->total.weight);
     double total = share_of(row->total, report->view->total.weight);
     double ranked = options->ranking == RANK_BY_TOTAL ? total : self;
+    if (options->most_rows && !options->json &&
+        (size_t)(row - report->rows.all.at) >= options->most_rows)
+        return false;
     if (options->percent_limit >= 0)
         return ranked >= options->percent_limit;
-    return !report->overview || ranked >= 0.1 || total >= 5;
+    if (!report->overview || self >= 0.1)
+        return true;
+    return (ranked >= 0.1 || total >= 5) && !is_start_up(row_text(&report->rows, row, KEY_SYM));
 }
 
 /* Negative if the user set none. */

@@ -21,6 +21,8 @@ struct report_options {
     bool threads, json, separated, show_samples, exclude_other;
     struct tree_choice tree;
     double percent_limit; /* negative for the default */
+    bool is_live;         /* one of a series: no hints follow */
+    uint64_t most_rows;   /* in text; 0 for no limit */
 };
 
 /* Only the parts that will be shown are made. */

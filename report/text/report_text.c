@@ -1,5 +1,7 @@
+#include "analysis/unnamed.h"
 #include "report/text/count_output.h"
 #include "report/text/coverage_output.h"
+#include "report/text/folding.h"
 #include "report/text/report.h"
 #include "report/text/summary.h"
 #include "report/text/width.h"
@@ -12,11 +14,18 @@ static struct error *print_coverage(const struct report *report, const struct sc
     return buffer_check(&text);
 }
 
+static struct error *print_unnamed(const struct report *report, const struct screen *screen)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    TRY(unnamed_describe(report->view, &text));
+    return screen_paragraph(screen, "%s", buffer_text(&text));
+}
+
 static void add_routine(struct table *table, const char *indent, const struct routine *routine)
 {
     table_cell(table, *routine->file ? "%s%s (%s)" : "%s%s", indent, routine->name,
                base_name(routine->file));
-    table_keep_end(table);
+    table_name_from(table, strlen(indent));
     table_style(table, routine->kind == FRAME_KERNEL ? STYLE_CYAN : STYLE_PLAIN);
 }
 
@@ -206,7 +215,7 @@ static struct error *print_rows(const struct report *report, const struct screen
         }
     }
     TRY(table_print(&table, screen));
-    if (!hidden)
+    if (!hidden || report->options->is_live)
         return NULL;
     return screen_footnote(screen, "%.2f%% is in %s smaller row%s. --percent-limit 0 shows all.",
                            share_of(hidden_weight, report->view->total.weight),
@@ -230,16 +239,17 @@ static struct error *print_hot_path(const struct report *report, const struct sc
     size_t room = screen->width ? screen->width : SIZE_MAX, count = 0;
     size_t used = strlen("Hottest path (100.0%): ..");
     const struct node *path[MOST_FRAMES], *node = last;
-    for (bool done = false; !done && node->depth && count < MOST_FRAMES;
-         node = &nodes[node->parent]) {
+    bool done = false;
+    for (; !done && node->depth && count < MOST_FRAMES; node = &nodes[node->parent]) {
         used += text_width(node->name) + 3;
         if (count >= 2 && used > room)
             break;
         path[count++] = node;
-        done = strcmp(node->name, "main") == 0;
+        done = strcmp(node->name, "main") == 0 ||
+               (count >= 2 && is_start_up(nodes[node->parent].name));
     }
     AUTO_BUFFER struct buffer line = {0};
-    buffer_add_text(&line, node->depth && strcmp(path[count - 1]->name, "main") != 0 ? "… → " : "");
+    buffer_add_text(&line, node->depth && !done ? "… → " : "");
     while (count--)
         buffer_printf(&line, "%s%s", path[count]->name, count ? " → " : "");
     TRY(screen_paragraph(screen, "Hottest path (%.1f%%): %s", share_of(last->total.weight, whole),
@@ -294,15 +304,21 @@ struct error *report_text(const struct report *report, const struct screen *scre
     }
     TRY(screen_header(screen, view, ""));
     TRY(print_coverage(report, screen));
+    if (!options->is_live)
+        TRY(print_unnamed(report, screen));
     if (report->overview && sampled)
         TRY(print_hot_path(report, screen));
-    if (options->threads ||
-        (report->overview && (report->counts.rows.len > 1 || !view->unfiltered.samples)))
+    if (options->threads || (report->overview && (report->counts.rows.len > 1 || options->is_live ||
+                                                  !view->unfiltered.samples)))
         TRY(print_section(report, screen, print_threads));
     if (sampled && (report->overview || options->order.count))
         TRY(print_section(report, screen, print_rows));
     if (sampled && options->tree.direction)
         TRY(print_section(report, screen, report_tree));
+    if (options->is_live) {
+        fputc('\n', screen->out);
+        return NULL;
+    }
     if ((report->overview || options->threads) && !view_event_is(view, EVENT_WAITS) &&
         profile_choose_event(view->profile, NULL, EVENT_WAITS) != NO_ID)
         TRY(screen_footnote(
@@ -312,6 +328,6 @@ struct error *report_text(const struct report *report, const struct screen *scre
         return NULL;
     fputc('\n', screen->out);
     TRY(screen_footnote(screen, "Self is a function's own cost; Total adds all that it calls."));
-    return screen_footnote(screen, "Next: prof report -g, prof report -p FUNCTION, prof annotate "
-                                   "FUNCTION");
+    return screen_footnote(
+        screen, "Next: prof view, prof report -g, prof report -p FUNCTION, prof annotate");
 }

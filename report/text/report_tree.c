@@ -1,8 +1,6 @@
 /* The call tree as text. Only a fork indents, so a deep tree stays narrow. */
+#include "report/text/folding.h"
 #include "report/text/report.h"
-
-/* Of a longer run of frames that only pass their cost on, just the two ends are shown. */
-enum { LONGEST_RUN = 12, RUN_END = 4 };
 
 struct printer {
     const struct report *report;
@@ -13,6 +11,8 @@ struct printer {
     flag_vec open;     /* for each fork above: whether more of its branches follow */
     id_vec level_at;   /* by depth: how many forks are above a node's children */
     struct buffer art; /* what goes before a name */
+    VEC(struct chain_link)
+    chain; /* the frames that only pass the present cost on, outermost first */
     bool hid_some;
 };
 
@@ -20,6 +20,7 @@ static void printer_deinit(struct printer *printer)
 {
     table_deinit(&printer->table);
     vec_free(&printer->open);
+    vec_free(&printer->chain);
     vec_free(&printer->level_at);
     buffer_deinit(&printer->art);
 }
@@ -125,7 +126,7 @@ static void add_node(struct printer *printer, const struct node *node)
                node->inferred > weight / 2    ? " (inferred)"
                : node->tail_call > weight / 2 ? " (tail call)"
                                               : "");
-    table_keep_end(table);
+    table_name_from(table, printer->art.len);
     table_dim_start(table, printer->art.len);
     if (node->kind == NODE_THREAD || (!down && node->depth == 1U + options->threads))
         table_style(table, STYLE_BOLD);
@@ -145,11 +146,51 @@ static struct error *place(struct printer *printer, const struct node *node, boo
     return NULL;
 }
 
+static bool goes_down(const struct printer *printer)
+{
+    return printer->report->options->tree.direction == TREE_CALLER;
+}
+
+/* In the order of printing. */
+static struct chain_link *link_at(const struct printer *printer, size_t place)
+{
+    return &printer->chain.at[goes_down(printer) ? place : printer->chain.len - 1 - place];
+}
+
+static struct error *start_chain(struct printer *printer, uint32_t id)
+{
+    bool whole = printer->screen->separator || !printer->limit;
+    printer->chain.len = 0;
+    TRY(vec_extend(&printer->chain, whole ? 1 : run_length(printer, id) + 1, 0));
+    for (size_t place = 0; place < printer->chain.len; place++, id = printer->nodes[id].first_child)
+        link_at(printer, place)->node = &printer->nodes[id];
+    fold_chain(printer->report->view->graph, printer->chain.at, printer->chain.len);
+    return NULL;
+}
+
+/* The first frame of a fold stands for all of it. */
+static void add_fold(struct printer *printer, size_t place)
+{
+    static const char *const kinds[] = {
+        [FOLD_START_UP] = "start-up ", [FOLD_KERNEL] = "kernel ", [FOLD_OUTER] = ""};
+    struct table *table = &printer->table;
+    enum fold fold = link_at(printer, place)->fold;
+    if (place && link_at(printer, place - 1)->fold == fold)
+        return;
+    size_t end = place;
+    while (end < printer->chain.len && link_at(printer, end)->fold == fold)
+        end++;
+    table_blanks(table, table->columns.len - 1);
+    table_cell(table, "%s… %zu %sframes", buffer_text(&printer->art), end - place, kinds[fold]);
+    table_style(table, STYLE_DIM);
+    printer->hid_some = true;
+}
+
 static struct error *add_nodes(struct printer *printer)
 {
     const struct tree *tree = &printer->report->tree;
     struct table *table = &printer->table;
-    size_t run = 0, left = 0; /* the nodes that follow the run's first, and those still to come */
+    size_t next = 0; /* in the chain */
     for (uint32_t id = tree_next(tree, 0, true); id != NO_ID;
          id = tree_next(tree, id, is_shown(printer, id))) {
         const struct node *node = &printer->nodes[id];
@@ -158,22 +199,18 @@ static struct error *add_nodes(struct printer *printer)
             continue;
         bool branch;
         TRY(place(printer, node, &branch));
-        if (left)
-            left--;
-        else
-            left = run = printer->screen->separator ? 0 : run_length(printer, id);
+        if (next == printer->chain.len) {
+            TRY(start_chain(printer, id));
+            next = 0;
+        }
         draw_art(printer, branch);
         if (!node->parent && id != printer->nodes[0].first_child && !printer->screen->separator)
             table_blanks(table, table->columns.len);
-        if (run < LONGEST_RUN || run - left < RUN_END || left < RUN_END) {
+        if (link_at(printer, next)->fold)
+            add_fold(printer, next);
+        else
             add_node(printer, node);
-        } else if (left == RUN_END) {
-            table_blanks(table, table->columns.len - 1);
-            table_cell(table, "%s… %zu frames", buffer_text(&printer->art),
-                       run + 1 - 2 * (size_t)RUN_END);
-            table_style(table, STYLE_DIM);
-            printer->hid_some = true;
-        }
+        next++;
     }
     return buffer_check(&printer->art);
 }

@@ -11,7 +11,7 @@ static const char *command_of(const struct stat_result *result)
     return profile_string(profile, profile->sources.at[0].command);
 }
 
-static void add_meaning(struct table *table, const struct stat_result *result, uint32_t id)
+static void describe_meaning(const struct stat_result *result, uint32_t id, struct buffer *out)
 {
     const struct count_table *counts = result->counts;
     const struct count_cell *cell = &counts->total.cells[id];
@@ -19,12 +19,10 @@ static void add_meaning(struct table *table, const struct stat_result *result, u
     struct ratio ratio;
     double value;
     if (ratio_find(counts, id, &ratio) && ratio_value(&ratio, &counts->total, &value, &estimated))
-        table_cell(table, "%s%.2f%s %s", estimated ? "~" : "", value,
-                   ratio.kind->percent ? "%" : "", ratio.kind->label);
+        buffer_printf(out, "%s%.2f%s %s", estimated ? "~" : "", value,
+                      ratio.kind->percent ? "%" : "", ratio.kind->label);
     else if (clock && cell->present && cell->status == COUNT_EXACT && result->elapsed)
-        table_cell(table, "%.2f CPUs in use", (double)cell->value / (double)result->elapsed);
-    else
-        table_blanks(table, 1);
+        buffer_printf(out, "%.2f CPUs in use", (double)cell->value / (double)result->elapsed);
 }
 
 static void add_spread(struct table *table, const struct spread *spread, uint64_t mean)
@@ -62,7 +60,9 @@ static struct error *print_totals(const struct stat_result *result, const struct
             table_cell(&table, "%.1f%%", floor(count_cell_running(&cells[id]) * 10) / 10);
         else
             table_blanks(&table, multiplexed);
-        add_meaning(&table, result, id);
+        AUTO_BUFFER struct buffer meaning = {0};
+        describe_meaning(result, id, &meaning);
+        table_cell(&table, "%s", buffer_text(&meaning));
     }
     table_cell(&table, "%.2f ms", (double)result->elapsed / NS_PER_MS);
     if (repeated)
@@ -85,8 +85,41 @@ static bool has_rows_to_show(const struct count_table *counts, size_t limit)
     return counted && (counts->rows.len > 1 || counts->cpus || limit == SIZE_MAX);
 }
 
+/* One line for each event, so that a series reads down its columns. */
+static struct error *print_interval(const struct stat_result *result, size_t limit,
+                                    const struct screen *screen)
+{
+    const struct profile *profile = result->counts->profile;
+    if (!result->since)
+        TRY(screen_styled_line(screen, STYLE_BOLD, "%10s  %18s  %s", "Time", "Count", "Event"));
+    for (uint32_t id = 0; id < profile->events.len; id++) {
+        const struct event *event = &profile->events.at[id];
+        AUTO_BUFFER struct buffer meaning = {0};
+        describe_meaning(result, id, &meaning);
+        TRY(screen_line(screen, "%10.3f  %18s  %s%s%s%s", (double)result->until / NS_PER_S,
+                        count_cell_text(event, &result->counts->total.cells[id]).text,
+                        profile_string(profile, event->name),
+                        event_scope_suffix(event, EVENT_USER_COUNTS), meaning.len ? "  " : "",
+                        buffer_text(&meaning)));
+    }
+    if (limit != SIZE_MAX)
+        return NULL;
+    TRY(count_table_print(result->counts, NULL, limit, screen));
+    fputc('\n', screen->out);
+    return NULL;
+}
+
+struct error *stat_separated(const struct stat_result *result, const struct screen *screen)
+{
+    struct screen series = *screen;
+    series.has_heading = result->since;
+    return count_table_separated(result->counts, result->until, &series);
+}
+
 struct error *stat_text(const struct stat_result *result, size_t limit, const struct screen *screen)
 {
+    if (result->until)
+        return print_interval(result, limit, screen);
     if (result->runs > 1)
         TRY(screen_line(screen, "%s  (%s runs)", command_of(result),
                         text_count(result->runs).text));
@@ -109,9 +142,11 @@ struct error *stat_text(const struct stat_result *result, size_t limit, const st
 void stat_json(const struct stat_result *result, FILE *out)
 {
     const struct profile *profile = result->counts->profile;
-    struct json json = {out, .line_depth = 2};
+    struct json json = {out, .line_depth = result->until ? 0 : 2};
     json_begin_object(&json, NULL);
     json_string(&json, "command", command_of(result));
+    if (result->until)
+        json_uint(&json, "time", result->until);
     json_uint(&json, "runs", result->runs);
     json_uint(&json, "elapsed", result->elapsed);
     if (result->elapsed_spread)

@@ -12,7 +12,7 @@ static void summarize_ends(const uint64_t ends[STACK_ROOTS], uint64_t samples,
     /* Rounded down, so that 100% means all. */
     buffer_printf(out, ", %.1f%% whole stacks",
                   floor(share_of(ends[STACK_WHOLE], samples) * 10) / 10);
-    if (ends[STACK_INFERRED])
+    if (share_of(ends[STACK_INFERRED], samples) >= 0.05)
         buffer_printf(out, ", %.1f%% inferred", share_of(ends[STACK_INFERRED], samples));
     const char *separator = " (cut: ";
     for (unsigned end = STACK_CUT; end < STACK_ROOTS; end++) {
@@ -174,6 +174,8 @@ struct error *summarize_view(const struct view *view, struct buffer *out)
         end_line(&line, out);
     }
     vec_for_each (warning, &profile->warnings.all) {
+        if (!is_worth_a_note(warning))
+            continue;
         buffer_printf(&line, "Note: %s", warning->text);
         end_line(&line, out);
     }

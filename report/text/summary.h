@@ -9,6 +9,12 @@
 void summarize_samples(const struct profile *profile, uint32_t event,
                        const uint64_t ends[STACK_ROOTS], struct buffer *out);
 
+/* The lack of a PMU is said once, while recording: a report names the event that was sampled. */
+static inline bool is_worth_a_note(const struct warning *warning)
+{
+    return warning->kind != WARNING_NO_PMU;
+}
+
 /* Appends the header of a report: what ran, the samples, any filters, and warnings. Each line ends
  * with a line break, and has been through text_escape. */
 MUST_CHECK struct error *summarize_view(const struct view *view, struct buffer *out);

@@ -1,6 +1,7 @@
 #include "report/text/table.h"
 
 #include "base/text.h"
+#include "report/text/fit_name.h"
 #include "report/text/width.h"
 
 #include <stdarg.h>
@@ -69,7 +70,7 @@ void table_blanks(struct table *table, size_t count)
         push_cell(table, (struct table_cell){.start = table->texts.len - 1});
 }
 
-static enum style style_of_share(double percent)
+enum style style_of_share(double percent)
 {
     return percent >= 20 ? STYLE_RED : percent >= 5 ? STYLE_YELLOW : STYLE_PLAIN;
 }
@@ -99,10 +100,17 @@ void table_dim_start(struct table *table, size_t bytes)
         vec_last(&table->cells)->dim_bytes = bytes <= UINT16_MAX ? (uint16_t)bytes : 0;
 }
 
+void table_name_from(struct table *table, size_t bytes)
+{
+    if (!table->cells.len || bytes > UINT16_MAX)
+        return;
+    vec_last(&table->cells)->has_name = true;
+    vec_last(&table->cells)->name_start = (uint16_t)bytes;
+}
+
 void table_keep_end(struct table *table)
 {
-    if (table->cells.len)
-        vec_last(&table->cells)->keep_end = true;
+    table_name_from(table, 0);
 }
 
 static const char *text_of(const struct table *table, const struct table_cell *cell)
@@ -115,7 +123,7 @@ static size_t width_with(const struct table *table, size_t limit)
 {
     size_t width = 0;
     vec_for_each (column, &table->columns) {
-        if (!column->hidden)
+        if (!column->dropped)
             width += (width ? GAP : 0) +
                      MIN(column->width, column->alignment == ALIGN_LEFT ? limit : SIZE_MAX);
     }
@@ -134,12 +142,12 @@ static void fit_columns(struct table *table, size_t room)
     while (width_with(table, COMFORTABLE) > room) {
         struct table_column *next = NULL;
         vec_for_each (column, &table->columns) {
-            if (!column->hidden && column->drop_rank >= (next ? next->drop_rank : 1))
+            if (!column->dropped && column->drop_rank >= (next ? next->drop_rank : 1))
                 next = column;
         }
         if (!next)
             break;
-        next->hidden = true;
+        next->dropped = true;
     }
     size_t limit = room;
     while (limit > NARROWEST && width_with(table, limit) > room)
@@ -160,11 +168,29 @@ static void lay_out(struct table *table, const struct screen *screen)
     vec_for_each (column, &table->columns) {
         if (column->alignment == ALIGN_BAR) {
             column->width = screen->width >= 120 ? 20 : 10;
-            column->hidden = !screen->width;
+            column->dropped = !screen->width;
         }
     }
     if (screen->width)
         fit_columns(table, screen->width);
+}
+
+/* Numbers are never cut or wrapped. Columns that still do not fit go into another part below, which
+ * repeats those that say what a row is: all up to the first with names. Returns the part's end. */
+static size_t choose_part(struct table *table, const struct screen *screen, size_t from)
+{
+    struct table_column *columns = table->columns.at;
+    size_t keys = 0, end = table->columns.len, used = 0;
+    while (keys + 1 < end && columns[keys++].alignment != ALIGN_LEFT)
+        continue;
+    for (size_t i = 0; i < table->columns.len; i++) {
+        bool wanted = !columns[i].dropped && (i < keys || i >= from);
+        used += wanted ? (used ? GAP : 0) + columns[i].width : 0;
+        if (wanted && screen->width && used > screen->width && i > MAX(keys, from))
+            end = MIN(end, i);
+        columns[i].hidden = !wanted || i >= end;
+    }
+    return end;
 }
 
 static void put_styled(const struct screen *screen, enum style style, const char *text, size_t size)
@@ -185,38 +211,41 @@ static void put_styled(const struct screen *screen, enum style style, const char
 static size_t put_text(const struct screen *screen, const char *text, const struct table_cell *cell,
                        size_t room)
 {
-    bool cut = screen->width && cell->width > room;
-    size_t size = strlen(text), dim = MIN(cell->dim_bytes, size);
-    const char *end = text + size;
-    if (cut && cell->keep_end) {
-        size_t spare = room - MIN(room, cell->width - text_width(text + dim));
-        if (spare >= NARROWEST)
-            end = text + text_fit(text, cell->width - spare / 2);
+    AUTO_BUFFER struct buffer shorter = {0};
+    if (screen->width && cell->width > room) {
+        size_t before = cell->width - text_width(text + cell->name_start);
+        if (cell->has_name && before + NARROWEST <= room) {
+            buffer_add(&shorter, text, cell->name_start);
+            fit_name(text + cell->name_start, room - before, &shorter);
+        } else {
+            buffer_printf(&shorter, "%.*s…", (int)text_fit(text, room - 1), text);
+        }
+        text = buffer_text(&shorter);
     }
-    if (cut)
-        size = text_fit(text, room - 1 - text_width(end));
-    dim = MIN(dim, size);
+    size_t size = strlen(text), dim = MIN(cell->dim_bytes, size);
     put_styled(screen, STYLE_DIM, text, dim);
     put_styled(screen, cell->style, text + dim, size - dim);
-    if (!cut)
-        return cell->width;
-    fputs("…", screen->out);
-    put_styled(screen, cell->style, end, strlen(end));
-    return cell->width - text_width(text + size) + 1 + text_width(end);
+    return shorter.len ? text_width(text) : cell->width;
+}
+
+struct bar bar_of(double solid, double shaded, size_t width)
+{
+    static const char *const parts[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    size_t eighths = (size_t)(MIN(solid, 100) * (double)width * 8 / 100 + 0.5);
+    size_t end = (size_t)(MIN(shaded, 100) * (double)width / 100 + 0.5);
+    if (end > (eighths + 7) / 8) /* a part of a block would leave a gap before the shade */
+        eighths = (eighths + 4) / 8 * 8;
+    return (struct bar){.blocks = eighths / 8, .part = parts[eighths % 8], .shaded_to = end};
 }
 
 static size_t put_bar(const struct screen *screen, const struct table_cell *cell, size_t room)
 {
-    static const char *const parts[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉", "█"};
-    size_t eighths = (size_t)(MIN(cell->solid, 100) * (double)room * 8 / 100 + 0.5), used = 0;
-    size_t end = (size_t)(MIN(cell->shaded, 100) * (double)room / 100 + 0.5);
-    if (end > (eighths + 7) / 8) /* a part of a block would leave a gap before the shade */
-        eighths = (eighths + 4) / 8 * 8;
-    for (; used * 8 < eighths; used++) {
-        const char *part = parts[MIN(eighths - used * 8, 8)];
-        put_styled(screen, cell->style, part, strlen(part));
-    }
-    for (; used < end; used++)
+    struct bar bar = bar_of(cell->solid, cell->shaded, room);
+    size_t used = 0;
+    for (; used < bar.blocks; used++)
+        put_styled(screen, cell->style, "█", strlen("█"));
+    put_styled(screen, cell->style, bar.part, strlen(bar.part));
+    for (used += *bar.part != 0; used < bar.shaded_to; used++)
         put_styled(screen, STYLE_DIM, "░", strlen("░"));
     return used;
 }
@@ -283,7 +312,7 @@ static const char *unit_of(const struct table *table, size_t column)
 
 static void print_separated(const struct table *table, const struct screen *screen)
 {
-    for (size_t i = 0; i < table->cells.len; i++) {
+    for (size_t i = screen->has_heading ? table->columns.len : 0; i < table->cells.len; i++) {
         size_t column = i % table->columns.len;
         enum alignment alignment = table->columns.at[column].alignment;
         const char *text = text_of(table, &table->cells.at[i]);
@@ -307,8 +336,12 @@ struct error *table_print(struct table *table, const struct screen *screen)
         return NULL;
     }
     lay_out(table, screen);
-    for (size_t row = 0; row < table->cells.len / table->columns.len; row++)
-        print_row(table, &table->cells.at[row * table->columns.len], screen);
+    for (size_t done = 0; done < table->columns.len;) {
+        fputs(done ? "\n" : "", screen->out);
+        done = choose_part(table, screen, done);
+        for (size_t row = 0; row < table->cells.len / table->columns.len; row++)
+            print_row(table, &table->cells.at[row * table->columns.len], screen);
+    }
     return NULL;
 }
 

@@ -8,7 +8,9 @@ struct screen {
     FILE *out;
     size_t width; /* 0 if lines may be of any length */
     bool colour;
+    bool as_rates;         /* counts are shown for each second */
     const char *separator; /* if set, tables are separated values */
+    bool has_heading;      /* those go on from an earlier table, and get none */
 };
 
 /* Names go left and numbers right. A column of bars shows only on a screen that has a width. */
@@ -24,18 +26,30 @@ enum style {
     STYLE_CYAN,
 };
 
+enum style style_of_share(double percent);
+
+/* Whole blocks, a part of one or "", and then shade up to a column. */
+struct bar {
+    size_t blocks;
+    const char *part;
+    size_t shaded_to;
+};
+
+/* Of two percentages, as table_bar() takes them. */
+struct bar bar_of(double solid, double shaded, size_t width);
+
 struct table_column {
     enum alignment alignment;
     size_t width;
     unsigned drop_rank;
-    bool yields, hidden;
+    bool yields, dropped, hidden; /* the last in the part that is being printed */
 };
 
 struct table_cell {
     size_t start, width; /* of its text */
-    uint16_t dim_bytes;
+    uint16_t dim_bytes, name_start;
     uint8_t style;
-    bool keep_end;
+    bool has_name;
     float solid, shaded; /* a bar's percentages */
 };
 
@@ -60,11 +74,13 @@ void table_blanks(struct table *table, size_t count);
 void table_share(struct table *table, double percent);
 /* Solid up to one percentage, and shaded from there to the other. */
 void table_bar(struct table *table, double solid, double shaded);
-/* These three change the last cell. */
+/* These change the last cell. */
 void table_style(struct table *table, enum style style);
 void table_dim_start(struct table *table, size_t bytes);
-/* If it is too long, it loses its middle: a qualified name says most at its end. */
+/* It is a function's name, wholly or after some bytes. If that is too long, fit_name() shortens it.
+ */
 void table_keep_end(struct table *table);
+void table_name_from(struct table *table, size_t bytes);
 
 /* Shortens left-aligned columns where the screen is too narrow. In separated values, numbers lose
  * their commas and units, and no text can start a spreadsheet formula. */

@@ -144,7 +144,7 @@ def test_script_has_perfs_layout_and_dumps_the_counts(prof, compiled):
     assert sorted(re.findall(r"^PERF_RECORD_READ: (.*)", dump, re.M)) == sorted(
         f"{thread['pid']} {thread['tid']} {event} {count['value']}"
         for thread in report["threads"] for event, count in thread["counts"].items())
-    assert "+pid" in prof("script", "-F", "brstack", status=2).stderr
+    assert "no field 'brstack'" in prof("script", "-F", "brstack", status=2).stderr
 
 
 def shown_by_speedscope(browser, path):

@@ -37,7 +37,7 @@ static struct error *write_outputs(const struct view *view, FILE *out)
     TRY(pprof_write(view, out));
     TRY(speedscope_write(view, out));
     TRY(sample_rows_write(view, out));
-    return script_write(view, &(struct script_options){.dump = true}, out);
+    return script_write(view, &(struct script_options){.fields = USUAL_FIELDS, .dump = true}, out);
 }
 
 /* One line of folded text can stand for millions of samples, which would only slow the search. */

@@ -1,5 +1,6 @@
-#include "report/text/annotate_output.h"
+#include "report/text/annotate/annotate_output.h"
 #include "base/json.h"
+#include "report/text/annotate/jump_arrows.h"
 
 #include <inttypes.h>
 
@@ -147,6 +148,8 @@ static struct error *print_instructions(const struct page *page)
     table_column(&table, ALIGN_RIGHT, "Address");
     table_column(&table, ALIGN_LEFT, "Instruction");
     table_column(&table, ALIGN_LEFT, "From");
+    CLEANUP(jump_arrows_deinit) struct jump_arrows arrows = {0};
+    TRY(jump_arrows_init(&arrows, function));
     const struct annotated_instruction *previous = NULL;
     size_t hidden = 0;
     vec_for_each (instruction, &function->instructions) {
@@ -166,7 +169,9 @@ static struct error *print_instructions(const struct page *page)
         add_cost(&table, page, &instruction->cost, false);
         table_cell(&table, "%" PRIx64, instruction->address);
         table_style(&table, STYLE_DIM);
-        table_cell(&table, "%s", instruction->text);
+        struct short_text margin = jump_arrows_at(&arrows, (size_t)(instruction - function->instructions.at));
+        table_cell(&table, "%s%s", margin.text, instruction->text);
+        table_dim_start(&table, strlen(margin.text));
         add_origin(&table, instruction, previous);
         previous = instruction;
     }
@@ -208,6 +213,8 @@ struct error *annotation_text(const struct annotation *annotation, const struct 
         fputc('\n', screen->out);
         any_instructions |= function->instructions.len > 0;
     }
+    if (!annotation->options->pattern)
+        TRY(screen_footnote(screen, "These have the most cost of their own. `prof annotate FUNCTION` shows any other."));
     if (!any_instructions)
         return NULL;
     return screen_footnote(screen, "Samples skid: a cost often shows on the instruction after the "

@@ -15,6 +15,7 @@ import engines
 import growth
 import library
 import peers
+import runtimes
 import symbolize
 from bench import ROOT, Bench, mebibytes, seconds, table
 
@@ -33,6 +34,8 @@ SECTIONS: dict[str, Callable[[Bench], str]] = {
     "overhead": peers.overhead,
     "inline": peers.inline,
     "inline-g++": peers.inline_compiler,
+    "runtimes": runtimes.overhead,
+    "made-code": runtimes.memory,
     "replay": growth.replay,
     "losses": growth.losses,
     "memory": growth.memory,

@@ -1,14 +1,17 @@
 """What the tests of language runtimes share."""
+import subprocess
+from pathlib import Path
+
 import pytest
 
-import conda_forge
+from harness import ROOT, required
 
 
 def conda(*specs):
     """The folder of an environment with these packages. Without micromamba, the test is skipped."""
-    if not conda_forge.can_install():
-        pytest.skip("micromamba is not installed")
-    return conda_forge.install(*specs)
+    required("micromamba")
+    return Path(subprocess.check_output([ROOT / "scripts" / "install-runtime", *specs],
+                                        text=True).strip())
 
 
 def versions(usual, *others):

@@ -1,0 +1,69 @@
+"""What naming a language's frames costs its program, beside py-spy, and the recorder."""
+import shutil
+import subprocess
+from pathlib import Path
+from statistics import median
+
+from bench import ROOT, Bench, User, in_turns, table
+from growth import watch_recorder
+
+
+def installed(spec: str, program: str) -> str:
+    done = subprocess.run([ROOT / "scripts" / "install-runtime", spec], capture_output=True,
+                          text=True)
+    if done.returncode:
+        raise RuntimeError(f"cannot install {spec}:\n{done.stderr}")
+    return str(Path(done.stdout.strip(), "bin", program))
+
+
+def copy_workloads(bench: Bench) -> None:
+    for user in bench.users:
+        for source in (ROOT / "bench" / "workloads").iterdir():
+            shutil.copy(source, user.folder)
+
+
+def overhead(bench: Bench) -> str:
+    """Each program reads the clock in a loop, and prints its time over that without the gaps."""
+    copy_workloads(bench)
+    programs = {
+        f"Python {version}, {depth + 2} frames":
+            (installed(f"python={version}", "python3"), "spin.py", str(depth))
+        for version in ("3.11", "3.13") for depth in (3, 38)}
+    programs["Java 21"] = (installed("openjdk=21", "java"), "Spin.java")
+    programs["node 24"] = (installed("nodejs=24", "node"), "spin.js")
+    py_spy = (installed("py-spy", "py-spy"), "record", "--native", "--rate", "999", "--format",
+              "raw", "--output", "py-spy.txt", "--")
+    tools: dict[str, tuple[User, tuple[str, ...]]] = {
+        "no profiler": (bench.own, ()),
+        **{f"prof, {user.name}": (user, ("prof", "record", "--")) for user in bench.users},
+        "prof `--native`": (bench.own, ("prof", "record", "--native", "--")),
+        "py-spy `--native`": (bench.own, py_spy)}
+
+    def stretch(case: tuple[str, str]) -> float:
+        program, tool = case
+        user, launcher = tools[tool]
+        # py-spy fails at random, with ECHILD, after the program has ended.
+        lenient = ("sh", "-c", '"$@" || true', "sh") if launcher is py_spy else ()
+        lines = user.run(*lenient, *launcher, *programs[program]).splitlines()
+        figures = [float(line) for line in lines if line[:1].isdigit()]
+        if not figures:
+            raise RuntimeError(f"{program} printed nothing under {tool}")
+        return figures[0]
+
+    cases = [(program, tool) for program in programs for tool in tools
+             if program.startswith("Python") or "py-spy" not in tool]
+    found = {case: median(runs) for case, runs in in_turns(bench.runs, cases, stretch).items()}
+    profilers = list(tools)[1:]
+    return table(["Slower by", *profilers],
+                 [[program, *(f"{found[program, tool] / found[program, 'no profiler'] - 1:.1%}"
+                              if (program, tool) in found else "" for tool in profilers)]
+                  for program in programs])
+
+
+def memory(bench: Bench) -> str:
+    copy_workloads(bench)
+    python = installed("python=3.13", "python3")
+    return table(["Python code made and freed for", "Samples", "Resident", "Of that, heap", "Rings",
+                  "Descriptors"],
+                 [[f"{length} s", *watch_recorder(bench.own, [python, "make_code.py", str(length)])]
+                  for length in (6, 60)])

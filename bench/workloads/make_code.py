@@ -1,0 +1,11 @@
+"""make_code.py SECONDS: compiles, runs and frees a thousand different functions, over and over."""
+import sys
+import time
+from typing import Any
+
+end, number = time.monotonic() + float(sys.argv[1]), 0
+while time.monotonic() < end:
+    number = (number + 1) % 1000
+    scope: dict[str, Any] = {}
+    exec(compile(f"def made{number}():\n sum(range(5000))", f"made{number}.py", "exec"), scope)
+    scope.pop(f"made{number}")()

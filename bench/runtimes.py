@@ -42,7 +42,7 @@ def overhead(bench: Bench) -> str:
     def stretch(case: tuple[str, str]) -> float:
         program, tool = case
         user, launcher = tools[tool]
-        # py-spy fails at random, with ECHILD, after the program has ended.
+        # py-spy sometimes fails after the program has ended.
         lenient = ("sh", "-c", '"$@" || true', "sh") if launcher is py_spy else ()
         lines = user.run(*lenient, *launcher, *programs[program]).splitlines()
         figures = [float(line) for line in lines if line[:1].isdigit()]

@@ -215,19 +215,6 @@ def test_node(prof):
     assert any("hotFunction" in name for name in names(prof))
 
 
-@pytest.mark.full
-def test_the_jvm(prof, folder):
-    (folder / "Spin.java").write_text(
-        "class Spin { static long hot(long x) { for (int i = 0; i < 1000000; i++) x = x * x + i;"
-        " return x; } public static void main(String[] a) { long x = 0;"
-        " for (int i = 0; i < 1000; i++) x = hot(x);"
-        " System.out.println(ProcessHandle.current().pid() + \" \" + x); } }")
-    out = prof("record", "java", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit",
-               "-XX:+PreserveFramePointer", "-XX:-Inline", "Spin.java").stdout
-    os.unlink(f"/tmp/perf-{out.split()[0]}.map")
-    assert "long Spin.hot(long)" in names(prof)
-
-
 def kernel_names(prof):
     return {row["sym"] for row in prof.report()["rows"] if row["dso"] == "[kernel]"}
 

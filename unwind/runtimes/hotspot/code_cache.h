@@ -14,6 +14,7 @@ struct site {
     uint32_t first_frame, frame_count; /* in the blob's; innermost first */
     bool inlining_guessed;
     bool may_be_returned_to;
+    bool thaws; /* a virtual thread returns to it, to get more of its frames back from the heap */
     enum scan_outcome outcome;
     struct caller_rule rule;
 };

@@ -53,8 +53,7 @@ static struct error *add_scope_frames(struct metadata *metadata, struct blob *bl
         const struct method *method;
         TRY(methods_find(&metadata->methods, &metadata->vm, &metadata->history, scope.method,
                          MAX(blob->found, sampled), &method));
-        if (!method || sampled < method->since ||
-            blob->frames.len - first == MOST_INLINED) {
+        if (!method || sampled < method->since || blob->frames.len - first == MOST_INLINED) {
             blob->frames.len = first;
             return NULL;
         }
@@ -85,6 +84,17 @@ static struct error *add_frames_near(struct metadata *metadata, struct blob *blo
     return add_scope_frames(metadata, blob, scopes_get(scopes, &metadata->vm, nearest), true);
 }
 
+static struct error *note_thawing(struct metadata *metadata, struct blob *blob, uint64_t address,
+                                  struct site *site)
+{
+    TRY(add_stub_frame(metadata, blob, address));
+    const char *name = vec_last(&blob->frames)->name;
+    site->thaws =
+        strcmp(name, "Cont thaw return barrier") == 0 || strcmp(name, "cont_returnBarrier") == 0;
+    site->may_be_returned_to = site->thaws;
+    return NULL;
+}
+
 static struct error *work_out(struct metadata *metadata, struct blob *blob, uint64_t address,
                               bool returned_to, struct site *site)
 {
@@ -101,7 +111,7 @@ static struct error *work_out(struct metadata *metadata, struct blob *blob, uint
     site->may_be_returned_to =
         returned_to && (code->kind == CODE_INTERPRETER || scan_follows_call(vm, address));
     if (returned_to && !site->may_be_returned_to)
-        return NULL;
+        return code->kind == CODE_STUB ? note_thawing(metadata, blob, address, site) : NULL;
     struct scan_result scanned = scan_code(vm, code, address);
     site->outcome = scanned.outcome;
     site->rule = scanned.rule;

@@ -240,6 +240,9 @@ enum vm_status vm_read_layout(struct vm *vm, const struct vm_symbols *symbols)
     read_fields(vm, symbols);
     read_sizes(vm, symbols);
     vm->version = (unsigned)vm_read(vm, 0, VM_MAJOR_VERSION);
+    /* Up to JDK 8, which had one code heap, HotSpot had version numbers of its own. */
+    if (vm->version == 25 && !vm->fields[VM_CODE_HEAPS].size)
+        vm->version = 8;
     /* A process that has just gone says nothing about its version. */
     if (!table_named(vm, symbols, "Struct").stride)
         return VM_UNREADABLE;

@@ -3,6 +3,7 @@
 #include "base/procfs.h"
 #include "record/live/process_memory.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -48,6 +49,32 @@ static long own_switches(void)
     return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
+/* When the task last ran, on its CPU's task clock; 0 if the kernel does not say. The line is
+ * "se.exec_start : MILLISECONDS.NANOSECONDS". */
+static uint64_t last_ran(uint32_t tid)
+{
+    char text[256];
+    AUTO_CLOSE int fd = open(procfs_path((pid_t)tid, "sched").text, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
+    text[MAX(length, 0)] = '\0';
+    char *at = strstr(text, "--\nse.exec_start");
+    if (!at || !(at = strchr(at, ':')))
+        return 0;
+    uint64_t milliseconds = strtoull(at + 1, &at, 10);
+    return *at == '.' ? milliseconds * NS_PER_MS + strtoull(at + 1, NULL, 10) : 0;
+}
+
+/* The latest time at which the thread can have left this CPU, or UINT64_MAX. The reader's own stamp
+ * ties the task clock to the samples'. That clock leaves out stolen time, which only makes the
+ * answer later. */
+static uint64_t left_cpu_by(uint32_t tid)
+{
+    clock_ns(CLOCK_THREAD_CPUTIME_ID); /* this renews the stamp */
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    uint64_t own = last_ran((uint32_t)syscall(SYS_gettid)), its = last_ran(tid);
+    return its && its <= own && own - its <= now ? now - (own - its) : UINT64_MAX;
+}
+
 bool hold_begin(struct holder *holder, const struct record *sample)
 {
     holder->switches = own_switches();
@@ -55,7 +82,8 @@ bool hold_begin(struct holder *holder, const struct record *sample)
     uint64_t late = clock_ns(CLOCK_MONOTONIC) - sample->time;
     if (!holder->prompt)
         holder->prompt = measure_prompt(holder);
-    return late <= holder->prompt;
+    /* A stamp from before the sample is from another CPU's clock. */
+    return late <= holder->prompt || left_cpu_by(sample->tid) - sample->time <= holder->prompt;
 }
 
 /* A system call may write its results to any frame but that of its own stub. */

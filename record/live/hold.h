@@ -1,8 +1,9 @@
 /* The proof that a thread has not run between its sample and the end of a read of its memory. It is
  * made on the sample's CPU, by the thread that reads. All of this must hold:
  *
- * 1. The reader had the CPU within the time that an interrupt and a switch take. A wake-up that
- *    does not preempt at once waits for a tick, or until the thread blocks.
+ * 1. The thread lost the CPU within the time that an interrupt and a switch take: to the reader, or
+ *    on a busy machine to a third task, and then has not had it since. A wake-up that does not
+ *    preempt at once waits for a tick, or until the thread blocks.
  * 2. The reader kept the CPU to the end, and the thread is then still listed on it. So it has run
  *    neither here nor elsewhere since (1).
  * 3. The thread did not block of its own accord in the moment before (1): it is runnable, or sleeps

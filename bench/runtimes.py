@@ -25,7 +25,7 @@ def copy_workloads(bench: Bench) -> None:
 def overhead(bench: Bench) -> str:
     """Each program reads the clock in a loop, and prints its time over that without the gaps."""
     copy_workloads(bench)
-    programs = {
+    programs: dict[str, tuple[str, ...]] = {
         f"Python {version}, {depth + 2} frames":
             (installed(f"python={version}", "python3"), "spin.py", str(depth))
         for version in ("3.11", "3.13") for depth in (3, 38)}

@@ -72,7 +72,7 @@ struct error *runtimes_see_mapping(struct runtimes *runtimes, uint32_t pid,
                                       .runtime = runtime,
                                       .table = runtimes};
     snprintf(entry->process.file_name, sizeof(entry->process.file_name), "%s",
- base_name(modules_path(runtimes->modules, mapping->module)));
+             base_name(modules_path(runtimes->modules, mapping->module)));
     runtimes->all.at[runtimes->all.len++] = entry;
     TRY(id_map_put(&runtimes->of_pid, pid, (uint32_t)runtimes->all.len - 1));
     return runtime->create(&entry->process, &entry->state);

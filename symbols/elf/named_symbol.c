@@ -25,8 +25,9 @@ static bool try_symbol(const struct symbol_table *table, uint32_t index, const c
     GElf_Sym symbol;
     if (index > INT32_MAX || !gelf_getsym(table->data, (int)index, &symbol))
         return false;
-    const char *text =
-        symbol.st_shndx == SHN_UNDEF ? NULL : elf_strptr(table->elf, table->strings, symbol.st_name);
+    const char *text = symbol.st_shndx == SHN_UNDEF
+                           ? NULL
+                           : elf_strptr(table->elf, table->strings, symbol.st_name);
     if (text && strcmp(text, name) == 0)
         *found = (struct named_symbol){.address = symbol.st_value, .size = symbol.st_size};
     return true;

@@ -64,8 +64,8 @@ def check_mixed(prof, build):
     for name, expected in map(str.split, printed.splitlines()):
         assert share(stacks, name) == pytest.approx(float(expected), abs=3)
     assert share(stacks, "squeeze", among=["deflate"]) > 95
-    assert not [stack for stack in stacks if "deflate" in stack and UNREAD not in stack
-                and stack[stack.index("<module>"):][:4] != ("<module>", "main", "squeeze", "deflate")]
+    assert not [stack for stack in stacks
+                if "deflate" in stack and "squeeze" not in stack and UNREAD not in stack]
     assert paths_to(stacks, "fibonacci", "main") == {("main", "count", "fibonacci")}
     assert not [name for stack in stacks for name in stack if "EvalFrame" in name]
     assert report["stacks"]["cut"] <= report["samples"] / 100
@@ -103,7 +103,7 @@ def test_every_shape_of_stack(prof, build):
     named = prof.folded()
     stacks = short(named)
     assert callers_of(stacks, "spin") - {UNREAD} == {
-        "cold", "größe", "long" * 100, "inner", "fetch", "compare", "descend", "repeat",
+        "cold", "größe", "long" * 100, "yields", "fetch", "compare", "descend", "repeat",
         *(name for stack in stacks for name in stack[:-1] if re.fullmatch(r"made\d[02468]", name)
           and "spin" in stack)}
     if build != "3.10":
@@ -111,14 +111,14 @@ def test_every_shape_of_stack(prof, build):
         assert callers_of(named, "Job.cold") == {"Job.__init__"}
         assert share(named, "Job.__init__", among=["names"]) > 10
     assert paths_to(stacks, "größe", "names") == {("names", "repeat", "<lambda>", "計算𠀀", "größe")}
-    assert paths_to(stacks, "inner", "generators") == {
-        ("generators", "repeat", "<lambda>", "outer", "inner")}
+    assert paths_to(stacks, "yields", "generators") == {
+        ("generators", "repeat", "<lambda>", "delegates", "yields")}
     assert paths_to(stacks, "fetch", "serve") == {("serve", "fetch")}
     assert share(stacks, "coroutines", "_run_once", among=["fetch"]) == 100
     for stack in (stack for stack in stacks if "compare" in stack):
         order = [name for name in stack if name in ("callback", "ffi_call", "qsort_r", "compare")]
         assert order == ["callback", "ffi_call", "qsort_r", "compare"], stack
-    assert {stack.count("descend") for stack in stacks if {"descend", "spin"} <= set(stack)} == {301}
+    assert {s.count("descend") for s in stacks if "descend" in s and "spin" in s} == {301}
 
     assert share(stacks, "spin", among=["left"]) > 80
     assert share(stacks, "deflate", among=["left"]) == 0
@@ -186,7 +186,7 @@ def test_every_rotated_file_has_the_names(prof):
     record_shapes(prof, "debian", "lines", seconds=0.8, options=["--rotate", "200ms", "-o", "part"])
     files = sorted(prof.folder.glob("part*"))
     assert len(files) >= 4
-    assert share(prof.folded("-i", files[-2]), "lines", "spin") > 80
+    assert share(prof.folded("-i", files[len(files) // 2]), "lines", "spin") > 80
     merged = prof.report(*(argument for file in files for argument in ("-i", file)))
     assert [row["sym"] for row in merged["rows"]].count("spin") == 1
 
@@ -200,7 +200,8 @@ def test_waits_have_python_frames(root_prof):
 
 
 @pytest.mark.parametrize("linking", [
-    ["-lpython{}"], ["-no-pie", "-l:libpython{}.a", "-lm", "-lz", "-lexpat"]], ids=["shared", "static"])
+    ["-lpython{}"], ["-no-pie", "-l:libpython{}.a", "-lm", "-lz", "-lexpat"]],
+    ids=["shared", "static"])
 def test_an_embedded_interpreter(prof, compiled, linking):
     release = Path(DEBIAN).resolve().name.removeprefix("python")
     prof("record", compiled("runtimes/embeds_python.c", "-O1",

@@ -21,7 +21,7 @@
 struct runtime_process {
     uint32_t pid;
     struct mapping mapping;      /* of the recognized file: mapping.module->file, and its bias */
-    char file_name[64]; /* its base name */
+    char file_name[64];          /* its base name */
     struct memory_reader memory; /* as it is now, which is later than any sample */
     struct warnings *warnings;
     uint64_t (*now)(void); /* on the samples' clock */

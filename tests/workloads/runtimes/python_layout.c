@@ -4,9 +4,9 @@
 #define Py_BUILD_CORE 1
 #include <Python.h>
 #include <frameobject.h>
-#include <stddef.h>
 #include <internal/pycore_interp.h>
 #include <internal/pycore_runtime.h>
+#include <stddef.h>
 #if PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
 #endif

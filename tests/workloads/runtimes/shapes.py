@@ -50,17 +50,17 @@ def names():
     repeat(lambda: (Job(), 計算𠀀(), long()))
 
 
-def inner():
+def yields():
     for _ in range(3):
         yield spin()
 
 
-def outer():
-    yield from inner()
+def delegates():
+    yield from yields()
 
 
 def generators():
-    repeat(lambda: list(outer()))
+    repeat(lambda: list(delegates()))
 
 
 async def fetch():

@@ -99,17 +99,19 @@ static void end_call(struct frame_walk *walk, uint64_t anchor)
 
 /* In 3.10 each frame has an eval call, and each of those a CFrame, but nothing links the two. One
  * chain gains or loses its leaf a few instructions before the other, so they pair from the root.
- * The chain of CFrames ends with one that belongs to no call. */
-static void walk_paired(struct frame_walk *walk, uint64_t frame, uint64_t cframe)
+ * The chain of CFrames ends inside the thread's state, with one whose link is never set. */
+static void walk_paired(struct frame_walk *walk, const struct thread_state *thread)
 {
+    enum { STATE_SIZE = 280 };
+    uint64_t frame = thread->frame, cframe = thread->cframe;
     size_t previous = walk->build->at.cframe_previous, frames = 0, calls = 0;
     struct linked_frame linked;
     uint64_t at = frame;
     for (; at && frames < MOST_FRAMES && read_frame(walk, at, &linked); at = linked.previous)
         frames++;
     bool whole = !at;
-    for (at = cframe; calls < MOST_FRAMES && (at = cframe_field(walk, at, previous));)
-        calls++;
+    for (at = cframe; at && at - thread->address >= STATE_SIZE && calls < MOST_FRAMES; calls++)
+        at = cframe_field(walk, at, previous);
     if (whole && calls == frames + 1)
         cframe = cframe_field(walk, cframe, previous);
     else if (whole && frames == calls + 1 && read_frame(walk, frame, &linked))
@@ -141,7 +143,7 @@ static void walk_frames(struct frame_walk *walk, const struct thread_state *thre
     unsigned minor = walk->build->minor;
     uint64_t frame = thread->frame, cframe = thread->cframe;
     if (minor == 10) {
-        walk_paired(walk, frame, cframe);
+        walk_paired(walk, thread);
         return;
     }
     if (minor < PYTHON_PUBLISHES)

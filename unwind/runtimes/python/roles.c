@@ -24,10 +24,10 @@ static enum native_role role_by_name(const char *name, enum native_role usual)
 {
     static const char *const kept[] = {"gc_collect_main", "take_gil", "PyEval_RestoreThread", NULL};
     static const char *const folded[] = {
-        "Py",           "_Py",         "_TAIL_CALL_",   "cfunction_", "method_vectorcall",
-        "vectorcall_",  "slot_tp_",    "object_vacall", "type_call",  "gen_send",
-        "gen_iternext", "builtin_exec", "builtin_eval", "run_mod",    "run_eval_code",
-        "pyrun_",       "pymain_",     "pythread_",     NULL};
+        "Py",           "_Py",          "_TAIL_CALL_",   "cfunction_", "method_vectorcall",
+        "vectorcall_",  "slot_tp_",     "object_vacall", "type_call",  "gen_send",
+        "gen_iternext", "builtin_exec", "builtin_eval",  "run_mod",    "run_eval_code",
+        "pyrun_",       "pymain_",      "pythread_",     NULL};
     return starts_with(name, "_PyEval_EvalFrameDefault") ? ROLE_EVAL
            : starts_with_any(name, kept)                 ? ROLE_KEPT
            : starts_with_any(name, folded)               ? ROLE_FOLDED

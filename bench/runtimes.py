@@ -62,8 +62,11 @@ def overhead(bench: Bench) -> str:
 
 def memory(bench: Bench) -> str:
     copy_workloads(bench)
-    python = installed("python=3.13", "python3")
-    return table(["Python code made and freed for", "Samples", "Resident", "Of that, heap", "Rings",
+    python, java = installed("python=3.13", "python3"), installed("openjdk=21", "java")
+    bench.own.run(installed("openjdk=21", "javac"), "-d", ".",
+                  str(ROOT / "tests" / "workloads" / "runtimes" / "Unloading.java"))
+    programs = {"Python": [python, "make_code.py"], "Java": [java, "-Xmx32m", "Unloading"]}
+    return table(["Code made and freed", "Samples", "Resident", "Of that, heap", "Rings",
                   "Descriptors"],
-                 [[f"{length} s", *watch_recorder(bench.own, [python, "make_code.py", str(length)])]
-                  for length in (6, 60)])
+                 [[f"{name}, {length} s", *watch_recorder(bench.own, [*words, str(length)])]
+                  for name, words in programs.items() for length in (6, 60)])

@@ -56,7 +56,13 @@ struct error *source_files_get(struct source_files *files, uint32_t key, const c
     }
     if (files->symfs)
         TRY(try_path(*file, files->symfs, path));
-    return try_path(*file, "", path);
+    TRY(try_path(*file, "", path));
+    /* A JVM knows a file only by its package. These are where projects usually keep those. */
+    static const char *const roots[] = {"src/main/java", "src/main/kotlin", "src"};
+    bool in_package = ends_with(path, ".java") || ends_with(path, ".kt");
+    for (size_t i = 0; in_package && i < ARRAY_SIZE(roots); i++)
+        TRY(try_path(*file, roots[i], path));
+    return NULL;
 }
 
 void source_files_deinit(struct source_files *files)

@@ -86,7 +86,8 @@ def check_mixed(prof):
 def test_shares_and_lines_are_true_for_an_ordinary_user(ordinary_prof, java, jdk):
     ordinary_prof("record", *java(jdk, "Mixed"))
     check_mixed(ordinary_prof)
-    shutil.copy(WORKLOADS / "known/Mixed.java", ordinary_prof.folder)
+    (sources := ordinary_prof.folder / "src/main/java").mkdir(parents=True)
+    shutil.copy(WORKLOADS / "known/Mixed.java", sources)
     assert re.search(r"(9\d|100)\.\d+%.* 6 .*6364136223846793005L",
                      ordinary_prof("annotate", "Mixed.churn").stdout)
 
@@ -133,7 +134,7 @@ def test_every_frame_has_its_true_caller(prof, java, compiled, jdk, mode):
 
 @pytest.mark.parametrize("jdk", versions(*JDKS))
 def test_an_unloaded_class_does_not_get_the_name_of_the_next(prof, java, jdk):
-    prof("record", *java(jdk, "Unloading", "-Xmx32m"), repeats(1, 5), 20)
+    prof("record", *java(jdk, "Unloading", "-Xmx32m"), repeats(1, 5))
     stacks = prof.folded()
     named = 0
     for stack, value in stacks.items():

@@ -6,7 +6,7 @@ import java.nio.charset.StandardCharsets;
  * differ only in their names, so the JVM gives each the addresses of an earlier one. Worker00007 is only
  * ever called by run1, since 7 % 3 is 1.
  *
- * Arguments: the seconds to go on for, and the milliseconds for each class.
+ * Its argument is the seconds to go on for.
  */
 public class Unloading {
     public static class Worker00000 implements Runnable {
@@ -31,8 +31,8 @@ public class Unloading {
 
     static void run2(Runnable worker) { worker.run(); }
 
-    static void work(Runnable worker, int number, long milliseconds) {
-        for (long end = System.nanoTime() + milliseconds * 1000000; System.nanoTime() < end;) {
+    static void work(Runnable worker, int number) {
+        for (long end = System.nanoTime() + 20000000; System.nanoTime() < end;) {
             switch (number % 3) {
                 case 0 -> run0(worker);
                 case 1 -> run1(worker);
@@ -46,8 +46,8 @@ public class Unloading {
             Unloading.class.getResourceAsStream("Unloading$Worker00000.class").readAllBytes();
         String original = new String(bytes, StandardCharsets.ISO_8859_1);
         long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
-        for (int number = 0; System.nanoTime() < end; number++) {
-            work(new Loader().load(original, number), number, Long.parseLong(arguments[1]));
+        for (int number = 0; System.nanoTime() < end; number = (number + 1) % 300) {
+            work(new Loader().load(original, number), number);
             System.gc();
         }
     }

@@ -228,7 +228,7 @@ static struct error *step_in_blob(const struct stepping *stepping, struct blob *
     TRY(site_at(stepping->metadata, blob, ip, step->returned_to, &site));
     if (site.thaws) {
         /* The collector may have moved them since the sample. */
-        stepping->step->out->end = STACK_CUT_NOT_RECORDED;
+        stepping->step->out->end = STACK_CUT_INTERPRETER;
         return add_frame(stepping, (struct interpreted_frame){.name = "[parked frames]"});
     }
     return blob->code.kind == CODE_INTERPRETER ? step_interpreted(stepping, &site)

@@ -8,6 +8,7 @@
 
 enum {
     SHORTEST_PERIOD = 10000, /* so a lighter line shows that weights count samples */
+    MOST_LINES = 50000000,
     LINES_TO_SHOW_A_PERIOD = 10,
 };
 
@@ -204,6 +205,10 @@ static struct error *parse_line(struct folded_reader *reader, char *text)
         snprintf(fault, sizeof(fault), "ends in \"%.40s\", not in a weight", word);
         return bad_line(reader, fault);
     }
+    if (reader->stacks.len == MOST_LINES)
+        return error_new(ERROR_BAD_DATA,
+                         "%s has more than 50,000,000 stacks\nAdd up the weights of equal ones.",
+                         reader->lines.input->name);
     bool spaced = word > text && word[-1] == ' ';
     char *frames = word > text ? text : word + strlen(word);
     if (word > text)

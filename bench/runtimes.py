@@ -65,7 +65,8 @@ def memory(bench: Bench) -> str:
     python, java = installed("python=3.13", "python3"), installed("openjdk=21", "java")
     bench.own.run(installed("openjdk=21", "javac"), "-d", ".",
                   str(ROOT / "tests" / "workloads" / "runtimes" / "Unloading.java"))
-    programs = {"Python": [python, "make_code.py"], "Java": [java, "-Xmx32m", "Unloading"]}
+    programs = {"Python": [python, "make_code.py"], "Java": [java, "-Xmx32m", "Unloading"],
+                "JavaScript": [installed("nodejs=24", "node"), "make_code.js"]}
     return table(["Code made and freed", "Samples", "Resident", "Of that, heap", "Rings",
                   "Descriptors"],
                  [[f"{name}, {length} s", *watch_recorder(bench.own, [*words, str(length)])]

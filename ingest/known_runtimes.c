@@ -2,10 +2,12 @@
 
 #include "unwind/runtimes/hotspot/hotspot.h"
 #include "unwind/runtimes/python/python.h"
+#include "unwind/runtimes/v8/v8.h"
 
 static const struct runtime *const runtimes[] = {
     &hotspot_runtime,
     &python_runtime,
+    &v8_runtime,
     NULL,
 };
 

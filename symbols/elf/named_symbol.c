@@ -76,6 +76,22 @@ struct named_symbol elf_file_find_symbol(const struct elf_file *file, const char
     return found.address ? found : search_all(table_of(file, ".symtab"), name);
 }
 
+struct error *elf_file_visit_symbols(const struct elf_file *file,
+                                     struct error *(*visit)(void *context, const char *name,
+                                                            struct named_symbol symbol),
+                                     void *context)
+{
+    const struct symbol_table table = table_of(file, ".symtab");
+    GElf_Sym symbol;
+    for (int index = 0; index < INT32_MAX && gelf_getsym(table.data, index, &symbol); index++) {
+        const char *name = elf_strptr(table.elf, table.strings, symbol.st_name);
+        if (name && symbol.st_shndx != SHN_UNDEF)
+            TRY(visit(context, name,
+                      (struct named_symbol){.address = symbol.st_value, .size = symbol.st_size}));
+    }
+    return NULL;
+}
+
 bool elf_file_has_section(const struct elf_file *file, const char *name)
 {
     return elf_file_section(file, name) != NULL;

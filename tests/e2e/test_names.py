@@ -210,7 +210,7 @@ def test_a_jit_map_in_a_container(root_prof, compiled, folder):
 def test_node(prof):
     script = ("function hotFunction() { let x = 0; for (let i = 0; i < 3e6; i++) x = x * 3 + i | 0;"
               " return x; } for (let i = 0; i < 100; i++) hotFunction(); console.log(process.pid)")
-    pid = int(prof("record", "node", "--perf-basic-prof", "-e", script).stdout)
+    pid = int(prof("record", "--native", "node", "--perf-basic-prof", "-e", script).stdout)
     os.unlink(f"/tmp/perf-{pid}.map")
     assert any("hotFunction" in name for name in names(prof))
 

@@ -95,8 +95,9 @@ static struct term address_of(const struct trace *trace, const ZydisDecodedOpera
 
 static struct term value_of(const struct trace *trace, const ZydisDecodedOperand *operand)
 {
-    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY ? trace_load(trace, address_of(trace, operand))
-                                                      : held_in(trace, register_in(operand));
+    return operand->type == ZYDIS_OPERAND_TYPE_MEMORY
+               ? trace_load(trace, address_of(trace, operand))
+               : held_in(trace, register_in(operand));
 }
 
 static struct term pop(struct trace *trace)

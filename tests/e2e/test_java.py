@@ -57,8 +57,8 @@ def java(public):
             sources = ([WORKLOADS / "runtimes/Virtual.java"] if name == "Virtual" else
                        [WORKLOADS / "known/Mixed.java", WORKLOADS / "runtimes/Shapes.java",
                         WORKLOADS / "runtimes/Unloading.java"])
-            compiler = [home("21") / "bin/javac"] if name == "Virtual" else ["javac", "--release=17"]
-            subprocess.run([*compiler, "-encoding", "UTF-8", "-d", classes, *sources], check=True)
+            javac = [home("21") / "bin/javac"] if name == "Virtual" else ["javac", "--release=17"]
+            subprocess.run([*javac, "-encoding", "UTF-8", "-d", classes, *sources], check=True)
         return [home(jdk) / "bin/java", "-cp", classes, *flags, name]
     return command
 
@@ -170,8 +170,8 @@ def test_another_version_has_native_frames_and_says_so(prof, jdk):
 
 
 def flight_recorder_leaves(jdk, path):
-    printed = subprocess.check_output([home(jdk) / "bin/jfr", "print", "--json", "--stack-depth", "1",
-                                       "--events", "jdk.ExecutionSample", path])
+    printed = subprocess.check_output([home(jdk) / "bin/jfr", "print", "--json", "--stack-depth",
+                                       "1", "--events", "jdk.ExecutionSample", path])
     for event in json.loads(printed)["recording"]["events"]:
         method = event["values"]["stackTrace"]["frames"][0]["method"]
         yield method["type"]["name"].replace("/", ".") + "." + method["name"]

@@ -72,7 +72,7 @@ static uint64_t number_in(struct cursor copy, struct vm_place place)
 {
     cursor_bytes(&copy, place.offset);
     uint64_t value = cursor_uint(&copy, place.size);
-    uint64_t sign = place.is_signed ? UINT64_C(1) << (8 * place.size - 1) : 0;
+    uint64_t sign = place.is_signed && place.size ? UINT64_C(1) << (8 * place.size - 1) : 0;
     return (value ^ sign) - sign;
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/load.h"
 
 #include "analysis/input.h"
+#include "analysis/weigh.h"
 #include "base/text.h"
 #include "profile/merge.h"
 
@@ -77,6 +78,14 @@ static struct error *read_one(void *context, const char *path)
     return input_read(path, job->symfs, job->profile, &job->sink, job->warnings);
 }
 
+static struct weigh_request weigh_request_of(const struct load_options *options)
+{
+    struct weigh_request request = {
+        .wanted = options->weighting, .all = options->all_weightings, .event = options->view.event};
+    weigh_request_settle(&request);
+    return request;
+}
+
 static struct error *read_all(const struct load_options *options, const char *const *paths,
                               size_t count, struct warnings *warnings, struct loaded *loaded)
 {
@@ -86,11 +95,16 @@ static struct error *read_all(const struct load_options *options, const char *co
                                            .keep_samples = options->keep_samples,
                                            .filter = &options->view.filter,
                                            .profile = &loaded->profile};
+    const struct weigh_request request = weigh_request_of(options);
+    bool weighs = request.wanted || request.all;
+    loaded->store = (struct sample_store){.profile = &loaded->profile,
+                                          .next = aggregate_sink(&loaded->aggregate),
+                                          .thinned = !weighs};
     struct reading_job job = {.symfs = options->symbols.symfs,
                               .profile = &loaded->profile,
-                              .sink = aggregate_sink(&loaded->aggregate),
+                              .sink = weighs || options->thinned_store ? sample_store_sink(&loaded->store) : loaded->store.next,
                               .warnings = warnings};
-    TRY(merge_files(&loaded->profile, paths, count, options->view.event, read_one, &job));
+    TRY(merge_files(&loaded->profile, paths, count, request.event, read_one, &job));
     TRY(aggregate_flush(&loaded->aggregate));
     TRY(check_repeats(&loaded->profile, paths, count, warnings));
     TRY(doubt_open_waits(&loaded->profile));
@@ -117,9 +131,14 @@ struct error *load(const struct load_options *options, const char *const *paths,
         check_folder("--debug-dir", *folder, warnings);
     TRY(read_all(options, paths, count, warnings, loaded));
     TRY(name_locations(options, &loaded->profile, warnings));
+    const struct weigh_request request = weigh_request_of(options);
+    memset(loaded->weightings.events, FILL_NO_ID, sizeof(loaded->weightings.events));
+    if (request.wanted || request.all)
+        TRY(weigh(&request, &loaded->profile, &loaded->store, &loaded->aggregate, &loaded->weightings));
     TRY(call_graph_init(&loaded->graph, &loaded->profile, &loaded->aggregate, &options->naming));
     struct view_options shown = options->view;
     shown.warnings = warnings;
+    shown.event = request.wanted ? weighting_event_name(request.wanted) : request.event;
     TRY(view_init(&loaded->view, &loaded->graph, &shown));
     if (loaded->view.unfiltered.samples && !loaded->view.total.samples)
         warn_of(warnings, WARNING_OPTION,
@@ -132,6 +151,8 @@ struct error *load(const struct load_options *options, const char *const *paths,
 void loaded_deinit(struct loaded *loaded)
 {
     view_deinit(&loaded->view);
+    weightings_deinit(&loaded->weightings);
+    vec_free(&loaded->store.samples);
     call_graph_deinit(&loaded->graph);
     aggregate_deinit(&loaded->aggregate);
     profile_deinit(&loaded->profile);

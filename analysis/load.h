@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "analysis/weighting/weighting.h"
 #include "symbols/symbolize.h"
 
 struct load_options {
@@ -10,7 +11,11 @@ struct load_options {
     struct naming_options naming;
     struct view_options view;
 
+    enum weighting weighting; /* of the first view; its event is then the one that is weighed */
+
     /* What the caller needs. */
+    bool all_weightings; /* as further events, where the recording has several threads or waits */
+    bool thinned_store;  /* see sample_store */
     bool lines, by_cpu, keep_samples;
     bool is_named; /* the recorder has only just named it all, so no file is searched for more */
 };
@@ -20,6 +25,8 @@ struct loaded {
     struct aggregate aggregate;
     struct call_graph graph;
     struct view view;
+    struct weightings weightings;
+    struct sample_store store; /* empty unless it is thinned */
 };
 
 /* A path of "-" is standard input. What the recordings say of themselves is in the profile's

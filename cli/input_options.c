@@ -26,6 +26,24 @@ static struct error *parse_window(void *window, const char *value)
     return time_window_parse(value, window);
 }
 
+static struct error *choose_weighting(enum weighting *field, enum weighting weighting)
+{
+    if (*field != WEIGHTING_NONE && *field != weighting)
+        return error_new(ERROR_USAGE, "--latency and --critical-path are two weightings; choose one");
+    *field = weighting;
+    return NULL;
+}
+
+static struct error *weigh_by_elapsed(void *field, const char *value)
+{
+    return choose_weighting(field, WEIGHTING_ELAPSED);
+}
+
+static struct error *weigh_by_path(void *field, const char *value)
+{
+    return choose_weighting(field, WEIGHTING_CRITICAL_PATH);
+}
+
 #define AT(member) offsetof(struct input_options, member)
 
 const struct option_spec input_option_specs[] = {
@@ -33,6 +51,8 @@ const struct option_spec input_option_specs[] = {
      "the recording (prof.data); several are merged"},
     {'e', "event", "EVENT", option_string, AT(load.view.event),
      "which sampled event to show (the first)"},
+    {0, "latency", NULL, weigh_by_elapsed, AT(load.weighting), "shares of elapsed time, not of CPU time"},
+    {0, "critical-path", NULL, weigh_by_path, AT(load.weighting), "shares of what decided when the run ended"},
     {0, "pid", "PID,...", parse_numbers, AT(load.view.filter.pids), "only these processes",
      .repeats = true},
     {0, "tid", "TID,...", parse_numbers, AT(load.view.filter.tids), "only these threads",

@@ -65,6 +65,7 @@ void profile_deinit(struct profile *profile)
     strings_deinit(&profile->strings);
     vec_free(&profile->sources);
     vec_free(&profile->labels);
+    vec_free(&profile->pauses);
     vec_free(&profile->events);
     vec_free(&profile->objects);
     vec_free(&profile->functions);

@@ -27,6 +27,12 @@ struct label {
     uint32_t source, key, value;
 };
 
+/* A time in which nothing was measured, because of --delay or --control. */
+struct pause {
+    uint32_t source;
+    uint64_t from, to;
+};
+
 enum event_flag {
     EVENT_SAMPLED = 1 << 0,
     EVENT_COUNTED = 1 << 1,
@@ -219,6 +225,7 @@ struct profile {
     struct strings strings;
     VEC(struct source) sources;
     VEC(struct label) labels;
+    VEC(struct pause) pauses; /* each source's in time order */
     VEC(struct event) events;
     VEC(struct object) objects;
     VEC(struct function) functions;

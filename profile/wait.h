@@ -12,6 +12,7 @@
  * thread never overlap, and it ran for all the time between them. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* What let the thread go on. Recordings store these numbers, so a new one goes at the end. */
@@ -20,7 +21,7 @@ enum wake_cause {
     WAKE_BY_THREAD,    /* the waker, unless it is NO_WAKER */
     WAKE_BY_INTERRUPT, /* a timer or a device */
     WAKE_BY_SOFTIRQ,   /* likewise, on the waker's stack, which may show that it caused it */
-    WAKE_BY_OUTSIDER,  /* a thread that was not recorded */
+    WAKE_BY_OUTSIDER,  /* no recorded thread: another one, or an interrupt that hit another */
     WAKE_BY_BIRTH,     /* the waker started the thread */
     WAKE_NOT_NEEDED,   /* it was preempted */
     WAKE_NOT_YET,      /* it was still blocked when the recording ended */
@@ -38,3 +39,13 @@ struct wait {
     uint32_t count;
     enum wake_cause cause;
 };
+
+static inline bool wait_is_single(const struct wait *wait)
+{
+    return wait->count == 1 && wait->span == wait->blocked + wait->delayed;
+}
+
+static inline bool wait_is_hole(const struct wait *wait)
+{
+    return wait->cause == WAKE_LOST || wait->cause == WAKE_PAUSED;
+}

@@ -10,8 +10,9 @@ struct arguments {
     struct input_options input;
     struct diff_options diff;
     string_vec parents;
+    struct time_window times[SIDES];
     double fail_above; /* negative without a gate */
-    bool json, no_pager;
+    bool json, no_pager, one_recording;
     char *usual_old;
 };
 
@@ -22,11 +23,18 @@ static void arguments_deinit(struct arguments *arguments)
     free(arguments->usual_old);
 }
 
+static struct error *parse_window(void *window, const char *value)
+{
+    return time_window_parse(value, window);
+}
+
 #define AT(member) offsetof(struct arguments, member)
 
 static const struct option_spec options[] = {
     {'p', "parent", "PATTERN", option_list, AT(parents),
      "compare matching functions with their children"},
+    {0, "old-time", "FROM,TO", parse_window, AT(times[SIDE_OLD]), "only this part of the old side"},
+    {0, "new-time", "FROM,TO", parse_window, AT(times[SIDE_NEW]), "the same of the new; both may be of one file"},
     {0, "fail-above", "PERCENT", option_percent, AT(fail_above),
      "fail if instructions, or -e's event, rose by more"},
     {'n', "show-nr-samples", NULL, option_flag, AT(diff.show_samples),
@@ -38,11 +46,32 @@ static const struct option_spec options[] = {
     {0},
 };
 
+static bool has_times(const struct arguments *arguments)
+{
+    return arguments->times[SIDE_OLD].text || arguments->times[SIDE_NEW].text;
+}
+
+/* Two times and at most one file: both sides are that file. */
+static struct error *choose_one_file(struct arguments *arguments, const char *operand)
+{
+    string_vec *inputs = &arguments->input.inputs;
+    if (!inputs->len)
+        TRY(vec_push(inputs, operand ? operand : "prof.data"));
+    if (strcmp(inputs->at[0], "-") == 0)
+        return error_new(ERROR_USAGE, "two times of one recording need it twice, and standard input "
+                                      "can be read once\nSave it to a file first.");
+    arguments->diff.paths[SIDE_OLD] = arguments->diff.paths[SIDE_NEW] = inputs->at[0];
+    arguments->one_recording = true;
+    return NULL;
+}
+
 /* The new side ends up in the inputs. */
 static struct error *choose_files(struct arguments *arguments, char **operands)
 {
     string_vec *inputs = &arguments->input.inputs;
     const char **paths = arguments->diff.paths;
+    if (has_times(arguments) && (!operands[0] || (!operands[1] && !inputs->len)))
+        return choose_one_file(arguments, operands[0]);
     if (operands[0] && operands[1] && (operands[2] || inputs->len))
         return error_new(ERROR_USAGE, "too many recordings\nGive OLD NEW, or OLD and then each "
                                       "file of the new side with -i.");
@@ -106,6 +135,18 @@ static struct error *check_gate(const struct diff *diff, const struct arguments 
     return NULL;
 }
 
+/* `own` becomes the side's own copy, which must outlive what is loaded. */
+static struct error *load_side(const struct arguments *arguments, enum side side,
+                               struct input_options *own, struct loaded *loaded)
+{
+    *own = arguments->input;
+    if (arguments->times[side].text)
+        own->load.view.filter.time = arguments->times[side];
+    if (side == SIDE_NEW || arguments->one_recording)
+        return load_inputs(own, loaded);
+    return load_files(own, &arguments->diff.paths[SIDE_OLD], 1, loaded);
+}
+
 static struct error *run(int argc, char **argv, int *status)
 {
     CLEANUP(arguments_deinit)
@@ -113,18 +154,22 @@ static struct error *run(int argc, char **argv, int *status)
     char **operands;
     TRY(options_parse(&diff_command, argc, argv, &arguments, &operands));
     bool gated = arguments.fail_above >= 0;
-    if (gated && filter_narrows_samples(&arguments.input.load.view.filter))
+    if (gated && (filter_narrows_samples(&arguments.input.load.view.filter) || has_times(&arguments)))
         return error_new(ERROR_USAGE, "--fail-above judges an exact total, which this filter "
                                       "cannot narrow\nOnly --pid, --tid and --comm go with it.");
     TRY(choose_files(&arguments, operands));
     arguments.input.load.view.event_may_be_counted = gated;
+    struct input_options sides[SIDES];
     CLEANUP(loaded_deinit) struct loaded old = {0};
     CLEANUP(loaded_deinit) struct loaded new = {0};
-    TRY(load_files(&arguments.input, &arguments.diff.paths[SIDE_OLD], 1, &old));
-    TRY(load_inputs(&arguments.input, &new));
+    TRY(load_side(&arguments, SIDE_OLD, &sides[SIDE_OLD], &old));
+    TRY(load_side(&arguments, SIDE_NEW, &sides[SIDE_NEW], &new));
     CLEANUP(diff_deinit) struct diff diff = {0};
     TRY(diff_init(&diff, &old.view, &new.view, arguments.parents.len ? &arguments.parents : NULL,
                   user_warnings()));
+
+    if (has_times(&arguments)) /* counts are of the whole run */
+        diff.totals.len = 0;
 
     struct destination out;
     TRY(destination_open_paged(&out, arguments.no_pager));

@@ -9,10 +9,11 @@
 #include "report/export/pprof.h"
 #include "report/export/sample_rows.h"
 #include "report/export/speedscope.h"
+#include "report/export/trace.h"
 
-#define FORMATS "folded|pprof|speedscope|rows"
+#define FORMATS "folded|pprof|speedscope|rows|trace"
 
-enum format { NO_FORMAT = -1, FOLDED, PPROF, SPEEDSCOPE, ROWS };
+enum format { NO_FORMAT = -1, FOLDED, PPROF, SPEEDSCOPE, ROWS, TRACE };
 
 struct arguments {
     struct input_options input;
@@ -45,7 +46,7 @@ static const struct option_spec options[] = {
 static struct error *check(const struct arguments *arguments)
 {
     if (arguments->format == NO_FORMAT)
-        return error_new(ERROR_USAGE, "name the format: -f folded, pprof, speedscope or rows");
+        return error_new(ERROR_USAGE, "name the format: -f folded, pprof, speedscope, rows or trace");
     if (arguments->format == PPROF && !arguments->input.output && isatty(STDOUT_FILENO))
         return error_new(ERROR_USAGE, "pprof's format is binary, and this is a terminal\n"
                                       "Name a file: -o profile.pb.gz");
@@ -71,6 +72,8 @@ static struct error *write_format(const struct arguments *arguments, const struc
         return pprof_write(view, out);
     case SPEEDSCOPE:
         return speedscope_write(view, out);
+    case TRACE:
+        return trace_write(view, arguments->show_arguments, out);
     case ROWS:
         warn_of_times(view->profile);
         return sample_rows_write(view, out);
@@ -84,7 +87,7 @@ static struct error *run(int argc, char **argv, int *status)
     CLEANUP(arguments_deinit) struct arguments arguments = {.format = NO_FORMAT};
     TRY(options_parse_only(&export_command, argc, argv, &arguments));
     TRY(check(&arguments));
-    arguments.input.load.keep_samples = arguments.format == SPEEDSCOPE || arguments.format == ROWS;
+    arguments.input.load.keep_samples = arguments.format >= SPEEDSCOPE;
     arguments.input.load.lines = arguments.format == PPROF;
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     TRY(load_inputs(&arguments.input, &loaded));

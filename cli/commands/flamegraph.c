@@ -75,11 +75,13 @@ static struct error *run(int argc, char **argv, int *status)
     bool html;
     TRY(choose_format(arguments.input.output, &html));
     arguments.input.load.keep_samples = html;
+    arguments.input.load.all_weightings = html && !arguments.old;
 
     CLEANUP(loaded_deinit) struct loaded loaded = {0}, old = {0};
     struct flamegraph *graph = &arguments.graph;
     TRY(load_inputs(&arguments.input, &loaded));
     graph->view = &loaded.view;
+    graph->weightings = &loaded.weightings;
     if (arguments.old) {
         TRY(load_old(&arguments.input, arguments.old, graph->view, &old));
         graph->old = &old.view;

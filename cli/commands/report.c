@@ -6,10 +6,12 @@
 #include "cli/messages.h"
 #include "cli/profile_warnings.h"
 #include "report/text/header.h"
+#include "report/text/threading/threading_report.h"
 
 struct arguments {
     struct input_options input;
     struct report_options report;
+    struct threading_options threading;
     string_vec parents;
     const char *separator;
     bool no_pager, browses, header, header_only;
@@ -83,6 +85,9 @@ static const struct option_spec options[] = {
     {'g', "call-graph", "[caller|callee]", parse_tree, AT(report.tree),
      "the call tree, from the roots or from the leaves"},
     {'G', "inverted", NULL, parse_tree, AT(report.tree), NULL},
+    {0, "waits", NULL, option_flag, AT(threading.waits), "where threads waited, and who woke them"},
+    {0, "timeline", NULL, option_flag, AT(threading.timeline), "a lane for each thread along time"},
+    {0, "processes", NULL, option_flag, AT(threading.processes), "the process tree, with commands and counts"},
     {0, "children", NULL, rank_by_total, AT(report.ranking), "rank by total cost"},
     {0, "no-children", NULL, rank_self_only, AT(report.ranking), "show only own cost"},
     {'n', "show-nr-samples", NULL, option_flag, AT(report.show_samples),
@@ -107,6 +112,12 @@ static struct error *check_options(const struct arguments *arguments)
         return error_new(ERROR_USAGE, "the sort key 'parent' needs --parent PATTERN");
     if (report->exclude_other && !report->parent)
         return error_new(ERROR_USAGE, "-x needs --parent PATTERN\nFor separated values, use -t.");
+    unsigned tables = threading_tables(&arguments->threading);
+    bool usual = report->parent || report->threads || report->tree.direction || report->order.count;
+    if (tables && arguments->separator && tables + usual > 1)
+        return error_new(ERROR_USAGE, "-t prints one table, and --waits, --timeline and --processes are one each");
+    if (tables && arguments->browses)
+        return error_new(ERROR_USAGE, "--tui has its own tables\nLeave out --waits, --timeline and --processes.");
     if (arguments->browses &&
         (arguments->separator || report->json || report->order.count || arguments->header_only))
         return error_new(ERROR_USAGE,
@@ -139,6 +150,11 @@ static struct error *parse(int argc, char **argv, struct arguments *arguments)
     arguments->report.parent = arguments->parents.len ? &arguments->parents : NULL;
     arguments->input.load.lines = sort_order_has(&arguments->report.order, KEY_SRCLINE);
     arguments->input.load.by_cpu = sort_order_has(&arguments->report.order, KEY_CPU);
+    struct report_options *report = &arguments->report;
+    report->separated = arguments->separator != NULL;
+    report->other_tables = threading_tables(&arguments->threading) > 0;
+    arguments->input.load.keep_samples = arguments->threading.timeline;
+    arguments->input.load.thinned_store = report_is_overview(report);
     return check_options(arguments);
 }
 
@@ -187,9 +203,10 @@ static struct error *run(int argc, char **argv, int *status)
         return browse_report(&arguments);
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     TRY(load_inputs(&arguments.input, &loaded));
-    arguments.report.separated = arguments.separator != NULL;
     CLEANUP(report_deinit) struct report report = {0};
     TRY(report_init(&report, &loaded.view, &arguments.report, user_warnings()));
+    CLEANUP(threading_report_deinit) struct threading_report threading = {0};
+    TRY(threading_report_init(&threading, &arguments.threading, &loaded, &report, screen_for(stdout).width));
     if (arguments.separator)
         warn_apart(&loaded.view);
 

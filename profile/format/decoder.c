@@ -129,6 +129,13 @@ static struct error *decode_label(struct chunk *chunk)
     return !usable(chunk) ? NULL : vec_push(&chunk->profile->labels, label);
 }
 
+static struct error *decode_pause(struct chunk *chunk)
+{
+    struct pause pause = {.source = chunk->decoder->source, .from = get_delta(chunk, &chunk->time)};
+    pause.to = pause.from + cursor_bounded(&chunk->in, UINT64_MAX - pause.from);
+    return !usable(chunk) ? NULL : vec_push(&chunk->profile->pauses, pause);
+}
+
 static struct error *decode_event(struct chunk *chunk)
 {
     struct event event;
@@ -468,6 +475,7 @@ static const struct {
     [CHUNK_NAMES] = {decode_names, false},
     [CHUNK_END] = {decode_end, false},
     [CHUNK_WAKERS] = {decode_waker, true},
+    [CHUNK_PAUSES] = {decode_pause, false},
     [CHUNK_WAITS] = {decode_wait, false},
     [CHUNK_COMMANDS] = {decode_command, false},
     [CHUNK_CODE] = {decode_code, false},

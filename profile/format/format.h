@@ -52,6 +52,7 @@ enum chunk_kind {
     CHUNK_WAITS,
     CHUNK_COMMANDS,
     CHUNK_CODE,
+    CHUNK_PAUSES,
     CHUNK_KINDS
 };
 

@@ -85,6 +85,13 @@ static void encode_label(struct writer *writer, size_t item)
     put(writer, writer->profile->labels.at[item].value);
 }
 
+static void encode_pause(struct writer *writer, size_t item)
+{
+    const struct pause *pause = &writer->profile->pauses.at[item];
+    put_time(writer, pause->from);
+    put(writer, pause->to - pause->from);
+}
+
 static void encode_event(struct writer *writer, size_t item)
 {
     const struct event *event = &writer->profile->events.at[item];
@@ -186,7 +193,7 @@ static void encode_count(struct writer *writer, size_t item)
 static void encode_wait(struct writer *writer, size_t item)
 {
     const struct wait *wait = &writer->waits.at[item];
-    bool alone = wait->count == 1 && wait->span == wait->blocked + wait->delayed;
+    bool alone = wait_is_single(wait);
     put(writer, (alone ? 0 : (uint64_t)wait->count) << WAKE_CAUSE_BITS | wait->cause);
     put(writer, wait->task);
     put(writer, wait->stack);
@@ -379,6 +386,7 @@ static struct error *add_news(struct writer *writer)
     TRY(add_new(writer, CHUNK_STRINGS, encode_string, strings_count(&profile->strings)));
     TRY(add_new(writer, CHUNK_SOURCE, encode_source, 1));
     TRY(add_new(writer, CHUNK_LABELS, encode_label, profile->labels.len));
+    TRY(add_new(writer, CHUNK_PAUSES, encode_pause, profile->pauses.len));
     TRY(add_new(writer, CHUNK_EVENTS, encode_event, profile->events.len));
     TRY(add_new(writer, CHUNK_WARNINGS, encode_warning, writer->warning_texts.len));
     TRY(add_new(writer, CHUNK_OBJECTS, encode_object, profile->objects.len));

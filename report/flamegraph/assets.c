@@ -26,6 +26,7 @@ EMBED_FILE(web_functions, "report/flamegraph/web/functions.js");
 EMBED_FILE(web_function_panel, "report/flamegraph/web/function_panel.js");
 EMBED_FILE(web_thread_panel, "report/flamegraph/web/thread_panel.js");
 EMBED_FILE(web_lanes, "report/flamegraph/web/lanes.js");
+EMBED_FILE(web_threading, "report/flamegraph/web/threading.js");
 EMBED_FILE(web_timeline, "report/flamegraph/web/timeline.js");
 EMBED_FILE(web_selection_bar, "report/flamegraph/web/selection_bar.js");
 EMBED_FILE(web_viewer, "report/flamegraph/web/viewer.js");
@@ -37,7 +38,7 @@ static const char *const shared_modules[] = {
     web_verdicts,      web_old_side,   web_flame_tree,  web_paint,
     web_flame_drawing, web_flame_view, web_flame_panel, web_heading};
 static const char *const viewer_modules[] = {web_table,         web_functions, web_function_panel,
-                                             web_thread_panel,  web_lanes,     web_timeline,
+                                             web_thread_panel,  web_lanes, web_threading,     web_timeline,
                                              web_selection_bar, web_viewer};
 
 void assets_put_style(bool viewer, FILE *out)

@@ -5,10 +5,12 @@
 #pragma once
 
 #include "analysis/view.h"
+#include "analysis/weighting/weighting.h"
 
 struct flamegraph {
     const struct view *view;
     const struct view *old; /* NULL, or the recording that frames are coloured against */
+    const struct weightings *weightings; /* of the view's profile, for the viewer; may be NULL */
     const char *title;      /* NULL for the recorded command */
     bool by_thread, reverse;
 };

@@ -4,6 +4,7 @@
 #include "report/flamegraph/assets.h"
 #include "report/flamegraph/data.h"
 #include "report/flamegraph/paint.h"
+#include "report/flamegraph/threading.h"
 #include "report/text/count_output.h"
 #include "report/text/coverage_output.h"
 #include "report/text/summary.h"
@@ -177,6 +178,8 @@ static struct error *put_sides(const struct page *page, struct json *json)
 {
     const struct flamegraph *graph = page->graph;
     struct time_axis axis = time_axis_of(graph->view);
+    if (page->kind == PAGE_HTML)
+        TRY(flamegraph_threading_json(graph, &axis, json));
     if (!graph->old)
         return flamegraph_stacks_json(graph->view, &axis, NULL, "stacks", json);
     struct time_axis old_axis = time_axis_of(graph->old);

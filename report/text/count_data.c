@@ -33,7 +33,7 @@ static void json_cell(const struct event *event, const struct count_cell *cell, 
     }
 }
 
-static void json_counts(const struct count_table *counts, const struct count_row *row,
+void count_cells_json(const struct count_table *counts, const struct count_row *row,
                         const char *key, struct json *json)
 {
     const struct profile *profile = counts->profile;
@@ -54,11 +54,10 @@ static void json_counts(const struct count_table *counts, const struct count_row
     json_end_object(json);
 }
 
-static void json_row(const struct count_table *counts, const struct count_row *row,
+void count_row_json(const struct count_table *counts, const struct count_row *row,
                      struct json *json)
 {
     const struct profile *profile = counts->profile;
-    json_begin_object(json, NULL);
     if (row->owner == COUNT_OF_CPU) {
         json_uint(json, "cpu", row->id);
     } else {
@@ -71,7 +70,13 @@ static void json_row(const struct count_table *counts, const struct count_row *r
         json_string(json, "name", profile_string(profile, thread->name));
         json_uint(json, "samples", row->sampled.samples);
     }
-    json_counts(counts, row, "counts", json);
+    count_cells_json(counts, row, "counts", json);
+}
+
+static void json_row(const struct count_table *counts, const struct count_row *row, struct json *json)
+{
+    json_begin_object(json, NULL);
+    count_row_json(counts, row, json);
     json_end_object(json);
 }
 
@@ -94,8 +99,8 @@ void count_table_json(const struct count_table *counts, struct json *json)
         json_end_array(json);
     }
     if (count_table_remainder(counts))
-        json_counts(counts, count_table_remainder(counts), "remainder", json);
-    json_counts(counts, &counts->total, "totals", json);
+        count_cells_json(counts, count_table_remainder(counts), "remainder", json);
+    count_cells_json(counts, &counts->total, "totals", json);
     if (counts->unbalanced)
         json_bool(json, "unbalanced", true);
 }

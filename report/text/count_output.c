@@ -2,8 +2,8 @@
 #include "report/text/count_output.h"
 
 #include "analysis/counts/count_ratios.h"
+#include "analysis/threading/thread_family.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -222,19 +222,6 @@ static const char *name_of(const struct count_table *counts, const struct count_
     return profile_string(counts->profile, counts->profile->threads.at[row->id].name);
 }
 
-/* A pool numbers its threads, so "worker-17" belongs with "worker-*". */
-static const char *family_of(const char *name, struct buffer *family)
-{
-    family->len = 0;
-    for (const char *at = name; *at; at++) {
-        if (!isdigit((unsigned char)*at))
-            buffer_add(family, at, 1);
-        else if (!isdigit((unsigned char)at[1]))
-            buffer_add(family, "*", 1);
-    }
-    return buffer_text(family);
-}
-
 static struct error *number_families(const struct count_table *counts, const struct count_row *rows,
                                      size_t count, id_vec *group_of)
 {
@@ -244,7 +231,7 @@ static struct error *number_families(const struct count_table *counts, const str
     for (size_t i = 0; i < count; i++) {
         uint32_t id;
         key.len = 0;
-        buffer_printf(&key, " %s", family_of(name_of(counts, &rows[i]), &family)); /* never "" */
+        buffer_printf(&key, " %s", thread_family(name_of(counts, &rows[i]), &family)); /* never "" */
         TRY(strings_intern(&families, buffer_text(&key), &id));
         TRY(error_first(buffer_check(&family), buffer_check(&key)));
         TRY(vec_push(group_of, id - 1));
@@ -264,10 +251,10 @@ static struct error *add_family(struct layout *layout, const struct count_row *g
             return NULL;
         }
     }
-    family_of(name, &family);
+    thread_family(name, &family);
     for (size_t i = 0; i < count && shown == name; i++) {
         const char *its = name_of(layout->counts, &rows[i]);
-        if (its != name && strcmp(family_of(its, &other), buffer_text(&family)) == 0)
+        if (its != name && strcmp(thread_family(its, &other), buffer_text(&family)) == 0)
             shown = buffer_text(&family);
     }
     AUTO_FREE char *label = text_format("%s (%s more)", shown, text_count(group->members).text);

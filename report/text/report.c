@@ -53,21 +53,29 @@ static struct error *make_tree(struct report *report)
     return tree_init(&report->tree, report->view, &shape);
 }
 
+static bool is_plain(const struct report_options *options)
+{
+    return !options->parent && !options->threads && !options->tree.direction && !options->order.count && !options->other_tables;
+}
+
+bool report_is_overview(const struct report_options *options)
+{
+    return is_plain(options) && !options->json && !options->separated;
+}
+
 struct error *report_init(struct report *report, const struct view *view,
                           const struct report_options *options, struct warnings *warnings)
 {
     static const struct sort_order by_function = {{KEY_DSO, KEY_SYM}, 2};
     const struct sort_order *order = options->order.count ? &options->order : &by_function;
-    bool plain =
-        !options->parent && !options->threads && !options->tree.direction && !options->order.count;
-    *report = (struct report){options, view, plain && !options->json && !options->separated};
+    *report = (struct report){options, view, report_is_overview(options)};
     if (options->parent) {
         TRY(rollup_init(&report->rollup, view, options->parent, warnings));
         report->rollup.matches_only = options->exclude_other;
     }
     if (options->parent && options->threads)
         TRY(rollup_by_thread(&report->rollup, view, &report->parts));
-    if (options->json || plain || options->order.count)
+    if (options->json || is_plain(options) || options->order.count)
         TRY(rows_init(&report->rows, view, options->parent ? &report->rollup : NULL, order,
                       options->ranking));
     if (options->tree.direction || report->overview)

@@ -4,6 +4,7 @@
 #include "analysis/counts/count_table.h"
 #include "analysis/rows.h"
 #include "analysis/tree.h"
+#include "base/json.h"
 #include "report/text/table.h"
 
 enum call_tree { TREE_NONE, TREE_CALLER, TREE_CALLEE };
@@ -19,10 +20,22 @@ struct report_options {
     struct sort_order order;  /* empty for the default */
     enum ranking ranking;
     bool threads, json, separated, show_samples, exclude_other;
+    bool other_tables; /* the extension's take the place of the overview */
     struct tree_choice tree;
     double percent_limit; /* negative for the default */
     bool is_live;         /* one of a series: no hints follow */
     uint64_t most_rows;   /* in text; 0 for no limit */
+};
+
+/* Whether nothing in particular was asked for. */
+bool report_is_overview(const struct report_options *options);
+
+/* What another part adds: lines below the header, tables at the end, and keys. Zeroed, nothing. */
+struct report_extension {
+    struct error *(*print_summary)(const void *context, const struct screen *screen);
+    struct error *(*print_tables)(const void *context, const struct screen *screen);
+    void (*write_json)(const void *context, struct json *json);
+    const void *context;
 };
 
 /* Only the parts that will be shown are made. */
@@ -36,6 +49,7 @@ struct report {
     struct count_table counts;
     struct tree tree;
     double tree_limit; /* the least share that a node needs to be shown */
+    struct report_extension extension;
 };
 
 /* Deinit is safe on a zeroed report, and after init failed. */

@@ -153,6 +153,8 @@ void report_json(const struct report *report, FILE *out)
         write_parts(report, &json);
     if (report->options->tree.direction)
         write_tree(report, &json);
+    if (report->extension.context)
+        report->extension.write_json(report->extension.context, &json);
     coverage_json(&report->counts, view, &json);
     count_table_json(&report->counts, &json);
     json_end_object(&json);

@@ -1,4 +1,5 @@
 #include "analysis/unnamed.h"
+#include "analysis/weighting/weighting.h"
 #include "report/text/count_output.h"
 #include "report/text/coverage_output.h"
 #include "report/text/folding.h"
@@ -272,6 +273,8 @@ static struct error *print_threads(const struct report *report, const struct scr
 static struct error *print_separated(const struct report *report, const struct screen *screen)
 {
     const struct report_options *options = report->options;
+    if (options->other_tables)
+        return report->extension.print_tables(report->extension.context, screen);
     if (options->tree.direction)
         return report_tree(report, screen);
     if (options->threads)
@@ -294,6 +297,7 @@ struct error *report_text(const struct report *report, const struct screen *scre
     const struct report_options *options = report->options;
     const struct view *view = report->view;
     bool sampled = view->total.samples > 0;
+    bool is_weighted = weighting_of_event(view_event_name(view)) != WEIGHTING_NONE;
     if (screen->separator)
         return print_separated(report, screen);
     if (options->parent && sampled) {
@@ -308,22 +312,26 @@ struct error *report_text(const struct report *report, const struct screen *scre
         TRY(print_unnamed(report, screen));
     if (report->overview && sampled)
         TRY(print_hot_path(report, screen));
-    if (options->threads || (report->overview && (report->counts.rows.len > 1 || options->is_live ||
+    if (report->extension.context)
+        TRY(report->extension.print_summary(report->extension.context, screen));
+    if (options->threads || (report->overview && !is_weighted && (report->counts.rows.len > 1 || options->is_live ||
                                                   !view->unfiltered.samples)))
         TRY(print_section(report, screen, print_threads));
     if (sampled && (report->overview || options->order.count))
         TRY(print_section(report, screen, print_rows));
     if (sampled && options->tree.direction)
         TRY(print_section(report, screen, report_tree));
+    if (options->other_tables)
+        TRY(report->extension.print_tables(report->extension.context, screen));
     if (options->is_live) {
         fputc('\n', screen->out);
         return NULL;
     }
     if ((report->overview || options->threads) && !view_event_is(view, EVENT_WAITS) &&
-        profile_choose_event(view->profile, NULL, EVENT_WAITS) != NO_ID)
+        view->profile->waits.len)
         TRY(screen_footnote(
             screen,
-            "-e off-cpu shows where threads waited, and -e wall adds that to where they ran."));
+            "--waits shows who waited for whom, and --critical-path what held the run up."));
     if (!sampled || !report->overview || !screen->width)
         return NULL;
     fputc('\n', screen->out);

@@ -1,6 +1,7 @@
 #include "report/text/summary.h"
 
 #include "analysis/counts/count_table.h"
+#include "analysis/weighting/weighting.h"
 #include "base/text.h"
 #include "report/text/width.h"
 
@@ -65,8 +66,8 @@ static void summarize_waits(const struct view *view, struct buffer *out)
     uint64_t ends[STACK_ROOTS];
     for (size_t end = 0; end < STACK_ROOTS; end++)
         ends[end] = view->ends[end].weight;
-    buffer_printf(out, "%s of %s time in all threads", text_duration(view->total.weight).text,
-                  view_event_name(view));
+    bool is_weighted = weighting_of_event(view_event_name(view)) != WEIGHTING_NONE;
+    buffer_printf(out, "%s of %s time%s", text_duration(view->total.weight).text, view_event_name(view), is_weighted ? "" : " in all threads");
     if (view->total.weight)
         summarize_ends(ends, view->total.weight, text_duration, out);
     summarize_losses(view->profile, out);

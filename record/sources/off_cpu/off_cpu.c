@@ -62,6 +62,8 @@ static struct error *add_wait(void *self, uint32_t pid, uint32_t tid, const stru
     struct off_cpu *off_cpu = self;
     struct wait wait = *logged;
     bool slept = wait.cause != WAKE_BY_BIRTH && wait.cause != WAKE_NOT_NEEDED;
+    if (wait.cause == WAKE_UNKNOWN && off_cpu->sees_wakeups)
+        wait.cause = WAKE_BY_OUTSIDER;
     uint32_t thread;
     TRY(pipeline_get_thread(off_cpu->context->pipeline, pid, tid, wait.from, &thread));
     TRY(shape_stack(off_cpu, slept ? STATE_BLOCKED : STATE_PREEMPTED, &wait.stack));

@@ -1,9 +1,9 @@
 /* Who woke whom, from the tracepoint sched:sched_waking, which fires in the waker.
  *
- * The kernel gives it to the events of the waker and also to those of the thread that is woken
- * (__perf_task in include/trace/events/sched.h). So it tells of wake-ups from interrupts, from
- * threads that are not recorded, and from one whose own events went with its exit; and one between
- * two recorded threads comes twice. */
+ * It is opened on the recorded threads only, so it also tells of the interrupts that happen to hit
+ * them, and of no others. Some kernels give it to the events of the thread that is woken as well
+ * (__perf_task in include/trace/events/sched.h; Linux 7.3 does not). There it tells of every
+ * wake-up, and one between two recorded threads comes twice. */
 #pragma once
 
 #include "record/sources/off_cpu/sched_tracepoints.h"

@@ -11,6 +11,7 @@
  * @property {StacksData} stacks
  * @property {StacksData} [old] what --diff compares with
  * @property {Ledger} [ledger] only in the viewer
+ * @property {import("./threading.js").Threading} [threading] likewise
  */
 
 /**

@@ -4,9 +4,11 @@ import { STATES } from "./data.js";
 import { button, html, svg } from "./dom.js";
 import { formatCount } from "./format.js";
 import { layerPaths, peakOf, sampleLayers, slotsInBin, stateLayers } from "./lanes.js";
+import { WaitDetails, drawPath, parallelismLane } from "./threading.js";
 
 /** @import { Filter, Selected } from "./selection.js" */
 /** @import { Search } from "./stacks.js" */
+/** @import { Threading } from "./threading.js" */
 
 /**
  * @typedef {object} Lane
@@ -16,6 +18,7 @@ import { layerPaths, peakOf, sampleLayers, slotsInBin, stateLayers } from "./lan
  * @property {HTMLElement} track
  * @property {SVGElement} layers
  * @property {SVGElement} states
+ * @property {SVGElement} marks what is drawn over both
  */
 
 const MOST_LANES = 100;
@@ -45,6 +48,8 @@ function stateLegend() {
 export class Timeline {
   /** @type {Search | null} */
   #search = null;
+  /** @type {WaitDetails | null} */
+  #details = null;
 
   /**
    * @param {Selected} all
@@ -76,6 +81,21 @@ export class Timeline {
     const attributes = { id: "timeline", "aria-label": "Timeline" };
     this.element = html("section", attributes, axisOf(offset, slots * slotWidth), list);
     if (timed.size) this.#drawStates();
+  }
+
+  /** @param {Threading} threading */
+  addThreading(threading) {
+    const legend = this.element.querySelector(".states");
+    if (threading.parallelism && this.lanes.length > 1) {
+      this.element.querySelector(".axis")?.after(parallelismLane(threading));
+    }
+    if (threading.path) {
+      const unknown = Math.round(threading.unknown ?? 0);
+      drawPath(threading.path, this.lanes);
+      legend?.append(html("i", {}, `critical path${unknown ? `, ${unknown}% unknown` : ""}`));
+    }
+    this.#details = new WaitDetails(threading.waits, this.stacks.data, this.lanes);
+    legend?.append(this.#details.element);
   }
 
   /** A strip under each lane's samples. */
@@ -130,10 +150,11 @@ export class Timeline {
     const life = svg("rect", { class: "life", x: born, width, height: 100 });
     const layers = svg("g");
     const states = svg("g", { transform: "translate(0 64) scale(1 0.36)" });
+    const marks = svg("g");
     const box = { viewBox: `0 0 ${slots} 100`, preserveAspectRatio: "none", "aria-hidden": "true" };
-    const track = html("div", { class: "track" }, svg("svg", box, life, layers, states));
+    const track = html("div", { class: "track" }, svg("svg", box, life, layers, states, marks));
     const element = html("div", {}, label, track);
-    const lane = { thread, label, track, layers, states, element };
+    const lane = { thread, label, track, layers, states, marks, element };
     track.addEventListener("pointerdown", (event) => this.#drag(lane, event));
     return lane;
   }
@@ -185,7 +206,13 @@ export class Timeline {
     const { track } = lane;
     track.setPointerCapture(start.pointerId);
     track.onpointermove = (event) => this.#mark(this.#dragged(lane, start, event));
-    track.onpointerup = (event) => this.select(this.#dragged(lane, start, event));
+    track.onpointerup = (event) => {
+      const { left, width } = track.getBoundingClientRect();
+      const clicked = Math.abs(event.clientX - start.clientX) < SHORTEST_DRAG;
+      const slot = ((event.clientX - left) / width) * this.stacks.data.slots;
+      this.#details?.choose(clicked ? lane.thread : null, slot);
+      this.select(this.#dragged(lane, start, event));
+    };
     track.onlostpointercapture = () => {
       track.onpointermove = track.onpointerup = null;
       this.#mark(this.filter);

@@ -10,6 +10,7 @@ import { NO_FILTER, Selected } from "./selection.js";
 import { SelectionBar } from "./selection_bar.js";
 import { Stacks } from "./stacks.js";
 import { ThreadPanel } from "./thread_panel.js";
+import { WeightingSwitch } from "./threading.js";
 import { Timeline } from "./timeline.js";
 
 /** @import { Ledger, PageData } from "./data.js" */
@@ -43,6 +44,7 @@ class Viewer {
     const select = (filter) => this.#select(filter);
     /** @param {number} thread */
     const toggle = (thread) => this.#toggle(thread);
+    this.weighting = new WeightingSwitch(data);
     const old = data.old ? new OldSide(data.old, data.stacks) : null;
     this.stacks = new Stacks(data.stacks);
     this.selected = new Selected(this.stacks);
@@ -56,6 +58,7 @@ class Viewer {
       () => this.#open(this.tab),
     );
     this.timeline = data.stacks.slots ? new Timeline(this.selected, select, toggle) : null;
+    if (data.threading) this.timeline?.addThreading(data.threading);
     this.bar = new SelectionBar(this.selected, select);
     this.flame = new FlamePanel(data, this.selected, old, false);
     this.functions = new FunctionPanel(this.stacks, old, (routine) => this.#reveal(routine));
@@ -96,6 +99,7 @@ class Viewer {
     if (this.#restoring) return;
     const { threads, from, to } = this.selected.filter;
     saveInAddress({
+      by: this.weighting.key,
       tab: this.tab === this.firstTab ? "" : this.tab,
       threads: [...threads].join("."),
       from: from || "",
@@ -111,6 +115,7 @@ class Viewer {
   #assemble(data) {
     const keys = keysDialog();
     const heading = headingOf(data);
+    heading.lastElementChild?.before(this.weighting.element);
     heading.append(button("Keys", { title: "Key ?" }, () => keys.showModal()));
     const inspect = button("Callers and callees", { title: "Key c" }, () => this.#inspect());
     this.flame.controls.append(inspect);

@@ -1,0 +1,180 @@
+#include "analysis/weighting/concurrency.h"
+
+enum {
+    LONGEST_THINNED_GAP = 3, /* in periods */
+    LONGEST_SHIFT = 8,
+    BURST_PERIODS = 5, /* how many samples a burst takes of a thread that keeps running */
+    MOST_SAMPLES = INT32_MAX,
+};
+
+struct cover {
+    uint64_t from, to;
+    float density;
+};
+
+struct workspace {
+    VEC(struct cover) covers;
+    u64_vec edges, spare, lanes;
+    VEC(double) integrals;
+};
+
+static void workspace_deinit(struct workspace *work)
+{
+    vec_free(&work->covers);
+    vec_free(&work->edges);
+    vec_free(&work->spare);
+    vec_free(&work->lanes);
+    vec_free(&work->integrals);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct sample *a = left, *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->task, b->task);
+}
+
+static void sort_by_time(struct sample *samples, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        if (samples[i].time < samples[i - 1].time) {
+            qsort(samples, count, sizeof(*samples), compare_times);
+            return;
+        }
+    }
+}
+
+/* By the upper 32 bits, and stable. qsort would take longer than all the rest of a report. */
+static void sort_edges(u64_vec *edges, u64_vec *spare)
+{
+    enum { BITS = 11, DIGITS = 1 << BITS };
+    for (unsigned shift = 32; shift < 64; shift += BITS) {
+        size_t next[DIGITS + 1] = {0};
+        vec_for_each (edge, edges)
+            next[(*edge >> shift & (DIGITS - 1)) + 1]++;
+        for (size_t digit = 1; digit < DIGITS; digit++)
+            next[digit] += next[digit - 1];
+        vec_for_each (edge, edges)
+            spare->at[next[*edge >> shift & (DIGITS - 1)]++] = *edge;
+        spare->len = edges->len;
+        u64_vec sorted = *spare;
+        *spare = *edges;
+        *edges = sorted;
+    }
+}
+
+/* Each thread has a period of its own, so the samples of threads that share a CPU can come closer
+ * than one period. Their covers are moved back until they no longer overlap. */
+static struct error *lay_covers(struct workspace *work, const struct cpu_clock *clock,
+                                const struct sample *samples, size_t count)
+{
+    work->covers.len = work->lanes.len = 0;
+    TRY(vec_extend(&work->covers, count, 0));
+    for (size_t i = count; i-- > 0;) {
+        uint64_t time = samples[i].time, span = MIN(cpu_clock_time(clock, &samples[i]), time);
+        size_t lane = (size_t)(samples[i].cpu + 1);
+        TRY(vec_extend(&work->lanes, lane + 1, FILL_NO_ID));
+        uint64_t to = lane ? MIN(time, work->lanes.at[lane]) : time;
+        to = time - to > LONGEST_SHIFT * span || to < span ? time : to;
+        work->covers.at[i] = (struct cover){.from = to - span, .to = to, .density = 1};
+        work->lanes.at[lane] = to - span;
+    }
+    vec_for_each (lane, &work->lanes)
+        *lane = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct cover *cover = &work->covers.at[i];
+        uint64_t *last = &work->lanes.at[samples[i].cpu + 1], span = cover->to - cover->from;
+        if (samples[i].cpu != NO_CPU && *last < cover->from &&
+            cover->from - *last <= LONGEST_THINNED_GAP * span) {
+            cover->density = (float)span / (float)(cover->to - *last);
+            cover->from = *last;
+        }
+        *last = cover->to;
+    }
+    return NULL;
+}
+
+/* An edge is its time in ticks, then its cover's number, then whether it is the end. */
+static struct error *list_edges(struct workspace *work, uint64_t *origin, unsigned *shift)
+{
+    uint64_t last = 0;
+    *origin = UINT64_MAX;
+    vec_for_each (cover, &work->covers) {
+        *origin = MIN(*origin, cover->from);
+        last = MAX(last, cover->to);
+    }
+    for (*shift = 0; (last - *origin) >> *shift > UINT32_MAX;)
+        ++*shift;
+    work->edges.len = 0;
+    TRY(vec_reserve(&work->edges, 2 * work->covers.len));
+    TRY(vec_reserve(&work->spare, 2 * work->covers.len));
+    for (size_t i = 0; i < work->covers.len; i++) {
+        const struct cover *cover = &work->covers.at[i];
+        work->edges.at[work->edges.len++] = (cover->from - *origin) >> *shift << 32 | i << 1;
+        work->edges.at[work->edges.len++] = (cover->to - *origin) >> *shift << 32 | i << 1 | 1;
+    }
+    sort_edges(&work->edges, &work->spare);
+    return NULL;
+}
+
+/* A cover's part is the mean of 1 / max(threads, 1) over it, which is a difference of integrals. */
+static struct error *sweep(struct workspace *work, float *parts)
+{
+    uint64_t origin, now = 0;
+    unsigned shift;
+    double threads = 0, integral = 0;
+    TRY(list_edges(work, &origin, &shift));
+    TRY(vec_extend(&work->integrals, work->covers.len, 0));
+    vec_for_each (edge, &work->edges) {
+        size_t i = (uint32_t)*edge >> 1;
+        const struct cover *cover = &work->covers.at[i];
+        integral += (double)((*edge >> 32) - now) / MAX(threads, 1);
+        now = *edge >> 32;
+        if (!(*edge & 1)) {
+            threads += cover->density;
+            work->integrals.at[i] = integral;
+            continue;
+        }
+        uint64_t ticks = now - ((cover->from - origin) >> shift);
+        parts[i] = (float)(ticks ? (integral - work->integrals.at[i]) / (double)ticks
+                                 : 1 / MAX(threads, 1));
+        threads -= cover->density;
+    }
+    return NULL;
+}
+
+/* A thread's first sample weighs more or less than the rest, so the last gives the period. */
+static void divide_bursts(const struct cpu_clock *clock, const struct sample *samples, size_t count,
+                          float *parts)
+{
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        uint64_t time = 0, cpus = 0;
+        for (; end < count && samples[end].burst == samples[first].burst; end++) {
+            time += cpu_clock_time(clock, &samples[end]);
+            cpus |= UINT64_C(1) << (uint16_t)samples[end].cpu % 64;
+        }
+        uint64_t slot = MAX(BURST_PERIODS * cpu_clock_time(clock, &samples[end - 1]), 1);
+        double threads = MIN((double)time / (double)slot, __builtin_popcountll(cpus));
+        for (size_t i = first; i < end && samples[first].burst; i++)
+            parts[i] = (float)(1 / MAX(threads, 1));
+    }
+}
+
+struct error *concurrency_find(const struct profile *profile, const struct cpu_clock *clock,
+                               sample_vec *samples, float_vec *parts)
+{
+    CLEANUP(workspace_deinit) struct workspace work = {0};
+    if (samples->len > MOST_SAMPLES)
+        return error_new(ERROR_FAILED, "there are too many samples to weigh by elapsed time\n"
+                                       "Read fewer files at once.");
+    TRY(vec_extend(parts, samples->len, 0));
+    for (size_t first = 0, end = 0; first < samples->len; first = end) {
+        uint32_t source = profile->tasks.at[samples->at[first].task].source;
+        while (end < samples->len && profile->tasks.at[samples->at[end].task].source == source)
+            end++;
+        sort_by_time(samples->at + first, end - first);
+        TRY(lay_covers(&work, clock, samples->at + first, end - first));
+        TRY(sweep(&work, parts->at + first));
+        divide_bursts(clock, samples->at + first, end - first, parts->at + first);
+    }
+    return NULL;
+}

@@ -1,0 +1,162 @@
+#include "analysis/weighting/critical_path.h"
+
+#include "profile/stack_edits.h"
+
+/* One thread's running on the path. */
+struct runner {
+    uint32_t first, count; /* its running steps */
+    double running;        /* as the switches give it */
+    double sampled;        /* as its samples do */
+    double scale;
+};
+
+struct weights {
+    const struct weighing *weighing;
+    struct critical_path *path;
+    path_steps runs; /* the running steps alone */
+    VEC(struct runner) runners;
+    id_vec task_of_thread;
+};
+
+static void weights_deinit(struct weights *weights)
+{
+    vec_free(&weights->runs);
+    vec_free(&weights->runners);
+    vec_free(&weights->task_of_thread);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    const struct path_step *a = left, *b = right;
+    if (a->thread != b->thread)
+        return COMPARE(a->thread, b->thread);
+    if (a->from != b->from)
+        return COMPARE(a->from, b->from);
+    return a->wait != b->wait ? COMPARE(a->wait, b->wait) : COMPARE(a->kind, b->kind);
+}
+
+static struct error *index_runs(struct weights *weights)
+{
+    const struct profile *profile = weights->weighing->profile;
+    TRY(vec_extend(&weights->runners, profile->threads.len, 0));
+    TRY(vec_extend(&weights->task_of_thread, profile->threads.len, FILL_NO_ID));
+    for (uint32_t task = 0; task < profile->tasks.len; task++)
+        weights->task_of_thread.at[profile->tasks.at[task].thread] = task;
+    vec_for_each (step, &weights->path->steps) {
+        struct runner *runner = &weights->runners.at[step->thread];
+        if (step->kind != STEP_RUNNING)
+            continue;
+        runner->first = runner->count++ ? runner->first : (uint32_t)weights->runs.len;
+        runner->running += (double)step->length;
+        TRY(vec_push(&weights->runs, *step));
+    }
+    return NULL;
+}
+
+static struct runner *runner_of(const struct weights *weights, const struct sample *sample)
+{
+    return &weights->runners.at[weights->weighing->profile->tasks.at[sample->task].thread];
+}
+
+static double time_on_path(const struct weights *weights, const struct sample *sample)
+{
+    const struct runner *runner = runner_of(weights, sample);
+    if (!runner->count)
+        return 0;
+    const path_steps runs = {.at = weights->runs.at + runner->first, .len = runner->count};
+    size_t before = vec_upper_bound(&runs, from, sample->time);
+    if (!before || sample->time > runs.at[before - 1].to)
+        return 0;
+    return (double)cpu_clock_time(&weights->weighing->clock, sample) * runs.at[before - 1].part;
+}
+
+/* The switches give each thread's time on the path exactly, and its samples only divide it. Samples
+ * that leave out the kernel are not stretched over it. */
+static struct error *weigh_samples(struct weights *weights)
+{
+    const double noise = 1.05;
+    const struct weighing *weighing = weights->weighing;
+    bool whole = !(weighing->profile->events.at[weighing->clock.event].flags & EVENT_USER_SAMPLES);
+    vec_for_each (sample, weighing->samples)
+        runner_of(weights, sample)->sampled += time_on_path(weights, sample);
+    vec_for_each (runner, &weights->runners) {
+        runner->scale = runner->sampled > 0 ? runner->running / runner->sampled : 0;
+        runner->scale = whole || runner->scale <= noise ? runner->scale : 1;
+    }
+    vec_for_each (taken, weighing->samples) {
+        struct sample sample = *taken;
+        sample.weight = (uint64_t)(time_on_path(weights, taken) * runner_of(weights, taken)->scale);
+        sample.time -= MIN(sample.time, MIN(sample.weight, cpu_clock_time(&weighing->clock, taken)));
+        sample.event = weighing->event;
+        if (sample.weight)
+            TRY(weighing->sink.add(weighing->sink.context, &sample));
+    }
+    return NULL;
+}
+
+static struct error *stack_of_wait(struct profile *profile, const struct path_step *step,
+                                   uint32_t *stack)
+{
+    const struct wait *wait = &profile->waits.at[step->wait];
+    *stack = wait->stack;
+    if (step->kind == STEP_UNKNOWN) {
+        *stack = stack_trim_kernel(profile, *stack, 0, UINT64_MAX);
+        return stack_add_marker(profile, "[unknown waker]", stack);
+    }
+    if (step->kind == STEP_BLOCKED || wait->cause == WAKE_NOT_NEEDED || wait->cause == WAKE_BY_BIRTH)
+        return NULL;
+    *stack = stack_trim_kernel(profile, *stack, 0, UINT64_MAX);
+    return stack_add_marker(profile, "[preempted]", stack);
+}
+
+/* Adds the part of a step that no sample stands for. */
+static struct error *weigh_step(struct weights *weights, const struct path_step *step)
+{
+    const struct weighing *weighing = weights->weighing;
+    struct profile *profile = weighing->profile;
+    struct sample sample = {.time = step->from,
+                            .weight = step->length,
+                            .stack = STACK_WHOLE,
+                            .event = weighing->event,
+                            .cpu = NO_CPU};
+    if (step->kind == STEP_RUNNING) {
+        const struct runner *runner = &weights->runners.at[step->thread];
+        double missed = 1 - runner->sampled * runner->scale / runner->running;
+        sample.weight = missed > 1e-6 ? (uint64_t)((double)step->length * missed) : 0;
+    }
+    if (!sample.weight)
+        return NULL;
+    if (step->wait != NO_ID) {
+        sample.task = profile->waits.at[step->wait].task;
+        TRY(stack_of_wait(profile, step, &sample.stack));
+        return weighing->sink.add(weighing->sink.context, &sample);
+    }
+    uint32_t *task = &weights->task_of_thread.at[step->thread];
+    if (*task == NO_ID)
+        TRY(profile_add_task(profile,
+                             &(struct task){.thread = step->thread,
+                                            .name = profile->threads.at[step->thread].name},
+                             task));
+    sample.task = *task;
+    TRY(stack_add_marker(profile, step->kind == STEP_RUNNING ? "[unsampled]" : "[exit]",
+                         &sample.stack));
+    return weighing->sink.add(weighing->sink.context, &sample);
+}
+
+struct error *critical_path_weigh(const struct weighing *weighing, struct critical_path *path)
+{
+    CLEANUP(weights_deinit) struct weights weights = {.weighing = weighing, .path = path};
+    TRY(path_walk(weighing->profile, &path->steps, &path->last_thread, &path->inferred));
+    vec_sort(&path->steps, compare_steps);
+    TRY(index_runs(&weights));
+    TRY(weigh_samples(&weights));
+    vec_for_each (step, &path->steps) {
+        double inside = (double)time_range_overlap(weighing->window, step->from, step->to);
+        uint64_t length = (uint64_t)((double)step->length * (inside / (double)(step->to - step->from)));
+        path->length += length;
+        path->unknown += step->kind == STEP_UNKNOWN ? length : 0;
+        path->summed += step->summed ? length : 0;
+        TRY(weigh_step(&weights, step));
+    }
+    return NULL;
+}

@@ -1,0 +1,18 @@
+/* --critical-path: a sample weighs only if its thread was on the path (path_walk.h) at the time.
+ * Waits on the path become samples at their own stacks. The weights add up to the path's length. */
+#pragma once
+
+#include "analysis/weighting/elapsed.h"
+#include "analysis/weighting/path_walk.h"
+
+struct critical_path {
+    path_steps steps; /* by thread, then by time */
+    uint32_t last_thread;
+    uint64_t length;
+    uint64_t unknown;  /* the part in waits whose waker is not known, or in lost time */
+    uint64_t summed;   /* the part where the order of waits is not known */
+    uint64_t inferred; /* how many links are taken from the ends of children */
+};
+
+MUST_CHECK struct error *critical_path_weigh(const struct weighing *weighing,
+                                             struct critical_path *path);

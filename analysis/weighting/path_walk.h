@@ -1,0 +1,40 @@
+/* Finds the chain of work and waits that decided when a run ended.
+ *
+ * The walk starts at the end and goes back in time, on one thread at any moment. When it meets the
+ * end of a wait that another thread caused, it moves to that thread: the wait itself is not on the
+ * path, the other's work is. At a thread's birth it moves to its parent. A wait that no recorded
+ * thread ended is on the path as a whole.
+ *
+ * Where waits were summed, their order is not known. There the walk leaves the thread after a
+ * random time, whose mean is the thread's own time between two such waits, for a waker drawn by how
+ * often each woke it. That gives each thread its share of the path, though not its exact moments.
+ */
+#pragma once
+
+#include "analysis/weighting/wait_blame.h"
+
+enum step_kind {
+    STEP_RUNNING,
+    STEP_DELAYED, /* waiting for a CPU */
+    STEP_BLOCKED, /* for a timer, a device, or something else outside the recording */
+    STEP_UNKNOWN, /* blocked for it is not known whom, or a time whose records were lost */
+    STEP_EXITING, /* after the thread's last record */
+};
+
+struct path_step {
+    enum step_kind kind;
+    uint32_t thread;
+    uint32_t wait; /* its place among the profile's; NO_ID while running or exiting */
+    uint64_t from, to;
+    uint64_t length; /* on the path; all of it, unless waits were summed */
+    float part;      /* of the thread's running time from `from` to `to` that is on the path */
+    bool summed;
+};
+
+typedef VEC(struct path_step) path_steps;
+
+/* Appends the steps, in no order, and stores the thread in which the path ends: that of the command
+ * if it ended within the recording, and otherwise the busiest. `inferred` counts the links to an
+ * ended child that no waker confirms. */
+MUST_CHECK struct error *path_walk(const struct profile *profile, path_steps *steps,
+                                   uint32_t *last_thread, uint64_t *inferred);

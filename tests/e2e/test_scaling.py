@@ -1,0 +1,259 @@
+"""--latency, --waits, --critical-path, --timeline and --processes, on programs whose cause of
+slowness is known."""
+import csv
+import glob
+import io
+import json
+import os
+import subprocess
+from collections import Counter
+
+import pytest
+from flames import browser_fixture, running_browser_fixture  # noqa: F401
+from flames import draw, drawn_frames, frame_named, settle, show, texts
+from harness import NOBODY, ROOT, by_key, required
+from screen import STYLES, on_terminal
+
+MS = 1_000_000
+FLAGS = ("-O2", "-g", "-pthread")
+
+
+@pytest.fixture(scope="module")
+def phases(compiled):
+    return compiled("known/phases.c", *FLAGS)
+
+
+@pytest.fixture(scope="module")
+def lock_holder(compiled):
+    return compiled("known/lock_holder.c", *FLAGS)
+
+
+@pytest.fixture(scope="module")
+def stages(compiled):
+    return compiled("stages.c", *FLAGS)
+
+
+def shares(prof, *arguments):
+    return Counter({row["sym"]: row["total"] for row in prof.report(*arguments)["rows"]})
+
+
+def wait_row(report, sym, kind):
+    [row] = [row for row in report["waits"] if (row["sym"], row["kind"]) == (sym, kind)]
+    return row
+
+
+def first_screen(prof, *arguments):
+    lines = STYLES.sub("", on_terminal(prof, 80, "report", *arguments)).splitlines()
+    assert max(map(len, lines)) <= 80
+    return "\n".join(lines[:24])
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
+def test_a_serial_phase_is_half_of_the_elapsed_time(either_prof, phases):
+    prof = either_prof
+    prof("record", phases)
+    report = prof.report("--latency")
+    assert abs(shares(prof)["load"] - 100 / 3) < 5
+    assert abs(shares(prof, "--latency")["load"] - 50) < 5
+    assert abs(report["parallelism"]["mean"] - 1.5) < 0.15
+    assert abs(report["weight"] / report["parallelism"]["elapsed"] - 1) < 0.01
+    assert all(abs(share - 50) < 12 for share in report["parallelism"]["histogram"][1:3])
+    assert "load is 3" in first_screen(prof) and "--latency" in first_screen(prof)
+
+    parents = by_key(prof.report("--latency", "-p", "^(load|crunch)$")["parents"], "parent")
+    assert abs(parents["load"]["total"] - parents["crunch"]["total"]) < 10
+    assert sum(prof.folded("--latency").values()) == report["weight"]
+    assert prof.report("--latency", "--time", "1.2,1.8")["parallelism"]["mean"] > 1.7
+    changes = json.loads(prof("diff", "--json", "--latency", "-p", "^(load|crunch)$",
+                              "--old-time", ",0.9", "--new-time", "1.1,").stdout)
+    assert {row["parent"]: row["verdict"] for row in changes["parents"]}["load"] == "shrank"
+
+    main, second = prof.report("--timeline")["timeline"]["lanes"]
+    middle = len(main["busy"]) // 2
+    assert sum(main["busy"]) > 1.7 * middle and not any(second["busy"][:middle - 2])
+    assert sum(second["busy"][middle:]) > 0.8 * middle
+    assert "█" in first_screen(prof, "--timeline")
+
+
+def test_idle_time_is_measured_time(prof):
+    prof("record", "-D", 300, "sleep", 0.6)
+    report = prof.report("--latency")
+    assert abs(report["parallelism"]["elapsed"] - 300 * MS) < 150 * MS
+    assert shares(prof, "--latency")["[idle]"] > 95
+
+
+@pytest.mark.sanitize
+def test_the_holder_of_a_lock_is_blamed(root_prof, lock_holder):
+    root_prof("record", "--off-cpu", lock_holder)
+    report = root_prof.report("--waits")
+    row = wait_row(report, "lookup", "lock")
+    assert row["count"] == 20 and 700 * MS < row["total"] <= 20 * row["longest"]
+    assert [(waker["name"], waker["sym"], waker["share"]) for waker in row["wakers"]] == [
+        ("writer", "compact", 100)]
+    assert report["waits"][0] == row and wait_row(report, "logger", "sleep")["count"] == 1
+    for kind, state in ("no free CPU", "preempted"), (None, "blocked"):
+        rows = [row for row in report["waits"] if (row["kind"] == "no free CPU") == bool(kind)]
+        assert sum(row["total"] for row in rows) == report["totals"][state]["value"]
+    assert "woken by writer" in first_screen(root_prof, "--waits")
+    table = list(csv.DictReader(io.StringIO(root_prof("report", "--waits", "-t", ",").stdout)))
+    assert (table[0]["Function"], table[0]["Waker function"]) == ("lookup", "compact")
+    assert wait_row(root_prof.report("--waits", "--time", "0.2,0.4"), "lookup", "lock")["count"] < 8
+    assert {row["sym"] for row in root_prof.report("--waits", "--comm", "logger")["waits"]} == {
+        "logger"}
+
+    path = shares(root_prof, "--critical-path")
+    assert path["compact"] > 90 and path["logger"] < 1
+    assert root_prof.report("--critical-path")["critical_path"]["unknown"] == 0
+
+
+@pytest.mark.sanitize
+def test_an_ordinary_user_gets_the_row_without_the_waker(ordinary_prof, lock_holder):
+    assert "as root" in ordinary_prof("record", "--off-cpu", lock_holder).stderr
+    row = wait_row(ordinary_prof.report("--waits"), "lookup", "lock")
+    assert row["count"] == 20 and row["total"] > 700 * MS and row["wakers"] == []
+    assert ordinary_prof.report("--critical-path")["critical_path"]["unknown"] > 90
+    assert "unknown" in first_screen(ordinary_prof, "--critical-path")
+
+
+def test_a_timer_is_blamed_on_no_thread(root_prof, stages):
+    """The ticker shares its one CPU with a busy thread, which every timer interrupts."""
+    cpu = min(os.sched_getaffinity(0))
+    root_prof("record", "--off-cpu", "taskset", "-c", cpu, stages, 1, 300000, 0, 0)
+    row = wait_row(root_prof.report("--waits"), "tick", "sleep")
+    assert row["ended_by"]["interrupt"] > 85
+    assert "parser" not in [waker["name"] for waker in row["wakers"]]
+
+
+@pytest.mark.parametrize("items, fast, slow", [(60, 1000, 8000), (8000, 5, 60)])
+def test_the_slow_stage_is_the_critical_path(root_prof, stages, items, fast, slow):
+    root_prof("record", "--off-cpu", stages, items, fast, slow, fast)
+    path = shares(root_prof, "--critical-path")
+    assert path["transform"] > 55 and path["tick"] < 1
+    assert path["parse"] + path["store"] < 0.15 * path["transform"]
+    report = root_prof.report("--critical-path")
+    assert (report["critical_path"]["estimated"] > 0) == (items > 4000)
+    assert abs(report["weight"] / report["critical_path"]["length"] - 1) < 0.01
+
+
+@pytest.mark.full
+def test_halving_the_slow_stage_saves_what_the_path_predicts(root_prof, stages):
+    before = int(root_prof("record", "--off-cpu", stages, 100, 1000, 10000, 1000).stdout)
+    predicted = shares(root_prof, "--critical-path")["transform"] / 2
+    after = int(root_prof("record", "--off-cpu", stages, 100, 1000, 5000, 1000).stdout)
+    assert abs(100 * (1 - after / before) - predicted) < 8
+
+
+def test_a_build_names_its_slow_file(either_prof, stages):
+    prof = either_prof
+    costs = {"a.c": 40, "b.c": 40, "slow.c": 500, "d.c": 40, "e.c": 40}
+    rules = "".join(f"{name}:\n\t@{stages} 1 {ms}000 0 0 >/dev/null # {name}\n"
+                    for name, ms in costs.items())
+    (prof.folder / "Makefile").write_text(f"all: {' '.join(costs)}\n{rules}")
+    prof("record", "--off-cpu", required("make"), "-j2", env={"SECRET": "hunter2"})
+    report = prof.report("--processes")
+    processes = by_key(report["processes"], "pid")
+    slowest = report["processes"][0]
+    assert slowest["command"] == f"{stages} 1 500000 0 0"
+    assert slowest["end"] - slowest["start"] > slowest["counts"]["task-clock"]["value"] > 500 * MS
+    assert processes[slowest["ppid"]]["command"].endswith("# slow.c")
+    assert processes[processes[slowest["ppid"]]["ppid"]]["command"].endswith("make -j2")
+    assert by_key(report["commands"], "name")["stages"]["processes"] == len(costs)
+    for rows in report["processes"], report["commands"]:
+        assert sum(row["counts"]["task-clock"]["value"] for row in rows) == (
+            report["totals"]["task-clock"]["value"])
+    assert "500000" in first_screen(prof, "--processes")
+    assert "500000" in first_screen(prof, "--critical-path")
+    on_path = prof.report("--critical-path", "-s", "pid")["rows"][0]
+    assert on_path["pid"] == slowest["pid"] and on_path["self"] > 70
+
+    assert "hunter2" not in prof("report", "--processes", "--json").stdout
+    draw(prof, "page.html")
+    for text in (prof("export", "-f", "trace").stdout, prof("export", "-f", "rows").stdout,
+                 prof("report", "--json").stdout, (prof.folder / "page.html").read_text()):
+        assert "500000 0 0" not in text
+    assert "500000 0 0" in prof("export", "-f", "trace", "--show-arguments").stdout
+
+
+@pytest.mark.parametrize("option, file, remedy", [
+    ("--waits", "v1.data", "prof record --off-cpu"),
+    ("--critical-path", "v1.data", "prof record --off-cpu"),
+    ("--latency", "v1.counts.data", "prof record COMMAND"),
+    ("--latency", "v1.task-clock.folded", "prof record COMMAND"),
+    ("--timeline", "v1.task-clock.folded", "prof record COMMAND"),
+    ("--processes", "v1.task-clock.folded", "prof record COMMAND")])
+def test_what_is_missing_comes_with_its_command(prof, option, file, remedy):
+    path = ROOT / "tests" / "golden" / "recordings" / file
+    assert remedy in prof("report", option, "-i", path, status=1).stderr
+
+
+def test_the_viewer_shows_the_path_and_the_waker(root_prof, lock_holder, browser):
+    root_prof("record", "--off-cpu", lock_holder)
+    page = show(browser, draw(root_prof, "page.html"))
+    assert texts(page, "#weighting button") == ["CPU time", "Elapsed time", "Critical path"]
+    assert texts(page, "#parallelism p")[0].startswith("Parallelism")
+    lanes = [name.rstrip("0123456789") for name in texts(page, ".lanes button")]
+    strokes = page.evaluate("[...document.querySelectorAll('.track .path')]"
+                            ".map((path) => path.getBBox().width)")
+    assert strokes[lanes.index("writer")] > 0
+    track = f".lanes > div:nth-child({lanes.index('lock_holder') + 1}) .track"
+    told = set()
+    for x in 400, 417:  # one of them may fall between two waits
+        page.click(track, position={"x": x, "y": 10})
+        told.add(texts(page, "#wait")[0])
+    assert any("lookup waited" in text and "writer" in text and "compact" in text for text in told)
+
+    page.click("#clear")
+    page.click("#weighting button:last-child")
+    page.waitForSelector("#weighting button:last-child[aria-pressed=true]")
+    settle(page)
+    assert "critical-path" in texts(page, "#heading")[0]
+    frames = drawn_frames(page)
+    assert frame_named(frames, "compact").width > 0.9 * frame_named(frames, "all").width
+
+
+def test_chromium_reads_the_trace(root_prof, lock_holder):
+    root_prof("record", "--off-cpu", lock_holder)
+    root_prof("export", "-f", "trace", "-o", "trace.json")
+    read = subprocess.run(["node", ROOT / "tests" / "e2e" / "read_trace.mjs", required("chromium"),
+                           root_prof.folder / "trace.json"], check=True, capture_output=True)
+    model = json.loads(read.stdout)
+    assert model["warnings"] == []
+    assert model["slices"]["writer"]["compact"] > 700
+    assert model["slices"]["lock_holder"]["[wait: lock]"] > 700
+    assert model["arrows"].count(["writer", "lock_holder"]) >= 20
+
+
+@pytest.mark.full
+def test_xz_with_one_block_is_serial(root_prof):
+    (root_prof.folder / "words").write_bytes(os.urandom(1_000_000).hex().encode())
+    root_prof("record", "--off-cpu", required("xz"), "-T2", "words")
+    assert root_prof.report("--latency")["parallelism"]["mean"] < 1.1
+    assert "Parallelism: " in first_screen(root_prof, "--latency")
+    assert "woken by xz" in first_screen(root_prof, "--waits")
+    assert root_prof.report("--critical-path", "-s", "dso")["rows"][0]["dso"].startswith("liblzma")
+
+
+@pytest.mark.full
+def test_postgresql_under_a_table_lock(root_prof):
+    programs = max(glob.glob("/usr/lib/postgresql/*/bin"), default=None)
+    if not programs:
+        pytest.skip("postgresql is not installed")
+    folder = root_prof.folder
+    as_nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
+    subprocess.run([*as_nobody, f"{programs}/initdb", "-N", "-U", "test", "data"], cwd=folder,
+                   check=True, capture_output=True)
+    (folder / "scene").write_text(f"""
+        export PATH={programs}:$PATH PGHOST={folder} PGUSER=test PGDATABASE=postgres
+        pg_ctl -D data -l log -o "-F -h '' -k {folder}" -w start
+        trap 'pg_ctl -D data -m immediate stop' EXIT
+        psql -c 'create table t (n int)'
+        psql -c 'begin' -c 'lock t' -c '\\! touch held' -c 'select pg_sleep(1.5)' -c 'commit' &
+        until [ -e held ]; do sleep 0.02; done
+        psql -c 'select * from t' & psql -c 'select * from t'
+        wait""")
+    root_prof("record", "--off-cpu", *as_nobody, "sh", "scene")
+    [row] = [row for row in root_prof.report("--waits")["waits"]
+             if row["kind"] == "lock" and row["total"] > 1000 * MS]
+    assert row["wakers"][0]["name"] == "postgres"
+    screen = first_screen(root_prof, "--waits")
+    assert "LockAcquire" in screen and "ProcLockWakeup" in screen

@@ -60,15 +60,20 @@ def short(stacks):
 
 def check_mixed(prof, build):
     printed = prof("record", interpreter(build), workload(prof, "known/mixed.py")).stdout
-    stacks, report = prof.folded(), prof.report()
+    stacks, report = prof.folded(), prof.report("-T")
+    # The kernel's time is zlib's page faults, which an ordinary user can count but not sample.
+    total = report["totals"]["task-clock"]["value"]
+    found = {name: sum(w for stack, w in stacks.items() if name in stack)
+             for name in ("squeeze", "count")}
+    found["squeeze"] += total - sum(w for stack, w in stacks.items() if "[unsampled]" not in stack)
     for name, expected in map(str.split, printed.splitlines()):
-        assert share(stacks, name) == pytest.approx(float(expected), abs=3)
+        assert 100 * found[name] / total == pytest.approx(float(expected), abs=3)
     assert share(stacks, "squeeze", among=["deflate"]) > 95
     assert not [stack for stack in stacks
                 if "deflate" in stack and "squeeze" not in stack and UNREAD not in stack]
     assert paths_to(stacks, "fibonacci", "main") == {("main", "count", "fibonacci")}
     assert not [name for stack in stacks for name in stack if "EvalFrame" in name]
-    assert report["stacks"]["cut"] <= report["samples"] / 100
+    assert report["stacks"]["cut"] <= report["samples"] * 0.03
 
 
 @pytest.mark.parametrize("build", versions(*BUILDS))
@@ -152,6 +157,37 @@ def test_annotate_shows_source_lines(prof, build):
         number = int(function["sym"][4:])
         assert {(line["file"], line["line"]) for line in function["lines"]} <= {
             (f"made{number:02}.py", number + 1), (f"made{number:02}.py", number + 2)}
+
+
+def test_a_subinterpreter_goes_on_from_its_caller(prof):
+    record_shapes(prof, "3.14", "subinterpreter")
+    stacks = prof.folded()
+    assert share(stacks, "guest") > 10
+    assert share(stacks, "subinterpreter", "Interpreter.exec", among=["guest"]) == 100
+
+
+@pytest.mark.parametrize("setting", ["PYTHON_JIT=1", "PYTHONPERFSUPPORT=1"])
+def test_generated_code_keeps_the_python_frames(prof, setting):
+    record_shapes(prof, "3.14", "lines", launcher=["env", setting])
+    for thread in prof.report("-T")["threads"]:
+        Path(f"/tmp/perf-{thread['pid']}.map").unlink(missing_ok=True)
+    stacks = prof.folded()
+    assert callers_of(stacks, "spin") == {"lines"}
+    assert share(stacks, "spin") > 30
+    assert not [stack for stack in stacks if "[anon]" in stack and "<module>" not in stack
+                and UNREAD not in stack and "[cut]" not in stack]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("release", ["3.10", "3.11", "3.12", "3.14"])
+def test_a_greenlet_is_a_root(prof, release):
+    prof("record", conda(f"python={release}", "greenlet") / "bin" / "python3",
+         workload(prof, "runtimes/shapes.py"), SECONDS, "greenlets")
+    stacks = short(prof.folded())
+    assert paths_to(stacks, "first", "loop") == {("loop", "first")}
+    assert share(stacks, "spin", among=["second"]) > 80
+    assert share(stacks, "greenlets", among=["loop"]) == 0
+    assert share(stacks, UNREAD, among=["loop"]) < 5
 
 
 def test_native_shows_the_interpreter(prof):

@@ -153,6 +153,33 @@ def churn():
         scope.pop(f"made{number:02}")()
 
 
+def first():
+    spin()
+
+
+def second():
+    spin()
+
+
+def greenlets():
+    import greenlet
+    main = greenlet.getcurrent()
+
+    def loop(work):
+        while True:
+            work()
+            main.switch()
+
+    both = {work: greenlet.greenlet(loop) for work in (first, second)}
+    repeat(lambda: [coroutine.switch(work) for work, coroutine in both.items()])
+
+
+def subinterpreter():
+    from concurrent import interpreters
+    repeat(spin)
+    interpreters.create().exec("def guest():\n for _ in range(10 ** 7): pass\nguest()")
+
+
 def nap():
     time.sleep(SECONDS / 10)
 

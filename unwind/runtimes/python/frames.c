@@ -16,12 +16,13 @@ struct frame_walk {
     struct snapshot *snapshot;
     struct code_fetcher *fetcher; /* either this */
     struct python_stack *stack;   /* or this, with room for MOST_FRAMES of both kinds */
+    size_t seen;
     uint64_t first_anchor;
 };
 
 /* What the taker leaves for the reader, under the key 0. */
 struct note {
-    struct thread_state thread;
+    struct thread_states states;
     bool is_own;
 };
 
@@ -98,9 +99,9 @@ static void end_call(struct frame_walk *walk, uint64_t anchor)
 }
 
 /* In 3.10 each frame has an eval call, and each of those a CFrame, but nothing links the two. One
- * chain gains or loses its leaf a few instructions before the other, so they pair from the root.
+ * chain gains or loses its leaf a few instructions before the other, so either may have one more.
  * The chain of CFrames ends inside the thread's state, with one whose link is never set. */
-static void walk_paired(struct frame_walk *walk, const struct thread_state *thread)
+static bool walk_paired(struct frame_walk *walk, const struct thread_state *thread)
 {
     enum { STATE_SIZE = 280 };
     uint64_t frame = thread->frame, cframe = thread->cframe;
@@ -112,18 +113,21 @@ static void walk_paired(struct frame_walk *walk, const struct thread_state *thre
     bool whole = !at;
     for (at = cframe; at && at - thread->address >= STATE_SIZE && calls < MOST_FRAMES; calls++)
         at = cframe_field(walk, at, previous);
-    if (whole && calls == frames + 1)
-        cframe = cframe_field(walk, cframe, previous);
-    else if (whole && frames == calls + 1 && read_frame(walk, frame, &linked))
+    if (whole && frames == calls + 1 && read_frame(walk, frame, &linked))
         frame = linked.previous;
-    else if (!whole || frames != calls)
-        return;
+    else if (!whole || calls - frames > 1)
+        return false;
+    if ((walk->seen += frames) >= MOST_FRAMES)
+        return false;
     for (size_t i = 0; i < MIN(frames, calls) && read_frame(walk, frame, &linked); i++) {
         see_frame(walk, &linked.frame);
         end_call(walk, cframe);
         frame = linked.previous;
         cframe = cframe_field(walk, cframe, previous);
     }
+    if (walk->stack && calls > frames)
+        walk->stack->spare_anchor = cframe;
+    return !frame;
 }
 
 /* In 3.11 a call's outermost frame is marked, and has the current frame of the next _PyCFrame as
@@ -138,19 +142,18 @@ static bool end_marked_call(struct frame_walk *walk, uint64_t caller, uint64_t *
     return true;
 }
 
-static void walk_frames(struct frame_walk *walk, const struct thread_state *thread)
+/* Returns whether it came to the outermost frame. */
+static bool walk_frames(struct frame_walk *walk, const struct thread_state *thread)
 {
     unsigned minor = walk->build->minor;
     uint64_t frame = thread->frame, cframe = thread->cframe;
-    if (minor == 10) {
-        walk_paired(walk, thread);
-        return;
-    }
+    if (minor == 10)
+        return walk_paired(walk, thread);
     if (minor < PYTHON_PUBLISHES)
         frame = cframe_field(walk, cframe, walk->build->at.cframe_frame);
     struct linked_frame linked;
     bool after_call = true;
-    for (size_t seen = 1; frame && read_frame(walk, frame, &linked); frame = linked.previous) {
+    for (; frame && read_frame(walk, frame, &linked); frame = linked.previous) {
         bool is_entry = minor >= 12 && linked.owner >= OWNED_BY_C;
         if (!is_entry)
             see_frame(walk, &linked.frame);
@@ -158,24 +161,34 @@ static void walk_frames(struct frame_walk *walk, const struct thread_state *thre
             end_call(walk, frame);
         after_call = is_entry;
         if (minor == 11 && linked.owner && !end_marked_call(walk, linked.previous, &cframe))
-            return;
-        if (++seen == MOST_FRAMES) {
+            return false;
+        if (++walk->seen == MOST_FRAMES - 1) {
             end_call(walk, 0);
-            return;
+            return false;
         }
     }
+    return !frame;
+}
+
+static bool walk_states(struct frame_walk *walk, const struct thread_states *states)
+{
+    for (size_t i = 0; i < states->count; i++) {
+        if (!walk_frames(walk, &states->at[i]))
+            return false;
+    }
+    return true;
 }
 
 /* Returns how far above sp the innermost eval call is. */
 static uint64_t fetch_frames(const struct python_build *build, const struct held_thread *held,
-                             struct snapshot *snapshot, const struct thread_state *thread)
+                             struct snapshot *snapshot, const struct thread_states *states)
 {
     enum { FARTHEST = 8 << 20 }; /* beyond this it lies in another thread's stack */
     CLEANUP(code_fetcher_deinit)
     struct code_fetcher fetcher = {.build = build, .snapshot = snapshot, .memo = held->memo};
     struct frame_walk walk = {
         .build = build, .copy = &held->copy, .snapshot = snapshot, .fetcher = &fetcher};
-    walk_frames(&walk, thread);
+    walk_states(&walk, states);
     uint64_t distance = walk.first_anchor - held->copy.start;
     if (!walk.first_anchor || distance >= FARTHEST)
         return UINT64_MAX;
@@ -209,19 +222,19 @@ void python_take(const void *settings, const struct held_thread *thread, struct 
 {
     const struct python_build *build = settings;
     struct note note = {.is_own = true};
-    if (thread_state_recall(build, thread, snapshot->source, &note.thread) &&
-        fetch_frames(build, thread, snapshot, &note.thread) != UINT64_MAX) {
+    if (thread_states_recall(build, thread, snapshot->source, &note.states) &&
+        fetch_frames(build, thread, snapshot, &note.states) != UINT64_MAX) {
         leave_note(snapshot, &note);
         return;
     }
     if (thread_state_is_absent(build, thread))
         return;
-    uint64_t distance = thread_state_search(build, thread, snapshot->source, &note.thread)
-                            ? fetch_frames(build, thread, snapshot, &note.thread)
+    uint64_t distance = thread_states_search(build, thread, snapshot->source, &note.states)
+                            ? fetch_frames(build, thread, snapshot, &note.states)
                             : UINT64_MAX;
     note.is_own = stack_reaches(thread, snapshot->source, distance);
     if (note.is_own || distance == UINT64_MAX)
-        thread_state_remember(thread, note.is_own ? &note.thread : NULL);
+        thread_states_remember(thread, note.is_own ? &note.states : NULL);
     if (distance != UINT64_MAX)
         leave_note(snapshot, &note);
 }
@@ -239,8 +252,9 @@ struct error *python_read_stack(const struct python_build *build, const struct m
     TRY(vec_reserve(&stack->frames, MOST_FRAMES));
     TRY(vec_reserve(&stack->calls, MOST_FRAMES));
     stack->is_own = note.is_own;
-    walk_frames(
+    stack->spare_anchor = 0;
+    stack->is_whole = walk_states(
         &(struct frame_walk){.build = build, .copy = copy, .snapshot = &taken, .stack = stack},
-        &note.thread);
+        &note.states);
     return NULL;
 }

@@ -19,6 +19,8 @@ struct eval_call {
 struct python_stack {
     VEC(struct python_frame) frames;
     VEC(struct eval_call) calls;
+    uint64_t spare_anchor; /* in 3.10, one more above those of `calls`, or 0 */
+    bool is_whole;
     bool is_own; /* it is known to be this thread's, whether or not the native frames reach it */
 };
 

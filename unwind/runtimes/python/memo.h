@@ -4,7 +4,7 @@
 #include "unwind/snapshot.h"
 
 struct remembered_thread {
-    uint64_t tid, address, pthread;
+    uint64_t tid, address, pthread, interpreter;
 };
 
 struct remembered_code {
@@ -16,7 +16,7 @@ struct python_memo {
     struct remembered_thread threads[256]; /* by tid */
     struct remembered_code codes[2048];    /* by identity */
     size_t used;
-    uint8_t records[CAPTURE_MEMO_SIZE - (40 << 10)]; /* when it is full, all are forgotten */
+    uint8_t records[CAPTURE_MEMO_SIZE - (44 << 10)]; /* when it is full, all are forgotten */
 };
 
 _Static_assert(sizeof(struct python_memo) <= CAPTURE_MEMO_SIZE, "it fits the memo");

@@ -112,12 +112,14 @@ static enum native_role role_at(const struct python *python, const struct walked
                                                                    : ROLE_KEPT;
 }
 
-/* By address alone, since the cold part of a stripped eval function has no name. */
+/* By address alone, since the cold part of a stripped eval function has no name, and a step by
+ * frame pointer from the JIT's code passes over the eval call. */
 static bool holds_call(const struct merge *merge, const walked_frames *all,
                        const struct walked_frame *walked)
 {
     const struct eval_call *call = next_call(merge);
-    if (!call || walked->frame.module != merge->python->process->mapping.module)
+    if (!call || (walked->frame.module != merge->python->process->mapping.module &&
+                  !merge->python->stack.is_own))
         return false;
     const struct walked_frame *caller = walked;
     while (caller < vec_last(all) && caller->sp == walked->sp)
@@ -133,8 +135,14 @@ static struct error *add_walked(struct merge *merge, const walked_frames *all,
     bool is_innermost = !merge->past_eval, is_read = merge->python->stack.calls.len;
     if (holds_call(merge, all, walked)) {
         merge->past_eval = true;
+        if (walked->frame.module != merge->python->process->mapping.module)
+            TRY(vec_push(&merge->out->frames, walked->frame));
         return add_call(merge);
     }
+    /* With -X perf, each eval call comes from a trampoline that repeats its function's name. */
+    if (!walked->frame.module->file && walked > all->at &&
+        role_at(merge->python, walked - 1) == ROLE_EVAL)
+        return NULL;
     if (role == ROLE_KEPT || (is_last && !is_cut))
         return vec_push(&merge->out->frames, walked->frame);
     if (role == ROLE_FOLDED)
@@ -157,6 +165,20 @@ static struct error *add_rest(struct merge *merge, const struct walked_frame *la
     return NULL;
 }
 
+/* A spare anchor is a greenlet's own, if it lies outside the interpreter. Otherwise the innermost
+ * call had no frame yet, and each of the others belongs one anchor further out. */
+static void place_spare_anchor(struct python *python, const walked_frames *all)
+{
+    struct python_stack *stack = &python->stack;
+    size_t below = vec_upper_bound(all, sp, stack->spare_anchor);
+    if (!stack->spare_anchor ||
+        (below && below < all->len &&
+         all->at[below - 1].frame.module != python->process->mapping.module))
+        return;
+    vec_for_each (call, &stack->calls)
+        call->anchor = call == vec_last(&stack->calls) ? stack->spare_anchor : call[1].anchor;
+}
+
 static bool runs_python(const struct merge *merge, const walked_frames *all)
 {
     vec_for_each (walked, all) {
@@ -173,6 +195,7 @@ static struct error *rewrite(void *state, const struct runtime_sample *sample,
     if (!all->len)
         return NULL;
     TRY(read_stack(merge.python, sample));
+    place_spare_anchor(merge.python, all);
     if (!runs_python(&merge, all)) {
         vec_for_each (walked, all)
             TRY(vec_push(&out->frames, walked->frame));
@@ -183,6 +206,13 @@ static struct error *rewrite(void *state, const struct runtime_sample *sample,
         if (call && !call->anchor && role_at(merge.python, walked) == ROLE_EVAL) {
             out->end = STACK_CUT_DEPTH;
             return add_call(&merge);
+        }
+        /* A greenlet runs on top of the C stack that started it, whose eval calls are not its own.
+         */
+        if (!call && merge.call && merge.python->stack.is_whole &&
+            role_at(merge.python, walked) == ROLE_EVAL) {
+            out->end = merge.any_unread ? STACK_CUT_INTERPRETER : STACK_WHOLE;
+            return NULL;
         }
         TRY(add_walked(&merge, all, walked));
     }

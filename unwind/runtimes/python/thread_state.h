@@ -8,18 +8,26 @@
 #include "unwind/runtimes/python/build.h"
 
 struct thread_state {
-    uint64_t address, pthread;
+    uint64_t address, next, pthread;
     uint64_t frame, cframe; /* as far as the version has them */
 };
 
-/* The likeliest one, which the caller must still prove to be this thread's. */
-bool thread_state_search(const struct python_build *build, const struct held_thread *thread,
-                         const struct memory_reader *memory, struct thread_state *state);
+/* A thread has one for each interpreter that it is in; here the newest interpreter's comes first.
+ */
+struct thread_states {
+    struct thread_state at[4];
+    size_t count;
+    uint64_t only_interpreter; /* 0 if the process has several */
+};
+
+/* The likeliest, which the caller must still prove to be this thread's. */
+bool thread_states_search(const struct python_build *build, const struct held_thread *thread,
+                          const struct memory_reader *memory, struct thread_states *states);
 
 /* NULL tells that the thread runs no Python code. */
-void thread_state_remember(const struct held_thread *thread, const struct thread_state *state);
-/* Reads the one that was remembered, if it is still the same thread's. */
-bool thread_state_recall(const struct python_build *build, const struct held_thread *thread,
-                         const struct memory_reader *memory, struct thread_state *state);
+void thread_states_remember(const struct held_thread *thread, const struct thread_states *states);
+/* Reads what was remembered, if it is still the same thread's, in the only interpreter. */
+bool thread_states_recall(const struct python_build *build, const struct held_thread *thread,
+                          const struct memory_reader *memory, struct thread_states *states);
 /* Whether the thread ran no Python code last time, and shows no sign of the interpreter now. */
 bool thread_state_is_absent(const struct python_build *build, const struct held_thread *thread);

@@ -231,7 +231,7 @@ static struct error *add_up_sample(struct pprof_reader *reader, struct cursor me
             return refuse(reader, "has negative values, as a difference of two profiles does",
                           "Give the two profiles themselves to `prof diff`.");
         reader->damaged = __builtin_add_overflow(type->total, value, &type->total);
-        type->off_period |= reader->period < 2 || value % reader->period;
+        type->off_period |= reader->period && value % reader->period;
     }
     return NULL;
 }
@@ -244,7 +244,7 @@ static struct error *add_event(struct pprof_reader *reader, struct value_type *t
     uint64_t samples = UINT64_MAX;
     if (reader->count_type != SIZE_MAX)
         samples = reader->types.at[reader->count_type].total;
-    else if (clock && !type->off_period)
+    else if (clock && reader->period > 1 && !type->off_period)
         samples = type->total / reader->period;
     /* prof's own export of waits counts the waits, which are not samples of equal weight. */
     type->counted = samples <= MOST_IMPORTED_SAMPLES / kinds &&

@@ -19,8 +19,8 @@ uint32_t timeline_state_of(const struct view *view, const struct count *count)
 static uint64_t choose_slot_width(const struct view *view, uint64_t length)
 {
     uint64_t width = NS_PER_US, waits = view_event_is(view, EVENT_WAITS) ? view->total.weight : 0;
-    for (unsigned step = 0; (length - 1) / width >= MOST_SLOTS || waits / width > MOST_CELLS_OF_WAITS;
-         step++)
+    for (unsigned step = 0;
+         (length - 1) / width >= MOST_SLOTS || waits / width > MOST_CELLS_OF_WAITS; step++)
         width = step % 3 == 1 ? width / 2 * 5 : width * 2;
     return width;
 }

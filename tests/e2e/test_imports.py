@@ -144,3 +144,9 @@ def test_a_pprof_file_costs_what_its_size_does(prof):
 ], ids=range(5))
 def test_a_bad_file_is_named(prof, contents, message):
     assert message in prof("report", *save(prof, contents), status=1).stderr
+
+
+def test_a_pprof_file_may_have_no_samples(prof):
+    empty = field(1, varints(8, 1, 16, 2)) + b"".join(
+        field(6, text) for text in (b"", b"delay", b"nanoseconds"))
+    assert prof.report(*save(prof, empty))["samples"] == 0

@@ -1,1 +1,0 @@
-/tmp/team/claims/record%live%live_reads.h

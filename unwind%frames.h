@@ -1,1 +1,0 @@
-/tmp/team/claims/unwind%frames.h

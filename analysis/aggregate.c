@@ -53,24 +53,33 @@ static bool is_wanted(const struct aggregate *aggregate, struct sample *sample)
 static struct cost cost_of(const struct aggregate *aggregate, const struct sample *sample)
 {
     const struct event *event = waiting_event(aggregate, sample);
-    uint64_t grain = sample->unsampled ? 0 : sample->weight;
+    uint64_t grain = sample->weight;
     if (event && (event->period || event->frequency))
         grain = event->period ? event->period : NS_PER_S / event->frequency;
     return (struct cost){!sample->unsampled, sample->weight,
                          (double)sample->weight * (double)grain};
 }
 
-/* The samples of a burst may all say the same, so together they count as one draw: each adds what
- * it adds to the square of the burst's weight. */
-static double squares_of(struct aggregate *aggregate, const struct sample *sample)
+/* Returns the sample's part of the squares. The samples of a burst may all say the same, so
+ * together they count as one draw: each adds what it adds to the square of the burst's weight.
+ * [unsampled] is what the draws have left over, so it is as sure as they are. */
+static double tally_sample(const struct aggregate *aggregate, const struct sample *sample)
 {
-    if (!sample->burst)
-        return cost_of(aggregate, sample).squares;
+    struct event_tally *tally = &aggregate->tallies.at[sample->event];
     double weight = (double)sample->weight;
-    double before = sample->burst == aggregate->burst ? aggregate->burst_weight : 0;
-    aggregate->burst = sample->burst;
-    aggregate->burst_weight = before + weight;
-    return weight * (2 * before + weight);
+    if (sample->unsampled)
+        return weight *
+               (tally->all.weight ? tally->all.squares / (double)tally->all.weight : weight);
+    struct cost cost = cost_of(aggregate, sample);
+    if (sample->burst) {
+        double before = sample->burst == tally->burst ? tally->burst_weight : 0;
+        cost.squares = weight * (2 * before + weight);
+        tally->burst = sample->burst;
+        tally->burst_weight = before + weight;
+        tally->in_bursts += sample->weight;
+    }
+    cost_add(&tally->all, &cost);
+    return cost.squares;
 }
 
 static struct error *make_room(struct aggregate *aggregate, size_t more)
@@ -130,6 +139,8 @@ static struct error *add_sample(void *context, const struct sample *whole)
     struct aggregate *aggregate = context;
     struct sample kept = *whole, *sample = &kept;
     bool wanted = is_wanted(aggregate, sample);
+    TRY(vec_extend(&aggregate->tallies, (size_t)sample->event + 1, 0));
+    double squares = tally_sample(aggregate, wanted ? sample : whole);
     if (!wanted || kept.weight != whole->weight) {
         struct cost cost = cost_of(aggregate, whole);
         if (wanted)
@@ -137,11 +148,14 @@ static struct error *add_sample(void *context, const struct sample *whole)
         TRY(vec_extend(&aggregate->dropped, (size_t)sample->event + 1, 0));
         cost_add(&aggregate->dropped.at[sample->event], &cost);
     }
-    if (!wanted)
-        return NULL;
+    if (!wanted) {
+        bool placed = aggregate->keep_samples && !aggregate->filter->cpus.len &&
+                      !waiting_event(aggregate, whole) && !whole->unsampled;
+        return placed ? vec_push(&aggregate->other_times, *whole) : NULL;
+    }
     if (aggregate->keep_samples)
         TRY(vec_push(&aggregate->samples, *sample));
-    aggregate->batch_squares[aggregate->waiting] = squares_of(aggregate, sample);
+    aggregate->batch_squares[aggregate->waiting] = squares;
     aggregate->batch[aggregate->waiting++] = *sample;
     return aggregate->batched && aggregate->waiting < AGGREGATE_BATCH ? NULL
                                                                       : aggregate_flush(aggregate);
@@ -157,5 +171,7 @@ void aggregate_deinit(struct aggregate *aggregate)
     vec_free(&aggregate->entries);
     vec_free(&aggregate->samples);
     vec_free(&aggregate->dropped);
+    vec_free(&aggregate->other_times);
+    vec_free(&aggregate->tallies);
     index_deinit(&aggregate->index);
 }

@@ -41,6 +41,14 @@ struct aggregate_entry {
     struct cost cost;
 };
 
+/* Of all the samples of one event that have come, whether they were wanted or not. */
+struct event_tally {
+    struct cost all;
+    uint64_t in_bursts; /* of its weight */
+    uint8_t burst;      /* the latest, and its weight so far */
+    double burst_weight;
+};
+
 enum { AGGREGATE_BATCH = 64 };
 
 /* Zeroed but for its choices, it is ready. */
@@ -55,12 +63,12 @@ struct aggregate {
     VEC(struct cost) dropped; /* by event; may be short */
     VEC(struct aggregate_entry) entries;
     VEC(struct sample) samples;
+    VEC(struct sample) other_times;  /* those that the filter of time has dropped, but no waits */
+    VEC(struct event_tally) tallies; /* by event; may be short */
     struct index index;
     struct sample batch[AGGREGATE_BATCH];
     double batch_squares[AGGREGATE_BATCH];
     size_t waiting;
-    uint8_t burst; /* the latest, and its weight so far */
-    double burst_weight;
 };
 
 struct sample_sink aggregate_sink(struct aggregate *aggregate);

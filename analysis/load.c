@@ -1,6 +1,7 @@
 #include "analysis/load.h"
 
 #include "analysis/input.h"
+#include "analysis/unsampled.h"
 #include "analysis/weigh.h"
 #include "base/text.h"
 #include "profile/merge.h"
@@ -90,24 +91,29 @@ static struct error *read_all(const struct load_options *options, const char *co
                               size_t count, struct warnings *warnings, struct loaded *loaded)
 {
     TRY(profile_init(&loaded->profile));
-    loaded->aggregate = (struct aggregate){.batched = true,
-                                           .by_cpu = options->by_cpu,
-                                           .keep_samples = options->keep_samples,
-                                           .filter = &options->view.filter,
-                                           .profile = &loaded->profile};
     const struct weigh_request request = weigh_request_of(options);
     bool weighs = request.wanted || request.all;
     loaded->store = (struct sample_store){.profile = &loaded->profile,
                                           .next = aggregate_sink(&loaded->aggregate),
                                           .thinned = !weighs};
+    loaded->aggregate =
+        (struct aggregate){.batched = true,
+                           .by_cpu = options->by_cpu,
+                           /* [unsampled] is placed in time by the samples. */
+                           .keep_samples = options->keep_samples || options->view.filter.time.text,
+                           .filter = &options->view.filter,
+                           .profile = &loaded->profile};
     struct reading_job job = {.symfs = options->symbols.symfs,
                               .profile = &loaded->profile,
-                              .sink = weighs || options->thinned_store ? sample_store_sink(&loaded->store) : loaded->store.next,
+                              .sink = weighs || options->thinned_store
+                                          ? sample_store_sink(&loaded->store)
+                                          : loaded->store.next,
                               .warnings = warnings};
     TRY(merge_files(&loaded->profile, paths, count, request.event, read_one, &job));
     TRY(aggregate_flush(&loaded->aggregate));
     TRY(check_repeats(&loaded->profile, paths, count, warnings));
     TRY(doubt_open_waits(&loaded->profile));
+    TRY(unsampled_add(&loaded->profile, &loaded->aggregate));
     return options->view.filter.time.text ? check_times(&loaded->profile) : NULL;
 }
 
@@ -134,13 +140,14 @@ struct error *load(const struct load_options *options, const char *const *paths,
     const struct weigh_request request = weigh_request_of(options);
     memset(loaded->weightings.events, FILL_NO_ID, sizeof(loaded->weightings.events));
     if (request.wanted || request.all)
-        TRY(weigh(&request, &loaded->profile, &loaded->store, &loaded->aggregate, &loaded->weightings));
+        TRY(weigh(&request, &loaded->profile, &loaded->store, &loaded->aggregate,
+                  &loaded->weightings));
     TRY(call_graph_init(&loaded->graph, &loaded->profile, &loaded->aggregate, &options->naming));
     struct view_options shown = options->view;
     shown.warnings = warnings;
     shown.event = request.wanted ? weighting_event_name(request.wanted) : request.event;
     TRY(view_init(&loaded->view, &loaded->graph, &shown));
-    if (loaded->view.unfiltered.samples && !loaded->view.total.samples)
+    if (loaded->view.unfiltered.samples && cost_is_empty(&loaded->view.total))
         warn_of(warnings, WARNING_OPTION,
                 "the filters keep none of the %s samples; `prof report -s comm,pid,tid,cpu,dso` "
                 "shows what there is",

@@ -115,6 +115,13 @@ bool view_has_thread(const struct view *view, uint32_t thread)
     return view->thread_kept.at[thread];
 }
 
+static void add_unsampled(struct view *view, uint32_t call, uint64_t weight)
+{
+    const char *name = view->graph->routines.at[view->graph->calls.at[call].routine].name;
+    for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
+        view->unsampled[cause] += strcmp(name, gap_cause_marker(cause)) == 0 ? weight : 0;
+}
+
 static struct error *make_entries(struct view *view)
 {
     if (view->event < view->graph->aggregate->dropped.len)
@@ -134,6 +141,8 @@ static struct error *make_entries(struct view *view)
                                                          .call = call,
                                                          .cost = entry->cost}));
         cost_add(&view->total, &entry->cost);
+        if (!entry->cost.samples)
+            add_unsampled(view, call, entry->cost.weight);
         cost_add(&view->ends[view->graph->calls.at[call].end], &entry->cost);
     }
     return NULL;
@@ -208,4 +217,12 @@ struct cost view_cut(const struct view *view)
     for (unsigned end = STACK_CUT; end < STACK_ROOTS; end++)
         cost_add(&cut, &view->ends[end]);
     return cut;
+}
+
+uint64_t view_unsampled(const struct view *view)
+{
+    uint64_t weight = 0;
+    for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
+        weight += view->unsampled[cause];
+    return weight;
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "analysis/call_graph.h"
+#include "analysis/unsampled/causes.h"
 #include "base/text.h"
 
 struct view_options {
@@ -33,6 +34,7 @@ struct view {
     struct cost total;      /* of what the filters kept: shares are parts of this */
     struct cost unfiltered; /* of all the samples of the event */
     struct cost ends[STACK_ROOTS];
+    uint64_t unsampled[GAP_CAUSES]; /* the weight in `total` that no sample saw */
 
     flag_vec task_kept, thread_kept, call_kept;
 };
@@ -62,3 +64,5 @@ double view_margin(const struct view *view, uint64_t weight, const struct cost *
 struct short_text view_weight_text(const struct view *view, uint64_t weight);
 /* The samples whose stacks were cut, for any reason. */
 struct cost view_cut(const struct view *view);
+/* The weight of [unsampled], for any cause. */
+uint64_t view_unsampled(const struct view *view);

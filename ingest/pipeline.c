@@ -160,7 +160,8 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
     found->end = unwound->end;
     TRY(generated_claim_frames(&pipeline->generated, &process->space, record->pid,
                                record->time + pipeline->options.time_offset, unwound));
-    return stack_ids_find(&pipeline->stack_ids, found->thread, &process->space, unwound, &found->stack);
+    return stack_ids_find(&pipeline->stack_ids, found->thread, &process->space, unwound,
+                          &found->stack);
 }
 
 struct error *pipeline_add_marker(struct pipeline *pipeline, const char *name, uint32_t *stack)
@@ -220,7 +221,9 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
                             .weight = record->sample.period,
                             .stack = found.stack,
                             .event = (uint16_t)event,
-                            .cpu = sample_cpu(record->cpu)};
+                            .cpu = sample_cpu(record->cpu),
+                            .period_us = record->sample.period_us,
+                            .burst = record->sample.burst};
     pipeline->totals.samples++;
     pipeline->totals.frames += pipeline->unwinder.result.frames.len;
     pipeline->totals.ends[found.end]++;

@@ -10,6 +10,8 @@ enum { RECORD_GAP = 0x7fff0000 };
 
 struct sample_record {
     uint64_t ip, period;
+    uint8_t burst; /* these two are not the kernel's: see struct sample */
+    uint16_t period_us;
     const void *readings; /* what PERF_SAMPLE_READ adds; see sample_reading() */
     uint64_t reading_count;
     const void *chain; /* 64-bit words, with PERF_CONTEXT_* markers among them */

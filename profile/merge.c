@@ -56,6 +56,8 @@ static struct error *check_file(struct merge *merge, const char *path)
             TRY(check_scope(merge, id, EVENT_USER_COUNTS, usage->counted_in, path));
         if (!usage->sampled_in && (flags & EVENT_SAMPLED))
             usage->sampled_in = path;
+        if ((flags & EVENT_COUNTED) && !(flags & EVENT_SAMPLED))
+            usage->flags |= EVENT_PARTLY_SAMPLED;
         if ((flags & EVENT_COUNTED) && !usage->counting_files++)
             usage->counted_in = path;
         usage->flags |= flags & (flags & EVENT_SAMPLED ? ~0U : ~(uint32_t)EVENT_USER_SAMPLES) &

@@ -43,8 +43,9 @@ enum event_flag {
     EVENT_STATE = 1 << 6,        /* it counts the time that threads spent in one state */
     EVENT_WAITS = 1 << 7,        /* it has waits: a sample lasts from its time for its weight */
     EVENT_TIMED = 1 << 8,        /* every weight was measured, so shares have no sampling error */
-    EVENT_UNCOUNTED = 1 << 12,   /* weights came without a number of samples: no margin is known */
-    EVENT_PREFERRED = 1 << 13,   /* it is shown by default, although it is not the first */
+    EVENT_PARTLY_SAMPLED = 1 << 11, /* some of the merged recordings only counted it */
+    EVENT_UNCOUNTED = 1 << 12, /* weights came without a number of samples: no margin is known */
+    EVENT_PREFERRED = 1 << 13, /* it is shown by default, although it is not the first */
 };
 
 /* Of an event's counts and weights. */

@@ -43,7 +43,8 @@ static struct error *create_sources(struct measurement *measurement, bool writes
 {
     static const struct source_ops none = {0};
     struct source_context *context = &measurement->context;
-    TRY(vec_push(&measurement->sources, cpu_source(context)));
+    TRY(vec_push(&measurement->sources, (struct record_source){.ops = &none}));
+    TRY(cpu_source_create(context, vec_last(&measurement->sources)));
     if (context->options->off_cpu) {
         TRY(vec_push(&measurement->sources, (struct record_source){.ops = &none}));
         TRY(off_cpu_source_create(context, vec_last(&measurement->sources)));

@@ -188,6 +188,7 @@ static struct error *add_samples(struct count_table *counts, const struct view *
         TRY(id_map_item(&weight_at, &weights, pair_key(thread, routine), &weight, 0));
         struct count_row *row = &counts->rows.at[thread];
         cost_add(&row->sampled, &entry->cost);
+        row->unsampled += entry->cost.samples ? 0 : entry->cost.weight;
         *weight += entry->cost.weight;
         if (*weight > best.at[thread]) {
             best.at[thread] = *weight;
@@ -204,6 +205,7 @@ static void row_add(const struct count_table *counts, struct count_row *sum,
     for (size_t event = 0; event < counts->profile->events.len; event++)
         cell_add_member(&sum->cells[event], &row->cells[event]);
     cost_add(&sum->sampled, &row->sampled);
+    sum->unsampled += row->unsampled;
     sum->members++;
 }
 

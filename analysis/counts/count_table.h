@@ -25,8 +25,9 @@ struct count_row {
     uint32_t id;              /* of the thread, or the CPU's number */
     struct count_cell *cells; /* for each event of the profile */
     struct cost sampled;
-    uint32_t hottest; /* the routine with the most cost of its own, or NO_ID */
-    uint32_t members; /* in a row that adds threads up, how many; `id` is then one of them */
+    uint64_t unsampled; /* the part of that weight that is [unsampled] */
+    uint32_t hottest;   /* the routine with the most cost of its own, or NO_ID */
+    uint32_t members;   /* in a row that adds threads up, how many; `id` is then one of them */
 };
 
 /* Rows that each add several threads up, costliest first. */

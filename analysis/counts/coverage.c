@@ -36,8 +36,9 @@ static uint64_t short_thread_gap(const struct count_table *counts, uint32_t even
 
 static void assign(struct coverage *coverage, enum gap_cause cause, uint64_t most, uint64_t *rest)
 {
-    coverage->gaps[cause] = MIN(most, *rest);
-    *rest -= coverage->gaps[cause];
+    uint64_t part = MIN(most, *rest);
+    coverage->gaps[cause] += part;
+    *rest -= part;
 }
 
 struct coverage coverage_of(const struct count_table *counts, const struct view *view)
@@ -53,15 +54,18 @@ struct coverage coverage_of(const struct count_table *counts, const struct view 
     if (!total->present || total->status > COUNT_ESTIMATED || !total->value)
         return (struct coverage){0};
 
-    struct coverage coverage = {true, total->status == COUNT_ESTIMATED, total->value,
-                                view->total.weight, period_of(event, view, total->value)};
+    struct coverage coverage = {.known = true,
+                                .counted = total->value,
+                                .sampled = view->total.weight - view_unsampled(view)};
+    memcpy(coverage.gaps, view->unsampled, sizeof(coverage.gaps));
+    uint64_t period = period_of(event, view, total->value);
     bool kernel = (event->flags & EVENT_USER_SAMPLES) && !(event->flags & EVENT_USER_COUNTS);
-    uint64_t rest = coverage.counted - MIN(coverage.sampled, coverage.counted), lost;
-    if (__builtin_mul_overflow(profile->losses[LOSS_SAMPLES], coverage.period, &lost))
+    uint64_t rest = coverage.counted - MIN(view->total.weight, coverage.counted), lost;
+    if (__builtin_mul_overflow(profile->losses[LOSS_SAMPLES], period, &lost))
         lost = UINT64_MAX;
-    assign(&coverage, GAP_LOST, lost, &rest);
-    assign(&coverage, GAP_SHORT_THREADS,
-           short_thread_gap(counts, view->event, coverage.period, kernel), &rest);
+    assign(&coverage, GAP_LOST, lost - MIN(coverage.gaps[GAP_LOST], lost), &rest);
+    assign(&coverage, GAP_SHORT_THREADS, short_thread_gap(counts, view->event, period, kernel),
+           &rest);
     assign(&coverage,
            profile->losses[LOSS_THROTTLES] ? GAP_THROTTLED
            : kernel                        ? GAP_KERNEL

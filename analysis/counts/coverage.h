@@ -1,7 +1,7 @@
 /* Samples against counts: how much of the counted cost no sample stands for, and why.
  *
- * The gap itself is measured. Its causes are worked out from what the recording knows, so their
- * shares are approximate. */
+ * That is [unsampled], and also what was too little for it. The gap itself is measured. Its causes
+ * are worked out from what the recording knows, so their shares are approximate. */
 #pragma once
 
 #include "analysis/counts/count_table.h"
@@ -9,8 +9,7 @@
 
 struct coverage {
     bool known; /* false without a count to compare with, under a filter, or after damage */
-    bool estimated;
-    uint64_t counted, sampled, period;
+    uint64_t counted, sampled;
     uint64_t gaps[GAP_CAUSES]; /* they add up to the count less the samples, if that is above 0 */
 };
 

@@ -135,7 +135,7 @@ static struct error *add_items(struct diff *diff, enum side side, item_vec *all,
         TRY(vec_push(&items, rest));
     }
     vec_for_each (item, &items) {
-        if (item->cost.samples)
+        if (!cost_is_empty(&item->cost))
             TRY(vec_push(all, *item));
     }
     return NULL;

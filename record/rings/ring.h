@@ -27,7 +27,8 @@ struct ring {
     uint32_t cpu;
     int_vec fds; /* the events that write to it; the first owns the mapping */
     VEC(struct ring_extra_fds) extra_fds;
-    bool pausable; /* it starts and stops with the measuring */
+    int_vec burst_fds; /* a second sampler, which only sources/sampling/bursts.c turns on */
+    bool pausable;     /* it starts and stops with the measuring */
 
     /* The kernel's buffer. Positions only grow, and wrap modulo `size`. */
     struct perf_event_mmap_page *page;

@@ -66,6 +66,8 @@ static void ring_destroy(struct ring **pointer)
         return;
     if (ring->page)
         munmap(ring->page, (size_t)getpagesize() + ring->size);
+    visit_all(&(struct visit){&ring->burst_fds, close_event});
+    vec_free(&ring->burst_fds);
     for_each_event(ring, close_event, NULL);
     vec_for_each (extra, &ring->extra_fds) {
         fd_table_destroy(extra->table);
@@ -147,6 +149,7 @@ static struct error *add_first_task(struct rings *rings, struct ring *ring, pid_
 
 struct joining {
     const struct ring *ring;
+    const struct perf_event_attr *attr;
     int_vec *fds; /* has room for one more */
     pid_t task;
     int errnum;
@@ -156,7 +159,7 @@ static void join_ring(void *argument)
 {
     struct joining *joining = argument;
     const struct ring *ring = joining->ring;
-    AUTO_CLOSE int fd = perf_open(&ring->attr, joining->task, (int)ring->cpu, -1);
+    AUTO_CLOSE int fd = perf_open(joining->attr, joining->task, (int)ring->cpu, -1);
     if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fds.at[0]) != 0)
         joining->errnum = errno;
     else
@@ -181,13 +184,31 @@ static struct error *add_task(struct ring *ring, pid_t task, const char *name)
 {
     TRY(make_room(ring));
     struct ring_extra_fds *extra = ring->extra_fds.len ? vec_last(&ring->extra_fds) : NULL;
-    struct joining joining = {ring, extra ? &extra->fds : &ring->fds, task};
+    struct joining joining = {ring, &ring->attr, extra ? &extra->fds : &ring->fds, task};
     TRY(vec_reserve(joining.fds, joining.fds->len + 1));
     if (extra)
         fd_table_run(extra->table, join_ring, &joining);
     else
         join_ring(&joining);
     return joining.errnum && joining.errnum != ESRCH ? perf_open_error(joining.errnum, name) : NULL;
+}
+
+struct error *ring_open_burst_sampler(struct ring *ring, const struct watch *watch, uint64_t period,
+                                      const char *name)
+{
+    struct perf_event_attr attr = ring->attr;
+    attr.sample_period = period;
+    attr.disabled = 1;
+    attr.enable_on_exec = 0;
+    TRY(vec_reserve(&ring->burst_fds, watch->tasks.len));
+    vec_for_each (task, &watch->tasks) {
+        struct joining joining = {
+            .ring = ring, .attr = &attr, .fds = &ring->burst_fds, .task = *task};
+        join_ring(&joining);
+        if (joining.errnum && joining.errnum != ESRCH)
+            return perf_open_error(joining.errnum, name);
+    }
+    return NULL;
 }
 
 static void set_start(const struct watch *watch, const struct ring_request *request,
@@ -264,6 +285,7 @@ static void signal_samples(int fd, void *context)
 void ring_signal_samples(const struct ring *ring, pid_t tid)
 {
     for_each_event(ring, signal_samples, &tid);
+    visit_all(&(struct visit){&ring->burst_fds, signal_samples, &tid});
 }
 
 void rings_stop(const struct rings *rings)
@@ -292,6 +314,7 @@ static struct error *count_refused(struct ring *ring)
 {
     struct loss_sum sum = {0};
     for_each_event(ring, add_losses, &sum);
+    visit_all(&(struct visit){&ring->burst_fds, add_losses, &sum});
     ring->refused = MAX(ring->refused, sum.lost);
     ring->refused_at = clock_ns(CLOCK_MONOTONIC);
     return sum.error;

@@ -43,6 +43,10 @@ void rings_deinit(struct rings *rings);
  * owns. `ring` may be NULL. */
 MUST_CHECK struct error *rings_open(struct rings *rings, const struct watch *watch,
                                     const struct ring_request *request, struct ring **ring);
+/* Opens a sampling ring's event once more for each watched task, with another period, and off. */
+MUST_CHECK struct error *ring_open_burst_sampler(struct ring *ring, const struct watch *watch,
+                                                 uint64_t period, const char *name);
+
 /* Starts or pauses all events but those that report threads and mappings. */
 void rings_enable(const struct rings *rings, bool enable);
 /* Stops those too. */

@@ -1,7 +1,14 @@
 #include "record/sources/cpu.h"
 
+#include "record/sources/sampler.h"
+
 /* Enough to unwind the leaves that have no frame pointer, up to the first function that has. */
 enum { FRAME_POINTER_COPY = 512 };
+
+struct cpu_source {
+    const struct source_context *context;
+    VEC(struct sampler) samplers; /* one for each sampled event */
+};
 
 static uint64_t expected_rate(const struct event *event)
 {
@@ -14,7 +21,7 @@ static uint64_t expected_rate(const struct event *event)
 
 static void state_needs(void *self, struct ring_needs *needs)
 {
-    const struct source_context *context = self;
+    const struct source_context *context = ((struct cpu_source *)self)->context;
     const struct sampling_options *options = context->options;
     vec_for_each (event, &context->description->events) {
         if (event->flags & EVENT_SAMPLED) {
@@ -50,13 +57,15 @@ void ask_for_samples(const struct sampling_options *options, const struct event 
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 }
 
-static struct error *open_samplers(const struct source_context *context,
-                                   const struct ring_plan *plan, int cpu)
+static struct error *open_samplers(const struct cpu_source *source, const struct ring_plan *plan,
+                                   int cpu)
 {
-    for (uint32_t id = 0; id < context->events->len; id++) {
+    const struct source_context *context = source->context;
+    vec_for_each (sampler, &source->samplers) {
+        uint32_t id = sampler->event;
         const struct event *event = &context->description->events.at[id];
         const struct perf_event_attr *attr = event_attr_on(&context->events->at[id], cpu);
-        if (!(event->flags & EVENT_SAMPLED) || !attr)
+        if (!attr)
             continue;
         struct ring_request request = {
             .attr = *attr,
@@ -64,13 +73,13 @@ static struct error *open_samplers(const struct source_context *context,
             .cpu = cpu,
             .size = plan->sample_ring,
             .watermark = plan->sample_ring / 4,
-            .handler = {pipeline_handle, context->pipeline},
+
             .event = id,
             .loss_kind = LOSS_SAMPLES,
         };
         event_prepare_sampler(&context->events->at[id], &request.attr);
         ask_for_samples(context->options, event, plan, &request.attr);
-        TRY(rings_open(context->rings, context->watch, &request, NULL));
+        TRY(sampler_open_ring(sampler, &request));
     }
     return NULL;
 }
@@ -94,21 +103,99 @@ static struct error *open_task_ring(const struct source_context *context,
     return rings_open(context->rings, context->watch, &request, NULL);
 }
 
-static struct error *open_cpu(void *self, const struct ring_plan *plan)
+/* Only the first event that can have bursts gets them. */
+static struct error *init_samplers(struct cpu_source *source)
 {
-    const struct source_context *context = self;
-    if (context->options->off && context->watch->chosen_cpus.len) /* CPUs' counts need no threads */
-        return NULL;
-
-    vec_for_each (cpu, &context->watch->cpus) {
-        TRY(open_task_ring(context, plan, *cpu));
-        TRY(open_samplers(context, plan, *cpu));
+    const struct source_context *context = source->context;
+    TRY(vec_reserve(&source->samplers, context->events->len)); /* they must not move */
+    bool may_burst = true;
+    for (uint32_t id = 0; id < context->events->len; id++) {
+        if (!(context->description->events.at[id].flags & EVENT_SAMPLED))
+            continue;
+        TRY(vec_push(&source->samplers, (struct sampler){0}));
+        TRY(sampler_init(vec_last(&source->samplers), context, id, may_burst));
+        may_burst &= !vec_last(&source->samplers)->bursts;
     }
     return NULL;
 }
 
-struct record_source cpu_source(struct source_context *context)
+static struct error *open_cpu(void *self, const struct ring_plan *plan)
 {
-    static const struct source_ops ops = {.needs = state_needs, .open = open_cpu};
-    return (struct record_source){.ops = &ops, .self = context};
+    struct cpu_source *source = self;
+    const struct source_context *context = source->context;
+    if (context->options->off && context->watch->chosen_cpus.len) /* CPUs' counts need no threads */
+        return NULL;
+
+    TRY(init_samplers(source));
+    vec_for_each (cpu, &context->watch->cpus) {
+        TRY(open_task_ring(context, plan, *cpu));
+        TRY(open_samplers(source, plan, *cpu));
+    }
+    return NULL;
+}
+
+static struct error *enable(void *self, bool enable, uint64_t time)
+{
+    struct cpu_source *source = self;
+    vec_for_each (sampler, &source->samplers)
+        sampler_enable(sampler, enable);
+    return NULL;
+}
+
+static struct error *see_record(void *self, const struct record *record)
+{
+    struct cpu_source *source = self;
+    vec_for_each (sampler, &source->samplers)
+        sampler_see_record(sampler, record);
+    return NULL;
+}
+
+static struct error *drained(void *self)
+{
+    struct cpu_source *source = self;
+    vec_for_each (sampler, &source->samplers)
+        TRY(sampler_drained(sampler));
+    return NULL;
+}
+
+static struct error *tick(void *self)
+{
+    struct cpu_source *source = self;
+    vec_for_each (sampler, &source->samplers)
+        sampler_tick(sampler);
+    return NULL;
+}
+
+static struct error *forget_threads(void *self, const thread_set *needed)
+{
+    struct cpu_source *source = self;
+    vec_for_each (sampler, &source->samplers)
+        sampler_forget_threads(sampler, needed);
+    return NULL;
+}
+
+static void close_cpu(void *self)
+{
+    struct cpu_source *source = self;
+    vec_for_each (sampler, &source->samplers)
+        sampler_close(sampler);
+    vec_free(&source->samplers);
+}
+
+struct error *cpu_source_create(const struct source_context *context, struct record_source *result)
+{
+    static const struct source_ops ops = {.needs = state_needs,
+                                          .open = open_cpu,
+                                          .enable = enable,
+                                          .see_record = see_record,
+                                          .drained = drained,
+                                          .tick = tick,
+                                          .forget_threads = forget_threads,
+                                          .close = close_cpu,
+                                          .destroy = free};
+    struct cpu_source *source = malloc(sizeof(*source));
+    TRY_ALLOC(source);
+    *source = (struct cpu_source){.context = context};
+    *result = (struct record_source){.ops = &ops, .self = source};
+    return NULL;
 }

@@ -4,7 +4,8 @@
 
 #include "record/sources/source.h"
 
-struct record_source cpu_source(struct source_context *context);
+MUST_CHECK struct error *cpu_source_create(const struct source_context *context,
+                                           struct record_source *source);
 
 /* Adds the rate of `event`, and what a sample is to hold. */
 void ask_for_samples(const struct sampling_options *options, const struct event *event,

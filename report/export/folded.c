@@ -26,10 +26,10 @@ struct error *folded_write(const struct view *view, bool by_thread, FILE *out)
             escape_line_start(&line, node->name, ";");
         }
         length_at_depth.at[node->depth] = line.len;
-        if (node->self.samples && fractional)
+        if (!cost_is_empty(&node->self) && fractional)
             fprintf(out, "%s %" PRIu64 ".%06" PRIu64 "\n", buffer_text(&line),
                     node->self.weight / MILLIONTHS, node->self.weight % MILLIONTHS);
-        else if (node->self.samples)
+        else if (!cost_is_empty(&node->self))
             fprintf(out, "%s %" PRIu64 "\n", buffer_text(&line), node->self.weight);
     }
     return buffer_check(&line);

@@ -34,7 +34,7 @@ static void json_cell(const struct event *event, const struct count_cell *cell, 
 }
 
 void count_cells_json(const struct count_table *counts, const struct count_row *row,
-                        const char *key, struct json *json)
+                      const char *key, struct json *json)
 {
     const struct profile *profile = counts->profile;
     json_begin_object(json, key);
@@ -55,7 +55,7 @@ void count_cells_json(const struct count_table *counts, const struct count_row *
 }
 
 void count_row_json(const struct count_table *counts, const struct count_row *row,
-                     struct json *json)
+                    struct json *json)
 {
     const struct profile *profile = counts->profile;
     if (row->owner == COUNT_OF_CPU) {
@@ -69,11 +69,14 @@ void count_row_json(const struct count_table *counts, const struct count_row *ro
                   row->members ? row->members : thread->tid);
         json_string(json, "name", profile_string(profile, thread->name));
         json_uint(json, "samples", row->sampled.samples);
+        if (row->unsampled)
+            json_uint(json, "unsampled", row->unsampled);
     }
     count_cells_json(counts, row, "counts", json);
 }
 
-static void json_row(const struct count_table *counts, const struct count_row *row, struct json *json)
+static void json_row(const struct count_table *counts, const struct count_row *row,
+                     struct json *json)
 {
     json_begin_object(json, NULL);
     count_row_json(counts, row, json);

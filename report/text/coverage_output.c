@@ -13,19 +13,18 @@ static const struct {
 void coverage_describe(const struct count_table *counts, const struct view *view,
                        struct buffer *out)
 {
-    enum { CLEAR_SHARE = 5, CLEAR_PERIODS = 3, NAMED_SHARE = 2 };
-    struct coverage coverage = coverage_of(counts, view);
-    uint64_t gap = coverage.counted - MIN(coverage.sampled, coverage.counted);
-    if (share_of(gap, coverage.counted) < CLEAR_SHARE || gap / CLEAR_PERIODS < coverage.period)
+    enum { NAMED_SHARE = 2 };
+    uint64_t gap = view_unsampled(view), whole = view->total.weight;
+    if (share_of(gap, whole) < NAMED_SHARE)
         return;
-    buffer_printf(out, "The samples do not cover %s%.1f%% of the counted %s",
-                  coverage.estimated ? "~" : "", share_of(gap, coverage.counted),
-                  view_event_name(view));
-    bool by_choice = !(counts->profile->events.at[view->event].flags & EVENT_NARROWED);
+    buffer_printf(out, "The samples do not cover %s%.1f%% of the counted %s, which is shown as %s",
+                  counts->total.cells[view->event].status == COUNT_ESTIMATED ? "~" : "",
+                  share_of(gap, whole), view_event_name(view), UNSAMPLED);
+    bool by_choice = !view_event_is(view, EVENT_NARROWED);
     const char *separator = ": about";
     for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++) {
-        double share = share_of(coverage.gaps[cause], coverage.counted);
-        if (share < NAMED_SHARE)
+        double share = share_of(view->unsampled[cause], whole);
+        if (share < 1)
             continue;
         buffer_printf(out, "%s %.0f%% %s", separator, share,
                       cause == GAP_KERNEL && by_choice ? "in the kernel, which :u leaves out"

@@ -114,9 +114,10 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
     table_cell(table, "%+.2f", row->change);
     table_style(table, styles[row->verdict]);
     for (int side = 0; side < SIDES; side++)
-        table_cell(table, row->costs[side].samples ? "%.2f%%" : "-", share_on(diff, row, side));
+        table_cell(table, cost_is_empty(&row->costs[side]) ? "-" : "%.2f%%",
+                   share_on(diff, row, side));
     for (int side = 0; side < SIDES; side++)
-        table_cell(table, row->costs[side].samples ? "%s" : "-",
+        table_cell(table, cost_is_empty(&row->costs[side]) ? "-" : "%s",
                    view_weight_text(diff->views[side], row->costs[side].weight).text);
     for (int side = 0; side < SIDES && options->show_samples; side++)
         table_cell(table, "%s", text_count(row->costs[side].samples).text);

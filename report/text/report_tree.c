@@ -106,7 +106,7 @@ static void add_node(struct printer *printer, const struct node *node)
     table_share(table,
                 share_of(weight, options->tree.fractal ? printer->nodes[node->parent].total.weight
                                                        : whole));
-    if (down && (node->self.samples || printer->screen->separator))
+    if (down && (!cost_is_empty(&node->self) || printer->screen->separator))
         table_share(table, share_of(node->self.weight, whole));
     else if (down)
         table_blanks(table, 1);

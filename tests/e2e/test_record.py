@@ -76,7 +76,9 @@ def test_frequency_and_period_set_the_number_of_samples(prof, compiled):
         prof("record", "-e", "task-clock", "--call-graph", "none", *option, program, "spin", 150)
         report = prof.report()
         counted = report["totals"]["task-clock"]["value"]
-        assert 0.7 * 2 * 150e6 < report["samples"] * each < 1.05 * counted
+        drawn = report["coverage"]["sampled"] / report["samples"]
+        assert abs(drawn / each - 1) <= (0.0801 if option[0] == "-F" else 0)
+        assert 0.7 * 2 * 150e6 < report["samples"] * drawn < 1.05 * counted
 
 
 def test_the_example_has_the_profile_that_it_promises(prof, compiled):

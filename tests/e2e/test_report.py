@@ -56,7 +56,7 @@ def test_filters_split_a_recording_and_every_output_follows(prof, compiled):
     assert len(parts) == len(whole["threads"]) == 3
     for part in parts:
         alone = prof.report("--pid", part["pid"], "--tid", part["tid"], "-p", "krava_g")
-        assert alone["parents"][0].items() <= part.items()
+        assert alone["parents"][0].items() <= {**part, "inclusive": part["total"]}.items()
         assert sum(prof.folded("--tid", part["tid"]).values()) == alone["weight"]
         thread = by_key(whole["threads"], "tid")[part["tid"]]
         assert alone["threads"] == [thread]

@@ -119,7 +119,7 @@ def test_several_events_are_sampled_into_one_file(prof, stores):
 
 
 def test_the_report_says_what_short_threads_hide(prof, compiled):
-    prof("record", "-F", 20, "-e", "task-clock", compiled("fleeting.c", "-O1", "-pthread"))
+    prof("record", "-c", 50000000, "-e", "task-clock", compiled("fleeting.c", "-O1", "-pthread"))
     coverage = prof.report()["coverage"]
     assert coverage["uncovered"] > 50
     assert coverage["causes"]["short_threads"] > 0.9 * coverage["uncovered"]

@@ -1,5 +1,6 @@
 /* Sums, checks, ratios, means and coverage, on made-up counts. */
 #include "analysis/counts/repeated_runs.h"
+#include "analysis/unsampled.h"
 #include "report/text/count_output.h"
 #include "report/text/coverage_output.h"
 #include "report/text/stat.h"
@@ -199,6 +200,7 @@ static void the_gap_between_samples_and_count_has_causes(void **state)
     CLEANUP(view_deinit) struct view view = {0};
     struct sample_sink sink = aggregate_sink(&aggregate);
     assert_ok(sink.add(sink.context, &sample));
+    assert_ok(unsampled_add(&f.profile, &aggregate));
     assert_ok(call_graph_init(&graph, &f.profile, &aggregate, &(struct naming_options){0}));
     assert_ok(view_init(&view, &graph, &(struct view_options){0}));
     assert_ok(count_table_init(&f.counts, &f.profile, &view));

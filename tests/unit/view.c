@@ -57,8 +57,9 @@ static void filters_keep_exactly_their_samples(void **state)
 {
     CLEANUP(fixture_deinit) struct fixture fixture = {0};
     struct filter *filter = &fixture.options.filter;
-    static const char *focus[] = {"a", "^b"}, *ignore[] = {"e"};
-    *filter = (struct filter){.focus = {focus, 2}, .ignore = {ignore, 1}};
+    assert_ok(vec_push(&filter->focus, "a"));
+    assert_ok(vec_push(&filter->focus, "^b"));
+    assert_ok(vec_push(&filter->ignore, "e"));
     assert_ok(number_set_parse("0,2-3", &filter->cpus));
     assert_ok(number_set_parse("0-1", &filter->tids));
     assert_ok(vec_push(&filter->comms, "idle,worker"));

@@ -1,0 +1,249 @@
+#include "analysis/unsampled.h"
+
+#include "analysis/unsampled/gaps.h"
+#include "profile/stack_edits.h"
+
+/* A thread's life, cut into equal slices. */
+struct life {
+    uint64_t from, slice;
+    size_t first, slices; /* places in `sampled` */
+    uint32_t source;
+};
+
+struct filler {
+    struct profile *profile;
+    struct aggregate *aggregate;
+    uint32_t event;
+    thread_gaps gaps;
+    VEC(struct life) lives; /* by thread; without slices where nothing was missed */
+    u64_vec sampled;        /* in each slice */
+};
+
+static void filler_deinit(struct filler *filler)
+{
+    vec_free(&filler->gaps);
+    vec_free(&filler->lives);
+    vec_free(&filler->sampled);
+}
+
+static uint32_t thread_of(const struct filler *filler, uint32_t task)
+{
+    return filler->profile->tasks.at[task].thread;
+}
+
+/* Returns the weight that it has taken off. */
+static uint64_t scale_weight(const struct filler *filler, uint32_t task, uint64_t *weight)
+{
+    double scale = filler->gaps.at[thread_of(filler, task)].scale;
+    uint64_t before = *weight;
+    if (scale < 1)
+        *weight = (uint64_t)((double)before * scale + 0.5);
+    return before - *weight;
+}
+
+static struct error *scale_down(struct filler *filler)
+{
+    struct aggregate *aggregate = filler->aggregate;
+    uint64_t excess = 0, kept = 0;
+    vec_for_each (entry, &aggregate->entries) {
+        if (entry->event != filler->event)
+            continue;
+        double scale = filler->gaps.at[thread_of(filler, entry->task)].scale;
+        excess += scale_weight(filler, entry->task, &entry->cost.weight);
+        entry->cost.squares *= scale * scale;
+        kept += entry->cost.weight;
+    }
+    vec_for_each (sample, &aggregate->samples) {
+        if (sample->event == filler->event)
+            scale_weight(filler, sample->task, &sample->weight);
+    }
+    vec_for_each (sample, &aggregate->other_times) {
+        if (sample->event == filler->event)
+            aggregate->dropped.at[filler->event].weight -=
+                scale_weight(filler, sample->task, &sample->weight);
+    }
+    if (share_of(excess, kept) < 5)
+        return NULL;
+    return warnings_add(
+        &filler->profile->warnings, WARNING_INPUT_LIMITED,
+        "the samples of %s weighed %.0f%% more than was counted, so they are scaled to their "
+        "threads' counts",
+        profile_string(filler->profile, filler->profile->events.at[filler->event].name),
+        share_of(excess, kept));
+}
+
+/* Threads come in the order of their recordings, so the search goes on from the last one. */
+static uint32_t find_source(const struct profile *profile, const struct thread *thread,
+                            uint64_t time, uint32_t last)
+{
+    for (size_t i = 0; i < profile->sources.len; i++) {
+        uint32_t id = (uint32_t)((last + i) % profile->sources.len);
+        const struct source *source = &profile->sources.at[id];
+        if (source->host == thread->host && time >= source->start && time <= source->end)
+            return id;
+    }
+    return last;
+}
+
+static struct error *slice_lives(struct filler *filler)
+{
+    enum { MOST_SLICES = 1000, MOST_IN_ALL = 1 << 20 };
+    const uint64_t shortest_slice = 10 * NS_PER_MS;
+    const struct profile *profile = filler->profile;
+    size_t with_gaps = 0;
+    vec_for_each (gap, &filler->gaps)
+        with_gaps += gap->missed > 0;
+    size_t most =
+        filler->aggregate->keep_samples ? MIN(MOST_SLICES, MOST_IN_ALL / MAX(with_gaps, 1)) : 1;
+    TRY(vec_extend(&filler->lives, filler->gaps.len, 0));
+    for (uint32_t id = 0, source = 0; id < filler->gaps.len; id++) {
+        const struct thread_gap *gap = &filler->gaps.at[id];
+        const struct thread *thread = &profile->threads.at[id];
+        if (!gap->missed)
+            continue;
+        source = find_source(profile, thread, gap->to ? gap->from : thread->start, source);
+        uint64_t from = gap->to ? gap->from : MAX(thread->start, profile->sources.at[source].start);
+        uint64_t to = gap->to       ? gap->to
+                      : thread->end ? thread->end
+                                    : profile->sources.at[source].end;
+        uint64_t length = to - MIN(from, to);
+        size_t slices = MAX(1, MIN(most, length / shortest_slice));
+        filler->lives.at[id] = (struct life){.from = from,
+                                             .slice = MAX(1, length / slices),
+                                             .first = filler->sampled.len,
+                                             .slices = slices,
+                                             .source = source};
+        TRY(vec_extend(&filler->sampled, filler->sampled.len + slices, 0));
+    }
+    return NULL;
+}
+
+static void add_to_slice(struct filler *filler, const struct sample *sample)
+{
+    const struct life *life = &filler->lives.at[thread_of(filler, sample->task)];
+    if (sample->event != filler->event || !life->slices)
+        return;
+    uint64_t slice = (sample->time - MIN(life->from, sample->time)) / life->slice;
+    filler->sampled.at[life->first + MIN(slice, life->slices - 1)] += sample->weight;
+}
+
+/* Replaces each slice's sampled weight with its claim to the gap, and returns their sum. A thread
+ * that seldom sleeps has missed its time where it has no samples. Of any other we know only when it
+ * was awake. */
+static double weigh_slices(const struct filler *filler, const struct life *life,
+                           const struct thread_gap *gap)
+{
+    uint64_t *slices = &filler->sampled.at[life->first];
+    bool of_time = filler->profile->events.at[filler->event].unit == UNIT_NANOSECONDS;
+    bool busy = of_time && life->slice * life->slices / 2 <= gap->missed + gap->sampled / 2;
+    double sum = 0;
+    for (size_t i = 0; i < life->slices; i++) {
+        slices[i] = busy ? life->slice - MIN(slices[i], life->slice) : slices[i];
+        sum += (double)slices[i];
+    }
+    for (size_t i = 0; sum <= 0 && i < life->slices; i++)
+        slices[i] = 1;
+    return sum > 0 ? sum : (double)life->slices;
+}
+
+static struct error *add_pieces(struct filler *filler, const struct life *life, double claims,
+                                struct sample piece)
+{
+    struct sample_sink sink = aggregate_sink(filler->aggregate);
+    uint64_t whole = piece.weight, given = 0;
+    double claimed = 0;
+    for (size_t i = 0; i < life->slices; i++) {
+        claimed += (double)filler->sampled.at[life->first + i];
+        uint64_t due = i + 1 == life->slices
+                           ? whole
+                           : MIN(whole, (uint64_t)((double)whole * claimed / claims));
+        piece.time = life->from + life->slice * i + life->slice / 2;
+        piece.weight = due - given;
+        given = due;
+        if (piece.weight)
+            TRY(sink.add(sink.context, &piece));
+    }
+    return NULL;
+}
+
+static struct error *fill_thread(struct filler *filler, uint32_t thread)
+{
+    struct profile *profile = filler->profile;
+    const struct thread_gap *gap = &filler->gaps.at[thread];
+    const struct life *life = &filler->lives.at[thread];
+    struct sample piece = {.event = (uint16_t)filler->event, .cpu = NO_CPU, .unsampled = true};
+    struct task task = {
+        .thread = thread, .name = profile->threads.at[thread].name, .source = life->source};
+    TRY(profile_add_task(profile, &task, &piece.task));
+    double claims = weigh_slices(filler, life, gap);
+    for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++) {
+        if (!gap->by_cause[cause])
+            continue;
+        piece.stack = STACK_WHOLE;
+        piece.weight = gap->by_cause[cause];
+        TRY(stack_add_marker(profile, UNSAMPLED, &piece.stack));
+        TRY(stack_add_marker(profile, gap_cause_marker(cause), &piece.stack));
+        TRY(add_pieces(filler, life, claims, piece));
+    }
+    return NULL;
+}
+
+static struct error *find_gaps(struct filler *filler)
+{
+    const struct aggregate *aggregate = filler->aggregate;
+    TRY(vec_extend(&filler->gaps, filler->profile->threads.len, 0));
+    vec_for_each (entry, &aggregate->entries) {
+        if (entry->event == filler->event)
+            filler->gaps.at[thread_of(filler, entry->task)].sampled += entry->cost.weight;
+    }
+    vec_for_each (sample, &aggregate->other_times) {
+        if (sample->event == filler->event)
+            filler->gaps.at[thread_of(filler, sample->task)].sampled += sample->weight;
+    }
+    struct event_tally tally = filler->event < aggregate->tallies.len
+                                   ? aggregate->tallies.at[filler->event]
+                                   : (struct event_tally){0};
+    struct sample_sums sums = {.samples = tally.all.samples,
+                               .weight = tally.all.weight,
+                               .in_bursts = tally.in_bursts,
+                               .squares = tally.all.squares};
+    return gaps_find(filler->profile, filler->event, &sums, &filler->gaps);
+}
+
+static struct error *fill_event(struct profile *profile, struct aggregate *aggregate,
+                                uint32_t event)
+{
+    CLEANUP(filler_deinit)
+    struct filler filler = {.profile = profile, .aggregate = aggregate, .event = event};
+    TRY(find_gaps(&filler));
+    bool missed = false, exceeded = false;
+    vec_for_each (gap, &filler.gaps) {
+        missed |= gap->missed > 0;
+        exceeded |= gap->scale < 1;
+    }
+    if (exceeded)
+        TRY(scale_down(&filler));
+    if (!missed)
+        return NULL;
+    TRY(slice_lives(&filler));
+    vec_for_each (sample, &aggregate->samples)
+        add_to_slice(&filler, sample);
+    vec_for_each (sample, &aggregate->other_times)
+        add_to_slice(&filler, sample);
+    for (uint32_t thread = 0; thread < filler.gaps.len; thread++) {
+        if (filler.gaps.at[thread].missed)
+            TRY(fill_thread(&filler, thread));
+    }
+    return aggregate_flush(aggregate);
+}
+
+struct error *unsampled_add(struct profile *profile, struct aggregate *aggregate)
+{
+    if (aggregate->filter && aggregate->filter->cpus.len)
+        return NULL;
+    for (uint32_t event = 0; event < profile->events.len; event++) {
+        if (profile->events.at[event].flags & EVENT_SAMPLED)
+            TRY(fill_event(profile, aggregate, event));
+    }
+    return NULL;
+}

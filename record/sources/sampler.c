@@ -1,0 +1,215 @@
+#include "record/sources/sampler.h"
+
+#include "base/procfs.h"
+#include "record/rings/extra_fd_tables.h"
+
+#include <errno.h>
+#include <sys/random.h>
+
+enum {
+    MOST_BURST_FDS = 256,
+    MOST_BURST_CPUS = 64,
+    MOST_TOGGLED_EVENTS = 1024, /* threads times CPUs */
+};
+
+/* Events on whole CPUs are not inherited, and run on through a context switch. */
+static bool suits_bursts(const struct watch *watch)
+{
+    return watch->tasks.at[0] != -1 && watch->cpus.len <= MOST_BURST_CPUS &&
+           watch->tasks.len * watch->cpus.len <= MIN(MOST_BURST_FDS, fd_table_capacity() / 16);
+}
+
+struct error *sampler_init(struct sampler *sampler, const struct source_context *context,
+                           uint32_t event, bool may_burst)
+{
+    const struct watch *watch = context->watch;
+    unsigned short random[3];
+    if (getentropy(random, sizeof(random)) != 0)
+        return error_errno(errno, "cannot draw the sampler's period");
+    *sampler = (struct sampler){
+        .context = context,
+        .event = event,
+        .periods = periods_choose(&context->events->at[event],
+                                  context->description->events.at[event].frequency, random),
+        .paused = watch->paused,
+        .ask_every = 10 * NS_PER_MS,
+    };
+    if (!may_burst || !sampler->periods.burst || !watch->tasks.len || !suits_bursts(watch))
+        return NULL;
+    sampler->own_pid = watch->tasks.at[0] == 0 ? getpid() : -1;
+    sampler->demand = (struct burst_demand){.period_ns = sampler->periods.steady_ns,
+                                            .threads = watch->tasks.len,
+                                            .most_threads = MOST_TOGGLED_EVENTS / watch->cpus.len};
+    return bursts_create(&sampler->periods, random, &sampler->bursts);
+}
+
+void sampler_close(struct sampler *sampler)
+{
+    bursts_destroy(sampler->bursts);
+    vec_free(&sampler->threads);
+    *sampler = (struct sampler){0};
+}
+
+/* A sample stands for half a period on each side of it. A thread's first on a CPU comes after a
+ * whole one, so it has to stand for the first half too, as far as that was inside the burst.
+ * Where the kernel's samples are left out, the first that is seen may be a later one. */
+static uint64_t weight_of_first(const struct sampler *sampler, const struct record *record,
+                                uint32_t thread, uint64_t burst_start)
+{
+    const struct source_context *context = sampler->context;
+    uint64_t weight = sampler->periods.steady, period = sampler->periods.burst_ns;
+    uint64_t born = pipeline_thread(context->pipeline, thread)->start - context->time_offset;
+    if (event_leaves_out_kernel(&context->events->at[sampler->event]) &&
+        record->time > MAX(born, burst_start) + 2 * period)
+        return weight;
+    /* In eighths, which keeps the file small. */
+    return weight * (4 + (8 * MIN(record->time - burst_start, period) + period / 2) / period) / 8;
+}
+
+static struct error *handle_burst_sample(struct sampler *sampler, const struct record *record,
+                                         struct burst_place place)
+{
+    struct pipeline *pipeline = sampler->context->pipeline;
+    uint32_t thread = pipeline_find_thread(pipeline, record->tid);
+    bool first = false;
+    if (thread != NO_ID) {
+        TRY(vec_extend(&sampler->threads, thread + 1, 0));
+        uint64_t cpu = UINT64_C(1) << record->cpu % MOST_BURST_CPUS;
+        first = !(sampler->threads.at[thread].started_on & cpu);
+        sampler->threads.at[thread].started_on |= cpu;
+    }
+    if (place.kind != PLACE_IN_BURST)
+        return NULL;
+    struct record scaled = *record;
+    scaled.sample.period =
+        first ? weight_of_first(sampler, record, thread, place.start) : sampler->periods.steady;
+    scaled.sample.burst = place.number;
+    scaled.sample.period_us = (uint16_t)(sampler->periods.burst_ns / NS_PER_US);
+    return pipeline_handle(pipeline, sampler->event, &scaled);
+}
+
+static struct error *handle_record(void *self, uint32_t event, const struct record *record)
+{
+    struct sampler *sampler = self;
+    if (record->type != PERF_RECORD_SAMPLE)
+        return pipeline_handle(sampler->context->pipeline, event, record);
+    if ((pid_t)record->pid == sampler->own_pid)
+        return NULL;
+    struct burst_place place = bursts_place(sampler->bursts, record->time);
+    bool of_burst = record->sample.period == sampler->periods.burst;
+    if (place.kind == (of_burst ? PLACE_IN_BURST : PLACE_STEADY)) {
+        sampler->demand.samples++;
+        sampler->latest_tid = record->tid;
+    }
+    if (of_burst)
+        return handle_burst_sample(sampler, record, place);
+    return place.kind == PLACE_STEADY ? pipeline_handle(sampler->context->pipeline, event, record)
+                                      : NULL;
+}
+
+struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *request)
+{
+    const struct source_context *context = sampler->context;
+    if (sampler->periods.steady) {
+        request->attr.freq = 0;
+        request->attr.sample_period = sampler->periods.steady;
+        request->attr.sample_type |= PERF_SAMPLE_PERIOD; /* it tells the two samplers apart */
+    }
+    request->handler = sampler->bursts
+                           ? (struct record_handler){handle_record, sampler}
+                           : (struct record_handler){pipeline_handle, context->pipeline};
+    struct ring *ring;
+    TRY(rings_open(context->rings, context->watch, request, &ring));
+    if (!sampler->bursts)
+        return NULL;
+    TRY(ring_open_burst_sampler(ring, context->watch, sampler->periods.burst, request->name));
+    return bursts_add_ring(sampler->bursts, ring);
+}
+
+void sampler_enable(struct sampler *sampler, bool enable)
+{
+    sampler->paused = !enable;
+    if (!sampler->bursts || enable)
+        return;
+    bursts_halt(sampler->bursts);
+    sampler->demand.wanted = false;
+}
+
+void sampler_see_record(struct sampler *sampler, const struct record *record)
+{
+    struct burst_demand *demand = &sampler->demand;
+    if (record->type == PERF_RECORD_FORK) {
+        demand->threads += !sampler->context->watch->named_threads_only;
+    } else if (record->type == PERF_RECORD_EXIT) {
+        demand->threads -= demand->threads > 0;
+        demand->exits++;
+    }
+}
+
+/* An ordinary user may not count context switches, but /proc has each thread's. The thread that was
+ * sampled last is a fair draw from all the CPU time. */
+static struct error *ask_for_switches(struct sampler *sampler)
+{
+    uint32_t tid = sampler->latest_tid;
+    uint32_t id = pipeline_find_thread(sampler->context->pipeline, tid);
+    sampler->latest_tid = 0;
+    if (id == NO_ID)
+        return NULL;
+    AUTO_BUFFER struct buffer text = {0};
+    char *rest;
+    uint64_t cpu_time = strtoull(procfs_read((pid_t)tid, "schedstat", &text), &rest, 10);
+    strtoull(rest, &rest, 10); /* the time that it waited for a CPU */
+    uint64_t switches = strtoull(rest, NULL, 10);
+    TRY(vec_extend(&sampler->threads, id + 1, 0));
+    struct sampled_thread *thread = &sampler->threads.at[id];
+    if (cpu_time <= thread->cpu_time || switches < thread->switches)
+        return buffer_check(&text);
+    burst_demand_see_switches(&sampler->demand, switches - thread->switches,
+                              cpu_time - thread->cpu_time);
+    thread->cpu_time = cpu_time;
+    thread->switches = switches;
+    return NULL;
+}
+
+struct error *sampler_drained(struct sampler *sampler)
+{
+    if (!sampler->bursts || sampler->paused)
+        return NULL;
+    struct burst_demand *demand = &sampler->demand;
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    /* --off-cpu takes a sample at each switch, so bursts would save it little. */
+    if (sampler->latest_tid && now >= sampler->ask_at && !sampler->context->options->off_cpu) {
+        TRY(ask_for_switches(sampler));
+        sampler->ask_at = now + sampler->ask_every;
+        sampler->ask_every = MIN(sampler->ask_every * 5 / 4, 100 * NS_PER_MS);
+    }
+    if (bursts_were_too_costly(sampler->bursts)) {
+        demand->most_threads = MIN(demand->most_threads, demand->threads * 3 / 4);
+        demand->wanted = false;
+    }
+    if (burst_demand_update(demand, now))
+        bursts_want(sampler->bursts, demand->wanted);
+    return NULL;
+}
+
+/* Lost records would leave the number of threads wrong for good, and one slow spell the limit. */
+void sampler_tick(struct sampler *sampler)
+{
+    if (!sampler->bursts)
+        return;
+    const struct pipeline *pipeline = sampler->context->pipeline;
+    struct burst_demand *demand = &sampler->demand;
+    demand->threads = 0;
+    vec_for_each (thread, pipeline_threads(pipeline))
+        demand->threads += !pipeline_thread(pipeline, *thread)->end;
+    demand->most_threads +=
+        demand->most_threads < MOST_TOGGLED_EVENTS / sampler->context->watch->cpus.len;
+}
+
+void sampler_forget_threads(struct sampler *sampler, const thread_set *needed)
+{
+    for (size_t id = 0; id < sampler->threads.len; id++) {
+        if (id >= needed->len || !needed->at[id])
+            sampler->threads.at[id] = (struct sampled_thread){0};
+    }
+}

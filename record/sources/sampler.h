@@ -1,0 +1,45 @@
+/* The samplers of one event, on every CPU. It takes their records before the pipeline does.
+ *
+ * An event that follows time gets a period from periods.h. One such event of a run may also be
+ * sampled in bursts (bursts.h), whenever burst_demand.h says so. Any other event keeps the period
+ * or the kernel's frequency mode that it came with. */
+#pragma once
+
+#include "record/sources/sampling/burst_demand.h"
+#include "record/sources/sampling/bursts.h"
+#include "record/sources/source.h"
+
+struct sampled_thread {
+    uint64_t started_on;         /* a bit for each CPU, modulo 64, whose burst sampler has fired */
+    uint64_t cpu_time, switches; /* when /proc was last asked */
+};
+
+/* Zeroed, it is closed. */
+struct sampler {
+    const struct source_context *context;
+    uint32_t event;
+    struct sampler_periods periods;
+
+    struct bursts *bursts; /* or NULL, and then the rest is unused */
+    struct burst_demand demand;
+    bool paused;
+    pid_t own_pid; /* if the events are opened on prof, and toggling reaches it too */
+    VEC(struct sampled_thread) threads;
+    uint32_t latest_tid; /* to be sampled; 0 if none was since /proc was last asked */
+    uint64_t ask_at, ask_every;
+};
+
+/* Comes before any event is opened. The sampler must not move. Close it after a failure too. */
+MUST_CHECK struct error *sampler_init(struct sampler *sampler, const struct source_context *context,
+                                      uint32_t event, bool may_burst);
+/* Opens one CPU's ring, with the period and the handler added to the request. */
+MUST_CHECK struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *request);
+/* Comes before the rings go. */
+void sampler_close(struct sampler *sampler);
+
+/* These follow the source_ops of the same names. */
+void sampler_enable(struct sampler *sampler, bool enable);
+void sampler_see_record(struct sampler *sampler, const struct record *record);
+MUST_CHECK struct error *sampler_drained(struct sampler *sampler);
+void sampler_tick(struct sampler *sampler);
+void sampler_forget_threads(struct sampler *sampler, const thread_set *needed);

@@ -1,0 +1,25 @@
+/* When bursts pay. Steady sampling is cheaper for prof, and gives finer timelines and narrower
+ * margins, so it stays unless the target has one of the two habits that it serves badly: threads
+ * that come and go, or very many context switches. The choice rests only on the past, so it does
+ * not change any moment's chance of being sampled. */
+#pragma once
+
+#include "base/util.h"
+
+/* Zeroed but for `period_ns` and `most_threads`, it is ready. */
+struct burst_demand {
+    uint64_t period_ns;
+    size_t threads;      /* that live now */
+    size_t most_threads; /* that toggling can afford */
+
+    /* The caller adds to the first two, and they fade with time. */
+    double exits, samples;
+    double switches_per_ms; /* of CPU time */
+    uint64_t updated_at;
+    bool wanted;
+};
+
+/* A thread that was sampled has been switched in that often, during that much CPU time. */
+void burst_demand_see_switches(struct burst_demand *demand, uint64_t switches, uint64_t cpu_time);
+/* Sets `wanted`, and returns whether that has changed. */
+bool burst_demand_update(struct burst_demand *demand, uint64_t now);

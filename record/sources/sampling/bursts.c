@@ -1,0 +1,226 @@
+#include "record/sources/sampling/bursts.h"
+
+#include "record/live/cpu_thread.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/ioctl.h>
+#include <sys/prctl.h>
+
+enum {
+    SAMPLES_IN_BURST = 5,
+    LOG_SIZE = 2048, /* ten seconds of bursts at the default rate */
+    KIND_BITS = 2,
+};
+
+enum order { ORDER_STEADY, ORDER_BURSTS, ORDER_HALT, ORDER_EXIT };
+
+struct bursts {
+    uint64_t length, slot;
+    VEC(const struct ring *) rings;
+
+    pthread_t thread;
+    pthread_mutex_t lock; /* the thread holds it whenever it is not asleep */
+    pthread_cond_t changed;
+    enum order order;
+    unsigned short random[3];
+    uint64_t toggle_cost; /* a moving mean of the thread's CPU time */
+    atomic_bool too_costly;
+
+    /* Each entry is a time, with the kind of place that begins then in its low bits. */
+    _Atomic uint64_t log[LOG_SIZE];
+    _Atomic uint64_t logged;
+    uint64_t read; /* these two are the reader's */
+    struct burst_place place;
+};
+
+static uint64_t log_now(struct bursts *bursts, unsigned kind)
+{
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    bursts->log[bursts->logged % LOG_SIZE] = now << KIND_BITS | kind;
+    bursts->logged++;
+    return now;
+}
+
+struct burst_place bursts_place(struct bursts *bursts, uint64_t time)
+{
+    uint64_t logged = bursts->logged;
+    for (bursts->read = MAX(bursts->read, logged - MIN(logged, LOG_SIZE - 1));
+         bursts->read < logged; bursts->read++) {
+        uint64_t entry = bursts->log[bursts->read % LOG_SIZE];
+        if (entry >> KIND_BITS > time)
+            break;
+        bursts->place = (struct burst_place){.kind = entry & ((1U << KIND_BITS) - 1),
+                                             .number = (uint8_t)(1 + bursts->read % UINT8_MAX),
+                                             .start = entry >> KIND_BITS};
+    }
+    struct burst_place place = bursts->place;
+    if (place.kind == PLACE_IN_BURST && time - place.start >= bursts->length)
+        place.kind = PLACE_BETWEEN_BURSTS;
+    return place;
+}
+
+enum sampler { STEADY_SAMPLER, BURST_SAMPLER };
+
+static void toggle(const struct bursts *bursts, enum sampler sampler, bool on)
+{
+    vec_for_each (ring, &bursts->rings) {
+        vec_for_each (fd, sampler == STEADY_SAMPLER ? &(*ring)->fds : &(*ring)->burst_fds)
+            ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    }
+}
+
+/* Returns false as soon as the order is another. */
+static bool sleep_until(struct bursts *bursts, uint64_t time, enum order order)
+{
+    const struct timespec when = {.tv_sec = (time_t)(time / NS_PER_S),
+                                  .tv_nsec = (long)(time % NS_PER_S)};
+    while (bursts->order == order &&
+           !pthread_cond_clockwait(&bursts->changed, &bursts->lock, CLOCK_MONOTONIC, &when))
+        continue;
+    return bursts->order == order;
+}
+
+/* A toggle may take a fortieth of a slot for each CPU, and never longer than the burst. */
+static void note_cost(struct bursts *bursts, uint64_t cost)
+{
+    uint64_t most = MIN(bursts->slot / 40 * bursts->rings.len, bursts->length);
+    bursts->toggle_cost = (15 * bursts->toggle_cost + MIN(cost, 4 * most)) / 16;
+    if (bursts->toggle_cost > most) {
+        bursts->order = ORDER_STEADY; /* at once: it may be keeping the recorder off the CPU */
+        bursts->too_costly = true;
+        bursts->toggle_cost = 0;
+    }
+}
+
+static void run_one_burst(struct bursts *bursts)
+{
+    uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    toggle(bursts, BURST_SAMPLER, true);
+    note_cost(bursts, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
+    sleep_until(bursts, log_now(bursts, PLACE_IN_BURST) + bursts->length, ORDER_BURSTS);
+    toggle(bursts, BURST_SAMPLER, false);
+}
+
+/* Every slot gets its burst, even a late one, so that all samples weigh the same. After a longer
+ * stall the slots are given up, and their cost shows as [unsampled]. */
+static void run_bursts(struct bursts *bursts)
+{
+    enum { MOST_SLOTS_BEHIND = 4, SLOTS_TO_REPEAT = 16 };
+    uint64_t slot_start = log_now(bursts, PLACE_BETWEEN_BURSTS);
+    for (unsigned slots = 0; bursts->order == ORDER_BURSTS; slots++) {
+        if (slots % SLOTS_TO_REPEAT == 0) /* an exec can turn it on again */
+            toggle(bursts, STEADY_SAMPLER, false);
+        uint64_t offset =
+            (uint64_t)(erand48(bursts->random) * (double)(bursts->slot - bursts->length));
+        if (sleep_until(bursts, slot_start + offset, ORDER_BURSTS))
+            run_one_burst(bursts);
+        uint64_t now = clock_ns(CLOCK_MONOTONIC);
+        slot_start =
+            MAX(slot_start + bursts->slot, now - MIN(now, MOST_SLOTS_BEHIND * bursts->slot));
+    }
+    log_now(bursts, PLACE_STEADY);
+}
+
+/* A thread that was being born has kept the old state, and hands it on to its own children. */
+static void return_to_steady(struct bursts *bursts)
+{
+    static const uint64_t delays[] = {0, 2 * NS_PER_MS, 100 * NS_PER_MS};
+    uint64_t start = clock_ns(CLOCK_MONOTONIC);
+    for (size_t i = 0;
+         i < ARRAY_SIZE(delays) && sleep_until(bursts, start + delays[i], ORDER_STEADY); i++) {
+        toggle(bursts, BURST_SAMPLER, false);
+        toggle(bursts, STEADY_SAMPLER, true);
+    }
+}
+
+/* A burst that had to wait for a free CPU would favour the moments when the target sleeps. */
+static void ask_to_wake_on_time(void)
+{
+    prctl(PR_SET_TIMERSLACK, 1);
+    if (pthread_setschedparam(pthread_self(), SCHED_FIFO,
+                              &(struct sched_param){.sched_priority = 1}))
+        ask_for_short_slices(0);
+}
+
+static void *follow_orders(void *argument)
+{
+    struct bursts *bursts = argument;
+    pthread_mutex_lock(&bursts->lock);
+    while (bursts->order != ORDER_EXIT) {
+        if (bursts->order == ORDER_BURSTS) {
+            ask_to_wake_on_time();
+            run_bursts(bursts);
+            return_to_steady(bursts);
+        } else {
+            pthread_cond_wait(&bursts->changed, &bursts->lock);
+        }
+    }
+    pthread_mutex_unlock(&bursts->lock);
+    return NULL;
+}
+
+static void give_order(struct bursts *bursts, enum order order)
+{
+    pthread_mutex_lock(&bursts->lock);
+    if (order == ORDER_HALT && bursts->logged)
+        toggle(bursts, BURST_SAMPLER, false);
+    bursts->order = order;
+    pthread_mutex_unlock(&bursts->lock);
+    pthread_cond_signal(&bursts->changed);
+}
+
+void bursts_want(struct bursts *bursts, bool wanted)
+{
+    give_order(bursts, wanted ? ORDER_BURSTS : ORDER_STEADY);
+}
+
+void bursts_halt(struct bursts *bursts)
+{
+    give_order(bursts, ORDER_HALT);
+}
+
+bool bursts_were_too_costly(struct bursts *bursts)
+{
+    return atomic_exchange(&bursts->too_costly, false);
+}
+
+struct error *bursts_add_ring(struct bursts *bursts, const struct ring *ring)
+{
+    return vec_push(&bursts->rings, ring);
+}
+
+struct error *bursts_create(const struct sampler_periods *periods, const unsigned short random[3],
+                            struct bursts **result)
+{
+    AUTO_FREE struct bursts *bursts = malloc(sizeof(*bursts));
+    TRY_ALLOC(bursts);
+    *bursts = (struct bursts){
+        .length = SAMPLES_IN_BURST * periods->burst_ns,
+        .slot = SAMPLES_IN_BURST * periods->steady_ns,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .changed = PTHREAD_COND_INITIALIZER,
+    };
+    memcpy(bursts->random, random, sizeof(bursts->random));
+    pthread_attr_t small;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, 256 * KIB);
+    int errnum = pthread_create(&bursts->thread, &small, follow_orders, bursts);
+    pthread_attr_destroy(&small);
+    if (errnum)
+        return error_advise(
+            error_errno(errnum, "cannot start the thread that times the sampler"),
+            "Raise the limit on processes (ulimit -u), or set a fixed period with -c.");
+    *result = TAKE(bursts);
+    return NULL;
+}
+
+void bursts_destroy(struct bursts *bursts)
+{
+    if (!bursts)
+        return;
+    give_order(bursts, ORDER_EXIT);
+    pthread_join(bursts->thread, NULL);
+    vec_free(&bursts->rings);
+    free(bursts);
+}

@@ -1,0 +1,171 @@
+#include "analysis/unsampled/gaps.h"
+#include "record/sources/sampling/burst_demand.h"
+#include "record/sources/sampling/periods.h"
+#include "tests/support/check.h"
+#include "tests/support/made_up.h"
+
+#include <math.h>
+
+/* The share of 2,000 samples that fall in the first fifth of a loop, in percent. */
+static double share_of_fifth(uint64_t period, uint64_t loop, uint64_t phase)
+{
+    unsigned hits = 0;
+    for (uint64_t i = 0; i < 2000; i++)
+        hits += (phase + i * period) % loop < loop / 5;
+    return hits / 20.0;
+}
+
+static void drawn_periods_keep_the_margin_for_any_loop(void **state)
+{
+    static const uint64_t loops[] = {50000,   333333,  500000,  960000,
+                                     1000000, 1001001, 1050000, 2000000};
+    unsigned short random[3] = {1, 2, 3};
+    for (size_t i = 0; i < ARRAY_SIZE(loops); i++) {
+        unsigned inside = 0;
+        for (unsigned run = 0; run < 400; run++) {
+            uint64_t period = periods_draw(999, 1, 100000, random).steady;
+            inside +=
+                fabs(share_of_fifth(period, loops[i], (uint64_t)nrand48(random)) - 20) <= 1.75;
+        }
+        assert_true(inside >= 380);
+    }
+}
+
+static void periods_respect_the_kernels_limits(void **state)
+{
+    unsigned short random[3] = {1, 2, 3};
+    for (unsigned run = 0; run < 100; run++) {
+        struct sampler_periods fastest = periods_draw(2000, 3, 2000, random);
+        assert_true(fastest.steady_ns > 500000 && fastest.steady == 3 * fastest.steady_ns);
+        assert_int_equal(fastest.burst, 0);
+        assert_int_equal(periods_draw(9999, 1, 100000, random).burst, 0);
+        assert_in_range(periods_draw(99, 1, 100000, random).burst, 85000, 115000);
+    }
+}
+
+/* A second with one busy CPU. */
+static bool after_a_second(struct burst_demand *demand, double exits, uint64_t switches)
+{
+    for (unsigned step = 0; step < 100; step++) {
+        demand->samples += 10;
+        demand->exits += exits / 100;
+        burst_demand_see_switches(demand, switches / 100, 10 * NS_PER_MS);
+        burst_demand_update(demand, demand->updated_at + 10 * NS_PER_MS);
+    }
+    return demand->wanted;
+}
+
+static void bursts_are_for_short_threads_and_many_switches(void **state)
+{
+    struct burst_demand demand = {.period_ns = NS_PER_MS, .threads = 4, .most_threads = 100};
+    assert_false(after_a_second(&demand, 5, 1000));
+    assert_true(after_a_second(&demand, 100, 1000));
+    assert_false(after_a_second(&demand, 0, 1000));
+    assert_true(after_a_second(&demand, 0, 50000));
+    demand.threads = 101;
+    assert_false(after_a_second(&demand, 100, 50000));
+}
+
+struct run {
+    struct profile profile;
+    struct sample_sums sums;
+    thread_gaps gaps;
+    uint64_t total;
+};
+
+enum { PERIOD = 1000 };
+
+static void run_deinit(struct run *run)
+{
+    vec_free(&run->gaps);
+
+    profile_deinit(&run->profile);
+}
+
+static void add_thread(struct run *run, const char *name, uint64_t counted, unsigned samples,
+                       bool in_bursts)
+{
+    uint32_t task = made_up_task(&run->profile, (uint32_t)run->profile.threads.len + 1, name);
+    struct count count = {.owner = COUNT_OF_THREAD,
+                          .id = run->profile.tasks.at[task].thread,
+                          .to = 1,
+                          .value = counted};
+    assert_ok(vec_push(&run->profile.counts, count));
+    run->total += counted;
+    uint64_t weight = (uint64_t)samples * PERIOD;
+    assert_ok(vec_push(&run->gaps, (struct thread_gap){.sampled = weight}));
+    run->sums.samples += samples;
+    run->sums.weight += weight;
+    run->sums.in_bursts += in_bursts ? weight : 0;
+}
+
+/* Returns all that was missed. */
+static uint64_t find_gaps(struct run *run, uint32_t flags)
+{
+    run->profile.events.at[0].period = PERIOD;
+    run->profile.events.at[0].flags |= flags;
+    assert_ok(vec_push(&run->profile.counts,
+                       (struct count){.owner = COUNT_OF_TOTAL, .value = run->total}));
+    assert_ok(gaps_find(&run->profile, 0, &run->sums, &run->gaps));
+    assert_int_equal(run->gaps.len, run->profile.threads.len);
+    uint64_t missed = 0;
+    vec_for_each (gap, &run->gaps)
+        missed += gap->missed;
+    return missed;
+}
+
+static void each_thread_gets_its_own_kernel_time(void **state)
+{
+    CLEANUP(run_deinit) struct run run = {0};
+    made_up_init(&run.profile);
+    add_thread(&run, "worker", 1000500, 1000, false);
+    add_thread(&run, "worker", 1000000, 250, false);
+    assert_int_equal(find_gaps(&run, EVENT_USER_SAMPLES), 750000);
+    assert_int_equal(run.gaps.at[1].by_cause[GAP_KERNEL], 750000);
+}
+
+static void short_threads_that_bursts_have_covered_miss_nothing(void **state)
+{
+    CLEANUP(run_deinit) struct run run = {0};
+    made_up_init(&run.profile);
+    for (unsigned i = 0; i < 5000; i++)
+        add_thread(&run, "request", 400, i % 10 ? 0 : 4, true);
+    assert_int_equal(find_gaps(&run, 0), 0);
+    vec_for_each (gap, &run.gaps)
+        assert_true(gap->scale >= 1);
+}
+
+static void short_threads_that_nothing_has_covered_miss_all(void **state)
+{
+    CLEANUP(run_deinit) struct run run = {0};
+    made_up_init(&run.profile);
+    for (unsigned i = 0; i < 100; i++)
+        add_thread(&run, "request", 400, 0, false);
+    assert_int_equal(find_gaps(&run, 0), 40000);
+    assert_int_equal(run.gaps.at[7].by_cause[GAP_SHORT_THREADS], 400);
+}
+
+static void a_thread_that_bursts_have_slowed_is_scaled_to_its_count(void **state)
+{
+    CLEANUP(run_deinit) struct run run = {0};
+    made_up_init(&run.profile);
+    add_thread(&run, "busy", 2000000, 2000, true);
+    add_thread(&run, "woken", 2000000, 4000, true);
+    assert_int_equal(find_gaps(&run, 0), 0);
+    assert_float_equal(run.gaps.at[0].scale, 1, 1e-6);
+    assert_float_equal(run.gaps.at[1].scale, 0.5, 1e-6);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(drawn_periods_keep_the_margin_for_any_loop),
+        cmocka_unit_test(periods_respect_the_kernels_limits),
+        cmocka_unit_test(bursts_are_for_short_threads_and_many_switches),
+        cmocka_unit_test(each_thread_gets_its_own_kernel_time),
+        cmocka_unit_test(short_threads_that_bursts_have_covered_miss_nothing),
+        cmocka_unit_test(short_threads_that_nothing_has_covered_miss_all),
+        cmocka_unit_test(a_thread_that_bursts_have_slowed_is_scaled_to_its_count),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -106,11 +106,25 @@ struct task_place procfs_place(int fd)
     return (struct task_place){.state = *state, .cpu = (int)strtol(cpu, NULL, 10)};
 }
 
-/* The line has the time run, the time waited, and the number of turns.  */
-bool procfs_has_run(pid_t tid)
+bool procfs_exists(pid_t tid)
 {
-    char text[96];
-    return strcmp(read_without_allocating(tid, "schedstat", text, sizeof(text)), "0 0 0\n") != 0;
+    return access(procfs_path(tid, "").text, F_OK) == 0;
+}
+
+/* Between the two is the time that it has waited for a CPU. */
+struct task_runs procfs_runs(pid_t tid)
+{
+    char text[96], *rest;
+    struct task_runs runs = {.known = *read_without_allocating(tid, "schedstat", text, sizeof(text))};
+    runs.time = strtoull(text, &rest, 10);
+    strtoull(rest, &rest, 10);
+    runs.turns = strtoull(rest, NULL, 10);
+    return runs;
+}
+
+bool procfs_tells_runs(void)
+{
+    return procfs_runs(getpid()).turns > 0;
 }
 
 uint64_t procfs_start_time(pid_t tid)

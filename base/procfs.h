@@ -42,9 +42,25 @@ uint64_t procfs_start_time(pid_t tid);
 /* The user stack pointer and instruction address of a thread that is off its CPU. */
 bool procfs_sleeping_at(pid_t tid, uint64_t *sp, uint64_t *ip);
 
-/* Whether the thread has had a CPU since its birth. A kernel that keeps no such statistics says yes
- * for all, or no for all: ask about a running thread to find out. */
-bool procfs_has_run(pid_t tid);
+/* Whether it is listed, if only as a zombie. */
+bool procfs_exists(pid_t tid);
+
+/* The scheduler's statistics. Zeroed if the thread has gone, or the kernel keeps none. */
+struct task_runs {
+    bool known;
+    uint64_t time;  /* on a CPU, in nanoseconds; a running thread's is up to a tick old */
+    uint64_t turns; /* how often it has got one */
+};
+
+struct task_runs procfs_runs(pid_t tid);
+/* A kernel can have the file and give zeros for all. */
+bool procfs_tells_runs(void);
+
+static inline bool procfs_has_run(pid_t tid)
+{
+    struct task_runs runs = procfs_runs(tid);
+    return !runs.known || runs.turns;
+}
 
 struct task_place {
     char state; /* as ps shows it; 0 if there is no such task */

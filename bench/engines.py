@@ -9,7 +9,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 EVENTS = "task-clock,page-faults"
 OPERATIONS = {"threads": 1000, "switches": 40000, "signals": 4000}
-ENGINES = ("off", "kernel", "trace")
+ENGINES = ("off", "kernel", "births", "trace")
 BARE = "without prof"
 
 Costs = dict[str, dict[str, float]]

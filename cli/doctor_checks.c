@@ -13,10 +13,7 @@
 #include "record/sources/counts/engines.h"
 
 #include <errno.h>
-#include <signal.h>
-#include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #define SYSCTL "sudo sysctl kernel."
 
@@ -131,41 +128,22 @@ static struct error *check_whole_cpus(struct checkup *checkup)
                 "-a and -C are refused");
 }
 
-/* On a child of its own, as for a command that prof starts. */
-static bool may_trace(void)
-{
-    pid_t child = fork();
-    if (child == 0) {
-        alarm(10);
-        pause();
-        _exit(0);
-    }
-    if (child < 0)
-        return false;
-    bool seized = ptrace(PTRACE_SEIZE, child, NULL, NULL) == 0;
-    kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
-    return seized;
-}
-
 static struct error *check_threads(struct checkup *checkup)
 {
-    bool reports_exits, traces = may_trace();
+    bool reports_exits;
     TRY(kernel_engine_probe(&checkup->cpus, &reports_exits));
+    TRY(find(checkup, "thread counts", VERDICT_OK, NULL, "%s",
+             reports_exits
+                 ? "exact, by the kernel engine"
+                 : "by the births engine: a new thread's may lack its first microseconds"));
     long yama = file_read_long("/proc/sys/kernel/yama/ptrace_scope", 0);
-    const char *remedy = yama > 2   ? "Set kernel.yama.ptrace_scope below 3, and reboot."
-                         : yama > 0 ? SYSCTL "yama.ptrace_scope=0"
-                                    : "In a container, add --cap-add SYS_PTRACE.";
-    if (reports_exits || traces)
-        TRY(find(checkup, "thread counts", VERDICT_OK, NULL, "exact, by the %s engine",
-                 reports_exits ? "kernel" : "trace"));
-    else
-        TRY(find(checkup, "thread counts", VERDICT_LIMITED, remedy,
-                 "only totals are exact: this kernel needs ptrace, which is forbidden"));
-    if (traces && (!yama || geteuid() == 0))
-        return find(checkup, "attaching", VERDICT_OK, NULL, "-p and -t count each thread exactly");
-    return find(checkup, "attaching", VERDICT_LIMITED, remedy,
-                "without ptrace, -p and -t can miss threads that start meanwhile");
+    if (!yama || (geteuid() == 0 && yama < 3))
+        return find(checkup, "attaching", VERDICT_OK, NULL,
+                    "-p and -t can read a process's memory");
+    return find(checkup, "attaching", VERDICT_LIMITED,
+                yama > 2 ? "Set kernel.yama.ptrace_scope below 3, and reboot."
+                         : SYSCTL "yama.ptrace_scope=0",
+                "with -p and -t, deep stacks are cut and interpreters' frames are missing");
 }
 
 static struct error *check_tracepoints(struct checkup *checkup)
@@ -224,7 +202,7 @@ static struct error *check_limits(struct checkup *checkup)
     bool few = files.rlim_max < AMPLE_FILES;
     return find(checkup, "descriptors", few ? VERDICT_LIMITED : VERDICT_OK,
                 few ? "sudo prlimit --pid $$ --nofile=:524288" : NULL,
-                "%s; tracing takes one for each living thread and event",
+                "%s; -p takes a few for each living thread and event",
                 text_count(files.rlim_max).text);
 }
 

@@ -10,7 +10,7 @@
 static struct error *parse_engine(void *field, const char *value)
 {
     int choice;
-    TRY(option_choice("auto|kernel|trace|off", value, &choice));
+    TRY(option_choice("auto|kernel|births|trace|off", value, &choice));
     *(enum count_engine *)field = (enum count_engine)choice;
     return NULL;
 }
@@ -87,7 +87,7 @@ const struct option_spec run_option_specs[] = {
     {0, "all-user", NULL, only_user, AT(scope), "every event only in user space, as with :u"},
     {0, "all-kernel", NULL, only_kernel, AT(scope), "every event only in the kernel, as with :k"},
     {0, "counts", "ENGINE", parse_engine, AT(engine),
-     "how threads are counted: auto, kernel, trace or off"},
+     "how threads are counted: auto, kernel, births, trace or off"},
     {'p', "pid", "PID,...", parse_ids, AT(pids), "attach to processes, and to all that they start",
      .repeats = true},
     {'t', "tid", "TID,...", parse_ids, AT(tids), "attach to these threads alone", .repeats = true},

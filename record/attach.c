@@ -3,11 +3,11 @@
 #include "events/cpus.h"
 #include "record/sources/counts/engines.h"
 #include "record/target/proc_records.h"
-#include "record/target/ptrace_safety.h"
+#include "record/cover.h"
 
 #include <errno.h>
 
-enum { LISTING_TRIES = 8 };
+
 
 static struct record_handler pipeline_of(struct measurement *measurement)
 {
@@ -40,21 +40,12 @@ static int compare_tasks(const void *left, const void *right)
     return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->tid, b->tid);
 }
 
-/* They come out sorted. A frozen process may have forked, so the tracer has the whole list. */
-static struct error *list_tasks(const struct record_options *options, const struct tracer *tracer,
-                                task_list *tasks)
+static struct error *list_tasks(const struct record_options *options, task_list *tasks)
 {
-    tasks->len = 0;
-    vec_for_each (tracee, &tracer->tracees.entries) {
-        pid_t tid = (pid_t)tracee->key;
-        TRY(vec_push(tasks, (struct task_id){procfs_status(tid).pid, tid}));
-    }
-    if (!tasks->len) {
-        vec_for_each (pid, &options->pids)
-            TRY(procfs_threads(*pid, tasks));
-        vec_for_each (tid, &options->tids)
-            TRY(vec_push(tasks, (struct task_id){procfs_status(*tid).pid, *tid}));
-    }
+    vec_for_each (pid, &options->pids)
+        TRY(procfs_threads(*pid, tasks));
+    vec_for_each (tid, &options->tids)
+        TRY(vec_push(tasks, (struct task_id){.pid = procfs_status(*tid).pid, .tid = *tid}));
     vec_sort(tasks, compare_tasks);
     return NULL;
 }
@@ -78,95 +69,81 @@ static struct error *replay_tasks(struct measurement *measurement, const task_li
     return replay_mappings(measurement, tasks);
 }
 
-/* Stores why not all could be frozen, or NULL. */
-static struct error *freeze(const struct record_options *options, struct tracer *tracer,
-                            const char **obstacle)
+static struct error *choose_engine(const struct record_options *options, struct measurement *measurement, struct tracer *tracer, const struct counts_engine **engine)
 {
-    vec_for_each (pid, &options->pids) {
-        TRY(ptrace_obstacle(*pid, obstacle));
-        if (*obstacle)
-            return NULL;
-    }
+    *engine = options->engine == ENGINE_OFF ? &totals_engine : options->tids.len ? &family_engine : &trace_engine;
+    if (*engine != &trace_engine)
+        return NULL;
+    if (options->engine != ENGINE_TRACE)
+        return births_engine_if_fitting(&measurement->context, engine);
     vec_for_each (pid, &options->pids) {
         int refusal;
         TRY(tracer_freeze(tracer, *pid, &refusal));
         if (refusal) {
             TRY(tracer_release(tracer));
-            *obstacle = ptrace_explain_refusal(*pid);
-            return NULL;
+            return counts_do_without_tracing(&measurement->context, *pid, engine);
         }
     }
     return NULL;
 }
 
-static bool has_newcomer(const task_list *before, const task_list *after)
+/* For threads that start no others that count, or cannot because they are frozen. */
+static struct error *open_on_each(struct measurement *measurement, task_list *tasks)
 {
-    vec_for_each (task, after) {
-        if (!before->len || !bsearch(task, before->at, before->len, sizeof(*task), compare_tasks))
-            return true;
+    size_t kept = 0;
+    vec_for_each (task, tasks) {
+        bool ended = false;
+        TRY(rings_add_task(&measurement->rings, task->tid, RINGS_OF_TASKS, &ended));
+        if (!ended)
+            TRY(measurement_measure_task(measurement, task->tid, &ended));
+        if (!ended)
+            tasks->at[kept++] = *task;
     }
-    return false;
+    tasks->len = kept;
+    return NULL;
 }
 
-/* A thread born while the events are being opened has inherited some, all or none of them. Unless
- * its process is frozen, the only cure is to start again. */
-static struct error *open_on_tasks(const struct record_options *options,
-                                   struct measurement *measurement, struct tracer *tracer,
-                                   const struct counts_engine *engine, task_list *tasks)
+/* Replaces `tasks` with those that are measured. */
+static struct error *open_on_tasks(const struct record_options *options, struct measurement *measurement, const struct tracer *tracer, task_list *tasks)
 {
-    AUTO_VEC task_list after = {0};
-    for (int tries = 1;; tries++) {
-        TRY(list_tasks(options, tracer, tasks));
-        measurement->watch.tasks.len = 0;
-        vec_for_each (task, tasks)
-            TRY(vec_push(&measurement->watch.tasks, task->tid));
-        TRY(measurement_open(measurement, engine));
-        if (engine == &trace_engine || !measurement->watch.inherit)
-            return NULL;
-        size_t threads = 0; /* a listing can miss one while others come and go */
-        vec_for_each (pid, &options->pids)
-            threads += (size_t)procfs_status(*pid).threads;
-        TRY(list_tasks(options, tracer, &after));
-        if (after.len >= threads && !has_newcomer(tasks, &after))
-            return NULL;
-        if (tries == LISTING_TRIES)
-            break;
-        measurement_close(measurement);
+    if (options->tids.len)
+        return open_on_each(measurement, tasks);
+    tasks->len = 0;
+    vec_for_each (tracee, &tracer->tracees.entries) { /* a process may have forked as it froze */
+        pid_t tid = (pid_t)tracee->key;
+        TRY(vec_push(tasks, (struct task_id){.pid = procfs_status(tid).pid, .tid = tid}));
     }
-    measurement->counts.counts.incomplete = true;
-    return warnings_add(&measurement->warnings, WARNING_ATTACH_RACE,
-                        "threads kept starting while prof attached, and "
-                        "some of those may be missing");
+    if (measurement->counts.engine->traces)
+        return open_on_each(measurement, tasks);
+    tasks->len = 0;
+    AUTO_VEC int_vec pids = {0};
+    vec_for_each (pid, &options->pids)
+        TRY(vec_push(&pids, *pid));
+    return cover_processes(measurement, &pids, tasks);
 }
 
-struct error *attach_to_tasks(const struct record_options *options, struct measurement *measurement,
-                              struct tracer *tracer)
+struct error *attach_to_tasks(const struct record_options *options, struct measurement *measurement, struct tracer *tracer)
 {
     vec_for_each (id, options->pids.len ? &options->pids : &options->tids)
         TRY(check_task(options, *id));
-    measurement->watch.inherit = options->pids.len > 0;
 
-    /* Opening the mapped files takes long, so it is done before any thread or ring has to wait. */
+    /* Opening the mapped files takes long, so it is done before any ring has to wait. */
     AUTO_VEC task_list tasks = {0};
-    TRY(list_tasks(options, tracer, &tasks));
+    TRY(list_tasks(options, &tasks));
     TRY(replay_mappings(measurement, &tasks));
 
-    const struct counts_engine *engine =
-        options->engine == ENGINE_OFF ? &totals_engine : &family_engine;
-    if (options->pids.len && options->engine != ENGINE_OFF) {
-        const char *obstacle = NULL;
-        TRY(freeze(options, tracer, &obstacle));
-        if (obstacle)
-            TRY(counts_warn_untraced(&measurement->warnings, "the process", obstacle));
-        else
-            engine = &trace_engine;
-    }
-    measurement_mark_start(measurement);
-    TRY(open_on_tasks(options, measurement, tracer, engine, &tasks));
+    measurement->watch.inherit = options->pids.len > 0;
+    measurement->watch.tasks_to_come = tasks.len;
+    const struct counts_engine *engine;
+    TRY(choose_engine(options, measurement, tracer, &engine));
+    TRY(measurement_open(measurement, engine));
+    TRY(open_on_tasks(options, measurement, tracer, &tasks));
+    if (!tasks.len)
+        return error_new(ERROR_NOT_FOUND, "the target ended before it could be measured");
+    vec_sort(&tasks, compare_tasks);
     TRY(replay_tasks(measurement, &tasks));
-
-    if (engine == &trace_engine)
-        tracer_thaw(tracer);
+    rings_skip_measured(&measurement->rings);
+    measurement_mark_start(measurement);
     return NULL;
 }
 

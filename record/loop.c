@@ -259,6 +259,7 @@ static struct error *run(struct loop *loop)
     TRY(listen_to(parts, parts->control->fd, EPOLLIN | EPOLLET, parts->control));
     while (!is_over(loop))
         TRY(wait_once(loop));
+    epoll_ctl(parts->measurement->rings.epoll_fd, EPOLL_CTL_DEL, parts->tracer->target->signal_fd, NULL);
     return NULL;
 }
 
@@ -281,6 +282,29 @@ struct error *loop_run(const struct loop_parts *parts)
         .suspend_at = NEVER,
     };
     return run(&loop);
+}
+
+struct error *loop_await_exit_reports(const struct loop_parts *parts)
+{
+    const uint64_t children_follow_within = 50 * NS_PER_MS;
+    struct measurement *measurement = parts->measurement;
+    struct target *target = parts->tracer->target;
+    size_t missing = SIZE_MAX;
+    for (uint64_t progress_at = 0; missing && !output_is_asked_to_stop();) {
+        struct epoll_event ready;
+        epoll_wait(measurement->rings.epoll_fd, &ready, 1, 1);
+        bool ran = target_runs(target);
+        target_poll(target);
+        TRY(rings_drain(&measurement->rings));
+        uint64_t now = clock_ns(CLOCK_MONOTONIC);
+        size_t before = missing;
+        missing = counts_rows_missing(&measurement->counts.counts);
+        if (missing != before || ran != target_runs(target))
+            progress_at = now;
+        if (now > progress_at + (target_runs(target) ? STOP_AFTER : children_follow_within))
+            break;
+    }
+    return NULL;
 }
 
 /* Returns whether to go on waiting. */

@@ -19,6 +19,9 @@ struct loop_parts {
 /* Drains the rings until the subject ends, the time is up, or somebody asks for the end. In the
  * last two cases it sets the status's `expired` or `interrupted`. */
 MUST_CHECK struct error *loop_run(const struct loop_parts *parts);
+/* After the stop, and the signal that ends the command: drains the rings while its threads die and
+ * report their counts. Another signal ends that. */
+MUST_CHECK struct error *loop_await_exit_reports(const struct loop_parts *parts);
 /* Brings the status up to date. */
 void loop_update_status(const struct loop_parts *parts);
 /* Waits for the target after the recording is over, unless another signal comes first. If it

@@ -138,6 +138,7 @@ static struct error *warn_of_small_rings(struct measurement *measurement,
 struct error *measurement_open(struct measurement *measurement, const struct counts_engine *engine)
 {
     measurement->counts.engine = engine;
+    measurement->watch.prompt_births = engine->watches_births;
     struct ring_needs needs = {
         .budget = budget_available(measurement->watch.cpus.len),
         .page_size = (size_t)getpagesize(),
@@ -169,6 +170,20 @@ void measurement_close(struct measurement *measurement)
     }
     live_reads_close(&measurement->host.reads);
     rings_deinit(&measurement->rings);
+}
+
+struct error *measurement_measure_task(struct measurement *measurement, pid_t task, bool *ended)
+{
+    struct counts *counts = &measurement->counts.counts;
+    TRY(rings_add_task(&measurement->rings, task, OTHER_RINGS, ended));
+    return *ended ? NULL : counts->engine->attach(counts, task);
+}
+
+struct error *measurement_remove_task(struct measurement *measurement, pid_t task)
+{
+    struct counts *counts = &measurement->counts.counts;
+    rings_remove_task(&measurement->rings, task);
+    return counts->engine->detach(counts, task);
 }
 
 void measurement_mark_start(struct measurement *measurement)

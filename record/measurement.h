@@ -39,6 +39,11 @@ void measurement_deinit(struct measurement *measurement);
 MUST_CHECK struct error *measurement_open(struct measurement *measurement,
                                           const struct counts_engine *engine);
 void measurement_close(struct measurement *measurement);
+/* For a watch without tasks, before the start. The first opens all on one task but the events that
+ * report threads and mappings, and sets `ended` if it has. The second closes those too. */
+MUST_CHECK struct error *measurement_measure_task(struct measurement *measurement, pid_t task,
+                                                  bool *ended);
+MUST_CHECK struct error *measurement_remove_task(struct measurement *measurement, pid_t task);
 /* From now on it counts as running, or with -D as paused. */
 void measurement_mark_start(struct measurement *measurement);
 /* Once the pipeline knows the watched threads, and before any record is drained. */

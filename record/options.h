@@ -5,7 +5,7 @@
 #include "record/output/interval_taker.h"
 #include "record/sources/sampling_options.h"
 
-enum count_engine { ENGINE_AUTO, ENGINE_KERNEL, ENGINE_TRACE, ENGINE_OFF };
+enum count_engine { ENGINE_AUTO, ENGINE_KERNEL, ENGINE_BIRTHS, ENGINE_TRACE, ENGINE_OFF };
 
 /* As a delay: until `enable` comes through the control channel. */
 #define DELAY_UNTIL_ENABLED UINT64_MAX

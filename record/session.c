@@ -5,6 +5,7 @@
 #include "record/description.h"
 #include "record/launch.h"
 #include "record/loop.h"
+#include "record/sources/counts/engines.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -27,6 +28,7 @@ static struct error *prepare(struct session *session)
     const struct record_options *options = session->options;
     struct measurement *measurement = &session->measurement;
     TRY(target_init(&session->target));
+    fd_table_grow_own();
     if (options->control)
         TRY(control_open(&session->control, options->control));
     TRY(describe_run(options, session->description));
@@ -90,10 +92,13 @@ static struct error *stop(struct session *session)
     struct measurement *measurement = &session->measurement;
     TRY(measurement_stop(measurement));
     TRY(tracer_release(&session->tracer));
-    TRY(measurement_finish(measurement));
     TRY(warn_of_death(session));
-    if (session->loop.status->expired && target_runs(&session->target))
+    if (session->loop.status->expired && target_runs(&session->target)) {
         kill(session->target.pid, SIGTERM);
+        if (measurement->counts.engine == &kernel_engine)
+            TRY(loop_await_exit_reports(&session->loop));
+    }
+    TRY(measurement_finish(measurement));
     if (measurement->measured)
         return NULL;
     return warnings_add(&measurement->warnings, WARNING_RUN_CUT_SHORT,

@@ -44,7 +44,7 @@ ONLY_IN = {
     r"#include <(elfutils/|libelf|gelf|dwarf\.h|libiberty/)": r"symbols/.*",
     r"#include <libunwind": r"unwind/.*",
     r"#include <curses": r"report/terminal/display/terminal\.c",
-    r"#include <sys/ptrace": r"record/target/.*|cli/doctor_checks\.c",
+    r"#include <sys/ptrace": r"record/target/tracer\.c",
     r"#include <(Zydis|capstone)": r"unwind/arch/.*|analysis/annotate/.*",
     r"\b(stderr|stdout|exit\(|perror\(|printf\(|puts\()": r"cli/.*",
 }

@@ -328,6 +328,11 @@ static struct error *add_processes(struct count_table *counts)
 /* Shares of counts and shares of samples must not meet in one column. */
 static bool counts_cover_samples(const struct count_table *counts)
 {
+    const struct count_row *remainder = count_table_remainder(counts);
+    const struct count_cell *total = &counts->total.cells[counts->main_event];
+    if (remainder && total->status == COUNT_EXACT &&
+        remainder->cells[counts->main_event].value < total->value / 100)
+        return true; /* the lower bounds lack next to nothing */
     vec_for_each (row, &counts->rows) {
         const struct count_cell *cell = &row->cells[counts->main_event];
         if (!counts->cpus && row->sampled.samples &&

@@ -5,10 +5,15 @@
 #include <errno.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
-void ask_for_short_slices(pid_t tid)
+#define SHORTEST_SLICE (100 * NS_PER_US)
+/* Below the scheduler's default, or waking would no longer preempt. */
+#define LONGEST_SLICE (640 * NS_PER_US)
+
+static void ask_for_slices(pid_t tid, uint64_t slice)
 {
     struct {
         uint32_t size, policy;
@@ -20,8 +25,20 @@ void ask_for_short_slices(pid_t tid)
     if (syscall(SYS_sched_getattr, tid, &attributes, sizeof(attributes), 0) != 0 ||
         attributes.policy != SCHED_OTHER)
         return;
-    attributes.slice = 100 * NS_PER_US;
+    attributes.slice = slice;
     syscall(SYS_sched_setattr, tid, &attributes, 0);
+}
+
+void ask_for_short_slices(pid_t tid)
+{
+    ask_for_slices(tid, SHORTEST_SLICE);
+}
+
+void cpu_thread_lengthen_slice(struct cpu_thread *thread, uint64_t work_time)
+{
+    uint64_t slice = MIN(2 * work_time, LONGEST_SLICE);
+    if (slice > MAX(thread->slice, SHORTEST_SLICE))
+        ask_for_slices(0, thread->slice = slice);
 }
 
 static sigset_t own_signal(void)
@@ -50,6 +67,7 @@ static void *run(void *argument)
 {
     struct cpu_thread *thread = argument;
     thread->tid = (pid_t)syscall(SYS_gettid);
+    prctl(PR_SET_NAME, thread->name);
     sem_post(&thread->started);
     while (!atomic_load(&thread->stopping)) {
         thread->work(thread->context);
@@ -58,27 +76,31 @@ static void *run(void *argument)
     return NULL;
 }
 
-static int create(struct cpu_thread *thread)
+static void create(void *argument)
 {
+    struct cpu_thread *thread = argument;
     sigset_t all, given;
     pthread_attr_t attributes;
     sigfillset(&all);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, 512 * KIB);
     pthread_sigmask(SIG_BLOCK, &all, &given);
-    int errnum = pthread_create(&thread->handle, &attributes, run, thread);
+    thread->start_errnum = pthread_create(&thread->handle, &attributes, run, thread);
     pthread_sigmask(SIG_SETMASK, &given, NULL);
     pthread_attr_destroy(&attributes);
-    return errnum;
 }
 
-struct error *cpu_thread_start(struct cpu_thread *thread, int cpu)
+struct error *cpu_thread_start(struct cpu_thread *thread, int cpu, struct errand_thread *parent)
 {
     sigset_t signals = own_signal();
     thread->signal_fd = thread->fd < 0 ? -1 : signalfd(-1, &signals, SFD_CLOEXEC);
     atomic_init(&thread->stopping, false);
     sem_init(&thread->started, 0, 0);
-    int errnum = thread->fd >= 0 && thread->signal_fd < 0 ? errno : create(thread);
+    if (thread->fd >= 0 && thread->signal_fd < 0)
+        thread->start_errnum = errno;
+    else
+        errand_thread_run(parent ? parent : &(struct errand_thread){0}, create, thread);
+    int errnum = thread->start_errnum;
     if (errnum) {
         close_fd(&thread->signal_fd);
         return error_advise(error_errno(errnum, "cannot start a thread on CPU %d", cpu),

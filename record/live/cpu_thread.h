@@ -7,9 +7,8 @@
 #pragma once
 
 #include "base/error.h"
+#include "record/rings/errand_thread.h"
 
-#include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 
@@ -18,6 +17,7 @@ enum { CPU_THREAD_SIGNAL = SIGIO };
 
 /* Zeroed, it is stopped. It must not move while it runs. */
 struct cpu_thread {
+    const char *name; /* as ps shows it */
     void (*work)(void *context);
     void *context;
     int fd; /* it works whenever this is readable; or -1, and whenever it gets the signal */
@@ -26,13 +26,18 @@ struct cpu_thread {
     bool pinned; /* prof's cpuset may exclude the CPU */
     pthread_t handle;
     sem_t started;
+    uint64_t slice;
+    int start_errnum;
     int signal_fd;
     atomic_bool stopping;
 };
 
-/* Its first three fields are set. */
-MUST_CHECK struct error *cpu_thread_start(struct cpu_thread *thread, int cpu);
+/* Its first four fields are set. `parent`, which may be NULL, is the thread to start it from. */
+MUST_CHECK struct error *cpu_thread_start(struct cpu_thread *thread, int cpu,
+                                          struct errand_thread *parent);
 void cpu_thread_stop(struct cpu_thread *thread);
 
 /* For 0, the calling thread. It gets no more than its share of the CPU. */
 void ask_for_short_slices(pid_t tid);
+/* For the thread itself, after it lost the CPU within work that took so long. */
+void cpu_thread_lengthen_slice(struct cpu_thread *thread, uint64_t work_time);

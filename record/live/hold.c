@@ -82,6 +82,7 @@ bool hold_begin(struct holder *holder, const struct record *sample)
     uint64_t late = clock_ns(CLOCK_MONOTONIC) - sample->time;
     if (!holder->prompt)
         holder->prompt = measure_prompt(holder);
+    holder->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     /* A stamp from before the sample is from another CPU's clock. */
     return late <= holder->prompt || left_cpu_by(sample->tid) - sample->time <= holder->prompt;
 }
@@ -111,4 +112,11 @@ bool hold_end(struct holder *holder, const struct held_thread *thread)
     return place.state && place.cpu == holder->cpu &&
            (place.state == 'R' || (holder->in_kernel && sleeps_where_sampled(thread))) &&
            own_switches() == holder->switches;
+}
+
+uint64_t hold_interrupted_after(const struct holder *holder)
+{
+    return own_switches() == holder->switches
+               ? 0
+               : clock_ns(CLOCK_THREAD_CPUTIME_ID) - holder->cpu_time;
 }

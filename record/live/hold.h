@@ -26,6 +26,7 @@ struct holder {
 
     /* The proof in hand. */
     long switches;
+    uint64_t cpu_time; /* the reader's, at its start */
     bool in_kernel;
 };
 
@@ -34,3 +35,5 @@ void holder_deinit(struct holder *holder);
 bool hold_begin(struct holder *holder, const struct record *sample);
 /* After the last read: whether it all stands. */
 bool hold_end(struct holder *holder, const struct held_thread *thread);
+/* If the reader has lost the CPU since hold_begin(), the time that it has run; otherwise 0. */
+uint64_t hold_interrupted_after(const struct holder *holder);

@@ -7,6 +7,12 @@
 
 enum { DISARM_AFTER = 32 }; /* samples; more than a few time slices have */
 
+void live_reads_prepare(struct live_reads *live)
+{
+    if (!live->starter.started)
+        errand_thread_start(&live->starter); /* without it, they only start more slowly */
+}
+
 struct error *live_reads_open(struct live_reads *live, struct rings *rings, const int_vec *online,
                               struct warnings *warnings)
 {
@@ -30,6 +36,7 @@ void live_reads_deinit(struct live_reads *live)
 {
     live_reads_close(live);
     live_needs_deinit(&live->needs);
+    errand_thread_stop(&live->starter);
 }
 
 struct error *live_reads_see(struct live_reads *live, const struct record *sample,
@@ -66,7 +73,8 @@ static struct error *start_reader(struct live_reads *live, int number)
 {
     struct live_cpu *cpu = &live->cpus.at[number];
     cpu->tried = true;
-    struct error *error = sample_reader_create(live->rings, &live->needs, number, &cpu->reader);
+    struct error *error =
+        sample_reader_create(live->rings, &live->needs, number, &live->starter, &cpu->reader);
     if (!error || error->code == ERROR_NO_MEMORY)
         return error;
     warn_of(live->warnings, WARNING_LIVE_READ_REFUSED, "deep stacks are cut: %.*s",

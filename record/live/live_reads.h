@@ -17,7 +17,8 @@ struct live_cpu {
 /* Zeroed, it learns but never reads. */
 struct live_reads {
     struct live_needs needs;
-    struct rings *rings; /* NULL while it is closed */
+    struct errand_thread starter; /* see live_reads_prepare() */
+    struct rings *rings;          /* NULL while it is closed */
     const int_vec *online;
     struct warnings *warnings;
     VEC(struct live_cpu) cpus; /* by number */
@@ -26,6 +27,9 @@ struct live_reads {
     bool partly_armed;
 };
 
+/* Comes before events are opened on prof itself. Each reader would inherit them for every CPU, so
+ * this starts a thread without any, which starts the readers. */
+void live_reads_prepare(struct live_reads *live);
 MUST_CHECK struct error *live_reads_open(struct live_reads *live, struct rings *rings,
                                          const int_vec *online, struct warnings *warnings);
 /* Comes before the rings go. What it has learnt stays. */

@@ -119,7 +119,10 @@ static bool take(struct sample_reader *reader, const struct record *record)
     taken->snapshot.source = NULL;
     if (errno == EPERM || errno == ENOSYS)
         atomic_store(&reader->refusal, errno);
-    return hold_end(&reader->holder, &thread);
+    if (hold_end(&reader->holder, &thread))
+        return true;
+    cpu_thread_lengthen_slice(&reader->thread, hold_interrupted_after(&reader->holder));
+    return false;
 }
 
 /* Only the newest sample can be the one that the thread is still at. */
@@ -204,15 +207,16 @@ static void cleanup(struct sample_reader **reader)
 }
 
 struct error *sample_reader_create(struct rings *rings, struct live_needs *needs, int cpu,
-                                   struct sample_reader **result)
+                                   struct errand_thread *parent, struct sample_reader **result)
 {
     CLEANUP(cleanup) struct sample_reader *reader = malloc(sizeof(*reader));
     TRY_ALLOC(reader);
-    *reader = (struct sample_reader){.rings = rings,
-                                     .needs = needs,
-                                     .thread = {.work = serve, .context = reader, .fd = -1},
-                                     .holder.cpu = cpu,
-                                     .lock = PTHREAD_MUTEX_INITIALIZER};
+    *reader = (struct sample_reader){
+        .rings = rings,
+        .needs = needs,
+        .thread = {.name = "prof-reader", .work = serve, .context = reader, .fd = -1},
+        .holder.cpu = cpu,
+        .lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
@@ -224,7 +228,7 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
                          (struct read_ring){.reader = reader, .ring = *ring, .tap.ring = *ring}));
     }
     if (reader->all.len)
-        TRY(cpu_thread_start(&reader->thread, cpu));
+        TRY(cpu_thread_start(&reader->thread, cpu, parent));
     vec_for_each (read, &reader->all)
         read->ring->snapshots = (struct snapshot_finder){.find = find_snapshot, .context = read};
     *result = reader->thread.pinned ? TAKE(reader) : NULL;

@@ -7,14 +7,16 @@
 #pragma once
 
 #include "record/live/needs.h"
+#include "record/rings/errand_thread.h"
 #include "record/rings/rings.h"
 
 struct sample_reader;
 
-/* For the CPU's rings of samples with stacks. Stores NULL if it has none, or prof may not run there.
- * `rings` and `needs` outlive it. */
+/* For the CPU's rings of samples with stacks. Stores NULL if it has none, or prof may not run
+ * there. `rings` and `needs` outlive it. */
 MUST_CHECK struct error *sample_reader_create(struct rings *rings, struct live_needs *needs,
-                                              int cpu, struct sample_reader **reader);
+                                              int cpu, struct errand_thread *parent,
+                                              struct sample_reader **reader);
 void sample_reader_destroy(struct sample_reader *reader);
 void sample_reader_arm(struct sample_reader *reader, bool armed);
 /* The errno of a read that was not allowed, or 0. */

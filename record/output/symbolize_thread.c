@@ -65,7 +65,8 @@ struct error *symbolize_thread_create(struct rotated_files *files, struct symbol
     if (errnum)
         return error_advise(error_errno(errnum, "cannot start the thread that finishes files"),
                             "Raise the limit on processes (ulimit -u).");
-    *result = TAKE(worker);
+    pthread_setname_np(worker->thread, "prof-naming");
+*result = TAKE(worker);
     return NULL;
 }
 

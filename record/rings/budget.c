@@ -56,7 +56,7 @@ struct ring_plan budget_plan(const struct ring_needs *needs)
         .sample_ring =
             needs->sample_ring ? needs->sample_ring : MIN(MAX(ideal, 256 * KIB), MAX_PLANNED_RING),
         .task_ring = MAX(128 * KIB, needs->page_size),
-        .count_ring = MAX(64 * KIB, needs->page_size),
+        .count_ring = needs->many_exits ? MIB : MAX(64 * KIB, needs->page_size),
         .stack_copy = needs->stack_copy,
     };
     const struct ring_plan wanted = plan;

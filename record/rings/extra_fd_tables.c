@@ -1,49 +1,22 @@
 #include "record/rings/extra_fd_tables.h"
 
+#include "record/rings/errand_thread.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <sys/resource.h>
 
 enum { SPARE = 8 }; /* the standard streams, and what a sanitizer may open */
 
 struct fd_table {
     size_t room;
-    bool has_thread;
-    pthread_t thread;
-    sem_t asked, done;
-    void (*work)(void *argument); /* NULL ends the thread */
-    void *argument;
+    struct errand_thread thread; /* none for a part of prof's own table */
 };
-
-static void await(sem_t *semaphore)
-{
-    while (sem_wait(semaphore) != 0 && errno == EINTR)
-        continue;
-}
-
-static void *keep(void *argument)
-{
-    struct fd_table *table = argument;
-    for (await(&table->asked); table->work; await(&table->asked)) {
-        table->work(table->argument);
-        sem_post(&table->done);
-    }
-    return NULL;
-}
 
 void fd_table_run(struct fd_table *table, void (*work)(void *argument), void *argument)
 {
-    if (!table->has_thread) {
-        work(argument);
-        return;
-    }
-    table->work = work;
-    table->argument = argument;
-    sem_post(&table->asked);
-    await(&table->done);
+    errand_thread_run(&table->thread, work, argument);
 }
 
 static size_t descriptor_limit(void)
@@ -57,6 +30,12 @@ size_t fd_table_capacity(void)
 {
     size_t limit = descriptor_limit();
     return limit - MIN(limit, SPARE);
+}
+
+void fd_table_grow_own(void)
+{
+    AUTO_CLOSE int any = open("/", O_PATH | O_CLOEXEC);
+    AUTO_CLOSE int high = fcntl(any, F_DUPFD_CLOEXEC, (int)MIN(descriptor_limit(), 32 * KIB) - 1);
 }
 
 struct parting {
@@ -86,11 +65,8 @@ struct error *fd_table_create(int kept_fd, struct fd_table **result)
     struct fd_table *table = calloc(1, sizeof(*table));
     TRY_ALLOC(table);
     table->room = fd_table_capacity();
-    sem_init(&table->asked, 0, 0);
-    sem_init(&table->done, 0, 0);
-    struct parting parting = {kept_fd, pthread_create(&table->thread, NULL, keep, table)};
-    table->has_thread = !parting.errnum;
-    if (table->has_thread)
+    struct parting parting = {.kept_fd = kept_fd, .errnum = errand_thread_start(&table->thread)};
+    if (!parting.errnum)
         fd_table_run(table, take_own_table, &parting);
     if (parting.errnum) {
         fd_table_destroy(table);
@@ -103,11 +79,8 @@ struct error *fd_table_create(int kept_fd, struct fd_table **result)
 
 void fd_table_destroy(struct fd_table *table)
 {
-    if (table && table->has_thread) {
-        table->work = NULL;
-        sem_post(&table->asked);
-        pthread_join(table->thread, NULL);
-    }
+    if (table)
+        errand_thread_stop(&table->thread);
     free(table);
 }
 
@@ -118,7 +91,7 @@ static size_t room_in_own_table(void)
     return lowest_free < 0 ? 0 : (descriptor_limit() - (size_t)lowest_free) / 4;
 }
 
-static struct error *add_shelf(fd_table_list *tables)
+static struct error *add_table(fd_table_list *tables)
 {
     TRY(vec_reserve(tables, tables->len + 1));
     struct fd_table *table = NULL;
@@ -138,7 +111,7 @@ struct error *fd_tables_reserve(fd_table_list *tables, size_t count, struct fd_t
         if (i == tables->len && count > fd_table_capacity())
             return error_errno(EMFILE, "cannot open %zu counters", count);
         if (i == tables->len)
-            TRY(add_shelf(tables));
+            TRY(add_table(tables));
         *table = tables->at[i];
         if ((*table)->room >= count) {
             (*table)->room -= count;

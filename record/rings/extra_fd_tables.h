@@ -1,7 +1,6 @@
 /* Room for more descriptors than the hard limit allows. The limit applies to each table of
- * descriptors, so a descriptor table is a thread with a table of its own, and whatever
- * touches a descriptor table's descriptors runs there. The caller waits meanwhile: nothing runs at
- * once. */
+ * descriptors, so an extra table is a thread that has unshared its own, and whatever touches its
+ * descriptors runs there. The caller waits meanwhile. */
 #pragma once
 
 #include "base/vec.h"
@@ -10,6 +9,9 @@ struct fd_table;
 
 /* The most descriptors that a new descriptor table has room for. */
 size_t fd_table_capacity(void);
+/* Once a table is shared by threads, each doubling of it waits milliseconds for an RCU grace period
+ * (expand_fdtable() in fs/file.c). This grows prof's own in one step, before it has threads. */
+void fd_table_grow_own(void);
 /* The new table holds the standard streams, and `kept_fd` unless that is -1. */
 MUST_CHECK struct error *fd_table_create(int kept_fd, struct fd_table **table);
 /* Closes what is left on it. */

@@ -33,7 +33,7 @@ static bool write_to(const struct ring *ring)
     attr.clockid = ring->attr.clockid;
     attr.sample_type = ring->attr.sample_type & TRAILER_FIELDS;
     AUTO_CLOSE int fd = perf_open(&attr, 0, (int)ring->cpu, -1);
-    return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fds.at[0]) == 0 &&
+    return fd >= 0 && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) == 0 &&
            rename_self_on(ring->cpu);
 }
 

@@ -47,6 +47,13 @@ void ring_pop(struct ring *ring)
     __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
 }
 
+void ring_skip(struct ring *ring)
+{
+    ring_snapshot(ring);
+    ring->next_size = ring->head - ring->tail;
+    ring_pop(ring);
+}
+
 void ring_unwrap(const struct ring *ring, size_t offset, size_t size, uint8_t *copy)
 {
     size_t before_end = MIN(size, ring->size - offset);
@@ -104,6 +111,14 @@ static void take_loss(struct ring *ring)
         ring_pop(ring);
 }
 
+/* A thread that was born during an attach can have the event that reports births twice. */
+static void skip_if_repeated(struct ring *ring)
+{
+    if (ring->next.tid == ring->last_born)
+        ring_pop(ring);
+    ring->last_born = ring->next.tid;
+}
+
 static void drop(struct ring *ring)
 {
     ring->lost++;
@@ -130,6 +145,8 @@ struct error *ring_peek(struct ring *ring, bool *found)
             drop(ring);
         else if (ring->next.type == PERF_RECORD_LOST && tells_gaps)
             take_loss(ring);
+        else if (ring->next.type == PERF_RECORD_FORK)
+            skip_if_repeated(ring);
     }
     if (tells_gaps && !ring->next_size && !ring->gap_is_next &&
         (ring->suspected || ring->refused > ring->in_gaps)) {

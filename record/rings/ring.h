@@ -6,10 +6,18 @@
 #include "profile/profile.h"
 #include "record/rings/extra_fd_tables.h"
 
+/* An event that writes to a ring, and the task that it was opened on. */
+struct task_event {
+    int fd;
+    pid_t task;
+};
+
+typedef VEC(struct task_event) task_events;
+
 /* More events that write to a ring, where prof's own table has no room for their descriptors. */
 struct ring_extra_fds {
     struct fd_table *table;
-    int_vec fds;
+    task_events fds;
 };
 
 /* Finds what another thread has read for a sample, or NULL. That lasts until the next call. */
@@ -25,10 +33,14 @@ struct ring {
     struct snapshot_finder snapshots; /* zeroed if nobody reads */
     uint32_t event;
     uint32_t cpu;
-    int_vec fds; /* the events that write to it; the first owns the mapping */
+    const char *name; /* for messages */
+    int fd;           /* owns the mapping: the first of `fds`, or a placeholder */
+    bool has_placeholder;
+    task_events fds;
     VEC(struct ring_extra_fds) extra_fds;
-    int_vec burst_fds; /* a second sampler, which only sources/sampling/bursts.c turns on */
-    bool pausable;     /* it starts and stops with the measuring */
+    uint64_t burst_period;
+    task_events burst_fds; /* a second sampler, which only sources/sampling/bursts.c turns on */
+    bool pausable;         /* it starts and stops with the measuring */
 
     /* The kernel's buffer. Positions only grow, and wrap modulo `size`. */
     struct perf_event_mmap_page *page;
@@ -40,6 +52,7 @@ struct ring {
     /* The oldest record, after ring_peek(). */
     struct record next;
     size_t next_size;
+    uint32_t last_born; /* the thread of the last FORK record */
     uint64_t last_time; /* of the record popped last */
 
     /* What did not reach the handler. The kernel tells of it in two ways: by a LOST record ahead of
@@ -91,3 +104,5 @@ void ring_snapshot(struct ring *ring);
 MUST_CHECK struct error *ring_peek(struct ring *ring, bool *found);
 /* Gives the room of the peeked record back to the kernel. */
 void ring_pop(struct ring *ring);
+/* Gives back all that has been written, unread. */
+void ring_skip(struct ring *ring);

@@ -3,10 +3,8 @@
 #include "events/cpus.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 
 struct error *rings_init(struct rings *rings)
@@ -30,33 +28,8 @@ void rings_wake(const struct rings *rings)
 void rings_listen(const struct rings *rings, const struct ring *ring, bool listen)
 {
     struct epoll_event ready = {.events = EPOLLIN | EPOLLET};
-    epoll_ctl(rings->epoll_fd, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, ring->fds.at[0], &ready);
+    epoll_ctl(rings->epoll_fd, listen ? EPOLL_CTL_ADD : EPOLL_CTL_DEL, ring->fd, &ready);
     rings_wake(rings); /* it may have filled while nobody waited */
-}
-
-struct visit {
-    const int_vec *fds;
-    void (*act)(int fd, void *context);
-    void *context;
-};
-
-static void visit_all(void *argument)
-{
-    const struct visit *visit = argument;
-    vec_for_each (fd, visit->fds)
-        visit->act(*fd, visit->context);
-}
-
-static void for_each_event(const struct ring *ring, void (*act)(int, void *), void *context)
-{
-    vec_for_each (extra, &ring->extra_fds)
-        fd_table_run(extra->table, visit_all, &(struct visit){&extra->fds, act, context});
-    visit_all(&(struct visit){&ring->fds, act, context});
-}
-
-static void close_event(int fd, void *context)
-{
-    close(fd);
 }
 
 static void ring_destroy(struct ring **pointer)
@@ -66,15 +39,7 @@ static void ring_destroy(struct ring **pointer)
         return;
     if (ring->page)
         munmap(ring->page, (size_t)getpagesize() + ring->size);
-    visit_all(&(struct visit){&ring->burst_fds, close_event});
-    vec_free(&ring->burst_fds);
-    for_each_event(ring, close_event, NULL);
-    vec_for_each (extra, &ring->extra_fds) {
-        fd_table_destroy(extra->table);
-        vec_free(&extra->fds);
-    }
-    vec_free(&ring->extra_fds);
-    vec_free(&ring->fds);
+    ring_close_events(ring);
     free(ring->wrapped);
     free(ring);
 }
@@ -90,26 +55,10 @@ void rings_deinit(struct rings *rings)
     close_fd(&rings->epoll_fd);
 }
 
-/* Does without what older kernels lack: loss counts before 6.0, build ids before 5.12. */
-static int open_event(struct perf_event_attr *attr, pid_t task, int cpu, int group_fd)
-{
-    for (;;) {
-        int fd = perf_open(attr, task, cpu, group_fd);
-        if (fd >= 0 || errno != EINVAL)
-            return fd;
-        if (attr->read_format & PERF_FORMAT_LOST)
-            attr->read_format &= ~(uint64_t)PERF_FORMAT_LOST;
-        else if (attr->build_id)
-            attr->build_id = 0;
-        else
-            return -1;
-    }
-}
-
-static struct error *map_ring(struct rings *rings, struct ring *ring, int fd)
+static struct error *map_ring(struct rings *rings, struct ring *ring)
 {
     size_t page = (size_t)getpagesize();
-    void *memory = mmap(NULL, page + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *memory = mmap(NULL, page + ring->size, PROT_READ | PROT_WRITE, MAP_SHARED, ring->fd, 0);
     if (memory == MAP_FAILED) {
         rings->mapping_refused = errno == EPERM || errno == ENOMEM;
         const char *remedy =
@@ -125,89 +74,22 @@ static struct error *map_ring(struct rings *rings, struct ring *ring, int fd)
 }
 
 /* The kernel wakes all of a ring's events together, so waiting on one is enough. */
-static struct error *add_first_task(struct rings *rings, struct ring *ring, pid_t task,
-                                    const struct ring_request *request)
+static struct error *open_events(struct rings *rings, struct ring *ring, const struct watch *watch,
+                                 const struct ring *leader)
 {
-    int group_fd = request->leader ? request->leader->fds.at[0] : -1;
-    AUTO_CLOSE int fd = open_event(&ring->attr, task, (int)ring->cpu, group_fd);
-    if (fd < 0 && errno == ESRCH) /* it has just exited */
-        return NULL;
-    if (fd < 0 && errno == EINVAL && request->leader)
-        return error_advise(perf_open_error(errno, request->name),
-                            "Its group does not fit the counters. Make the group smaller.");
-    if (fd < 0)
-        return perf_open_error(errno, request->name);
-    TRY(map_ring(rings, ring, fd));
+    bool ended = false;
+    TRY(watch->tasks.len
+            ? ring_open_first(ring, watch->tasks.at[0], leader ? leader->fd : -1, &ended)
+            : ring_open_placeholder(ring));
+    if (ended)
+        return error_new(ERROR_NOT_FOUND, "the target ended before it could be measured");
+    TRY(map_ring(rings, ring));
     /* Edge-triggered, because an event whose task has gone stays ready for ever. */
     struct epoll_event ready = {.events = EPOLLIN | EPOLLET};
-    if (epoll_ctl(rings->epoll_fd, EPOLL_CTL_ADD, fd, &ready) != 0)
-        return error_errno(errno, "cannot wait on %s", request->name);
-    TRY(vec_push(&ring->fds, fd));
-    take_fd(&fd);
-    return NULL;
-}
-
-struct joining {
-    const struct ring *ring;
-    const struct perf_event_attr *attr;
-    int_vec *fds; /* has room for one more */
-    pid_t task;
-    int errnum;
-};
-
-static void join_ring(void *argument)
-{
-    struct joining *joining = argument;
-    const struct ring *ring = joining->ring;
-    AUTO_CLOSE int fd = perf_open(joining->attr, joining->task, (int)ring->cpu, -1);
-    if (fd < 0 || ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fds.at[0]) != 0)
-        joining->errnum = errno;
-    else
-        joining->fds->at[joining->fds->len++] = take_fd(&fd);
-}
-
-/* Half of prof's own table stays free for other rings, counters and mapped files. */
-static struct error *make_room(struct ring *ring)
-{
-    size_t capacity = fd_table_capacity();
-    if (ring->extra_fds.len ? vec_last(&ring->extra_fds)->fds.len < capacity
-                            : (size_t)*vec_last(&ring->fds) < capacity / 2)
-        return NULL;
-    TRY(vec_reserve(&ring->extra_fds, ring->extra_fds.len + 1));
-    struct ring_extra_fds extra = {0};
-    TRY(fd_table_create(ring->fds.at[0], &extra.table));
-    ring->extra_fds.at[ring->extra_fds.len++] = extra;
-    return NULL;
-}
-
-static struct error *add_task(struct ring *ring, pid_t task, const char *name)
-{
-    TRY(make_room(ring));
-    struct ring_extra_fds *extra = ring->extra_fds.len ? vec_last(&ring->extra_fds) : NULL;
-    struct joining joining = {ring, &ring->attr, extra ? &extra->fds : &ring->fds, task};
-    TRY(vec_reserve(joining.fds, joining.fds->len + 1));
-    if (extra)
-        fd_table_run(extra->table, join_ring, &joining);
-    else
-        join_ring(&joining);
-    return joining.errnum && joining.errnum != ESRCH ? perf_open_error(joining.errnum, name) : NULL;
-}
-
-struct error *ring_open_burst_sampler(struct ring *ring, const struct watch *watch, uint64_t period,
-                                      const char *name)
-{
-    struct perf_event_attr attr = ring->attr;
-    attr.sample_period = period;
-    attr.disabled = 1;
-    attr.enable_on_exec = 0;
-    TRY(vec_reserve(&ring->burst_fds, watch->tasks.len));
-    vec_for_each (task, &watch->tasks) {
-        struct joining joining = {
-            .ring = ring, .attr = &attr, .fds = &ring->burst_fds, .task = *task};
-        join_ring(&joining);
-        if (joining.errnum && joining.errnum != ESRCH)
-            return perf_open_error(joining.errnum, name);
-    }
+    if (epoll_ctl(rings->epoll_fd, EPOLL_CTL_ADD, ring->fd, &ready) != 0)
+        return error_errno(errno, "cannot wait on %s", ring->name);
+    for (size_t i = 1; i < watch->tasks.len; i++)
+        TRY(ring_add_task(ring, watch->tasks.at[i], &ended));
     return NULL;
 }
 
@@ -236,6 +118,7 @@ struct error *rings_open(struct rings *rings, const struct watch *watch,
     *ring = (struct ring){
         .attr = request->attr,
         .handler = request->handler,
+        .name = request->name,
         .event = request->event,
         .cpu = (uint32_t)request->cpu,
         .loss_kind = request->loss_kind,
@@ -247,13 +130,10 @@ struct error *rings_open(struct rings *rings, const struct watch *watch,
     attr->read_format = READING_FORMAT | PERF_FORMAT_LOST;
     attr->sample_id_all = attr->use_clockid = attr->watermark = 1;
     attr->clockid = CLOCK_MONOTONIC;
-    attr->wakeup_watermark = (uint32_t)request->watermark;
+    bool prompt = watch->prompt_births && request->loss_kind == LOSS_TASK_RECORDS;
+    attr->wakeup_watermark = prompt ? 1 : (uint32_t)request->watermark;
 
-    vec_for_each (task, &watch->tasks)
-        TRY(ring->fds.len ? add_task(ring, *task, request->name)
-                          : add_first_task(rings, ring, *task, request));
-    if (!ring->fds.len)
-        return error_new(ERROR_NOT_FOUND, "the target ended before it could be measured");
+    TRY(open_events(rings, ring, watch, request->leader));
     TRY(vec_push(&rings->all, ring));
     if (result)
         *result = ring;
@@ -261,63 +141,50 @@ struct error *rings_open(struct rings *rings, const struct watch *watch,
     return NULL;
 }
 
-static void enable_event(int fd, void *enable)
+static bool is_among(const struct ring *ring, enum ring_choice choice)
 {
-    ioctl(fd, *(const bool *)enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    return (ring->loss_kind == LOSS_TASK_RECORDS) == (choice == RINGS_OF_TASKS);
+}
+
+struct error *rings_add_task(struct rings *rings, pid_t task, enum ring_choice choice, bool *ended)
+{
+    vec_for_each (ring, &rings->all) {
+        if (is_among(*ring, choice) && !*ended)
+            TRY(ring_add_task(*ring, task, ended));
+    }
+    return NULL;
+}
+
+void rings_remove_task(struct rings *rings, pid_t task)
+{
+    vec_for_each (ring, &rings->all)
+        ring_remove_task(*ring, task);
 }
 
 void rings_enable(const struct rings *rings, bool enable)
 {
     vec_for_each (ring, &rings->all) {
         if ((*ring)->pausable)
-            for_each_event(*ring, enable_event, &enable);
+            ring_enable(*ring, enable);
     }
 }
 
-static void signal_samples(int fd, void *context)
+void rings_stop(struct rings *rings)
 {
-    pid_t tid = *(const pid_t *)context;
-    if (tid)
-        fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){.type = F_OWNER_TID, .pid = tid});
-    fcntl(fd, F_SETFL, tid ? O_ASYNC : 0);
-}
-
-void ring_signal_samples(const struct ring *ring, pid_t tid)
-{
-    for_each_event(ring, signal_samples, &tid);
-    visit_all(&(struct visit){&ring->burst_fds, signal_samples, &tid});
-}
-
-void rings_stop(const struct rings *rings)
-{
+    rings->stopped = true;
     vec_for_each (ring, &rings->all) {
-        if ((*ring)->pausable || (*ring)->loss_kind == LOSS_TASK_RECORDS)
-            for_each_event(*ring, enable_event, &(bool){false});
+        if ((*ring)->pausable || is_among(*ring, RINGS_OF_TASKS))
+            ring_enable(*ring, false);
     }
-}
-
-struct loss_sum {
-    uint64_t lost;
-    struct error *error;
-};
-
-static void add_losses(int fd, void *context)
-{
-    struct loss_sum *sum = context;
-    struct reading reading;
-    uint64_t lost = 0;
-    sum->error = error_first(sum->error, counter_read(fd, &reading, &lost));
-    sum->lost += lost;
 }
 
 static struct error *count_refused(struct ring *ring)
 {
-    struct loss_sum sum = {0};
-    for_each_event(ring, add_losses, &sum);
-    visit_all(&(struct visit){&ring->burst_fds, add_losses, &sum});
-    ring->refused = MAX(ring->refused, sum.lost);
+    uint64_t refused;
+    TRY(ring_read_refused(ring, &refused));
+    ring->refused = MAX(ring->refused, refused);
     ring->refused_at = clock_ns(CLOCK_MONOTONIC);
-    return sum.error;
+    return NULL;
 }
 
 static struct error *notice_overflow(struct ring *ring)
@@ -328,6 +195,35 @@ static struct error *notice_overflow(struct ring *ring)
         return count_refused(ring);
     ring_suspect_loss(ring, clock_ns(CLOCK_MONOTONIC));
     return NULL;
+}
+
+void rings_skip_measured(struct rings *rings)
+{
+    vec_for_each (ring, &rings->all) {
+        if (is_among(*ring, OTHER_RINGS))
+            ring_skip(*ring);
+    }
+}
+
+struct error *rings_skip(struct rings *rings, const struct record_handler *handler)
+{
+    rings_skip_measured(rings);
+    AUTO_VEC ring_vec of_tasks = {0};
+    vec_for_each (ring, &rings->all) {
+        if (is_among(*ring, RINGS_OF_TASKS)) {
+            TRY(notice_overflow(*ring));
+            TRY(vec_push(&of_tasks, *ring));
+        }
+    }
+    if (!of_tasks.len)
+        return NULL;
+    const struct record_handler usual = of_tasks.at[0]->handler;
+    vec_for_each (ring, &of_tasks)
+        (*ring)->handler = *handler;
+    struct error *error = rings_merge(&of_tasks, clock_ns(CLOCK_MONOTONIC), &rings->heap);
+    vec_for_each (ring, &of_tasks)
+        (*ring)->handler = usual;
+    return error;
 }
 
 static bool holds_samples(const struct ring *ring)

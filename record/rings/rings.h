@@ -2,13 +2,16 @@
 #pragma once
 
 #include "record/rings/merge.h"
+#include "record/rings/ring_events.h"
 
 /* What the events are opened on. */
 struct watch {
-    int_vec cpus;        /* all that are online */
-    int_vec chosen_cpus; /* if there are any, the others only report threads and mappings */
-    int_vec tasks;       /* 0 is prof itself, whose events the target inherits; -1 is every task */
+    int_vec cpus;         /* all that are online */
+    int_vec chosen_cpus;  /* if there are any, the others only report threads and mappings */
+    int_vec tasks;        /* 0 is prof itself, whose events the target inherits; -1 is every task */
+    size_t tasks_to_come; /* with no `tasks`: about how many rings_add_task() will add */
     bool inherit;
+    bool prompt_births;      /* each thread record wakes whoever waits for its ring */
     bool named_threads_only; /* -t: the threads that they start are of no interest */
     bool start_at_exec;
     bool paused; /* nothing is measured until rings_enable(), but threads and mappings are followed
@@ -17,9 +20,10 @@ struct watch {
 
 struct rings {
     ring_vec all, heap;
-    int epoll_fd;                /* readable when a ring has passed its watermark */
-    int wake_fd;                 /* makes it readable too; valid if it is */
-    bool mapping_refused;        /* the last failure was for lack of locked memory */
+    int epoll_fd;         /* readable when a ring has passed its watermark */
+    int wake_fd;          /* makes it readable too; valid if it is */
+    bool mapping_refused; /* the last failure was for lack of locked memory */
+    bool stopped;
     bool behind;                 /* the last drain left records that were due */
     uint64_t losses[LOSS_KINDS]; /* since the start, as of the last drain */
 };
@@ -43,21 +47,26 @@ void rings_deinit(struct rings *rings);
  * owns. `ring` may be NULL. */
 MUST_CHECK struct error *rings_open(struct rings *rings, const struct watch *watch,
                                     const struct ring_request *request, struct ring **ring);
-/* Opens a sampling ring's event once more for each watched task, with another period, and off. */
-MUST_CHECK struct error *ring_open_burst_sampler(struct ring *ring, const struct watch *watch,
-                                                 uint64_t period, const char *name);
+enum ring_choice { RINGS_OF_TASKS, OTHER_RINGS };
+
+/* For a watch without tasks: opens the events of those rings on one. Sets `ended` if it has. */
+MUST_CHECK struct error *rings_add_task(struct rings *rings, pid_t task, enum ring_choice choice,
+                                        bool *ended);
+void rings_remove_task(struct rings *rings, pid_t task);
+/* Before the start: empties all rings but those of threads and mappings. */
+void rings_skip_measured(struct rings *rings);
+/* The same, and hands the records of threads and mappings so far to `handler` instead of theirs. */
+MUST_CHECK struct error *rings_skip(struct rings *rings, const struct record_handler *handler);
 
 /* Starts or pauses all events but those that report threads and mappings. */
 void rings_enable(const struct rings *rings, bool enable);
 /* Stops those too. */
-void rings_stop(const struct rings *rings);
+void rings_stop(struct rings *rings);
 /* Takes a ring out of `epoll_fd`, or puts it back. A wake-up reaches only one of those who wait for
  * a ring, so the thread that waits instead calls rings_wake() when it should be drained. */
 void rings_listen(const struct rings *rings, const struct ring *ring, bool listen);
 /* For any thread. */
 void rings_wake(const struct rings *rings);
-/* Has each sample send SIGIO to one of prof's threads; for 0, to none. */
-void ring_signal_samples(const struct ring *ring, pid_t tid);
 
 /* Delivers the records so far, in order. Times are CLOCK_MONOTONIC. */
 MUST_CHECK struct error *rings_drain(struct rings *rings);

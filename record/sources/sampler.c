@@ -15,8 +15,9 @@ enum {
 /* Events on whole CPUs are not inherited, and run on through a context switch. */
 static bool suits_bursts(const struct watch *watch)
 {
-    return watch->tasks.at[0] != -1 && watch->cpus.len <= MOST_BURST_CPUS &&
-           watch->tasks.len * watch->cpus.len <= MIN(MOST_BURST_FDS, fd_table_capacity() / 16);
+    return !watch->chosen_cpus.len && watch->cpus.len <= MOST_BURST_CPUS &&
+           (watch->tasks.len + watch->tasks_to_come) * watch->cpus.len <=
+               MIN(MOST_BURST_FDS, fd_table_capacity() / 16);
 }
 
 struct error *sampler_init(struct sampler *sampler, const struct source_context *context,
@@ -34,11 +35,11 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
         .paused = watch->paused,
         .ask_every = 10 * NS_PER_MS,
     };
-    if (!may_burst || !sampler->periods.burst || !watch->tasks.len || !suits_bursts(watch))
+    if (!may_burst || !sampler->periods.burst || !suits_bursts(watch))
         return NULL;
-    sampler->own_pid = watch->tasks.at[0] == 0 ? getpid() : -1;
+    sampler->own_pid = watch->tasks.len && watch->tasks.at[0] == 0 ? getpid() : -1;
     sampler->demand = (struct burst_demand){.period_ns = sampler->periods.steady_ns,
-                                            .threads = watch->tasks.len,
+                                            .threads = watch->tasks.len + watch->tasks_to_come,
                                             .most_threads = MOST_TOGGLED_EVENTS / watch->cpus.len};
     return bursts_create(&sampler->periods, random, &sampler->bursts);
 }
@@ -122,7 +123,7 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
     TRY(rings_open(context->rings, context->watch, request, &ring));
     if (!sampler->bursts)
         return NULL;
-    TRY(ring_open_burst_sampler(ring, context->watch, sampler->periods.burst, request->name));
+    TRY(ring_open_burst_sampler(ring, sampler->periods.burst));
     return bursts_add_ring(sampler->bursts, ring);
 }
 

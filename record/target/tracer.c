@@ -82,9 +82,9 @@ static struct error *handle_exec(struct tracer *tracer, pid_t pid)
     if (former <= 0)
         former = pid;
     id_map_remove(&tracer->tracees, (uint64_t)former);
-    bool leave = false;
-    struct error *error = hooks->execed ? hooks->execed(hooks->context, pid, former, &leave) : NULL;
-    return error_first(error, dismiss(tracer, pid, 0, leave ? TRACER_RELEASES : tracer->mode));
+    
+    struct error *error = hooks->execed ? hooks->execed(hooks->context, pid, former) : NULL;
+    return error_first(error, dismiss(tracer, pid, 0, tracer->mode));
 }
 
 static struct error *handle_stop(struct tracer *tracer, pid_t tid, int event, int signal)

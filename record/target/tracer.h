@@ -1,5 +1,5 @@
-/* Follows processes with ptrace, only to learn of each thread's birth before it runs. Signals and
- * job control pass through as if nobody were tracing. If prof dies, the kernel lets all go. */
+/* Follows processes with ptrace, only to learn of each thread's birth before it runs. Only
+ * `--counts trace` uses it. Signals and job control pass through. If prof dies, the kernel lets all go. */
 #pragma once
 
 #include "base/index.h"
@@ -10,9 +10,8 @@ struct tracer_hooks {
     struct error *(*born)(void *context, pid_t tid);
     /* Also for a thread that was killed before `born`. */
     struct error *(*exited)(void *context, pid_t tid);
-    /* Thread `former` has called exec, and is now the only one of `pid`. Setting `leave` lets the
-     * process go untraced. */
-    struct error *(*execed)(void *context, pid_t pid, pid_t former, bool *leave);
+    /* Thread `former` has called exec, and is now the only one of `pid`. */
+ struct error *(*execed)(void *context, pid_t pid, pid_t former);
     void *context;
 };
 

@@ -94,6 +94,7 @@ def compiled(public):
 def go_built(public):
     def build(source, *flags):
         program = Path(tempfile.mkdtemp(dir=public)) / Path(source).stem
+        program.parent.chmod(0o755)
         subprocess.run(["go", "build", *flags, "-o", program, WORKLOADS / source], check=True,
                        env={**os.environ, "GOCACHE": str(public / "go-cache")})
         return program

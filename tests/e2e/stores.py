@@ -28,6 +28,26 @@ class Workload:
         assert [row for row in self.rows(report) if row[1] or not idle_threads] == expected
         self.assert_total(report, printed)
 
+    def assert_true(self, report, printed):
+        """Each row is exact and right, or a lower bound. Returns the tids of the exact ones."""
+        expected = dict(promised(printed))
+        counts = [(thread["tid"], thread["counts"][self.event]) for thread in report["threads"]]
+        assert expected and len(dict(counts)) == len(counts) and set(dict(counts)) >= set(expected)
+        for tid, count in counts:
+            assert (count["value"] == expected.get(tid, 0) if count["status"] == "exact" else
+                    count["status"] == "incomplete" and count["value"] <= expected.get(tid, 0))
+        self.assert_total(report, printed)
+        rest = report.get("remainder", {}).get(self.event, {"value": 0})["value"]
+        assert sum(count["value"] for _, count in counts) + rest == sum(expected.values())
+        return {tid for tid, count in counts if count["status"] == "exact"}
+
+    def assert_counted(self, report, printed, engine, idle_threads=False):
+        """As well as the engine promises. Where `births` has missed nothing, it says so."""
+        if "births" in engine and self.event in report.get("remainder", {}):
+            self.assert_true(report, printed)
+        else:
+            self.assert_exact(report, printed, idle_threads)
+
     def assert_total(self, report, printed):
         total = report["totals"][self.event]
         assert (total["value"], total["status"]) == (sum(n for _, n in promised(printed)), "exact")

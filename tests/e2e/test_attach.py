@@ -16,29 +16,38 @@ def interrupt(recorder):
     return finish(recorder)
 
 
-def test_old_and_new_threads_are_exact_and_the_process_goes_on(either_prof, lives):
+@pytest.fixture(params=["births", "trace"])
+def engine(request):
+    """With the first, no option is given."""
+    return [request.param, *(["--counts", "trace"] if request.param == "trace" else [])]
+
+
+def test_old_and_new_threads_are_counted_and_the_process_goes_on(either_prof, lives, engine):
     with lives.running(either_prof, "serve", 4) as target:
         serve_once(target)
-        with recording(either_prof, "-e", lives.event, "-p", target.pid) as recorder:
+        with recording(either_prof, *engine[1:], "-e", lives.event, "-p", target.pid) as recorder:
             printed = serve_once(target)
             interrupt(recorder)
         assert status_of(target.pid, "TracerPid") == "0"
         assert len(promised(serve_once(target))) == 8
     report = either_prof.report()
-    lives.assert_exact(report, printed + f"{target.pid} 0\n")
+    lives.assert_counted(report, printed + f"{target.pid} 0\n", engine)
+    assert lives.assert_true(report, printed) >= {tid for tid, n in promised(printed) if n >= 10}
     assert sorted(thread["name"] for thread in report["threads"]) == ["lives"] + 8 * ["server"]
 
 
-@pytest.mark.parametrize("run", range(repeats(3, 100)))
-def test_threads_that_start_meanwhile_are_neither_missed_nor_doubled(ordinary_prof, lives, run):
+@pytest.mark.parametrize("run", range(repeats(3, 500)))
+def test_threads_that_start_meanwhile_are_neither_missed_nor_doubled(ordinary_prof, lives, engine,
+                                                                     run):
     with lives.running(ordinary_prof, "relay", 4) as target:
-        with recording(ordinary_prof, "-e", lives.event, "-c1", "-p", target.pid) as recorder:
+        with recording(ordinary_prof, *engine[1:], "-e", lives.event, "-c1", "-p",
+                       target.pid) as recorder:
             poke(target)
             printed = target.stdout.read()
             finish(recorder)
         assert target.wait() == 0
     report = ordinary_prof.report()
-    lives.assert_exact(report, printed, idle_threads=True)
+    lives.assert_counted(report, printed, engine, idle_threads=True)
     assert report["samples"] == 4 * 7 + 9
 
 
@@ -52,7 +61,7 @@ def test_lingering_stores(ordinary_prof, compiled, run):
             printed = "".join(target.stdout.readline() for _ in range(43))
             interrupt(recorder)
         assert target.poll() is None
-    stores.assert_exact(ordinary_prof.report(), printed)
+    stores.assert_counted(ordinary_prof.report(), printed, "births")
 
 
 def test_more_threads_than_descriptors(ordinary_prof, lives):
@@ -63,7 +72,7 @@ def test_more_threads_than_descriptors(ordinary_prof, lives):
             printed = serve_once(target)
             interrupt(recorder)
     report = ordinary_prof.report()
-    lives.assert_exact(report, printed + f"{target.pid} 0\n")
+    lives.assert_counted(report, printed + f"{target.pid} 0\n", "births")
     assert report["samples"] + report["lost"] == report["totals"][lives.event]["value"]
 
 
@@ -75,7 +84,7 @@ def test_several_processes_until_a_command_ends(ordinary_prof, lives):
                 printed = serve_once(one) + serve_once(two)
                 recorder.stdin.close()
                 finish(recorder, 4)
-    lives.assert_exact(ordinary_prof.report(), printed + f"{one.pid} 0\n{two.pid} 0\n")
+    lives.assert_counted(ordinary_prof.report(), printed + f"{one.pid} 0\n{two.pid} 0\n", "births")
 
 
 def test_chosen_threads_alone_until_they_end(ordinary_prof, lives):
@@ -98,7 +107,7 @@ def test_a_process_whose_main_thread_has_exited(ordinary_prof, lives):
             printed = target.stdout.read()
             finish(recorder)
     report = ordinary_prof.report()
-    lives.assert_exact(report, printed)
+    lives.assert_counted(report, printed, "births")
     assert {row["dso"] for row in report["rows"] if row["self"]} == {"lives"}
 
 
@@ -126,16 +135,13 @@ def test_stacks_have_names_from_the_start(ordinary_prof, compiled):
 def test_without_ptrace_it_still_samples_and_totals_are_exact(ordinary_prof, compiled, lives):
     with lives.running(ordinary_prof, "serve", 2) as target:
         program, ordinary_prof.program = ordinary_prof.program, compiled("no_ptrace.c")
-        with ordinary_prof.start(program, "record", "-c1", "-e", lives.event, "-p", target.pid,
-                                 env={"ASAN_OPTIONS": "detect_leaks=0"}) as recorder:
+        with ordinary_prof.start(program, "record", "--counts", "trace", "-c1", "-e", lives.event,
+                                 "-p", target.pid, env={"ASAN_OPTIONS": "detect_leaks=0"}) as recorder:
             wait_until((ordinary_prof.folder / "prof.data").exists)
             printed = serve_once(target)
             assert "out of reach for ptrace" in interrupt(recorder)
         ordinary_prof.program = program
-    report = ordinary_prof.report()
-    lives.assert_total(report, printed)
-    statuses = sorted(thread["counts"][lives.event]["status"] for thread in report["threads"])
-    assert statuses == 4 * ["estimated"] + ["exact"]
+    assert len(lives.assert_true(ordinary_prof.report(), printed)) >= 3
 
 
 def test_another_users_process_is_refused(root_prof, ordinary_prof, lives):

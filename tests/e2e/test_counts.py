@@ -14,7 +14,7 @@ pytestmark = pytest.mark.sanitize
 SOFTWARE = ",task-clock,page-faults,minor-faults,cpu-clock"
 
 
-@pytest.fixture(params=["kernel", "trace"])
+@pytest.fixture(params=["kernel", "births", "trace"])
 def engine(request, prof):
     if "does not report" in prof("record", "--counts", request.param, "true", status=None).stderr:
         pytest.skip("this kernel has no kernel engine")
@@ -29,8 +29,9 @@ def test_every_thread_has_a_row(either_prof, compiled, engine):
     assert sum(thread["pid"] == thread["tid"] for thread in report["threads"]) == 1
     for event in ("task-clock", "page-faults"):
         counts = [thread["counts"][event] for thread in report["threads"]]
-        assert {count["status"] for count in counts} == {"exact"}
-        assert sum(count["value"] for count in counts) == report["totals"][event]["value"]
+        rest = report.get("remainder", {}).get(event, {"value": 0})["value"]
+        assert {count["status"] for count in counts} == {"exact"} or "births" in engine and rest
+        assert sum(count["value"] for count in counts) + rest == report["totals"][event]["value"]
 
 
 @pytest.mark.parametrize("others, options", [("", ()), (SOFTWARE, ()), ("", ("-n",))],
@@ -38,7 +39,7 @@ def test_every_thread_has_a_row(either_prof, compiled, engine):
 def test_stores_are_counted_exactly(either_prof, stores, engine, others, options):
     result = either_prof("record", *engine, "-e", stores.event + others, *options, stores.path, 64)
     report = either_prof.report()
-    stores.assert_exact(report, result.stdout)
+    stores.assert_counted(report, result.stdout, engine)
     assert not options or report["samples"] == 0
 
 
@@ -46,27 +47,29 @@ def test_stores_are_counted_exactly(either_prof, stores, engine, others, options
 def test_thousands_of_threads_are_exact(ordinary_prof, stores, engine, run):
     result = ordinary_prof("record", *engine, "-e", stores.event, stores.path, repeats(1008, 10000),
                            preexec_fn=limit_descriptors(1024))
-    stores.assert_exact(ordinary_prof.report(), result.stdout)
+    stores.assert_counted(ordinary_prof.report(), result.stdout, engine)
 
 
-def test_living_threads_need_more_descriptors_than_the_hard_limit(ordinary_prof, lives):
-    result = ordinary_prof("record", "--counts", "trace", "-e", lives.event + SOFTWARE, lives.path,
+@pytest.mark.parametrize("engine", ["births", "trace"], indirect=True)
+def test_living_threads_need_more_descriptors_than_the_hard_limit(ordinary_prof, lives, engine):
+    result = ordinary_prof("record", *engine, "-e", lives.event + SOFTWARE, lives.path,
                            "crowd", repeats(600, 5000), preexec_fn=limit_descriptors(1024))
-    lives.assert_exact(ordinary_prof.report(), result.stdout)
+    lives.assert_counted(ordinary_prof.report(), result.stdout, engine)
 
 
 @pytest.mark.parametrize("way", ["crowd 20", "exec 5", "orphan", "vfork 10", "signals 200"])
 def test_awkward_lives_are_exact(ordinary_prof, lives, engine, way):
     result = ordinary_prof("record", *engine, "-e", lives.event, lives.path, *way.split())
-    lives.assert_exact(ordinary_prof.report(), result.stdout)
+    lives.assert_counted(ordinary_prof.report(), result.stdout, engine)
 
 
 def test_a_group_is_counted_exactly(ordinary_prof, stores, engine):
     group = f"{{task-clock,{stores.event},page-faults}}"
     result = ordinary_prof("record", *engine, "-e", group, stores.path, 64)
     report = ordinary_prof.report()
-    stores.assert_exact(report, result.stdout)
-    assert all(thread["counts"]["task-clock"]["value"] > 0 for thread in report["threads"])
+    stores.assert_counted(report, result.stdout, engine)
+    clocks = [thread["counts"]["task-clock"] for thread in report["threads"]]
+    assert all(clock["value"] > 0 for clock in clocks if clock["status"] == "exact")
 
 
 def test_off_gives_totals_only(ordinary_prof, stores):
@@ -98,9 +101,60 @@ def test_threads_alive_after_the_duration_have_their_own_rows(ordinary_prof, sto
     stores.assert_exact(ordinary_prof.report(), printed)
 
 
-def test_a_duration_alone_chooses_tracing(ordinary_prof):
-    result = ordinary_prof("record", "--duration", "1h", "grep", "TracerPid", "/proc/self/status")
-    assert int(result.stdout.split()[1])
+@pytest.mark.parametrize("engine", ["kernel"], indirect=True)
+def test_thousands_of_threads_that_a_duration_ends_are_exact(either_prof, stores, engine):
+    threads = repeats(2000, 10000)
+    with recording(either_prof, "--duration", "1h", "--control", "fd:0", "-e", stores.event,
+                   stores.path, threads, "linger", stdin=subprocess.PIPE) as recorder:
+        lines = 1 + threads + threads // 7 + threads // 5
+        printed = "".join(recorder.stdout.readline() for _ in range(lines))
+        print("stop", file=recorder.stdin, flush=True)
+        finish(recorder)
+    stores.assert_exact(either_prof.report(), printed)
+
+
+def test_a_command_that_ignores_the_end_of_the_duration_keeps_its_total(ordinary_prof, lives):
+    with recording(ordinary_prof, "--duration", "300ms", "-e", lives.event, "sh", "-c",
+                   f"trap '' TERM; exec {lives.path} serve 0", stdin=subprocess.PIPE) as recorder:
+        until_ready(recorder)
+        while "waiting for sh to end" not in (line := recorder.stderr.readline()):
+            assert line
+        assert ordinary_prof.report()["finished"]
+        recorder.stdin.close()
+        finish(recorder)
+    assert lives.rows(ordinary_prof.report())[0][1] == 0
+
+
+def test_too_few_descriptors_for_the_kernel_engine_are_no_error(ordinary_prof, stores):
+    """As with 256 CPUs under a hard limit of 1,024."""
+    many = ",".join(f"page-faults/name=f{n}/" for n in range(40))
+    result = ordinary_prof("record", "-e", f"{stores.event},{many}", stores.path, 16,
+                           preexec_fn=limit_descriptors(80))
+    stores.assert_true(ordinary_prof.report(), result.stdout)
+
+
+def test_events_that_cannot_be_counted_twice_keep_exact_totals(ordinary_prof, lives):
+    others = ",".join(f"mem:{0x10000 + 8 * n:#x}/8:w:u" for n in range(3))
+    result = ordinary_prof("record", "-n", "--counts", "births", "-e", f"{lives.event},{others}",
+                           lives.path, "crowd", 4)
+    assert "no room to count each event" in result.stderr
+    lives.assert_total(ordinary_prof.report(), result.stdout)
+
+
+@pytest.mark.parametrize("busy", [0, pytest.param(4, marks=pytest.mark.full)])
+def test_a_thread_of_fifty_milliseconds_lacks_under_a_percent(either_prof, compiled, busy):
+    loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(busy)]
+    try:
+        result = either_prof("record", "--counts", "births",
+                             compiled("timed_threads.c", "-O2", "-pthread"), repeats(8, 100), 50)
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+    report = either_prof.report()
+    rest = report.get("remainder", {}).get("task-clock", {"value": 0})["value"]
+    assert rest < report["totals"]["task-clock"]["value"] / 100
+    assert "lower bounds" not in result.stderr
 
 
 def test_a_daemon_has_rows_or_shares_one_and_goes_on(ordinary_prof, lives, engine):
@@ -111,8 +165,8 @@ def test_a_daemon_has_rows_or_shares_one_and_goes_on(ordinary_prof, lives, engin
         poke(recorder)
         assert recorder.stdout.read().endswith(" 0\n")
     report = ordinary_prof.report()
-    if "trace" in engine:
-        lives.assert_exact(report, printed)
+    if "kernel" not in engine:
+        lives.assert_counted(report, printed, engine)
     else:
         lives.assert_total(report, printed)
         assert "4 threads still ran at the end, and share one row" in notes
@@ -161,7 +215,7 @@ def test_control_selects_regions(ordinary_prof, lives, engine):
             printed += lines if command == "enable" else ""
         recorder.stdin.close()
         assert "not nonsense" in finish(recorder)
-    lives.assert_exact(ordinary_prof.report(), summed(printed), idle_threads=True)
+    lives.assert_counted(ordinary_prof.report(), summed(printed), engine, idle_threads=True)
 
 
 def test_a_delay_leaves_out_the_start(ordinary_prof, stores, engine):

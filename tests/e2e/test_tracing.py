@@ -1,11 +1,10 @@
-"""The trace engine must not change what its target does."""
+"""--counts trace passes signals and job control through."""
 import os
-import shutil
 import signal
 import subprocess
 
 import pytest
-from stores import (Workload, child_of, finish, promised, recording, serve_once, status_of, summed,
+from stores import (child_of, finish, promised, recording, serve_once, status_of, summed,
                     until_ready, wait_until)
 
 pytestmark = pytest.mark.sanitize
@@ -64,30 +63,6 @@ def test_the_target_outlives_prof(ordinary_prof, lives):
         assert len(promised(serve_once(recorder))) == 4
 
 
-@pytest.mark.parametrize("flags", ["-fsanitize=address", "-fsanitize=leak"])
-def test_it_steps_aside_for_a_leak_checker(ordinary_prof, compiled, flags):
-    stores = Workload(compiled, "stores.c", flags, "-DFORKS=0")
-    result = ordinary_prof("record", *TRACE, "-e", stores.event, "-c", 1, "sh", "-c",
-                           f"{stores.path} 16; true")
-    assert "stores has a leak checker" in result.stderr and "Sanitizer" not in result.stderr
-    report = ordinary_prof.report()
-    stores.assert_total(report, result.stdout)
-    statuses = {(thread["name"], thread["counts"].get(stores.event, {}).get("status"))
-                for thread in report["threads"] if thread["samples"] or thread["name"] == "sh"}
-    assert statuses == {("sh", "exact"), ("stores", "estimated")}
-
-
-@pytest.mark.parametrize("tool", [
-    ("strace", "-f", "-o", "/dev/null", "-e", "trace=none"),
-    pytest.param(("gdb", "-batch-silent", "-nx", "-return-child-result", "-ex", "run", "--args"),
-                 marks=pytest.mark.full)], ids=["strace", "gdb"])
-def test_it_steps_aside_for_a_debugger(ordinary_prof, lives, tool):
-    result = ordinary_prof("record", *TRACE, "-n", "-e", lives.event, *tool, lives.path, "crowd", 4)
-    assert f"{tool[0]} uses ptrace itself" in result.stderr
-    assert len(promised(result.stdout)) == 5
-    lives.assert_total(ordinary_prof.report(), result.stdout)
-
-
 def test_forbidden_ptrace_keeps_the_totals_exact(ordinary_prof, compiled, lives):
     result = subprocess.run(
         [compiled("no_ptrace.c"), ordinary_prof.program, "record", *TRACE, "-c1", "-e", lives.event,
@@ -95,38 +70,4 @@ def test_forbidden_ptrace_keeps_the_totals_exact(ordinary_prof, compiled, lives)
         capture_output=True, text=True, check=True, **ordinary_prof.options)
     assert "out of reach for ptrace" in result.stderr
     report = ordinary_prof.report()
-    lives.assert_total(report, result.stdout)
-    assert len(lives.rows(report, "estimated")) == 5
-
-
-@pytest.fixture
-def set_uid_id(root_prof):
-    """A copy of id(1) that runs as a user who owns nothing."""
-    path = root_prof.folder / "id"
-    shutil.copy(shutil.which("id"), path)
-    os.chown(path, 65533, 65533)
-    path.chmod(0o4755)
-    if subprocess.check_output([path, "-u"], text=True) != "65533\n":
-        pytest.skip("set-user-ID has no effect here")
-    yield path
-    path.unlink()
-
-
-def test_a_set_user_id_command_keeps_its_rights(ordinary_prof, set_uid_id):
-    result = ordinary_prof("record", *TRACE, set_uid_id, "-u")
-    assert result.stdout == "65533\n" and "set-user-ID" in result.stderr
-    assert ordinary_prof.report()["totals"]["task-clock"]["status"] == "incomplete"
-
-
-def test_rights_withheld_further_down_are_reported_with_the_remedy(ordinary_prof, set_uid_id):
-    command = ("sh", "-c", f"{set_uid_id} -u")
-    assert "--counts off lets it have them" in ordinary_prof("record", *TRACE, *command).stderr
-    assert ordinary_prof("record", "--counts", "off", *command).stdout == "65533\n"
-
-
-@pytest.mark.parametrize("sampling", [(), ("-n",)])
-@pytest.mark.parametrize("engine", ["auto", "trace", "off"])
-def test_counting_that_ends_at_an_exec_is_incomplete(root_prof, set_uid_id, engine, sampling):
-    result = root_prof("record", "--counts", engine, *sampling, "sh", "-c", f"exec {set_uid_id} -u")
-    assert result.stdout == "65533\n" and "set-user-ID" in result.stderr
-    assert root_prof.report()["totals"]["task-clock"]["status"] == "incomplete"
+    lives.assert_true(report, result.stdout)

@@ -6,8 +6,8 @@
 #include <sys/ioctl.h>
 
 struct counter_set {
-    const struct counter_plan *plan;
-    struct fd_table *table;
+    struct counter_plan *plan;
+ struct fd_table *table;
     bool on_cpu;
     int fds[]; /* by slot; -1 where it cannot count */
 };
@@ -106,7 +106,10 @@ struct error *counter_set_create(struct counter_plan *plan, struct counter_scope
     set->plan = plan;
     set->on_cpu = scope.cpu >= 0;
     memset(set->fds, FILL_NO_ID, fds_size);
-    TRY(fd_tables_reserve(&plan->tables, plan->slots.len, &set->table));
+    pthread_mutex_lock(&plan->tables_lock);
+    struct error *no_room = fd_tables_reserve(&plan->tables, plan->slots.len, &set->table);
+    pthread_mutex_unlock(&plan->tables_lock);
+    TRY(no_room);
     struct job job = {set, scope, .enable = scope.start == COUNT_FROM_NOW};
     fd_table_run(set->table, open_slots, &job);
     if (!job.errnum || job.errnum == ESRCH) {
@@ -133,7 +136,9 @@ void counter_set_destroy(struct counter_set *set)
     if (!set)
         return;
     fd_table_run(set->table, close_slots, set);
-    fd_table_give_back(set->table, set->plan->slots.len);
+    pthread_mutex_lock(&set->plan->tables_lock);
+fd_table_give_back(set->table, set->plan->slots.len);
+pthread_mutex_unlock(&set->plan->tables_lock);
     free(set);
 }
 

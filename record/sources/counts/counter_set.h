@@ -4,6 +4,8 @@
 #include "events/open.h"
 #include "record/rings/extra_fd_tables.h"
 
+#include <pthread.h>
+
 /* One part of one event. */
 struct counter_slot {
     const struct event_part *part;
@@ -16,6 +18,7 @@ struct counter_plan {
     const event_list *events;
     VEC(struct counter_slot) slots;
     fd_table_list tables;
+pthread_mutex_t tables_lock; /* any thread may make and destroy counter sets */
 };
 
 MUST_CHECK struct error *counter_plan_init(struct counter_plan *plan, const event_list *events);

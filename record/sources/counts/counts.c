@@ -10,7 +10,10 @@ struct error *counts_open(struct counts *counts, const struct counts_engine *eng
                               .ring_size = ring_size,
                               .enabled = !context->watch->paused};
     TRY(vec_extend(&counts->events, context->events->len, 0));
-    return engine->open(counts);
+    TRY(engine->open(counts));
+    for (size_t i = 0; engine->attach && i < context->watch->tasks.len; i++)
+        TRY(engine->attach(counts, context->watch->tasks.at[i]));
+    return NULL;
 }
 
 struct error *counts_start(struct counts *counts, uint64_t time)
@@ -19,8 +22,9 @@ struct error *counts_start(struct counts *counts, uint64_t time)
     return counts->engine->start ? counts->engine->start(counts) : NULL;
 }
 
-void counts_enable(struct counts *counts, bool enable)
+void counts_enable(struct counts *counts, bool enable, uint64_t time)
 {
+counts->stopped_at = enable ? 0 : time;
     counts->enabled = enable;
     if (counts->engine->enable)
         counts->engine->enable(counts, enable);
@@ -38,12 +42,12 @@ void counts_close(struct counts *counts)
     *counts = (struct counts){0};
 }
 
-struct error *counts_warn_untraced(struct warnings *warnings, const char *name, const char *reason)
+size_t counts_rows_missing(const struct counts *counts)
 {
-    return warnings_add(warnings, WARNING_UNTRACED,
-                        "%s %s, so it is not traced: totals are exact, but the threads that "
-                        "it starts have no exact rows",
-                        name, reason);
+    size_t missing = 0;
+    vec_for_each (thread, pipeline_threads(counts->context->pipeline))
+        missing += !counts_has_row(counts, *thread);
+    return missing;
 }
 
 /* Only an event that needs a hardware counter, or is in a group with one, has to take turns. */
@@ -70,7 +74,8 @@ static struct error *add_count(struct counts *counts, struct count count, struct
     const struct thread_info *thread =
         count.owner == COUNT_OF_THREAD ? counts_thread(counts, count.id) : NULL;
     count.from = thread ? MAX(thread->start, counts->from) : counts->from;
-    count.to = MAX(thread && thread->end ? thread->end : counts->to, count.from);
+    uint64_t end = counts->to ? counts->to : counts->stopped_at;
+count.to = MAX(thread && thread->end ? thread->end : end, count.from);
     if (counts->missed_cpu)
         count.status = MAX(count.status, COUNT_INCOMPLETE);
     count.enabled = reading.enabled;
@@ -109,8 +114,7 @@ static bool has_counter(const struct counts *counts, enum count_owner owner, uin
 /* One moment without a turn on the PMU must not make a long row unavailable, so its time is left
  * for the next interval to scale by. */
 struct error *counts_add_gains(struct counts *counts, enum count_owner owner, uint32_t id,
-                               const struct reading *readings, struct reading *reported,
-                               enum count_status status)
+                               const struct reading *readings, struct reading *reported)
 {
     for (uint32_t event = 0; event < counts->events.len; event++) {
         if (!has_counter(counts, owner, id, event))
@@ -119,9 +123,9 @@ struct error *counts_add_gains(struct counts *counts, enum count_owner owner, ui
         settle_times(counts, event, &gain);
         if (status_of(&gain) == COUNT_UNAVAILABLE && (counts->cutting || reported[event].running)) {
             TRY(counts_add_row(counts, owner, id, event, (struct reading){0},
-                               MAX(status, COUNT_ESTIMATED)));
+                               COUNT_ESTIMATED));
         } else {
-            TRY(counts_add_row(counts, owner, id, event, gain, status));
+            TRY(counts_add_row(counts, owner, id, event, gain, COUNT_EXACT));
             reported[event] = readings[event];
         }
     }
@@ -138,12 +142,15 @@ static struct error *doubt(struct counts *counts, enum count_owner owner, uint32
         (struct reading){0});
 }
 
+struct error *counts_doubt_row(struct counts *counts, uint32_t thread, uint32_t event)
+{
+    return has_counter(counts, COUNT_OF_THREAD, thread, event) ? doubt(counts, COUNT_OF_THREAD, thread, event) : NULL;
+}
+
 struct error *counts_doubt_rows(struct counts *counts, uint32_t thread)
 {
-    for (uint32_t event = 0; event < counts->events.len; event++) {
-        if (has_counter(counts, COUNT_OF_THREAD, thread, event))
-            TRY(doubt(counts, COUNT_OF_THREAD, thread, event));
-    }
+    for (uint32_t event = 0; event < counts->events.len; event++)
+        TRY(counts_doubt_row(counts, thread, event));
     return NULL;
 }
 
@@ -160,9 +167,11 @@ struct error *counts_see_sample(struct counts *counts, uint32_t thread, const st
 
 struct error *counts_see_record(struct counts *counts, const struct record *record)
 {
-    if (counts->engine->of_cpus)
-        return NULL;
-    return privileged_execs_see(&counts->execs, counts->context->pipeline, record);
+    if (counts->engine->see_record)
+TRY(counts->engine->see_record(counts, record));
+if (counts->engine->of_cpus)
+return NULL;
+return privileged_execs_see(&counts->execs, counts->context->pipeline, record);
 }
 
 static uint64_t weight_without_row(const struct counts *counts, const struct id_map_entry *entry,

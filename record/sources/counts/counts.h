@@ -15,13 +15,19 @@ struct counts_engine {
     bool per_cpu;    /* its counters are tied to CPUs, so one that comes online later is missed */
     bool of_cpus;    /* its rows are CPUs, not threads */
     bool traces;
-    /* Opens counters on what is watched. It may set counts->state. */
+ bool watches_births; /* it must be woken for each thread record */
+    /* It may set counts->state. */
     struct error *(*open)(struct counts *counts);
+    /* Before the start: opens counters on a watched thread, or closes them again. May be NULL. */
+    struct error *(*attach)(struct counts *counts, pid_t tid);
+    struct error *(*detach)(struct counts *counts, pid_t tid);
     /* Once the pipeline knows the watched threads. May be NULL. */
     struct error *(*start)(struct counts *counts);
     /* For counters that have no ring. May be NULL. */
     void (*enable)(struct counts *counts, bool enable);
-    /* Before the drain that ends an interval: warnings what the counters show. May be NULL. */
+    /* Takes each record about threads and mappings, after the pipeline has. May be NULL. */
+    struct error *(*see_record)(struct counts *counts, const struct record *record);
+    /* Before the drain that ends an interval: notes what the counters show. May be NULL. */
     struct error *(*read)(struct counts *counts);
     /* Adds the threads that it is not done with to the set; the others may be dropped. */
     struct error *(*review)(struct counts *counts, thread_set *needed);
@@ -57,7 +63,8 @@ struct counts {
     const struct source_context *context;
     size_t ring_size;
     uint64_t from, to;                  /* the interval; `to` is 0 until it ends */
-    uint64_t task_records_lost_earlier; /* in intervals that have ended */
+    uint64_t stopped_at; /* or 0 */
+uint64_t task_records_lost_earlier; /* in intervals that have ended */
     void *state;
     bool enabled;
     bool cutting;    /* an interval is being ended, and another follows */
@@ -76,7 +83,7 @@ MUST_CHECK struct error *counts_open(struct counts *counts, const struct counts_
                                      const struct source_context *context, size_t ring_size);
 /* Call this once the pipeline knows the watched threads, before any record is drained. */
 MUST_CHECK struct error *counts_start(struct counts *counts, uint64_t time);
-void counts_enable(struct counts *counts, bool enable);
+void counts_enable(struct counts *counts, bool enable, uint64_t time);
 MUST_CHECK struct error *counts_see_sample(struct counts *counts, uint32_t thread,
                                            const struct sample *sample);
 /* Takes each record about threads and mappings, after the pipeline has. */
@@ -92,26 +99,35 @@ MUST_CHECK struct error *counts_forget_threads(struct counts *counts, const thre
 MUST_CHECK struct error *counts_finish(struct counts *counts, uint64_t time);
 void counts_close(struct counts *counts);
 
-/* Says that a process is not traced; `reason` follows its name. */
-MUST_CHECK struct error *counts_warn_untraced(struct warnings *warnings, const char *name,
-                                              const char *reason);
+
 
 /* For engines: a thread's or a CPU's joined, unscaled reading. */
 MUST_CHECK struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint32_t id,
                                         uint32_t event, struct reading reading,
                                         enum count_status status);
-/* The same for what each event's reading has gained over `told`, which starts at zero and which it
+/* The same for what each event's reading has gained over `reported`, which starts at zero and which it
  * brings up to date. */
 MUST_CHECK struct error *counts_add_gains(struct counts *counts, enum count_owner owner,
                                           uint32_t id, const struct reading *readings,
-                                          struct reading *reported, enum count_status status);
+                                          struct reading *reported);
 /* Makes a thread's rows incomplete, even those that have been written. */
+MUST_CHECK struct error *counts_doubt_row(struct counts *counts, uint32_t thread, uint32_t event);
 MUST_CHECK struct error *counts_doubt_rows(struct counts *counts, uint32_t thread);
 
 static inline bool counts_has_row(const struct counts *counts, uint32_t thread)
 {
     return thread < counts->has_row.len && counts->has_row.at[thread];
 }
+
+/* For a thread that had rows in earlier intervals, and gets none in this one. */
+static inline void counts_clear_row(struct counts *counts, uint32_t thread)
+{
+    if (counts_has_row(counts, thread))
+        counts->has_row.at[thread] = false;
+}
+
+/* How many of the threads have no row yet. */
+size_t counts_rows_missing(const struct counts *counts);
 
 static inline const struct thread_info *counts_thread(const struct counts *counts, uint32_t thread)
 {

@@ -10,7 +10,8 @@ static struct counts *counts_of(void *self)
 static void state_needs(void *self, struct ring_needs *needs)
 {
     const struct counts_source *source = self;
-    needs->counters = source->engine->uses_rings ? source->context->events->len : 0;
+    needs->many_exits = source->many_exits;
+needs->counters = source->engine->uses_rings ? source->context->events->len : 0;
 }
 
 /* -m limits every ring that it can. */
@@ -31,7 +32,7 @@ static struct error *start(void *self, uint64_t time)
 
 static struct error *enable(void *self, bool enable, uint64_t time)
 {
-    counts_enable(counts_of(self), enable);
+    counts_enable(counts_of(self), enable, time);
     return NULL;
 }
 

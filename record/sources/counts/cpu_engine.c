@@ -48,7 +48,7 @@ static struct error *add_cpu_rows(struct counts *counts)
         TRY(counter_set_add_to(state->sets.at[i], readings));
         uint32_t cpu = (uint32_t)counts->context->watch->chosen_cpus.at[i];
         TRY(counts_add_gains(counts, COUNT_OF_CPU, cpu, readings,
-                             &state->reported.at[i * counts->events.len], COUNT_EXACT));
+                             &state->reported.at[i * counts->events.len]));
     }
     return NULL;
 }

@@ -53,7 +53,8 @@ static struct error *handle_read(void *self, uint32_t event, const struct record
     struct counts *counts = self;
     struct kernel_state *state = counts->state;
     const struct source_context *context = counts->context;
-    if (record->type != PERF_RECORD_READ)
+    /* Births are no longer followed after the stop, and those threads have counted nothing. */
+    if (record->type != PERF_RECORD_READ || (context->rings->stopped && !record->reading.value && pipeline_find_thread(context->pipeline, record->tid) == NO_ID))
         return NULL;
     uint32_t thread;
     TRY(pipeline_get_thread(context->pipeline, record->pid, record->tid,
@@ -121,7 +122,7 @@ static struct error *read_total(struct counts *counts, uint32_t event, struct re
         if ((*ring)->event != event)
             continue;
         struct reading part;
-        TRY(counter_read((*ring)->fds.at[0], &part, NULL));
+        TRY(counter_read((*ring)->fd, &part, NULL));
         /* Living threads' parts were disabled one by one, and all ran only until the first was. */
         uint64_t enabled = total->enabled ? MIN(total->enabled, part.enabled) : part.enabled;
         reading_join(total, &part);
@@ -204,7 +205,7 @@ static struct error *explain_rest(struct counts *counts)
         return warnings_add(warnings, WARNING_COUNTS_INCOMPLETE,
                             "count records were lost, so the threads' rows do not "
                             "add up to the totals; the difference has its own row, "
-                            "and --counts trace avoids it");
+                            "and --counts births avoids it");
     uint32_t last_silent = 0;
     vec_for_each (thread, threads) {
         if (!counts_has_row(counts, *thread)) {
@@ -226,7 +227,7 @@ static struct error *explain_rest(struct counts *counts)
                             "difference has its own row");
     return warnings_add(warnings, WARNING_COUNTS_INCOMPLETE,
                         "the threads' rows do not add up to the totals: %s threads still ran "
-                        "at the end, and share one row; --counts trace gives each its own",
+                        "at the end, and share one row; --counts births gives each its own",
                         text_count(silent).text);
 }
 

@@ -1,58 +1,61 @@
-/* What the engines that open counters on threads have in common. A thread counter is a counter set
- * on one thread. A family's is inherited, so it also holds all that the thread starts later; it
- * makes a row only if the thread has started nothing. The totals are the sum of these, because a
- * second set of counters would take the PMU's room from the first. */
+/* A table of counter sets that are each opened on one thread. An inherited one, a *family*, also
+ * holds all that the thread starts later. */
 #pragma once
 
 #include "record/sources/counts/counter_set.h"
 #include "record/sources/counts/counts.h"
 
 struct thread_counter {
-    struct counter_set *set; /* NULL if it could not be opened */
+    struct counter_set *set; /* NULL if it could not be opened, and once its thread has ended */
     pid_t tid;
-    uint32_t thread; /* NO_ID until the start */
-    bool family;
-    bool shared;   /* its counter set has held other threads too */
-    bool in_use;   /* one of those lives */
-    bool has_rows; /* from earlier intervals */
-    enum count_status status;
-    /* By event; these two lie after `readings`. */
-    struct reading *seen;      /* all that it had counted when it was last read */
-    struct reading *reported;  /* how much of that is in earlier intervals */
-    struct reading readings[]; /* those of its earlier counter sets */
+    uint32_t thread; /* NO_ID until the start, and for a family that has outlived its thread */
+    bool shared;     /* it is a family, and has held other threads */
+    bool has_rows;   /* from earlier intervals */
+    /* By event. */
+    bool *lacking;            /* its next row may lack something */
+    struct reading *reported; /* what was counted before the start, or is in rows already */
+    struct reading seen[];    /* all that it had counted when it was last read */
 };
 
-/* The state of such an engine. */
+/* Deinit is safe on a zeroed one. */
 struct thread_counters {
-    struct counter_plan plan;
+    struct counts *counts;
+    struct counter_plan *plan;
+    bool inherit;
     VEC(struct thread_counter *) all;
-    struct id_map single_at; /* the tid of a thread counter that is no family's, to its place */
-    size_t escaped,
-        strays; /* threads under no counter set: those that have ended, and the others */
+    struct id_map place_of_tid;
 };
 
-/* Opens a thread counter for each watched task. */
-MUST_CHECK struct error *thread_counters_open(struct counts *counts, bool families);
-MUST_CHECK struct error *thread_counters_start(struct counts *counts);
-void thread_counters_enable(struct counts *counts, bool enable);
-MUST_CHECK struct error *thread_counters_read(struct counts *counts);
-MUST_CHECK struct error *thread_counters_review(struct counts *counts, thread_set *needed);
-MUST_CHECK struct error *thread_counters_cut(struct counts *counts);
-void thread_counters_forget(struct counts *counts, const thread_set *needed);
-MUST_CHECK struct error *thread_counters_finish(struct counts *counts);
-void thread_counters_close(struct counts *counts);
+void thread_counters_deinit(struct thread_counters *counters);
 
-/* Adds a thread counter with no counter set yet. */
-MUST_CHECK struct error *thread_counters_add(struct counts *counts, pid_t tid, uint32_t thread,
+/* Adds a counter that takes over `set`, which may be NULL. */
+MUST_CHECK struct error *thread_counters_add(struct thread_counters *counters, pid_t tid,
+                                             uint32_t thread, struct counter_set *set,
                                              struct thread_counter **counter);
-/* Gives a thread counter a new counter set, and keeps what the old one has counted. */
-MUST_CHECK struct error *thread_counters_install(struct counts *counts,
-                                                 struct thread_counter *counter, bool family,
-                                                 enum counter_start start);
-/* NULL if there is none, or it is a family's. */
-struct thread_counter *thread_counters_find(const struct counts *counts, pid_t tid);
-MUST_CHECK struct error *thread_counters_renumber(struct counts *counts,
+/* Before the start: opens a counter on a watched thread, or takes it away again. */
+MUST_CHECK struct error *thread_counters_attach(struct thread_counters *counters, pid_t tid);
+MUST_CHECK struct error *thread_counters_detach(struct thread_counters *counters, pid_t tid);
+/* Finds their threads, and leaves out what they have counted so far. */
+MUST_CHECK struct error *thread_counters_start(struct thread_counters *counters);
+void thread_counters_enable(const struct thread_counters *counters, bool enable);
+
+/* The last to have been added with `tid`, or NULL. */
+struct thread_counter *thread_counters_find(const struct thread_counters *counters, pid_t tid);
+MUST_CHECK struct error *thread_counters_renumber(struct thread_counters *counters,
                                                   struct thread_counter *counter, pid_t tid);
-/* Turns the thread counter of a thread that has exited into its row, and frees it. */
-MUST_CHECK struct error *thread_counters_settle(struct counts *counts,
-                                                struct thread_counter *counter);
+
+MUST_CHECK struct error *thread_counters_read(const struct thread_counters *counters);
+/* Adds what they had gained at their last read, and have not reported, to a reading for each event.
+ */
+void thread_counters_add_gains(const struct thread_counters *counters, struct reading *sums);
+/* Reads it for the last time, and closes its descriptors. */
+MUST_CHECK struct error *thread_counter_close(const struct thread_counters *counters,
+                                              struct thread_counter *counter);
+/* Makes rows of what it had gained at its last read. */
+MUST_CHECK struct error *thread_counter_report(const struct thread_counters *counters,
+                                               struct thread_counter *counter);
+/* Closes, reports and removes the counter at that place. The last takes its place. */
+MUST_CHECK struct error *thread_counters_settle(struct thread_counters *counters, size_t place);
+/* Settles those whose thread has ended, and adds the others' threads to the set. */
+MUST_CHECK struct error *thread_counters_review(struct thread_counters *counters,
+                                                thread_set *needed);

@@ -65,8 +65,8 @@ enum sampler { STEADY_SAMPLER, BURST_SAMPLER };
 static void toggle(const struct bursts *bursts, enum sampler sampler, bool on)
 {
     vec_for_each (ring, &bursts->rings) {
-        vec_for_each (fd, sampler == STEADY_SAMPLER ? &(*ring)->fds : &(*ring)->burst_fds)
-            ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+        vec_for_each (event, sampler == STEADY_SAMPLER ? &(*ring)->fds : &(*ring)->burst_fds)
+            ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     }
 }
 

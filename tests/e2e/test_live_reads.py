@@ -1,0 +1,60 @@
+"""Stacks beyond the kernel's copy are read with proof, or cut. Never do they get a wrong caller."""
+import contextlib
+import subprocess
+
+import pytest
+from harness import repeats, rooted_share
+
+pytestmark = pytest.mark.sanitize
+
+
+@contextlib.contextmanager
+def busy_loops(count):
+    loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(count)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
+
+
+def callers_of_burn(prof, compiled, buffer, busy=0):
+    """The percentages of `burn` under the right caller, and under the wrong one."""
+    program = compiled("known/shared_helper.c", "-O2", "-g", "-pthread", f"-DBUFFER={buffer}")
+    with busy_loops(busy):
+        prof("record", "--duration", repeats("1s", "3s"), program)
+    stacks = {stack: weight for stack, weight in prof.folded().items() if "burn" in stack}
+    assert stacks
+    return [100 * sum(weight for stack, weight in stacks.items() if caller in stack) /
+            sum(stacks.values()) for caller in ("busy_caller", "idle_caller")]
+
+
+@pytest.mark.parametrize("buffer", [pytest.param(9000, marks=pytest.mark.full), 16384,
+                                    pytest.param(102400, marks=pytest.mark.full)])
+def test_a_shared_helper_has_its_true_caller(either_prof, compiled, buffer):
+    right, wrong = callers_of_burn(either_prof, compiled, buffer)
+    assert right > 90 and wrong < 0.5
+
+
+def test_a_crowded_machine_gives_no_wrong_caller(ordinary_prof, compiled):
+    assert callers_of_burn(ordinary_prof, compiled, 102400, busy=32)[1] < 0.5
+
+
+@pytest.mark.full
+def test_deep_stacks_need_no_free_cpu(either_prof, compiled):
+    program = compiled("deep.c", "-O2", "-g")
+    either_prof("record", "sh", "-c", f"for i in $(seq $(nproc)); do {program} 300 240 20 & done; wait")
+    assert rooted_share(either_prof.report("--comm", "deep")) >= 99
+
+
+def test_go_is_whole_on_its_system_stack(either_prof, go_built):
+    either_prof("record", "--duration", "1s", go_built("stacks/chain.go"), "allocate")
+    assert rooted_share(either_prof.report()) >= 97
+
+
+def test_a_program_that_needs_no_read_has_no_reader(prof, compiled):
+    script = f"{compiled('rollup.c', '-O2', '-static')} 100; cat /proc/$PPID/task/*/comm"
+    assert "prof-reader" not in prof("record", "sh", "-c", script).stdout
+    script = f"{compiled('deep.c', '-O2', '-g')} 300 240 20 & sleep 0.3; cat /proc/$PPID/task/*/comm"
+    assert "prof-reader" in prof("record", "sh", "-c", f"{script}; kill $!").stdout

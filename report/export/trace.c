@@ -53,8 +53,8 @@ static void begin_event(struct trace *trace, const char *phase, const char *name
     struct json *json = &trace->json;
     json_begin_object(json, NULL);
     json_string(json, "ph", phase);
-    if (name)
-        json_string(json, "name", name);
+    json_string(json, "name", name);
+    json_string(json, "cat", *phase == 'M' ? "__metadata" : "prof");
     json_uint(json, "pid", known->pid);
     json_uint(json, "tid", known->tid);
     json_number(json, "ts", (double)(time - MIN(time, trace->timeline.origin)) / NS_PER_US);
@@ -139,7 +139,8 @@ static struct error *list_items(struct trace *trace)
 static void close_slices(struct trace *trace, uint32_t thread, size_t kept)
 {
     for (; trace->open.len > kept; trace->open.len--) {
-        begin_event(trace, "E", NULL, thread, trace->now);
+        begin_event(trace, "E", trace->names.of_frame.at[*vec_last(&trace->open)], thread,
+                    trace->now);
         json_end_object(&trace->json);
     }
 }
@@ -162,60 +163,60 @@ static struct error *open_slices(struct trace *trace, const struct item *item, u
     return NULL;
 }
 
-static void write_arrow(struct trace *trace, const char *phase, uint32_t thread, uint64_t time)
+/* An end of an arrow must lie in a slice, and its thread may have no sample just then. */
+static void write_arrow_end(struct trace *trace, const char *phase, const char *name,
+                            uint32_t thread, uint64_t time)
 {
+    begin_event(trace, "X", name, thread, time);
+    json_uint(&trace->json, "dur", 0);
+    json_end_object(&trace->json);
     begin_event(trace, phase, "wake-up", thread, time);
-    json_string(&trace->json, "cat", "wake-up");
     json_uint(&trace->json, "id", trace->arrows);
     json_string(&trace->json, "bp", "e");
     json_end_object(&trace->json);
 }
 
-/* An arrow must start inside a slice, and the waker may have no sample just then. */
-static struct error *write_waker(struct trace *trace, const struct blame *blame, uint64_t time)
+/* From the wake-up to where the thread runs again. */
+static struct error *write_arrow(struct trace *trace, const struct item *item)
 {
-    uint32_t thread = blame->thread, call;
-    TRY(wait_waker_call(&trace->own, blame, &call));
-    begin_event(trace, "X", "[wakes]", thread, time);
-    json_uint(&trace->json, "dur", 0);
-    json_begin_object(&trace->json, "args");
-    json_string(&trace->json, "from", escaped(trace, wait_call_name(trace->view, call)));
-    json_end_object(&trace->json);
-    json_end_object(&trace->json);
+    const struct wait *wait = item->wait;
+    const struct blame blame = blame_for(&trace->blames, wait);
+    if (blame.thread == NO_ID || !view_has_thread(trace->view, blame.thread) ||
+        item->time + item->length < wait->from + wait->span)
+        return NULL;
+    uint32_t call;
+    TRY(wait_waker_call(&trace->own, &blame, &call));
+    AUTO_FREE char *name = blame.cause == WAKE_BY_BIRTH
+                               ? strdup("[starts a thread]")
+                               : text_format("[wakes from %s]", wait_call_name(trace->view, call));
+    TRY_ALLOC(name);
+    uint64_t woken = call == EXIT_CALL ? trace->view->profile->threads.at[blame.thread].end
+                                       : wait->from + wait->blocked;
     trace->arrows++;
-    write_arrow(trace, "s", thread, time);
+    write_arrow_end(trace, "s", escaped(trace, name), blame.thread, woken);
+    write_arrow_end(trace, "f", "[runs]", item->thread, wait->from + wait->span);
     return NULL;
 }
 
 static void write_part(struct trace *trace, uint32_t thread, enum wait_kind kind, uint64_t from,
-                       uint64_t to, bool woken)
+                       uint64_t to)
 {
     struct short_text name;
     snprintf(name.text, sizeof(name.text), "[wait: %s]", wait_kind_name(kind));
-    begin_event(trace, "B", name.text, thread, from);
-    json_end_object(&trace->json);
-    if (woken)
-        write_arrow(trace, "f", thread, from);
-    begin_event(trace, "E", NULL, thread, to);
-    json_end_object(&trace->json);
+    for (int end = 0; end < 2 && from < to; end++) {
+        begin_event(trace, end ? "E" : "B", name.text, thread, end ? to : from);
+        json_end_object(&trace->json);
+    }
 }
 
 static struct error *write_wait(struct trace *trace, const struct item *item, uint64_t from,
                                 uint64_t to)
 {
     const struct wait *wait = item->wait;
-    const struct blame blame = blame_for(&trace->blames, wait);
     uint64_t woken = MIN(MAX(wait->from + wait->blocked, from), to);
-    if (woken > from)
-        write_part(trace, item->thread, wait_kind_of(&trace->blames.kinds, wait), from, woken,
-                   false);
-    bool shown = blame.thread != NO_ID && woken == wait->from + wait->blocked &&
-                 view_has_thread(trace->view, blame.thread);
-    if (shown)
-        TRY(write_waker(trace, &blame, woken));
-    if (shown || woken < to)
-        write_part(trace, item->thread, WAIT_CPU, woken, to, shown);
-    return NULL;
+    write_part(trace, item->thread, wait_kind_of(&trace->blames.kinds, wait), from, woken);
+    write_part(trace, item->thread, WAIT_CPU, woken, to);
+    return write_arrow(trace, item);
 }
 
 /* A sample is stretched over a short gap before it, and gives way to a wait, whose times are exact.

@@ -1,24 +1,25 @@
-// read_trace.mjs CHROMIUM FILE: has the importer of chrome://tracing read a Trace Event file, and
-// prints what it made of it: its warnings, the milliseconds in each thread's slices, and the arrows.
+// read_trace.mjs CHROMIUM FILE: has the trace engine behind the Performance panel of DevTools read
+// a Trace Event file, and prints what it made of it: the milliseconds in each thread's slices, and
+// the threads at both ends of each arrow.
 import { readFileSync } from "node:fs";
 import { chromium } from "playwright-core";
 
-function importTrace(text) {
-  const { tr } = globalThis;
-  const model = new tr.Model();
-  const options = Object.assign(new tr.importer.ImportOptions(), { showImportWarnings: false });
-  new tr.importer.Import(model, options).importTraces([text]);
+async function parse({ engine, text }) {
+  const { TraceModel } = await import(engine);
+  const model = TraceModel.Model.createWithAllHandlers();
+  await model.parse(JSON.parse(text).traceEvents);
+  const parsed = model.parsedTrace();
+  const { Renderer, Flows } = parsed.data ?? parsed;
   const slices = {};
-  for (const thread of model.getAllThreads()) {
-    const times = (slices[thread.name] ??= {});
-    for (const { title, duration } of thread.sliceGroup.slices) {
-      times[title] = (times[title] ?? 0) + duration;
+  const names = new Map();
+  for (const { threads } of Renderer.processes.values()) {
+    for (const [tid, { name, entries }] of threads) {
+      const times = (slices[name] ??= {});
+      names.set(tid, name);
+      for (const slice of entries) times[slice.name] = (times[slice.name] ?? 0) + slice.dur / 1000;
     }
   }
-  const arrows = model.flowEvents.map(({ startSlice, endSlice }) =>
-    [startSlice, endSlice].map((slice) => slice.parentContainer.name),
-  );
-  return { warnings: model.importWarnings.map((warning) => warning.message), slices, arrows };
+  return { slices, arrows: Flows.flows.map((ends) => ends.map(({ tid }) => names.get(tid))) };
 }
 
 const browser = await chromium.launch({
@@ -26,6 +27,8 @@ const browser = await chromium.launch({
   args: ["--disable-gpu", "--disable-background-networking", "--disable-component-update"],
 });
 const page = await (await browser.newContext({ offline: true })).newPage();
-await page.goto("chrome://tracing");
-console.log(JSON.stringify(await page.evaluate(importTrace, readFileSync(process.argv[3], "utf8"))));
+const engine = "devtools://devtools/bundled/models/trace/trace.js";
+await page.goto(engine);
+const text = readFileSync(process.argv[3], "utf8");
+console.log(JSON.stringify(await page.evaluate(parse, { engine, text })));
 await browser.close();

@@ -80,15 +80,25 @@ static bool is_operator(const char *pattern)
 /* How well a name fits a literal pattern, from worst to best. */
 enum fit { FIT_NONE, FIT_END, FIT_WHOLE };
 
-static enum fit fit_of(const char *name, const char *pattern)
+static enum fit fit_of_part(const char *name, size_t length, const char *pattern)
 {
-    if (!ends_with(name, pattern))
+    size_t before = length - strlen(pattern);
+    if (before > length || memcmp(name + before, pattern, length - before) != 0)
         return FIT_NONE;
-    size_t before = strlen(name) - strlen(pattern);
     if (!before)
         return FIT_WHOLE;
     bool scoped = before > 1 && memcmp(&name[before - 2], "::", 2) == 0;
     return scoped || (name[before - 1] == '.' && name[0] != '[') ? FIT_END : FIT_NONE;
+}
+
+/* Functions that were merged into one go by each of their names. */
+static enum fit fit_of(const char *name, const char *pattern)
+{
+    enum fit fit = fit_of_part(name, strlen(name), pattern);
+    const char *part = name;
+    for (const char *joint; (joint = strstr(part, NAME_JOINT)); part = joint + strlen(NAME_JOINT))
+        fit = MAX(fit, fit_of_part(part, (size_t)(joint - part), pattern));
+    return part == name ? fit : MAX(fit, fit_of_part(part, strlen(part), pattern));
 }
 
 typedef VEC(enum fit) fit_vec;

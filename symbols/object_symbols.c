@@ -5,6 +5,7 @@
 #include "symbols/elf/debuginfod.h"
 #include "symbols/elf/elf_file_private.h"
 #include "symbols/elf/out_of_memory.h"
+#include "symbols/elf/merged_functions.h"
 
 static struct error *find_own_file(struct object_symbols *code,
                                    const struct symbolize_options *options, uint32_t object)
@@ -37,6 +38,11 @@ struct error *object_symbols_find_files(struct object_symbols *code, const struc
     if (file && elf_file_section(file, ".symtab") &&
         (options->depth == DEBUG_NONE || elf_file_has_debug_info(file)))
         return NULL;
+    const struct elf_file *held = held_for(options, object).file;
+    if (held && held->companion && !elf_file_has_debug_info(held) && !elf_file_changed(held->companion)) {
+        code->is_neighbour = true;
+        return elf_file_share(held->companion, &code->debug_file);
+    }
     TRY(find_debug_file(&code->search, file, &code->debug_file, &code->is_neighbour));
     if (code->debug_file || recorded->kind == OBJECT_VDSO)
         return NULL;
@@ -56,6 +62,9 @@ static struct error *add_symbols(struct object_symbols *code, const struct elf_f
                 file == code->file ? "" : "the debug file of ", code->search.path);
         code->symbols.symbols.len = before;
         code->symbols.damaged = false;
+    } else if (file && file != code->packed_file && strcmp(section, ".symtab") == 0 &&
+               !code->full_table && elf_file_section(file, section)) {
+        code->full_table = file;
     }
     return NULL;
 }
@@ -85,8 +94,9 @@ static struct error *load_dwarf(struct object_symbols *code)
         return NULL;
     const char *wanted;
     TRY(find_shared_file(&code->search, file, &code->shared_file, &wanted));
+    TRY(find_package(&code->search, file, &code->package_file));
     if (!wanted || code->shared_file)
-        return debug_info_create(file, code->shared_file, &code->symbols, &code->debug_info);
+        return debug_info_create(file, code->shared_file, code->package_file, &code->symbols, &code->debug_info);
     warn_of(
         code->search.warnings, WARNING_NAMES_MISSING,
         "%s has no lines or inline frames, because part of its DWARF is in %s, which is missing; "
@@ -102,6 +112,8 @@ struct error *object_symbols_load(struct object_symbols *code)
                 "%s is truncated or corrupt, so its functions may have no names",
                 code->search.path);
     code->is_go = code->file && elf_file_section(code->file, ".go.buildinfo");
+    const struct elf_file *linked = code->file ? code->file : code->debug_file;
+    code->may_merge = linked && linker_may_merge(linked);
     TRY(load_symbols(code));
     return load_dwarf(code);
 }
@@ -112,6 +124,11 @@ static void unload(struct object_symbols *code)
     elf_file_cleanup(&code->shared_file);
     symtab_deinit(&code->symbols);
     symtab_deinit(&code->stubs);
+    symtab_deinit(&code->labels);
+    elf_file_cleanup(&code->package_file);
+    id_map_deinit(&code->text_of_merged);
+    code->text_of_merged = (struct id_map){0};
+    code->full_table = NULL;
     code->has_stubs = false;
 }
 
@@ -123,12 +140,14 @@ void object_symbols_deinit(struct object_symbols *code)
     elf_file_destroy(code->debug_file);
     elf_file_destroy(code->packed_file);
     strings_deinit(&code->texts);
+    id_map_deinit(&code->reference_at);
+    vec_free(&code->references);
 }
 
 struct error *object_symbols_drop_unsound(struct object_symbols *code, bool *dropped)
 {
     *dropped = false;
-    struct elf_file **files[] = {&code->file, &code->debug_file, &code->shared_file};
+    struct elf_file **files[] = {&code->file, &code->debug_file, &code->shared_file, &code->package_file};
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
         if (*files[i] && elf_file_changed(*files[i])) {
             warn_of(code->search.warnings, WARNING_NAMES_MISSING,
@@ -200,31 +219,39 @@ const uint8_t *object_symbols_bytes(const struct object_symbols *code, uint64_t 
     return elf_file_bytes(code->file, address, size);
 }
 
-static struct error *find_symbol(struct object_symbols *code, uint64_t address,
+struct error *object_symbols_find_symbol(struct object_symbols *code, uint64_t address,
                                  const struct symbol **symbol)
 {
-    *symbol = symtab_find(&code->symbols, address);
-    if (*symbol || !code->file)
+    const struct symbol *found = *symbol = symtab_find(&code->symbols, address);
+    if (found && found->start < found->end)
         return NULL;
     if (!code->has_stubs) {
         code->has_stubs = true;
-        TRY(symtab_of_stubs(&code->stubs, code->file, &code->symbols));
+        if (code->file)
+            TRY(symtab_of_stubs(&code->stubs, code->file, &code->symbols));
+        if (code->full_table)
+            TRY(symtab_of_labels(&code->labels, code->full_table, &code->symbols));
     }
-    *symbol = symtab_find(&code->stubs, address);
-    /* The unwind table may give the size that a symbol lacks. */
-    uint64_t start;
-    if (!*symbol && cfi_function_start(&code->cfi, address, &start)) {
-        const struct symbol *first = symtab_find(&code->symbols, start);
-        if (first && first->start == start && first->end == start)
-            *symbol = first;
-    }
+    if (!found && (*symbol = symtab_find(&code->stubs, address)))
+        return NULL;
+    /* The unwind table may give the size that a symbol lacks, and then labels inside are none. */
+    uint64_t start = address;
+    bool has_entry = code->file && cfi_function_start(&code->cfi, address, &start);
+    const struct symbol *label = symtab_find(&code->labels, start);
+    const struct symbol *first = symtab_find(&code->symbols, start);
+    if (label && label->start == start && address < label->end)
+        *symbol = label;
+    else if (first && first->start == start && first->end == start)
+        *symbol = first;
+    else if (label && (has_entry ? label->start == start : address < label->end))
+        *symbol = label;
     return NULL;
 }
 
 const char *object_symbols_find(struct object_symbols *code, uint64_t address, uint64_t *start)
 {
     const struct symbol *symbol;
-    error_destroy(find_symbol(code, address, &symbol));
+    error_destroy(object_symbols_find_symbol(code, address, &symbol));
     if (symbol && start)
         *start = symbol->start;
     return symbol ? symbol->name : NULL;
@@ -270,16 +297,16 @@ struct error *object_symbols_add_function(struct object_symbols *code, uint64_t 
     if (below && address < ranges->at[below - 1].end)
         return NULL;
     const struct symbol *symbol;
-    TRY(find_symbol(code, address, &symbol));
+    TRY(object_symbols_find_symbol(code, address, &symbol));
     if (!symbol || symbol->start == symbol->end)
         return add_unwind_entry(code, address, ranges);
     TRY(add_range(ranges, symbol->start, symbol->end));
 
     const char *name = symbol->name;
-    size_t length = name_stem_length(name);
+    size_t length = symbol_stem_length(name, symbol->file);
     TRY(symtab_find_original(&code->symbols, &symbol));
     vec_for_each (other, &code->symbols.symbols) {
-        if (strncmp(other->name, name, length) != 0 || name_stem_length(other->name) != length)
+        if (strncmp(other->name, name, length) != 0 || symbol_stem_length(other->name, other->file) != length)
             continue;
         const struct symbol *original = other;
         TRY(symtab_find_original(&code->symbols, &original));
@@ -287,68 +314,4 @@ struct error *object_symbols_add_function(struct object_symbols *code, uint64_t 
             TRY(add_range(ranges, other->start, other->end));
     }
     return NULL;
-}
-
-static struct error *keep_text(struct object_symbols *code, char *made, const char **text)
-{
-    AUTO_FREE char *owned = made;
-    TRY_ALLOC(owned);
-    uint32_t id;
-    TRY(strings_intern(&code->texts, owned, &id));
-    *text = strings_get(&code->texts, id);
-    return NULL;
-}
-
-/* The outermost frame goes by its symbol, as it does when there is no DWARF. */
-static struct error *name_by_symbol(struct object_symbols *code, uint64_t address,
-                                    struct source_frame *frame)
-{
-    const struct symbol *symbol;
-    TRY(find_symbol(code, address, &symbol));
-    if (!symbol)
-        return NULL;
-    if (!code->is_go)
-        TRY(symtab_find_original(&code->symbols, &symbol));
-    frame->name = symbol->name;
-    if (frame->origin)
-        return NULL;
-    frame->is_static = symbol->file;
-    if (!symbol->file)
-        return NULL;
-    /* A symbol table has no folders, so the file's place in it stands for one. */
-    return keep_text(code, text_format("#%u/%s", symbol->unit, base_name(symbol->file)),
-                     &frame->origin);
-}
-
-struct error *object_symbols_describe(struct object_symbols *code, uint64_t address,
-                                      source_frames *frames, enum naming *naming)
-{
-    bool partial = false;
-    frames->len = 0;
-    if (code->debug_info)
-        TRY(UNLESS_OUT_OF_MEMORY(debug_info_lookup(code->debug_info, address, frames, &partial)));
-    *naming = frames->len && !partial ? NAMING_DEBUG : NAMING_SYMBOL;
-    TRY(vec_extend(frames, 1, 0));
-    TRY(name_by_symbol(code, address, vec_last(frames)));
-    vec_for_each (frame, frames) {
-        if (!frame->name)
-            continue;
-        /* In Go and Rust, a name is a whole path. */
-        if (code->is_go || name_is_rust(frame->name))
-            frame->is_static = false;
-        if (code->is_go && ends_with(frame->name, ".cold"))
-            TRY(keep_text(code, text_format("::%s", frame->name), &frame->name));
-    }
-    return NULL;
-}
-
-struct error *object_symbols_frames_at(struct object_symbols *code, uint64_t address,
-                                       source_frames *frames)
-{
-    enum naming naming;
-    TRY(object_symbols_describe(code, address, frames, &naming));
-    if (!code->debug_info || !debug_info_problems(code->debug_info).damaged)
-        return NULL;
-    /* Damaged DWARF answers no more, so this time the symbol does. */
-    return object_symbols_describe(code, address, frames, &naming);
 }

@@ -12,13 +12,18 @@ struct object_symbols {
     enum debug_depth depth;
     struct cfi cfi;                                                 /* of `file` */
     struct elf_file *file, *debug_file, *shared_file, *packed_file; /* any may be NULL */
+    struct elf_file *package_file; /* the .dwp, or NULL */
     bool differs;      /* another file is where `file` was */
     bool is_neighbour; /* the debug file is next to the object, and will not outlive it */
-    bool is_go;
-    struct symtab symbols, stubs;
-    bool has_stubs;
+    bool is_go, may_merge;
+    struct symtab symbols, stubs, labels;
+    bool has_stubs; /* and labels */
+    const struct elf_file *full_table; /* the file whose .symtab gave the symbols, or NULL */
     struct debug_info *debug_info;
     struct strings texts;
+    struct id_map text_of_merged; /* by symbol */
+    struct id_map reference_at;   /* by the start of an outlined function */
+    u64_vec references;
 };
 
 /* Finds the files. `code` starts zeroed, and needs its deinit after a failure too. */
@@ -30,6 +35,9 @@ MUST_CHECK struct error *object_symbols_find_files(struct object_symbols *code,
 MUST_CHECK struct error *object_symbols_load(struct object_symbols *code);
 void object_symbols_deinit(struct object_symbols *code);
 
+/* A function, a stub or a label; or NULL. */
+MUST_CHECK struct error *object_symbols_find_symbol(struct object_symbols *code, uint64_t address,
+                                                    const struct symbol **symbol);
 /* object_symbols_frames_at(), which also tells how much there may be left to learn. */
 MUST_CHECK struct error *object_symbols_describe(struct object_symbols *code, uint64_t address,
                                                  source_frames *frames, enum naming *naming);

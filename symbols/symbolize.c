@@ -121,8 +121,8 @@ static struct error *name_elf(struct namer *namer)
     if (split)
         warn_of(namer->warnings, WARNING_NAMES_MISSING,
                 "%s lacks inline frames, because its split DWARF (%s) is missing or from another "
-                "build; prof reads .dwo files where the compiler left them, and no .dwp",
-                code.search.path, split);
+                "build; put the .dwo files where the compiler left them, or %s.dwp beside it",
+ code.search.path, split, base_name(code.search.path));
     return pending_frames_commit(&namer->pending, namer->profile, namer->object);
 }
 

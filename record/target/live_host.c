@@ -7,7 +7,8 @@
 static struct error *open_file(void *context, const struct file_request *request,
                                struct elf_file **file, bool *unverified)
 {
-    return mapped_file_open(request, file);
+    TRY(mapped_file_open(request, file));
+    return *file && !request->is_vdso ? mapped_file_hold_debug_files(request, *file) : NULL;
 }
 
 /* What is loaded between two looks stays nameless. What is unloaded loses its names at the end,

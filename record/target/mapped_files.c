@@ -1,6 +1,7 @@
 #include "record/target/mapped_files.h"
 
 #include "base/file.h"
+#include "symbols/elf/debug_file.h"
 
 #include <dirent.h>
 #include <inttypes.h>
@@ -80,4 +81,20 @@ struct error *mapped_file_open(const struct file_request *request, struct elf_fi
     TRY(try_path(&opening, "%s/%" PRIx64 "-%" PRIx64, procfs_path(pid, "../../map_files").text,
                  mapping->start, mapping->start + mapping->size));
     return *file ? NULL : try_descriptors(&opening, pid);
+}
+
+static bool has_other_mounts(pid_t pid)
+{
+    struct stat theirs, ours;
+    return stat(procfs_path(pid, "ns/mnt").text, &theirs) == 0 &&
+           stat("/proc/self/ns/mnt", &ours) == 0 && theirs.st_ino != ours.st_ino;
+}
+
+struct error *mapped_file_hold_debug_files(const struct file_request *request,
+                                           struct elf_file *file)
+{
+    pid_t pid = (pid_t)request->pid;
+    if (!has_other_mounts(pid))
+        return NULL;
+    return hold_debug_files(file, procfs_path(pid, "root").text, request->path);
 }

@@ -1,7 +1,7 @@
 #include "symbols/demangle/demangle.h"
 
-#include <libiberty/demangle.h>
-#include <setjmp.h>
+#include "symbols/demangle/expand.h"
+#include "symbols/demangle/languages.h"
 
 #define ANONYMOUS "(anonymous namespace)"
 
@@ -26,39 +26,6 @@ bool name_is_rust(const char *linked)
     return starts_with(linked, "_R") ||
            (starts_with(linked, "_ZN") && length > hash && linked[length - 1] == 'E' &&
             starts_with(linked + length - hash, "17h"));
-}
-
-/* The length without the last suffix, such as ".isra.0" or ".cold". */
-static size_t drop_suffix(const char *name, size_t length)
-{
-    static const char *const numbered[] = {".isra", ".constprop", ".part",   ".lto_priv",   ".llvm",
-                                           ".cold", ".__uniq",    ".__part", ".specialized"};
-    static const char *const plain[] = {".cold", ".localalias"};
-    size_t end = length;
-    while (end && is_digit(name[end - 1]))
-        end--;
-    bool has_number = end < length && end > 1 && name[end - 1] == '.';
-    end = has_number ? end - 1 : length;
-    for (size_t i = 0; i < (has_number ? ARRAY_SIZE(numbered) : ARRAY_SIZE(plain)); i++) {
-        const char *suffix = has_number ? numbered[i] : plain[i];
-        size_t size = strlen(suffix);
-        if (end > size && memcmp(name + end - size, suffix, size) == 0)
-            return end - size;
-    }
-    return name_is_mangled(name) ? end : length;
-}
-
-size_t name_stem_length(const char *linked)
-{
-    size_t length = strlen(linked);
-    /* Generated code has names that no linker would take. */
-    if (strpbrk(linked, " :/") || ends_with(linked, "@plt"))
-        return length;
-    if (linked[0] != '@')
-        length = strcspn(linked, "@");
-    for (size_t shorter; (shorter = drop_suffix(linked, length)) < length;)
-        length = shorter;
-    return length;
 }
 
 /* The length of "operator<<" and its like at the start of `text`, or 0. */
@@ -151,68 +118,80 @@ static void shorten(const char *name, bool rust, struct buffer *out)
     }
 }
 
-/* A short name can refer to its own parts so often that it would never end. */
-struct expansion {
-    struct buffer text;
-    jmp_buf too_long;
-};
-
-static void append(const char *piece, size_t size, void *context)
-{
-    struct expansion *expansion = context;
-    if (expansion->text.len + size > 64 * KIB || expansion->text.failed)
-        longjmp(expansion->too_long, 1);
-    buffer_add(&expansion->text, piece, size);
-}
-
-enum language { NOT_DEMANGLED, CPP, RUST };
-
-static enum language expand(const char *name, int options, struct expansion *expansion)
-{
-    expansion->text.len = 0;
-    if (setjmp(expansion->too_long))
-        return NOT_DEMANGLED;
-    /* Rust comes first: its older names are also valid C++ ones. */
-    if (rust_demangle_callback(name, DMGL_NO_OPTS, append, expansion))
-        return RUST;
-    expansion->text.len = 0;
-    return cplus_demangle_v3_callback(name, options, append, expansion) ? CPP : NOT_DEMANGLED;
-}
-
 static bool add_demangled(const char *name, enum name_style style, struct buffer *out)
 {
-    /* By default it refuses names over 1 KiB, which templates do reach. It works on the stack. */
-    int options = (style == NAME_FULL ? DMGL_PARAMS | DMGL_ANSI : DMGL_NO_OPTS) |
-                  (strlen(name) < 8 * KIB ? DMGL_NO_RECURSE_LIMIT : 0);
-    struct expansion expansion = {0};
-    enum language language = expand(name, options, &expansion);
-    if (language != NOT_DEMANGLED && style == NAME_SHORT)
-        shorten(buffer_text(&expansion.text), language == RUST, out);
-    else if (language != NOT_DEMANGLED)
-        buffer_add_text(out, buffer_text(&expansion.text));
-    out->failed |= expansion.text.failed;
-    buffer_deinit(&expansion.text);
-    return language != NOT_DEMANGLED;
+    AUTO_BUFFER struct buffer text = {0};
+    enum language language = name_is_mangled(name) || starts_with(name, "_GLOBAL_")
+                                 ? expand_name(name, style, &text)
+                                 : NOT_DEMANGLED;
+    out->failed |= text.failed;
+    if (language == NOT_DEMANGLED)
+        return demangle_other_language(name, style, out);
+    if (style == NAME_SHORT)
+        shorten(buffer_text(&text), language == LANGUAGE_RUST, out);
+    else
+        buffer_add_text(out, buffer_text(&text));
+    return true;
+}
+
+static void demangle_one(const char *linked, enum name_style style, struct buffer *out)
+{
+    if (style == NAME_LINKED) {
+        bool is_marked = starts_with(linked, ADA_PREFIX) && strstr(linked, "__");
+        linked += is_marked ? strlen(ADA_PREFIX) : 0;
+        buffer_add(out, linked, name_stem_length(linked));
+        return;
+    }
+    const char *stub = ends_with(linked, "@plt") ? "@plt" : "";
+    linked = *stub ? linked : name_of_scalar(linked);
+    AUTO_FREE char *name = strndup(linked, name_stem_length(linked) - strlen(stub));
+    out->failed |= !name;
+    if (name && !add_demangled(name, style, out))
+        buffer_add_text(out, name);
+    buffer_add_text(out, stub);
+}
+
+static bool name_has_part(const char *name, size_t length, const char *part, size_t part_length)
+{
+    for (const char *end = name + length, *joint;; name = joint + strlen(NAME_JOINT)) {
+        joint = memmem(name, (size_t)(end - name), NAME_JOINT, strlen(NAME_JOINT));
+        if ((size_t)((joint ? joint : end) - name) == part_length &&
+            memcmp(name, part, part_length) == 0)
+            return true;
+        if (!joint)
+            return false;
+    }
+}
+
+/* Of merged functions, those that read alike in this style are named once. */
+static void demangle_merged(const char *linked, enum name_style style, struct buffer *out)
+{
+    enum { MOST_PARTS = 16 };
+    AUTO_BUFFER struct buffer part = {0};
+    size_t start = out->len;
+    for (size_t parts = 1; linked; parts++) {
+        const char *joint = parts < MOST_PARTS ? strstr(linked, NAME_JOINT) : NULL;
+        AUTO_FREE char *one = strndup(linked, joint ? (size_t)(joint - linked) : SIZE_MAX);
+        part.len = 0;
+        demangle_one(one ? one : "", style, &part);
+        out->failed |= !one || part.failed;
+        bool is_repeat = parts > 1 && one && name_is_mangled(one) && !out->failed &&
+                         name_has_part(buffer_text(out) + start, out->len - start,
+                                       buffer_text(&part), part.len);
+        if (!is_repeat)
+            buffer_printf(out, "%s%s", parts > 1 ? NAME_JOINT : "", buffer_text(&part));
+        linked = joint ? joint + strlen(NAME_JOINT) : NULL;
+    }
 }
 
 void demangle(const char *linked, enum name_style style, struct buffer *out)
 {
-    if (starts_with(linked, "::")) {
-        if (style == NAME_SHORT)
-            shorten(linked + 2, false, out);
-        else
-            buffer_add_text(out, linked + 2);
-        return;
-    }
-    size_t length = name_stem_length(linked);
-    if (style != NAME_LINKED && linked[0] == '_') {
-        const char *stub = ends_with(linked, "@plt") ? "@plt" : "";
-        AUTO_FREE char *name = strndup(linked, length - strlen(stub));
-        out->failed |= !name;
-        if (name && add_demangled(name, style, out)) {
-            buffer_add_text(out, stub);
-            return;
-        }
-    }
-    buffer_add(out, linked, length);
+    if (starts_with(linked, "::") && style == NAME_SHORT)
+        shorten(linked + 2, false, out);
+    else if (starts_with(linked, "::"))
+        buffer_add_text(out, linked + 2);
+    else if (strstr(linked, NAME_JOINT))
+        demangle_merged(linked, style, out);
+    else
+        demangle_one(linked, style, out);
 }

@@ -6,6 +6,12 @@
 
 #include "base/buffer.h"
 
+/* Between the names of functions that were merged into one. */
+#define NAME_JOINT " | "
+/* Ada's pkg__name could be a name in C, so the symbolizer gives it the prefix that GNAT itself
+ * gives to some. */
+#define ADA_PREFIX "_ada_"
+
 enum name_style {
     NAME_SHORT,  /* without parameters and template arguments */
     NAME_FULL,   /* all that the mangled name holds */
@@ -16,5 +22,7 @@ enum name_style {
 void demangle(const char *linked, enum name_style style, struct buffer *out);
 /* The length of the name without such a suffix. */
 size_t name_stem_length(const char *linked);
+/* The same for a native symbol, which has more kinds of suffix. `source_file` may be NULL. */
+size_t symbol_stem_length(const char *linked, const char *source_file);
 bool name_is_mangled(const char *linked);
 bool name_is_rust(const char *linked);

@@ -7,15 +7,29 @@
 
 enum { MAX_NESTING = 1000 };
 
-static struct error *add_ranges(struct debug_info *info, range_vec *ranges, Dwarf_Die *die,
-                                size_t owner)
+static struct error *add_range(const struct debug_info *info, range_vec *ranges, uint64_t start,
+                               uint64_t end, size_t owner)
+{
+    if (start < info->lowest || start >= end)
+        return NULL;
+    return vec_push(ranges, (struct range){start, end, (uint32_t)owner});
+}
+
+static struct error *add_ranges(struct debug_info *info, const struct unit *unit, range_vec *ranges,
+                                Dwarf_Die *die, size_t owner)
 {
     Dwarf_Addr base, start, end;
-    ptrdiff_t at = 0;
-    while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0) {
-        if (start >= info->lowest && start < end)
-            TRY(vec_push(ranges, (struct range){start, end, (uint32_t)owner}));
+    Dwarf_Attribute attribute;
+    if (unit->packed.die.addr && dwarf_attr(die, DW_AT_ranges, &attribute)) {
+        struct packed_ranges packed = packed_ranges_of(&unit->packed, &attribute);
+        while (packed_ranges_next(&packed, &start, &end))
+            TRY(add_range(info, ranges, start, end, owner));
+        info->problems.damaged |= packed.list.failed;
+        return NULL;
     }
+    ptrdiff_t at = 0;
+    while ((at = dwarf_ranges(die, at, &base, &start, &end)) > 0)
+        TRY(add_range(info, ranges, start, end, owner));
     info->problems.damaged |= at < 0;
     return NULL;
 }
@@ -47,7 +61,7 @@ struct error *debug_index_units(struct debug_info *info)
         if (type != DW_UT_compile && type != DW_UT_skeleton)
             continue;
         /* Units may share the copy that the linker kept, which is the first one's. */
-        TRY(add_ranges(info, &info->ranges, &unit.die, NO_ID - 1 - info->units.len));
+        TRY(add_ranges(info, &unit, &info->ranges, &unit.die, NO_ID - 1 - info->units.len));
         TRY(vec_push(&info->units, unit));
     }
     ranges_sort(&info->ranges);
@@ -59,7 +73,7 @@ struct error *debug_index_units(struct debug_info *info)
 static struct error *add_function(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
 {
     size_t before = unit->ranges.len;
-    TRY(add_ranges(info, &unit->ranges, die, unit->functions.len));
+    TRY(add_ranges(info, unit, &unit->ranges, die, unit->functions.len));
     if (unit->ranges.len == before)
         return NULL;
     Dwarf_Die origin = *die;
@@ -94,7 +108,7 @@ static struct error *index_functions(struct debug_info *info, struct unit *unit,
     return NULL;
 }
 
-static struct error *index_calls(struct debug_info *info, struct subprogram *function,
+static struct error *index_calls(struct debug_info *info, const struct unit *unit, struct subprogram *function,
                                  Dwarf_Die *parent, uint32_t caller, unsigned depth)
 {
     for (Dwarf_Die die = {0}; next_child(info, parent, &die);) {
@@ -102,20 +116,20 @@ static struct error *index_calls(struct debug_info *info, struct subprogram *fun
         uint32_t inner = caller;
         if (tag == DW_TAG_inlined_subroutine) {
             inner = (uint32_t)function->calls.len;
-            TRY(add_ranges(info, &function->ranges, &die, inner));
+            TRY(add_ranges(info, unit, &function->ranges, &die, inner));
             TRY(vec_push(&function->calls, (struct inlined_call){die, caller}));
         } else if (tag != DW_TAG_lexical_block && tag != DW_TAG_try_block &&
                    tag != DW_TAG_catch_block) {
             continue;
         }
         if (depth < MAX_NESTING)
-            TRY(index_calls(info, function, &die, inner, depth + 1));
+            TRY(index_calls(info, unit, function, &die, inner, depth + 1));
     }
     return NULL;
 }
 
 /* libdw finds a split unit's file and checks its id, but would wait for ever on a FIFO. */
-static void open_unit(struct debug_info *info, struct unit *unit)
+static struct error *open_unit(struct debug_info *info, struct unit *unit)
 {
     Dwarf_Attribute attribute;
     const char *name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &attribute));
@@ -123,8 +137,12 @@ static void open_unit(struct debug_info *info, struct unit *unit)
         name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &attribute));
     if (!name) {
         unit->contents = unit->die;
-        return;
+        return NULL;
     }
+    TRY(package_find_unit(&info->package, info->image, &unit->die, &unit->packed));
+    unit->contents = unit->packed.die;
+    if (unit->contents.addr)
+        return NULL;
     const char *root = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
     char path[PATH_MAX];
     snprintf(path, sizeof(path), "%s/%s", root && name[0] != '/' ? root : "", name);
@@ -133,6 +151,7 @@ static void open_unit(struct debug_info *info, struct unit *unit)
         dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &unit->contents, NULL, NULL, NULL);
     if (!unit->contents.addr && !info->problems.missing_dwo)
         info->problems.missing_dwo = name;
+    return NULL;
 }
 
 struct error *debug_find_function(struct debug_info *info, struct unit *unit, uint64_t address,
@@ -140,7 +159,7 @@ struct error *debug_find_function(struct debug_info *info, struct unit *unit, ui
 {
     *function = NULL;
     if (unit->searched == NOT_SEARCHED)
-        open_unit(info, unit);
+        TRY(open_unit(info, unit));
     if (!unit->contents.addr)
         unit->searched = ALL_SEARCHED;
     uint32_t at;
@@ -154,7 +173,7 @@ struct error *debug_find_function(struct debug_info *info, struct unit *unit, ui
     struct subprogram *found = *function = &unit->functions.at[at];
     if (!found->indexed) {
         found->indexed = true;
-        TRY(index_calls(info, found, &found->die, NO_ID, 0));
+        TRY(index_calls(info, unit, found, &found->die, NO_ID, 0));
         ranges_sort(&found->ranges);
     }
     return NULL;

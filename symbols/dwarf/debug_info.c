@@ -17,8 +17,10 @@ static uint64_t lowest_code(const struct elf_file *file)
 }
 
 static struct error *open_images(struct debug_info *info, const struct elf_file *file,
-                                 const struct elf_file *shared)
+                                 const struct elf_file *shared, const struct elf_file *package)
 {
+    if (package)
+        TRY(package_init(&info->package, package));
     TRY(dwarf_image_create(file, DWARF_FOR_NAMING, &info->image));
     if (shared)
         TRY(dwarf_image_create(shared, DWARF_FOR_NAMING, &info->shared));
@@ -30,12 +32,12 @@ static struct error *open_images(struct debug_info *info, const struct elf_file 
     return debug_index_units(info);
 }
 
-struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
+struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared, const struct elf_file *package,
                                 const struct symtab *symbols, struct debug_info **info)
 {
     TRY_ALLOC(*info = malloc(sizeof(**info)));
     **info = (struct debug_info){.symbols = symbols, .lowest = lowest_code(file)};
-    struct error *error = UNLESS_OUT_OF_MEMORY(open_images(*info, file, shared));
+    struct error *error = UNLESS_OUT_OF_MEMORY(open_images(*info, file, shared, package));
     if (error)
         debug_info_destroy(TAKE(*info));
     return error;
@@ -59,6 +61,7 @@ void debug_info_destroy(struct debug_info *info)
     id_map_deinit(&info->described_of_origin);
     scope_index_deinit(&info->scopes);
     strings_deinit(&info->texts);
+    package_deinit(&info->package);
     dwarf_image_destroy(info->image);
     dwarf_image_destroy(info->shared);
     free(info);
@@ -122,6 +125,8 @@ static const char *outlined_name(const struct debug_info *info, Dwarf_Die *origi
         size_t length = name_stem_length(symbol->name), whole = strlen(name);
         bool is_alias = whole > length && name[0] == '_' && name[whole - length - 1] == '_' &&
                         memcmp(name + whole - length, symbol->name, length) == 0;
+        const char *procedure = strstr(symbol->name, "_MOD_"); /* in a Fortran module */
+        is_alias |= procedure && starts_with(procedure + strlen("_MOD_"), name);
         return is_alias ? symbol->name : NULL;
     }
     name += name[0] == '~';
@@ -146,7 +151,7 @@ static struct error *name_of(struct debug_info *info, Dwarf_Die *origin, const c
         linked = die_text(origin, DW_AT_MIPS_linkage_name);
     const char *plain = die_text(origin, DW_AT_name);
     if (!plain || (linked && name_is_mangled(linked))) {
-        info->problems.damaged |= !plain && dwarf_hasattr_integrate(origin, DW_AT_name);
+        info->problems.damaged |= !plain && die_attribute(origin, DW_AT_name, &(Dwarf_Attribute){0});
         *name = linked;
         return NULL;
     }
@@ -167,6 +172,22 @@ static struct error *name_of(struct debug_info *info, Dwarf_Die *origin, const c
     return buffer_check(&scoped);
 }
 
+/* gcc nests the function that it makes of a parallel region in the one that it came from. */
+static struct error *find_outliner(struct debug_info *info, Dwarf_Die *function)
+{
+    enum { MOST_NESTED = 8 };
+    for (int i = 0; i < MOST_NESTED; i++) {
+        const char *name = die_text(function, DW_AT_name);
+        Dwarf_Die parent = {0};
+        if (name && strstr(name, "._omp_"))
+            TRY(die_find_parent(&info->scopes, function, &parent));
+        if (!parent.addr || dwarf_tag(&parent) != DW_TAG_subprogram || !die_find_origin(&parent))
+            break;
+        *function = parent;
+    }
+    return NULL;
+}
+
 static struct error *describe(struct debug_info *info, struct unit *unit, Dwarf_Die origin,
                               struct source_frame *frame)
 {
@@ -178,13 +199,14 @@ static struct error *describe(struct debug_info *info, struct unit *unit, Dwarf_
     if (info->described.len > before) {
         Dwarf_Attribute file;
         info->problems.damaged |= dwarf_tag(&origin) != DW_TAG_subprogram;
+        TRY(find_outliner(info, &origin));
         TRY(name_of(info, &origin, &known->name));
-        TRY(path_of(info, unit, dwarf_attr_integrate(&origin, DW_AT_decl_file, &file),
+        TRY(path_of(info, unit, die_attribute(&origin, DW_AT_decl_file, &file),
                     &known->origin));
         int line = 0;
         dwarf_decl_line(&origin, &line);
         known->start_line = (unsigned)line;
-        known->is_static = !dwarf_hasattr_integrate(&origin, DW_AT_external);
+        known->is_static = !die_attribute(&origin, DW_AT_external, &file);
     }
     frame->name = known->name;
     frame->origin = known->origin;

@@ -12,9 +12,10 @@ struct debug_problems {
     const char *missing_dwo; /* the first split unit that could not be read */
 };
 
-/* `shared` is the file that dwz made for it, or NULL. All three must outlive the result. */
+/* `shared` is the file that dwz made for it and `package` its .dwp; either may be NULL. All four
+ * must outlive the result. */
 MUST_CHECK struct error *debug_info_create(const struct elf_file *file,
-                                           const struct elf_file *shared,
+                                           const struct elf_file *shared, const struct elf_file *package,
                                            const struct symtab *symbols, struct debug_info **info);
 void debug_info_destroy(struct debug_info *info);
 

@@ -4,6 +4,7 @@
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/line_table.h"
 #include "symbols/dwarf/qualified_name.h"
+#include "symbols/dwarf/package.h"
 
 struct inlined_call {
     Dwarf_Die die;
@@ -22,6 +23,7 @@ enum unit_search { NOT_SEARCHED, NAMESPACES_SEARCHED, ALL_SEARCHED };
 struct unit {
     Dwarf_Die die;      /* the skeleton, if it is split */
     Dwarf_Die contents; /* its addr is NULL if the split unit is missing */
+    struct packed_unit packed; /* zeroed unless the contents are from a package */
     enum unit_search searched;
     VEC(struct subprogram) functions;
     range_vec ranges; /* of `functions` */
@@ -29,6 +31,7 @@ struct unit {
 
 struct debug_info {
     struct dwarf_image *image, *shared;
+    struct package package;
     const struct symtab *symbols;
     uint64_t lowest; /* address of code; the linker leaves what it discards at or near 0 */
     struct debug_problems problems;

@@ -10,7 +10,7 @@ enum { STORED, ZLIB = 1, ZSTD = 2 }; /* as in a compression header */
 
 static const char *const section_names[DWARF_SECTIONS] = {
     "frame",       "info", "types",  "abbrev",   "str",  "line_str",
-    "str_offsets", "addr", "ranges", "rnglists", "line",
+    "str_offsets", "addr", "ranges", "rnglists", "line", "cu_index",
 };
 
 static bool inflate_zlib(struct cursor in, void *out, size_t size)
@@ -23,11 +23,10 @@ static bool inflate_zlib(struct cursor in, void *out, size_t size)
 }
 
 /* Reads the section's header of compression, if it has one. */
-static uint32_t find_section(const struct elf_file *file, enum dwarf_section which,
-                             struct cursor *bytes, uint64_t *size)
+static uint32_t find_section(const struct elf_file *file, enum dwarf_section which, const char *suffix, struct cursor *bytes, uint64_t *size)
 {
     char name[32];
-    snprintf(name, sizeof(name), ".debug_%s", section_names[which]);
+    snprintf(name, sizeof(name), ".debug_%s%s", section_names[which], suffix);
     Elf_Scn *section = elf_file_section(file, name);
     GElf_Shdr header;
     if (gelf_getshdr(section, &header)) {
@@ -40,7 +39,7 @@ static uint32_t find_section(const struct elf_file *file, enum dwarf_section whi
         cursor_bytes(bytes, word);
         return method;
     }
-    snprintf(name, sizeof(name), ".zdebug_%s", section_names[which]);
+    snprintf(name, sizeof(name), ".zdebug_%s%s", section_names[which], suffix);
     section = elf_file_section(file, name);
     *bytes = elf_file_contents(file, section);
     if (!section)
@@ -62,13 +61,12 @@ static void *allocate(size_t size)
     return room;
 }
 
-static bool load_section(struct dwarf_image *image, const struct elf_file *file,
-                         enum dwarf_section which)
+static bool load_section(struct dwarf_image *image, const struct elf_file *file, enum dwarf_section which, const char *suffix)
 {
     enum { BEST_RATIO = 4096 }; /* a larger claim is damage, and not worth the memory */
     struct cursor *bytes = &image->sections[which];
     uint64_t size = 0;
-    uint32_t method = find_section(file, which, bytes, &size);
+    uint32_t method = find_section(file, which, suffix, bytes, &size);
     if (bytes->failed || size / BEST_RATIO > cursor_left(bytes))
         return false;
     if (method != STORED) {
@@ -83,12 +81,12 @@ static bool load_section(struct dwarf_image *image, const struct elf_file *file,
     return !holds_strings || !cursor_left(bytes) || bytes->end[-1] == 0;
 }
 
-static void make_shell(struct dwarf_image *image, const struct elf_file *file)
+static void make_shell(struct dwarf_image *image, Elf64_Half machine)
 {
     image->shell.header = (Elf64_Ehdr){
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_DYN,
-        .e_machine = file->header.e_machine,
+        .e_machine = machine,
         .e_version = EV_CURRENT,
         .e_shoff = offsetof(__typeof__(image->shell), sections),
         .e_ehsize = sizeof(Elf64_Ehdr),
@@ -128,16 +126,30 @@ __attribute__((noreturn)) static void abort_for_memory(void)
     abort();
 }
 
-static bool open_image(struct dwarf_image *image, const struct elf_file *file, enum dwarf_use use)
+static bool is_needed(enum dwarf_section section, enum dwarf_use use)
+{
+    if (use == DWARF_FOR_UNPACKING)
+        return section != DWARF_TYPES && section != DWARF_LINE;
+    return section != DWARF_CU_INDEX && (section == DWARF_FRAME) == (use == DWARF_FOR_UNWINDING);
+}
+
+static bool load_sections(struct dwarf_image *image, const struct elf_file *file,
+                          enum dwarf_use use)
 {
     if (file->header.e_ident[EI_DATA] != ELFDATA2LSB)
         return false;
     for (enum dwarf_section i = 0; i < DWARF_SECTIONS; i++) {
+        const char *suffix = use == DWARF_FOR_UNPACKING && i != DWARF_CU_INDEX ? ".dwo" : "";
         image->sections[i] = cursor_over(NULL, 0);
-        if ((i == DWARF_FRAME) == (use == DWARF_FOR_UNWINDING) && !load_section(image, file, i))
+        if (is_needed(i, use) && !load_section(image, file, i, suffix))
             return false;
     }
-    make_shell(image, file);
+    return true;
+}
+
+static bool open_handle(struct dwarf_image *image, Elf64_Half machine)
+{
+    make_shell(image, machine);
     image->elf = elf_memory((char *)&image->shell, sizeof(image->shell));
     for (size_t i = 0; i < DWARF_SECTIONS; i++) {
         if (!attach(elf_getscn(image->elf, 2 + i), &image->sections[i]))
@@ -153,7 +165,18 @@ struct error *dwarf_image_create(const struct elf_file *file, enum dwarf_use use
                                  struct dwarf_image **image)
 {
     TRY_ALLOC(*image = calloc(1, sizeof(**image)));
-    if (!open_image(*image, file, use))
+    if (!load_sections(*image, file, use) ||
+        (use != DWARF_FOR_UNPACKING && !open_handle(*image, file->header.e_machine)))
+        dwarf_image_destroy(TAKE(*image));
+    return NULL;
+}
+
+struct error *dwarf_image_over(const struct cursor sections[DWARF_SECTIONS],
+                               struct dwarf_image **image)
+{
+    TRY_ALLOC(*image = calloc(1, sizeof(**image)));
+    memcpy((*image)->sections, sections, sizeof((*image)->sections));
+    if (!open_handle(*image, EM_NONE))
         dwarf_image_destroy(TAKE(*image));
     return NULL;
 }

@@ -16,10 +16,15 @@ enum dwarf_section {
     DWARF_RANGES,
     DWARF_RNGLISTS,
     DWARF_LINE,
+    DWARF_CU_INDEX,
     DWARF_SECTIONS
 };
 
-enum dwarf_use { DWARF_FOR_UNWINDING, DWARF_FOR_NAMING };
+enum dwarf_use {
+    DWARF_FOR_UNWINDING,
+    DWARF_FOR_NAMING,
+    DWARF_FOR_UNPACKING, /* the sections of a package, without a handle */
+};
 
 struct dwarf_image {
     Dwarf *dwarf;
@@ -38,4 +43,7 @@ struct dwarf_image {
 /* Stores NULL if the sections are missing or damaged. The file must outlive the result. */
 MUST_CHECK struct error *dwarf_image_create(const struct elf_file *file, enum dwarf_use use,
                                             struct dwarf_image **image);
+/* The same for sections that are in memory, and that outlive the result. */
+MUST_CHECK struct error *dwarf_image_over(const struct cursor sections[DWARF_SECTIONS],
+                                          struct dwarf_image **image);
 void dwarf_image_destroy(struct dwarf_image *image);

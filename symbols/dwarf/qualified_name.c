@@ -4,17 +4,39 @@
 
 enum { MAX_LINKS = 16, MAX_SCOPES = 64 };
 
+/* libdw looks for the target of DWARF 5's form in the wrong file, but not for that of GNU's. */
+static bool target_of(Dwarf_Attribute *link, Dwarf_Die *target)
+{
+    if (link->form == DW_FORM_ref_sup4)
+        link->form = DW_FORM_GNU_ref_alt;
+    return dwarf_formref_die(link, target);
+}
+
+Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *found)
+{
+    Dwarf_Die at = *die;
+    for (unsigned links = 0; !dwarf_attr(&at, attribute, found); links++) {
+        Dwarf_Attribute link;
+        if (links == MAX_LINKS ||
+            !(dwarf_attr(&at, DW_AT_abstract_origin, &link) ||
+              dwarf_attr(&at, DW_AT_specification, &link)) ||
+            !target_of(&link, &at))
+            return NULL;
+    }
+    return found;
+}
+
 const char *die_text(Dwarf_Die *die, unsigned attribute)
 {
     Dwarf_Attribute found;
-    return dwarf_formstring(dwarf_attr_integrate(die, attribute, &found));
+    return dwarf_formstring(die_attribute(die, attribute, &found));
 }
 
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback)
 {
     Dwarf_Attribute found;
     Dwarf_Word value;
-    return dwarf_formudata(dwarf_attr_integrate(die, attribute, &found), &value) == 0 ? value
+    return dwarf_formudata(die_attribute(die, attribute, &found), &value) == 0 ? value
                                                                                       : fallback;
 }
 
@@ -23,7 +45,7 @@ static bool follow(Dwarf_Die *die, unsigned attribute)
     Dwarf_Attribute link;
     for (unsigned links = 0; dwarf_attr(die, attribute, &link); links++) {
         Dwarf_Die target;
-        if (links == MAX_LINKS || !dwarf_formref_die(&link, &target))
+        if (links == MAX_LINKS || !target_of(&link, &target))
             return false;
         *die = target;
     }
@@ -56,8 +78,7 @@ static bool reaches(Dwarf_Die *scope, const Dwarf_Die *die)
     return dwarf_siblingof(scope, &next) != 0 || next.addr > die->addr;
 }
 
-/* Leaves `parent->addr` NULL at the top of a unit. */
-static struct error *find_parent(struct scope_index *scopes, Dwarf_Die *die, Dwarf_Die *parent)
+struct error *die_find_parent(struct scope_index *scopes, Dwarf_Die *die, Dwarf_Die *parent)
 {
     *parent = (Dwarf_Die){0};
     Dwarf_Die scope;
@@ -104,7 +125,7 @@ struct error *qualified_name_append(struct scope_index *scopes, Dwarf_Die *funct
         follow(&die, DW_AT_signature);
         follow(&die, DW_AT_specification);
         chain[count] = die;
-        TRY(find_parent(scopes, &chain[count++], &die));
+        TRY(die_find_parent(scopes, &chain[count++], &die));
     }
     while (count--) {
         const char *name = die_text(&chain[count], DW_AT_name);

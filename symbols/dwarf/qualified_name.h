@@ -18,10 +18,13 @@ struct scope_index {
 /* Appends "::outer::Class::name". */
 MUST_CHECK struct error *qualified_name_append(struct scope_index *scopes, Dwarf_Die *function,
                                                struct buffer *out);
+/* Leaves `parent->addr` NULL at the top of a unit. */
+MUST_CHECK struct error *die_find_parent(struct scope_index *scopes, Dwarf_Die *die, Dwarf_Die *parent);
 void scope_index_deinit(struct scope_index *scopes);
 
 /* Follows DW_AT_abstract_origin to its end. False if a link is broken. */
 bool die_find_origin(Dwarf_Die *die);
 /* These look in the DIE's origin and declaration too. */
+Dwarf_Attribute *die_attribute(Dwarf_Die *die, unsigned attribute, Dwarf_Attribute *found);
 const char *die_text(Dwarf_Die *die, unsigned attribute);
 uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "symbols/elf/debuginfod.h"
 #include "symbols/elf/elf_file_private.h"
+#include "base/text.h"
 
 #include <limits.h>
 #include <lzma.h>
@@ -158,19 +159,74 @@ struct error *find_shared_file(const struct file_search *search, const struct el
     *found = NULL;
     struct cursor link = elf_file_contents(debug, elf_file_section(debug, ".gnu_debugaltlink"));
     const char *name = cursor_string(&link);
-    *wanted = cursor_left(&link) ? name : NULL;
+    struct hunt hunt = {search, build_id_of(link.at, cursor_left(&link)), .found = found};
+    struct supplement supplement = elf_file_supplement(debug);
+    if (supplement.name && !supplement.is_this_file) {
+        name = supplement.name;
+        hunt.id = supplement.checksum;
+    }
+    *wanted = *name ? name : NULL;
     if (!*wanted)
         return NULL;
-    struct hunt hunt = {search, build_id_of(link.at, cursor_left(&link)), .found = found};
+    if (debug->companion)
+        return elf_file_share(debug->companion, found);
     /* A path by build id is often a symbolic link, and the name starts from its target. */
     AUTO_FREE char *real = debug->path ? realpath(debug->path, NULL) : NULL;
-    const char *from = real ? real : search->path;
+    const char *from = real ? real : debug->path ? debug->path : search->path;
     if (name[0] == '/')
         TRY(try_path(&hunt, "%s%s", root_of(search), name));
     else
         TRY(try_path(&hunt, "%.*s%s", folder_length(from), from, name));
     TRY(try_folders(&hunt, name + (starts_with(name, SYSTEM_FOLDER) ? strlen(SYSTEM_FOLDER) : 0)));
     return *found ? NULL : download_debug_file(search, &hunt.id, found);
+}
+
+/* Each unit in a package has an id of its own to be checked. */
+static struct error *try_package(const char *root, const char *separator, const char *path,
+                                 struct elf_file **found)
+{
+    if (*found)
+        return NULL;
+    AUTO_FREE char *whole = text_format("%s%s%s.dwp", root, separator, path);
+    TRY_ALLOC(whole);
+    return elf_file_from_path(whole, found);
+}
+
+struct error *find_package(const struct file_search *search, const struct elf_file *debug,
+                           struct elf_file **found)
+{
+    *found = NULL;
+    TRY(try_package(root_of(search), "", search->path, found));
+    if (debug->path)
+        TRY(try_package("", "", debug->path, found));
+    vec_for_each (directory, &search->debug_directories) {
+        TRY(try_package(*directory, "", search->path, found));
+        TRY(try_package(*directory, "/", base_name(search->path), found));
+    }
+    return try_package(root_of(search), SYSTEM_FOLDER, search->path, found);
+}
+
+struct error *hold_debug_files(struct elf_file *own, const char *root, const char *path)
+{
+    if (elf_file_has_debug_info(own) && !elf_file_section(own, ".gnu_debugaltlink") &&
+        !elf_file_section(own, ".debug_sup"))
+        return NULL;
+    CLEANUP(warnings_deinit) struct warnings unheard = {0};
+    const struct file_search search = {.path = path,
+                                       .identity = elf_file_identity(own),
+                                       .symfs = root,
+                                       .warnings = &unheard};
+    bool is_neighbour;
+    if (!elf_file_has_debug_info(own))
+        TRY(find_debug_file(&search, own, &own->companion, &is_neighbour));
+    /* What this machine has itself can wait until it is needed. */
+    if (own->companion && !starts_with(own->companion->path, root))
+        elf_file_cleanup(&own->companion);
+    struct elf_file *debug = own->companion ? own->companion : own, *shared;
+    const char *wanted;
+    TRY(find_shared_file(&search, debug, &shared, &wanted));
+    debug->companion = shared;
+    return NULL;
 }
 
 static struct error *unpack(const struct file_search *search, struct cursor packed,

@@ -17,6 +17,12 @@ MUST_CHECK struct error *find_shared_file(const struct file_search *search,
                                           const struct elf_file *debug, struct elf_file **found,
                                           const char **wanted);
 
+/* The .dwp file with the split units of `debug`. */
+MUST_CHECK struct error *find_package(const struct file_search *search,
+                                      const struct elf_file *debug, struct elf_file **found);
+/* For a file at `path` in a container, whose `root` can be reached only while it runs: opens its
+ * debug files there now, and keeps them with the file. */
+MUST_CHECK struct error *hold_debug_files(struct elf_file *own, const char *root, const char *path);
 /* The symbols that are packed in .gnu_debugdata. */
 MUST_CHECK struct error *unpack_debug_data(const struct file_search *search,
                                            const struct elf_file *own, struct elf_file **found);

@@ -97,6 +97,9 @@ static struct error *read_headers(struct elf_file *file, bool *is_elf)
     ssize_t id_size = file->build_id.size ? 0 : dwelf_elf_gnu_build_id(file->elf, &id);
     if (id_size > 0)
         file->build_id = build_id_of(id, (size_t)id_size);
+    struct supplement own = file->build_id.size ? (struct supplement){0} : elf_file_supplement(file);
+    if (own.is_this_file)
+        file->build_id = own.checksum;
     return NULL;
 }
 
@@ -181,7 +184,7 @@ struct error *elf_file_share(const struct elf_file *file, struct elf_file **copy
                                         .image_size = file->image_size,
                                         .path = file->path,
                                         .status = file->status,
-                                        .fingerprint = file->fingerprint,
+                                        .fingerprint = file->fingerprint, .companion = file->companion,
                                         .shared = true},
                       copy);
 }
@@ -195,6 +198,7 @@ void elf_file_destroy(struct elf_file *file)
     if (!file->shared) {
         munmap(file->image, file->image_size + 1);
         free(file->path);
+        elf_file_destroy(file->companion);
     }
     vec_free(&file->segments);
     free(file);
@@ -326,6 +330,26 @@ bool elf_file_is_damaged(const struct elf_file *file)
             return true;
     }
     return false;
+}
+
+struct supplement elf_file_supplement(const struct elf_file *file)
+{
+    struct cursor link = elf_file_contents(file, elf_file_section(file, ".debug_sup"));
+    cursor_u16(&link); /* the version */
+    struct supplement supplement = {.is_this_file = cursor_u8(&link)};
+    supplement.name = cursor_string(&link);
+    uint64_t size = cursor_varint(&link);
+    const void *checksum = cursor_bytes(&link, size);
+    if (link.failed)
+        return (struct supplement){0};
+    supplement.checksum = build_id_of(checksum, size);
+    return supplement;
+}
+
+const Elf64_Phdr *elf_file_segments(const struct elf_file *file, size_t *count)
+{
+    *count = file->segments.len;
+    return file->segments.at;
 }
 
 bool elf_file_has_debug_info(const struct elf_file *file)

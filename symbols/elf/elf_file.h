@@ -7,6 +7,8 @@
 
 #include <sys/stat.h>
 
+#include <elf.h>
+
 struct elf_file;
 
 /* Each stores NULL if there is no usable ELF file there; only lack of memory is an error.
@@ -39,6 +41,8 @@ uint64_t elf_file_address_of(const struct elf_file *file, uint64_t offset, uint6
 bool elf_file_has_code(const struct elf_file *file, uint64_t offset, uint64_t size);
 /* The file's `size` bytes at a file address, or NULL. */
 const void *elf_file_bytes(const struct elf_file *file, uint64_t address, size_t size);
+/* The loaded ones. */
+const Elf64_Phdr *elf_file_segments(const struct elf_file *file, size_t *count);
 uint64_t elf_file_entry(const struct elf_file *file);
 /* EM_X86_64 and so on. */
 unsigned elf_file_machine(const struct elf_file *file);

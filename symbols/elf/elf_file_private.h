@@ -14,6 +14,7 @@ struct elf_file {
     size_t image_size;
     char *path;  /* may be NULL */
     bool shared; /* the image and the path are another handle's */
+    struct elf_file *companion; /* the debug file that was found with it, or that file's from dwz */
     struct stat status;
     uint64_t fingerprint;
     struct build_id build_id;
@@ -31,6 +32,15 @@ struct cursor elf_file_contents(const struct elf_file *file, Elf_Scn *section);
 bool elf_file_is_damaged(const struct elf_file *file);
 bool elf_file_has_debug_info(const struct elf_file *file);
 
+
+/* DWARF 5's .debug_sup, in a file that has part of its DWARF in another, and in that other. */
+struct supplement {
+    const char *name; /* NULL if there is no such section */
+    bool is_this_file;
+    struct build_id checksum; /* it serves that file as a build id */
+};
+
+struct supplement elf_file_supplement(const struct elf_file *file);
 bool build_id_from_notes(struct cursor notes, struct build_id *id);
 
 static inline struct build_id build_id_of(const void *bytes, size_t size)

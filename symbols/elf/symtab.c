@@ -17,8 +17,28 @@ static bool is_function(Elf *elf, const GElf_Sym *symbol)
             (section.sh_flags & SHF_EXECINSTR));
 }
 
-struct error *symtab_add_section(struct symtab *table, const struct elf_file *file,
-                                 const char *name)
+/* Gives a label the size of the rest of its section. */
+static bool take_as_label(Elf *elf, GElf_Sym *symbol)
+{
+    int type = GELF_ST_TYPE(symbol->st_info);
+    GElf_Shdr section;
+    if (symbol->st_size || (type != STT_FUNC && type != STT_NOTYPE) ||
+        !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
+        !(section.sh_flags & SHF_EXECINSTR) || symbol->st_value - section.sh_addr >= section.sh_size)
+        return false;
+    symbol->st_size = section.sh_addr + section.sh_size - symbol->st_value;
+    return true;
+}
+
+/* arm64's $x and $d, nasm's local f.loop, and the marks that a linker sets. */
+static bool names_no_function(const char *label)
+{
+    return label[0] == '$' || strchr(label, '.') || starts_with(label, "__start_") ||
+           ends_with(label, "_TABLE_");
+}
+
+static struct error *add_section(struct symtab *table, const struct elf_file *file,
+                                 const char *name, bool labels)
 {
     Elf_Scn *section = elf_file_section(file, name);
     GElf_Shdr header;
@@ -31,7 +51,7 @@ struct error *symtab_add_section(struct symtab *table, const struct elf_file *fi
     GElf_Sym symbol;
     for (int i = 0; !table->damaged && gelf_getsym(data, i, &symbol); i++) {
         bool is_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE;
-        if (!is_file && !is_function(file->elf, &symbol))
+        if (!is_file && !(labels ? take_as_label(file->elf, &symbol) : is_function(file->elf, &symbol)))
             continue;
         const char *text = elf_strptr(file->elf, header.sh_link, symbol.st_name);
         if (!text || symbol.st_value + symbol.st_size < symbol.st_value) {
@@ -39,13 +59,59 @@ struct error *symtab_add_section(struct symtab *table, const struct elf_file *fi
         } else if (is_file) {
             source = text;
             unit++;
+        } else if (labels && GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && names_no_function(text)) {
+            continue;
         } else if (*text && !strstr(text, "$plt")) { /* mold's own names for stubs */
+            table->has_ada |= strcmp(text, "adainit") == 0 || ends_with(source, ".adb");
             bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
             bool is_static = local && *source && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
             TRY(vec_push(&table->symbols,
                          (struct symbol){symbol.st_value, symbol.st_value + symbol.st_size, text,
-                                         is_static ? source : NULL, is_static ? unit : 0, local}));
+                                         is_static ? source : NULL, is_static ? unit : 0, local, GELF_ST_BIND(symbol.st_info) == STB_WEAK}));
         }
+    }
+    return NULL;
+}
+
+struct error *symtab_add_section(struct symtab *table, const struct elf_file *file,
+                                 const char *name)
+{
+    return add_section(table, file, name, false);
+}
+
+/* After `strip -x`, the next symbol may be many functions away. */
+static bool has_local_functions(const struct symtab *table)
+{
+    vec_for_each (symbol, &table->symbols) {
+        if (symbol->local)
+            return true;
+    }
+    return false;
+}
+
+struct error *symtab_of_labels(struct symtab *table, const struct elf_file *file,
+                               const struct symtab *functions)
+{
+    TRY(add_section(table, file, ".symtab", true));
+    /* A program that is all assembly need not have any local symbol. */
+    bool is_full = has_local_functions(functions) || has_local_functions(table) ||
+                   !elf_file_section(file, ".comment");
+    size_t kept = 0;
+    vec_for_each (label, &table->symbols) {
+        const struct symbol *around = symtab_find(functions, label->start);
+        if (!is_full || table->damaged || (around && around->start < around->end))
+            continue;
+        size_t next = vec_upper_bound(&functions->ranges, start, label->start);
+        if (next < functions->ranges.len)
+            label->end = MIN(label->end, functions->ranges.at[next].start);
+        table->symbols.at[kept++] = *label;
+    }
+    table->symbols.len = kept;
+    TRY(symtab_sort(table));
+    vec_for_each (label, &table->symbols) {
+        size_t next = vec_upper_bound(&table->ranges, start, label->start);
+        if (next < table->ranges.len)
+            label->end = MIN(label->end, table->ranges.at[next].start);
     }
     return NULL;
 }
@@ -81,7 +147,7 @@ static bool is_better(const struct symbol *a, const struct symbol *b)
 struct error *symtab_sort(struct symtab *table)
 {
     range_vec *ranges = &table->ranges;
-    const struct symbol *symbols = table->symbols.at;
+    struct symbol *symbols = table->symbols.at;
     TRY(vec_reserve(ranges, table->symbols.len));
     for (ranges->len = 0; ranges->len < table->symbols.len; ranges->len++) {
         const struct symbol *symbol = &symbols[ranges->len];
@@ -92,11 +158,18 @@ struct error *symtab_sort(struct symtab *table)
     /* A lookup lands on the last of the ranges that start together. */
     for (size_t i = 1; i < ranges->len; i++) {
         struct range *range = &ranges->at[i], *before = range - 1;
-        const struct symbol *symbol = &symbols[range->owner];
-        if (range->start == before->start &&
-            (symbol->start == symbol->end ||
-             (range->end == before->end && is_better(&symbols[before->owner], symbol))))
+        struct symbol *symbol = &symbols[range->owner], *best = &symbols[before->owner];
+        if (range->start != before->start)
+            continue;
+        if (symbol->start == symbol->end) {
             range->owner = before->owner;
+        } else if (range->end == before->end && is_better(best, symbol)) {
+            symbol->alias = best->alias;
+            best->alias = range->owner + 1;
+            range->owner = before->owner;
+        } else if (range->end == before->end) {
+            symbol->alias = before->owner + 1;
+        }
     }
     return NULL;
 }
@@ -128,7 +201,7 @@ static struct error *index_names(struct symtab *table)
 struct error *symtab_find_original(struct symtab *table, const struct symbol **symbol)
 {
     const struct symbol *clone = *symbol, *found = NULL;
-    size_t length = name_stem_length(clone->name);
+    size_t length = symbol_stem_length(clone->name, clone->file);
     if (clone->name[length] != '.')
         return NULL;
     if (!table->by_name.count)

@@ -129,16 +129,17 @@ def test_debug_dir(prof, compiled, folder):
     assert "truncated or corrupt" in prof("report", "--debug-dir", "store").stderr
 
 
-def shrink_with_dwz(compiled, folder):
+def shrink_with_dwz(compiled, folder, *options):
     programs = [copy_into(folder, compiled(*CHAIN)), folder / "sibling"]
     shutil.copy(compiled(*CHAIN, "-DSECONDS=1"), programs[1])
-    run("dwz", "-m", folder / "common.debug", *programs)
+    run("dwz", *options, "-m", folder / "common.debug", *programs)
     return programs[0]
 
 
 @pytest.mark.sanitize
-def test_dwz(prof, compiled, folder):
-    program = shrink_with_dwz(compiled, folder)
+@pytest.mark.parametrize("options", [(), ("--dwarf-5",)], ids=["gnu_debugaltlink", "debug_sup"])
+def test_dwz(prof, compiled, folder, options):
+    program = shrink_with_dwz(compiled, folder, *options)
     prof("record", program)
     assert hottest(prof) == INLINED
     shutil.copy(compiled(*CHAIN), folder / "common.debug")
@@ -180,13 +181,55 @@ def test_split_dwarf(prof, folder, compiler, version):
     assert "DWARF" not in prof("record", "./chain").stderr
     assert hottest(prof) == INLINED
 
-    if version == 4:
-        run("llvm-dwp", "chain.dwo", "-o", "chain.dwp", cwd=folder)
     (folder / "chain.dwo").rename(folder / "away")
     assert "split DWARF (chain.dwo) is missing" in prof("record", "./chain").stderr
     assert hottest(prof) == OUTLINED
     (folder / "away").rename(folder / "chain.dwo")
     assert hottest(prof) == INLINED
+
+
+def all_frames(build_dir, program):
+    start, size = (int(number, 16) for number in re.search(
+        r"\.text +\w+ +(\w+) \w+ (\w+)", run("readelf", "-SW", program)).groups())
+    frames, warnings = name_addresses(build_dir, program, range(start, start + size))
+    assert not warnings
+    return frames
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("compiler, flags, packer", [
+    ("g++", "-gdwarf-4", "dwp"), ("clang++", "-gdwarf-5", "llvm-dwp"),
+    pytest.param("clang++", "-gdwarf-4", "llvm-dwp", marks=pytest.mark.full),
+    pytest.param("clang++", "-gdwarf-5 -ffunction-sections", "llvm-dwp", marks=pytest.mark.full)])
+def test_a_package_gives_what_its_units_give(build_dir, folder, compiler, flags, packer):
+    options = ["-O2", "-gsplit-dwarf", *flags.split(), "-c"]
+    run(compiler, *options, WORKLOADS / "inlined.cpp", cwd=folder)
+    run(compiler, *options, "-xc", "-Dmain=second", WORKLOADS / CHAIN[0], cwd=folder)
+    run(compiler, "inlined.o", "chain.o", "-o", "both", cwd=folder)
+    expected = all_frames(build_dir, folder / "both")
+    assert "helper" in expected
+    run(packer, "chain.dwo", "inlined.dwo", "-o", "both.dwp", cwd=folder)
+    for unit in folder.glob("*.dwo"):
+        unit.unlink()
+    assert all_frames(build_dir, folder / "both") == expected
+
+    image = bytearray((folder / "both.dwp").read_bytes())
+    sections = sections_of(folder / "both.dwp")
+    for seed in range(repeats(10, 300)):
+        damaged, chance = image.copy(), random.Random(seed)
+        start, size = sections[chance.choice([".debug_cu_index", ".debug_info.dwo"])]
+        for _ in range(3):
+            damaged[start + chance.randrange(size)] = chance.randrange(256)
+        (folder / "both.dwp").write_bytes(damaged)
+        assert name_addresses(build_dir, folder / "both", range(0x1000, 0x3000, 7))[0]
+
+
+def test_a_supplement_gives_what_the_program_gave(build_dir, compiled, folder):
+    program = copy_into(folder, compiled("inlined.cpp", "-O2", "-g"))
+    expected = all_frames(build_dir, program)
+    run("dwz", "--dwarf-5", "-m", folder / "common", program, shutil.copy(program, folder / "twin"))
+    assert ".debug_sup" in sections_of(program)
+    assert all_frames(build_dir, program) == expected
 
 
 def sections_of(program):

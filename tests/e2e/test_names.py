@@ -9,7 +9,7 @@ import sys
 
 import pytest
 from harness import NOBODY, WORKLOADS, by_key
-from naming import CHAIN, INLINED, OUTLINED, copy_into, hottest, names, run
+from naming import CHAIN, INLINED, OUTLINED, build_id, copy_into, hottest, names, run, split_debug
 from stores import wait_until
 
 CATCH_UP = "echo ping >control; read ack <ack"
@@ -122,6 +122,18 @@ def test_a_mount_namespace(root_prof, compiled, folder, identity):
                    f"mount -t tmpfs none box; cp {compiled(*flags)} box; box/chain '' '{CATCH_UP}'")
     assert hottest(root_prof) == INLINED
     assert "impostor" not in names(root_prof)
+
+
+@pytest.mark.parametrize("place", ["box/chain.debug", "/usr/lib/debug/.build-id/{}/{}.debug"])
+def test_a_debug_file_in_a_container(root_prof, compiled, folder, place):
+    program = copy_into(folder / "image", compiled(*CHAIN))
+    place = place.format(build_id(program)[:2], build_id(program)[2:])
+    split_debug(program, folder / "image" / "symbols")
+    (folder / "box").mkdir()
+    record_in_step(root_prof, *unshared("-m"),
+                   "mount -t tmpfs none box; mount -t tmpfs none /usr/lib/debug;"
+                   f"install -D image/symbols {place}; cp {program} box; box/chain '' '{CATCH_UP}'")
+    assert hottest(root_prof) == INLINED
 
 
 @pytest.mark.parametrize("identity", ["sha1", "none"])

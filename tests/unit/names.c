@@ -21,6 +21,27 @@ static void names_are_shortened(void **state)
     static const char *const cases[][2] = {
         {"work.isra.0.constprop.12.cold", "work"},
         {"work.llvm.123456", "work"},
+        {"solve._omp_fn.0", "solve"},
+        {"solve.omp_outlined_debug__.3", "solve"},
+        {"solve_..omp_par.1", "solve_"},
+        {"_Z5solvei._omp_fn.1.cold", "solve"},
+        {"_Z4taskPZ4taskvE14_Z4taskv.Frame.actor", "task"},
+        {"_Z3dotv.arch_x86-64-v3.0", "dot"},
+        {"_ZGVdN4v_sin", "sin"},
+        {"Task.resume", "Task.resume"},
+        {"camlMill__grind_81", "Mill.grind_81"},
+        {"camlStdlib__List.$40_12", "Stdlib.List.@_12"},
+        {"caml_alloc", "caml_alloc"},
+        {"__mill_MOD_grind._omp_fn.0", "mill::grind"},
+        {"mill_mp_grind_", "mill::grind"},
+        {"_QMmillFgrindPinner", "mill::grind::inner"},
+        {"_D4mill5grindFiZv", "mill.grind"},
+        {"_D4mill__T5grindTiZQjFiZv", "mill.grind.grind"},
+        {"_DYNAMIC", "_DYNAMIC"},
+        {"_ada_mill__grind__2", "mill.grind"},
+        {"uv__io_poll", "uv__io_poll"},
+        {"Ljava/lang/StringLatin1;equals([B[B)Z", "java.lang.StringLatin1.equals"},
+        {"_Z1fIiEvv | _Z1fIlEvv | g.cold", "f | g"},
         {"memcpy@@GLIBC_2.14", "memcpy"},
         {"main.part.func1", "main.part.func1"},
         {"main.init.0", "main.init.0"},
@@ -43,6 +64,49 @@ static void names_are_shortened(void **state)
         assert_shown(cases[i][0], NAME_SHORT, cases[i][1]);
     assert_shown("_ZNK1AIiEltERKS0_.cold", NAME_FULL, "A<int>::operator<(A<int> const&) const");
     assert_shown("_ZNK1AIiEltERKS0_.cold", NAME_LINKED, "_ZNK1AIiEltERKS0_");
+    assert_shown("La/B;f([[ILa/C;)V", NAME_FULL, "a.B.f(int[][], a.C)");
+    assert_shown("_D4mill5grindFiZv", NAME_FULL, "mill.grind(int)");
+}
+
+static void symbols_have_more_suffixes(void **state)
+{
+    static const char *const cases[][3] = {
+        {"dot.avx2.0", NULL, "dot"},          {"dot.resolver", NULL, "dot"},
+        {"dot._Msve2", NULL, "dot"},          {"nested.0", NULL, "nested"},
+        {"dot.unheard_of", "dot.c", "dot"},   {"__a.b_MOD_c", "a.f90", "__a.b_MOD_c"},
+        {"std.fs.open", NULL, "std.fs.open"}, {".omp_outlined.", "a.c", ".omp_outlined."},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+        assert_int_equal(symbol_stem_length(cases[i][0], cases[i][1]), strlen(cases[i][2]));
+}
+
+static void assert_repeated_is_shown(const char *part, size_t times, const char *closing)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    buffer_add_text(&name, "_ZN3Box4fillI");
+    for (size_t i = 0; i < times; i++)
+        buffer_add_text(&name, part);
+    buffer_add_text(&name, "i");
+    for (size_t i = 0; i < times; i++)
+        buffer_add_text(&name, closing);
+    buffer_add_text(&name, "EEvv");
+    assert_shown(buffer_text(&name), NAME_SHORT, "Box::fill");
+}
+
+static void names_may_have_any_length(void **state)
+{
+    assert_repeated_is_shown("i", 200000, "");
+    assert_repeated_is_shown("1AI", 50000, "E");
+    assert_repeated_is_shown("P", 100000, "");
+    /* Each argument is a pair of the one before, so the text doubles 30 times. */
+    AUTO_BUFFER struct buffer name = {0};
+    buffer_add_text(&name, "_Z1fI1PIiiE");
+    for (int i = 1; i <= 30; i++) {
+        char before = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[i];
+        buffer_printf(&name, "S0_IS%c_S%c_E", before, before);
+    }
+    buffer_add_text(&name, "Evv");
+    assert_shown(buffer_text(&name), NAME_SHORT, "f");
 }
 
 static void ranges_agree_with_a_scan(void **state)
@@ -198,6 +262,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_shortened),
+        cmocka_unit_test(symbols_have_more_suffixes),
+        cmocka_unit_test(names_may_have_any_length),
         cmocka_unit_test(ranges_agree_with_a_scan),
         cmocka_unit_test(a_replay_uses_only_the_recorded_build),
         cmocka_unit_test_setup_teardown(kernel_symbols_name_only_their_own_code, make_root,

@@ -58,7 +58,9 @@ function fitOf(name, text) {
  */
 export function matchRoutines(routines, text) {
   const fits = routines.map(({ name, aliases = [] }) =>
-    aliases.reduce((best, alias) => Math.max(best, fitOf(alias, text)), fitOf(name, text)),
+    [name, ...aliases]
+      .flatMap((whole) => (whole.includes(" | ") ? [whole, ...whole.split(" | ")] : whole))
+      .reduce((best, alias) => Math.max(best, fitOf(alias, text)), 0),
   );
   const operator = OPERATOR.test(text);
   const needed = fits.includes(2) && !operator ? 2 : 1;

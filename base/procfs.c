@@ -187,12 +187,13 @@ static uint64_t take_number(char **text, int base)
 }
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
-static bool parse_code_mapping(char *line, struct proc_mapping *mapping)
+static bool parse_mapping(char *line, struct proc_mapping *mapping)
 {
     mapping->start = take_number(&line, 16);
     mapping->end = take_number(&line, 16);
-    if (strlen(line) < strlen("r-xp") || line[2] != 'x')
+    if (strlen(line) < strlen("r-xp"))
         return false;
+    mapping->executable = line[2] == 'x';
     mapping->changeable = line[1] == 'w' || line[3] == 's';
     line += strlen("r-xp");
     mapping->offset = take_number(&line, 16);
@@ -222,10 +223,17 @@ procfs_code_mappings(pid_t pid, struct error *(*visit)(void *context, const stru
 {
     AUTO_BUFFER struct buffer maps = {0};
     TRY(read_maps(pid, &maps));
-    struct proc_mapping mapping;
+    AUTO_VEC VEC(struct proc_mapping) all = {0};
+    struct proc_mapping parsed = {0};
     for (char *rest = (char *)maps.at, *line; (line = strsep(&rest, "\n"));) {
-        if (parse_code_mapping(line, &mapping))
-            TRY(visit(context, &mapping));
+        if (parse_mapping(line, &parsed))
+            TRY(vec_push(&all, parsed));
+    }
+    vec_for_each (mapping, &all) {
+        mapping->neighbours[0] = mapping > all.at ? mapping - 1 : NULL;
+        mapping->neighbours[1] = mapping < vec_last(&all) ? mapping + 1 : NULL;
+        if (mapping->executable)
+            TRY(visit(context, mapping));
     }
     return NULL;
 }

@@ -81,6 +81,8 @@ struct proc_mapping {
     uint64_t device, inode;
     const char *path; /* "" for anonymous memory */
     bool changeable;  /* it is writable or shared */
+    bool executable;
+    const struct proc_mapping *neighbours[2]; /* the lines before and after; either may be NULL */
 };
 
 /* Calls `visit` for each executable mapping of the process. */

@@ -6,6 +6,7 @@
 #include "ingest/sample_frames.h"
 #include "ingest/stack_ids.h"
 #include "profile/stack_edits.h"
+#include "ingest/moved_text.h"
 
 struct pipeline {
     struct pipeline_options options;
@@ -15,6 +16,7 @@ struct pipeline {
     struct resync resync;
     struct runtimes runtimes;
     struct generated generated;
+    struct moved_text moved_text;
     struct unwinder unwinder;
     struct stack_ids stack_ids;
     struct sample_totals totals;
@@ -53,6 +55,7 @@ void pipeline_destroy(struct pipeline *pipeline)
         return;
     stack_ids_deinit(&pipeline->stack_ids);
     unwinder_deinit(&pipeline->unwinder);
+    vec_free(&pipeline->moved_text.suspects);
     runtimes_deinit(&pipeline->runtimes);
     generated_deinit(&pipeline->generated);
     resync_deinit(&pipeline->resync);
@@ -142,9 +145,11 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
                     record->time + pipeline->options.time_offset, &found->thread));
     TRY(threads_process(&pipeline->threads, record->pid, &process));
 
+    TRY(moved_text_settle(&pipeline->moved_text, host, &process->space, record->pid));
+
     struct sample_context context = {
         .space = &process->space,
-
+        .memory = host->late_memory ? host->late_memory(record->pid) : (struct memory_reader){0},
         .foreign = pipeline->options.foreign,
         .loading = process->loading,
         .runtime = runtimes_find(&pipeline->runtimes, record->pid),
@@ -234,6 +239,7 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
 
 static struct error *end_program(struct pipeline *pipeline, uint32_t pid)
 {
+    moved_text_forget(&pipeline->moved_text, pid);
     TRY(generated_end(&pipeline->generated, pid));
     return runtimes_end(&pipeline->runtimes, pid);
 }
@@ -264,6 +270,8 @@ static struct error *handle_task_record(struct pipeline *pipeline, const struct 
         if (!record->mapping.executable)
             return NULL;
         TRY(threads_process(threads, record->pid, &process));
+        if (pipeline->options.host.late_memory)
+ TRY(moved_text_see_mapping(&pipeline->moved_text, &process->space, record->pid, &record->mapping));
         TRY(modules_map(pipeline->modules, &process->space, record->pid, &record->mapping, time));
         TRY(generated_see_mapping(&pipeline->generated, &process->space, record->pid,
                                   &record->mapping, time));
@@ -355,5 +363,6 @@ struct error *pipeline_release_files(struct pipeline *pipeline, uint64_t named)
     vec_for_each (process, &pipeline->threads.processes)
         modules_mark_used(&process->space);
     runtimes_mark_used(&pipeline->runtimes);
+    moved_text_mark_used(&pipeline->moved_text);
     return modules_release_idle(pipeline->modules, named);
 }

@@ -53,7 +53,7 @@ static struct error *push_unwound(struct unwinder *unwinder, const struct sample
     const struct sample_record *sample = &record->sample;
     struct unwound *out = &unwinder->result;
     struct user_state state = {context->space, .stack = sample->stack,
-                               .stack_size = sample->stack_size, .snapshot = sample->snapshot,
+                               .stack_size = sample->stack_size, .snapshot = sample->snapshot, .code = context->memory,
                                .chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER)};
     sample_registers(sample, &state.registers);
     uint64_t ip = state.registers.at[host_arch.ip];

@@ -89,7 +89,7 @@ static struct rule rule_without_table(const struct cfi_survey *survey, const str
     if (is_entry_code(file, address) || (returned_to && arch_outermost_call(file, address)))
         return (struct rule){RULE_ROOT};
     struct rule rule;
-    if (!arch_scan(file, address, &rule))
+    if (!arch_scan(&(struct instructions){.file = file}, address, &rule))
         return (struct rule){RULE_NONE};
     rule.flags |= RULE_GUESSED;
     return rule;
@@ -115,7 +115,7 @@ static bool is_planted_root(const struct cfi_survey *survey, struct cfi *cfi, ui
     const struct special_range *special = special_range_at(survey, address);
     struct cfi_row row;
     uint64_t start;
-    return (special && special->kind == CFI_GO_ROOT) ||
+    return (special && special->kind == CFI_GO_ROOT) || arch_ends_fiber(cfi->file, address) ||
            (cfi_function_start(cfi, address, &start) && address - start <= host_arch.call_size) ||
            (cfi_find_row(cfi, address, host_arch.fp, &row) &&
             row.return_address.how == CFI_UNDEFINED);
@@ -182,6 +182,57 @@ struct error *rule_find(struct rule_cache *cache, const struct elf_file *file, u
     cache->cfi.file = file;
     TRY(UNLESS_OUT_OF_MEMORY(work_out(cache, address, returned_to, rule)));
     return rule_add(cache, address, returned_to, *rule);
+}
+
+/* These rules share the cache, under addresses that no code has. */
+static uint64_t scanned_address(uint64_t address)
+{
+    return address | UINT64_C(1) << 62;
+}
+
+static bool find_scanned(const struct rule_cache *cache, uint64_t address, struct rule *rule)
+{
+    uint64_t key = key_of(scanned_address(address), false);
+    uint32_t hash = hash_pair(key, 0);
+    index_for_each (known, &cache->index, hash) {
+        if (cache->rules.at[known].key == key) {
+            *rule = cache->rules.at[known].rule;
+            return true;
+        }
+    }
+    *rule = (struct rule){RULE_NONE};
+    return false;
+}
+
+struct error *rule_by_scanning(struct rule_cache *cache, const struct elf_file *file,
+                               uint64_t address, struct rule *rule)
+{
+    if (find_scanned(cache, address, rule) || !file)
+        return NULL;
+    if (!arch_scan(&(struct instructions){.file = file}, address, rule))
+        *rule = (struct rule){RULE_NONE};
+    return rule_add(cache, scanned_address(address), false, *rule);
+}
+
+struct error *rule_of_generated(struct rule_cache *cache, const struct memory_reader *memory,
+                                struct memory_range code, uint64_t bias, struct rule *rule)
+{
+    enum { MOST_BYTES = 1024, LONGEST_INSTRUCTION = 15, MOST_RULES = 1 << 14 };
+    uint8_t copy[MOST_BYTES + LONGEST_INSTRUCTION] = {0};
+    code.size = MIN(code.size, MOST_BYTES);
+    if (find_scanned(cache, code.start - bias, rule) ||
+        !memory_read(memory, code.start, copy, code.size))
+        return NULL;
+    struct instructions read = {.copy = copy, .start = code.start, .size = code.size + LONGEST_INSTRUCTION};
+    /* A frame that is found by fp needs no rule. */
+    if (!arch_scan(&read, code.start, rule) || rule->kind != RULE_FROM_SP)
+        *rule = (struct rule){RULE_NONE};
+    /* Generated code comes and goes without end. */
+    if (cache->rules.len == MOST_RULES) {
+        cache->rules.len = 0;
+        index_deinit(&cache->index);
+    }
+    return rule_add(cache, scanned_address(code.start - bias), false, *rule);
 }
 
 void rule_cache_deinit(struct rule_cache *cache)

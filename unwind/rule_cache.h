@@ -5,6 +5,7 @@
 #include "base/index.h"
 #include "symbols/dwarf/cfi_survey.h"
 #include "unwind/arch/arch.h"
+#include "unwind/snapshot.h"
 
 /* Whether the frame has the record that frame pointers link: fp, and above it the return address.
  */
@@ -32,4 +33,13 @@ MUST_CHECK struct error *rule_find(struct rule_cache *cache, const struct elf_fi
 /* For an address that has none yet. */
 MUST_CHECK struct error *rule_add(struct rule_cache *cache, uint64_t address, bool returned_to,
                                   struct rule rule);
+/* From the instructions alone, whatever the table says. */
+MUST_CHECK struct error *rule_by_scanning(struct rule_cache *cache, const struct elf_file *file,
+                                          uint64_t address, struct rule *rule);
+/* The same for code that is in no file, from the process's memory as it is now. `code` starts at
+ * the instruction, and is as much as is worth reading. */
+MUST_CHECK struct error *rule_of_generated(struct rule_cache *cache,
+                                           const struct memory_reader *memory,
+                                           struct memory_range code, uint64_t bias,
+                                           struct rule *rule);
 void rule_cache_deinit(struct rule_cache *cache);

@@ -158,6 +158,18 @@ static struct error *try_guess(struct walk *walk, struct rule rule, bool to_root
     return NULL;
 }
 
+/* A stub may have no frame pointer, and then fp would pass over its caller, or is no pointer. A
+ * leaf is at ever new addresses, so only as much is read there as a stub takes. */
+static struct error *read_generated(struct walk *walk, struct rule *rule)
+{
+    enum { LONGEST_STUB = 48 };
+    const struct mapping *mapping = walk->mapping;
+    struct memory_range code = {.start = walk->now.ip, .size = mapping->end - walk->now.ip};
+    if (!walk->now.returned_to)
+        code.size = MIN(code.size, LONGEST_STUB);
+    return rule_of_generated(&mapping->module->rules, &walk->state->code, code, mapping->bias, rule);
+}
+
 static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *taken)
 {
     enum { START_UP_FRAME = 96, LARGEST_FRAME = 1 << 20 };
@@ -165,6 +177,8 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
     bool may_start_up = now.returned_to && !now.sp_unknown && walk->mapping->module->file &&
                         !(rule.flags & RULE_SWITCHES);
     *taken = false;
+    if (rule.kind == RULE_NONE && !walk->mapping->module->file && walk->state->code.read)
+        TRY(read_generated(walk, &rule));
     if (rule.kind != RULE_NONE)
         TRY(try_guess(walk, rule, false, taken));
     /* The code that starts main or a thread never returns, but has the root right above it. */
@@ -228,6 +242,30 @@ static struct error *search_for_lr(struct walk *walk, struct rule rule, bool *ta
     return try_guess(walk, rule, false, taken);
 }
 
+/* Assembly may have a table that leaves out its pushes, as glibc's __mpn_submul_1 does. Where the
+ * table leads to no return address, the instructions get their say. */
+static struct error *step_and_check(struct walk *walk, struct rule rule, bool *taken)
+{
+    const struct position before = walk->now;
+    const struct mapping *mapping = walk->mapping;
+    struct rule next;
+    if (!(*taken = step_by_rule(walk, rule)))
+        return NULL;
+    TRY(look_up(walk, &next));
+    if (next.kind != RULE_FALSE && !(next.kind == RULE_ROOT && next.flags & RULE_EXACT))
+        return NULL;
+    const struct position by_table = walk->now;
+    bool better = false;
+    TRY(rule_by_scanning(&mapping->module->rules, mapping->module->file, before.ip - mapping->bias,
+                         &next));
+    walk->now = before;
+    if (next.kind == RULE_FROM_SP && next.cfa_offset != rule.cfa_offset)
+        TRY(try_guess(walk, next, false, &better));
+    if (!better)
+        walk->now = by_table;
+    return NULL;
+}
+
 static struct error *step(struct walk *walk, struct rule rule, bool *taken)
 {
     struct walker *walker = walk->walker;
@@ -248,6 +286,9 @@ static struct error *step(struct walk *walk, struct rule rule, bool *taken)
         if (!walker->libunwind)
             TRY(libunwind_walker_create(&walker->libunwind));
         *taken = step_by_libunwind(walk, rule);
+    } else if (rule.kind == RULE_FROM_SP && !rule.flags &&
+               (!walk->now.returned_to || rule.cfa_offset == rule_at_entry().cfa_offset)) {
+        return step_and_check(walk, rule, taken);
     } else {
         *taken = step_by_rule(walk, rule);
     }

@@ -10,6 +10,7 @@ struct user_state {
     const uint8_t *stack; /* starts at sp */
     size_t stack_size;
     struct snapshot *snapshot;       /* for the rest of the stack; may be NULL */
+    struct memory_reader code; /* for generated code; its `read` may be NULL */
     struct fp_chain chain;           /* may be empty */
     const struct step_hook *stepper; /* may be NULL */
 };

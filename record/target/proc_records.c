@@ -1,6 +1,9 @@
 #include "record/target/proc_records.h"
 
 #include "unwind/arch/arch.h"
+#include "ingest/moved_text.h"
+#include "record/live/process_memory.h"
+#include "record/target/mapped_files.h"
 
 #include <sys/uio.h>
 
@@ -31,19 +34,46 @@ struct mapping_visit {
     const struct record_handler *handler;
 };
 
+static struct mapping_record record_of(const struct proc_mapping *mapping)
+{
+    bool anonymous = !*mapping->path || starts_with(mapping->path, "[anon");
+    return (struct mapping_record){.start = mapping->start,
+                                   .size = mapping->end - mapping->start,
+                                   .offset = mapping->offset,
+                                   .path = anonymous ? "//anon" : mapping->path,
+                                   .device = mapping->device,
+                                   .inode = mapping->inode,
+                                   .executable = true,
+                                   .changeable = mapping->changeable};
+}
+
+/* Text that has been moved to huge pages lies in a hole among the other mappings of its file. */
+static struct error *hand_on_moved_text(struct mapping_visit *visit, const struct proc_mapping *hole,
+                                        const struct proc_mapping *neighbour)
+{
+    if (!neighbour || neighbour->path[0] != '/' || neighbour->inode == hole->inode ||
+        MIN(hole->start - neighbour->end, neighbour->start - hole->end) > 2 * MIB)
+        return NULL;
+    struct mapping_record *record = &visit->record.mapping;
+    *record = record_of(neighbour);
+    AUTO_ELF_FILE struct elf_file *file = NULL;
+    TRY(mapped_file_open(&(struct file_request){.pid = visit->record.pid, .mapping = record}, &file));
+    struct memory_reader memory = process_memory(visit->record.pid);
+    struct memory_range range = {.start = hole->start, .size = hole->end - hole->start};
+    if (!file || !moved_text_find(file, &memory, range, record))
+        return NULL;
+    return visit->handler->handle(visit->handler->context, 0, &visit->record);
+}
+
 static struct error *hand_on_mapping(void *context, const struct proc_mapping *mapping)
 {
     struct mapping_visit *visit = context;
-    bool anonymous = !*mapping->path || starts_with(mapping->path, "[anon");
-    visit->record.mapping = (struct mapping_record){.start = mapping->start,
-                                                    .size = mapping->end - mapping->start,
-                                                    .offset = mapping->offset,
-                                                    .path = anonymous ? "//anon" : mapping->path,
-                                                    .device = mapping->device,
-                                                    .inode = mapping->inode,
-                                                    .executable = true,
-                                                    .changeable = mapping->changeable};
-    return visit->handler->handle(visit->handler->context, 0, &visit->record);
+    visit->record.mapping = record_of(mapping);
+    TRY(visit->handler->handle(visit->handler->context, 0, &visit->record));
+    if (mapping->inode && !ends_with(mapping->path, " (deleted)"))
+        return NULL;
+    TRY(hand_on_moved_text(visit, mapping, mapping->neighbours[0]));
+    return hand_on_moved_text(visit, mapping, mapping->neighbours[1]);
 }
 
 struct error *proc_records_mappings(pid_t pid, const struct record_handler *handler)

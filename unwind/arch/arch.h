@@ -49,8 +49,28 @@ bool arch_clears_lr(const struct elf_file *file, uint64_t start);
 uint64_t arch_find_lr(struct cfi *cfi, uint64_t address, uint64_t outer);
 /* The rule for an instruction of the PLT that starts at `start`. */
 struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t address);
+/* Whether the code passes 0 to a function, as that does which ends the process when a fiber's
+ * function has returned; or traps. */
+bool arch_ends_fiber(const struct elf_file *file, uint64_t address);
+
+/* A file's instructions, or else a copy of some that were generated. */
+struct instructions {
+    const struct elf_file *file;
+    const uint8_t *copy;
+    uint64_t start;
+    size_t size;
+};
+
+static inline const void *instruction_bytes(const struct instructions *code, uint64_t address, size_t size)
+{
+    if (code->file)
+        return elf_file_bytes(code->file, address, size);
+    uint64_t offset = address - code->start;
+    return offset < code->size && size <= code->size - offset ? code->copy + offset : NULL;
+}
+
 /* Works a rule out by following the instructions from `address` to a return. */
-bool arch_scan(const struct elf_file *file, uint64_t address, struct rule *rule);
+bool arch_scan(const struct instructions *code, uint64_t address, struct rule *rule);
 
 static inline bool code_is(const struct elf_file *file, uint64_t address, const void *code,
                            size_t size)

@@ -74,6 +74,14 @@ bool arch_clears_lr(const struct elf_file *file, uint64_t start)
            instruction_at(file, start + 8) == 0xd280001e;
 }
 
+bool arch_ends_fiber(const struct elf_file *file, uint64_t address)
+{
+    /* mov x0, 0, and a call; brk */
+    uint32_t first = instruction_at(file, address);
+    return (first == 0xd2800000 && is_call(instruction_at(file, address + 4))) ||
+           (first & 0xffe0001f) == 0xd4200000;
+}
+
 /* No stub touches lr, and only the header moves sp. */
 struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t address)
 {
@@ -148,13 +156,17 @@ static bool execute(struct path *path, uint32_t word)
 }
 
 /* Follows one path: it takes jumps, and of the conditional branches none. */
-bool arch_scan(const struct elf_file *file, uint64_t address, struct rule *rule)
+bool arch_scan(const struct instructions *code, uint64_t address, struct rule *rule)
 {
     enum { MOST_INSTRUCTIONS = 1000 };
     struct path path = {.fp_slot = -1, .lr_slot = -1};
     for (int i = 0; i < MOST_INSTRUCTIONS; i++) {
-        uint32_t word = instruction_at(file, address);
-        if ((word & 0xfffff000) == 0xd65f0000 || word == 0xd61f0200 || word == 0xd61f0220) {
+        uint32_t word = 0;
+        const void *bytes = instruction_bytes(code, address, sizeof(word));
+        if (bytes && address % sizeof(word) == 0)
+            memcpy(&word, bytes, sizeof(word));
+        if ((word & 0xfffff000) == 0xd65f0000 ||
+            (code->file && (word == 0xd61f0200 || word == 0xd61f0220))) {
             /* ret, or a tail call through x16 or x17 */
             *rule = (struct rule){RULE_FROM_SP, .cfa_offset = path.sp};
             rule->return_offset = path.lr_slot < 0 ? 0 : path.lr_slot - path.sp;

@@ -75,6 +75,14 @@ bool arch_outermost_call(const struct elf_file *file, uint64_t address)
     return CODE_IS(file, address - 22, "\x48\x31\xed\x48\x89\xe7");
 }
 
+bool arch_ends_fiber(const struct elf_file *file, uint64_t address)
+{
+    /* xor %rdi, %rdi, in either size, and a call; ud2; hlt */
+    address += CODE_IS(file, address, ENDBR64) ? strlen(ENDBR64) : 0;
+    return CODE_IS(file, address, "\x48\x31\xff\xe8") || CODE_IS(file, address, "\x31\xff\xe8") ||
+           CODE_IS(file, address, "\x0f\x0b") || CODE_IS(file, address, "\xf4");
+}
+
 uint64_t arch_find_lr(struct cfi *cfi, uint64_t address, uint64_t outer)
 {
     return 0;

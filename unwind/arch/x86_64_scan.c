@@ -24,7 +24,7 @@ struct path {
 };
 
 struct scan {
-    const struct elf_file *file;
+    const struct instructions *code;
     ZydisDecoder decoder;
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -36,7 +36,7 @@ struct scan {
 static bool decode(struct scan *scan, uint64_t address)
 {
     size_t size = ZYDIS_MAX_INSTRUCTION_LENGTH;
-    const void *code = elf_file_bytes(scan->file, address, size);
+    const void *code = instruction_bytes(scan->code, address, size);
     return code && scan->steps++ < MOST_INSTRUCTIONS &&
            ZYAN_SUCCESS(ZydisDecoderDecodeFull(&scan->decoder, code, size, &scan->instruction,
                                                scan->operands));
@@ -179,6 +179,9 @@ static bool follow(struct scan *scan, struct path *path)
             (after_call && (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_ENDBR64)))
             return false;
         bool jumps = category == ZYDIS_CATEGORY_UNCOND_BR;
+        /* Generated code follows no convention that would tell a tail call from a dispatch. */
+        if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && !scan->code->file)
+            return false;
         if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
             /* After an epilogue or through the GOT it is a tail call, and otherwise perhaps a
              * switch. */
@@ -196,9 +199,9 @@ static bool follow(struct scan *scan, struct path *path)
     return false;
 }
 
-bool arch_scan(const struct elf_file *file, uint64_t address, struct rule *rule)
+bool arch_scan(const struct instructions *code, uint64_t address, struct rule *rule)
 {
-    struct scan scan = {file, .pending = {{address, {RULE_FROM_SP}, {RULE_FROM_FP}}},
+    struct scan scan = {code, .pending = {{address, {RULE_FROM_SP}, {RULE_FROM_FP}}},
                         .pending_count = 1};
     ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     /* A path without calls settles it. Of the others, one that has run into the next function

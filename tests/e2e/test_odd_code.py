@@ -1,0 +1,88 @@
+"""Stacks are whole through code that is not what its mapping or its unwind table says."""
+import platform
+import subprocess
+
+import pytest
+from harness import required, rooted_share
+from runtimes import conda
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="it has x86-64 code")
+
+
+@pytest.fixture
+def odd_code(compiled):
+    return compiled("stacks/odd_code.c", "-O2")
+
+
+def share_of(prof, *tail):
+    """The percentage of all samples whose stack is whole, and ends in these frames."""
+    stacks = {tuple("anon" if name.startswith("[anon") else name for name in stack): weight
+              for stack, weight in prof.folded("--no-inline").items()}
+    return 100 * sum(weight for stack, weight in stacks.items()
+                     if stack[0] == "_start" and stack[-len(tail):] == tail) / sum(stacks.values())
+
+
+def record(prof, *command):
+    prof("record", "-e", "task-clock:u", "--", *command)
+
+
+MOVES = [("moved", ("main", "moved", "spin")), ("replaced", ("main", "replaced", "anon"))]
+
+
+@pytest.mark.parametrize("mode, tail", MOVES)
+def test_text_in_anonymous_memory(either_prof, odd_code, mode, tail):
+    record(either_prof, odd_code, mode)
+    assert share_of(either_prof, *tail) > 85
+
+
+@pytest.mark.parametrize("linker", ["bfd", "lld"])
+@pytest.mark.parametrize("mode, tail", MOVES)
+def test_text_that_moved_before_prof_came(root_prof, compiled, linker, mode, tail):
+    program = compiled("stacks/odd_code.c", "-O2", f"-fuse-ld={linker}")
+    with subprocess.Popen([program, mode, "endless"], stdout=subprocess.PIPE) as target:
+        try:
+            target.stdout.readline()
+            root_prof("record", "-e", "task-clock:u", "-p", target.pid, "--", "sleep", 0.3)
+        finally:
+            target.kill()
+    assert share_of(root_prof, *tail) > 85
+
+
+@pytest.mark.full
+def test_node_on_large_pages(prof):
+    record(prof, required("node"), "--use-largepages=on", "-e",
+           "for (let i = 0; i < 400; i++) JSON.parse(JSON.stringify(Array(20000).fill({i})))")
+    report = prof.report("--sort", "dso")
+    assert sum(row["self"] for row in report["rows"] if "anon" in row["dso"]) < 10
+    assert rooted_share(report) > 90
+
+
+@pytest.mark.parametrize("flags", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_a_generated_stub_without_a_frame_pointer(prof, compiled, flags):
+    record(prof, compiled("stacks/odd_code.c", "-O2", flags), "stub")
+    assert share_of(prof, "main", "through_stub", "anon", "spin") > 90
+
+
+@pytest.mark.full
+def test_the_trampolines_of_python(prof):
+    record(prof, conda("python=3.12") / "bin" / "python", "-X", "perf", "-c",
+           "import os\ndef f(n): return n if n < 2 else f(n - 1) + f(n - 2)\n"
+           "f(33); os.unlink(f'/tmp/perf-{os.getpid()}.map')")
+    assert rooted_share(prof.report()) > 97
+
+
+def test_a_table_that_leaves_out_a_push(prof, odd_code):
+    record(prof, odd_code, "wrong_table")
+    assert share_of(prof, "main", "wrong_table", "untold_push") > 95
+
+
+def test_long_doubles(prof, odd_code):
+    record(prof, odd_code, "long_doubles")
+    assert rooted_share(prof.report()) > 99
+    assert prof.report("--parent", "long_doubles")["parents"][0]["total"] > 97
+
+
+def test_a_fiber(prof, compiled):
+    record(prof, compiled("stacks/fiber.cpp", "-O2", "-lboost_context"))
+    stacks = [stack for stack in prof.folded() if stack[-1] == "spin"]
+    assert stacks and all(stack[0] == "make_fcontext" for stack in stacks)

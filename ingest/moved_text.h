@@ -18,8 +18,9 @@ struct moved_text {
 };
 
 /* Comes before the new mapping enters `space`. */
-MUST_CHECK struct error *moved_text_see_mapping(struct moved_text *moved, const address_space *space,
-                                                uint32_t pid, const struct mapping_record *mapped);
+MUST_CHECK struct error *moved_text_see_mapping(struct moved_text *moved,
+                                                const address_space *space, uint32_t pid,
+                                                const struct mapping_record *mapped);
 /* Comes before each sample is unwound, and gives back to their files what has proved theirs. */
 MUST_CHECK struct error *moved_text_settle(struct moved_text *moved, const struct host *host,
                                            address_space *space, uint32_t pid);
@@ -27,8 +28,3 @@ MUST_CHECK struct error *moved_text_settle(struct moved_text *moved, const struc
 void moved_text_forget(struct moved_text *moved, uint32_t pid);
 /* See modules_mark_used(). */
 void moved_text_mark_used(const struct moved_text *moved);
-
-/* For a process whose past is unknown. `mapping` is any that it has of `file`. If `hole` holds the
- * file's text, this changes it to the mapping that was there. */
-bool moved_text_find(const struct elf_file *file, const struct memory_reader *memory,
-                     struct memory_range hole, struct mapping_record *mapping);

@@ -1,9 +1,9 @@
 #include "record/target/proc_records.h"
 
-#include "unwind/arch/arch.h"
-#include "ingest/moved_text.h"
 #include "record/live/process_memory.h"
 #include "record/target/mapped_files.h"
+#include "unwind/arch/arch.h"
+#include "unwind/copied_text.h"
 
 #include <sys/uio.h>
 
@@ -48,7 +48,8 @@ static struct mapping_record record_of(const struct proc_mapping *mapping)
 }
 
 /* Text that has been moved to huge pages lies in a hole among the other mappings of its file. */
-static struct error *hand_on_moved_text(struct mapping_visit *visit, const struct proc_mapping *hole,
+static struct error *hand_on_moved_text(struct mapping_visit *visit,
+                                        const struct proc_mapping *hole,
                                         const struct proc_mapping *neighbour)
 {
     if (!neighbour || neighbour->path[0] != '/' || neighbour->inode == hole->inode ||
@@ -57,11 +58,18 @@ static struct error *hand_on_moved_text(struct mapping_visit *visit, const struc
     struct mapping_record *record = &visit->record.mapping;
     *record = record_of(neighbour);
     AUTO_ELF_FILE struct elf_file *file = NULL;
-    TRY(mapped_file_open(&(struct file_request){.pid = visit->record.pid, .mapping = record}, &file));
+    TRY(mapped_file_open(&(struct file_request){.pid = visit->record.pid, .mapping = record},
+                         &file));
     struct memory_reader memory = process_memory(visit->record.pid);
     struct memory_range range = {.start = hole->start, .size = hole->end - hole->start};
-    if (!file || !moved_text_find(file, &memory, range, record))
+    struct file_part part = {
+        .start = record->start, .size = record->size, .offset = record->offset};
+    if (!file || !find_copied_text(file, &memory, range, &part))
         return NULL;
+    record->start = part.start;
+    record->size = part.size;
+    record->offset = part.offset;
+    record->changeable = false;
     return visit->handler->handle(visit->handler->context, 0, &visit->record);
 }
 

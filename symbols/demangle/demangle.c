@@ -15,11 +15,6 @@ static bool is_word(char c)
     return is_digit(c) || ((c | 32) >= 'a' && (c | 32) <= 'z') || c == '_' || (c & 0x80);
 }
 
-bool name_is_mangled(const char *linked)
-{
-    return starts_with(linked, "_Z") || starts_with(linked, "_R");
-}
-
 bool name_is_rust(const char *linked)
 {
     const size_t hash = strlen("17h0123456789abcdefE"), length = name_stem_length(linked);
@@ -175,9 +170,9 @@ static void demangle_merged(const char *linked, enum name_style style, struct bu
         part.len = 0;
         demangle_one(one ? one : "", style, &part);
         out->failed |= !one || part.failed;
-        bool is_repeat = parts > 1 && one && name_is_mangled(one) && !out->failed &&
-                         name_has_part(buffer_text(out) + start, out->len - start,
-                                       buffer_text(&part), part.len);
+        bool is_repeat =
+            parts > 1 && one && name_is_mangled(one) && !out->failed &&
+            name_has_part(buffer_text(out) + start, out->len - start, buffer_text(&part), part.len);
         if (!is_repeat)
             buffer_printf(out, "%s%s", parts > 1 ? NAME_JOINT : "", buffer_text(&part));
         linked = joint ? joint + strlen(NAME_JOINT) : NULL;

@@ -5,18 +5,7 @@
 #pragma once
 
 #include "base/buffer.h"
-
-/* Between the names of functions that were merged into one. */
-#define NAME_JOINT " | "
-/* Ada's pkg__name could be a name in C, so the symbolizer gives it the prefix that GNAT itself
- * gives to some. */
-#define ADA_PREFIX "_ada_"
-
-enum name_style {
-    NAME_SHORT,  /* without parameters and template arguments */
-    NAME_FULL,   /* all that the mangled name holds */
-    NAME_LINKED, /* not demangled */
-};
+#include "symbols/demangle/name_style.h"
 
 /* Appends the name. In every style, a clone, a cold part or a version gets its function's name. */
 void demangle(const char *linked, enum name_style style, struct buffer *out);

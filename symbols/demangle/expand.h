@@ -1,7 +1,8 @@
 /* libiberty's demanglers for C++ and Rust, made safe for names of any length. */
 #pragma once
 
-#include "symbols/demangle/demangle.h"
+#include "base/buffer.h"
+#include "symbols/demangle/name_style.h"
 
 enum language { NOT_DEMANGLED, LANGUAGE_CPP, LANGUAGE_RUST };
 

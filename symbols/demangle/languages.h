@@ -2,7 +2,8 @@
  * and the vector versions of a function. */
 #pragma once
 
-#include "symbols/demangle/demangle.h"
+#include "base/buffer.h"
+#include "symbols/demangle/name_style.h"
 
 /* Appends the name and returns true if it is in one of them. */
 bool demangle_other_language(const char *name, enum name_style style, struct buffer *out);

@@ -6,6 +6,11 @@
 #define DIGITS "0123456789"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
 
+bool name_is_mangled(const char *linked)
+{
+    return starts_with(linked, "_Z") || starts_with(linked, "_R");
+}
+
 static bool ends_in(const char *name, size_t length, const char *suffix)
 {
     size_t size = strlen(suffix);
@@ -32,14 +37,14 @@ static size_t drop_suffix(const char *name, size_t length)
         const char *word;
         bool needs_number; /* without one, it could be a method's name */
     } suffixes[] = {
-        {".isra", true},        {".constprop", true},    {".part", true},
-        {".lto_priv", true},    {".llvm", true},         {".__uniq", true},
-        {".__part", true},      {".specialized", true},  {".clone", true},
-        {".simdclone", true},   {".memprof", true},      {".strub", true},
-        {"._omp_fn", true},     {"._omp_cpyfn", true},   {"._loopfn", true},
-        {".cold", false},       {".localalias", false},  {".omp_outlined", false},
-        {"..omp_par", false},   {".argprom", false},     {".omp_outlined_debug__", false},
-        {".argelim", false},    {".cfi_jt", false},
+        {".isra", true},      {".constprop", true},   {".part", true},
+        {".lto_priv", true},  {".llvm", true},        {".__uniq", true},
+        {".__part", true},    {".specialized", true}, {".clone", true},
+        {".simdclone", true}, {".memprof", true},     {".strub", true},
+        {"._omp_fn", true},   {"._omp_cpyfn", true},  {"._loopfn", true},
+        {".cold", false},     {".localalias", false}, {".omp_outlined", false},
+        {"..omp_par", false}, {".argprom", false},    {".omp_outlined_debug__", false},
+        {".argelim", false},  {".cfi_jt", false},
     };
     size_t end = length;
     while (end && name[end - 1] >= '0' && name[end - 1] <= '9')
@@ -83,9 +88,9 @@ static bool has_no_dotted_names(const char *source_file)
 /* Versions for kinds of CPU, nested functions, and what link-time optimisers split off. */
 static bool starts_suffix(const char *dot)
 {
-    static const char *const words[] = {"default", "resolver", "ifunc",    "popcnt", "mmx",
-                                        "fma",     "bmi",      "ssse",     "xop",    "aes",
-                                        "pclmul",  "cfi",      "extracted", "DIR",   "llvm"};
+    static const char *const words[] = {"default", "resolver", "ifunc",     "popcnt", "mmx",
+                                        "fma",     "bmi",      "ssse",      "xop",    "aes",
+                                        "pclmul",  "cfi",      "extracted", "DIR",    "llvm"};
     static const char *const starts[] = {"arch_", "avx", "sse", "_M", "_omp_", "omp_outlined"};
     const char *word = dot + 1;
     size_t length = strcspn(word, "." DIGITS);

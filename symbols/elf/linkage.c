@@ -150,6 +150,7 @@ bool linkage_next_export(const struct linkage *linkage, const char *name, uint32
         if (symbol.st_shndx == SHN_UNDEF || strcmp(name_of(linkage, &symbol), name) != 0)
             continue;
         *found = (struct definition){.address = symbol.st_value,
+                                     .size = symbol.st_size,
                                      .is_resolver = ELF64_ST_TYPE(symbol.st_info) == STT_GNU_IFUNC};
         *position = at + 1;
         return true;

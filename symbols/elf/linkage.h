@@ -35,7 +35,7 @@ MUST_CHECK struct error *linkage_slot_target(struct linkage *linkage, uint64_t s
 
 /* One definition of a name. A file has one for each version of it. */
 struct definition {
-    uint64_t address;
+    uint64_t address, size;
     bool is_resolver; /* an ifunc: the function is whichever this one returns */
 };
 

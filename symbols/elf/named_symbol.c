@@ -1,6 +1,7 @@
 #include "symbols/elf/named_symbol.h"
 
 #include "symbols/elf/elf_file_private.h"
+#include "symbols/elf/linkage.h"
 
 struct symbol_table {
     Elf *elf;
@@ -41,33 +42,13 @@ static struct named_symbol search_all(struct symbol_table table, const char *nam
     return found;
 }
 
-static uint32_t word_of(struct cursor words, uint64_t index)
-{
-    cursor_array(&words, index, sizeof(uint32_t));
-    return cursor_u32(&words);
-}
-
-/* .gnu.hash holds a header, a Bloom filter, the first symbol of each bucket, and then the hash of
- * each symbol from `first` on, whose lowest bit marks the last of its bucket. */
 struct named_symbol elf_file_find_export(const struct elf_file *file, const char *name)
 {
-    struct symbol_table table = table_of(file, ".dynsym");
-    struct cursor in = elf_file_contents(file, elf_file_section(file, ".gnu.hash"));
-    uint32_t buckets = cursor_u32(&in), first = cursor_u32(&in), filter_size = cursor_u32(&in);
-    cursor_u32(&in);
-    cursor_array(&in, filter_size, gelf_fsize(file->elf, ELF_T_ADDR, 1, EV_CURRENT));
-    if (in.failed || !buckets)
-        return search_all(table, name);
-
-    struct named_symbol found = {0};
-    uint32_t hash = (uint32_t)elf_gnu_hash(name);
-    for (uint32_t index = word_of(in, hash % buckets); index >= first && !found.address; index++) {
-        uint32_t link = word_of(in, (uint64_t)buckets + index - first);
-        if (!link || (link >> 1 == hash >> 1 && !try_symbol(&table, index, name, &found)) ||
-            link & 1)
-            break;
-    }
-    return found;
+    CLEANUP(linkage_deinit) struct linkage linkage;
+    linkage_init(&linkage, file);
+    struct definition found = {0};
+    linkage_next_export(&linkage, name, &(uint32_t){0}, &found);
+    return (struct named_symbol){.address = found.address, .size = found.size};
 }
 
 struct named_symbol elf_file_find_symbol(const struct elf_file *file, const char *name)

@@ -105,6 +105,8 @@ static void draw_node(void *state, const struct line *line, struct pen *pen)
         pen_text(pen, STYLE_DIM, " (inferred)");
     else if (node->tail_call > node->total.weight / 2)
         pen_text(pen, STYLE_DIM, " (tail call)");
+    else if (node->tail_call > node->total.weight / 2)
+        pen_text(pen, STYLE_DIM, " (tail call)");
 }
 
 static struct error *draw(void *state, struct scene *scene, struct terminal *terminal,

@@ -115,7 +115,8 @@ bool procfs_exists(pid_t tid)
 struct task_runs procfs_runs(pid_t tid)
 {
     char text[96], *rest;
-    struct task_runs runs = {.known = *read_without_allocating(tid, "schedstat", text, sizeof(text))};
+    struct task_runs runs = {.known =
+                                 *read_without_allocating(tid, "schedstat", text, sizeof(text))};
     runs.time = strtoull(text, &rest, 10);
     strtoull(rest, &rest, 10);
     runs.turns = strtoull(rest, NULL, 10);

@@ -6,7 +6,8 @@
 /* Stores `value` (NULL for a flag, or an optional value that is absent) in `field`. */
 typedef struct error *option_parser(void *field, const char *value);
 
-/* A table ends with a zeroed entry. */
+/* A table ends with a zeroed entry. The fields are in the order in which its rows read best. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding) */
 struct option_spec {
     char letter;      /* or 0 */
     const char *name; /* or NULL */

@@ -1,13 +1,11 @@
 #include "record/attach.h"
 
 #include "events/cpus.h"
+#include "record/cover.h"
 #include "record/sources/counts/engines.h"
 #include "record/target/proc_records.h"
-#include "record/cover.h"
 
 #include <errno.h>
-
-
 
 static struct record_handler pipeline_of(struct measurement *measurement)
 {
@@ -69,9 +67,13 @@ static struct error *replay_tasks(struct measurement *measurement, const task_li
     return replay_mappings(measurement, tasks);
 }
 
-static struct error *choose_engine(const struct record_options *options, struct measurement *measurement, struct tracer *tracer, const struct counts_engine **engine)
+static struct error *choose_engine(const struct record_options *options,
+                                   struct measurement *measurement, struct tracer *tracer,
+                                   const struct counts_engine **engine)
 {
-    *engine = options->engine == ENGINE_OFF ? &totals_engine : options->tids.len ? &family_engine : &trace_engine;
+    *engine = options->engine == ENGINE_OFF ? &totals_engine
+              : options->tids.len           ? &family_engine
+                                            : &trace_engine;
     if (*engine != &trace_engine)
         return NULL;
     if (options->engine != ENGINE_TRACE)
@@ -104,7 +106,9 @@ static struct error *open_on_each(struct measurement *measurement, task_list *ta
 }
 
 /* Replaces `tasks` with those that are measured. */
-static struct error *open_on_tasks(const struct record_options *options, struct measurement *measurement, const struct tracer *tracer, task_list *tasks)
+static struct error *open_on_tasks(const struct record_options *options,
+                                   struct measurement *measurement, const struct tracer *tracer,
+                                   task_list *tasks)
 {
     if (options->tids.len)
         return open_on_each(measurement, tasks);
@@ -122,7 +126,8 @@ static struct error *open_on_tasks(const struct record_options *options, struct 
     return cover_processes(measurement, &pids, tasks);
 }
 
-struct error *attach_to_tasks(const struct record_options *options, struct measurement *measurement, struct tracer *tracer)
+struct error *attach_to_tasks(const struct record_options *options, struct measurement *measurement,
+                              struct tracer *tracer)
 {
     vec_for_each (id, options->pids.len ? &options->pids : &options->tids)
         TRY(check_task(options, *id));

@@ -11,14 +11,14 @@ enum { QUIET_LISTINGS = 8 }; /* one can miss a thread while others come and go *
 
 struct known_thread {
     pid_t pid, tid;
-    pid_t root;         /* whose events it has, itself for a root; 0 if it has none that count */
-    uint64_t doubt;     /* since when it is in doubt, or 0 */
+    pid_t root;     /* whose events it has, itself for a root; 0 if it has none that count */
+    uint64_t doubt; /* since when it is in doubt, or 0 */
     bool ended;
     /* For a root. */
-    uint64_t opening;   /* when the first event that counts was about to be opened */
-    uint64_t settled;   /* since when its births are sure; 0 until that is known */
+    uint64_t opening;     /* when the first event that counts was about to be opened */
+    uint64_t settled;     /* since when its births are sure; 0 until that is known */
     uint64_t opened, ran; /* when the last event was open, and its CPU time then */
-    bool has_run;       /* so any FORK record of its own birth has been written */
+    bool has_run;         /* so any FORK record of its own birth has been written */
     unsigned tries;
 };
 
@@ -29,7 +29,7 @@ struct cover {
     struct id_map place_of_tid;
     bool stirring; /* some thread has come or gone */
     bool tells_runs;
-bool lost;     /* thread records */
+    bool lost; /* thread records */
 };
 
 static struct known_thread *find(const struct cover *cover, pid_t tid)
@@ -248,7 +248,8 @@ static struct error *list_living(const struct cover *cover, task_list *threads)
 
 struct error *cover_processes(struct measurement *measurement, int_vec *pids, task_list *threads)
 {
-    struct cover cover = {.measurement = measurement, .pids = pids, .tells_runs = procfs_tells_runs()};
+    struct cover cover = {
+        .measurement = measurement, .pids = pids, .tells_runs = procfs_tells_runs()};
     bool complete = false;
     struct error *error = run(&cover, &complete);
     if (!error)

@@ -1,8 +1,9 @@
 /* Opens the events on every thread of running processes, exactly once, without stopping any.
  *
  * A thread on which they are opened is a *root*, and whatever it starts later inherits them. But a
- * child copies its parent's events early in clone(), and shows in /proc and in a FORK record only at
- * its end. So one whose clone() overlaps the opening has some, all or none, and nothing tells which.
+ * child copies its parent's events early in clone(), and shows in /proc and in a FORK record only
+ * at its end. So one whose clone() overlaps the opening has some, all or none, and nothing tells
+ * which.
  *
  * 1. The events that report births are opened first. So a thread that has inherited any other event
  *    has a FORK record, and one without a record can safely be made a root.

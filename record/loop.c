@@ -259,7 +259,8 @@ static struct error *run(struct loop *loop)
     TRY(listen_to(parts, parts->control->fd, EPOLLIN | EPOLLET, parts->control));
     while (!is_over(loop))
         TRY(wait_once(loop));
-    epoll_ctl(parts->measurement->rings.epoll_fd, EPOLL_CTL_DEL, parts->tracer->target->signal_fd, NULL);
+    epoll_ctl(parts->measurement->rings.epoll_fd, EPOLL_CTL_DEL, parts->tracer->target->signal_fd,
+              NULL);
     return NULL;
 }
 

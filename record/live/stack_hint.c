@@ -3,9 +3,9 @@
 #include "unwind/memory.h"
 
 enum {
-    SLACK = 4 * KIB,   /* by which frames may come and go between samples */
-    ABOVE_ROOT = 256,  /* a guess at the outermost frame looks this far */
-    GROWTH = 8,        /* of what is read, after it was too little */
+    SLACK = 4 * KIB,  /* by which frames may come and go between samples */
+    ABOVE_ROOT = 256, /* a guess at the outermost frame looks this far */
+    GROWTH = 8,       /* of what is read, after it was too little */
     LARGEST_STACK = 64 * MIB,
     MOST_READ = SNAPSHOT_MOST_BYTES / 4 * 3,
     MOST_SWITCHED = 256 * KIB,

@@ -66,7 +66,7 @@ struct error *symbolize_thread_create(struct rotated_files *files, struct symbol
         return error_advise(error_errno(errnum, "cannot start the thread that finishes files"),
                             "Raise the limit on processes (ulimit -u).");
     pthread_setname_np(worker->thread, "prof-naming");
-*result = TAKE(worker);
+    *result = TAKE(worker);
     return NULL;
 }
 

@@ -10,11 +10,11 @@ struct ring_needs {
     size_t page_size;
     size_t cpus;
     size_t samplers, counters; /* rings on each CPU, beside the one for mappings and threads */
-    bool many_exits; /* the counters' rings should hold the reports of thousands of threads */
-uint64_t rate;             /* samples a second expected on each sampler's ring */
-    size_t stack_copy;         /* the most that is wanted */
-    bool stack_copy_fixed;     /* the user chose it */
-    size_t sample_ring;        /* the user's choice, or 0 */
+    bool many_exits;       /* the counters' rings should hold the reports of thousands of threads */
+    uint64_t rate;         /* samples a second expected on each sampler's ring */
+    size_t stack_copy;     /* the most that is wanted */
+    bool stack_copy_fixed; /* the user chose it */
+    size_t sample_ring;    /* the user's choice, or 0 */
 };
 
 struct ring_plan {

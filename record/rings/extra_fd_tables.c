@@ -35,7 +35,9 @@ size_t fd_table_capacity(void)
 void fd_table_grow_own(void)
 {
     AUTO_CLOSE int any = open("/", O_PATH | O_CLOEXEC);
-    AUTO_CLOSE int high = fcntl(any, F_DUPFD_CLOEXEC, (int)MIN(descriptor_limit(), 32 * KIB) - 1);
+    int high = fcntl(any, F_DUPFD_CLOEXEC, (int)MIN(descriptor_limit(), 32 * KIB) - 1);
+    if (high >= 0)
+        close(high);
 }
 
 struct parting {

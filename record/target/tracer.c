@@ -82,7 +82,7 @@ static struct error *handle_exec(struct tracer *tracer, pid_t pid)
     if (former <= 0)
         former = pid;
     id_map_remove(&tracer->tracees, (uint64_t)former);
-    
+
     struct error *error = hooks->execed ? hooks->execed(hooks->context, pid, former) : NULL;
     return error_first(error, dismiss(tracer, pid, 0, tracer->mode));
 }

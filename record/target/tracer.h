@@ -1,5 +1,6 @@
 /* Follows processes with ptrace, only to learn of each thread's birth before it runs. Only
- * `--counts trace` uses it. Signals and job control pass through. If prof dies, the kernel lets all go. */
+ * `--counts trace` uses it. Signals and job control pass through. If prof dies, the kernel lets all
+ * go. */
 #pragma once
 
 #include "base/index.h"
@@ -11,7 +12,7 @@ struct tracer_hooks {
     /* Also for a thread that was killed before `born`. */
     struct error *(*exited)(void *context, pid_t tid);
     /* Thread `former` has called exec, and is now the only one of `pid`. */
- struct error *(*execed)(void *context, pid_t pid, pid_t former);
+    struct error *(*execed)(void *context, pid_t pid, pid_t former);
     void *context;
 };
 

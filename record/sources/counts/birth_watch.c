@@ -109,8 +109,10 @@ struct error *birth_watch_create(struct rings *rings, struct counter_plan *plan,
     TRY_ALLOC(watch);
     *watch = (struct birth_watch){
         .rings = rings, .plan = plan, .eager = eager, .tells_runs = procfs_tells_runs()};
+    size_t cpus = 1;
     vec_for_each (ring, &rings->all)
-        TRY(vec_extend(&watch->cpus, (*ring)->cpu + (size_t)1, 0));
+        cpus = MAX(cpus, (*ring)->cpu + (size_t)1);
+    TRY(vec_extend(&watch->cpus, cpus, 0));
     vec_for_each (ring, &rings->all) {
         if ((*ring)->loss_kind != LOSS_TASK_RECORDS)
             continue;

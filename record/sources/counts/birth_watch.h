@@ -11,7 +11,7 @@
 struct newborn {
     uint32_t tid;
     struct counter_set *set; /* NULL if it could not be opened */
-    bool late;               /* the thread may have run, while counting was on, before it had this */
+    bool late; /* the thread may have run, while counting was on, before it had this */
 };
 
 struct birth_watch;

@@ -5,10 +5,10 @@
  * has a counter set of its own, which gives its row: from the start if it was there, and otherwise
  * from just after its birth (birth_watch.h). The totals less the rows are what late threads did
  * before that. A row is exact if its thread had not run yet, or if nothing at all was missed. */
+#include "events/pmu_capacity.h"
 #include "record/sources/counts/birth_watch.h"
 #include "record/sources/counts/engines.h"
 #include "record/sources/counts/thread_counters.h"
-#include "events/pmu_capacity.h"
 
 struct births_state {
     struct counter_plan plan;
@@ -114,10 +114,11 @@ static struct error *read_and_prove(struct counts *counts)
     thread_counters_add_gains(&state->own, unreported);
     for (uint32_t event = 0; event < counts->events.len; event++) {
         const struct event_counts *sums = &counts->events.at[event];
-        uint64_t found = state->assigned.at[event].value + sums->rows.value + unreported[event].value;
+        uint64_t found =
+            state->assigned.at[event].value + sums->rows.value + unreported[event].value;
         vec_for_each (counter, &state->own.all)
-            (*counter)->lacking[event] &=  found != totals[event].value ||
-                                          reading_multiplexed(&totals[event]);
+            (*counter)->lacking[event] &=
+                found != totals[event].value || reading_multiplexed(&totals[event]);
     }
     return NULL;
 }
@@ -146,7 +147,8 @@ static struct error *read_before_cut(struct counts *counts)
 }
 
 /* Two counters of a clock, or of cycles, do not start and stop at the very same moments. */
-static bool is_overdrawn(const struct counts *counts, uint32_t event, uint64_t found, uint64_t total)
+static bool is_overdrawn(const struct counts *counts, uint32_t event, uint64_t found,
+                         uint64_t total)
 {
     const struct event_spec *spec = &counts->context->events->at[event];
     return found > total + (event_is_clock(spec) || event_uses_pmu(spec) ? total / 100 : 0);
@@ -168,7 +170,7 @@ static struct error *find_rest(struct counts *counts, uint32_t event)
     if (!reading_multiplexed(total))
         sums->rest.enabled = sums->rest.running;
     reading_add(assigned, &sums->rest);
-    
+
     if (sums->rest.value <= sums->rows.value / 20)
         return NULL;
     return warnings_add(counts->context->warnings, WARNING_COUNTS_INCOMPLETE,

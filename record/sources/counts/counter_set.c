@@ -7,7 +7,7 @@
 
 struct counter_set {
     struct counter_plan *plan;
- struct fd_table *table;
+    struct fd_table *table;
     bool on_cpu;
     int fds[]; /* by slot; -1 where it cannot count */
 };
@@ -137,8 +137,8 @@ void counter_set_destroy(struct counter_set *set)
         return;
     fd_table_run(set->table, close_slots, set);
     pthread_mutex_lock(&set->plan->tables_lock);
-fd_table_give_back(set->table, set->plan->slots.len);
-pthread_mutex_unlock(&set->plan->tables_lock);
+    fd_table_give_back(set->table, set->plan->slots.len);
+    pthread_mutex_unlock(&set->plan->tables_lock);
     free(set);
 }
 

@@ -18,7 +18,7 @@ struct counter_plan {
     const event_list *events;
     VEC(struct counter_slot) slots;
     fd_table_list tables;
-pthread_mutex_t tables_lock; /* any thread may make and destroy counter sets */
+    pthread_mutex_t tables_lock; /* any thread may make and destroy counter sets */
 };
 
 MUST_CHECK struct error *counter_plan_init(struct counter_plan *plan, const event_list *events);

@@ -24,7 +24,7 @@ struct error *counts_start(struct counts *counts, uint64_t time)
 
 void counts_enable(struct counts *counts, bool enable, uint64_t time)
 {
-counts->stopped_at = enable ? 0 : time;
+    counts->stopped_at = enable ? 0 : time;
     counts->enabled = enable;
     if (counts->engine->enable)
         counts->engine->enable(counts, enable);
@@ -75,7 +75,7 @@ static struct error *add_count(struct counts *counts, struct count count, struct
         count.owner == COUNT_OF_THREAD ? counts_thread(counts, count.id) : NULL;
     count.from = thread ? MAX(thread->start, counts->from) : counts->from;
     uint64_t end = counts->to ? counts->to : counts->stopped_at;
-count.to = MAX(thread && thread->end ? thread->end : end, count.from);
+    count.to = MAX(thread && thread->end ? thread->end : end, count.from);
     if (counts->missed_cpu)
         count.status = MAX(count.status, COUNT_INCOMPLETE);
     count.enabled = reading.enabled;
@@ -122,8 +122,7 @@ struct error *counts_add_gains(struct counts *counts, enum count_owner owner, ui
         struct reading gain = reading_less(&readings[event], &reported[event]);
         settle_times(counts, event, &gain);
         if (status_of(&gain) == COUNT_UNAVAILABLE && (counts->cutting || reported[event].running)) {
-            TRY(counts_add_row(counts, owner, id, event, (struct reading){0},
-                               COUNT_ESTIMATED));
+            TRY(counts_add_row(counts, owner, id, event, (struct reading){0}, COUNT_ESTIMATED));
         } else {
             TRY(counts_add_row(counts, owner, id, event, gain, COUNT_EXACT));
             reported[event] = readings[event];
@@ -144,7 +143,9 @@ static struct error *doubt(struct counts *counts, enum count_owner owner, uint32
 
 struct error *counts_doubt_row(struct counts *counts, uint32_t thread, uint32_t event)
 {
-    return has_counter(counts, COUNT_OF_THREAD, thread, event) ? doubt(counts, COUNT_OF_THREAD, thread, event) : NULL;
+    return has_counter(counts, COUNT_OF_THREAD, thread, event)
+               ? doubt(counts, COUNT_OF_THREAD, thread, event)
+               : NULL;
 }
 
 struct error *counts_doubt_rows(struct counts *counts, uint32_t thread)
@@ -168,10 +169,10 @@ struct error *counts_see_sample(struct counts *counts, uint32_t thread, const st
 struct error *counts_see_record(struct counts *counts, const struct record *record)
 {
     if (counts->engine->see_record)
-TRY(counts->engine->see_record(counts, record));
-if (counts->engine->of_cpus)
-return NULL;
-return privileged_execs_see(&counts->execs, counts->context->pipeline, record);
+        TRY(counts->engine->see_record(counts, record));
+    if (counts->engine->of_cpus)
+        return NULL;
+    return privileged_execs_see(&counts->execs, counts->context->pipeline, record);
 }
 
 static uint64_t weight_without_row(const struct counts *counts, const struct id_map_entry *entry,

@@ -15,7 +15,7 @@ struct counts_engine {
     bool per_cpu;    /* its counters are tied to CPUs, so one that comes online later is missed */
     bool of_cpus;    /* its rows are CPUs, not threads */
     bool traces;
- bool watches_births; /* it must be woken for each thread record */
+    bool watches_births; /* it must be woken for each thread record */
     /* It may set counts->state. */
     struct error *(*open)(struct counts *counts);
     /* Before the start: opens counters on a watched thread, or closes them again. May be NULL. */
@@ -63,8 +63,8 @@ struct counts {
     const struct source_context *context;
     size_t ring_size;
     uint64_t from, to;                  /* the interval; `to` is 0 until it ends */
-    uint64_t stopped_at; /* or 0 */
-uint64_t task_records_lost_earlier; /* in intervals that have ended */
+    uint64_t stopped_at;                /* or 0 */
+    uint64_t task_records_lost_earlier; /* in intervals that have ended */
     void *state;
     bool enabled;
     bool cutting;    /* an interval is being ended, and another follows */
@@ -99,14 +99,12 @@ MUST_CHECK struct error *counts_forget_threads(struct counts *counts, const thre
 MUST_CHECK struct error *counts_finish(struct counts *counts, uint64_t time);
 void counts_close(struct counts *counts);
 
-
-
 /* For engines: a thread's or a CPU's joined, unscaled reading. */
 MUST_CHECK struct error *counts_add_row(struct counts *counts, enum count_owner owner, uint32_t id,
                                         uint32_t event, struct reading reading,
                                         enum count_status status);
-/* The same for what each event's reading has gained over `reported`, which starts at zero and which it
- * brings up to date. */
+/* The same for what each event's reading has gained over `reported`, which starts at zero and which
+ * it brings up to date. */
 MUST_CHECK struct error *counts_add_gains(struct counts *counts, enum count_owner owner,
                                           uint32_t id, const struct reading *readings,
                                           struct reading *reported);

@@ -11,7 +11,7 @@ static void state_needs(void *self, struct ring_needs *needs)
 {
     const struct counts_source *source = self;
     needs->many_exits = source->many_exits;
-needs->counters = source->engine->uses_rings ? source->context->events->len : 0;
+    needs->counters = source->engine->uses_rings ? source->context->events->len : 0;
 }
 
 /* -m limits every ring that it can. */

@@ -8,7 +8,7 @@ struct counts_source {
     const struct source_context *context;
     const struct counts_engine *engine;
     bool many_exits; /* prof may end all threads at once */
-struct counts counts;
+    struct counts counts;
 };
 
 struct record_source counts_source(struct counts_source *source);

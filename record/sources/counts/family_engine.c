@@ -49,9 +49,9 @@ static struct error *see_record(struct counts *counts, const struct record *reco
 {
     struct thread_counters *families = families_of(counts);
     if (record->type == RECORD_GAP) { /* a birth may be among the lost records */
-vec_for_each (family, &families->all)
-(*family)->shared |= families->inherit;
-}
+        vec_for_each (family, &families->all)
+            (*family)->shared |= families->inherit;
+    }
     struct thread_counter *parent = record->type == PERF_RECORD_FORK && families->inherit
                                         ? thread_counters_find(families, (pid_t)record->parent.tid)
                                         : NULL;

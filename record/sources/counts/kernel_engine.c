@@ -54,7 +54,9 @@ static struct error *handle_read(void *self, uint32_t event, const struct record
     struct kernel_state *state = counts->state;
     const struct source_context *context = counts->context;
     /* Births are no longer followed after the stop, and those threads have counted nothing. */
-    if (record->type != PERF_RECORD_READ || (context->rings->stopped && !record->reading.value && pipeline_find_thread(context->pipeline, record->tid) == NO_ID))
+    if (record->type != PERF_RECORD_READ ||
+        (context->rings->stopped && !record->reading.value &&
+         pipeline_find_thread(context->pipeline, record->tid) == NO_ID))
         return NULL;
     uint32_t thread;
     TRY(pipeline_get_thread(context->pipeline, record->pid, record->tid,

@@ -74,9 +74,10 @@ struct error *thread_counters_attach(struct thread_counters *counters, pid_t tid
     struct counter_scope scope = {.tid = tid,
                                   .cpu = -1,
                                   .inherit = counters->inherit,
-                                  .start = !counts->enabled                       ? COUNT_FROM_ENABLE
-                                           : counts->context->watch->start_at_exec ? COUNT_FROM_EXEC
-                                                                                   : COUNT_FROM_NOW};
+                                  .start = !counts->enabled ? COUNT_FROM_ENABLE
+                                           : counts->context->watch->start_at_exec
+                                               ? COUNT_FROM_EXEC
+                                               : COUNT_FROM_NOW};
     struct counter_set *set;
     struct thread_counter *counter;
     TRY(counter_set_create(counters->plan, scope, &set));
@@ -131,7 +132,8 @@ void thread_counters_add_gains(const struct thread_counters *counters, struct re
 {
     vec_for_each (counter, &counters->all) {
         for (size_t event = 0; event < event_count(counters); event++) {
-            struct reading gain = reading_less(&(*counter)->seen[event], &(*counter)->reported[event]);
+            struct reading gain =
+                reading_less(&(*counter)->seen[event], &(*counter)->reported[event]);
             reading_add(&sums[event], &gain);
         }
     }

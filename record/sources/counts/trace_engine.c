@@ -1,10 +1,10 @@
 /* The `trace` engine, on request only: while the tracer holds a newborn thread, it gets a counter
  * set of its own, which is read at its exit or at the stop. The totals are the sum of the rows. */
 #include "base/file.h"
+#include "base/text.h"
 #include "record/sources/counts/engines.h"
 #include "record/sources/counts/thread_counters.h"
 #include "record/target/proc_records.h"
-#include "base/text.h"
 
 struct trace_state {
     struct counter_plan plan;
@@ -137,8 +137,10 @@ static struct error *review(struct counts *counts, thread_set *needed)
     struct trace_state *state = counts->state;
     const id_vec *threads = pipeline_threads(counts->context->pipeline);
     AUTO_VEC thread_set counted = {0};
+    size_t ids = 1;
     vec_for_each (id, threads)
-        TRY(vec_extend(&counted, *id + (size_t)1, 0));
+        ids = MAX(ids, *id + (size_t)1);
+    TRY(vec_extend(&counted, ids, 0));
     vec_for_each (counter, &state->own.all)
         counted.at[(*counter)->thread] = true;
     state->strays = 0;

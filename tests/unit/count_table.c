@@ -128,7 +128,7 @@ static void thousands_of_threads_are_grouped_by_name(void **state)
     assert_null(count_table_remainder(&f.counts));
     assert_prints(&f.counts, 1,
                   TEXTS("main 9,000", "pool-* (2,000 more) 6,000", "io7 (1,000 more) 3,000",
-                        "other names (7 more) 7 ", "3,010 more threads", "-T"));
+                        "3101 a 1 ", "other names (7 more) 7 ", "3,007 more threads", "-T"));
 }
 
 static void ratios_need_like_scopes(void **state)

@@ -27,35 +27,119 @@ static void assert_count(const struct count *count, enum count_owner owner, uint
     assert_int_equal(count->status, status);
 }
 
+/* The counts of one event, with an engine that is told what to find. */
+struct fixture {
+    struct profile profile;
+    event_list events;
+    struct memory_sink memory;
+    struct watch watch;
+    struct rings rings;
+    struct source_context context;
+    struct counts counts;
+};
+
+static int set_up(void **state)
+{
+    struct fixture *f = *state = calloc(1, sizeof(*f));
+    assert_ok(profile_init(&f->profile));
+    assert_ok(vec_push(&f->profile.sources, (struct source){0}));
+    assert_ok(events_parse(&f->events, "cycles"));
+    f->memory.profile = &f->profile;
+    f->watch.inherit = true;
+    f->context =
+        (struct source_context){.events = &f->events,
+                                .watch = &f->watch,
+                                .rings = &f->rings,
+                                .warnings = &f->profile.warnings,
+                                .pipeline = made_up_pipeline(&f->memory, &(struct host){0})};
+    assert_ok(counts_open(&f->counts, &told_engine, &f->context, 0));
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    AUTO_FREE struct fixture *f = *state;
+    counts_close(&f->counts);
+    pipeline_destroy(f->context.pipeline);
+    events_deinit(&f->events);
+    profile_deinit(&f->profile);
+    return 0;
+}
+
+static uint32_t thread_of(struct fixture *f, uint32_t tid)
+{
+    uint32_t thread;
+    assert_ok(pipeline_get_thread(f->context.pipeline, 1, tid, 0, &thread));
+    return thread;
+}
+
+static void add_row(struct fixture *f, uint32_t tid, struct reading reading)
+{
+    assert_ok(
+        counts_add_row(&f->counts, COUNT_OF_THREAD, thread_of(f, tid), 0, reading, COUNT_EXACT));
+}
+
+static const struct count *finish(struct fixture *f, size_t expected)
+{
+    assert_ok(counts_finish(&f->counts, 0));
+    assert_int_equal(f->profile.counts.len, expected);
+    return f->profile.counts.at;
+}
+
 static void multiplexed_rows_are_scaled_once_and_add_up(void **state)
 {
-    CLEANUP(profile_deinit) struct profile profile;
-    CLEANUP(events_deinit) event_list events = {0};
-    assert_ok(profile_init(&profile));
-    assert_ok(vec_push(&profile.sources, (struct source){0}));
-    assert_ok(events_parse(&events, "cycles"));
-    struct memory_sink memory = {.profile = &profile};
-    struct pipeline *pipeline = made_up_pipeline(&memory, &(struct host){0});
-    struct watch watch = {.inherit = true};
-    struct rings rings = {0};
-    struct source_context context = {
-        .events = &events, .watch = &watch, .rings = &rings, .pipeline = pipeline};
-    CLEANUP(counts_close) struct counts counts;
-    assert_ok(counts_open(&counts, &told_engine, &context, 0));
+    add_row(*state, 1, (struct reading){100, 10, 10});
+    add_row(*state, 2, (struct reading){200, 40, 20});
+    add_row(*state, 3, (struct reading){0, 5, 0});
+    const struct count *found = finish(*state, 5);
+    assert_count(&found[0], COUNT_OF_THREAD, 100, COUNT_EXACT);
+    assert_count(&found[1], COUNT_OF_THREAD, 400, COUNT_ESTIMATED);
+    assert_count(&found[2], COUNT_OF_THREAD, 0, COUNT_UNAVAILABLE);
+    assert_count(&found[3], COUNT_OF_REMAINDER, 50, COUNT_ESTIMATED);
+    assert_count(&found[4], COUNT_OF_TOTAL, 550, COUNT_ESTIMATED);
+}
 
-    const struct reading readings[] = {{100, 10, 10}, {200, 40, 20}, {0, 5, 0}};
-    for (uint32_t i = 0, thread; i < ARRAY_SIZE(readings); i++) {
-        assert_ok(pipeline_get_thread(pipeline, 1, i + 1, 0, &thread));
-        assert_ok(counts_add_row(&counts, COUNT_OF_THREAD, thread, 0, readings[i], COUNT_EXACT));
-    }
-    assert_ok(counts_finish(&counts, 0));
-    pipeline_destroy(pipeline);
-    assert_int_equal(profile.counts.len, 5);
-    assert_count(&profile.counts.at[0], COUNT_OF_THREAD, 100, COUNT_EXACT);
-    assert_count(&profile.counts.at[1], COUNT_OF_THREAD, 400, COUNT_ESTIMATED);
-    assert_count(&profile.counts.at[2], COUNT_OF_THREAD, 0, COUNT_UNAVAILABLE);
-    assert_count(&profile.counts.at[3], COUNT_OF_REMAINDER, 50, COUNT_ESTIMATED);
-    assert_count(&profile.counts.at[4], COUNT_OF_TOTAL, 550, COUNT_ESTIMATED);
+static void a_counter_that_is_read_twice_adds_only_its_gain(void **state)
+{
+    struct fixture *f = *state;
+    struct reading reported = {0};
+    for (uint64_t value = 30; value <= 100; value += 70)
+        assert_ok(counts_add_gains(&f->counts, COUNT_OF_THREAD, thread_of(f, 1),
+                                   &(struct reading){value, value, value}, &reported));
+    assert_count(&finish(f, 3)[2], COUNT_OF_TOTAL, 100, COUNT_EXACT);
+}
+
+static void rows_above_the_kernels_total_are_not_exact(void **state)
+{
+    struct fixture *f = *state;
+    add_row(f, 1, (struct reading){100, 10, 10});
+    f->counts.events.at[0].overdrawn = true;
+    const struct count *found = finish(f, 3);
+    assert_count(&found[1], COUNT_OF_TOTAL, 100, COUNT_INCOMPLETE);
+    assert_count(&found[2], COUNT_OF_THREAD, 0, COUNT_INCOMPLETE);
+}
+
+static void lost_rows_leave_the_total_exact(void **state)
+{
+    struct fixture *f = *state;
+    f->counts.events.at[0] = (struct event_counts){.rest = {40, 4, 4}, .lost = true};
+    const struct count *found = finish(f, 2);
+    assert_count(&found[0], COUNT_OF_REMAINDER, 40, COUNT_INCOMPLETE);
+    assert_count(&found[1], COUNT_OF_TOTAL, 40, COUNT_EXACT);
+}
+
+static void a_rest_that_is_shared_out_by_samples_is_used_up(void **state)
+{
+    struct fixture *f = *state;
+    f->counts.rest_use = REST_ESTIMATED;
+    f->counts.events.at[0].rest = (struct reading){100, 4, 4};
+    for (uint32_t tid = 1; tid <= 2; tid++)
+        assert_ok(
+            counts_see_sample(&f->counts, thread_of(f, tid), &(struct sample){.weight = tid}));
+    const struct count *found = finish(f, 3);
+    assert_count(&found[0], COUNT_OF_THREAD, 33, COUNT_ESTIMATED);
+    assert_count(&found[1], COUNT_OF_THREAD, 67, COUNT_ESTIMATED);
+    assert_count(&found[2], COUNT_OF_TOTAL, 100, COUNT_EXACT);
 }
 
 /* Both parts count all the time here, so each event reads double. */
@@ -92,10 +176,16 @@ static void a_hybrid_group_is_one_group_on_each_pmu_and_its_parts_add_up(void **
     assert_true(readings[0].enabled < readings[0].running);
 }
 
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(multiplexed_rows_are_scaled_once_and_add_up),
+        TEST(multiplexed_rows_are_scaled_once_and_add_up),
+        TEST(a_counter_that_is_read_twice_adds_only_its_gain),
+        TEST(rows_above_the_kernels_total_are_not_exact),
+        TEST(lost_rows_leave_the_total_exact),
+        TEST(a_rest_that_is_shared_out_by_samples_is_used_up),
         cmocka_unit_test(a_hybrid_group_is_one_group_on_each_pmu_and_its_parts_add_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 /* A cut or damaged file gives what can be trusted and says so; it never gives anything else. */
 #include "analysis/aggregate.h"
+#include "profile/format/format.h"
 #include "profile/format/reader.h"
 #include "profile/format/writer.h"
 #include "tests/support/check.h"
@@ -86,13 +87,18 @@ static void assert_true_sample(const struct original *original, const struct pro
     assert_true(got == wanted || got == STACK_CUT_DAMAGED);
 }
 
-/* Reads the first `size` bytes, and after them the first `again`, which is known to be harm.
- * Returns how many samples came. */
-static size_t read_harmed(const struct original *original, size_t size, size_t again)
+struct outcome {
+    size_t samples, lost;
+};
+
+/* Reads the first `size` bytes, and after them those from `from` up to `to`, which is known to be
+ * harm. */
+static struct outcome read_spliced(const struct original *original, size_t size, size_t from,
+                                   size_t to)
 {
     AUTO_CLOSE int fd = memfd_create("prof.data", 0);
     assert_int_equal(pwrite(fd, original->file.at, size, 0), size);
-    assert_int_equal(pwrite(fd, original->file.at, again, (off_t)size), again);
+    assert_int_equal(pwrite(fd, original->file.at + from, to - from, (off_t)size), to - from);
     CLEANUP(input_deinit) struct input input = {.fd = fd, .name = "memory"};
     CLEANUP(profile_deinit) struct profile profile;
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {.keep_samples = true};
@@ -103,13 +109,34 @@ static size_t read_harmed(const struct original *original, size_t size, size_t a
     if (error) {
         assert_int_equal(error->code, ERROR_BAD_DATA);
         error_destroy(error);
-        return 0;
+        return (struct outcome){0};
     }
     assert_false(profile_finished(&profile));
     assert_int_equal(warnings.all.len, 1);
     vec_for_each (sample, &aggregate.samples)
         assert_true_sample(original, &profile, sample);
-    return aggregate.samples.len;
+    return (struct outcome){aggregate.samples.len, profile.losses[LOSS_SAMPLES]};
+}
+
+static size_t read_harmed(const struct original *original, size_t size, size_t again)
+{
+    return read_spliced(original, size, 0, again).samples;
+}
+
+static void a_chunk_that_is_missing_or_comes_twice_is_noticed(void **state)
+{
+    const struct original *original = *state;
+    size_t whole = original->file.len;
+    for (size_t start = sizeof(struct file_header), end; start < whole; start = end) {
+        struct chunk_header header;
+        memcpy(&header, original->file.at + start, sizeof(header));
+        end = start + sizeof(header) + header.stored_size;
+        assert_int_equal(read_spliced(original, end, start, whole).samples, SAMPLES);
+        struct outcome without = read_spliced(original, start, end, whole);
+        if (header.kind == CHUNK_SAMPLES && header.first + header.count < SAMPLES)
+            assert_true(without.lost == header.count && without.samples == SAMPLES - header.count);
+    }
+    assert_int_equal(read_spliced(original, whole, whole - 3, whole).samples, SAMPLES);
 }
 
 static void a_cut_at_any_byte_keeps_all_before_it(void **state)
@@ -152,6 +179,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cut_at_any_byte_keeps_all_before_it),
         cmocka_unit_test(a_recording_that_follows_adds_nothing_to_a_cut_one),
+        cmocka_unit_test(a_chunk_that_is_missing_or_comes_twice_is_noticed),
         cmocka_unit_test(no_flipped_bit_goes_unnoticed),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

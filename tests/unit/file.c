@@ -7,6 +7,25 @@
 
 #include <sys/mman.h>
 
+static void write_wait(struct profile *profile, const struct profile_sink *file,
+                       const struct sample *place, uint64_t *seed)
+{
+    assert_ok(vec_extend(&profile->waits, profile->waits.len + 1, 0));
+    struct wait *wait = &profile->waits.at[profile->waits.len - 1];
+    wait->task = place->task;
+    wait->stack = place->stack;
+    wait->waker = (uint32_t)random_below(seed, profile->wakers.len);
+    wait->cause = (enum wake_cause)random_below(seed, WAKE_CAUSES);
+    wait->count = 1 + (uint32_t)random_below(seed, 3);
+    wait->from = place->time;
+    wait->blocked = random_below(seed, NS_PER_S);
+    wait->delayed = random_below(seed, NS_PER_MS);
+    wait->longest_blocked = wait->blocked / wait->count;
+    wait->longest_delayed = wait->delayed / wait->count;
+    wait->span = (wait->blocked + wait->delayed) * wait->count;
+    assert_ok(file->add_wait(file->context, wait));
+}
+
 static void write_random(struct profile *profile, struct aggregate *aggregate, int fd,
                          uint64_t seed)
 {
@@ -23,6 +42,9 @@ static void write_random(struct profile *profile, struct aggregate *aggregate, i
         sample.weight = random_next(&seed) >> (16 + random_below(&seed, 48));
         sample.task = made_up_task(profile, (uint32_t)random_below(&seed, 9), "worker");
         sample.stack = made_up_stack(profile, (enum stack_end)random_below(&seed, 4), frames);
+        struct thread *thread = &profile->threads.at[profile->tasks.at[sample.task].thread];
+        thread->ppid = thread->tid % 3;
+        thread->end = thread->tid % 2 ? thread->start + thread->tid - 1 : 0;
         sample.cpu = (int16_t)(random_below(&seed, 4) - 1);
         uint32_t leaf = profile->stacks.at[sample.stack].location;
         assert_ok(profile_add_stack(profile, sample.stack, leaf,
@@ -39,6 +61,8 @@ static void write_random(struct profile *profile, struct aggregate *aggregate, i
         made_up_send(profile, &file, &sent);
         assert_ok(file.add_sample(file.context, &sample));
         assert_ok(kept.add(kept.context, &sample));
+        if (!random_below(&seed, 20))
+            write_wait(profile, &file, &sample, &seed);
         if (random_below(&seed, 300))
             continue;
         profile->losses[LOSS_SAMPLES] += left;
@@ -92,6 +116,10 @@ static void random_profiles_come_back(void **state)
         assert_same_items(written.stacks, read.stacks);
         assert_same_threads(&written, &read);
         assert_same_items(written.wakers, read.wakers);
+        assert_int_equal(written.waits.len, read.waits.len);
+        for (size_t i = 0; i < read.waits.len; i++)
+            assert_memory_equal(&written.waits.at[i], &read.waits.at[i],
+                                offsetof(struct wait, cause) + sizeof(enum wake_cause));
         assert_same_items(written.counts, read.counts);
         assert_same_items(written.functions, read.functions);
         assert_same_items(written.frames, read.frames);

@@ -13,6 +13,8 @@ struct weighted_stack {
     enum stack_end end;
     const char *frames;
     uint64_t weight;
+    uint32_t tid; /* less 1 */
+    const char *thread_name;
 };
 
 static int set_up_with(void **state, const struct weighted_stack *stacks, size_t count)
@@ -22,7 +24,8 @@ static int set_up_with(void **state, const struct weighted_stack *stacks, size_t
     struct sample_sink sink = aggregate_sink(&fixture->aggregate);
     for (size_t i = 0; i < count; i++) {
         struct sample sample = {.weight = stacks[i].weight};
-        sample.task = made_up_task(&fixture->profile, 1, "app");
+        sample.task =
+            made_up_task(&fixture->profile, 1 + stacks[i].tid, stacks[i].thread_name ?: "app");
         sample.stack = made_up_stack(&fixture->profile, stacks[i].end, stacks[i].frames);
         assert_ok(sink.add(sink.context, &sample));
     }
@@ -54,6 +57,20 @@ static int set_up_odd_names(void **state)
         {STACK_WHOLE, "main;Task.run;rerun", 16},
         {STACK_CUT_COPY, "lex", 32},
         {STACK_WHOLE, "[unsampled];[kernel]", 64},
+    };
+    return set_up_with(state, stacks, ARRAY_SIZE(stacks));
+}
+
+/* The first thread changes its name, so tasks and threads are numbered apart. */
+static int set_up_threads(void **state)
+{
+    static const struct weighted_stack stacks[] = {
+        {STACK_WHOLE, "main;serve;route;parse;lex", 1},
+        {STACK_WHOLE, "main;serve;route;parse;skip;parse", 2, 0, "renamed"},
+        {STACK_WHOLE, "main;serve;route", 4, 0, "renamed"},
+        {STACK_WHOLE, "main;idle", 8},
+        {STACK_WHOLE, "work;parse;lex", 16, 1},
+        {STACK_WHOLE, "work;serve;[unsampled]", 32, 1},
     };
     return set_up_with(state, stacks, ARRAY_SIZE(stacks));
 }
@@ -131,6 +148,39 @@ static void several_patterns_add_up_and_nest(void **state)
                         "lex=55/55 parse_number=20/20 parse=0/70 [other]=25/25 ");
 }
 
+static void a_parent_has_its_leaves_and_what_nests_far_below(void **state)
+{
+    const struct view *view = &((struct fixture *)*state)->view;
+    CLEANUP(rollup_deinit) struct rollup rollup = {0};
+    const char *patterns[] = {"serve", "parse"};
+    assert_ok(rollup_init(&rollup, view, &(string_vec){patterns, 2}, NULL));
+    AUTO_BUFFER struct buffer text = {0};
+    vec_for_each (parent, &rollup.parents) {
+        buffer_printf(&text, "%s=%d/%d:", parent->name, (int)parent->cost.weight,
+                      (int)parent->inclusive);
+        vec_for_each (leaf, &parent->leaves)
+            buffer_printf(&text, "%s=%d ", view->graph->routines.at[leaf->routine].name,
+                          (int)leaf->cost.weight);
+    }
+    assert_string_equal(buffer_text(&text), "serve=36/39:[unsampled]=32 route=4 "
+                                            "parse=19/19:lex=17 parse=2 [other]=8/8:idle=8 ");
+}
+
+static void a_threads_part_is_set_against_all_of_that_thread(void **state)
+{
+    const struct view *view = &((struct fixture *)*state)->view;
+    CLEANUP(rollup_deinit) struct rollup rollup = {0};
+    assert_ok(rollup_init(&rollup, view, &(string_vec){(const char *[]){"parse"}, 1}, NULL));
+    rollup.matches_only = true;
+    AUTO_VEC thread_parts parts = {0};
+    assert_ok(rollup_by_thread(&rollup, view, &parts));
+    AUTO_BUFFER struct buffer text = {0};
+    vec_for_each (part, &parts)
+        buffer_printf(&text, "%u:%d/%d ", view->profile->threads.at[part->thread].tid,
+                      (int)part->cost.weight, (int)part->whole.weight);
+    assert_string_equal(buffer_text(&text), "2:16/48 1:3/15 ");
+}
+
 static void a_burst_counts_as_one_draw(void **state)
 {
     CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
@@ -168,6 +218,10 @@ int main(void)
                                         tear_down),
         cmocka_unit_test_setup_teardown(markers_match_only_themselves, set_up_odd_names, tear_down),
         cmocka_unit_test(several_patterns_add_up_and_nest),
+        cmocka_unit_test_setup_teardown(a_parent_has_its_leaves_and_what_nests_far_below,
+                                        set_up_threads, tear_down),
+        cmocka_unit_test_setup_teardown(a_threads_part_is_set_against_all_of_that_thread,
+                                        set_up_threads, tear_down),
         cmocka_unit_test(a_burst_counts_as_one_draw),
         cmocka_unit_test(recursion_adds_to_a_total_once),
         cmocka_unit_test(margins_use_the_effective_number_of_samples),

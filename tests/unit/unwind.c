@@ -136,6 +136,47 @@ static void a_return_address_of_zero_is_the_root(void **state)
     assert_frames(walk(world), STACK_WHOLE, LIST(LEAF, BY_SP - 1));
 }
 
+static void a_zero_that_a_guess_leads_to_is_no_root(void **state)
+{
+    struct world *world = *state;
+    world->state.registers.at[host_arch.fp] = SP + 16;
+    lay(world->stack, LIST(BARE, BY_SP, 0));
+    assert_frames(walk(world), STACK_CUT_NO_TABLE, LIST(LEAF, BARE - 1));
+}
+
+static void a_call_may_be_the_last_instruction_of_a_mapping(void **state)
+{
+    struct world *world = *state;
+    assert_ok(rule_add(&world->module.rules, 0x1000, true, (struct rule){RULE_ROOT}));
+    lay(world->stack, LIST(0x1000));
+    assert_frames(walk(world), STACK_WHOLE, LIST(LEAF, 0x1000 - 1));
+}
+
+static void a_frame_pointer_that_was_popped_is_not_read_again(void **state)
+{
+    struct world *world = *state;
+    assert_ok(rule_add(&world->module.rules, LOADED, false,
+                       (struct rule){RULE_FROM_SP, .cfa_offset = 8, -8, -16}));
+    world->state.registers.at[host_arch.ip] = BIAS + LOADED;
+    world->state.registers.at[host_arch.fp] = SP + 16;
+    world->stack[0] = BIAS + BY_FP;
+    world->stack[3] = BIAS + ROOT;
+    assert_frames(walk(world), STACK_WHOLE, LIST(LOADED, BY_FP - 1, ROOT - 1));
+}
+
+static void only_the_child_of_a_clone_has_no_caller(void **state)
+{
+    struct world *world = *state;
+    assert_ok(rule_add(&world->module.rules, LOADED, false, (struct rule){RULE_CLONE}));
+    world->state.registers.at[host_arch.ip] = BIAS + LOADED;
+    world->stack[0] = BIAS + ROOT;
+    if (host_arch.lr != NO_REGISTER)
+        world->state.registers.at[host_arch.lr] = BIAS + ROOT;
+    assert_frames(walk(world), STACK_WHOLE, LIST(LOADED));
+    world->state.registers.at[host_arch.result] = 4242;
+    assert_frames(walk(world), STACK_WHOLE, LIST(LOADED, ROOT - 1));
+}
+
 static void the_limit_on_frames_is_exact(void **state)
 {
     struct world *world = *state;
@@ -263,6 +304,19 @@ static void the_kernels_chain_is_joined_at_the_first_record(void **state)
     assert_frames(walk(world), STACK_CUT_FRAME_POINTERS, LIST(LEAF, BY_FP - 1, BY_SP - 1));
 }
 
+/* A leaf that uses fp for its own ends has sent the kernel's walk astray. */
+static void a_chain_from_another_frame_pointer_is_not_joined(void **state)
+{
+    struct world *world = *state;
+    assert_ok(rule_add(&world->module.rules, LOADED, false,
+                       (struct rule){RULE_FROM_SP, .cfa_offset = 16, -8, -16}));
+    world->state.registers.at[host_arch.ip] = BIAS + LOADED;
+    world->state.registers.at[host_arch.fp] = SP + 4000;
+    lay(world->stack, LIST(BY_FP, ROOT));
+    world->state.chain = (struct fp_chain){LIST(BIAS + LOADED, BIAS + BY_FP, BIAS + ROOT)};
+    assert_frames(walk(world), STACK_WHOLE, LIST(LOADED, BY_FP - 1, ROOT - 1));
+}
+
 static void unwind_chain(struct world *world, const uint64_t *chain, size_t length)
 {
     struct unwinder unwinder = {
@@ -301,6 +355,10 @@ int main(void)
         TEST(rules_lead_to_the_root),
         TEST(each_cut_has_its_reason),
         TEST(a_return_address_of_zero_is_the_root),
+        TEST(a_zero_that_a_guess_leads_to_is_no_root),
+        TEST(a_call_may_be_the_last_instruction_of_a_mapping),
+        TEST(a_frame_pointer_that_was_popped_is_not_read_again),
+        TEST(only_the_child_of_a_clone_has_no_caller),
         TEST(the_limit_on_frames_is_exact),
         TEST(a_guess_is_marked_or_dropped),
         TEST(an_interrupted_instruction_names_itself),
@@ -309,6 +367,7 @@ int main(void)
         TEST(a_cut_stack_shows_what_to_read_at_the_next_sample),
         TEST(a_thread_is_read_for_as_long_as_it_has_earned),
         TEST(the_kernels_chain_is_joined_at_the_first_record),
+        TEST(a_chain_from_another_frame_pointer_is_not_joined),
         TEST(a_recorded_chain_is_whole_only_if_every_link_holds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@ import json
 import re
 
 import pytest
+from forge import Forge
 from harness import ROOT
 
 pytestmark = pytest.mark.sanitize
@@ -35,6 +36,11 @@ def test_a_stored_recording_gives_its_golden_report(prof, version):
     for event in "task-clock", "off-cpu":
         folded = prof("export", "-f", "folded", "--threads", "-e", event, "-i", path).stdout
         assert folded == path.with_suffix(f".{event}.folded").read_text()
+
+
+def test_the_next_version_is_refused_by_name(prof):
+    Forge(version=VERSION + 1).write(prof.folder / "prof.data")
+    assert f"format version {VERSION + 1}" in prof("report", status=1).stderr
 
 
 KINDS = {

@@ -46,6 +46,29 @@ def output(request, guest):
     """, request.param)
 
 
+@pytest.mark.full
+@pytest.mark.parametrize("user", ["eval", "as_user"])
+def test_the_old_kernel_harms_nobody_and_guesses_no_caller(guest, user):
+    guest.compile("known/bystanders.c", "-O2", "-pthread")
+    guest.compile("known/shared_helper.c", "-O2", "-g", "-pthread")
+    ways = [f"{command} -o {user} {options}" for command in ("record", "stat")
+            for options in ("", "--duration 1h", "-D 50", "--control fd:0", "--rotate 100ms")
+            if (command, options[:8]) != ("stat", "--rotate")]
+    script = "sysctl -qw kernel.perf_event_paranoid=2" + "".join(f"""
+        {user} prof {way} ./bystanders tracer </dev/null
+        {user} prof {way} ./bystanders write </dev/null
+        {user} './bystanders epoll & sleep 0.1; prof {way} -p $! </dev/null; wait $!'
+    """ for way in ways)
+    output = guest.run(script + f"""
+        {user} prof record -q -o {user} --duration 500ms ./shared_helper
+        section stacks; prof export -f folded -i {user}
+    """, "old")
+    burning = [line.rsplit(" ", 1) for line in output["stacks"].splitlines() if ";burn" in line]
+    right, wrong, total = (sum(int(weight) for stack, weight in burning if caller in stack)
+                           for caller in ("busy_caller", "idle_caller", ""))
+    assert right > 0.9 * total and wrong < 0.005 * total
+
+
 def values(report, event):
     assert {thread["counts"][event]["status"] for thread in report["threads"]} == {"exact"}
     return [thread["counts"][event]["value"] for thread in report["threads"]]

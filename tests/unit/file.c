@@ -5,6 +5,7 @@
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 
 static void write_wait(struct profile *profile, const struct profile_sink *file,
@@ -132,8 +133,25 @@ static void random_profiles_come_back(void **state)
     }
 }
 
+static void format_1_kept_units_and_boot_stamps_in_other_fields(void **state)
+{
+    CLEANUP(profile_deinit) struct profile profile;
+    CLEANUP(aggregate_deinit) struct aggregate aggregate = {0};
+    AUTO_CLOSE int fd = open(TESTS_DIR "/golden/recordings/v1.data", O_RDONLY);
+    assert_ok(profile_init(&profile));
+    read_back(fd, &profile, &aggregate);
+    assert_int_equal(profile.events.at[0].unit, UNIT_NANOSECONDS);
+    size_t kernels = 0;
+    vec_for_each (object, &profile.objects)
+        kernels += object->kind == OBJECT_KERNEL && object->boot_stamp && !object->file.size;
+    assert_int_equal(kernels, 1);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(random_profiles_come_back)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_profiles_come_back),
+        cmocka_unit_test(format_1_kept_units_and_boot_stamps_in_other_fields),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -17,6 +17,7 @@ import library
 import peers
 import runtimes
 import symbolize
+import versus
 from bench import ROOT, Bench, mebibytes, seconds, table
 
 
@@ -42,6 +43,7 @@ SECTIONS: dict[str, Callable[[Bench], str]] = {
     "reports": growth.reports,
     "names": names,
     "engines": lambda bench: engines.table(engines.measure(bench.build / "prof", bench.runs)),
+    "versus": versus.calibration,
     "library": lambda bench: library.table(library.measure(bench.build)),
 }
 

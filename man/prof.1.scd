@@ -67,6 +67,7 @@ prof record ./program
 prof report
 prof report --parent parse_request
 prof flamegraph
+prof stat --vs './old input' -- ./new input
 ```
 
 # SEE ALSO

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static void moments_add(struct moments *moments, uint64_t value)
+void moments_add(struct moments *moments, uint64_t value)
 {
     struct spread *spread = &moments->spread;
     spread->least = moments->count ? MIN(spread->least, value) : value;

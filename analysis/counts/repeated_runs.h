@@ -13,6 +13,8 @@ struct moments {
     struct spread spread;
 };
 
+void moments_add(struct moments *moments, uint64_t value);
+
 struct repeated_cell {
     struct moments values;
     struct count count; /* its owner, worst status, and times */

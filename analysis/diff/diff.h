@@ -4,17 +4,7 @@
 
 #include "analysis/counts/count_table.h"
 #include "analysis/diff/renamed_objects.h"
-
-enum side { SIDE_OLD, SIDE_NEW, SIDES };
-
-/* In the order of the rows. */
-enum verdict {
-    VERDICT_GREW,
-    VERDICT_SHRANK,
-    VERDICT_DISPLACED, /* its share moved, but only as far as the others' changes explain */
-    VERDICT_NOISE,
-    VERDICT_UNTESTED, /* a side does not say how many samples it had, so its noise is unknown */
-};
+#include "analysis/verdict.h"
 
 struct diff_row {
     const char *name, *object, *file; /* raw text; the last two may be "" */

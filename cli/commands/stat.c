@@ -6,20 +6,22 @@
 #include "cli/live/stat_intervals.h"
 #include "cli/messages.h"
 #include "cli/run_options.h"
+#include "cli/stat/counted_run.h"
+#include "cli/stat/versus.h"
 #include "record/output/output_file.h"
 #include "report/text/count_output.h"
+#include "report/text/stat_comparison.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/wait.h>
 
 struct arguments {
     struct record_options record;
     uint64_t repeat, intervals;
     unsigned detail;
-    const char *output, *separator;
+    const char *output, *separator, *old_command;
     bool json, quiet, all_threads;
 };
 
@@ -53,6 +55,8 @@ static struct error *parse_milliseconds(void *field, const char *value)
 
 static const struct option_spec options[] = {
     {'r', "repeat", "N", option_positive, AT(repeat), "run it N times, and give mean and spread"},
+    {0, "vs", "COMMAND", option_string, AT(old_command),
+     "compare with this older one, in quotes, over N rounds (10)"},
     {'d', "detailed", NULL, add_detail, AT(detail),
      "also switches, branches and data caches; -dd and -ddd add more"},
     {'I', "interval-print", "MS", parse_milliseconds, AT(record.rotate),
@@ -78,6 +82,15 @@ static struct error *check_arguments(const struct arguments *arguments)
                                       "line break\nWrite it like -x, or -x';'.");
     if (arguments->record.rotate && arguments->repeat > 1)
         return error_new(ERROR_USAGE, "-I follows one run, and -r makes several\nUse one of them.");
+    if (arguments->old_command && !record_has_command(&arguments->record))
+        return error_new(ERROR_USAGE, "--vs needs a second command\n"
+                                      "Write it like prof stat --vs './old input' -- ./new input");
+    if (arguments->old_command && arguments->repeat == 1)
+        return error_new(ERROR_USAGE, "one run of each cannot tell a change from noise\n"
+                                      "Use -r 5 or more with --vs.");
+    if (arguments->old_command && (arguments->record.rotate || arguments->all_threads))
+        return error_new(ERROR_USAGE,
+                         "--vs compares the totals of whole runs\nLeave out -I and -T.");
     if (arguments->intervals && (!arguments->record.rotate || arguments->record.duration ||
                                  arguments->intervals > INT64_MAX / arguments->record.rotate))
         return error_new(ERROR_USAGE,
@@ -85,20 +98,30 @@ static struct error *check_arguments(const struct arguments *arguments)
     return run_options_check(&stat_command, &arguments->record);
 }
 
+/* One or the other. */
+struct outcome {
+    const struct stat_result *result;
+    const struct stat_comparison *comparison;
+};
+
 static struct error *print_to(FILE *stream, const struct arguments *arguments,
-                              const struct stat_result *result)
+                              struct outcome outcome)
 {
     enum { THREADS_SHOWN = 20 };
     struct screen screen = screen_for(stream);
     screen.separator = arguments->separator;
     if (screen.separator && strcmp(screen.separator, "\\t") == 0)
         screen.separator = "\t";
+    if (arguments->json) {
+        outcome.result ? stat_json(outcome.result, stream)
+                       : stat_comparison_json(outcome.comparison, stream);
+        return NULL;
+    }
+    if (!outcome.result)
+        return stat_comparison_print(outcome.comparison, &screen);
     if (screen.separator)
-        return stat_separated(result, &screen);
-    if (!arguments->json)
-        return stat_text(result, arguments->all_threads ? SIZE_MAX : THREADS_SHOWN, &screen);
-    stat_json(result, stream);
-    return NULL;
+        return stat_separated(outcome.result, &screen);
+    return stat_text(outcome.result, arguments->all_threads ? SIZE_MAX : THREADS_SHOWN, &screen);
 }
 
 static bool writes_file(const struct arguments *arguments)
@@ -108,7 +131,7 @@ static bool writes_file(const struct arguments *arguments)
 
 /* Through a stream of its own, because standard error has no buffer. */
 static struct error *print_result(const struct arguments *arguments, struct output *output,
-                                  const struct stat_result *result)
+                                  struct outcome outcome)
 {
     const char *name = arguments->output ? arguments->output : "standard error";
     /* The exit status must stay the target's, also when the reader has gone. */
@@ -123,7 +146,7 @@ static struct error *print_result(const struct arguments *arguments, struct outp
     take_fd(&fd);
     struct destination destination = {
         .screen.out = stream, .name = name, .path = UNRESOLVED_PATH, .staged = NO_STAGED_FILE};
-    TRY(destination_close(&destination, print_to(stream, arguments, result)));
+    TRY(destination_close(&destination, print_to(stream, arguments, outcome)));
     return writes_file(arguments) ? output_commit(output) : NULL;
 }
 
@@ -139,7 +162,7 @@ static struct error *print_interval(void *context, const struct stat_result *res
     uint64_t wanted = series->arguments->intervals;
     if (wanted && series->printed++ >= wanted) /* the moment between the last and the end */
         return NULL;
-    return print_result(series->arguments, series->output, result);
+    return print_result(series->arguments, series->output, (struct outcome){result});
 }
 
 /* Scripts get the warnings inside JSON; and beside separated values, only if those go to a file. */
@@ -147,27 +170,6 @@ static struct warnings *warnings_for(const struct arguments *arguments)
 {
     bool for_script = !arguments->output && (arguments->json || arguments->separator);
     return arguments->quiet || for_script ? NULL : user_warnings();
-}
-
-struct run {
-    struct profile profile;
-    struct count_table counts;
-    struct record_status status;
-};
-
-static void run_deinit(struct run *run)
-{
-    count_table_deinit(&run->counts);
-    profile_deinit(&run->profile);
-}
-
-static struct error *count_once(const struct arguments *arguments, struct warnings *warnings,
-                                struct run *run)
-{
-    struct record_observer observer = {.warnings = warnings, .is_ready = stderr_has_room};
-    TRY(profile_init(&run->profile));
-    TRY(record_run(&arguments->record, &observer, &run->profile, &run->status));
-    return count_table_init(&run->counts, &run->profile, NULL);
 }
 
 /* A run that was cut short would spoil the mean of the others, so it is left out and is the last.
@@ -179,13 +181,13 @@ static struct error *count_repeatedly(const struct arguments *arguments,
     struct warnings *warnings = warnings_for(arguments);
 
     for (bool cut_short = false; !cut_short && repeated->elapsed.count < arguments->repeat;) {
-        CLEANUP(run_deinit) struct run run = {0};
+        CLEANUP(counted_run_deinit) struct counted_run run = {0};
         uint64_t number = repeated->elapsed.count + 1;
-        TRY(count_once(arguments, NULL, &run));
+        TRY(count_once(&arguments->record, NULL, &run));
         int status = run_exit_status(&run.status);
-        cut_short = run.status.interrupted || WIFSIGNALED(run.status.target_status);
+        cut_short = counted_run_is_cut_short(&run);
         if (!cut_short || number == 1) {
-            TRY(repeated_runs_add(repeated, &run.counts, run.status.elapsed - run.status.paused));
+            TRY(repeated_runs_add(repeated, &run.counts, counted_run_elapsed(&run)));
             *paused += run.status.paused;
         }
         struct profile *means = &repeated->profile;
@@ -216,7 +218,28 @@ static struct error *run_repeatedly(const struct arguments *arguments, struct ou
                                  (uint64_t)repeated.elapsed.mean,
                                  repeated.elapsed.count > 1 ? &repeated.elapsed.spread : NULL,
                                  paused / repeated.elapsed.count};
-    return error_first(error, failure ? failure : print_result(arguments, output, &result));
+    return error_first(error, failure ? failure
+                                      : print_result(arguments, output, (struct outcome){&result}));
+}
+
+static struct error *run_versus(const struct arguments *arguments, struct output *output,
+                                int *exit_status)
+{
+    enum { DEFAULT_ROUNDS = 10 };
+    CLEANUP(versus_deinit) struct versus versus = {0};
+    struct error *error =
+        versus_run(&versus, arguments->old_command, &arguments->record,
+                   arguments->repeat ? arguments->repeat : DEFAULT_ROUNDS, warnings_for(arguments));
+    *exit_status = versus.exit_status;
+    if (error && !versus.paired.rounds)
+        return error;
+    paired_runs_judge(&versus.paired);
+    const struct stat_comparison comparison = {
+        {versus.commands.texts[SIDE_OLD], versus.commands.texts[SIDE_NEW]},
+        &versus.profile,
+        &versus.paired};
+    return error_first(
+        error, print_result(arguments, output, (struct outcome){.comparison = &comparison}));
 }
 
 static struct error *run(int argc, char **argv, int *exit_status)
@@ -238,15 +261,17 @@ static struct error *run(int argc, char **argv, int *exit_status)
                               &(struct series){.arguments = &arguments, .output = &output},
                               exit_status);
     }
+    if (arguments.old_command)
+        return run_versus(&arguments, &output, exit_status);
     if (arguments.repeat > 1)
         return run_repeatedly(&arguments, &output, exit_status);
 
-    CLEANUP(run_deinit) struct run only = {0};
-    TRY(count_once(&arguments, warnings_for(&arguments), &only));
+    CLEANUP(counted_run_deinit) struct counted_run only = {0};
+    TRY(count_once(&arguments.record, warnings_for(&arguments), &only));
     *exit_status = run_exit_status(&only.status);
-    struct stat_result result = {&only.counts, 1, only.status.elapsed - only.status.paused,
+    struct stat_result result = {&only.counts, 1, counted_run_elapsed(&only),
                                  .paused = only.status.paused};
-    return print_result(&arguments, &output, &result);
+    return print_result(&arguments, &output, (struct outcome){&result});
 }
 
 const struct command stat_command = {

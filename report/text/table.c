@@ -298,7 +298,12 @@ static void put_number(const char *text, const struct screen *screen)
         if (text[i] != ',' && text[i] != '%' && length + 1 < sizeof(bare))
             bare[length++] = text[i];
     }
-    put_field(strcmp(bare, "-") == 0 ? "" : bare, "", screen);
+    /* A sign before digits starts no formula. */
+    if (length > 1 && strchr("+-", bare[0]) && strspn(bare + 1, "0123456789.") == length - 1 &&
+        !strpbrk(bare, screen->separator))
+        fputs(bare, screen->out);
+    else
+        put_field(strcmp(bare, "-") == 0 ? "" : bare, "", screen);
 }
 
 static const char *unit_of(const struct table *table, size_t column)

@@ -1,0 +1,23 @@
+/* One run under `prof stat`: counted, with no samples and no file. */
+#pragma once
+
+#include "analysis/counts/count_table.h"
+#include "record/session.h"
+
+struct counted_run {
+    struct profile profile;
+    struct count_table counts;
+    struct record_status status;
+};
+
+/* `run` starts zeroed, and needs its deinit after a failure too. `warnings` may be NULL. */
+MUST_CHECK struct error *count_once(const struct record_options *options, struct warnings *warnings,
+                                    struct counted_run *run);
+void counted_run_deinit(struct counted_run *run);
+/* Whether a signal ended it, so that its counts would spoil a mean. */
+bool counted_run_is_cut_short(const struct counted_run *run);
+
+static inline uint64_t counted_run_elapsed(const struct counted_run *run)
+{
+    return run->status.elapsed - run->status.paused;
+}

@@ -14,6 +14,7 @@ void event_deinit(struct event_spec *event)
     vec_free(&event->parts);
     free(event->name);
     free(event->unit);
+    free(event->function);
 }
 
 void events_remove(event_list *events, size_t at)

@@ -25,8 +25,9 @@ struct event_spec {
     bool kernel_only;           /* it never happens in user space */
     bool whole_cpu;             /* its PMU belongs to a socket, and cannot follow a thread */
     char *unit;                 /* what one count is worth, if sysfs says; else NULL */
-    unsigned precise;           /* for the sampler: 0 to 3, or PRECISE_HIGHEST until it is probed */
-    bool pin_sampler;           /* the sampler keeps its counter while others take turns */
+    char *function;   /* of calls:FUNCTION, whose breakpoint has no real address yet; else NULL */
+    unsigned precise; /* for the sampler: 0 to 3, or PRECISE_HIGHEST until it is probed */
+    bool pin_sampler; /* the sampler keeps its counter while others take turns */
 
     /* Set by event_probe(), unless the name alone shows that it is unavailable. */
     bool narrowed;           /* the kernel is left out, for lack of privilege */

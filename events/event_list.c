@@ -87,13 +87,15 @@ static struct error *add_item(struct list_parser *parser, const char *start, siz
     return matches ? NULL : add_event(parser, text);
 }
 
-/* Commas between slashes separate terms, and the slash before a breakpoint's length opens none. */
+/* Commas between slashes separate terms, and the slash before a breakpoint's length opens none,
+ * nor one in a function's name. */
 static size_t item_length(const char *text)
 {
     bool breakpoint = strncasecmp(text, "mem:", 4) == 0, in_terms = false;
     const char *at = text;
     for (; *at && (in_terms || !strchr(",{}", *at)); at++) {
-        if (*at == '/' && (in_terms || !breakpoint || !isdigit((unsigned char)at[1])))
+        if (*at == '/' && strncasecmp(text, "calls:", 6) != 0 &&
+            (in_terms || !breakpoint || !isdigit((unsigned char)at[1])))
             in_terms = !in_terms;
     }
     return (size_t)(at - text);

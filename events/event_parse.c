@@ -211,6 +211,29 @@ static struct error *parse_breakpoint(struct spelling *spelling)
     return add_coded(spelling, attr, NULL);
 }
 
+/* "calls:FUNCTION". Only a recorder can find the function, and so make it available. */
+static struct error *parse_calls(struct spelling *spelling)
+{
+    enum { ANY_ADDRESS = 0x10000 };
+    struct event_spec *event = spelling->event;
+    const char *function = spelling->name + strlen("calls:"), *colon = strrchr(function, ':');
+    if (colon && colon[-1] != ':' && modifiers_valid(colon + 1))
+        end_name(spelling, (size_t)(colon - spelling->name));
+    if (!*function || *function == '@')
+        return error_new(ERROR_USAGE, "it names no function\nWrite it like calls:malloc.");
+    TRY_ALLOC(event->function = strdup(function));
+    event->scope_given = true;
+    event->unavailable = "only the prof command finds functions by name; use mem:ADDRESS:x";
+    return add_coded(spelling,
+                     (struct perf_event_attr){.type = PERF_TYPE_BREAKPOINT,
+                                              .bp_type = HW_BREAKPOINT_X,
+                                              .bp_addr = ANY_ADDRESS,
+                                              .bp_len = sizeof(long),
+                                              .exclude_kernel = 1,
+                                              .exclude_hv = 1},
+                     NULL);
+}
+
 static struct error *add_tracepoint(void *context, const char *name, const char *id_path)
 {
     struct spelling *spelling = context;
@@ -322,6 +345,8 @@ static struct error *resolve(struct spelling *spelling)
 {
     if (strncasecmp(spelling->name, "mem:", 4) == 0)
         return parse_breakpoint(spelling);
+    if (strncasecmp(spelling->name, "calls:", 6) == 0)
+        return parse_calls(spelling);
     static struct error *(*const tries[])(struct spelling *) = {try_plain, try_tracepoint,
                                                                 try_vendor};
     for (size_t i = 0; i < ARRAY_SIZE(tries); i++) {
@@ -349,7 +374,7 @@ static struct error *parse(struct pmus *pmus, const char *text, const char *grou
     AUTO_FREE char *copy = strdup(text);
     TRY_ALLOC(copy);
     struct spelling spelling = {pmus, event, copy, .modifiers = ""};
-    char *rest = strchr(copy, '/');
+    char *rest = strncasecmp(copy, "calls:", 6) == 0 ? NULL : strchr(copy, '/');
     if (rest && strncasecmp(copy, "mem:", 4) == 0 && isdigit((unsigned char)rest[1]))
         rest = strchr(rest + 1, '/');
     if (rest) {

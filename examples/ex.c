@@ -1,8 +1,10 @@
 /* A program whose profile is known in advance. Each round calls four leaves directly for 4 units
  * each, and through krava_g for 1 unit each. So each leaf costs 25%, and krava_g with its children
- * 20%. Two workers do that beside the main thread, with twice and three times its work. */
+ * 20%. Two workers do that beside the main thread, with twice and three times its work.
+ * `ex N` runs N rounds in all, and so calls krava_g exactly N times. */
 #define _GNU_SOURCE
 #include <pthread.h>
+#include <stdlib.h>
 #include <time.h>
 
 enum { UNIT = 20000 };
@@ -30,6 +32,7 @@ __attribute__((noinline)) static void krava_g(long unit)
 struct job {
     const char *thread_name;
     double seconds;
+    long rounds; /* if it is not negative, in place of the seconds */
 };
 
 static double cpu_seconds(void)
@@ -43,7 +46,9 @@ static void *work(void *argument)
 {
     const struct job *job = argument;
     pthread_setname_np(pthread_self(), job->thread_name);
-    for (long round = 0; round % 64 || cpu_seconds() < job->seconds; round++) {
+    for (long round = 0;
+         job->rounds >= 0 ? round < job->rounds : round % 64 || cpu_seconds() < job->seconds;
+         round++) {
         long unit = UNIT / 2 + round * 7919 % UNIT; /* equal rounds can beat with the sampler */
         krava_a(4 * unit);
         krava_b(4 * unit);
@@ -54,9 +59,15 @@ static void *work(void *argument)
     return NULL;
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
-    struct job jobs[] = {{"ex", 0.6}, {"worker-a", 1.2}, {"worker-b", 1.8}};
+    struct job jobs[] = {{"ex", 0.6, -1}, {"worker-a", 1.2, -1}, {"worker-b", 1.8, -1}};
+    if (argc > 1) {
+        long rounds = strtol(argv[1], NULL, 10);
+        jobs[0].rounds = rounds / 6;
+        jobs[1].rounds = rounds / 3;
+        jobs[2].rounds = rounds - rounds / 6 - rounds / 3;
+    }
     pthread_t workers[2];
     for (int i = 0; i < 2; i++)
         pthread_create(&workers[i], NULL, work, &jobs[i + 1]);

@@ -37,6 +37,10 @@ Results go to standard output; notes, progress and errors go to standard error.
 *mem:*_ADDRESS_[/_LENGTH_][:rwx]
 	Accesses to an address.
 
+*calls:*_FUNCTION_[@_FILE_]
+	The calls of a function in the program or its libraries. Beside *prof report*
+	*--parent* _FUNCTION_, it gives the cost of one call.
+
 *sched:sched_switch*
 	A tracepoint.
 

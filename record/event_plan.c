@@ -31,6 +31,8 @@ static bool is_sampled(const struct event_plan *plan, const struct event_spec *s
 static struct error *probe(const struct event_plan *plan, struct event_spec *event)
 {
     const char *scope = plan->options->scope;
+    if (event->function)
+        event->unavailable = NULL;
     if (scope && !event->scope_given) {
         TRY(modifiers_apply(scope, event));
         AUTO_FREE char *given = event->name;
@@ -369,10 +371,12 @@ struct error *plan_events_on(const struct machine *machine, const struct record_
     if (events->len >= MAX_EVENTS)
         return error_new(ERROR_USAGE, "%zu events are too many for one run\nName fewer than %d.",
                          events->len, MAX_EVENTS);
-    if (events->len)
-        plan.main = 0;
+    /* Calls are counted to divide a cost by, so they are sampled only at a period that was asked
+     * for. */
+    for (size_t id = events->len; id-- > 0;)
+        plan.main = events->at[id].function && !options->sampling.period ? plan.main : (uint32_t)id;
     TRY(events->len ? probe_all(&plan) : choose_defaults(&plan));
-    if (plan.main == NO_ID)
+    if (plan.main == NO_ID && !(options->sampling.off && options->events.len))
         TRY(sample_clock(&plan));
     if (options->extra_events)
         TRY(add_extra_events(&plan));

@@ -1,6 +1,7 @@
 #include "record/launch.h"
 
 #include "record/sources/counts/engines.h"
+#include "record/target/proc_records.h"
 
 #include <errno.h>
 
@@ -30,7 +31,8 @@ static struct error *open_with(const struct record_options *options,
                                const struct counts_engine *engine)
 {
     struct target *target = tracer->target;
-    bool on_self = engine == &kernel_engine && !options->delay && !options->control;
+    bool on_self =
+        engine == &kernel_engine && !target->is_loaded && !options->delay && !options->control;
     if (!on_self && !target->pid)
         TRY(target_fork(target, options->command));
     if (on_self && !options->sampling.off)
@@ -46,10 +48,19 @@ static struct error *open_with(const struct record_options *options,
     return on_self ? target_fork(target, options->command) : NULL;
 }
 
+/* Tells the pipeline what the kernel would have, had the events been open at the exec. */
+static struct error *replay_exec(struct measurement *measurement, pid_t pid)
+{
+    struct record_handler handler = {pipeline_handle, measurement->pipeline};
+    TRY(proc_records_name((struct task_id){.pid = pid, .tid = pid}, &handler));
+    return measurement->context.options->off ? NULL : proc_records_mappings(pid, &handler);
+}
+
 struct error *launch_prepare(const struct record_options *options, struct measurement *measurement,
                              struct tracer *tracer)
 {
-    measurement->watch.inherit = measurement->watch.start_at_exec = true;
+    measurement->watch.inherit = true;
+    measurement->watch.start_at_exec = !tracer->target->is_loaded;
     measurement->counts.many_exits = options->duration > 0;
     const struct counts_engine *engine;
     TRY(choose_engine(options, measurement, &engine));
@@ -64,6 +75,8 @@ struct error *launch_prepare(const struct record_options *options, struct measur
     }
     TRY(error);
 
+    if (tracer->target->is_loaded)
+        TRY(replay_exec(measurement, tracer->target->pid));
     measurement_mark_start(measurement);
     uint32_t pid = (uint32_t)tracer->target->pid, thread;
     return pipeline_get_thread(measurement->pipeline, pid, pid, measurement_now(measurement),

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "record/attach.h"
+#include "record/call_events.h"
 #include "record/description.h"
 #include "record/launch.h"
 #include "record/loop.h"
@@ -40,6 +41,8 @@ static struct error *prepare(struct session *session)
                                     .taker = options->taker};
     TRY(recording_open(&session->recording, &output, session->description,
                        &session->queue.warnings));
+    if (any_call_events(&measurement->events))
+        TRY(call_events_prepare(options, measurement, &session->target));
     if (record_watches_cpus(options))
         return attach_to_cpus(options, measurement);
     return record_attaches(options) ? attach_to_tasks(options, measurement, &session->tracer)

@@ -120,8 +120,8 @@ static void say_what_is_missing(const struct listing *listing, const char *word)
     if (blocked && (!word || !listing->usable.len))
         print_message("no tracepoints: %s", blocked);
     if (!word)
-        print_message("-e also takes raw codes (r1a8), terms (cpu/event=0xc0/) and breakpoints "
-                      "(mem:0x404028/8:w)");
+        print_message("-e also takes raw codes (r1a8), terms (cpu/event=0xc0/), breakpoints "
+                      "(mem:0x404028/8:w) and calls (calls:malloc)");
 }
 
 static struct error *check_access(void)

@@ -1,5 +1,8 @@
 #include "record/target/target.h"
 
+#include "record/target/load_pause.h"
+#include "record/target/pause/protocol.h"
+
 #include <errno.h>
 #include <poll.h>
 #include <sys/signalfd.h>
@@ -61,10 +64,13 @@ int target_deinit(struct target *target)
 static _Noreturn void become(const struct target *target, char **command, int line)
 {
     char go;
-    if (read(line, &go, 1) != 1)
+    if (!target->is_loaded && read(line, &go, 1) != 1)
         _exit(125);
     restore(target);
-    execvp(command[0], command);
+    if (target->is_loaded)
+        load_pause_exec(command, line);
+    else
+        execvp(command[0], command);
     int errnum = errno;
     _exit(send(line, &errnum, sizeof(errnum), MSG_NOSIGNAL) < 0 ? 125 : 127);
 }
@@ -117,6 +123,22 @@ static void dispose(struct target *target)
             continue;
     }
     target->pid = 0;
+}
+
+struct error *target_load(struct target *target, char **command)
+{
+    target->is_loaded = true;
+    TRY(target_fork(target, command));
+    int word;
+    bool answered = read(target->line, &word, sizeof(word)) == sizeof(word);
+    if (answered && word == PAUSE_REACHED)
+        return NULL;
+    dispose(target);
+    return answered ? exec_error(word, command[0])
+                    : error_new(ERROR_FAILED,
+                                "%s ended before its functions could be found\nIf it runs by "
+                                "itself, start it and attach with -p.",
+                                command[0]);
 }
 
 struct error *target_await_exec(struct target *target, const char *name, bool *started)

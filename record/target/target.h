@@ -10,8 +10,9 @@
 struct target {
     pid_t pid; /* 0 until it is forked, and again if its exec fails */
     bool released, ended;
-    int status; /* as waitpid gives it */
-    int line;   /* a socket to the child, until its exec */
+    bool is_loaded; /* it waits after its exec, and not before (load_pause.h) */
+    int status;     /* as waitpid gives it */
+    int line;       /* a socket to the child, until it runs the command */
 
     int signal_fd; /* the signals that prof acts on; they are blocked */
     sigset_t blocked, given_mask;
@@ -27,6 +28,8 @@ int target_deinit(struct target *target);
 
 /* Makes the process, which waits for target_release() before it runs the command. */
 MUST_CHECK struct error *target_fork(struct target *target, char **command);
+/* The same, but it waits only once the libraries of the command are loaded. */
+MUST_CHECK struct error *target_load(struct target *target, char **command);
 void target_release(struct target *target);
 /* Waits a moment for the exec. If that has failed, so does this, with ERROR_EXEC. */
 MUST_CHECK struct error *target_await_exec(struct target *target, const char *name, bool *started);

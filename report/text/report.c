@@ -55,7 +55,8 @@ static struct error *make_tree(struct report *report)
 
 static bool is_plain(const struct report_options *options)
 {
-    return !options->parent && !options->threads && !options->tree.direction && !options->order.count && !options->other_tables;
+    return !options->parent && !options->threads && !options->tree.direction &&
+           !options->order.count && !options->other_tables;
 }
 
 bool report_is_overview(const struct report_options *options)
@@ -83,13 +84,15 @@ struct error *report_init(struct report *report, const struct view *view,
     if (options->tree.direction && given_tree_limit(options) < 0 && !options->json &&
         !options->separated)
         shorten_tree(report);
-    return count_table_init(&report->counts, view->profile, view);
+    TRY(count_table_init(&report->counts, view->profile, view));
+    return call_costs_find(view, &report->counts, &report->calls);
 }
 
 void report_deinit(struct report *report)
 {
     rollup_deinit(&report->rollup);
     vec_free(&report->parts);
+    vec_free(&report->calls);
     rows_deinit(&report->rows);
     count_table_deinit(&report->counts);
     tree_deinit(&report->tree);

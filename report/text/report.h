@@ -1,7 +1,7 @@
 /* `prof report`: what it was asked, and the sums that its text and its JSON share. */
 #pragma once
 
-#include "analysis/counts/count_table.h"
+#include "analysis/counts/call_costs.h"
 #include "analysis/rows.h"
 #include "analysis/tree.h"
 #include "base/json.h"
@@ -47,6 +47,7 @@ struct report {
     thread_parts parts;
     struct rows rows;
     struct count_table counts;
+    call_costs calls;
     struct tree tree;
     double tree_limit; /* the least share that a node needs to be shown */
     struct report_extension extension;

@@ -86,6 +86,20 @@ static void write_parts(const struct report *report, struct json *json)
     json_end_array(json);
 }
 
+static void write_call_costs(const call_costs *costs, struct json *json)
+{
+    json_begin_array(json, "calls");
+    vec_for_each (cost, costs) {
+        json_begin_object(json, NULL);
+        json_string(json, "sym", cost->function);
+        json_uint(json, "calls", cost->calls);
+        json_number(json, "each", cost->each);
+        json_number(json, "margin", cost->margin);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 /* Flat, in depth-first order, since parsers limit nesting. */
 static void write_tree(const struct report *report, struct json *json)
 {
@@ -151,6 +165,8 @@ void report_json(const struct report *report, FILE *out)
         write_parents(&report->rollup, view, &json);
     if (report->options->parent && report->options->threads)
         write_parts(report, &json);
+    if (report->calls.len)
+        write_call_costs(&report->calls, &json);
     if (report->options->tree.direction)
         write_tree(report, &json);
     if (report->extension.context)

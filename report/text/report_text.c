@@ -124,6 +124,16 @@ static struct error *print_rollup(const struct report *report, const struct scre
     return table_print(&table, screen);
 }
 
+static struct error *print_call_costs(const struct report *report, const struct screen *screen)
+{
+    vec_for_each (cost, &report->calls) {
+        AUTO_BUFFER struct buffer text = {0};
+        call_cost_describe(cost, report->view, &text);
+        TRY(screen_paragraph(screen, "%s", buffer_text(&text)));
+    }
+    return NULL;
+}
+
 static struct error *print_parts(const struct report *report, const struct screen *screen)
 {
     const struct view *view = report->view;
@@ -302,6 +312,8 @@ struct error *report_text(const struct report *report, const struct screen *scre
         return print_separated(report, screen);
     if (options->parent && sampled) {
         TRY(print_rollup(report, screen));
+        if (report->calls.len)
+            TRY(print_section(report, screen, print_call_costs));
         if (options->threads)
             TRY(print_section(report, screen, print_parts));
         fputc('\n', screen->out);
@@ -312,10 +324,13 @@ struct error *report_text(const struct report *report, const struct screen *scre
         TRY(print_unnamed(report, screen));
     if (report->overview && sampled)
         TRY(print_hot_path(report, screen));
+    if (report->overview && sampled)
+        TRY(print_call_costs(report, screen));
     if (report->extension.context)
         TRY(report->extension.print_summary(report->extension.context, screen));
-    if (options->threads || (report->overview && !is_weighted && (report->counts.rows.len > 1 || options->is_live ||
-                                                  !view->unfiltered.samples)))
+    if (options->threads ||
+        (report->overview && !is_weighted &&
+         (report->counts.rows.len > 1 || options->is_live || !view->unfiltered.samples)))
         TRY(print_section(report, screen, print_threads));
     if (sampled && (report->overview || options->order.count))
         TRY(print_section(report, screen, print_rows));

@@ -1,0 +1,80 @@
+#include "analysis/counts/call_costs.h"
+
+#include "symbols/demangle/name_fit.h"
+
+#define PREFIX "calls:"
+
+static bool is_in_place(const struct profile *profile, const struct function *function,
+                        const char *place)
+{
+    return !place || strcmp(place + 1, profile_object_name(profile, function->object)) == 0 ||
+           strcmp(place + 1, base_name(profile_string(profile, function->file))) == 0;
+}
+
+/* By function and not by routine, since overloads share their short name. */
+static struct error *weigh(const struct view *view, const char *wanted, uint64_t *weight)
+{
+    const struct profile *profile = view->profile;
+    AUTO_FREE char *name = strndup(wanted, strcspn(wanted, "@"));
+    AUTO_VEC flag_vec fits = {0};
+    AUTO_VEC flag_vec inside = {0};
+    TRY_ALLOC(name);
+    TRY(vec_extend(&fits, profile->functions.len, 0));
+    for (size_t id = 0; id < fits.len; id++) {
+        const struct function *function = &profile->functions.at[id];
+        fits.at[id] = profile->objects.at[function->object].kind == OBJECT_ELF &&
+                      name_fit(profile_string(profile, function->name), name) == FITS_WHOLE &&
+                      is_in_place(profile, function, strchr(wanted, '@'));
+    }
+    TRY(vec_extend(&inside, profile->stacks.len, 0));
+    for (size_t id = STACK_ROOTS; id < inside.len; id++) {
+        const struct location *location = &profile->locations.at[profile->stacks.at[id].location];
+        const struct frame *outermost =
+            &profile->frames.at[location->first_frame + location->frame_count - 1];
+        inside.at[id] = inside.at[profile->stacks.at[id].parent] || fits.at[outermost->function];
+    }
+    vec_for_each (entry, &view->entries)
+        *weight += inside.at[entry->stack] ? entry->cost.weight : 0;
+    return NULL;
+}
+
+struct error *call_costs_find(const struct view *view, const struct count_table *counts,
+                              call_costs *costs)
+{
+    const struct profile *profile = view->profile;
+    for (uint32_t id = 0;
+         id < profile->events.len && !filter_narrows_samples(&view->options.filter); id++) {
+        const char *name = profile_string(profile, profile->events.at[id].name);
+        const struct count_cell *cell = &counts->total.cells[id];
+        if (!starts_with(name, PREFIX) || id == view->event || !cell->present ||
+            cell->status != COUNT_EXACT || !cell->value)
+            continue;
+        uint64_t weight = 0;
+        TRY(weigh(view, name + strlen(PREFIX), &weight));
+        double margin = view_margin(view, weight, &view->total) / 100 * (double)view->total.weight;
+        TRY(vec_push(costs, (struct call_cost){.function = name + strlen(PREFIX),
+                                               .calls = cell->value,
+                                               .each = (double)weight / (double)cell->value,
+                                               .margin = margin / (double)cell->value}));
+    }
+    return NULL;
+}
+
+void call_cost_describe(const struct call_cost *cost, const struct view *view, struct buffer *out)
+{
+    static const char *const units[] = {"ns", "µs", "ms", "s"};
+    double each = cost->each, margin = cost->margin;
+    size_t unit = 0;
+    for (; view_is_of_time(view) && each >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++) {
+        each /= 1000;
+        margin /= 1000;
+    }
+    int digits = each >= 100 ? 0 : each >= 10 ? 1 : each >= 1 ? 2 : 4;
+    buffer_printf(out, "One call of %s: ", cost->function);
+    if (each > 0)
+        buffer_printf(out, "%.*f ±%.*f %s", digits, each, digits, margin,
+                      view_is_of_time(view) ? units[unit] : view_event_name(view));
+    else
+        buffer_add_text(out, "too little to be sampled");
+    buffer_printf(out, " (%s call%s)", text_count(cost->calls).text, cost->calls == 1 ? "" : "s");
+}

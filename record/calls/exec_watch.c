@@ -1,0 +1,52 @@
+#include "record/calls/exec_watch.h"
+
+struct exec_watch {
+    const struct source_context *context;
+    bool awaits_command; /* the next exec is that of the command itself */
+    bool warned;
+};
+
+static struct error *open_nothing(void *self, const struct ring_plan *plan)
+{
+    struct exec_watch *watch = self;
+    watch->awaits_command = watch->context->watch->start_at_exec;
+    return NULL;
+}
+
+static bool breakpoints_end_at_exec(const event_list *events)
+{
+    vec_for_each (event, events) {
+        if (event->function && !event->parts.at[0].attr.remove_on_exec)
+            return false;
+    }
+    return true;
+}
+
+static struct error *see_record(void *self, const struct record *record)
+{
+    struct exec_watch *watch = self;
+    if (record->type != PERF_RECORD_COMM || !(record->misc & PERF_RECORD_MISC_COMM_EXEC) ||
+        watch->warned)
+        return NULL;
+    watch->warned = !watch->awaits_command;
+    watch->awaits_command = false;
+    if (!watch->warned)
+        return NULL;
+    return warnings_add(watch->context->warnings, WARNING_EVENT_CHANGED,
+                        breakpoints_end_at_exec(watch->context->events)
+                            ? "calls are not counted after an exec, such as that of %s"
+                            : "after an exec, such as that of %s, any code at a function's "
+                              "address counts as its calls",
+                        record->name);
+}
+
+struct error *exec_watch_create(const struct source_context *context, struct record_source *source)
+{
+    static const struct source_ops ops = {
+        .open = open_nothing, .see_record = see_record, .destroy = free};
+    struct exec_watch *watch = malloc(sizeof(*watch));
+    TRY_ALLOC(watch);
+    *watch = (struct exec_watch){.context = context};
+    *source = (struct record_source){&ops, watch};
+    return NULL;
+}

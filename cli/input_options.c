@@ -29,7 +29,8 @@ static struct error *parse_window(void *window, const char *value)
 static struct error *choose_weighting(enum weighting *field, enum weighting weighting)
 {
     if (*field != WEIGHTING_NONE && *field != weighting)
-        return error_new(ERROR_USAGE, "--latency and --critical-path are two weightings; choose one");
+        return error_new(ERROR_USAGE,
+                         "--latency and --critical-path are two weightings; choose one");
     *field = weighting;
     return NULL;
 }
@@ -51,8 +52,10 @@ const struct option_spec input_option_specs[] = {
      "the recording (prof.data); several are merged"},
     {'e', "event", "EVENT", option_string, AT(load.view.event),
      "which sampled event to show (the first)"},
-    {0, "latency", NULL, weigh_by_elapsed, AT(load.weighting), "shares of elapsed time, not of CPU time"},
-    {0, "critical-path", NULL, weigh_by_path, AT(load.weighting), "shares of what decided when the run ended"},
+    {0, "latency", NULL, weigh_by_elapsed, AT(load.weighting),
+     "shares of elapsed time, not of CPU time"},
+    {0, "critical-path", NULL, weigh_by_path, AT(load.weighting),
+     "shares of what decided when the run ended"},
     {0, "pid", "PID,...", parse_numbers, AT(load.view.filter.pids), "only these processes",
      .repeats = true},
     {0, "tid", "TID,...", parse_numbers, AT(load.view.filter.tids), "only these threads",
@@ -108,13 +111,17 @@ struct error *load_files(const struct input_options *options, const char *const 
     return load(&options->load, paths, count, user_warnings(), loaded);
 }
 
+const char *usual_input(void)
+{
+    return access("prof.data", F_OK) != 0 && access("perf.data", F_OK) == 0 ? "perf.data"
+                                                                            : "prof.data";
+}
+
 struct error *load_inputs(const struct input_options *options, struct loaded *loaded)
 {
-    const char *usual = "prof.data";
+    const char *usual = usual_input();
     const string_vec *inputs = &options->inputs;
-    if (!inputs->len && access(usual, F_OK) != 0 && access("perf.data", F_OK) == 0) {
-        usual = "perf.data";
+    if (!inputs->len && strcmp(usual, "perf.data") == 0)
         print_message("there is no prof.data here, so reading perf.data");
-    }
     return load_files(options, inputs->len ? inputs->at : &usual, MAX(inputs->len, 1), loaded);
 }

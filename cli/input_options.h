@@ -23,3 +23,5 @@ MUST_CHECK struct error *load_inputs(const struct input_options *options, struct
 /* The same options on other files, such as the old side of a comparison. */
 MUST_CHECK struct error *load_files(const struct input_options *options, const char *const *paths,
                                     size_t count, struct loaded *loaded);
+/* What is read without -i. */
+const char *usual_input(void);

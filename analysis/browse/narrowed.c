@@ -4,7 +4,7 @@ struct error *narrowed_init(struct narrowed *narrowed, const struct loaded *load
                             const struct view_options *options)
 {
     *narrowed = (struct narrowed){.options = *options, .graph = loaded->graph};
-    if (options->filter.time.text) {
+    if (options->filter.time.text && !loaded->aggregate.filter->time.text) {
         narrowed->aggregate = (struct aggregate){
             .batched = true, .filter = &narrowed->options.filter, .profile = &loaded->profile};
         struct sample_sink sink = aggregate_sink(&narrowed->aggregate);

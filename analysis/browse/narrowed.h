@@ -12,8 +12,8 @@ struct narrowed {
     struct view view;
 };
 
-/* `loaded` has no filter on time, and has kept its samples if `options` has one. Deinit is safe on
- * a zeroed struct, and after init failed. */
+/* If `options` has a filter on time, `loaded` has the same, or none and has kept its samples.
+ * Deinit is safe on a zeroed struct, and after init failed. */
 MUST_CHECK struct error *narrowed_init(struct narrowed *narrowed, const struct loaded *loaded,
                                        const struct view_options *options);
 void narrowed_deinit(struct narrowed *narrowed);

@@ -38,6 +38,15 @@ static struct error *weigh(const struct view *view, const char *wanted, uint64_t
     return NULL;
 }
 
+bool profile_counts_calls(const struct profile *profile)
+{
+    vec_for_each (event, &profile->events) {
+        if (starts_with(profile_string(profile, event->name), PREFIX))
+            return true;
+    }
+    return false;
+}
+
 struct error *call_costs_find(const struct view *view, const struct count_table *counts,
                               call_costs *costs)
 {

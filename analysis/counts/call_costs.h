@@ -12,6 +12,7 @@ struct call_cost {
 
 typedef VEC(struct call_cost) call_costs;
 
+bool profile_counts_calls(const struct profile *profile);
 /* One for each such event with an exact count above 0. There are none if the filter leaves out
  * samples that the counts cannot leave out. */
 MUST_CHECK struct error *call_costs_find(const struct view *view, const struct count_table *counts,

@@ -87,7 +87,8 @@ static const struct option_spec options[] = {
     {'G', "inverted", NULL, parse_tree, AT(report.tree), NULL},
     {0, "waits", NULL, option_flag, AT(threading.waits), "where threads waited, and who woke them"},
     {0, "timeline", NULL, option_flag, AT(threading.timeline), "a lane for each thread along time"},
-    {0, "processes", NULL, option_flag, AT(threading.processes), "the process tree, with commands and counts"},
+    {0, "processes", NULL, option_flag, AT(threading.processes),
+     "the process tree, with commands and counts"},
     {0, "children", NULL, rank_by_total, AT(report.ranking), "rank by total cost"},
     {0, "no-children", NULL, rank_self_only, AT(report.ranking), "show only own cost"},
     {'n', "show-nr-samples", NULL, option_flag, AT(report.show_samples),
@@ -115,9 +116,12 @@ static struct error *check_options(const struct arguments *arguments)
     unsigned tables = threading_tables(&arguments->threading);
     bool usual = report->parent || report->threads || report->tree.direction || report->order.count;
     if (tables && arguments->separator && tables + usual > 1)
-        return error_new(ERROR_USAGE, "-t prints one table, and --waits, --timeline and --processes are one each");
-    if (tables && arguments->browses)
-        return error_new(ERROR_USAGE, "--tui has its own tables\nLeave out --waits, --timeline and --processes.");
+        return error_new(
+            ERROR_USAGE,
+            "-t prints one table, and --waits, --timeline and --processes are one each");
+    if (tables > arguments->threading.waits && arguments->browses)
+        return error_new(ERROR_USAGE,
+                         "--tui has its own tables\nLeave out --timeline and --processes.");
     if (arguments->browses &&
         (arguments->separator || report->json || report->order.count || arguments->header_only))
         return error_new(ERROR_USAGE,
@@ -169,7 +173,8 @@ static void warn_apart(const struct view *view)
 static struct error *browse_report(struct arguments *arguments)
 {
     const struct report_options *report = &arguments->report;
-    struct place first = {.pane = report->tree.direction == TREE_CALLER   ? PANE_CALLS
+    struct place first = {.pane = arguments->threading.waits              ? PANE_WAITS
+                                  : report->tree.direction == TREE_CALLER ? PANE_CALLS
                                   : report->tree.direction == TREE_CALLEE ? PANE_CALLERS
                                   : report->parent                        ? PANE_ROLLUP
                                   : report->threads                       ? PANE_THREADS
@@ -206,7 +211,8 @@ static struct error *run(int argc, char **argv, int *status)
     CLEANUP(report_deinit) struct report report = {0};
     TRY(report_init(&report, &loaded.view, &arguments.report, user_warnings()));
     CLEANUP(threading_report_deinit) struct threading_report threading = {0};
-    TRY(threading_report_init(&threading, &arguments.threading, &loaded, &report, screen_for(stdout).width));
+    TRY(threading_report_init(&threading, &arguments.threading, &loaded, &report,
+                              screen_for(stdout).width));
     if (arguments.separator)
         warn_apart(&loaded.view);
 

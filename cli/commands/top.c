@@ -1,5 +1,3 @@
-
-
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/live/held_output.h"
@@ -198,17 +196,23 @@ static struct error *show_output(struct top *top)
     return browser_page(top->browser, text.len ? buffer_text(&text) : "Nothing has been printed.");
 }
 
+static struct error *load_again(void *window, const struct load_options *wanted,
+                                struct loaded *loaded)
+{
+    return window_load(window, wanted, loaded);
+}
+
 /* It stays open after the run has ended, unless there is nothing to show. */
 static struct error *browse_live(struct top *top)
 {
     const struct arguments *arguments = top->arguments;
     struct browser_options shape = {
         .load = &arguments->load,
+        .reloader = {load_again, &top->shown},
         .annotate = &arguments->annotate,
         .inputs = &(string_vec){0},
         .parents = &arguments->parents,
         .first = {.pane = arguments->report.parent ? PANE_ROLLUP : PANE_FUNCTIONS,
-
                   .by_total = arguments->report.ranking == RANK_BY_TOTAL},
         .is_live = true,
         .colour = screen_for(stdout).colour};

@@ -1,6 +1,7 @@
 #include "report/terminal/browser.h"
 
 #include "report/terminal/command_line.h"
+#include "report/terminal/event_choice.h"
 #include "report/terminal/heading.h"
 #include "report/terminal/help.h"
 #include "report/terminal/page.h"
@@ -173,27 +174,12 @@ static struct error *open_command(struct browser *browser)
     return page_open(&browser->page, text);
 }
 
-static struct error *next_event(struct scene *scene)
-{
-    const struct profile *profile = scene->view->profile;
-    for (size_t step = 1; scene->view->event != NO_ID && step < profile->events.len; step++) {
-        const struct event *event =
-            &profile->events.at[(scene->view->event + step) % profile->events.len];
-        if (event->flags & EVENT_SAMPLED) {
-            TRY(scene_remember(scene));
-            return scene_keep(scene, profile_string(profile, event->name),
-                              &scene->place.question.event);
-        }
-    }
-    scene_say(scene, "No other event was sampled.");
-    return NULL;
-}
-
 static struct error *clear_filters(struct scene *scene)
 {
     struct place *place = &scene->place;
     TRY(scene_remember(scene));
-    place->question = (struct question){.event = place->question.event};
+    place->question =
+        (struct question){.event = place->question.event, .weighting = place->question.weighting};
     place->parent = place->search = NULL;
     place->zoom = 0;
     place->pane = place->pane == PANE_ROLLUP ? PANE_FUNCTIONS : place->pane;
@@ -311,8 +297,9 @@ static struct error *obey(struct browser *browser, const struct press *press,
     case 'r':
         return ask_for_time(browser);
     case 'e':
+        return choose_next_event(scene);
     case 'w':
-        return next_event(scene);
+        return choose_next_weighting(scene);
     case 'u':
         return clear_filters(scene);
     case 'c':
@@ -388,7 +375,7 @@ void browser_show(struct browser *browser, const struct loaded *loaded)
 {
     static const struct pane *const all[PANES] = {&functions_pane, &calls_pane,   &callers_pane,
                                                   &flame_pane,     &threads_pane, &rollup_pane,
-                                                  &source_pane};
+                                                  &source_pane,    &waits_pane};
     drop_panes(browser);
     scene_forget(&browser->scene);
     browser->scene.loaded = loaded;
@@ -421,7 +408,8 @@ struct error *browser_open(const struct browser_options *options, FILE *out,
     *browser = (struct browser){
         .options = *options,
         .out = out,
-        .scene = {.options = options->load,
+        .scene = {.reloader = options->reloader,
+                  .options = options->load,
                   .annotate = options->annotate,
                   .given_parents = options->parents,
                   .is_live = options->is_live},
@@ -433,6 +421,7 @@ struct error *browser_open(const struct browser_options *options, FILE *out,
         TRY(scene_remember(scene));
     scene->place.pane = first->pane;
     scene->place.by_total = first->by_total;
+    scene->place.question.weighting = first->question.weighting;
     AUTO_BUFFER struct buffer parents = {0};
     vec_for_each (pattern, options->parents)
         buffer_printf(&parents, "%s%s", parents.len ? " and " : "", *pattern);

@@ -5,10 +5,11 @@
 #include "report/terminal/panes/scene.h"
 
 struct browser_options {
-    const struct load_options *load; /* it has no filter on time: that is the first place's */
+    const struct load_options *load; /* its time and weighting are left to the first place */
+    struct reloader reloader;
     const struct annotate_options *annotate;
     const string_vec *inputs, *parents; /* as -i and --parent gave them */
-    struct place first;                 /* of this, only the pane, the ranking and `time` count */
+    struct place first;                 /* only its pane, ranking, time and weighting count */
     bool is_live, colour;
 };
 

@@ -57,7 +57,11 @@ void command_line_describe(struct scene *scene, const struct pane *pane, const s
     if (pane->dependencies & ON_PARENT)
         add_each(out, "-p", &parents);
     add_each(out, "-i", inputs);
-    add_option(out, "-e", scene->view->options.event);
+    const struct question *question = &place->question;
+    add_option(out, "-e", question->event ? question->event : options->view.event);
+    if (question->weighting)
+        buffer_add_text(out, question->weighting == WEIGHTING_ELAPSED ? " --latency"
+                                                                      : " --critical-path");
     add_filter(&scene->view->options.filter, out);
     buffer_add_text(out, options->naming.no_inline ? " --no-inline" : "");
     buffer_add_text(out, options->naming.style == NAME_FULL     ? " --full-names"

@@ -14,7 +14,8 @@ const char browser_keys[] =
     "  d  t              only its program or library; only this thread\n"
     "Other samples:\n"
     "  P                 roll up by a pattern\n"
-    "  e                 the next event or weighting\n"
+    "  e                 the next sampled event\n"
+    "  w                 weigh by elapsed time, by the critical path, or as sampled\n"
     "  r  [ ]            type a range of time; move it (or drag along the strip)\n"
     "  u                 clear the filters, the rollup and the search\n"
     "About this view:\n"
@@ -33,8 +34,7 @@ const char browser_keys[] =
     "Mouse:\n"
     "  click  wheel      select, and a second time open; scroll. Shift selects text\n";
 
-const char live_keys[] =
-    "Live:\n"
-    "  f                 freeze the view, or go on\n"
-    "  S                 save what is shown as a recording\n"
-    "  o                 what the command has printed\n";
+const char live_keys[] = "Live:\n"
+                         "  f                 freeze the view, or go on\n"
+                         "  S                 save what is shown as a recording\n"
+                         "  o                 what the command has printed\n";

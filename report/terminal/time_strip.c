@@ -30,9 +30,11 @@ static struct error *add_up(struct time_strip *strip, const struct scene *scene,
     TRY(vec_extend(&strip->weights, columns, 0));
     uint64_t start = start_of(scene);
     double scale = (double)columns / (double)length_of(scene);
-    bool lasts = view_event_is(scene->view, EVENT_WAITS);
+    /* A weighting is only of the chosen time, so the strip then shows what was sampled. */
+    const struct view *view = scene->asked.weighting ? &scene->loaded->view : scene->view;
+    bool lasts = view_event_is(view, EVENT_WAITS);
     vec_for_each (sample, &scene->loaded->aggregate.samples) {
-        if (sample->time < start || !view_has_sample(scene->view, sample))
+        if (sample->time < start || !view_has_sample(view, sample))
             continue;
         double from = MIN((double)(sample->time - start) * scale, (double)columns - 0.001);
         if (!lasts) {
@@ -97,7 +99,8 @@ static struct error *step_range(struct scene *scene, bool forward)
 struct error *time_strip_press(struct time_strip *strip, struct scene *scene, struct press *press)
 {
     uint32_t key = press->key;
-    int columns = strip->area.columns, column = MAX(MIN(press->column - strip->area.left, columns - 1), 0);
+    int columns = strip->area.columns,
+        column = MAX(MIN(press->column - strip->area.left, columns - 1), 0);
     bool starts = key == PRESS_CLICK && area_has(strip->area, press);
     bool ends = key == PRESS_RELEASE && strip->dragging;
     strip->dragging = starts;

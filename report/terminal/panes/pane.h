@@ -33,4 +33,4 @@ struct pane {
 };
 
 extern const struct pane functions_pane, calls_pane, callers_pane, flame_pane, threads_pane,
-    rollup_pane, source_pane;
+    rollup_pane, source_pane, waits_pane;

@@ -1,14 +1,17 @@
 /* `prof report --parent`: what each match costs with all that it calls, in which threads, and where
  * that is spent. */
+#include "analysis/counts/call_costs.h"
 #include "report/terminal/panes/list.h"
 
-/* A line's `item` is a parent, a part or a leaf of the parent, or for a heading the parent. */
-enum kind { PARENT, THREADS_HEADING, THREAD, LEAVES_HEADING, LEAF };
+/* A line's `item` is a parent, a part or a leaf of the parent, for a heading the parent, or a
+ * cost of one call. */
+enum kind { PARENT, THREADS_HEADING, THREAD, LEAVES_HEADING, LEAF, CALL_COST };
 
 struct rollup_pane {
     const struct scene *scene;
     const struct rollup *rollup;
     thread_parts parts;
+    call_costs calls;
     VEC(struct rollup_leaf) leaves;
     struct list list;
 };
@@ -65,6 +68,18 @@ static struct error *add_parent(struct rollup_pane *pane, uint32_t place, size_t
     return add_leaves(pane, parent, key, FIRST_LEAVES, SIZE_MAX);
 }
 
+static struct error *add_call_costs(struct rollup_pane *pane, const struct view *view)
+{
+    CLEANUP(count_table_deinit) struct count_table counts = {0};
+    if (!profile_counts_calls(view->profile))
+        return NULL;
+    TRY(count_table_init(&counts, view->profile, view));
+    TRY(call_costs_find(view, &counts, &pane->calls));
+    for (size_t i = 0; i < pane->calls.len; i++)
+        TRY(add_line(pane, i, CALL_COST, i, NO_ID));
+    return NULL;
+}
+
 static struct error *build(void *state, struct scene *scene)
 {
     struct rollup_pane *pane = state;
@@ -77,13 +92,14 @@ static struct error *build(void *state, struct scene *scene)
     size_t part = 0;
     for (uint32_t place = 0; place < pane->rollup->parents.len; place++)
         TRY(add_parent(pane, place, &part));
-    return NULL;
+    return add_call_costs(pane, scene->view);
 }
 
 static void deinit(void *state)
 {
     struct rollup_pane *pane = state;
     vec_free(&pane->parts);
+    vec_free(&pane->calls);
     vec_free(&pane->leaves);
     vec_free(&pane->list.lines);
 }
@@ -102,11 +118,18 @@ static void draw_line(void *state, const struct line *line, struct pen *pen)
     const struct rollup_pane *pane = state;
     const struct view *view = pane->scene->view;
     const struct cost *cost = cost_of(pane, line);
+    if (line->kind == CALL_COST) {
+        AUTO_BUFFER struct buffer text = {0};
+        call_cost_describe(&pane->calls.at[line->item], view, &text);
+        pen_text(pen, STYLE_PLAIN, "%s", buffer_text(&text));
+        return;
+    }
     if (!cost) {
         pen_skip(pen, NAME_COLUMN + 2);
-        pen_text(pen, STYLE_DIM, line->kind == THREADS_HEADING ? "by thread:"
-                                 : line->item                  ? "also spent in:"
-                                                               : "spent in:");
+        pen_text(pen, STYLE_DIM,
+                 line->kind == THREADS_HEADING ? "by thread:"
+                 : line->item                  ? "also spent in:"
+                                               : "spent in:");
         return;
     }
     double share = scene_share(pane->scene, cost->weight);
@@ -117,7 +140,8 @@ static void draw_line(void *state, const struct line *line, struct pen *pen)
     pen_skip(pen, 2 * (SHARE_WIDTH + 1));
     pen_bar(pen, BAR_WIDTH, line->routine == NO_ID ? 0 : share, share);
     if (line->kind == PARENT) {
-        pen_name(pen, (struct ink){STYLE_BOLD}, pen_room(pen), pane->rollup->parents.at[line->item].name);
+        pen_name(pen, (struct ink){STYLE_BOLD}, pen_room(pen),
+                 pane->rollup->parents.at[line->item].name);
         return;
     }
     pen_skip(pen, NAME_COLUMN + 4);
@@ -158,7 +182,8 @@ static bool is_found(void *state, const struct line *line)
     const struct rollup_pane *pane = state;
     const struct scene *scene = pane->scene;
     if (line->kind == THREAD)
-        return scene_finds(scene, profile_string(scene->view->profile, thread_of(pane, line->item)->name));
+        return scene_finds(scene,
+                           profile_string(scene->view->profile, thread_of(pane, line->item)->name));
     return cost_of(pane, line) && line->routine != NO_ID && scene->found.at[line->routine];
 }
 
@@ -179,7 +204,8 @@ static struct selection selected(void *state, struct scene *scene)
     const struct line *line = list_line(&pane->list, scene_position(scene));
     if (!line)
         return NO_SELECTION;
-    return (struct selection){line->routine, line->kind == THREAD ? thread_of(pane, line->item)->tid : 0};
+    return (struct selection){line->routine,
+                              line->kind == THREAD ? thread_of(pane, line->item)->tid : 0};
 }
 
 const struct pane rollup_pane = {

@@ -20,11 +20,19 @@ static void forget_view(struct scene *scene)
     scene->generation++;
 }
 
+/* And with it the routines, which are numbered anew at each load. */
+static void forget_weighed(struct scene *scene)
+{
+    loaded_deinit(&scene->weighed.loaded);
+    scene->weighed = (struct weighed){0};
+    vec_free(&scene->routine_keys);
+    vec_free(&scene->found);
+}
+
 void scene_forget(struct scene *scene)
 {
     forget_view(scene);
-    vec_free(&scene->routine_keys);
-    vec_free(&scene->found);
+    forget_weighed(scene);
 }
 
 void scene_deinit(struct scene *scene)
@@ -40,13 +48,32 @@ void scene_deinit(struct scene *scene)
 static bool questions_equal(const struct question *a, const struct question *b)
 {
     return a->event == b->event && a->time == b->time && a->focus == b->focus &&
-           a->ignore == b->ignore && a->object == b->object && a->tid == b->tid;
+           a->ignore == b->ignore && a->object == b->object && a->tid == b->tid &&
+           a->weighting == b->weighting;
+}
+
+/* Other filters than that of time need no new load. */
+static struct error *weigh_anew(struct scene *scene, const struct view_options *view)
+{
+    struct load_options *options = &scene->weighed.options;
+    if (options->weighting == scene->asked.weighting && options->view.event == view->event &&
+        options->view.filter.time.text == view->filter.time.text)
+        return NULL;
+    forget_weighed(scene);
+    *options = *scene->options;
+    options->weighting = scene->asked.weighting;
+    options->view.event = view->event;
+    options->view.filter.time = view->filter.time;
+    options->keep_samples = false;
+    return scene->reloader.load(scene->reloader.context, options, &scene->weighed.loaded);
 }
 
 static struct error *make_view(struct scene *scene)
 {
     scene->asked = scene->place.question;
     struct question *question = &scene->asked;
+    if (!question->weighting && scene->weighed.options.weighting)
+        forget_weighed(scene);
     if (questions_equal(question, &(struct question){0})) {
         scene->view = &scene->loaded->view;
         return NULL;
@@ -70,7 +97,12 @@ static struct error *make_view(struct scene *scene)
         filter->dsos = (string_vec){.at = &question->object, .len = 1};
     if (question->time)
         TRY(time_window_parse(question->time, &filter->time));
-    TRY(narrowed_init(&scene->narrowed, scene->loaded, &options));
+    if (question->weighting) {
+        TRY(weigh_anew(scene, &options));
+        options.event = weighting_event_name(question->weighting);
+    }
+    TRY(narrowed_init(&scene->narrowed,
+                      question->weighting ? &scene->weighed.loaded : scene->loaded, &options));
     scene->view = &scene->narrowed.view;
     return NULL;
 }

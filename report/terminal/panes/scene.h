@@ -17,6 +17,7 @@ enum pane_id {
     PANE_THREADS,
     PANE_ROLLUP,
     PANE_SOURCE,
+    PANE_WAITS,
     PANES
 };
 
@@ -25,6 +26,7 @@ enum pane_id {
 struct question {
     const char *event, *time, *focus, *ignore, *object;
     uint32_t tid;
+    enum weighting weighting;
 };
 
 /* In a list. Until it has a key, it stays on its line while the lines change. */
@@ -55,7 +57,20 @@ struct keyed_tree {
     uint64_t whole; /* the weight in it: with --parent, less than the root's */
 };
 
+/* Loads the same recording again. A weighting depends on the range of time, needs all samples in
+ * order, and adds to the profile. So it is made only when asked for, by the report's own load(). */
+struct reloader {
+    struct error *(*load)(void *context, const struct load_options *options, struct loaded *loaded);
+    void *context;
+};
+
+struct weighed {
+    struct load_options options; /* its `weighting` is none until it has been loaded */
+    struct loaded loaded;
+};
+
 struct scene {
+    struct reloader reloader;
     const struct load_options *options;
     const struct annotate_options *annotate;
     const struct loaded *loaded;
@@ -78,6 +93,7 @@ struct scene {
     struct number_range thread; /* the filter borrows these two */
     string_vec ignored;
     const char *searched, *rolled_up;
+    struct weighed weighed;
     struct narrowed narrowed;
     struct rollup rollup;
     struct keyed_tree trees[2];

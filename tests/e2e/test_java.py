@@ -16,6 +16,7 @@ from runtimes import conda, versions
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="HotSpot needs x86-64")
 
 JDKS = ("debian", "17", "21", "25")
+NEEDS_RELEASE = {"Virtual": "21", "Foreign": "25"}
 UNKNOWN = "[unknown Java code]"
 MODES = {
     "tiered": [],
@@ -54,11 +55,10 @@ def java(public):
 
     def command(jdk, name, *flags):
         if not (classes / f"{name}.class").exists():
-            sources = ([WORKLOADS / "runtimes/Virtual.java"] if name == "Virtual" else
-                       [WORKLOADS / "known/Mixed.java", WORKLOADS / "runtimes/Shapes.java",
-                        WORKLOADS / "runtimes/Unloading.java"])
-            javac = [home("21") / "bin/javac"] if name == "Virtual" else ["javac", "--release=17"]
-            subprocess.run([*javac, "-encoding", "UTF-8", "-d", classes, *sources], check=True)
+            release = NEEDS_RELEASE.get(name, "17")
+            javac = required("javac") if release == "17" else home(release) / "bin/javac"
+            subprocess.run([javac, "--release", release, "-encoding", "UTF-8", "-d", classes,
+                            *WORKLOADS.glob(f"*/{name}.java")], check=True)
         return [home(jdk) / "bin/java", "-cp", classes, *flags, name]
     return command
 
@@ -158,6 +158,14 @@ def test_a_virtual_thread_is_never_joined_to_false_callers(prof, java, jdk):
     for stack in stacks:
         if "Virtual.resumed" in stack:
             assert stack[stack.index("Virtual.resumed") - 1] in ("Virtual.task", "[parked frames]")
+
+
+@pytest.mark.full
+def test_foreign_calls_in_both_directions(prof, java):
+    prof("record", "-F", 4000, *java("25", "Foreign", "--enable-native-access=ALL-UNNAMED"))
+    stacks = prof.folded()
+    called_back = weight(stacks, "Foreign.compare")
+    assert weight(stacks, "Foreign.compare", "upcall_stub", "Foreign.main") > 0.97 * called_back
 
 
 @pytest.mark.full

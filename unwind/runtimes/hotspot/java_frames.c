@@ -92,10 +92,10 @@ static struct error *try_rule(const struct stepping *stepping, struct caller_rul
     enum caller_kind kind;
     TRY(kind_of_caller(stepping, ip, from_stub, &kind));
     if (!evaluate(step, rule.sp, &sp)) {
-        /* An adapter may have lost it, and then the caller does not need it. */
+        /* It was in a register that is lost, and this caller needs only a lower bound. */
         if (kind != CALLER_BY_FP)
             return NULL;
-        sp = step->sp;
+        sp = step->sp + (step->returned_to ? sizeof(uint64_t) : 0);
     }
     if (kind == CALLER_NONE || sp - step->sp > LARGEST_FRAME ||
         (kind == CALLER_BY_FP && fp - sp > LARGEST_FRAME) || (step->returned_to && sp == step->sp))

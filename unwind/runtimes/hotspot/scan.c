@@ -33,12 +33,18 @@ struct caller_rule rule_for_frame(uint8_t base, int32_t size)
                                 .fp = {.base = base, .loads = 1, .offsets = {size - 16}}};
 }
 
-/* HotSpot calls by a 32-bit distance, or through a register. */
 bool scan_follows_call(const struct vm *vm, uint64_t address)
 {
-    uint8_t code[5];
-    return memory_read(&vm->memory, address - sizeof(code), code, sizeof(code)) &&
-           (code[0] == 0xe8 || (code[3] == 0xff && (code[4] & 0xf8) == 0xd0));
+    uint8_t code[7]; /* the longest call, less any prefix */
+    if (!memory_read(&vm->memory, address - sizeof(code), code, sizeof(code)))
+        return false;
+    for (size_t size = host_arch.call_size; size <= sizeof(code); size++) {
+        struct traced_instruction last;
+        if (arch_trace(NULL, code + sizeof(code) - size, size, address - size, &last) &&
+            last.kind == TRACED_CALL && last.next == address)
+            return true;
+    }
+    return false;
 }
 
 static bool in_code(const struct scan *scan, uint64_t address)

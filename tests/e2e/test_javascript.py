@@ -1,6 +1,7 @@
 """JavaScript functions in node, in every tier of V8."""
 import collections
 import json
+import os
 import platform
 import re
 import shutil
@@ -40,8 +41,8 @@ def test_shares_are_true_with_no_flags(either_prof, node):
     assert hottest.index("node::Start") < hottest.index("(top level)") < hottest.index("often")
 
 
-CALLERS = {"drive": {""}, "outer": {"drive"}, "Point": {"outer"}, "counting": {"outer"}, "größe𝑥": {"outer"},
-           "(anonymous:31)": {"outer"}, "inner": {"Point", "(anonymous:31)"},
+CALLERS = {"drive": {""}, "outer": {"drive"}, "Point": {"outer"}, "counting": {"outer"},
+           "größe𝑥": {"outer"}, "(anonymous:31)": {"outer"}, "inner": {"Point", "(anonymous:31)"},
            "leaf": {"inner", "counting"}, "[regular expression]": {"größe𝑥"}}
 TIERS = {"interpreter": ["--max-optimized-bytecode-size=0", "--no-maglev", "--no-sparkplug"],
          "baseline": ["--no-opt", "--no-maglev", "--always-sparkplug"],
@@ -95,6 +96,19 @@ def test_a_module_with_a_worker_and_an_await(prof, node):
     callers = {stack[stack.index("spin") - 1] for stack in prof.folded() if "spin" in stack}
     assert callers == {"afterAwait", "inWorker"}
     assert "x * 31" in prof("annotate", "^spin$").stdout
+
+
+def test_webassembly_is_under_its_caller_and_named_by_a_map(prof, node):
+    count_down = ("0,97,115,109,1,0,0,0,1,5,1,96,1,127,0,3,2,1,0,7,5,1,1,102,0,0,"
+                  "10,16,1,14,0,3,64,32,0,65,1,107,34,0,13,0,11,11")
+    script = (f"const {{f}} = new WebAssembly.Instance(new WebAssembly.Module(new Uint8Array("
+              f"[{count_down}]))).exports; function caller() {{ f(1e7) }}"
+              "for (let i = 0; i < 40; i++) caller(); console.log(process.pid)")
+    pid = int(prof("record", node, "--perf-basic-prof", "-e", script).stdout)
+    os.unlink(f"/tmp/perf-{pid}.map")
+    stacks = {stack: weight for stack, weight in prof.folded().items() if "caller" in stack}
+    hottest = max(stacks, key=stacks.get)
+    assert re.search("liftoff|turbofan", hottest[-1]) and UNKNOWN not in hottest
 
 
 def test_attaching(ordinary_prof, node):

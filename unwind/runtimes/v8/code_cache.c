@@ -23,7 +23,7 @@ void v8_code_cache_clear(struct v8_code_cache *cache)
 
 void v8_code_cache_trim(struct v8_code_cache *cache)
 {
-    enum { MOST_ENTRIES = 1 << 14, MOST_BYTES = 64 << 20 };
+    enum { MOST_ENTRIES = 1 << 15, MOST_BYTES = 64 << 20 };
     if (cache->all.len > MOST_ENTRIES || cache->size + cache->reader.functions.size > MOST_BYTES)
         v8_code_cache_clear(cache);
 }
@@ -53,8 +53,13 @@ bool v8_runs_builtin(struct v8_code_cache *cache, const struct v8_frame *frame)
 {
     struct v8_heap *heap = &cache->reader.heap;
     const struct v8_object shared = v8_read_object(heap, shared_of_function(cache, frame));
-    return shared.type == heap->layout.types.shared &&
-           !v8_is_object(v8_field(&shared, V8_SHARED_DATA));
+    const struct v8_types *types = &heap->layout.types;
+    if (shared.type != types->shared)
+        return false;
+    const struct v8_object data = v8_read_object(heap, v8_field(&shared, V8_SHARED_DATA));
+    return !v8_is_object(data.value) ||
+           (data.type != V8_NO_TYPE && data.type != types->bytecode && data.type != types->code &&
+            data.type != types->interpreter_data);
 }
 
 static bool has_gone(const struct v8_code_cache *cache, const struct v8_code *code, uint64_t time)

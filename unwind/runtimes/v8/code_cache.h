@@ -62,5 +62,5 @@ MUST_CHECK struct error *v8_find_machine_code(struct v8_code_cache *cache,
 /* Whether the frame's function is the code's. */
 bool v8_is_frames_code(const struct v8_code_cache *cache, const struct v8_code *code,
                        const struct v8_frame *frame);
-/* Whether the frame's function is one of V8's builtins. */
+/* Whether the frame's function has no bytecode: it is a builtin, or leads into WebAssembly. */
 bool v8_runs_builtin(struct v8_code_cache *cache, const struct v8_frame *frame);

@@ -289,11 +289,11 @@ static bool is_function_frame(const struct stepping *stepping)
 static struct error *step_builtin(const struct stepping *stepping)
 {
     struct step *step = stepping->step;
-    TRY(add_native(stepping));
     bool owns = !is_function_frame(stepping);
     if (!owns)
         TRY(owns_frame(stepping, &owns));
     if (owns) {
+        TRY(add_native(stepping));
         /* Glue at the frame of another builtin has been called by that. */
         bool called = is_function_frame(stepping) && stepping->kind != V8_BUILTIN_SHOWN &&
                       !step->returned_to && return_on_top(stepping).ip;
@@ -303,6 +303,9 @@ static struct error *step_builtin(const struct stepping *stepping)
     struct bare_return bare = {0};
     if (!is_interpreting(stepping))
         TRY(search_for_return(stepping, &bare));
+    /* Even without symbols, what makes calls from an interpreted frame is the interpreter. */
+    if (bare.ip || !step->returned_to)
+        TRY(add_native(stepping));
     if (bare.ip)
         return leave_by(step, bare);
     /* Until a frame has its bytecode, the work is the caller's. */
@@ -311,15 +314,24 @@ static struct error *step_builtin(const struct stepping *stepping)
     return leave_frame(stepping);
 }
 
-/* Regular expressions, WebAssembly, copies of builtins, and functions whose code has gone. */
+/* Regular expressions, WebAssembly, copies of builtins, and functions whose code has gone. Code
+ * whose frame shows no sign of V8 may be another compiler's. */
 static struct error *step_other(const struct stepping *stepping)
 {
+    enum { FRAME_TYPES = 64 };
+    const bool typed =
+        stepping->context && stepping->context < 2 * FRAME_TYPES && stepping->context % 2 == 0;
+    const bool function = is_function_frame(stepping) && v8_is_object(stepping->frame.function);
     if (is_regexp(stepping))
         TRY(add_named(stepping, (struct interpreted_frame){.name = "[regular expression]"}));
-    else if (is_function_frame(stepping))
+    else if (function && !v8_runs_builtin(&stepping->walker->cache, &stepping->frame))
         TRY(add_interpreted(stepping));
+    else if (is_in_heap(stepping))
+        TRY(add_unknown(stepping));
+    else if (typed || function)
+        TRY(add_native(stepping));
     else
-        TRY(is_in_heap(stepping) ? add_unknown(stepping) : add_native(stepping));
+        return NULL;
     return leave_frame(stepping);
 }
 

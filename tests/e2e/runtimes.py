@@ -1,17 +1,26 @@
 """What the tests of language runtimes share."""
+import functools
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, required
+from harness import ROOT
+
+
+@functools.cache
+def install(specs):
+    return subprocess.run([ROOT / "scripts" / "install-runtime", *specs], capture_output=True,
+                          text=True)
 
 
 def conda(*specs):
-    """The folder of an environment with these packages. Without micromamba, the test is skipped."""
-    required("micromamba")
-    return Path(subprocess.check_output([ROOT / "scripts" / "install-runtime", *specs],
-                                        text=True).strip())
+    """The folder of an environment with these packages. Without one, the test is skipped."""
+    done = install(specs)
+    if done.returncode:
+        reason = " ".join(done.stderr.split())[-300:]
+        pytest.skip(f"{' '.join(specs)} cannot be installed from conda-forge: {reason}")
+    return Path(done.stdout.strip())
 
 
 def versions(usual, *others):

@@ -98,7 +98,10 @@ export function drawPath(path, lanes) {
       strokes[lane] += `M${to} ${lane === top ? 30 : -10}V${lane === bottom ? 30 : 110}`;
     }
   }
-  lanes.forEach(({ marks }, place) => marks.append(svg("path", { class: "path", d: strokes[place] })));
+  lanes.forEach(({ marks }, place) => {
+    const d = strokes[place];
+    marks.append(svg("path", { class: "halo", d }), svg("path", { class: "path", d }));
+  });
 }
 
 /** Says who ended the wait that was clicked, and marks it and the wake-up in their lanes. */

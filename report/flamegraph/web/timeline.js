@@ -150,7 +150,7 @@ export class Timeline {
     const life = svg("rect", { class: "life", x: born, width, height: 100 });
     const layers = svg("g");
     const states = svg("g", { transform: "translate(0 64) scale(1 0.36)" });
-    const marks = svg("g");
+    const marks = svg("g", { class: "marks" });
     const box = { viewBox: `0 0 ${slots} 100`, preserveAspectRatio: "none", "aria-hidden": "true" };
     const track = html("div", { class: "track" }, svg("svg", box, life, layers, states, marks));
     const element = html("div", {}, label, track);

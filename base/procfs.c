@@ -56,6 +56,7 @@ struct task_status procfs_status(pid_t tid)
     return (struct task_status){
         .pid = (pid_t)last_number(field(text, "\nTgid:")),
         .inner_pid = (pid_t)last_number(field(text, "\nNStgid:")),
+        .parent = (pid_t)last_number(field(text, "\nPPid:")),
         .tracer = (pid_t)last_number(field(text, "\nTracerPid:")),
         .file_owner = (uid_t)last_number(field(text, "\nUid:")),
         .threads = last_number(field(text, "\nThreads:")),

@@ -25,7 +25,7 @@ const char *procfs_read(pid_t tid, const char *name, struct buffer *contents);
 struct task_status {
     pid_t pid;       /* 0 if there is no such task */
     pid_t inner_pid; /* as the process knows it, inside its own pid namespace */
-    pid_t tracer;
+    pid_t parent, tracer;
     uid_t file_owner; /* of the files that it creates */
     long threads;
     char state; /* as ps shows it */

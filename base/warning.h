@@ -35,6 +35,7 @@ enum warning_kind {
     WARNING_SLOW_ROTATION,
     WARNING_OPTION, /* an option or a pattern has no effect */
     WARNING_STATUS, /* what prof is doing or waiting for */
+    WARNING_PROCESS_LEFT_OUT,
     WARNING_KINDS
 };
 

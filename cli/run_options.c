@@ -90,6 +90,7 @@ const struct option_spec run_option_specs[] = {
      "how threads are counted: auto, kernel, births, trace or off"},
     {'p', "pid", "PID,...", parse_ids, AT(pids), "attach to processes, and to all that they start",
      .repeats = true},
+    {0, "tree", NULL, option_flag, AT(tree), "with -p, also the children that already run"},
     {'t', "tid", "TID,...", parse_ids, AT(tids), "attach to these threads alone", .repeats = true},
     {'a', "all-cpus", NULL, option_flag, AT(all_cpus), "watch all CPUs"},
     {'C', "cpu", "CPUS", parse_cpus, AT(cpus), "watch these CPUs, such as 0-3,8", .repeats = true},
@@ -108,6 +109,9 @@ struct error *run_options_check(const struct command *command, const struct reco
     if (subjects > 1)
         return error_new(ERROR_USAGE, "processes (-p), threads (-t) and CPUs (-a, -C) cannot be "
                                       "watched together\nChoose one kind.");
+    if (options->tree && !options->pids.len)
+        return error_new(ERROR_USAGE, "--tree adds the running children of a process\nName it with "
+                                      "-p PID. A command's children are always measured.");
     if (subjects && options->engine == ENGINE_KERNEL)
         return error_new(ERROR_USAGE, "--counts kernel can only follow a command from its "
                                       "start\nLeave it out with -p, -t, -a and -C.");

@@ -2,11 +2,11 @@
 
 #include "ingest/generated.h"
 #include "ingest/interpreted_names.h"
+#include "ingest/moved_text.h"
 #include "ingest/proc_resync.h"
 #include "ingest/sample_frames.h"
 #include "ingest/stack_ids.h"
 #include "profile/stack_edits.h"
-#include "ingest/moved_text.h"
 
 struct pipeline {
     struct pipeline_options options;
@@ -212,6 +212,14 @@ struct error *pipeline_add_waker(struct pipeline *pipeline, uint32_t thread, uin
     return profile_add_waker(pipeline->output.profile, added, waker);
 }
 
+struct error *pipeline_set_parent(struct pipeline *pipeline, uint32_t pid, uint32_t parent)
+{
+    struct process *process;
+    TRY(threads_process(&pipeline->threads, pid, &process));
+    process->ppid = parent;
+    return NULL;
+}
+
 struct error *pipeline_set_command(struct pipeline *pipeline, uint32_t pid, const char *command)
 {
     return threads_set_command(&pipeline->threads, pid, command);
@@ -271,7 +279,8 @@ static struct error *handle_task_record(struct pipeline *pipeline, const struct 
             return NULL;
         TRY(threads_process(threads, record->pid, &process));
         if (pipeline->options.host.late_memory)
- TRY(moved_text_see_mapping(&pipeline->moved_text, &process->space, record->pid, &record->mapping));
+            TRY(moved_text_see_mapping(&pipeline->moved_text, &process->space, record->pid,
+                                       &record->mapping));
         TRY(modules_map(pipeline->modules, &process->space, record->pid, &record->mapping, time));
         TRY(generated_see_mapping(&pipeline->generated, &process->space, record->pid,
                                   &record->mapping, time));

@@ -92,6 +92,10 @@ MUST_CHECK struct error *pipeline_add_waker(struct pipeline *pipeline, uint32_t 
 MUST_CHECK struct error *pipeline_set_command(struct pipeline *pipeline, uint32_t pid,
                                               const char *command);
 
+/* For a process whose birth was not seen, before any record of its threads. */
+MUST_CHECK struct error *pipeline_set_parent(struct pipeline *pipeline, uint32_t pid,
+                                             uint32_t parent);
+
 /* Of all that pipeline_handle() has taken. */
 struct sample_totals {
     uint64_t samples, frames, throttles;

@@ -3,6 +3,7 @@
 #include "events/cpus.h"
 #include "record/cover.h"
 #include "record/sources/counts/engines.h"
+#include "record/target/descendants.h"
 #include "record/target/proc_records.h"
 
 #include <errno.h>
@@ -24,27 +25,29 @@ static struct error *check_task(const struct record_options *options, pid_t id)
                          id, pid);
     if (pid == getpid())
         return error_new(ERROR_USAGE, "%s %d is prof itself", kind, id);
-    struct perf_event_attr dummy = perf_dummy_attr();
-    AUTO_CLOSE int fd = perf_open(&dummy, id, -1, -1);
-    if (fd >= 0 || (errno != EACCES && errno != EPERM))
+    if (!task_is_forbidden(id))
         return NULL;
     return error_advise(error_errno(errno, "cannot attach to %s %d", kind, id),
                         "It is another user's, or has changed its rights. Run prof as root.");
 }
 
-static int compare_tasks(const void *left, const void *right)
+/* By process, from `first` on and then round. Reports take the first process for the main one. */
+static int compare_tasks(const void *left, const void *right, void *first)
 {
     const struct task_id *a = left, *b = right;
-    return a->pid != b->pid ? COMPARE(a->pid, b->pid) : COMPARE(a->tid, b->tid);
+    uint32_t origin = first ? (uint32_t) * (const int *)first : 0;
+    return a->pid != b->pid ? COMPARE((uint32_t)a->pid - origin, (uint32_t)b->pid - origin)
+                            : COMPARE(a->tid, b->tid);
 }
 
-static struct error *list_tasks(const struct record_options *options, task_list *tasks)
+static struct error *list_tasks(const struct record_options *options, const int_vec *pids,
+                                task_list *tasks)
 {
-    vec_for_each (pid, &options->pids)
+    vec_for_each (pid, pids)
         TRY(procfs_threads(*pid, tasks));
     vec_for_each (tid, &options->tids)
         TRY(vec_push(tasks, (struct task_id){.pid = procfs_status(*tid).pid, .tid = *tid}));
-    vec_sort(tasks, compare_tasks);
+    vec_sort_with(tasks, compare_tasks, pids->at);
     return NULL;
 }
 
@@ -62,14 +65,18 @@ static struct error *replay_mappings(struct measurement *measurement, const task
 static struct error *replay_tasks(struct measurement *measurement, const task_list *tasks)
 {
     struct record_handler handler = pipeline_of(measurement);
-    vec_for_each (task, tasks)
+    vec_for_each (task, tasks) {
+        if (task->pid && (task == tasks->at || task->pid != task[-1].pid))
+            TRY(pipeline_set_parent(measurement->pipeline, (uint32_t)task->pid,
+                                    (uint32_t)procfs_status(task->pid).parent));
         TRY(proc_records_name(*task, &handler));
+    }
     return replay_mappings(measurement, tasks);
 }
 
 static struct error *choose_engine(const struct record_options *options,
                                    struct measurement *measurement, struct tracer *tracer,
-                                   const struct counts_engine **engine)
+                                   int_vec *pids, const struct counts_engine **engine)
 {
     *engine = options->engine == ENGINE_OFF ? &totals_engine
               : options->tids.len           ? &family_engine
@@ -78,13 +85,15 @@ static struct error *choose_engine(const struct record_options *options,
         return NULL;
     if (options->engine != ENGINE_TRACE)
         return births_engine_if_fitting(&measurement->context, engine);
-    vec_for_each (pid, &options->pids) {
+    for (size_t i = 0; i < pids->len; i++) {
         int refusal;
-        TRY(tracer_freeze(tracer, *pid, &refusal));
-        if (refusal) {
+        TRY(tracer_freeze(tracer, pids->at[i], &refusal));
+        if (refusal && (i < options->pids.len || procfs_process_lives(pids->at[i]))) {
             TRY(tracer_release(tracer));
-            return counts_do_without_tracing(&measurement->context, *pid, engine);
+            return counts_do_without_tracing(&measurement->context, pids->at[i], engine);
         }
+        if (options->tree && i + 1 == pids->len) /* some may have forked before they froze */
+            TRY(descendants_add(pids, &measurement->warnings));
     }
     return NULL;
 }
@@ -108,7 +117,7 @@ static struct error *open_on_each(struct measurement *measurement, task_list *ta
 /* Replaces `tasks` with those that are measured. */
 static struct error *open_on_tasks(const struct record_options *options,
                                    struct measurement *measurement, const struct tracer *tracer,
-                                   task_list *tasks)
+                                   int_vec *pids, task_list *tasks)
 {
     if (options->tids.len)
         return open_on_each(measurement, tasks);
@@ -120,10 +129,7 @@ static struct error *open_on_tasks(const struct record_options *options,
     if (measurement->counts.engine->traces)
         return open_on_each(measurement, tasks);
     tasks->len = 0;
-    AUTO_VEC int_vec pids = {0};
-    vec_for_each (pid, &options->pids)
-        TRY(vec_push(&pids, *pid));
-    return cover_processes(measurement, &pids, tasks);
+    return cover_processes(measurement, pids, options->tree, tasks);
 }
 
 struct error *attach_to_tasks(const struct record_options *options, struct measurement *measurement,
@@ -132,20 +138,26 @@ struct error *attach_to_tasks(const struct record_options *options, struct measu
     vec_for_each (id, options->pids.len ? &options->pids : &options->tids)
         TRY(check_task(options, *id));
 
+    AUTO_VEC int_vec pids = {0};
+    vec_for_each (pid, &options->pids)
+        TRY(vec_push(&pids, *pid));
+    if (options->tree)
+        TRY(descendants_add(&pids, &measurement->warnings));
+
     /* Opening the mapped files takes long, so it is done before any ring has to wait. */
     AUTO_VEC task_list tasks = {0};
-    TRY(list_tasks(options, &tasks));
+    TRY(list_tasks(options, &pids, &tasks));
     TRY(replay_mappings(measurement, &tasks));
 
     measurement->watch.inherit = options->pids.len > 0;
     measurement->watch.tasks_to_come = tasks.len;
     const struct counts_engine *engine;
-    TRY(choose_engine(options, measurement, tracer, &engine));
+    TRY(choose_engine(options, measurement, tracer, &pids, &engine));
     TRY(measurement_open(measurement, engine));
-    TRY(open_on_tasks(options, measurement, tracer, &tasks));
+    TRY(open_on_tasks(options, measurement, tracer, &pids, &tasks));
     if (!tasks.len)
         return error_new(ERROR_NOT_FOUND, "the target ended before it could be measured");
-    vec_sort(&tasks, compare_tasks);
+    vec_sort_with(&tasks, compare_tasks, pids.at);
     TRY(replay_tasks(measurement, &tasks));
     rings_skip_measured(&measurement->rings);
     measurement_mark_start(measurement);

@@ -1,5 +1,7 @@
 #include "record/cover.h"
 
+#include "record/target/descendants.h"
+
 #define GIVE_UP_AFTER (3 * NS_PER_S)
 #define FIRST_GRACE (2 * NS_PER_MS) /* for a thread in doubt; it doubles at each try */
 #define LONGEST_GRACE (250 * NS_PER_MS)
@@ -25,6 +27,7 @@ struct known_thread {
 struct cover {
     struct measurement *measurement;
     int_vec *pids;
+    bool tree;
     VEC(struct known_thread) threads;
     struct id_map place_of_tid;
     bool stirring; /* some thread has come or gone */
@@ -216,6 +219,9 @@ static struct error *run(struct cover *cover, bool *complete)
     for (unsigned quiet_listings = 0;;) {
         bool quiet, sure;
         bool may_open = clock_ns(CLOCK_MONOTONIC) < give_up_at;
+        /* All known processes are covered by now, so any child that is not has been born. */
+        if (cover->tree && quiet_listings == 1)
+            TRY(descendants_add(cover->pids, &cover->measurement->warnings));
         TRY(cover_listed(cover, may_open, &quiet));
         TRY(resolve_doubts(cover, &sure));
         TRY(drop_ended(cover));
@@ -246,10 +252,11 @@ static struct error *list_living(const struct cover *cover, task_list *threads)
     return NULL;
 }
 
-struct error *cover_processes(struct measurement *measurement, int_vec *pids, task_list *threads)
+struct error *cover_processes(struct measurement *measurement, int_vec *pids, bool tree,
+                              task_list *threads)
 {
     struct cover cover = {
-        .measurement = measurement, .pids = pids, .tells_runs = procfs_tells_runs()};
+        .measurement = measurement, .pids = pids, .tree = tree, .tells_runs = procfs_tells_runs()};
     bool complete = false;
     struct error *error = run(&cover, &complete);
     if (!error)

@@ -18,8 +18,9 @@
 
 #include "record/measurement.h"
 
-/* The measurement is open, on no task. More processes may be added to `pids`. Stores the threads
+/* The measurement is open, on no task. More processes may be added to `pids`: with `tree`, all
+ * their descendants. Stores the threads
  * that live at the end, up to which it has taken the thread records out of the rings. If threads
  * start too fast to be caught, that is a warning, and the totals are incomplete. */
-MUST_CHECK struct error *cover_processes(struct measurement *measurement, int_vec *pids,
+MUST_CHECK struct error *cover_processes(struct measurement *measurement, int_vec *pids, bool tree,
                                          task_list *threads);

@@ -13,6 +13,8 @@ static void describe_numbers(struct buffer *text, const char *what, const int_ve
 static void describe_targets(const struct record_options *options, struct buffer *text)
 {
     describe_numbers(text, "process ", &options->pids);
+    if (options->tree)
+        buffer_add_text(text, " and descendants");
     describe_numbers(text, "thread ", &options->tids);
     describe_numbers(text, "CPU ", &options->cpus);
     if (options->all_cpus && !options->cpus.len)

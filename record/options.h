@@ -26,6 +26,7 @@ struct record_options {
     /* At most one kind of these. The command then only says for how long. */
     int_vec pids, tids, cpus;
     bool all_cpus;
+    bool tree; /* with `pids`: also the processes that already run below them */
 
     uint64_t delay, duration; /* nanoseconds; the duration follows the delay */
     const char *control;      /* as --control takes it */

@@ -52,6 +52,7 @@ static const struct option_spec options[] = {
     {'q', "quiet", NULL, option_flag, AT(quiet), "print only errors"},
     {0, "switch-output", "[TIME]", parse_switch, AT(record.rotate), NULL},
     {'s', "stat", NULL, option_ignored, 0, "accepted: per-thread counts are always on"},
+    {0, "latency", NULL, option_ignored, 0, "accepted: report --latency needs nothing more"},
     {'z', NULL, NULL, option_ignored, 0, "accepted: compression is always on"},
     {0},
 };

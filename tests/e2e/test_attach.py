@@ -36,6 +36,28 @@ def test_old_and_new_threads_are_counted_and_the_process_goes_on(either_prof, li
     assert sorted(thread["name"] for thread in report["threads"]) == ["lives"] + 8 * ["server"]
 
 
+def test_tree_takes_in_the_descendants_that_already_run(either_prof, lives, engine):
+    """The server is a grandchild. The shells outlive their commands, so that they cannot exec."""
+    script = f"sh -c '{lives.path} serve 4; exit'; exit"
+    with running(either_prof, "sh", "-c", script) as shell:
+        with recording(either_prof, *engine[1:], "-e", lives.event, "-p", shell.pid,
+                       "--tree") as recorder:
+            printed = serve_once(shell)
+            interrupt(recorder)
+    report = either_prof.report("--processes")
+    lives.assert_true(report, printed)
+    server, *others = report["processes"]
+    assert server["command"] == f"{lives.path} serve 4" and len(others) == 2
+    assert by_key(others, "pid")[server["ppid"]]["ppid"] == shell.pid
+
+
+def test_tree_leaves_out_prof_and_its_command(prof):
+    subprocess.run(["sh", "-c", f"{prof.program} record -q -p $$ --tree sleep 0.1; exit"],
+                   check=True, env=prof.env, **prof.options)
+    assert [thread["name"] for thread in prof.report()["threads"]] == ["sh"]
+    assert "-p PID" in prof("record", "--tree", "true", status=2).stderr
+
+
 @pytest.mark.parametrize("run", range(repeats(3, 500)))
 def test_threads_that_start_meanwhile_are_neither_missed_nor_doubled(ordinary_prof, lives, engine,
                                                                      run):

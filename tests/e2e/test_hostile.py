@@ -114,6 +114,62 @@ def test_what_packs_well_is_not_refused_for_that(prof):
 
 
 @pytest.mark.sanitize
+def test_an_unknown_kind_of_chunk_is_skipped(prof):
+    file = Forge()
+    file.add(999, 3, b"abc")
+    add_chain(file)
+    file.write(prof.folder / "prof.data")
+    report = prof.report()
+    assert report["finished"] and report["samples"] == 1
+
+
+def zstd_of_repeats(piece, blocks):
+    """A zstd stream of `piece` over and over, without a library: one raw block, and then blocks of
+    one match each, which reaches back by the piece's length and is 65,539 bytes long."""
+    def block(kind, body):
+        return (len(body) << 3 | kind << 1).to_bytes(3, "little") + body
+
+    offset = len(piece) + 3
+    code = offset.bit_length() - 1
+    bits = (offset << 16).to_bytes((code + 24) // 8, "little")  # its top bit ends the stream
+    match = block(2, bytes([0, 1, 0x54, 0, code, 52]) + bits)
+    return b"\x28\xb5\x2f\xfd\x00\x50" + block(0, piece) + match * blocks
+
+
+def perf_bomb(piece):
+    stream = zstd_of_repeats(piece, 7000)
+    parts = [perf.record(COMPRESSED, stream[at:at + 60000]) for at in range(0, len(stream), 60000)]
+    return perf.pipe_form([perf.attr()], [perf.comm("x", 1), *parts], {})
+
+
+def perf_file_with(offset, value):
+    whole = perf.file_form([perf.attr()], [perf.sample(1)], {})
+    return whole[:offset] + perf.words(value) + whole[offset + 8:]
+
+
+OTHER_FORMATS = {
+    "samples bomb": (lambda: perf_bomb(perf.sample(5)), 1, "far more"),
+    "long records bomb": (lambda: perf_bomb(perf.sample(5, more=bytes(8000))), 0, ""),
+    "names bomb": (lambda: perf_bomb(perf.comm("y", 5)), 1, "far more"),
+    "huge table of events": (lambda: perf_file_with(32, 144 << 40), 1, "damaged"),
+    "huge data": (lambda: perf_file_with(48, 1 << 60), 0, "perf"),
+    "many events": (lambda: perf.pipe_form([perf.attr(n) for n in range(600)],
+                                           [perf.sample(1)], {}), 0, ""),
+    "too deep": (lambda: b"f;" * 40000 + b"f 1\n", 1, "frames"),
+    "deep": (lambda: (b"f;" * DEPTH + b"g 1\n") * 3, 0, ""),
+    "huge weights": (lambda: b"f;g 18446744073709551615\n" * 9, 1, "63 bits"),
+    "many samples": (lambda: b"f;g 3999999\nf 1\n", 0, ""),
+}
+
+
+@pytest.mark.parametrize("name", OTHER_FORMATS)
+def test_so_do_hostile_perf_data_and_folded_text(prof, name):
+    build, status, word = OTHER_FORMATS[name]
+    assert (prof.folder / "perf").write_bytes(build()) < 100000
+    for command in (("report", "-g"), ("export", "-f", "folded")):
+        assert word in prof(*command, "-i", "perf", status=status, preexec_fn=cap).stderr
+
+
 def test_an_endless_line_is_refused(prof):
     with subprocess.Popen(["sh", "-c", r"exec tr '\0' f </dev/zero"], stdout=subprocess.PIPE) as tr:
         result = prof("report", "-i", "-", stdin=tr.stdout, status=1, preexec_fn=cap)

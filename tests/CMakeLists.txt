@@ -23,7 +23,8 @@ endfunction()
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_link_libraries(test_support PUBLIC prof_cli PkgConfig::cmocka)
-set_property(SOURCE unit/file.c PROPERTY COMPILE_DEFINITIONS TESTS_DIR="${CMAKE_CURRENT_LIST_DIR}")
+set_property(SOURCE unit/file.c
+             PROPERTY COMPILE_DEFINITIONS TESTS_DIR="${CMAKE_CURRENT_LIST_DIR}")
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})

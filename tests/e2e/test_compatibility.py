@@ -11,7 +11,8 @@ from harness import ROOT
 
 pytestmark = pytest.mark.sanitize
 STORED = ROOT / "tests" / "golden" / "recordings"
-VERSION = int(re.search(r"FORMAT_VERSION = (\d+)", (ROOT / "profile/format/format.h").read_text())[1])
+VERSION = int(re.search(r"FORMAT_VERSION = (\d+)",
+                        (ROOT / "profile/format/format.h").read_text())[1])
 
 
 def assert_holds(found, promised, where="report"):

@@ -2,9 +2,11 @@
 #include "record/sources/counts/counts.h"
 #include "events/event_list.h"
 #include "record/sources/counts/counter_set.h"
+#include "record/sources/counts/engines.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 
+#include <errno.h>
 #include <sys/mman.h>
 
 static struct error *do_nothing(struct counts *counts)
@@ -142,6 +144,37 @@ static void a_rest_that_is_shared_out_by_samples_is_used_up(void **state)
     assert_count(&found[2], COUNT_OF_TOTAL, 100, COUNT_EXACT);
 }
 
+/* An exiting thread reports once for each CPU, and any of those records may be lost. */
+static void a_thread_that_reported_from_only_some_cpus_is_incomplete(void **state)
+{
+    struct fixture *f = *state;
+    counts_close(&f->counts);
+    events_deinit(&f->events);
+    assert_ok(events_parse(&f->events, "page-faults:u"));
+    int self = 0, cpus[] = {0, 0};
+    f->watch =
+        (struct watch){.tasks = {&self, 1}, .cpus = {cpus, 2}, .inherit = true, .paused = true};
+    assert_ok(rings_init(&f->rings));
+    struct error *error =
+        counts_open(&f->counts, &kernel_engine, &f->context, (size_t)getpagesize());
+    bool too_old = error && error->errnum == EINVAL;
+    if (too_old) {
+        error_destroy(error);
+        rings_deinit(&f->rings);
+        skip();
+    }
+    assert_ok(error);
+    const struct record_handler *handler = &f->rings.all.at[0]->handler;
+    for (uint32_t tid = 2; tid < 5; tid++) {
+        struct record report = {.type = PERF_RECORD_READ, .pid = 1, .tid = tid / 2};
+        assert_ok(handler->handle(handler->context, 0, &report));
+    }
+    const struct count *found = finish(f, 3);
+    assert_count(&found[0], COUNT_OF_THREAD, 0, COUNT_EXACT);
+    assert_count(&found[1], COUNT_OF_THREAD, 0, COUNT_INCOMPLETE);
+    rings_deinit(&f->rings);
+}
+
 /* Both parts count all the time here, so each event reads double. */
 static void a_hybrid_group_is_one_group_on_each_pmu_and_its_parts_add_up(void **state)
 {
@@ -184,6 +217,7 @@ int main(void)
         TEST(multiplexed_rows_are_scaled_once_and_add_up),
         TEST(a_counter_that_is_read_twice_adds_only_its_gain),
         TEST(rows_above_the_kernels_total_are_not_exact),
+        TEST(a_thread_that_reported_from_only_some_cpus_is_incomplete),
         TEST(lost_rows_leave_the_total_exact),
         TEST(a_rest_that_is_shared_out_by_samples_is_used_up),
         cmocka_unit_test(a_hybrid_group_is_one_group_on_each_pmu_and_its_parts_add_up),

@@ -13,7 +13,7 @@ struct weighted_stack {
     enum stack_end end;
     const char *frames;
     uint64_t weight;
-    uint32_t tid; /* less 1 */
+    size_t thread; /* from 0 */
     const char *thread_name;
 };
 
@@ -24,8 +24,8 @@ static int set_up_with(void **state, const struct weighted_stack *stacks, size_t
     struct sample_sink sink = aggregate_sink(&fixture->aggregate);
     for (size_t i = 0; i < count; i++) {
         struct sample sample = {.weight = stacks[i].weight};
-        sample.task =
-            made_up_task(&fixture->profile, 1 + stacks[i].tid, stacks[i].thread_name ?: "app");
+        sample.task = made_up_task(&fixture->profile, 1 + (uint32_t)stacks[i].thread,
+                                   stacks[i].thread_name ?: "app");
         sample.stack = made_up_stack(&fixture->profile, stacks[i].end, stacks[i].frames);
         assert_ok(sink.add(sink.context, &sample));
     }

@@ -80,6 +80,11 @@ class User:
         self.run("timed", "cost", *command, stdout=subprocess.DEVNULL)
         return Cost.read(self.folder / "cost")
 
+    def compile(self, source: str, *flags: str, compiler: str = "cc", name: str = "") -> None:
+        """Builds a program of the repository into the folder."""
+        subprocess.run([compiler, "-O2", "-pthread", ROOT / source, *flags, "-o",
+                        self.folder / (name or Path(source).stem)], check=True)
+
     def report(self) -> Any:
         return json.loads(self.run("prof", "report", "--no-inline", "--json"))
 

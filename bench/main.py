@@ -11,11 +11,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import calibration
 import engines
 import growth
 import library
 import peers
 import runtimes
+import switching
 import symbolize
 import versus
 from bench import ROOT, Bench, mebibytes, seconds, table
@@ -33,6 +35,11 @@ SECTIONS: dict[str, Callable[[Bench], str]] = {
     "sqlite3": peers.sqlite,
     "g++": peers.compiler,
     "overhead": peers.overhead,
+    "shares": calibration.shares,
+    "false-alarms": calibration.false_alarms,
+    "ping-pong": switching.ping_pong,
+    "postgresql": switching.postgresql,
+    "redis": switching.redis,
     "inline": peers.inline,
     "inline-g++": peers.inline_compiler,
     "runtimes": runtimes.overhead,

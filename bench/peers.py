@@ -35,8 +35,8 @@ PROF = Tool("prof", ("prof", "record", "--"), ("prof", "report", "-g", "--no-inl
 PERF = perf("perf", "-z", "--call-graph", "dwarf,32000")
 GPERFTOOLS = Tool("gperftools", ("env", "LD_PRELOAD=libprofiler.so.0", "CPUPROFILE=gperf.data",
                                  "CPUPROFILE_FREQUENCY=999"), files="gperf.data*")
-OTHERS = (perf("perf `--call-graph dwarf`", "--call-graph", "dwarf"), perf("perf `-g`", "-g"),
-          GPERFTOOLS)
+PERF_DWARF = perf("perf `--call-graph dwarf`", "--call-graph", "dwarf")
+OTHERS = (PERF_DWARF, perf("perf `-g`", "-g"), GPERFTOOLS)
 
 Entrant = tuple[Tool, User]
 

@@ -21,12 +21,12 @@ LEAF(krava_b)
 LEAF(krava_c)
 LEAF(krava_d)
 
-__attribute__((noinline)) static void krava_g(long unit)
+__attribute__((noinline)) static void krava_g(void)
 {
-    krava_a(unit);
-    krava_b(unit);
-    krava_c(unit);
-    krava_d(unit);
+    krava_a(UNIT);
+    krava_b(UNIT);
+    krava_c(UNIT);
+    krava_d(UNIT);
 }
 
 struct job {
@@ -49,12 +49,11 @@ static void *work(void *argument)
     for (long round = 0;
          job->rounds >= 0 ? round < job->rounds : round % 64 || cpu_seconds() < job->seconds;
          round++) {
-        long unit = UNIT / 2 + round * 7919 % UNIT; /* equal rounds can beat with the sampler */
-        krava_a(4 * unit);
-        krava_b(4 * unit);
-        krava_c(4 * unit);
-        krava_d(4 * unit);
-        krava_g(unit);
+        krava_a(4 * UNIT);
+        krava_b(4 * UNIT);
+        krava_c(4 * UNIT);
+        krava_d(4 * UNIT);
+        krava_g();
     }
     return NULL;
 }

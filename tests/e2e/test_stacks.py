@@ -6,6 +6,8 @@ import pytest
 from harness import ROOMY, assert_share, by_key, rooted_share
 
 SHAPES = "stacks/shapes.c"
+# Tail calls are put back only in code that has .eh_frame.
+NO_TABLES = "-fno-asynchronous-unwind-tables -fno-unwind-tables -fno-optimize-sibling-calls"
 OPTIMISED = ("-O2", "-g", "-fomit-frame-pointer", "-pthread")
 ROOT = r"(_start|\[shapes\+\w+\]);.*"  # musl's _start has no size, so it may go unnamed
 
@@ -40,7 +42,7 @@ def shapes(compiled):
 
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", "-fuse-ld=bfd"), ("gcc", "-fuse-ld=lld"), ("gcc", "-fuse-ld=mold"), ("clang", ""),
-    ("gcc", "-static"), ("gcc", "-fno-asynchronous-unwind-tables -fno-unwind-tables"),
+    ("gcc", "-static"), ("gcc", NO_TABLES),
     ("musl-gcc", ""), ("musl-gcc", "-static")])
 def test_chain_whatever_built_it(prof, compiled, compiler, flags):
     program = compiled(SHAPES, *OPTIMISED, *flags.split(), compiler=compiler)
@@ -50,8 +52,7 @@ def test_chain_whatever_built_it(prof, compiled, compiler, flags):
 
 
 def test_code_without_tables_is_marked_inferred(prof, compiled):
-    program = compiled(SHAPES, "-O2", "-pthread", "-fno-asynchronous-unwind-tables",
-                       "-fno-unwind-tables")
+    program = compiled(SHAPES, "-O2", "-pthread", *NO_TABLES.split())
     assert_all(stacks_of(prof, program, "chain", 100), ROOT + "main;a;b;spin")
     report = prof.report()
     assert report["stacks"]["inferred"] > 0.9 * report["samples"]
@@ -170,7 +171,7 @@ def test_signal_frames(prof, compiled, compiler):
 @pytest.mark.parametrize("shape, expected", [
     ("realigned", ROOT + "main;realigned;b;spin"),
     ("coroutine", r"(__start_context|\[libc[^;]*);coroutine;a;b;spin"),
-    ("generated", ROOT + r"main;run_generated;\[[^;]*;b;spin"),
+    ("generated", ROOT + r"main;run_generated;\[[^;]*;called_back;b;spin"),
     ("forked", ROOT + "main;a;b;spin")])
 def test_unusual_frames(prof, shapes, shape, expected):
     assert_all(stacks_of(prof, shapes, shape, 100), expected)
@@ -222,7 +223,7 @@ def test_on_arm64(guest):
         "./shapes signal 150": ROOT + "main;stuck;[^;]+;handler;spin",
         "./shapes altstack 200": ROOT + "main;stuck;[^;]+;handler;spin",
         "./shapes coroutine 100": r"(?!\[cut)[^;]+;coroutine;a;b;spin",
-        "./linked generated 100": ROOT + r"main;run_generated;\[[^;]*;b;spin",
+        "./linked generated 100": ROOT + r"main;run_generated;\[[^;]*;called_back;b;spin",
         "--call-graph fp ./linked levels 100 50": ROOT + "main;(descend;){50}spin",
         "--call-graph fp ./linked thread 100": r"(?!\[cut).*;worker;a;b;spin",
     }

@@ -26,13 +26,11 @@ __attribute__((noipa)) static void descend(long level, long turns)
 __attribute__((noipa)) static void often(long turns)
 {
     descend(levels, 3 * turns);
-    __asm__ volatile("");
 }
 
 __attribute__((noipa)) static void seldom(long turns)
 {
     descend(levels, turns);
-    __asm__ volatile("");
 }
 
 int main(int argc, char **argv)

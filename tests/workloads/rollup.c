@@ -1,6 +1,5 @@
 /* rollup ROUNDS: main runs four leaves for 4 units each and krava_g runs them for 1 unit each,
- * so each leaf costs 25% and krava_g, with its children, 20%. Those are means: rounds of one length
- * can fall in step with the sampler, and shares then stray further than their margins allow. */
+ * so each leaf costs 25% and krava_g, with its children, 20%. */
 #include <stdlib.h>
 
 #ifndef UNIT
@@ -30,15 +29,12 @@ __attribute__((aligned(64))) LEAF(krava_a) __attribute__((aligned(64))) LEAF(kra
 
 int main(int argc, char **argv)
 {
-    unsigned chance = 1;
     for (long rounds = argc > 1 ? atol(argv[1]) : 5000; rounds--;) {
-        chance = chance * 1664525 + 1013904223;
-        long extra = (2 * (long)(chance >> 24) - 255) * (UNIT / PARTS / 128);
         for (int part = 0; part < PARTS; part++) {
-            krava_a(4 * UNIT / PARTS + extra);
-            krava_b(4 * UNIT / PARTS + extra);
-            krava_c(4 * UNIT / PARTS + extra);
-            krava_d(4 * UNIT / PARTS + extra);
+            krava_a(4 * UNIT / PARTS);
+            krava_b(4 * UNIT / PARTS);
+            krava_c(4 * UNIT / PARTS);
+            krava_d(4 * UNIT / PARTS);
         }
         krava_g();
     }

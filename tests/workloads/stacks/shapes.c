@@ -46,13 +46,11 @@ APART static void spin(void)
 APART static void b(void)
 {
     spin();
-    USE(0);
 }
 
 APART static void a(void)
 {
     b();
-    USE(0);
 }
 
 APART static void descend(int levels)
@@ -112,7 +110,6 @@ APART static void read_clock(void)
 APART static void timing(void)
 {
     read_clock();
-    USE(0);
 }
 
 APART static void in_kernel(void)
@@ -178,6 +175,13 @@ APART static void run_coroutine(void)
 }
 #endif
 
+/* Nothing tells where a call through a pointer went, so this one must keep its frame. */
+APART static void called_back(void)
+{
+    b();
+    USE(0);
+}
+
 /* Generated code that keeps a frame pointer, and calls its argument. */
 APART static void run_generated(void)
 {
@@ -190,7 +194,7 @@ APART static void run_generated(void)
         mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(page, code, sizeof(code));
     __builtin___clear_cache(page, page + sizeof(code));
-    ((void (*)(void (*)(void)))page)(b);
+    ((void (*)(void (*)(void)))page)(called_back);
     USE(0);
 }
 

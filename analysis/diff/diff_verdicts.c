@@ -69,6 +69,15 @@ static bool kept_its_cost(const struct diff_row *row, const struct cost wholes[S
     return fabs(own) < fabs(own - whole) / 2;
 }
 
+/* The evidence among the open rows. A row that lost both share and cost has not grown, however much
+ * more the others lost, and likewise the other way round. */
+static double own_evidence(const struct diff_row *row, const struct cost wholes[SIDES])
+{
+    double g = is_open(row) ? evidence(row, wholes) : 0;
+    double added = (double)row->costs[SIDE_NEW].weight - (double)row->costs[SIDE_OLD].weight;
+    return g * row->change < 0 && g * added < 0 ? 0 : g;
+}
+
 /* One function's change moves every other share. So the clearest changes are set aside, and the
  * rest are judged by their shares of what remains. Returns whether it set any aside. */
 static bool settle_clearest(struct diff *diff, double critical, bool all)
@@ -76,7 +85,7 @@ static bool settle_clearest(struct diff *diff, double critical, bool all)
     const struct cost *wholes = diff->steady;
     double strongest = 0, strongest_mover = 0;
     vec_for_each (row, &diff->rows) {
-        double g = is_open(row) ? fabs(evidence(row, wholes)) : 0;
+        double g = fabs(own_evidence(row, wholes));
         strongest = fmax(strongest, g);
         if (g > strongest_mover && !kept_its_cost(row, wholes))
             strongest_mover = g;
@@ -89,7 +98,7 @@ static bool settle_clearest(struct diff *diff, double critical, bool all)
     double needed =
         MAX(critical, all ? 0 : AS_STRONG * (movers_first ? strongest_mover : strongest));
     vec_for_each (row, &diff->rows) {
-        double g = is_open(row) ? evidence(row, wholes) : 0;
+        double g = own_evidence(row, wholes);
         if (fabs(g) >= needed && !(movers_first && kept_its_cost(row, wholes)))
             row->verdict = g > 0 ? VERDICT_GREW : VERDICT_SHRANK;
     }

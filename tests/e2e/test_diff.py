@@ -86,3 +86,10 @@ def test_a_longer_run_does_not_turn_a_speedup_round(prof):
     (prof.folder / "new").write_text("f 4000\ng 4000\nh 4000\n")
     assert {row["sym"]: row["verdict"] for row in diff(prof, "old", "new")["rows"]} == {
         "f": "shrank", "g": "displaced", "h": "displaced"}
+
+
+def test_a_row_that_lost_share_and_cost_has_not_grown(prof):
+    (prof.folder / "old").write_text("f 3001\ng 5500\nh 900\n")
+    (prof.folder / "new").write_text("f 15001\ng 4300\nh 10\n")
+    assert {row["sym"]: row["verdict"] for row in diff(prof, "old", "new")["rows"]} == {
+        "f": "grew", "g": "displaced", "h": "shrank"}

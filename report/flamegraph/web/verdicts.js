@@ -63,6 +63,17 @@ function keptItsCost({ costs }, wholes) {
   return Math.abs(own) < Math.abs(own - whole) / 2;
 }
 
+/**
+ * Whether both the row's share and its cost moved against the evidence.
+ * @param {DiffRow} row
+ * @param {Cost[]} wholes
+ * @param {number} g
+ */
+function belies({ costs: [old, now] }, wholes, g) {
+  const change = now.weight / wholes[1].weight - old.weight / wholes[0].weight;
+  return g * change < 0 && g * (now.weight - old.weight) < 0;
+}
+
 export class Comparison {
   /** @type {Map<number, DiffRow>} by a routine's `row` */
   rows = new Map();
@@ -145,7 +156,7 @@ export class Comparison {
     const wholes = costsOfAll(open);
     const clear = open
       .map((row) => ({ row, g: evidenceOfRow(row, wholes) }))
-      .filter(({ g }) => Math.abs(g) >= this.critical);
+      .filter(({ row, g }) => Math.abs(g) >= this.critical && !belies(row, this.wholes, g));
     const movers = clear.filter(({ row }) => !keptItsCost(row, wholes));
     const [ofAll, ofMovers] = [clear, movers].map((rows) =>
       rows.reduce((most, { g }) => Math.max(most, Math.abs(g)), 0),

@@ -39,7 +39,8 @@ def test_zoom_search_tooltip_and_resize(prof, small, browser):
     whole = frame_named(drawn_frames(page), "all").width
     assert 840 < whole < 900
     point_at(page, "parse")
-    assert texts(page, "#tooltip > *")[:3] == ["parse", "30.00%, 3,000 samples", "10.00% self"]
+    assert texts(page, "#tooltip > *")[:3] == [
+        "parse", "30.00% ±0.90, 3,000 samples", "10.00% self"]
 
     click_frame(page, "parse")
     frames = drawn_frames(page)

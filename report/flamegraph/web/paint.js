@@ -3,6 +3,7 @@
 import { ROUTINE_ALL, ROUTINE_CUT } from "./data.js";
 import { FlameTree } from "./flame_tree.js";
 import { formatCount, formatDuration, formatSamples, formatShare } from "./format.js";
+import { marginOf } from "./significance.js";
 
 /** @import { PageData } from "./data.js" */
 /** @import { Frame } from "./flame_tree.js" */
@@ -76,6 +77,10 @@ export class Painter {
     const whole = this.tree.root.weight;
     const amount = data.clock ? formatDuration(frame.weight) : formatCount(frame.weight);
     const cost = [formatShare(frame.weight, whole)];
+    if (data.counted && data.drawWeight && whole && frame !== this.tree.root) {
+      const samples = whole / (data.drawWeight * this.tree.selected.stride);
+      cost[0] += ` ±${marginOf({ share: frame.weight / whole, samples }).toFixed(2)}`;
+    }
     if (!data.waits && data.counted) cost.push(formatSamples(frame.samples));
     if (frame.weight !== frame.samples) cost.push(`${amount} of ${data.event}`);
     const facts = [cost.join(", ")];

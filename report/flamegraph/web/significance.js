@@ -7,6 +7,17 @@
  */
 
 /**
+ * Half of the 95% interval in percentage points, as share_margin() in analysis/aggregate.c has it.
+ * @param {SampledShare} sampled
+ */
+export function marginOf({ share, samples }) {
+  const z = 1.96;
+  const padded = samples + z * z;
+  const centre = (share * samples + (z * z) / 2) / padded;
+  return 100 * z * Math.sqrt((centre * (1 - centre)) / padded);
+}
+
+/**
  * @param {number} seen
  * @param {number} expected
  */

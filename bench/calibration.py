@@ -12,8 +12,9 @@ from bench import Bench, User, in_turns, table
 
 KNOWN = "tests/workloads/known"
 MAKEFILE = """\
-all: $(addsuffix .o,$(shell seq 100))
-%.o:
+objects := $(addsuffix .o,$(shell seq 100))
+all: $(objects)
+$(objects): %.o:
 \techo 'int f$*(int x) { return x * $*; }' | gcc -time=times -O2 -xc -c - -o $@
 """
 
@@ -57,8 +58,10 @@ CALLERS = fixed(once=25, twice=25, dispatch=25)
 REQUEST = fixed(parse=37.5, reply=12.5, housekeeping=50)
 LOOP_LENGTHS = ("1001001", "50000", "500000", "1000000", "2000000", "100000", "960000", "1050000")
 CASES = {
-    "example": Case("`ex.c`, -O0 to -O3", [[f"ex-O{level}"] for level in "2013"], fixed(krava_g=20)),
-    "tail-calls": Case("Tail calls, gcc and clang", [["tail_calls"], ["tail_calls-clang"]], CALLERS),
+    "example": Case("`ex.c`, -O0 to -O3", [[f"ex-O{level}"] for level in "2013"],
+                    fixed(krava_g=20)),
+    "tail-calls": Case("Tail calls, gcc and clang", [["tail_calls"], ["tail_calls-clang"]],
+                       CALLERS),
     "rounds": Case("Loops of 50 µs to 2 ms", [["rounds", ns] for ns in LOOP_LENGTHS],
                    fixed(fifth=20)),
     "requests": Case("Threads of 0.4 and 1.2 ms", [["requests", "400"], ["requests", "1200"]],
@@ -135,7 +138,8 @@ def score(entrants: Sequence[Entrant], case: Case, runs: int) -> list[Score]:
     for run in range(runs):
         for tool, user in entrants:
             user.remove(tool.files)
-            truth = case.truth(user, user.run(*tool.record, *case.commands[run % len(case.commands)]))
+            printed = user.run(*tool.record, *case.commands[run % len(case.commands)])
+            truth = case.truth(user, printed)
             read = shares_by_prof if tool is PROF else shares_by_perf
             scores[tool, user].add(case, truth, read(user, case, list(truth)))
     return list(scores.values())

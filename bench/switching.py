@@ -116,7 +116,7 @@ def postgresql(bench: Bench) -> str:
                          "--client", CLIENTS, "--time=3", "postgres")
         return number(r"actually processed: (\d+)", text), number(r"tps = ([\d.]+)", text)
 
-    server = Server([f"{programs}/postgres", "-D", data, "-h", LOOPBACK, "-p", port, "-k", "", "-F"],
+    server = Server([f"{programs}/postgres", "-D", data, "-h", LOOPBACK, "-p", port, "-Fk", ""],
                     [f"{programs}/pg_isready", *address, "-d", "postgres"], load)
     with serving((BARE, owner), server):
         owner.run(f"{programs}/pgbench", *address, "--initialize", "postgres")

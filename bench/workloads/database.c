@@ -1,4 +1,5 @@
-/* database: two seconds of work in SQLite's own library. Prints each part's share of their CPU time. */
+/* database: two seconds of work in SQLite's own library. Prints each part's share of their CPU
+ * time. */
 #include <sqlite3.h>
 #include <stdio.h>
 #include <time.h>

@@ -42,7 +42,7 @@ static bool is_wanted(const struct aggregate *aggregate, struct sample *sample)
     if (!filter || (!filter->cpus.len && !filter->time.text))
         return true;
     uint64_t start = aggregate->profile->sources.len ? aggregate->profile->sources.at[0].start : 0;
-    return number_set_has(&filter->cpus, sample->cpu) &&
+    return (sample->unsampled || number_set_has(&filter->cpus, sample->cpu)) &&
            (waiting_event(aggregate, sample)
                 ? time_window_clip(&filter->time, start, &sample->time, &sample->weight)
                 : time_window_has(&filter->time, start, sample->time));
@@ -149,8 +149,8 @@ static struct error *add_sample(void *context, const struct sample *whole)
         cost_add(&aggregate->dropped.at[sample->event], &cost);
     }
     if (!wanted) {
-        bool placed = aggregate->keep_samples && !aggregate->filter->cpus.len &&
-                      !waiting_event(aggregate, whole) && !whole->unsampled;
+        bool placed =
+            aggregate->keep_samples && !waiting_event(aggregate, whole) && !whole->unsampled;
         return placed ? vec_push(&aggregate->other_times, *whole) : NULL;
     }
     if (aggregate->keep_samples)

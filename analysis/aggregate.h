@@ -63,7 +63,7 @@ struct aggregate {
     VEC(struct cost) dropped; /* by event; may be short */
     VEC(struct aggregate_entry) entries;
     VEC(struct sample) samples;
-    VEC(struct sample) other_times;  /* those that the filter of time has dropped, but no waits */
+    VEC(struct sample) other_times;  /* those that the filter has dropped, but no waits */
     VEC(struct event_tally) tallies; /* by event; may be short */
     struct index index;
     struct sample batch[AGGREGATE_BATCH];

@@ -96,13 +96,14 @@ static struct error *read_all(const struct load_options *options, const char *co
     loaded->store = (struct sample_store){.profile = &loaded->profile,
                                           .next = aggregate_sink(&loaded->aggregate),
                                           .thinned = !weighs};
-    loaded->aggregate =
-        (struct aggregate){.batched = true,
-                           .by_cpu = options->by_cpu,
-                           /* [unsampled] is placed in time by the samples. */
-                           .keep_samples = options->keep_samples || options->view.filter.time.text,
-                           .filter = &options->view.filter,
-                           .profile = &loaded->profile};
+    loaded->aggregate = (struct aggregate){
+        .batched = true,
+        .by_cpu = options->by_cpu,
+        /* [unsampled] is placed in time and on CPUs by the samples. */
+        .keep_samples = options->keep_samples || options->view.filter.time.text ||
+                        options->view.filter.cpus.len,
+        .filter = &options->view.filter,
+        .profile = &loaded->profile};
     struct reading_job job = {.symfs = options->symbols.symfs,
                               .profile = &loaded->profile,
                               .sink = weighs || options->thinned_store

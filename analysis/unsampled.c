@@ -3,11 +3,17 @@
 #include "analysis/unsampled/gaps.h"
 #include "profile/stack_edits.h"
 
+/* Sampled weight. */
+struct presence {
+    uint64_t on_chosen_cpus, anywhere;
+};
+
 /* A thread's life, cut into equal slices. */
 struct life {
     uint64_t from, slice;
     size_t first, slices; /* places in `sampled` */
     uint32_t source;
+    struct presence presence;
 };
 
 struct filler {
@@ -15,8 +21,9 @@ struct filler {
     struct aggregate *aggregate;
     uint32_t event;
     thread_gaps gaps;
-    VEC(struct life) lives; /* by thread; without slices where nothing was missed */
-    u64_vec sampled;        /* in each slice */
+    VEC(struct life) lives;   /* by thread; without slices where nothing was missed */
+    u64_vec sampled;          /* in each slice */
+    struct presence presence; /* of all threads */
 };
 
 static void filler_deinit(struct filler *filler)
@@ -31,36 +38,36 @@ static uint32_t thread_of(const struct filler *filler, uint32_t task)
     return filler->profile->tasks.at[task].thread;
 }
 
-/* Returns the weight that it has taken off. */
-static uint64_t scale_weight(const struct filler *filler, uint32_t task, uint64_t *weight)
+static uint64_t scaled(const struct filler *filler, uint32_t task, uint64_t weight)
 {
     double scale = filler->gaps.at[thread_of(filler, task)].scale;
-    uint64_t before = *weight;
-    if (scale < 1)
-        *weight = (uint64_t)((double)before * scale + 0.5);
-    return before - *weight;
+    return scale == 1 ? weight : (uint64_t)MIN((double)weight * scale + 0.5, 0x1p63);
 }
 
-static struct error *scale_down(struct filler *filler)
+static struct error *scale_to_counts(struct filler *filler)
 {
     struct aggregate *aggregate = filler->aggregate;
     uint64_t excess = 0, kept = 0;
     vec_for_each (entry, &aggregate->entries) {
         if (entry->event != filler->event)
             continue;
-        double scale = filler->gaps.at[thread_of(filler, entry->task)].scale;
-        excess += scale_weight(filler, entry->task, &entry->cost.weight);
-        entry->cost.squares *= scale * scale;
-        kept += entry->cost.weight;
+        const struct thread_gap *gap = &filler->gaps.at[thread_of(filler, entry->task)];
+        uint64_t weight = scaled(filler, entry->task, entry->cost.weight);
+        excess += gap->overweight ? entry->cost.weight - weight : 0;
+        kept += weight;
+        entry->cost.weight = weight;
+        entry->cost.squares *= gap->scale * gap->scale;
     }
     vec_for_each (sample, &aggregate->samples) {
         if (sample->event == filler->event)
-            scale_weight(filler, sample->task, &sample->weight);
+            sample->weight = scaled(filler, sample->task, sample->weight);
     }
     vec_for_each (sample, &aggregate->other_times) {
-        if (sample->event == filler->event)
-            aggregate->dropped.at[filler->event].weight -=
-                scale_weight(filler, sample->task, &sample->weight);
+        if (sample->event != filler->event)
+            continue;
+        uint64_t weight = scaled(filler, sample->task, sample->weight);
+        aggregate->dropped.at[filler->event].weight += weight - sample->weight;
+        sample->weight = weight;
     }
     if (share_of(excess, kept) < 5)
         return NULL;
@@ -118,10 +125,33 @@ static struct error *slice_lives(struct filler *filler)
     return NULL;
 }
 
+static void add_presence(const struct filler *filler, const struct sample *sample,
+                         struct presence *presence)
+{
+    const struct filter *filter = filler->aggregate->filter;
+    presence->anywhere += sample->weight;
+    if (!filter || number_set_has(&filter->cpus, sample->cpu))
+        presence->on_chosen_cpus += sample->weight;
+}
+
+/* A thread without samples is taken to have run where the others did. */
+static uint64_t part_on_chosen_cpus(const struct filler *filler, const struct life *life,
+                                    uint64_t weight)
+{
+    struct presence seen = life->presence.anywhere ? life->presence : filler->presence;
+    if (seen.on_chosen_cpus == seen.anywhere)
+        return weight;
+    return (uint64_t)((double)weight * (double)seen.on_chosen_cpus / (double)seen.anywhere);
+}
+
 static void add_to_slice(struct filler *filler, const struct sample *sample)
 {
-    const struct life *life = &filler->lives.at[thread_of(filler, sample->task)];
-    if (sample->event != filler->event || !life->slices)
+    if (sample->event != filler->event)
+        return;
+    struct life *life = &filler->lives.at[thread_of(filler, sample->task)];
+    add_presence(filler, sample, &filler->presence);
+    add_presence(filler, sample, &life->presence);
+    if (!life->slices)
         return;
     uint64_t slice = (sample->time - MIN(life->from, sample->time)) / life->slice;
     filler->sampled.at[life->first + MIN(slice, life->slices - 1)] += sample->weight;
@@ -180,7 +210,10 @@ static struct error *fill_thread(struct filler *filler, uint32_t thread)
         if (!gap->by_cause[cause])
             continue;
         piece.stack = STACK_WHOLE;
-        piece.weight = gap->by_cause[cause];
+        piece.weight = part_on_chosen_cpus(filler, life, gap->by_cause[cause]);
+        if (piece.weight < gap->by_cause[cause]) /* so the filter has dropped samples too */
+            filler->aggregate->dropped.at[filler->event].weight +=
+                gap->by_cause[cause] - piece.weight;
         TRY(stack_add_marker(profile, UNSAMPLED, &piece.stack));
         TRY(stack_add_marker(profile, gap_cause_marker(cause), &piece.stack));
         TRY(add_pieces(filler, life, claims, piece));
@@ -216,13 +249,13 @@ static struct error *fill_event(struct profile *profile, struct aggregate *aggre
     CLEANUP(filler_deinit)
     struct filler filler = {.profile = profile, .aggregate = aggregate, .event = event};
     TRY(find_gaps(&filler));
-    bool missed = false, exceeded = false;
+    bool missed = false, rescaled = false;
     vec_for_each (gap, &filler.gaps) {
         missed |= gap->missed > 0;
-        exceeded |= gap->scale < 1;
+        rescaled |= gap->scale != 1;
     }
-    if (exceeded)
-        TRY(scale_down(&filler));
+    if (rescaled)
+        TRY(scale_to_counts(&filler));
     if (!missed)
         return NULL;
     TRY(slice_lives(&filler));
@@ -239,8 +272,6 @@ static struct error *fill_event(struct profile *profile, struct aggregate *aggre
 
 struct error *unsampled_add(struct profile *profile, struct aggregate *aggregate)
 {
-    if (aggregate->filter && aggregate->filter->cpus.len)
-        return NULL;
     for (uint32_t event = 0; event < profile->events.len; event++) {
         if (profile->events.at[event].flags & EVENT_SAMPLED)
             TRY(fill_event(profile, aggregate, event));

@@ -3,11 +3,12 @@
  * What gaps.h finds missing joins the aggregate as the stack [unsampled];[CAUSE], with weight but
  * no samples, so that outputs need not know of it. Where the aggregate keeps samples, it comes in
  * pieces that are spread over the thread's life. Samples that weigh more than their threads'
- * counts are scaled down. */
+ * counts, and those of bursts, are scaled to the counts. */
 #pragma once
 
 #include "analysis/aggregate.h"
 
 /* Comes after the last sample has been flushed, and before the call graph is made. Counts do not
- * say on which CPU a thread ran, so under a filter of CPUs it does nothing. */
+ * say on which CPU a thread ran, so a filter of CPUs keeps as much of a thread's gap as of its
+ * samples. */
 MUST_CHECK struct error *unsampled_add(struct profile *profile, struct aggregate *aggregate);

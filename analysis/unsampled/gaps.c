@@ -20,7 +20,7 @@ struct pool {
     double basis; /* what its gap is shared out by */
     size_t threads;
     bool inexact;
-    enum { POOL_OPEN, POOL_SHORT, POOL_OVER } verdict;
+    enum { POOL_OPEN, POOL_SHORT, POOL_OVER, POOL_LEVEL } verdict;
 };
 
 static bool is_counted(const struct thread_gap *gap)
@@ -53,7 +53,8 @@ static double least_share(const struct judge *judge, const struct pool *pool)
 static void judge_pool(const struct judge *judge, struct pool *pool, bool last)
 {
     enum { STANDARD_ERRORS = 3, CLEAR_PERIODS = 3, ENOUGH_BURSTS = 30 };
-    if (!last && pool->counted < ENOUGH_BURSTS * judge->burst_grain)
+    bool enough = pool->counted >= ENOUGH_BURSTS * judge->burst_grain;
+    if (!last && !enough)
         return;
     double chance = STANDARD_ERRORS * sqrt(judge->burst_grain * pool->counted);
     double least = MAX(CLEAR_PERIODS * judge->period, least_share(judge, pool) * pool->counted);
@@ -64,6 +65,10 @@ static void judge_pool(const struct judge *judge, struct pool *pool, bool last)
     else if (judge->may_exceed && !pool->inexact &&
              -gap >= MAX(MAX(least, chance), 0.05 * pool->counted))
         pool->verdict = POOL_OVER;
+    /* Bursts divide the cost among threads by chance, and the counts do so exactly. */
+    else if (judge->may_exceed && !pool->inexact && enough && pool->sampled > 0 &&
+             judge->burst_grain > judge->period && (gap < 0 || !judge->kernel_left_out))
+        pool->verdict = POOL_LEVEL;
 }
 
 static void pool_add(struct pool *pool, const struct thread_gap *gap)
@@ -78,7 +83,8 @@ static void pool_add(struct pool *pool, const struct thread_gap *gap)
 static void settle(struct thread_gap *gap, const struct pool *pool)
 {
     gap->settled = pool->verdict != POOL_OPEN;
-    if (pool->verdict == POOL_OVER)
+    gap->overweight = pool->verdict == POOL_OVER;
+    if (pool->verdict == POOL_OVER || pool->verdict == POOL_LEVEL)
         gap->scale = pool->counted / pool->sampled;
     else if (pool->verdict == POOL_SHORT && pool->basis > 0)
         gap->missed = (uint64_t)MIN(
@@ -132,6 +138,7 @@ static void judge_the_rest(const struct judge *judge)
             pool_add(&pool, gap);
     }
     pool.counted = MAX(counted, 0);
+    pool.inexact = judge->total.status != COUNT_EXACT;
     if (judge->of_cpus)
         pool.counted = MIN(pool.counted, pool.sampled + judge->lost);
     judge_pool(judge, &pool, true);

@@ -15,7 +15,8 @@ struct thread_gap {
     bool settled;
 
     uint64_t missed, by_cause[GAP_CAUSES];
-    double scale; /* below 1 if its samples weigh more than was counted */
+    double scale;    /* brings its samples to what was counted */
+    bool overweight; /* they weigh more than chance can explain */
 };
 
 typedef VEC(struct thread_gap) thread_gaps;

@@ -6,12 +6,13 @@
 #include "base/json.h"
 #include "report/export/export.h"
 
-/* A sample or a single wait. */
+/* A sample, a piece of [unsampled], or a single wait. */
 struct item {
     uint32_t thread, stack;
     uint64_t time; /* of a sample of a clock, when it was taken; otherwise its start */
     uint64_t length;
     const struct wait *wait;
+    bool unsampled;
 };
 
 struct trace {
@@ -111,13 +112,15 @@ static struct error *list_items(struct trace *trace)
     struct cpu_clock clock;
     bool of_time = cpu_clock_init(&clock, profile, view->event);
     vec_for_each (sample, &view->graph->aggregate->samples) {
-        if (view_has_sample(view, sample) && !sample->unsampled)
-            TRY(vec_push(
-                &trace->items,
-                (struct item){.thread = profile->tasks.at[sample->task].thread,
-                              .stack = sample->stack,
-                              .time = sample->time,
-                              .length = of_time ? cpu_clock_time(&clock, sample) : NS_PER_US}));
+        if (!view_has_sample(view, sample))
+            continue;
+        struct item item = {.thread = profile->tasks.at[sample->task].thread,
+                            .stack = sample->stack,
+                            .time = sample->time,
+                            .length = of_time ? cpu_clock_time(&clock, sample) : NS_PER_US,
+                            .unsampled = sample->unsampled};
+        item.time -= item.unsampled ? MIN(item.time, item.length / 2) : 0;
+        TRY(vec_push(&trace->items, item));
     }
     vec_for_each (wait, &profile->waits) {
         struct item item = {.thread = profile->tasks.at[wait->task].thread,
@@ -219,18 +222,43 @@ static struct error *write_wait(struct trace *trace, const struct item *item, ui
     return write_arrow(trace, item);
 }
 
+/* [unsampled] has only a rough time, so it takes the room that the rest leaves, up to `limit`.
+ * `next` is the first item that may still have some to place. */
+static struct error *write_unsampled(struct trace *trace, struct item **next,
+                                     const struct item *end, uint64_t limit)
+{
+    for (; *next < end; ++*next) {
+        struct item *piece = *next;
+        if (!piece->unsampled || !piece->length)
+            continue;
+        uint64_t from = MAX(trace->now, piece->time);
+        if (from >= limit)
+            break;
+        TRY(open_slices(trace, piece, from));
+        trace->now = from + MIN(piece->length, limit - from);
+        piece->length -= trace->now - from;
+        if (piece->length)
+            break;
+    }
+    return NULL;
+}
+
 /* A sample is stretched over a short gap before it, and gives way to a wait, whose times are exact.
  */
-static struct error *write_thread(struct trace *trace, const struct item *items, size_t count)
+static struct error *write_thread(struct trace *trace, struct item *items, size_t count)
 {
     bool lasts = view_event_is(trace->view, EVENT_WAITS);
     size_t next_wait = 0;
+    struct item *next_unsampled = items;
     trace->now = 0;
     for (size_t i = 0; i < count; i++) {
         const struct item *item = &items[i];
+        if (item->unsampled)
+            continue;
         while (next_wait < count && (next_wait <= i || !items[next_wait].wait))
             next_wait++;
         uint64_t from = item->time - (item->wait || lasts ? 0 : MIN(item->length, item->time));
+        TRY(write_unsampled(trace, &next_unsampled, items + count, from));
         uint64_t slack = item->wait ? 0 : item->length;
         from = from <= trace->now + slack ? trace->now : from;
         uint64_t to = item->wait ? item->time + item->length : MAX(item->time, from + item->length);
@@ -245,6 +273,7 @@ static struct error *write_thread(struct trace *trace, const struct item *items,
             TRY(write_wait(trace, item, from, to));
         trace->now = to;
     }
+    TRY(write_unsampled(trace, &next_unsampled, items + count, UINT64_MAX));
     close_slices(trace, items->thread, 0);
     return NULL;
 }

@@ -65,7 +65,8 @@ def test_the_kernel_is_part_of_an_ordinary_users_shares(ordinary_prof, compiled)
         pytest.skip("kernel.perf_event_paranoid lets everybody sample the kernel")
     unsampled = rows["[unsampled]"]
     assert unsampled["samples"] == 0 and report["weight"] == report["coverage"]["counted"]
-    assert by_key(report["thread_parents"], "parent")["[unsampled]"]["weight"] == unsampled["weight"]
+    of_thread = by_key(report["thread_parents"], "parent")
+    assert of_thread["[unsampled]"]["weight"] == unsampled["weight"]
     assert report["threads"][0]["unsampled"] == unsampled["weight"]
     assert prof.folded()["[unsampled]", "[kernel]"] > 0.9 * unsampled["weight"]
     assert sum(prof.folded().values()) == report["weight"]
@@ -73,6 +74,13 @@ def test_the_kernel_is_part_of_an_ordinary_users_shares(ordinary_prof, compiled)
     assert sum(piece["weight"] for piece in pieces) == report["weight"]
     prof("flamegraph", "-o", "picture.svg")
     assert "[unsampled]" in (prof.folder / "picture.svg").read_text()
+    events = json.loads(prof("export", "-f", "trace").stdout)["traceEvents"]
+    traced = sum({"B": -1e3, "E": 1e3}[event["ph"]] * event["ts"] for event in events
+                 if event["name"] == "[unsampled]")
+    assert traced == pytest.approx(unsampled["weight"], rel=0.01)
+    busiest = max(prof.report("-s", "cpu")["rows"], key=lambda row: row["samples"])["cpu"]
+    on_one_cpu = parents(prof, "compute", options=("--cpu", busiest))
+    assert standard_errors(on_one_cpu["compute"], truth) < 5
     halves = [parents(prof, "compute", options=("--time", half)) for half in (",1", "1,")]
     assert sum(half["[unsampled]"]["weight"] for half in halves) == unsampled["weight"]
     assert all(standard_errors(half["compute"], truth) < 5 for half in halves)
@@ -83,7 +91,8 @@ def test_sampling_is_steady_again_after_the_short_threads(prof, compiled):
     rounds = compiled("known/rounds.c", *FLAGS)
     script = f"for i in $(seq 30); do /bin/true; done; exec {rounds} 777777 2"
     prof("record", "-e", "task-clock", "sh", "-c", script)
-    assert {thread["name"] for thread in prof.report()["threads"]} <= {"sh", "seq", "true", "rounds"}
+    names = {thread["name"] for thread in prof.report()["threads"]}
+    assert names <= {"sh", "seq", "true", "rounds"}
     row = parents(prof, "fifth", options=("--time", "1.5,", "--ignore", "[unsampled]"))["fifth"]
     assert standard_errors(row, 20) < 5
     draws = row["total"] * (100 - row["total"]) / (row["margin"] / 1.96) ** 2
@@ -97,4 +106,5 @@ def test_patterns_add_up_and_other_options_do_not(prof):
     assert rows["a"]["inclusive"] == pytest.approx(100 * 5 / 9, abs=0.01)
     result = prof("report", "-i", "stacks", "-p", "^[ab]", stderr=subprocess.STDOUT).stdout
     assert "Inclusive" in result and "'^[ab]' matches a, b" in result
-    assert "given twice" in prof("report", "-i", "stacks", "-s", "sym", "-s", "dso", status=2).stderr
+    refused = prof("report", "-i", "stacks", "-s", "sym", "-s", "dso", status=2)
+    assert "given twice" in refused.stderr

@@ -156,6 +156,19 @@ static void a_thread_that_bursts_have_slowed_is_scaled_to_its_count(void **state
     assert_float_equal(run.gaps.at[1].scale, 0.5, 1e-6);
 }
 
+static void chance_in_bursts_does_not_move_cost_between_threads(void **state)
+{
+    CLEANUP(run_deinit) struct run run = {0};
+    made_up_init(&run.profile);
+    add_thread(&run, "server", 2000000, 2100, true);
+    for (unsigned i = 0; i < 5000; i++)
+        add_thread(&run, "server", 400, i < 475 ? 4 : 0, true);
+    assert_int_equal(find_gaps(&run, 0), 0);
+    assert_float_equal(run.gaps.at[0].scale, 2000.0 / 2100, 1e-6);
+    assert_float_equal(run.gaps.at[1].scale, 2000.0 / 1900, 1e-6);
+    assert_false(run.gaps.at[0].overweight);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +179,7 @@ int main(void)
         cmocka_unit_test(short_threads_that_bursts_have_covered_miss_nothing),
         cmocka_unit_test(short_threads_that_nothing_has_covered_miss_all),
         cmocka_unit_test(a_thread_that_bursts_have_slowed_is_scaled_to_its_count),
+        cmocka_unit_test(chance_in_bursts_does_not_move_cost_between_threads),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -127,6 +127,7 @@ static struct error *name_locations(const struct load_options *options, struct p
     known.parent = warnings;
     struct symbolize_options symbols = options->symbols;
     symbols.depth = options->naming.no_inline && !options->lines ? DEBUG_NONE : DEBUG_ALL;
+    symbols.use_cache = symbols.depth == DEBUG_ALL;
     return symbolize(profile, &symbols, &known);
 }
 

@@ -1,46 +1,16 @@
 #include "analysis/unnamed.h"
 
-#include <glob.h>
-
-#include "base/file.h"
-
-static bool lists_path(const char *list, const char *path)
-{
-    size_t length = strlen(path);
-    for (const char *at = list; (at = strstr(at, path)); at++) {
-        if (at > list && at[-1] == '\n' && at[length] == '\n')
-            return true;
-    }
-    return false;
-}
-
-/* dpkg keeps each package's paths in PACKAGE[:ARCH].list, where /usr/lib may still be /lib. Asking
- * dpkg-query takes longer than a whole report. */
-static bool find_package(const char *path, struct buffer *package)
-{
-    AUTO_BUFFER struct buffer list = {0};
-    glob_t lists;
-    if (glob("/var/lib/dpkg/info/*.list", GLOB_NOSORT, NULL, &lists) != 0)
-        return false;
-    for (size_t i = 0; i < lists.gl_pathc && !package->len; i++) {
-        const char *name = base_name(lists.gl_pathv[i]);
-        error_destroy(file_read(lists.gl_pathv[i], &list));
-        if (lists_path(buffer_text(&list), path) ||
-            (starts_with(path, "/usr/") && lists_path(buffer_text(&list), path + strlen("/usr"))))
-            buffer_add(package, name, MIN(strcspn(name, ":"), strlen(name) - strlen(".list")));
-    }
-    globfree(&lists);
-    return package->len;
-}
+#include "symbols/packages/debian_package.h"
 
 static void add_remedy(const char *path, struct buffer *out)
 {
     AUTO_BUFFER struct buffer package = {0};
     bool is_the_systems = (starts_with(path, "/usr/") && !starts_with(path, "/usr/local/")) ||
-                          starts_with(path, "/lib") || starts_with(path, "/bin/") || starts_with(path, "/sbin/");
+                          starts_with(path, "/lib") || starts_with(path, "/bin/") ||
+                          starts_with(path, "/sbin/");
     if (!is_the_systems)
         buffer_add_text(out, "give its debug file with --debug-dir, or do not strip it.");
-    else if (find_package(path, &package))
+    else if (debian_package_of(path, &package))
         buffer_printf(out, "install %s-%s, or set DEBUGINFOD_URLS.", buffer_text(&package),
                       strcmp(buffer_text(&package), "libc6") == 0 ? "dbg" : "dbgsym");
     else
@@ -56,7 +26,8 @@ struct error *unnamed_describe(const struct view *view, struct buffer *out)
     TRY(vec_extend(&object_of, view->graph->routines.len, FILL_NO_ID));
     for (size_t id = 0; id < profile->functions.len; id++) {
         const struct function *function = &profile->functions.at[id];
-        if ((function->flags & FUNCTION_NAMELESS) && profile->objects.at[function->object].kind == OBJECT_ELF) {
+        if ((function->flags & FUNCTION_NAMELESS) &&
+            profile->objects.at[function->object].kind == OBJECT_ELF) {
             object_of.at[view->graph->routine_of_function.at[id]] = function->object;
             any = true;
         }
@@ -78,7 +49,9 @@ struct error *unnamed_describe(const struct view *view, struct buffer *out)
     if (share_of(all, view->total.weight) < LEAST_SHARE)
         return NULL;
     buffer_printf(out, "%.0f%% has no names, %sin %s: ", share_of(all, view->total.weight),
-                  weights.at[worst] == all ? "" : weights.at[worst] > all / 2 ? "mostly " : "as ",
+                  weights.at[worst] == all      ? ""
+                  : weights.at[worst] > all / 2 ? "mostly "
+                                                : "as ",
                   profile_object_name(profile, worst));
     add_remedy(profile_string(profile, profile->objects.at[worst].path), out);
     return buffer_check(out);

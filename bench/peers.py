@@ -207,18 +207,24 @@ def inline_row(bench: Bench, name: str, command: list[str], perf_runs: int) -> l
     user = bench.own
     for tool in PROF, PERF:
         user.run(*tool.record, *command)
-    ours, theirs = [], []
+    user.remove(".cache/prof/frames-*")
+    first = user.cost("prof", "report", "-g").cpu
+    ours, plain, theirs = [], [], []
     for turn in range(bench.runs):
         ours.append(user.cost("prof", "report", "-g").cpu)
+        plain.append(user.cost(*PROF.report).cpu)
         if turn < perf_runs:
             theirs.append(cpu_within(user, [*PERF_REPORT, "--inline"], bench.patience))
     cpu = median(used for used, _ in theirs)
     fate = max(fate for _, fate in theirs)
-    return [name, seconds(median(ours)), f"{fate} after {seconds(cpu)}" if fate else seconds(cpu),
+    return [name, seconds(first), seconds(median(ours)),
+            times(median(a / b for a, b in zip(ours, plain))),
+            f"{fate} after {seconds(cpu)}" if fate else seconds(cpu),
             ("over " if fate else "") + times(cpu / median(ours))]
 
 
-INLINE_TITLES = ["Report with inline frames, CPU", "prof", "perf", "perf ÷ prof"]
+INLINE_TITLES = ["Report with inline frames, CPU", "prof, first", "prof, later",
+                 "÷ `--no-inline`", "perf", "perf ÷ prof"]
 
 
 def inline(bench: Bench) -> str:

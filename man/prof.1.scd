@@ -64,6 +64,10 @@ _prof.data_
 	The recording, unless *-o* or *-i* names another. The one before it is kept
 	as _prof.data.old_.
 
+_~/.cache/prof_
+	Names that are slow to find, up to 128 MiB; safe to delete. It follows
+	*XDG_CACHE_HOME*.
+
 # EXAMPLE
 
 ```

@@ -4,8 +4,8 @@
 #include "symbols/demangle/demangle.h"
 #include "symbols/elf/debuginfod.h"
 #include "symbols/elf/elf_file_private.h"
-#include "symbols/elf/out_of_memory.h"
 #include "symbols/elf/merged_functions.h"
+#include "symbols/elf/out_of_memory.h"
 
 static struct error *find_own_file(struct object_symbols *code,
                                    const struct symbolize_options *options, uint32_t object)
@@ -39,7 +39,8 @@ struct error *object_symbols_find_files(struct object_symbols *code, const struc
         (options->depth == DEBUG_NONE || elf_file_has_debug_info(file)))
         return NULL;
     const struct elf_file *held = held_for(options, object).file;
-    if (held && held->companion && !elf_file_has_debug_info(held) && !elf_file_changed(held->companion)) {
+    if (held && held->companion && !elf_file_has_debug_info(held) &&
+        !elf_file_changed(held->companion)) {
         code->is_neighbour = true;
         return elf_file_share(held->companion, &code->debug_file);
     }
@@ -84,24 +85,39 @@ static struct error *load_symbols(struct object_symbols *code)
     return symtab_sort(&code->symbols);
 }
 
-static struct error *load_dwarf(struct object_symbols *code)
+/* NULL if there is none, or the options do not ask for it. */
+static const struct elf_file *file_with_dwarf(const struct object_symbols *code)
 {
-    enum debug_depth depth = code->depth;
     const struct elf_file *file = code->file;
     if (!file || !elf_file_has_debug_info(file))
-        file = depth == DEBUG_ALL || code->is_neighbour ? code->debug_file : NULL;
-    if (depth == DEBUG_NONE || !file || !elf_file_has_debug_info(file))
+        file = code->depth == DEBUG_ALL || code->is_neighbour ? code->debug_file : NULL;
+    return code->depth != DEBUG_NONE && file && elf_file_has_debug_info(file) ? file : NULL;
+}
+
+struct error *object_symbols_find_dwarf_parts(struct object_symbols *code)
+{
+    const struct elf_file *file = file_with_dwarf(code);
+    if (!file || code->has_dwarf_parts)
         return NULL;
-    const char *wanted;
-    TRY(find_shared_file(&code->search, file, &code->shared_file, &wanted));
-    TRY(find_package(&code->search, file, &code->package_file));
-    if (!wanted || code->shared_file)
-        return debug_info_create(file, code->shared_file, code->package_file, &code->symbols, &code->debug_info);
+    code->has_dwarf_parts = true;
+    TRY(find_shared_file(&code->search, file, &code->shared_file, &code->shared_name));
+    return find_package(&code->search, file, &code->package_file);
+}
+
+static struct error *load_dwarf(struct object_symbols *code)
+{
+    const struct elf_file *file = file_with_dwarf(code);
+    if (!file)
+        return NULL;
+    TRY(object_symbols_find_dwarf_parts(code));
+    if (!code->shared_name || code->shared_file)
+        return debug_info_create(file, code->shared_file, code->package_file, &code->symbols,
+                                 &code->debug_info);
     warn_of(
         code->search.warnings, WARNING_NAMES_MISSING,
         "%s has no lines or inline frames, because part of its DWARF is in %s, which is missing; "
         "name its folder with --debug-dir",
-        code->search.path, wanted);
+        code->search.path, code->shared_name);
     return NULL;
 }
 
@@ -147,7 +163,8 @@ void object_symbols_deinit(struct object_symbols *code)
 struct error *object_symbols_drop_unsound(struct object_symbols *code, bool *dropped)
 {
     *dropped = false;
-    struct elf_file **files[] = {&code->file, &code->debug_file, &code->shared_file, &code->package_file};
+    struct elf_file **files[] = {&code->file, &code->debug_file, &code->shared_file,
+                                 &code->package_file};
     for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
         if (*files[i] && elf_file_changed(*files[i])) {
             warn_of(code->search.warnings, WARNING_NAMES_MISSING,
@@ -220,7 +237,7 @@ const uint8_t *object_symbols_bytes(const struct object_symbols *code, uint64_t 
 }
 
 struct error *object_symbols_find_symbol(struct object_symbols *code, uint64_t address,
-                                 const struct symbol **symbol)
+                                         const struct symbol **symbol)
 {
     const struct symbol *found = *symbol = symtab_find(&code->symbols, address);
     if (found && found->start < found->end)
@@ -306,7 +323,8 @@ struct error *object_symbols_add_function(struct object_symbols *code, uint64_t 
     size_t length = symbol_stem_length(name, symbol->file);
     TRY(symtab_find_original(&code->symbols, &symbol));
     vec_for_each (other, &code->symbols.symbols) {
-        if (strncmp(other->name, name, length) != 0 || symbol_stem_length(other->name, other->file) != length)
+        if (strncmp(other->name, name, length) != 0 ||
+            symbol_stem_length(other->name, other->file) != length)
             continue;
         const struct symbol *original = other;
         TRY(symtab_find_original(&code->symbols, &original));

@@ -12,12 +12,14 @@ struct object_symbols {
     enum debug_depth depth;
     struct cfi cfi;                                                 /* of `file` */
     struct elf_file *file, *debug_file, *shared_file, *packed_file; /* any may be NULL */
-    struct elf_file *package_file; /* the .dwp, or NULL */
-    bool differs;      /* another file is where `file` was */
-    bool is_neighbour; /* the debug file is next to the object, and will not outlive it */
+    struct elf_file *package_file;                                  /* the .dwp, or NULL */
+    const char *shared_name; /* of the file from dwz, if the DWARF needs one */
+    bool has_dwarf_parts;    /* that file and the .dwp have been looked for */
+    bool differs;            /* another file is where `file` was */
+    bool is_neighbour;       /* the debug file is next to the object, and will not outlive it */
     bool is_go, may_merge;
     struct symtab symbols, stubs, labels;
-    bool has_stubs; /* and labels */
+    bool has_stubs;                    /* and labels */
     const struct elf_file *full_table; /* the file whose .symtab gave the symbols, or NULL */
     struct debug_info *debug_info;
     struct strings texts;
@@ -31,6 +33,8 @@ MUST_CHECK struct error *object_symbols_find_files(struct object_symbols *code,
                                                    const struct profile *profile, uint32_t object,
                                                    const struct symbolize_options *options,
                                                    struct warnings *warnings);
+/* Finds the files that hold parts of the DWARF. Loading does so otherwise. */
+MUST_CHECK struct error *object_symbols_find_dwarf_parts(struct object_symbols *code);
 /* Reads the symbols, and opens the DWARF that the options ask for. */
 MUST_CHECK struct error *object_symbols_load(struct object_symbols *code);
 void object_symbols_deinit(struct object_symbols *code);

@@ -64,7 +64,10 @@ static struct error *find_candidates(struct committer *committer,
     vec_for_each (frame, &pending->frames) {
         uint32_t hash = hash_pair((uintptr_t)frame->name, (uintptr_t)frame->origin), id;
         TRY(index_intern(&committer->index, &committer->candidates, hash, &id, known,
-                         known->frame->name == frame->name && known->frame->origin == frame->origin,
+                         known->frame->name == frame->name &&
+                             known->frame->origin == frame->origin &&
+                             known->frame->is_static == frame->is_static &&
+                             known->frame->start_line == frame->start_line,
                          (struct candidate){.frame = frame, .function = NO_ID}));
         TRY(vec_push(&committer->candidate_of_frame, id));
         any_static |= frame->is_static;

@@ -1,5 +1,6 @@
 #include "symbols/symbolize.h"
 
+#include "symbols/cache/cached_frames.h"
 #include "symbols/dwarf/cfi.h"
 #include "symbols/elf/out_of_memory.h"
 #include "symbols/jit/jit_names.h"
@@ -65,28 +66,74 @@ static struct error *commit_names(struct namer *namer, const char *const *names)
     return pending_frames_commit(&namer->pending, namer->profile, namer->object);
 }
 
-static struct error *describe_locations(struct namer *namer, struct object_symbols *code)
+/* At its first byte, a restored frame stands for the function as a whole: what is inlined there
+ * need not have made the tail call. */
+static struct error *add_pending(struct namer *namer, uint32_t id,
+                                 const struct cached_address *about, const source_frames *frames)
+{
+    bool outer_only = about->is_first_byte && namer->restored.at[id];
+    struct pending_location waiting = {id, (enum naming)about->naming, outer_only ? 1 : frames->len,
+                                       about->start};
+    return pending_frames_add(&namer->pending, waiting, outer_only ? vec_last(frames) : frames->at);
+}
+
+static struct error *describe_locations(struct namer *namer, struct object_symbols *code,
+                                        struct cached_frames *cache)
 {
     AUTO_VEC source_frames frames = {0};
     pending_frames_deinit(&namer->pending);
     for (size_t i = 0; i < namer->count; i++) {
-        uint64_t address = location_at(namer, i)->address;
-        struct pending_location waiting = {.id = namer->locations[i], .start = address};
-        TRY(object_symbols_describe(code, address, &frames, &waiting.naming));
-        /* At its first byte, a restored frame stands for the function as a whole: what is inlined
-         * there need not have made the tail call. */
-        uint64_t start;
-        if (namer->restored.at[waiting.id] && frames.len > 1 &&
-            object_symbols_find(code, address, &start) && start == address) {
-            frames.at[0] = *vec_last(&frames);
-            frames.len = 1;
-        }
-        waiting.count = frames.len;
+        uint64_t address = location_at(namer, i)->address, start;
+        enum naming naming;
+        TRY(object_symbols_describe(code, address, &frames, &naming));
+        struct cached_address about = {.address = address, .start = address, .naming = naming};
+        about.is_first_byte =
+            frames.len > 1 && object_symbols_find(code, address, &start) && start == address;
         if (!vec_last(&frames)->name && code->file)
-            cfi_function_start(&code->cfi, address, &waiting.start);
-        TRY(pending_frames_add(&namer->pending, waiting, frames.at));
+            cfi_function_start(&code->cfi, address, &about.start);
+        TRY(add_pending(namer, namer->locations[i], &about, &frames));
+        TRY(cached_frames_add(cache, about, &frames));
     }
     return NULL;
+}
+
+/* Stores false unless the cache has every location. */
+static struct error *recall_locations(struct namer *namer, const struct cached_frames *cache,
+                                      bool *recalled)
+{
+    AUTO_VEC source_frames frames = {0};
+    *recalled = false;
+    for (size_t i = 0; i < namer->count; i++) {
+        const struct cached_address *about =
+            cached_frames_find(cache, location_at(namer, i)->address);
+        if (!about || about->naming > NAMING_DEBUG)
+            return NULL;
+        TRY(cached_frames_get(cache, about, &frames));
+        TRY(add_pending(namer, namer->locations[i], about, &frames));
+    }
+    *recalled = true;
+    return NULL;
+}
+
+/* An answer that came with a warning is not cached, so the next report gives the warning too. */
+static struct error *read_locations(struct namer *namer, struct object_symbols *code,
+                                    struct cached_frames *cache, struct warnings *troubles)
+{
+    code->search.warnings = troubles;
+    TRY(object_symbols_load(code));
+    for (bool again = true; again;) {
+        TRY(describe_locations(namer, code, cache));
+        TRY(object_symbols_drop_unsound(code, &again));
+    }
+    struct debug_problems problems =
+        code->debug_info ? debug_info_problems(code->debug_info) : (struct debug_problems){0};
+    if (problems.missing_dwo)
+        TRY(warnings_add(
+            troubles, WARNING_NAMES_MISSING,
+            "%s lacks inline frames, because its split DWARF (%s) is missing or from another "
+            "build; put the .dwo files where the compiler left them, or %s.dwp beside it",
+            code->search.path, problems.missing_dwo, base_name(code->search.path)));
+    return troubles->all.len || problems.read_dwo ? NULL : cached_frames_store(cache);
 }
 
 /* A line without inline frames comes from a split unit that was missing, and may be there now. */
@@ -112,17 +159,18 @@ static struct error *name_elf(struct namer *namer)
     else if (!code.file && !code.debug_file)
         tell_of_lost_file(namer, code.differs ? "has changed since it was recorded"
                                               : "has gone since it was recorded");
-    TRY(object_symbols_load(&code));
-    for (bool again = true; again;) {
-        TRY(describe_locations(namer, &code));
-        TRY(object_symbols_drop_unsound(&code, &again));
+    CLEANUP(cached_frames_deinit) struct cached_frames cache = {0};
+    CLEANUP(warnings_deinit) struct warnings troubles = {.parent = namer->warnings};
+    if (namer->options->use_cache && (code.file || code.debug_file)) {
+        TRY(object_symbols_find_dwarf_parts(&code));
+        cached_frames_open(&cache, &code.search.identity.build_id,
+                           (const struct elf_file *[FRAME_SOURCES]){
+                               code.file, code.debug_file, code.shared_file, code.package_file});
     }
-    const char *split = code.debug_info ? debug_info_problems(code.debug_info).missing_dwo : NULL;
-    if (split)
-        warn_of(namer->warnings, WARNING_NAMES_MISSING,
-                "%s lacks inline frames, because its split DWARF (%s) is missing or from another "
-                "build; put the .dwo files where the compiler left them, or %s.dwp beside it",
- code.search.path, split, base_name(code.search.path));
+    bool recalled;
+    TRY(recall_locations(namer, &cache, &recalled));
+    if (!recalled)
+        TRY(read_locations(namer, &code, &cache, &troubles));
     return pending_frames_commit(&namer->pending, namer->profile, namer->object);
 }
 

@@ -21,6 +21,7 @@ struct symbolize_options {
     enum debug_depth depth;
     string_vec debug_directories;
     const char *symfs; /* goes before each object's path; may be NULL */
+    bool use_cache;    /* see cache/cached_frames.h */
 
     /* The recorder's, by object id; or NULL. With it, nothing is downloaded. */
     const held_list *held;

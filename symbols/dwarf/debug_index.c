@@ -108,8 +108,9 @@ static struct error *index_functions(struct debug_info *info, struct unit *unit,
     return NULL;
 }
 
-static struct error *index_calls(struct debug_info *info, const struct unit *unit, struct subprogram *function,
-                                 Dwarf_Die *parent, uint32_t caller, unsigned depth)
+static struct error *index_calls(struct debug_info *info, const struct unit *unit,
+                                 struct subprogram *function, Dwarf_Die *parent, uint32_t caller,
+                                 unsigned depth)
 {
     for (Dwarf_Die die = {0}; next_child(info, parent, &die);) {
         int tag = dwarf_tag(&die);
@@ -149,6 +150,7 @@ static struct error *open_unit(struct debug_info *info, struct unit *unit)
     struct stat status;
     if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
         dwarf_cu_info(unit->die.cu, NULL, NULL, NULL, &unit->contents, NULL, NULL, NULL);
+    info->problems.read_dwo |= unit->contents.addr != NULL;
     if (!unit->contents.addr && !info->problems.missing_dwo)
         info->problems.missing_dwo = name;
     return NULL;

@@ -10,12 +10,14 @@ struct debug_info;
 struct debug_problems {
     bool damaged;            /* nothing from it can be trusted */
     const char *missing_dwo; /* the first split unit that could not be read */
+    bool read_dwo;           /* some answers came from .dwo files */
 };
 
 /* `shared` is the file that dwz made for it and `package` its .dwp; either may be NULL. All four
  * must outlive the result. */
 MUST_CHECK struct error *debug_info_create(const struct elf_file *file,
-                                           const struct elf_file *shared, const struct elf_file *package,
+                                           const struct elf_file *shared,
+                                           const struct elf_file *package,
                                            const struct symtab *symbols, struct debug_info **info);
 void debug_info_destroy(struct debug_info *info);
 

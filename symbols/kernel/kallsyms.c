@@ -1,15 +1,8 @@
 #include "symbols/kernel/kallsyms.h"
 
 #include "base/file.h"
-#include "base/staged_file.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-
-#define CACHE_NAME "kernel-symbols"
+#define CACHE_NAME "kernel-names"
 #define MAGIC UINT64_C(0x32534d59534b5250)
 
 /* Symbols that mark a place rather than a function. */
@@ -113,75 +106,19 @@ static struct error *make_table(struct kallsyms *symbols, const char *root,
     return NULL;
 }
 
-static bool is_private(int fd, struct stat *status)
+static void load(struct kallsyms *symbols, const struct kallsyms_table *stamps, bool with_modules)
 {
-    return fstat(fd, status) == 0 && status->st_uid == geteuid() && !(status->st_mode & 077);
-}
-
-static int open_private_folder(const char *path)
-{
-    mkdir(path, 0700);
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    struct stat status;
-    return is_private(fd, &status) && access(path, W_OK) == 0 ? take_fd(&fd) : -1;
-}
-
-/* Under sudo, the home may be another user's, and nothing of root's should be left in it. */
-static bool is_own(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_uid == geteuid();
-}
-
-static int open_cache_folder(void)
-{
-    const char *cache = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
-    char base[PATH_MAX - 8] = "", path[PATH_MAX];
-    if (cache && cache[0] == '/')
-        snprintf(base, sizeof(base), "%s", cache);
-    else if (home && is_own(home))
-        snprintf(base, sizeof(base), "%s/.cache", home);
-    mkdir(base, 0700);
-    snprintf(path, sizeof(path), "%s/prof", base);
-    int fd = is_own(base) ? open_private_folder(path) : -1;
-    if (fd >= 0)
-        return fd;
-    const char *temporary = getenv("TMPDIR");
-    snprintf(path, sizeof(path), "%s/prof-%u",
-             temporary && temporary[0] == '/' ? temporary : "/tmp", geteuid());
-    return open_private_folder(path);
-}
-
-static void load(struct kallsyms *symbols, int folder, const struct kallsyms_table *stamps,
-                 bool with_modules)
-{
-    AUTO_CLOSE int fd = openat(folder, CACHE_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    struct stat status;
-    if (!is_private(fd, &status) || (size_t)status.st_size <= sizeof(*stamps))
-        return;
-    size_t size = (size_t)status.st_size, room = size - sizeof(*stamps);
-    struct kallsyms_table *table = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (table == MAP_FAILED)
-        return;
-    if (table->magic == MAGIC && table->boot == stamps->boot &&
+    symbols->cached = cache_map(CACHE_NAME);
+    const struct kallsyms_table *table = symbols->cached.bytes;
+    size_t size = symbols->cached.size, room = size - sizeof(*table);
+    if (size > sizeof(*table) && table->magic == MAGIC && table->boot == stamps->boot &&
         (!with_modules || table->modules == stamps->modules) &&
         table->len <= room / sizeof(struct entry) &&
         table->text_size == room - table->len * sizeof(struct entry) &&
         ((const char *)table)[size - 1] == 0)
-        *symbols = (struct kallsyms){.table = table, .mapped = size};
+        symbols->table = table;
     else
-        munmap(table, size);
-}
-
-static void store(const struct buffer *table, int folder)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur < table->len)
-        return;
-    CLEANUP(staged_file_discard) struct staged_file file = NO_STAGED_FILE;
-    if (staged_file_create(&file, folder, CACHE_NAME ".%d", getpid()) == 0 &&
-        file_write_all(file.fd, table->at, table->len) == 0)
-        (void)!staged_file_publish(&file, CACHE_NAME, true); /* it is only a cache */
+        cache_unmap(&symbols->cached);
 }
 
 static uint64_t stamp_of_modules(const kernel_regions *regions)
@@ -199,20 +136,19 @@ struct error *kallsyms_init(struct kallsyms *symbols, const char *root,
 {
     struct kallsyms_table stamps = {MAGIC, kernel_boot_stamp(root),
                                     regions ? stamp_of_modules(regions) : 0};
-    AUTO_CLOSE int folder = stamps.boot ? open_cache_folder() : -1;
-    load(symbols, folder, &stamps, regions != NULL);
+    if (stamps.boot)
+        load(symbols, &stamps, regions != NULL);
     if (symbols->table)
         return NULL;
     TRY(make_table(symbols, root, &stamps));
-    if (symbols->table && folder >= 0)
-        store(&symbols->made, folder);
+    if (symbols->table && stamps.boot)
+        cache_store(CACHE_NAME, &symbols->made);
     return NULL;
 }
 
 void kallsyms_deinit(struct kallsyms *symbols)
 {
-    if (symbols->mapped)
-        munmap((void *)symbols->table, symbols->mapped);
+    cache_unmap(&symbols->cached);
     buffer_deinit(&symbols->made);
     *symbols = (struct kallsyms){0};
 }

@@ -1,11 +1,12 @@
-/* /proc/kallsyms takes the kernel 40 ms to print, so its functions are kept in a private file. */
+/* /proc/kallsyms takes the kernel 40 ms to print, so its functions are kept in the cache. */
 #pragma once
 
+#include "symbols/cache/cache.h"
 #include "symbols/kernel/kernel.h"
 
 struct kallsyms {
     const struct kallsyms_table *table; /* NULL if the addresses are hidden */
-    size_t mapped;
+    struct cached cached;
     struct buffer made;
 };
 

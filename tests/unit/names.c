@@ -198,7 +198,7 @@ static void kernel_symbols_name_only_their_own_code(void **state)
 static void the_cache_holds_for_one_boot_and_one_set_of_modules(void **state)
 {
     assert_kernel_name(*state, 0xffffffffc0000020, "spin");
-    AUTO_FREE char *cache = text_format("%s/prof/kernel-symbols", (char *)*state);
+    AUTO_FREE char *cache = text_format("%s/prof/kernel-names", (char *)*state);
     struct stat status;
     assert_int_equal(stat(cache, &status), 0);
     assert_int_equal(status.st_mode & 0777, 0600);

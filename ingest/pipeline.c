@@ -70,6 +70,7 @@ static struct error *carry_stack(struct pipeline *pipeline, const struct profile
 {
     struct unwound *unwound = &pipeline->unwinder.result;
     unwound->frames.len = 0;
+    unwound->callers = NULL;
     unwound->end = old->stacks.at[*stack].end;
     for (uint32_t id = *stack; id >= STACK_ROOTS; id = old->stacks.at[id].parent) {
         const struct location *location = &old->locations.at[old->stacks.at[id].location];
@@ -152,6 +153,7 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
         .memory = host->late_memory ? host->late_memory(record->pid) : (struct memory_reader){0},
         .foreign = pipeline->options.foreign,
         .loading = process->loading,
+        .paths = &pipeline->stack_ids.paths,
         .runtime = runtimes_find(&pipeline->runtimes, record->pid),
     };
     TRY(unwind_sample(&pipeline->unwinder, &context, record));
@@ -238,7 +240,8 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
                             .period_us = record->sample.period_us,
                             .burst = record->sample.burst};
     pipeline->totals.samples++;
-    pipeline->totals.frames += pipeline->unwinder.result.frames.len;
+    const struct unwound *unwound = &pipeline->unwinder.result;
+    pipeline->totals.frames += unwound->frames.len + (unwound->callers ? unwound->callers->count : 0);
     pipeline->totals.ends[found.end]++;
     if (pipeline->options.see_sample)
         TRY(pipeline->options.see_sample(pipeline->options.context, found.thread, &sample));

@@ -52,9 +52,13 @@ static struct error *push_unwound(struct unwinder *unwinder, const struct sample
 {
     const struct sample_record *sample = &record->sample;
     struct unwound *out = &unwinder->result;
-    struct user_state state = {context->space, .stack = sample->stack,
-                               .stack_size = sample->stack_size, .snapshot = sample->snapshot, .code = context->memory,
+    struct user_state state = {context->space,
+                               .stack = sample->stack,
+                               .stack_size = sample->stack_size,
+                               .snapshot = sample->snapshot,
+                               .code = context->memory,
                                .chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER)};
+    state.paths = context->runtime ? NULL : context->paths;
     sample_registers(sample, &state.registers);
     uint64_t ip = state.registers.at[host_arch.ip];
     size_t kernel_frames = out->frames.len;

@@ -14,10 +14,11 @@ struct unwinder {
 
 struct sample_context {
     const address_space *space;
-    struct memory_reader memory; /* as it is now; its `read` may be NULL */
+    struct memory_reader memory;     /* as it is now; its `read` may be NULL */
     bool foreign;                    /* the registers are another architecture's */
     bool loading;                    /* the process may still be inside execve */
     struct process_runtime *runtime; /* may be NULL */
+    struct call_paths *paths;        /* may be NULL */
 };
 
 /* Replaces `result`, which always gets at least one frame. */

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "ingest/modules.h"
+#include "unwind/call_paths.h"
 #include "unwind/tail_calls/tail_calls.h"
 
 struct known_frame {
@@ -26,11 +27,13 @@ struct stack_ids {
     struct known_stack last[256]; /* threads share them */
     struct shortcut *shortcuts;   /* a cache of frames that any thread has had */
     struct tail_calls tail_calls;
+    struct call_paths paths; /* for the unwinder, which leaves its trail there */
 };
 
 /* `space` may be NULL if no frame is `in_call`. */
-MUST_CHECK struct error *stack_ids_find(struct stack_ids *ids, uint32_t thread, const address_space *space,
-                                        const struct unwound *unwound, uint32_t *stack);
+MUST_CHECK struct error *stack_ids_find(struct stack_ids *ids, uint32_t thread,
+                                        const address_space *space, const struct unwound *unwound,
+                                        uint32_t *stack);
 /* Forgets every id, and goes on in this profile. */
 void stack_ids_set_output(struct stack_ids *ids, struct modules *modules, struct profile *profile);
 void stack_ids_deinit(struct stack_ids *ids);

@@ -5,6 +5,9 @@ struct error *address_space_map(address_space *space, const struct mapping *mapp
     if (mapping->start >= mapping->end)
         return NULL;
     TRY(vec_reserve(space, space->len + 2));
+    space->version = hash_mix(space->len ? space->version : 0, (uintptr_t)mapping->module);
+    space->version =
+        hash_mix(hash_mix(space->version, mapping->bias), hash_mix(mapping->start, mapping->end));
     size_t first = vec_upper_bound(space, end, mapping->start);
     size_t end = vec_upper_bound(space, start, mapping->end - 1);
 
@@ -32,5 +35,6 @@ struct error *address_space_copy(address_space *space, const address_space *from
     if (from->len)
         memcpy(space->at, from->at, from->len * sizeof(*from->at));
     space->len = from->len;
+    space->version = from->version;
     return NULL;
 }

@@ -7,7 +7,7 @@
 struct unwind_module {
     struct elf_file *file; /* NULL for generated code, and for a file that could not be read */
     struct rule_cache rules;
-    struct module_exits *exits; /* for tail calls; NULL until they are needed */
+    struct module_exits *exits;    /* for tail calls; NULL until they are needed */
     const struct runtime *runtime; /* that the file holds; see runtime_of_module() */
     bool runtime_sought;
     void *runtime_data; /* what that has learnt of the file; one block, freed with the module */
@@ -19,7 +19,12 @@ struct mapping {
     struct unwind_module *module;
 };
 
-typedef VEC(struct mapping) address_space;
+/* A vector, which only these functions may change, other than to empty it. */
+typedef struct {
+    struct mapping *at;
+    size_t len, cap;
+    uint64_t version; /* a hash of what was mapped, so equal in spaces with the same history */
+} address_space;
 
 /* The new mapping replaces whatever it overlaps, as mmap does. */
 MUST_CHECK struct error *address_space_map(address_space *space, const struct mapping *mapping);

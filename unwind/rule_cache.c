@@ -1,6 +1,8 @@
 #include "unwind/rule_cache.h"
 
+#include "base/pages.h"
 #include "symbols/elf/out_of_memory.h"
+#include "unwind/arch/branches.h"
 
 bool rule_keeps_record(struct rule rule)
 {
@@ -121,67 +123,108 @@ static bool is_planted_root(const struct cfi_survey *survey, struct cfi *cfi, ui
             row.return_address.how == CFI_UNDEFINED);
 }
 
+static uint32_t target_of_call(const struct elf_file *file, uint64_t return_address)
+{
+    struct branch call = arch_apparent_call(file, return_address);
+    if (call.kind == BRANCH_DIRECT)
+        return (uint32_t)call.target;
+    return call.kind == BRANCH_ANYWHERE ? CALLS_BY_POINTER : CALLS_UNKNOWN;
+}
+
+/* Also stores the function's start, if the rule is an ordinary one. */
 static struct rule make_rule(const struct cfi_survey *survey, struct cfi *cfi, uint64_t address,
-                             bool returned_to)
+                             bool returned_to, uint32_t *function)
 {
     const struct elf_file *file = cfi->file;
+    struct cfi_row row;
+    /* The code and the table are both cold, so the waits for them had better overlap. */
+    __builtin_prefetch(elf_file_bytes(file, address - 1, 1));
+    bool has_row = cfi_find_row(cfi, address - returned_to, host_arch.fp, &row);
     if (arch_in_sigreturn(file, address))
         return (struct rule){RULE_SIGNAL, RULE_EXACT};
     if (!returned_to && arch_after_clone(file, address))
         return (struct rule){RULE_CLONE};
     if (is_unmarked_entry(cfi, address - returned_to))
         return (struct rule){RULE_ROOT};
-    struct cfi_row row;
-    bool has_row = cfi_find_row(cfi, address - returned_to, host_arch.fp, &row);
     if (returned_to && !arch_follows_call(file, address) && !(has_row && row.signal_frame))
         return is_planted_root(survey, cfi, address) ? (struct rule){RULE_ROOT, RULE_EXACT}
                                                      : (struct rule){RULE_FALSE};
+    *function = has_row ? (uint32_t)row.function : 0;
     struct rule rule = has_row ? correct_resolver(cfi, address, reduce(&row))
                                : rule_without_table(survey, file, address, returned_to);
     return survey->go ? adapt_to_go(special_range_at(survey, address - returned_to), rule) : rule;
 }
 
-static uint64_t key_of(uint64_t address, bool returned_to)
+static struct error *grow(struct rule_cache *cache)
 {
-    return address << 1 | returned_to;
+    enum { FEWEST = 32, MOST = 1 << 24, LINE = 64 };
+    const size_t old_size = cache->slots ? (size_t)cache->mask + 1 : 0;
+    const size_t size = MAX(2 * old_size, FEWEST), bytes = size * sizeof(*cache->slots);
+    struct cached_rule *slots = size <= MOST ? aligned_alloc(LINE, bytes) : NULL;
+    TRY_ALLOC(slots);
+    pages_prefer_huge(slots, bytes);
+    AUTO_FREE struct cached_rule *old = cache->slots;
+    cache->slots = memset(slots, 0, bytes);
+    cache->mask = (uint32_t)size - 1;
+    for (size_t i = 0; i < old_size; i++) {
+        if (old[i].key)
+            *rule_slot(cache, old[i].key) = old[i];
+    }
+    return NULL;
+}
+
+static struct error *add(struct rule_cache *cache, const struct cached_rule *added)
+{
+    if (cache->count >= cache->mask / 4 * 3)
+        TRY(grow(cache));
+    struct cached_rule *slot = rule_slot(cache, added->key);
+    if (!slot->key && added->key) {
+        *slot = *added;
+        cache->count++;
+    }
+    return NULL;
 }
 
 struct error *rule_add(struct rule_cache *cache, uint64_t address, bool returned_to,
                        struct rule rule)
 {
-    uint64_t key = key_of(address, returned_to);
-    uint32_t at;
-    return index_push(&cache->index, &cache->rules, hash_pair(key, 0), &at,
-                      (struct cached_rule){key, rule});
+    return add(cache, &(struct cached_rule){.key = rule_key(address, returned_to), .rule = rule});
 }
 
-static struct error *work_out(struct rule_cache *cache, uint64_t address, bool returned_to,
-                              struct rule *rule)
+static struct error *work_out(struct rule_cache *cache, struct cached_rule *made)
 {
+    const uint64_t address = made->key >> 1;
+    const bool returned_to = made->key & 1;
     if (!cache->surveyed)
         cfi_survey(cache->cfi.file, &cache->survey);
     cache->surveyed = true;
-    *rule = make_rule(&cache->survey, &cache->cfi, address, returned_to);
+    made->rule = make_rule(&cache->survey, &cache->cfi, address, returned_to, &made->function);
+    made->calls = returned_to ? target_of_call(cache->cfi.file, address) : CALLS_UNKNOWN;
+    return NULL;
+}
+
+struct error *rule_work_out(struct rule_cache *cache, const struct elf_file *file, uint64_t key,
+                            const struct cached_rule **found)
+{
+    static const struct cached_rule none = {.rule.kind = RULE_NONE};
+    *found = &none;
+    if (!file || elf_file_machine(file) != host_arch.machine)
+        return NULL;
+    cache->cfi.file = file;
+    struct cached_rule made = {.key = key};
+    TRY(UNLESS_OUT_OF_MEMORY(work_out(cache, &made)));
+    TRY(add(cache, &made));
+    *found = rule_slot(cache, key);
     return NULL;
 }
 
 struct error *rule_find(struct rule_cache *cache, const struct elf_file *file, uint64_t address,
                         bool returned_to, struct rule *rule)
 {
-    uint64_t key = key_of(address, returned_to);
-    uint32_t hash = hash_pair(key, 0);
-    index_for_each (known, &cache->index, hash) {
-        if (cache->rules.at[known].key == key) {
-            *rule = cache->rules.at[known].rule;
-            return NULL;
-        }
-    }
-    *rule = (struct rule){RULE_NONE};
-    if (!file || elf_file_machine(file) != host_arch.machine)
-        return NULL;
-    cache->cfi.file = file;
-    TRY(UNLESS_OUT_OF_MEMORY(work_out(cache, address, returned_to, rule)));
-    return rule_add(cache, address, returned_to, *rule);
+    const struct cached_rule *found;
+    struct error *error = rule_look_up(cache, file, rule_key(address, returned_to), &found);
+    *rule = found->rule;
+    return error;
 }
 
 /* These rules share the cache, under addresses that no code has. */
@@ -192,16 +235,16 @@ static uint64_t scanned_address(uint64_t address)
 
 static bool find_scanned(const struct rule_cache *cache, uint64_t address, struct rule *rule)
 {
-    uint64_t key = key_of(scanned_address(address), false);
-    uint32_t hash = hash_pair(key, 0);
-    index_for_each (known, &cache->index, hash) {
-        if (cache->rules.at[known].key == key) {
-            *rule = cache->rules.at[known].rule;
-            return true;
-        }
-    }
-    *rule = (struct rule){RULE_NONE};
-    return false;
+    const struct cached_rule *slot =
+        cache->slots ? rule_slot(cache, rule_key(scanned_address(address), false)) : NULL;
+    *rule = slot ? slot->rule : (struct rule){RULE_NONE};
+    return slot && slot->key;
+}
+
+static void forget_rules(struct rule_cache *cache)
+{
+    free(TAKE(cache->slots));
+    cache->mask = cache->count = 0;
 }
 
 struct error *rule_by_scanning(struct rule_cache *cache, const struct elf_file *file,
@@ -217,27 +260,25 @@ struct error *rule_by_scanning(struct rule_cache *cache, const struct elf_file *
 struct error *rule_of_generated(struct rule_cache *cache, const struct memory_reader *memory,
                                 struct memory_range code, uint64_t bias, struct rule *rule)
 {
-    enum { MOST_BYTES = 1024, LONGEST_INSTRUCTION = 15, MOST_RULES = 1 << 14 };
+    enum { MOST_BYTES = 1024, LONGEST_INSTRUCTION = 15, MOST_RULES = 12000 };
     uint8_t copy[MOST_BYTES + LONGEST_INSTRUCTION] = {0};
     code.size = MIN(code.size, MOST_BYTES);
     if (find_scanned(cache, code.start - bias, rule) ||
         !memory_read(memory, code.start, copy, code.size))
         return NULL;
-    struct instructions read = {.copy = copy, .start = code.start, .size = code.size + LONGEST_INSTRUCTION};
+    struct instructions read = {
+        .copy = copy, .start = code.start, .size = code.size + LONGEST_INSTRUCTION};
     /* A frame that is found by fp needs no rule. */
     if (!arch_scan(&read, code.start, rule) || rule->kind != RULE_FROM_SP)
         *rule = (struct rule){RULE_NONE};
     /* Generated code comes and goes without end. */
-    if (cache->rules.len == MOST_RULES) {
-        cache->rules.len = 0;
-        index_deinit(&cache->index);
-    }
+    if (cache->count == MOST_RULES)
+        forget_rules(cache);
     return rule_add(cache, scanned_address(code.start - bias), false, *rule);
 }
 
 void rule_cache_deinit(struct rule_cache *cache)
 {
     cfi_deinit(&cache->cfi);
-    vec_free(&cache->rules);
-    index_deinit(&cache->index);
+    forget_rules(cache);
 }

@@ -11,20 +11,54 @@
  */
 bool rule_keeps_record(struct rule rule);
 
+enum { CALLS_UNKNOWN, CALLS_BY_POINTER };
+
+/* With the rule goes what tells most calls from tail calls at once: a call that leads to the start
+ * of the next frame's function left no frame out. Both are the low 32 bits of a file address. */
 struct cached_rule {
-    uint64_t key;
+    uint64_t key; /* 0 in a free slot */
     struct rule rule;
+    uint32_t function; /* its start, or 0 */
+    uint32_t calls;    /* the target of the call that returns here, or CALLS_* */
 };
 
 /* Zeroed, it is empty. */
 struct rule_cache {
     struct cfi cfi;
-    VEC(struct cached_rule) rules;
-    struct index index;
+    /* A walk waits for one lookup after another, so the rules lie in the hash table itself. */
+    struct cached_rule *slots;
+    uint32_t mask, count;
     bool surveyed;
     struct cfi_survey survey;
     uint64_t start_ups[2]; /* the calls of main and of a thread's function, once met */
 };
+
+static inline uint64_t rule_key(uint64_t address, bool returned_to)
+{
+    return address << 1 | returned_to;
+}
+
+/* The key's slot, or the free one where it belongs. The cache must have slots. */
+static inline struct cached_rule *rule_slot(const struct rule_cache *cache, uint64_t key)
+{
+    uint64_t at = (key ^ (uintptr_t)&hash_seed) * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+    while (cache->slots[at & cache->mask].key != key && cache->slots[at & cache->mask].key)
+        at++;
+    return &cache->slots[at & cache->mask];
+}
+
+MUST_CHECK struct error *rule_work_out(struct rule_cache *cache, const struct elf_file *file,
+                                       uint64_t key, const struct cached_rule **found);
+
+/* As rule_find(). The result is valid until the cache gains another rule. */
+MUST_CHECK static inline struct error *rule_look_up(struct rule_cache *cache,
+                                                    const struct elf_file *file, uint64_t key,
+                                                    const struct cached_rule **found)
+{
+    if (cache->slots && (*found = rule_slot(cache, key))->key)
+        return NULL;
+    return rule_work_out(cache, file, key, found);
+}
 
 /* `address` is a return address if `returned_to`, and otherwise that of the next instruction to
  * run. `file` may be NULL. */

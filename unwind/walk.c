@@ -1,6 +1,7 @@
 #include "unwind/walk.h"
 
 #include "unwind/libunwind_step.h"
+#include "unwind/ordinary_steps.h"
 
 /* What the fast path knows of a frame. */
 struct position {
@@ -17,6 +18,7 @@ struct walk {
     struct stack_memory memory;
     const struct mapping *mapping; /* the present frame's */
     struct position now;
+    uint32_t function, calls; /* of the rule that was looked up last */
 
     /* The last frame whose registers are all known; a general step starts from there. */
     struct registers known;
@@ -138,7 +140,15 @@ static inline struct error *look_up(struct walk *walk, struct rule *rule)
     if (!mapping || address < mapping->start || address >= mapping->end)
         walk->mapping = mapping = address_space_find(walk->state->space, address);
     *rule = (struct rule){RULE_FALSE};
-    return mapping ? rule_at(mapping, now->ip, now->returned_to, rule) : NULL;
+    if (!mapping)
+        return NULL;
+    const struct cached_rule *found;
+    TRY(rule_look_up(&mapping->module->rules, mapping->module->file,
+                     rule_key(now->ip - mapping->bias, now->returned_to), &found));
+    *rule = found->rule;
+    walk->function = found->function;
+    walk->calls = found->calls;
+    return NULL;
 }
 
 /* Takes a guessed step only if it leads to a return address. With `to_root`, to the root's. */
@@ -167,7 +177,8 @@ static struct error *read_generated(struct walk *walk, struct rule *rule)
     struct memory_range code = {.start = walk->now.ip, .size = mapping->end - walk->now.ip};
     if (!walk->now.returned_to)
         code.size = MIN(code.size, LONGEST_STUB);
-    return rule_of_generated(&mapping->module->rules, &walk->state->code, code, mapping->bias, rule);
+    return rule_of_generated(&mapping->module->rules, &walk->state->code, code, mapping->bias,
+                             rule);
 }
 
 static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *taken)
@@ -340,10 +351,36 @@ static struct error *offer_step(struct walk *walk, enum step_outcome *outcome)
     return NULL;
 }
 
+static struct error *step_while_ordinary(struct walk *walk, struct call_paths *paths)
+{
+    const struct position *now = &walk->now;
+    if (walk->state->stepper || walk->state->chain.length >= 2 || walk->memory.read_live ||
+        now->guessed || now->sp_unknown || walk->walker->only_libunwind)
+        return NULL;
+    struct ordinary_walk steps = {.space = walk->state->space,
+                                  .copy = walk->memory.copy,
+                                  .paths = paths,
+                                  .ip = now->ip,
+                                  .sp = now->sp,
+                                  .fp = now->fp,
+                                  .returned_to = now->returned_to};
+    TRY(take_ordinary_steps(&steps, walk->out));
+    if (steps.sp != now->sp)
+        walk->now =
+            (struct position){.ip = steps.ip, .sp = steps.sp, .fp = steps.fp, .returned_to = true};
+    return NULL;
+}
+
 static struct error *walk_frames(struct walk *walk)
 {
     struct unwound *out = walk->out;
+    struct call_paths *paths = walk->state->paths;
     for (bool taken = true; taken;) {
+        TRY(step_while_ordinary(walk, TAKE(paths)));
+        if (out->callers) {
+            out->end = STACK_WHOLE;
+            return NULL;
+        }
         struct rule rule;
         TRY(look_up(walk, &rule));
         if (walk->memory.read_live && !walk->first_live)
@@ -372,6 +409,9 @@ static struct error *walk_frames(struct walk *walk)
         TRY(vec_reserve(&out->frames, out->frames.len + 1));
         struct unwound_frame *frame = &out->frames.at[out->frames.len++];
         *frame = frame_at(walk->mapping, walk->now.ip, walk->now.returned_to, rule);
+        frame->function = walk->function;
+        if (out->frames.len > 1)
+            frame_note_call(frame - 1, frame->module, walk->calls);
         frame->provenance = walk->now.guessed  ? FRAME_GUESSED
                             : walk->first_live ? FRAME_READ_LIVE
                                                : FRAME_SEEN;

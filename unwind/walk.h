@@ -1,6 +1,7 @@
 /* Walking a user stack: a pure function of registers, stack memory and an address space. */
 #pragma once
 
+#include "unwind/call_paths.h"
 #include "unwind/fp_chain.h"
 #include "unwind/step.h"
 
@@ -10,9 +11,10 @@ struct user_state {
     const uint8_t *stack; /* starts at sp */
     size_t stack_size;
     struct snapshot *snapshot;       /* for the rest of the stack; may be NULL */
-    struct memory_reader code; /* for generated code; its `read` may be NULL */
+    struct memory_reader code;       /* for generated code; its `read` may be NULL */
     struct fp_chain chain;           /* may be empty */
     const struct step_hook *stepper; /* may be NULL */
+    struct call_paths *paths;        /* may be NULL */
 };
 
 /* What walks keep between them. Zeroed, it is ready. */

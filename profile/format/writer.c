@@ -464,7 +464,7 @@ static struct error *add_wait(void *context, const struct wait *wait)
 
 static struct error *add_sample(void *context, const struct sample *sample)
 {
-    enum { MOST_HELD = 32768 };
+    enum { MOST_HELD = 8192 };
     struct writer *writer = context;
     TRY(vec_push(&writer->samples, *sample));
     return writer->samples.len < MOST_HELD ? NULL : writer_flush(writer);

@@ -71,12 +71,18 @@ static bool decode_used_part(struct ring *ring, size_t offset, size_t size)
     size_t part = BEFORE_STACK + MIN(word_at(last_word, 0), size);
     if (part >= last)
         return false;
-    ring_unwrap(ring, offset, part, ring->wrapped);
+    /* Mostly only the room wraps around, and then the stack can stay where it is. */
+    const bool in_place = part <= ring->size - offset;
+    ring_unwrap(ring, offset, in_place ? BEFORE_STACK : part, ring->wrapped);
     memcpy(ring->wrapped + last, last_word, sizeof(uint64_t));
-    const struct sample_record *sample = &ring->next.sample;
-    return record_decode(&ring->attr, ring->wrapped, size, &ring->next) &&
-           ring->next.type == PERF_RECORD_SAMPLE && sample->stack &&
-           sample->stack + sample->stack_size <= ring->wrapped + part;
+    struct sample_record *sample = &ring->next.sample;
+    if (!record_decode(&ring->attr, ring->wrapped, size, &ring->next) ||
+        ring->next.type != PERF_RECORD_SAMPLE || !sample->stack ||
+        sample->stack + sample->stack_size > ring->wrapped + part)
+        return false;
+    if (in_place)
+        sample->stack = ring->data + offset + (sample->stack - ring->wrapped);
+    return true;
 }
 
 static struct error *decode_at(struct ring *ring, size_t offset, size_t size, bool *decoded)

@@ -30,6 +30,7 @@ static Dwarf_Frame *debug_frame_at(struct cfi *cfi, uint64_t address)
 
 void cfi_deinit(struct cfi *cfi)
 {
+    cfi_finder_deinit(&cfi->finder);
     dwarf_cfi_end(cfi->eh_frame);
     dwarf_image_destroy(cfi->debug_frame);
     *cfi = (struct cfi){0};
@@ -126,8 +127,20 @@ static bool find_go_row(struct cfi *cfi, uint64_t address, struct cfi_row *row)
     return true;
 }
 
+/* The program of the last function that starts at or below the address. */
+static bool find_program(struct cfi *cfi, uint64_t address, struct cfi_program *program)
+{
+    uint64_t start, entry;
+    return !cfi->only_libdw && cfi_finder_below(&cfi->finder, cfi->file, address, &start, &entry) &&
+           cfi_program_read(cfi->file, entry, program) && program->start == start;
+}
+
 bool cfi_find_row(struct cfi *cfi, uint64_t address, unsigned frame_pointer, struct cfi_row *row)
 {
+    struct cfi_program program;
+    if (find_program(cfi, address, &program) && address < program.end &&
+        cfi_program_run(&program, address, frame_pointer, row))
+        return true;
     AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);
     if (!frame)
         frame = debug_frame_at(cfi, address);
@@ -137,54 +150,20 @@ bool cfi_find_row(struct cfi *cfi, uint64_t address, unsigned frame_pointer, str
     int return_column = dwarf_frame_info(frame, NULL, NULL, &row->signal_frame);
     row->simple_cfa = reduce_cfa(frame, address, row);
     row->return_address = saved_register(frame, return_column);
+    /* libdw takes a scratch register for undefined, which would make this frame a root. */
+    if (row->return_address.how == CFI_UNDEFINED && !cfi_is_usual_return_column(return_column))
+        row->return_address.how = CFI_OTHER;
     row->frame_pointer = saved_register(frame, (int)frame_pointer);
     return true;
 }
 
-bool cfi_find_table(const struct elf_file *file, struct cfi_table *table)
-{
-    enum { HEADER_SIZE = 12 };
-    uint64_t base = file->eh_frame_header.p_vaddr;
-    const void *bytes = base ? elf_file_bytes(file, base, HEADER_SIZE) : NULL;
-    struct cursor header = cursor_over(bytes, bytes ? HEADER_SIZE : 0);
-    uint8_t version = cursor_u8(&header), pointer_form = cursor_u8(&header) & 7;
-    uint8_t count_form = cursor_u8(&header), entry_form = cursor_u8(&header);
-    cursor_u32(&header);
-    *table = (struct cfi_table){base, base + HEADER_SIZE, cursor_u32(&header)};
-    return version == 1 && pointer_form == DW_EH_PE_udata4 && count_form == DW_EH_PE_udata4 &&
-           entry_form == (DW_EH_PE_datarel | DW_EH_PE_sdata4) &&
-           elf_file_bytes(file, table->entries, table->count * 8);
-}
-
-bool cfi_description_below(const struct elf_file *file, uint64_t address, uint64_t *start,
- uint64_t *description)
-{
-    struct cfi_table table;
-    if (!cfi_find_table(file, &table))
-        return false;
-    struct __attribute__((packed)) entry {
-        int32_t start, description;
-    };
-    struct {
-        const struct entry *at;
-        size_t len;
-    } entries = {elf_file_bytes(file, table.entries, table.count * 8), table.count};
-    size_t below = vec_upper_bound(&entries, start, (int64_t)(address - table.base));
-    if (!below)
-        return false;
-    *start = table.base + (uint64_t)(int64_t)entries.at[below - 1].start;
-    *description = table.base + (uint64_t)(int64_t)entries.at[below - 1].description;
-    return true;
-}
-
-bool cfi_entry_below(const struct elf_file *file, uint64_t address, uint64_t *start)
-{
-    uint64_t description;
-    return cfi_description_below(file, address, start, &description);
-}
-
 bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start)
 {
+    struct cfi_program program;
+    if (find_program(cfi, address, &program) && address < program.end) {
+        *start = program.start;
+        return true;
+    }
     AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);
     return frame && cfi_entry_below(cfi->file, address, start);
 }

@@ -123,15 +123,20 @@ static void find_bucket(const struct linkage *linkage, const char *name, uint32_
 {
     struct cursor table = linkage->hash;
     uint32_t buckets = cursor_u32(&table), hashed = cursor_u32(&table);
-    uint32_t filter_words = cursor_u32(&table), hash = 5381, word = 0;
-    cursor_u32(&table);
-    cursor_array(&table, filter_words, sizeof(uint64_t));
+    uint32_t filter_words = cursor_u32(&table), filter_shift = cursor_u32(&table) % 32;
+    const void *filter = cursor_array(&table, filter_words, sizeof(uint64_t));
+    uint32_t hash = 5381, word = 0;
     *first = 1;
     *end = UINT32_MAX;
     if (table.failed || !buckets)
         return;
     for (const char *at = name; *at; at++)
         hash = hash * 33 + (unsigned char)*at;
+    uint64_t bits = filter_words ? word_at(filter, hash / 64 % filter_words) : UINT64_MAX;
+    if (!(bits >> hash % 64 & bits >> (hash >> filter_shift) % 64 & 1)) {
+        *end = 0;
+        return;
+    }
     read_item(table, hash % buckets, first, sizeof(*first));
     for (*end = *first; *first && !(word & 1); ++*end) {
         if (!read_item(table, (uint64_t)buckets + (*end - hashed), &word, sizeof(word)))

@@ -347,6 +347,68 @@ static void a_recorded_chain_is_whole_only_if_every_link_holds(void **state)
     assert_frames(&world->out, STACK_WHOLE, LIST(90, 79));
 }
 
+static uint32_t hash_of_frames(const struct unwound *out, size_t first)
+{
+    uint32_t hash = 0;
+    for (size_t i = first; i < out->frames.len; i++)
+        hash = hash_pair(hash, out->frames.at[i].address);
+    return hash;
+}
+
+/* Few choices for each word, so that stacks often differ in one word only. */
+static void lay_at_random(struct world *world, uint64_t *seed)
+{
+    static const uint64_t callers[] = {BY_SP, BY_FP, BY_FP, OTHER, ROOT, ROOT, NO_CALL};
+    const uint64_t sp = SP + 4096 * random_below(seed, 2);
+    world->state.registers.at[host_arch.sp] = sp;
+    world->state.registers.at[host_arch.fp] = sp + 16 * (1 + random_below(seed, 3));
+    world->state.stack_size = 16 * (3 + random_below(seed, 4));
+    for (size_t i = 0; i < 6; i++) {
+        world->stack[2 * i] = sp + 16 * (i + 1 + random_below(seed, 2));
+        world->stack[2 * i + 1] = BIAS + callers[random_below(seed, ARRAY_SIZE(callers))];
+    }
+}
+
+static void a_known_path_is_what_a_walk_would_find(void **state)
+{
+    struct world *world = *state;
+    CLEANUP(call_paths_deinit) struct call_paths paths = {0};
+    const struct unwound *out = &world->out;
+    uint64_t seed = 1;
+    size_t known = 0;
+    for (int round = 0; round < 50000; round++) {
+        lay_at_random(world, &seed);
+        world->state.paths = NULL;
+        world->out.callers = NULL;
+        const enum stack_end end = walk(world)->end;
+        const uint32_t callers = hash_of_frames(out, 1), count = (uint32_t)out->frames.len - 1;
+        world->state.paths = &paths;
+        paths.trail.is_whole = false;
+        assert_int_equal(walk(world)->end, end);
+        assert_int_equal(out->callers ? out->callers->stack : hash_of_frames(out, 1), callers);
+        assert_int_equal(out->frames.len - 1 + (out->callers ? out->callers->count : 0), count);
+        known += out->callers != NULL;
+        if (paths.trail.is_whole)
+            assert_ok(call_paths_keep(&paths, out, callers, 0));
+    }
+    assert_true(known > 10000);
+}
+
+static void a_path_is_not_known_once_its_code_is_replaced(void **state)
+{
+    struct world *world = *state;
+    CLEANUP(call_paths_deinit) struct call_paths paths = {0};
+    world->state.paths = &paths;
+    lay(world->stack, LIST(BY_SP, OTHER, ROOT));
+    assert_ok(call_paths_keep(&paths, walk(world), 1, 0));
+    assert_non_null(walk(world)->callers);
+    world->out.callers = NULL;
+    assert_ok(address_space_map(
+        &world->space, &(struct mapping){BIAS + OTHER - 8, BIAS + OTHER, BIAS, &world->unknown}));
+    assert_null(walk(world)->callers);
+    assert_ptr_equal(world->out.frames.at[2].module, &world->unknown);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -354,6 +416,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         TEST(rules_lead_to_the_root),
         TEST(each_cut_has_its_reason),
+        TEST(a_known_path_is_what_a_walk_would_find),
+        TEST(a_path_is_not_known_once_its_code_is_replaced),
         TEST(a_return_address_of_zero_is_the_root),
         TEST(a_zero_that_a_guess_leads_to_is_no_root),
         TEST(a_call_may_be_the_last_instruction_of_a_mapping),

@@ -6,11 +6,17 @@
 #define RET 0xd65f03c0U
 #define BR_X16 0xd61f0200U
 
+struct branch arch_apparent_call(const struct elf_file *file, uint64_t address)
+{
+    uint64_t target = called_from(file, address - 4);
+    return (struct branch){.kind = target ? BRANCH_DIRECT : BRANCH_ANYWHERE,
+                           .target = target,
+                           .last_byte = address - 1};
+}
+
 struct branch arch_call_before(const struct function_bounds *bounds, uint64_t address)
 {
-    uint64_t target = called_from(bounds->file, address - 4);
-    return (struct branch){
-        .kind = target ? BRANCH_DIRECT : BRANCH_ANYWHERE, .target = target, .last_byte = address - 1};
+    return arch_apparent_call(bounds->file, address);
 }
 
 static bool is_jump(uint32_t word)

@@ -19,6 +19,9 @@ typedef VEC(struct branch) branch_vec;
 
 /* The call that returns to `address`. */
 struct branch arch_call_before(const struct function_bounds *bounds, uint64_t address);
+/* The same at a glance. On x86-64, what looks like another kind may be the end of a call by a
+ * register; and only a direct call has its `target`. */
+struct branch arch_apparent_call(const struct elf_file *file, uint64_t address);
 /* Appends every way out of the code but its calls and returns. Running off its end is one. */
 MUST_CHECK struct error *arch_find_jumps(const struct elf_file *file, struct code_range code,
                                          branch_vec *jumps);

@@ -1,116 +1,111 @@
 #include "unwind/arch/branches.h"
 
 #ifdef __x86_64__
-#include <Zydis/Zydis.h>
+#include "unwind/arch/x86_64_decode.h"
+
+enum { LONGEST_CALL = 7, DIRECT_SIZE = 5, BY_SLOT_SIZE = 6 };
 
 /* Instructions have no fixed size, so code is read from the start of its function. */
 struct sweep {
-    ZydisDecoder decoder;
-    ZydisDecodedInstruction instruction;
+    struct x86_instruction instruction;
     const uint8_t *bytes;
     uint64_t next, end;
+    size_t beyond; /* bytes after the end that may be looked at */
 };
 
-static void sweep_init(struct sweep *sweep, const struct elf_file *file, struct code_range code)
+static struct sweep sweep_over(const struct elf_file *file, struct code_range code)
 {
-    ZydisDecoderInit(&sweep->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&sweep->decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    sweep->bytes = elf_file_bytes(file, code.start, code.end - code.start);
-    sweep->next = code.start;
-    sweep->end = code.end;
+    enum { BEYOND = 16 };
+    const size_t size = code.end - code.start;
+    return (struct sweep){.bytes = elf_file_bytes(file, code.start, size),
+                          .next = code.start,
+                          .end = code.end,
+                          .beyond = elf_file_bytes(file, code.start, size + BEYOND) ? BEYOND : 0};
 }
 
-static bool sweep_next(struct sweep *sweep)
+static inline bool sweep_next(struct sweep *sweep)
 {
-    if (!sweep->bytes || sweep->next == sweep->end ||
-        !ZYAN_SUCCESS(ZydisDecoderDecodeInstruction(&sweep->decoder, NULL, sweep->bytes,
-                                                    sweep->end - sweep->next, &sweep->instruction)))
+    const size_t left = sweep->end - sweep->next;
+    if (!sweep->bytes || !left ||
+        !(x86_decode_common(sweep->bytes, left + sweep->beyond, &sweep->instruction) ||
+          x86_decode_any(sweep->bytes, left, &sweep->instruction)) ||
+        sweep->instruction.size > left)
         return false;
-    sweep->bytes += sweep->instruction.length;
-    sweep->next += sweep->instruction.length;
+    sweep->bytes += sweep->instruction.size;
+    sweep->next += sweep->instruction.size;
     return true;
 }
 
 /* For the call or jump that was read last. */
 static struct branch branch_of(const struct sweep *sweep)
 {
-    const ZydisDecodedInstructionRaw *raw = &sweep->instruction.raw;
-    struct branch branch = {.kind = BRANCH_ANYWHERE, .last_byte = sweep->next - 1};
-    if (raw->imm[0].is_relative) {
-        branch.kind = BRANCH_DIRECT;
-        branch.target = sweep->next + (uint64_t)raw->imm[0].value.s;
-    } else if (raw->modrm.mod == 0 && raw->modrm.rm == 5) { /* offset(%rip) */
-        branch.kind = BRANCH_BY_SLOT;
-        branch.target = sweep->next + (uint64_t)raw->disp.value;
-    }
+    struct branch branch = {.kind = sweep->instruction.branch, .last_byte = sweep->next - 1};
+    if (branch.kind != BRANCH_ANYWHERE)
+        branch.target = sweep->next + (uint64_t)sweep->instruction.distance;
     return branch;
+}
+
+struct branch arch_apparent_call(const struct elf_file *file, uint64_t address)
+{
+    const uint8_t *code = elf_file_bytes(file, address - LONGEST_CALL, LONGEST_CALL);
+    if (!code)
+        return (struct branch){.kind = BRANCH_ANYWHERE};
+    const uint8_t *end = code + LONGEST_CALL;
+    int32_t distance;
+    memcpy(&distance, end - sizeof(distance), sizeof(distance));
+    if (end[-DIRECT_SIZE] == 0xe8)
+        return (struct branch){.kind = BRANCH_DIRECT, .target = address + (uint64_t)distance};
+    bool by_slot = memcmp(end - BY_SLOT_SIZE, "\xff\x15", 2) == 0;
+    return (struct branch){.kind = by_slot ? BRANCH_BY_SLOT : BRANCH_ANYWHERE};
 }
 
 struct branch arch_call_before(const struct function_bounds *bounds, uint64_t address)
 {
-    enum { LONGEST = 7, DIRECT_SIZE = 5, BY_SLOT_SIZE = 6 };
     const struct branch unknown = {.kind = BRANCH_ANYWHERE};
-    const uint8_t *code = elf_file_bytes(bounds->file, address - LONGEST, LONGEST);
-    if (!code)
+    const enum branch_kind kind = arch_apparent_call(bounds->file, address).kind;
+    if (kind == BRANCH_ANYWHERE)
         return unknown;
-    const uint8_t *end = code + LONGEST;
-    bool direct = end[-DIRECT_SIZE] == 0xe8;
-    if (!direct && memcmp(end - BY_SLOT_SIZE, "\xff\x15", 2) != 0)
-        return unknown;
+    const uint8_t *code = elf_file_bytes(bounds->file, address - LONGEST_CALL, LONGEST_CALL);
+    const bool direct = kind == BRANCH_DIRECT;
     /* Some call ends here. If only one can, there is no need to read the whole function. */
     int readings = direct;
-    for (int size = 2; size <= LONGEST; size++)
-        readings += end[-size] == 0xff && (end[1 - size] >> 3 & 7) == 2;
+    for (int at = 0; at < LONGEST_CALL - 1; at++)
+        readings += code[at] == 0xff && (code[at + 1] >> 3 & 7) == 2;
     struct code_range function = {.start = address - (direct ? DIRECT_SIZE : BY_SLOT_SIZE)};
     if (readings > 1 && !function_bounds_find(bounds, address - 1, &function))
         return unknown;
     function.end = address;
-    struct sweep sweep;
-    sweep_init(&sweep, bounds->file, function);
+    struct sweep sweep = sweep_over(bounds->file, function);
     while (sweep_next(&sweep))
         continue;
-    return sweep.next == address && sweep.instruction.mnemonic == ZYDIS_MNEMONIC_CALL
-               ? branch_of(&sweep)
-               : unknown;
-}
-
-/* A return after this is a jump, as in a retpoline. */
-static bool sets_return_address(const ZydisDecodedInstruction *instruction)
-{
-    const ZydisDecodedInstructionRaw *raw = &instruction->raw;
-    return instruction->mnemonic == ZYDIS_MNEMONIC_PUSH ||
-           (instruction->mnemonic == ZYDIS_MNEMONIC_MOV && instruction->opcode == 0x89 &&
-            raw->modrm.mod == 0 && raw->modrm.rm == 4 && raw->sib.base == 4);
+    return sweep.next == address && sweep.instruction.role == X86_CALL ? branch_of(&sweep)
+                                                                       : unknown;
 }
 
 /* As the last instruction of a function, a call is one that does not return. */
-static bool may_end_function(ZydisMnemonic mnemonic)
+static bool may_end_function(enum x86_role role)
 {
-    return mnemonic == ZYDIS_MNEMONIC_JMP || mnemonic == ZYDIS_MNEMONIC_RET ||
-           mnemonic == ZYDIS_MNEMONIC_CALL || mnemonic == ZYDIS_MNEMONIC_UD2 ||
-           mnemonic == ZYDIS_MNEMONIC_HLT || mnemonic == ZYDIS_MNEMONIC_INT3;
+    return role == X86_JUMP || role == X86_RETURN || role == X86_CALL || role == X86_TRAP;
 }
 
 struct error *arch_find_jumps(const struct elf_file *file, struct code_range code,
                               branch_vec *jumps)
 {
-    struct sweep sweep;
-    sweep_init(&sweep, file, code);
-    bool ended = false, returns_elsewhere = false;
+    struct sweep sweep = sweep_over(file, code);
+    enum x86_role before = X86_OTHER, last = X86_OTHER; /* the last is no padding */
     while (sweep_next(&sweep)) {
-        ZydisMnemonic mnemonic = sweep.instruction.mnemonic;
-        if (mnemonic == ZYDIS_MNEMONIC_JMP ||
-            (sweep.instruction.raw.imm[0].is_relative && mnemonic != ZYDIS_MNEMONIC_CALL)) {
+        enum x86_role role = sweep.instruction.role;
+        if (role == X86_JUMP || role == X86_MAY_JUMP) {
             struct branch jump = branch_of(&sweep);
             if (jump.kind != BRANCH_DIRECT || jump.target < code.start || jump.target >= code.end)
                 TRY(vec_push(jumps, jump));
-        } else if (mnemonic == ZYDIS_MNEMONIC_RET && returns_elsewhere) {
+        } else if (role == X86_RETURN && before == X86_SETS_TOP) {
             TRY(vec_push(jumps, (struct branch){.kind = BRANCH_ANYWHERE}));
         }
-        returns_elsewhere = sets_return_address(&sweep.instruction);
-        ended = mnemonic == ZYDIS_MNEMONIC_NOP ? ended : may_end_function(mnemonic);
+        before = role;
+        last = role == X86_NOP ? last : role;
     }
-    if (ended && sweep.next == code.end)
+    if (may_end_function(last) && sweep.next == code.end)
         return NULL;
     return vec_push(jumps, (struct branch){.kind = BRANCH_ANYWHERE});
 }

@@ -52,6 +52,8 @@ struct error *tail_calls_between(struct tail_calls *known, const address_space *
                                  struct restored_frames *restored)
 {
     *restored = (struct restored_frames){0};
+    if (callee->plainly_called)
+        return NULL;
     /* A guess may have passed over true frames. */
     if (!caller->in_call || caller->provenance == FRAME_GUESSED || !caller->module->file)
         return NULL;

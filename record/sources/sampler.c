@@ -89,6 +89,18 @@ static struct error *handle_burst_sample(struct sampler *sampler, const struct r
     return pipeline_handle(pipeline, sampler->event, &scaled);
 }
 
+static struct error *count_sample(struct sampler *sampler, uint32_t tid)
+{
+    sampler->demand.samples++;
+    sampler->latest_tid = tid;
+    uint32_t thread = pipeline_find_thread(sampler->context->pipeline, tid);
+    if (thread == NO_ID)
+        return NULL;
+    TRY(vec_extend(&sampler->threads, thread + 1, 0));
+    sampler->threads.at[thread].samples++;
+    return NULL;
+}
+
 static struct error *handle_record(void *self, uint32_t event, const struct record *record)
 {
     struct sampler *sampler = self;
@@ -98,10 +110,8 @@ static struct error *handle_record(void *self, uint32_t event, const struct reco
         return NULL;
     struct burst_place place = bursts_place(sampler->bursts, record->time);
     bool of_burst = record->sample.period == sampler->periods.burst;
-    if (place.kind == (of_burst ? PLACE_IN_BURST : PLACE_STEADY)) {
-        sampler->demand.samples++;
-        sampler->latest_tid = record->tid;
-    }
+    if (place.kind == (of_burst ? PLACE_IN_BURST : PLACE_STEADY))
+        TRY(count_sample(sampler, record->tid));
     if (of_burst)
         return handle_burst_sample(sampler, record, place);
     return place.kind == PLACE_STEADY ? pipeline_handle(sampler->context->pipeline, event, record)
@@ -166,7 +176,8 @@ static struct error *ask_for_switches(struct sampler *sampler)
     if (cpu_time <= thread->cpu_time || switches < thread->switches)
         return buffer_check(&text);
     burst_demand_see_switches(&sampler->demand, switches - thread->switches,
-                              cpu_time - thread->cpu_time);
+                              cpu_time - thread->cpu_time, thread->samples);
+    thread->samples = 0;
     thread->cpu_time = cpu_time;
     thread->switches = switches;
     return NULL;

@@ -12,6 +12,7 @@
 struct sampled_thread {
     uint64_t started_on;         /* a bit for each CPU, modulo 64, whose burst sampler has fired */
     uint64_t cpu_time, switches; /* when /proc was last asked */
+    uint64_t samples;            /* since then */
 };
 
 /* Zeroed, it is closed. */

@@ -49,7 +49,7 @@ static bool after_a_second(struct burst_demand *demand, double exits, uint64_t s
     for (unsigned step = 0; step < 100; step++) {
         demand->samples += 10;
         demand->exits += exits / 100;
-        burst_demand_see_switches(demand, switches / 100, 10 * NS_PER_MS);
+        burst_demand_see_switches(demand, switches / 100, 10 * NS_PER_MS, 10);
         burst_demand_update(demand, demand->updated_at + 10 * NS_PER_MS);
     }
     return demand->wanted;
@@ -64,6 +64,17 @@ static void bursts_are_for_short_threads_and_many_switches(void **state)
     assert_true(after_a_second(&demand, 0, 50000));
     demand.threads = 101;
     assert_false(after_a_second(&demand, 100, 50000));
+}
+
+static void a_server_gets_bursts_though_its_kernel_time_is_not_sampled(void **state)
+{
+    struct burst_demand demand = {.period_ns = NS_PER_MS, .threads = 1, .most_threads = 100};
+    for (unsigned step = 0; step < 10; step++) { /* 25 ms of CPU in 100, and 3 of them sampled */
+        demand.samples += 3;
+        burst_demand_see_switches(&demand, 900, 25 * NS_PER_MS, 3);
+        burst_demand_update(&demand, demand.updated_at + 100 * NS_PER_MS);
+    }
+    assert_true(demand.wanted);
 }
 
 struct run {
@@ -175,6 +186,7 @@ int main(void)
         cmocka_unit_test(drawn_periods_keep_the_margin_for_any_loop),
         cmocka_unit_test(periods_respect_the_kernels_limits),
         cmocka_unit_test(bursts_are_for_short_threads_and_many_switches),
+        cmocka_unit_test(a_server_gets_bursts_though_its_kernel_time_is_not_sampled),
         cmocka_unit_test(each_thread_gets_its_own_kernel_time),
         cmocka_unit_test(short_threads_that_bursts_have_covered_miss_nothing),
         cmocka_unit_test(short_threads_that_nothing_has_covered_miss_all),

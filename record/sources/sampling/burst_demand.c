@@ -5,15 +5,19 @@
 #define LEAST_EXITS 2.5
 /* Of the CPU time, if every thread that has ended hid one period. */
 #define MOST_HIDDEN 0.02
-/* Setting a timer takes up to some microseconds, and toggling as long as a few thousand of those.
- */
-#define MOST_SWITCHES_PER_MS 8.0
-#define LEAST_SWITCHES_PER_S 4000.0
+/* In a VM a switch sets the timer for up to 10 µs; a second of toggling costs as much as 2,000. */
+#define MOST_SWITCHES_PER_MS 4.0
+#define LEAST_SWITCHES_PER_S 3000.0
+/* A thread's first answer covers all its life, also before the recording. */
+#define MOST_PERIODS_PER_SAMPLE 20
 
-void burst_demand_see_switches(struct burst_demand *demand, uint64_t switches, uint64_t cpu_time)
+void burst_demand_see_switches(struct burst_demand *demand, uint64_t switches, uint64_t cpu_time,
+                               uint64_t samples)
 {
     double rate = (double)switches * NS_PER_MS / (double)MAX(cpu_time, 2 * NS_PER_MS);
     demand->switches_per_ms = (demand->switches_per_ms + rate) / 2;
+    uint64_t each = MIN(cpu_time / MAX(samples, 1), MOST_PERIODS_PER_SAMPLE * demand->period_ns);
+    demand->cpu_per_sample = (demand->cpu_per_sample + each) / 2;
 }
 
 bool burst_demand_update(struct burst_demand *demand, uint64_t now)
@@ -24,7 +28,8 @@ bool burst_demand_update(struct burst_demand *demand, uint64_t now)
     demand->samples *= MEMORY / (MEMORY + passed);
 
     double leeway = demand->wanted ? 0.5 : 1; /* so that it does not flutter at a threshold */
-    double cpu_ms = demand->samples * (double)demand->period_ns / NS_PER_MS;
+    double cpu_ms =
+        demand->samples * (double)MAX(demand->cpu_per_sample, demand->period_ns) / NS_PER_MS;
     bool hides = demand->exits >= leeway * MAX(LEAST_EXITS, MOST_HIDDEN * demand->samples);
     bool slows =
         demand->switches_per_ms >= leeway * MOST_SWITCHES_PER_MS &&

@@ -14,12 +14,14 @@ struct burst_demand {
 
     /* The caller adds to the first two, and they fade with time. */
     double exits, samples;
-    double switches_per_ms; /* of CPU time */
+    double switches_per_ms;  /* of CPU time */
+    uint64_t cpu_per_sample; /* more than a period where the kernel's time is not sampled */
     uint64_t updated_at;
     bool wanted;
 };
 
-/* A thread that was sampled has been switched in that often, during that much CPU time. */
-void burst_demand_see_switches(struct burst_demand *demand, uint64_t switches, uint64_t cpu_time);
+/* A thread has been switched in that often, during that much CPU time and that many samples. */
+void burst_demand_see_switches(struct burst_demand *demand, uint64_t switches, uint64_t cpu_time,
+                               uint64_t samples);
 /* Sets `wanted`, and returns whether that has changed. */
 bool burst_demand_update(struct burst_demand *demand, uint64_t now);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "events/open.h"
+#include "record/calls/breakpoint_cost.h"
 #include "record/calls/exec_watch.h"
 #include "record/calls/function_search.h"
 #include "record/target/load_pause.h"
@@ -14,28 +15,6 @@ bool any_call_events(const event_list *events)
             return true;
     }
     return false;
-}
-
-__attribute__((noinline)) static void be_called(void)
-{
-    __asm__ volatile("");
-}
-
-/* What one counted call costs here, in nanoseconds; 0 if that is unknown. A trap that a hypervisor
- * sees first costs several times more. The best of a few rounds leaves out interruptions. */
-static uint64_t measure_cost(struct perf_event_attr attr)
-{
-    enum { ROUNDS = 4, CALLS = 25 };
-    attr.bp_addr = (uintptr_t)be_called;
-    AUTO_CLOSE int fd = perf_open(&attr, 0, -1, -1);
-    uint64_t best = UINT64_MAX;
-    for (int round = 0; fd >= 0 && round < ROUNDS; round++) {
-        uint64_t start = clock_ns(CLOCK_MONOTONIC);
-        for (int call = 0; call < CALLS; call++)
-            be_called();
-        best = MIN(best, (clock_ns(CLOCK_MONOTONIC) - start) / CALLS);
-    }
-    return fd >= 0 ? best : 0;
 }
 
 /* Since Linux 5.13. */
@@ -80,11 +59,11 @@ static struct error *resolve(struct event_spec *spec, const struct subject *subj
 
 static struct error *resolve_all(const struct subject *subject, struct measurement *measurement)
 {
-    uint64_t cost = 0;
+    const struct perf_event_attr *attr = NULL;
     vec_for_each (spec, &measurement->events) {
         if (!spec->function || spec->unavailable)
             continue;
-        cost = cost ? cost : measure_cost(spec->parts.at[0].attr);
+        attr = &spec->parts.at[0].attr;
         struct error *error = resolve(spec, subject, measurement);
         if (error)
             return error_wrap(error, "cannot count %s", spec->name);
@@ -93,10 +72,7 @@ static struct error *resolve_all(const struct subject *subject, struct measureme
     TRY(exec_watch_create(&measurement->context,
                           &measurement->sources.at[measurement->sources.len]));
     measurement->sources.len++;
-    /* In whole microseconds, so that the runs of `stat -r` mostly say the same. */
-    return warnings_add(&measurement->warnings, WARNING_EVENT_CHANGED,
-                        "counting adds up to %u µs to each such call, which the times include",
-                        (unsigned)(cost / NS_PER_US + 1));
+    return breakpoint_cost_tell(attr, &measurement->warnings);
 }
 
 struct error *call_events_prepare(const struct record_options *options,

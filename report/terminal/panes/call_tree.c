@@ -105,8 +105,6 @@ static void draw_node(void *state, const struct line *line, struct pen *pen)
         pen_text(pen, STYLE_DIM, " (inferred)");
     else if (node->tail_call > node->total.weight / 2)
         pen_text(pen, STYLE_DIM, " (tail call)");
-    else if (node->tail_call > node->total.weight / 2)
-        pen_text(pen, STYLE_DIM, " (tail call)");
 }
 
 static struct error *draw(void *state, struct scene *scene, struct terminal *terminal,
@@ -114,6 +112,8 @@ static struct error *draw(void *state, struct scene *scene, struct terminal *ter
 {
     struct call_tree *tree = state;
     struct position *position = scene_position(scene);
+    if (!tree->reverse)
+        scene_skip_trunk(scene, tree->keyed);
     list_settle(&tree->list, position);
     const struct line *line = list_line(&tree->list, position);
     uint32_t level = line ? line->kind : 0, most = (uint32_t)MAX(area.columns / 8, 2);

@@ -101,7 +101,8 @@ static void draw_box(const struct flame *flame, const struct scene *scene, const
                      struct pen pen)
 {
     enum { LEAST_WITH_NAME = 3 };
-    struct ink ink = {.fill = fill_of(flame, scene, box->node), .selected = box->node == flame->chosen};
+    struct ink ink = {.fill = fill_of(flame, scene, box->node),
+                      .selected = box->node == flame->chosen};
     bool bare = !terminal_has_fills(pen.terminal);
     pen.column = box->left;
     pen.end = MIN(pen.end, box->right);
@@ -119,6 +120,7 @@ static struct error *draw(void *state, struct scene *scene, struct terminal *ter
     struct flame *flame = state;
     struct position *position = scene_position(scene);
     flame->area = (struct area){area.top, area.left, MAX(area.rows - 1, 1), area.columns};
+    scene_skip_trunk(scene, flame->keyed);
     flame->zoom = node_with(flame, scene->place.zoom, flame->zoom);
     flame->chosen = node_with(flame, position->key, flame->chosen);
     TRY(lay_out(flame, area.columns));
@@ -135,6 +137,8 @@ static struct error *draw(void *state, struct scene *scene, struct terminal *ter
             draw_box(flame, scene, box, pen_at(terminal, flame->area, row));
     }
     struct pen pen = pen_at(terminal, area, area.rows - 1);
+    if (position->top)
+        pen_text(&pen, STYLE_DIM, "↑%zu  ", position->top);
     if (deepest >= position->top + rows)
         pen_text(&pen, STYLE_DIM, "↓%zu  ", deepest + 1 - position->top - rows);
     draw_detail(&pen, scene, flame->nodes[flame->chosen].routine, weight_of(flame, flame->chosen));
@@ -164,7 +168,8 @@ static uint32_t node_beside(const struct flame *flame, int step)
 static uint32_t node_under_mouse(const struct flame *flame, size_t top, const struct press *press)
 {
     vec_for_each (box, &flame->boxes) {
-        if (area_has(flame->area, press) && press->column >= box->left && press->column < box->right &&
+        if (area_has(flame->area, press) && press->column >= box->left &&
+            press->column < box->right &&
             flame->nodes[box->node].depth == top + (size_t)(press->row - flame->area.top))
             return box->node;
     }
@@ -197,7 +202,8 @@ static struct error *search(struct flame *flame, struct scene *scene, uint32_t k
     uint32_t zoom = *id;
     if (zoom == NO_ID)
         return NULL;
-    while (zoom && weight_of(flame, flame->nodes[zoom].parent) / LEAST_PART <= weight_of(flame, *id))
+    while (zoom &&
+           weight_of(flame, flame->nodes[zoom].parent) / LEAST_PART <= weight_of(flame, *id))
         zoom = flame->nodes[zoom].parent;
     scene->place.zoom = flame->keyed->keys.at[zoom];
     return NULL;

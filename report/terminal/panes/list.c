@@ -90,7 +90,8 @@ void list_press(const struct list *list, struct position *position, struct press
     } else if (key == PRESS_DOWN || key == 'j') {
         at++;
     } else if (key == PRESS_HOME || key == 'g') {
-        *position = (struct position){0}; /* so a live list keeps the cursor at its top */
+        *position =
+            (struct position){.is_placed = true}; /* so a live list keeps the cursor at its top */
         press->key = PRESS_NONE;
         return;
     } else if (key == PRESS_END || key == 'G') {
@@ -104,8 +105,8 @@ void list_press(const struct list *list, struct position *position, struct press
     list_go_to(list, position, (size_t)MAX(at, 0));
 }
 
-void list_search(const struct list *list, struct scene *scene, struct press *press,
-                 line_test *test, void *context)
+void list_search(const struct list *list, struct scene *scene, struct press *press, line_test *test,
+                 void *context)
 {
     uint32_t key = press->key;
     if ((key != PRESS_SEARCH && key != 'n' && key != 'N') || !scene->place.search)

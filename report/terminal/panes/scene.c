@@ -276,3 +276,18 @@ struct error *scene_tree(struct scene *scene, bool reverse, const struct keyed_t
         forget_rollup(scene);
     return error;
 }
+
+void scene_skip_trunk(struct scene *scene, const struct keyed_tree *tree)
+{
+    enum { TRUNK_SHARE = 90, SHORTEST_SKIPPED = 8, ROWS_ABOVE = 2 };
+    const struct node *nodes = tree->tree.nodes.at;
+    struct position *position = scene_position(scene);
+    uint32_t id = 0;
+    while (nodes[id].first_child != NO_ID &&
+           share_of(nodes[nodes[id].first_child].total.weight, tree->whole) >= TRUNK_SHARE)
+        id = nodes[id].first_child;
+    if (!position->is_placed && !position->key && nodes[id].depth >= SHORTEST_SKIPPED)
+        *position =
+            (struct position){.key = tree->keys.at[id], .top = nodes[id].depth - ROWS_ABOVE};
+    position->is_placed = true;
+}

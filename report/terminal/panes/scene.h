@@ -33,6 +33,7 @@ struct question {
 struct position {
     uint64_t key;
     size_t at, top;
+    bool is_placed; /* it is past where a tree opens */
 };
 
 enum side { SIDE_NONE, SIDE_CALLERS, SIDE_CALLEES };
@@ -124,6 +125,10 @@ string_vec scene_parents(struct scene *scene);
 MUST_CHECK struct error *scene_rollup(struct scene *scene, const struct rollup **rollup);
 MUST_CHECK struct error *scene_tree(struct scene *scene, bool reverse,
                                     const struct keyed_tree **tree);
+
+/* A tree from the roots opens near the end of its trunk, the calls that nearly all stacks share,
+ * since in a large program those alone would fill the screen. */
+void scene_skip_trunk(struct scene *scene, const struct keyed_tree *tree);
 
 /* Whether the search matches: any part of the text, in any case unless the search has a capital. */
 bool scene_finds(const struct scene *scene, const char *text);

@@ -2,8 +2,8 @@
 #include "analysis/threading/wait_rows.h"
 #include "report/terminal/panes/list.h"
 
-/* A line's `item` is a row, a waker, or for a cause its row times WAKE_CAUSES plus the cause. */
-enum kind { ROW, WAKER, CAUSE, IDLE_HEADING };
+/* A line's `item` is its row. Its kind is one of these, plus the cause or the waker's place. */
+enum kind { ROW, IDLE_HEADING, CAUSE, WAKER = CAUSE + WAKE_CAUSES };
 
 enum { TIME_WIDTH = 10, COUNT_WIDTH = 9, KIND_WIDTH = 11 };
 
@@ -24,9 +24,19 @@ static uint64_t key_of(const struct waits *waits, uint32_t call)
     return routine == NO_ID ? call : waits->scene->routine_keys.at[routine];
 }
 
+static const struct wait_row *row_of(const struct waits *waits, const struct line *line)
+{
+    return &waits->rows.all.at[line->item];
+}
+
+static const struct wait_waker *waker_of(const struct waits *waits, const struct line *line)
+{
+    return &row_of(waits, line)->wakers[line->kind - WAKER];
+}
+
 static const struct thread *thread_of(const struct waits *waits, const struct line *line)
 {
-    return &waits->rows.view->profile->threads.at[waits->rows.wakers.at[line->item].thread];
+    return &waits->rows.view->profile->threads.at[waker_of(waits, line)->thread];
 }
 
 static struct error *add_row(struct waits *waits, uint32_t id)
@@ -38,20 +48,19 @@ static struct error *add_row(struct waits *waits, uint32_t id)
     if (row->idle && id && !row[-1].idle)
         TRY(vec_push(&waits->list.lines, (struct line){1, NO_ID, id, IDLE_HEADING}));
     TRY(vec_push(&waits->list.lines, (struct line){key, routine, id, ROW}));
-    for (size_t i = 0; i < MIN(row->waker_count, MOST_WAKERS); i++) {
+    for (uint32_t i = 0; i < MIN(row->waker_count, MOST_WAKERS); i++) {
         const struct wait_waker *waker = &row->wakers[i];
-        struct line line = {0, routine_of(waits, waker->call),
-                            (uint32_t)(waker - waits->rows.wakers.at), WAKER};
+        struct line line = {0, routine_of(waits, waker->call), id, WAKER + i};
         line.key = hash_mix(key + thread_of(waits, &line)->tid, key_of(waits, waker->call));
-        if (!i || share_of(waker->total, row->total) >= LEAST_SHARE)
+        if (share_of(waker->total, row->total) >= LEAST_SHARE)
             TRY(vec_push(&waits->list.lines, line));
     }
     for (uint32_t cause = 0; cause < WAKE_CAUSES; cause++) {
         bool told =
             cause == WAKE_BY_INTERRUPT || cause == WAKE_BY_OUTSIDER || cause == WAKE_NOT_YET;
         if (told && share_of(row->by_cause[cause], row->total) >= LEAST_SHARE)
-            TRY(vec_push(&waits->list.lines, (struct line){hash_mix(key, cause), routine,
-                                                           id * WAKE_CAUSES + cause, CAUSE}));
+            TRY(vec_push(&waits->list.lines,
+                         (struct line){hash_mix(key, cause), routine, id, CAUSE + cause}));
     }
     return NULL;
 }
@@ -74,16 +83,9 @@ static void deinit(void *state)
     vec_free(&waits->list.lines);
 }
 
-static const struct wait_row *row_of(const struct waits *waits, const struct line *line)
-{
-    return &waits->rows.all.at[line->kind == WAKER   ? waits->rows.wakers.at[line->item].row
-                               : line->kind == CAUSE ? line->item / WAKE_CAUSES
-                                                     : line->item];
-}
-
 static uint32_t call_of(const struct waits *waits, const struct line *line)
 {
-    return line->kind == WAKER ? waits->rows.wakers.at[line->item].call : row_of(waits, line)->call;
+    return line->kind >= WAKER ? waker_of(waits, line)->call : row_of(waits, line)->call;
 }
 
 static void draw_function(const struct waits *waits, const struct line *line, struct pen *pen)
@@ -101,14 +103,14 @@ static void draw_line(void *state, const struct line *line, struct pen *pen)
     const struct wait_row *row = row_of(waits, line);
     if (line->kind == IDLE_HEADING) {
         pen_text(pen, STYLE_DIM, "Asleep by choice, or never woken:");
-    } else if (line->kind == CAUSE) {
-        enum wake_cause cause = line->item % WAKE_CAUSES;
+    } else if (line->kind >= CAUSE && line->kind < WAKER) {
+        enum wake_cause cause = line->kind - CAUSE;
         pen_text(pen, STYLE_DIM, "%*.0f%% %s", TIME_WIDTH + 4,
                  share_of(row->by_cause[cause], row->total), wake_cause_text(cause));
-    } else if (line->kind == WAKER) {
+    } else if (line->kind >= WAKER) {
         const struct thread *thread = thread_of(waits, line);
         pen_text(pen, STYLE_PLAIN, "%*.0f%% woken by %s (%u) in ", TIME_WIDTH + 4,
-                 share_of(waits->rows.wakers.at[line->item].total, row->total),
+                 share_of(waker_of(waits, line)->total, row->total),
                  profile_string(waits->rows.view->profile, thread->name), thread->tid);
         draw_function(waits, line, pen);
     } else {
@@ -162,7 +164,8 @@ static struct error *draw(void *state, struct scene *scene, struct terminal *ter
 static bool is_found(void *state, const struct line *line)
 {
     const struct waits *waits = state;
-    return line->kind != CAUSE && line->routine != NO_ID && waits->scene->found.at[line->routine];
+    return (line->kind == ROW || line->kind >= WAKER) && line->routine != NO_ID &&
+           waits->scene->found.at[line->routine];
 }
 
 static struct error *press_key(void *state, struct scene *scene, struct press *press)
@@ -179,7 +182,7 @@ static struct selection selected(void *state, struct scene *scene)
     const struct line *line = list_line(&waits->list, scene_position(scene));
     if (!line)
         return NO_SELECTION;
-    return (struct selection){line->routine, line->kind == WAKER ? thread_of(waits, line)->tid : 0};
+    return (struct selection){line->routine, line->kind >= WAKER ? thread_of(waits, line)->tid : 0};
 }
 
 const struct pane waits_pane = {

@@ -1,6 +1,7 @@
 /* prof(1), and a page for each command. */
 #include "base/text.h"
 #include "man/generator/generator.h"
+#include "report/terminal/help.h"
 
 static void add_option(struct buffer *page, const struct option_spec *option)
 {
@@ -18,6 +19,28 @@ static void add_option(struct buffer *page, const struct option_spec *option)
     buffer_add_text(page, "\n\n");
 }
 
+/* From the browser's own help, where a line's last wide gap comes before the meaning. */
+static void add_keys(struct buffer *page, const char *keys)
+{
+    for (const char *line = keys, *end; (end = strchr(line, '\n')); line = end + 1) {
+        if (end[-1] == ':') {
+            buffer_printf(page, "## %.*s\n\n", (int)(end - line - 1), line);
+            continue;
+        }
+        const char *meaning = end;
+        while (meaning[-1] != ' ' || meaning[-2] != ' ')
+            meaning--;
+        const char *first = line + strspn(line, " "), *last = meaning;
+        while (last[-1] == ' ')
+            last--;
+        buffer_add_text(page, "*");
+        scd_text(page, first, (size_t)(last - first));
+        buffer_add_text(page, "*\n\t");
+        scd_text(page, meaning, (size_t)(end - meaning));
+        buffer_add_text(page, "\n\n");
+    }
+}
+
 static struct error *write_page(const struct folders *folders, const struct command *command)
 {
     AUTO_FREE char *name = text_format("prof-%s", command->name);
@@ -32,6 +55,11 @@ static struct error *write_page(const struct folders *folders, const struct comm
             buffer_printf(&page, "## %s\n\n", group->title);
         for_each_shown_option (option, group)
             add_option(&page, option);
+    }
+    if (command == &view_command || command == &top_command) {
+        buffer_add_text(&page, "# KEYS\n\n");
+        add_keys(&page, command == &top_command ? live_keys : "");
+        add_keys(&page, browser_keys);
     }
     buffer_add_text(&page, "# EXAMPLE\n\n```\n");
     for (const char *at = command->example; *at; at++) {

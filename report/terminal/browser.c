@@ -29,6 +29,7 @@ struct browser {
     struct prompt prompt;
     struct page page;
     struct buffer status, command;
+    struct area screen; /* as it was last drawn */
     bool afresh;
 };
 
@@ -95,7 +96,7 @@ static struct error *draw(struct browser *browser)
     enum { LEAST_WITH_STRIP = 16 };
     struct scene *scene = &browser->scene;
     struct terminal *terminal = browser->terminal;
-    struct area screen = terminal_begin(terminal);
+    struct area screen = browser->screen = terminal_begin(terminal);
     if (browser->page.text)
         return page_draw(&browser->page, terminal, screen);
     struct pen top = pen_at(terminal, screen, 0);
@@ -133,8 +134,23 @@ static void recover(struct browser *browser, struct error *error)
     scene->place = browser->drawn;
 }
 
+/* That is the one step which takes as long as a report. */
+static void announce_weighing(struct browser *browser)
+{
+    const struct scene *scene = &browser->scene;
+    const struct question *next = &scene->place.question;
+    if (!next->weighting ||
+        (next->weighting == scene->asked.weighting && next->time == scene->asked.time))
+        return;
+    struct pen pen = pen_at(browser->terminal, browser->screen, browser->screen.rows - 1);
+    pen_text(&pen, STYLE_YELLOW, "Weighing the samples…");
+    pen_skip(&pen, pen.end);
+    terminal_show(browser->terminal, false);
+}
+
 static struct error *show(struct browser *browser)
 {
+    announce_weighing(browser);
     struct error *error = draw(browser);
     if (error) {
         recover(browser, error);

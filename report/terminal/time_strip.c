@@ -26,15 +26,19 @@ bool time_strip_applies(const struct scene *scene)
 static struct error *add_up(struct time_strip *strip, const struct scene *scene, size_t columns)
 {
     strip->weights.len = 0;
-    strip->generation = scene->generation;
+
     TRY(vec_extend(&strip->weights, columns, 0));
     uint64_t start = start_of(scene);
     double scale = (double)columns / (double)length_of(scene);
     /* A weighting is only of the chosen time, so the strip then shows what was sampled. */
     const struct view *view = scene->asked.weighting ? &scene->loaded->view : scene->view;
     bool lasts = view_event_is(view, EVENT_WAITS);
+    const struct filter *filter = &view->options.filter;
+    bool filters = filter_selects_threads(filter) || filter->focus.len || filter->ignore.len ||
+                   filter->dsos.len;
     vec_for_each (sample, &scene->loaded->aggregate.samples) {
-        if (sample->time < start || !view_has_sample(view, sample))
+        if (sample->time < start || sample->event != view->event ||
+            (filters && !view_filters_pass(view, sample)))
             continue;
         double from = MIN((double)(sample->time - start) * scale, (double)columns - 0.001);
         if (!lasts) {
@@ -55,8 +59,11 @@ struct error *time_strip_draw(struct time_strip *strip, const struct scene *scen
     pen_text(&pen, STYLE_DIM, "0 ");
     int columns = MAX(pen_room(&pen) - (int)strlen(length.text) - 1, 1);
     strip->area = (struct area){pen.row, pen.column, 1, columns};
-    if (strip->generation != scene->generation || strip->weights.len != (size_t)columns)
+    struct question of = scene->asked.weighting ? (struct question){0} : scene->asked;
+    of.time = NULL;
+    if (!questions_equal(&strip->of, &of) || strip->weights.len != (size_t)columns)
         TRY(add_up(strip, scene, (size_t)columns));
+    strip->of = of;
     double most = 0;
     vec_for_each (weight, &strip->weights)
         most = MAX(most, *weight);

@@ -6,7 +6,7 @@
 /* Zeroed, it is ready. */
 struct time_strip {
     VEC(double) weights; /* one for each column */
-    uint64_t generation; /* the scene's, when they were added up */
+    struct question of;  /* which they were added up for; it has no time */
     struct area area;
     bool dragging;
     int from; /* the column where the drag began */

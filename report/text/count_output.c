@@ -58,7 +58,8 @@ struct short_text count_rate_text(const struct profile *profile, const struct ev
     const char *mark = status_mark(cell->status);
     double rate = (double)cell->value / (double)time;
     if (event->unit == UNIT_NANOSECONDS)
-        snprintf(out.text, sizeof(out.text), "%s%.1f%% CPU", mark, 100 * rate);
+        snprintf(out.text, sizeof(out.text), "%s%.1f%%%s", mark, 100 * rate,
+                 strstr(profile_string(profile, event->name), "-clock") ? " CPU" : "");
     else if (cell->value && rate * NS_PER_S < 10)
         snprintf(out.text, sizeof(out.text), "%s%.1f/s", mark, rate * NS_PER_S);
     else
@@ -231,7 +232,8 @@ static struct error *number_families(const struct count_table *counts, const str
     for (size_t i = 0; i < count; i++) {
         uint32_t id;
         key.len = 0;
-        buffer_printf(&key, " %s", thread_family(name_of(counts, &rows[i]), &family)); /* never "" */
+        buffer_printf(&key, " %s",
+                      thread_family(name_of(counts, &rows[i]), &family)); /* never "" */
         TRY(strings_intern(&families, buffer_text(&key), &id));
         TRY(error_first(buffer_check(&family), buffer_check(&key)));
         TRY(vec_push(group_of, id - 1));

@@ -89,7 +89,7 @@ static void draw_row(void *state, const struct line *line, struct pen *pen)
     pen_share(pen, self);
     pen_cell(pen, STYLE_PLAIN, SHARE_WIDTH, "%.2f%%", total);
     pen_bar(pen, bar_width(pen), self, total);
-    pen_cell(pen, STYLE_DIM, -object_width(pen), "%s", scene_routine(scene, line->routine)->object);
+    pen_cell(pen, STYLE_DIM, -object_width(pen), "%s", routine_object(scene, line->routine));
     draw_routine(pen, scene, line->routine, pen_room(pen));
 }
 

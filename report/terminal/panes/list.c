@@ -124,6 +124,12 @@ void list_search(const struct list *list, struct scene *scene, struct press *pre
     scene_say(scene, "Nothing here matches.");
 }
 
+const char *routine_object(const struct scene *scene, uint32_t routine)
+{
+    const struct routine *shown = scene_routine(scene, routine);
+    return strcmp(shown->object, shown->name) == 0 ? "" : shown->object;
+}
+
 void draw_routine(struct pen *pen, const struct scene *scene, uint32_t routine, int width)
 {
     if (routine == NO_ID) {
@@ -150,5 +156,5 @@ void draw_detail(struct pen *pen, const struct scene *scene, uint32_t routine, u
     if (routine == NO_ID)
         return;
     pen_name(pen, (struct ink){STYLE_BOLD}, pen_room(pen), scene_routine(scene, routine)->name);
-    pen_text(pen, STYLE_DIM, "  %s", scene_routine(scene, routine)->object);
+    pen_text(pen, STYLE_DIM, "  %s", routine_object(scene, routine));
 }

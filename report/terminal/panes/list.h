@@ -31,15 +31,18 @@ void list_draw(struct list *list, struct position *position, bool has_cursor,
 /* The lines by which a key or the wheel scrolls; 0 for any other key. */
 long list_scrolling(uint32_t key, long page);
 
-/* Takes the keys that move the cursor, and the mouse. A click on the selected line becomes Enter. */
+/* Takes the keys that move the cursor, and the mouse. A click on the selected line becomes Enter.
+ */
 void list_press(const struct list *list, struct position *position, struct press *press);
 
 typedef bool line_test(void *context, const struct line *line);
 
 /* Takes the keys of a search, and goes to the next line that passes. */
-void list_search(const struct list *list, struct scene *scene, struct press *press,
-                 line_test *test, void *context);
+void list_search(const struct list *list, struct scene *scene, struct press *press, line_test *test,
+                 void *context);
 
+/* Nothing for a marker such as [idle], which is its own object. */
+const char *routine_object(const struct scene *scene, uint32_t routine);
 /* A function's name, marked if the search matches it. */
 void draw_routine(struct pen *pen, const struct scene *scene, uint32_t routine, int width);
 /* The last row of a pane: a weight with its margin, and the function's whole name and object. */

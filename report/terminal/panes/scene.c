@@ -45,7 +45,7 @@ void scene_deinit(struct scene *scene)
     id_map_deinit(&scene->opened);
 }
 
-static bool questions_equal(const struct question *a, const struct question *b)
+bool questions_equal(const struct question *a, const struct question *b)
 {
     return a->event == b->event && a->time == b->time && a->focus == b->focus &&
            a->ignore == b->ignore && a->object == b->object && a->tid == b->tid &&

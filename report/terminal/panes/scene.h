@@ -29,6 +29,8 @@ struct question {
     enum weighting weighting;
 };
 
+bool questions_equal(const struct question *a, const struct question *b);
+
 /* In a list. Until it has a key, it stays on its line while the lines change. */
 struct position {
     uint64_t key;

@@ -19,6 +19,7 @@ import peers
 import runtimes
 import switching
 import symbolize
+import terminal
 import versus
 from bench import ROOT, Bench, mebibytes, seconds, table
 
@@ -48,6 +49,8 @@ SECTIONS: dict[str, Callable[[Bench], str]] = {
     "losses": growth.losses,
     "memory": growth.memory,
     "reports": growth.reports,
+    "view": terminal.view,
+    "top": terminal.top,
     "names": names,
     "engines": lambda bench: engines.table(engines.measure(bench.build / "prof", bench.runs)),
     "versus": versus.calibration,

@@ -35,6 +35,9 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
         .paused = watch->paused,
         .ask_every = 10 * NS_PER_MS,
     };
+    if (context->description->events.at[event].frequency && !sampler->periods.steady &&
+        event_uses_pmu(&context->events->at[event]))
+        TRY(stamps_probe(&context->events->at[event], &sampler->stamps_run_ahead));
     if (!may_burst || !sampler->periods.burst || !suits_bursts(watch))
         return NULL;
     sampler->own_pid = watch->tasks.len && watch->tasks.at[0] == 0 ? getpid() : -1;
@@ -118,6 +121,20 @@ static struct error *handle_record(void *self, uint32_t event, const struct reco
                                       : NULL;
 }
 
+static struct error *handle_stamped_ahead(void *self, uint32_t event, const struct record *record)
+{
+    struct sampler *sampler = self;
+    struct pipeline *pipeline = sampler->context->pipeline;
+    uint32_t thread = pipeline_find_thread(pipeline, record->tid);
+    if (record->type != PERF_RECORD_SAMPLE || thread == NO_ID)
+        return pipeline_handle(pipeline, event, record);
+    TRY(vec_extend(&sampler->threads, thread + 1, 0));
+    struct record weighed = *record;
+    weighed.sample.period =
+        stamps_take(&sampler->threads.at[thread].last_stamp, record->cpu, record->sample.period);
+    return pipeline_handle(pipeline, event, &weighed);
+}
+
 struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *request)
 {
     const struct source_context *context = sampler->context;
@@ -129,6 +146,9 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
     request->handler = sampler->bursts
                            ? (struct record_handler){handle_record, sampler}
                            : (struct record_handler){pipeline_handle, context->pipeline};
+    /* A counter on a whole CPU starts once, and goes from thread to thread. */
+    if (sampler->stamps_run_ahead && !context->watch->chosen_cpus.len)
+        request->handler = (struct record_handler){handle_stamped_ahead, sampler};
     struct ring *ring;
     TRY(rings_open(context->rings, context->watch, request, &ring));
     if (!sampler->bursts)

@@ -7,12 +7,14 @@
 
 #include "record/sources/sampling/burst_demand.h"
 #include "record/sources/sampling/bursts.h"
+#include "record/sources/sampling/stamps.h"
 #include "record/sources/source.h"
 
 struct sampled_thread {
     uint64_t started_on;         /* a bit for each CPU, modulo 64, whose burst sampler has fired */
     uint64_t cpu_time, switches; /* when /proc was last asked */
     uint64_t samples;            /* since then */
+    struct last_stamp last_stamp;
 };
 
 /* Zeroed, it is closed. */
@@ -20,12 +22,13 @@ struct sampler {
     const struct source_context *context;
     uint32_t event;
     struct sampler_periods periods;
+    bool stamps_run_ahead; /* see stamps.h */
+    VEC(struct sampled_thread) threads;
 
     struct bursts *bursts; /* or NULL, and then the rest is unused */
     struct burst_demand demand;
     bool paused;
-    pid_t own_pid; /* if the events are opened on prof, and toggling reaches it too */
-    VEC(struct sampled_thread) threads;
+    pid_t own_pid;       /* if the events are opened on prof, and toggling reaches it too */
     uint32_t latest_tid; /* to be sampled; 0 if none was since /proc was last asked */
     uint64_t ask_at, ask_every;
 };

@@ -86,6 +86,8 @@ static void decode_sample(struct cursor *in, const struct perf_event_attr *attr,
     struct sample_record *sample = &record->sample;
     word_if(in, type & PERF_SAMPLE_IDENTIFIER);
     sample->ip = word_if(in, type & PERF_SAMPLE_IP);
+    sample->precise = attr->precise_ip && sample->ip;
+    sample->user_only = attr->exclude_kernel;
     decode_identity(in, type, record);
     sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(in)
                      : attr->freq              ? 1

@@ -10,7 +10,9 @@ enum { RECORD_GAP = 0x7fff0000 };
 
 struct sample_record {
     uint64_t ip, period;
-    uint8_t burst; /* these two are not the kernel's: see struct sample */
+    bool precise;   /* `ip` is where the event was, and all else where the interrupt came */
+    bool user_only; /* the event leaves out the kernel, though its interrupt may come there */
+    uint8_t burst;  /* these two are not the kernel's: see struct sample */
     uint16_t period_us;
     const void *readings; /* what PERF_SAMPLE_READ adds; see sample_reading() */
     uint64_t reading_count;

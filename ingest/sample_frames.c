@@ -31,13 +31,50 @@ static struct fp_chain chain_part(const struct sample_record *sample, uint64_t c
     return (struct fp_chain){(const char *)sample->chain + first * sizeof(uint64_t), end - first};
 }
 
+static bool is_in_kernel(const struct record *record)
+{
+    return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
+/* An interrupt comes late, and may find the thread in the kernel when the event was not. */
 static struct error *push_kernel_frames(struct unwinder *unwinder, const struct record *record)
 {
-    struct fp_chain chain = chain_part(&record->sample, (uint64_t)PERF_CONTEXT_KERNEL);
-    for (size_t i = 0; i < MIN(chain.length, MAX_STACK_DEPTH / 2); i++)
+    const struct sample_record *sample = &record->sample;
+    if (sample->user_only || (sample->precise && !is_in_kernel(record)))
+        return NULL;
+    struct fp_chain chain = chain_part(sample, (uint64_t)PERF_CONTEXT_KERNEL);
+    if (is_in_kernel(record) && (!chain.length || sample->precise))
+        TRY(push_kernel(unwinder, sample->ip));
+    for (size_t i = sample->precise; i < MIN(chain.length, MAX_STACK_DEPTH / 2); i++)
         TRY(push_kernel(unwinder, word_at(chain.words, i) - (i > 0)));
-    if (!chain.length && (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL)
-        TRY(push_kernel(unwinder, record->sample.ip));
+    return NULL;
+}
+
+static bool in_one_function(const struct unwound_frame *a, const struct unwound_frame *b)
+{
+    uint64_t start_a = 0, start_b = 0;
+    const struct elf_file *file = a->module->file;
+    if (a->module != b->module || !file)
+        return a->module == b->module;
+    cfi_entry_below(file, a->address, &start_a);
+    cfi_entry_below(file, b->address, &start_b);
+    return start_a == start_b;
+}
+
+/* The frames are those of the interrupt. Since the event, the thread has gone on in its function,
+ * or called another, or returned. */
+static struct error *put_precise_leaf(struct unwinder *unwinder, const address_space *space,
+                                      uint64_t ip)
+{
+    struct unwound *out = &unwinder->result;
+    TRY(push_user(unwinder, space, ip));
+    struct unwound_frame leaf = out->frames.at[--out->frames.len], *frames = out->frames.at;
+    size_t replaced = in_one_function(&leaf, &frames[0])                          ? 1
+                      : out->frames.len > 1 && in_one_function(&leaf, &frames[1]) ? 2
+                                                                                  : 0;
+    memmove(frames + 1, frames + replaced, (out->frames.len - replaced) * sizeof(*frames));
+    out->frames.len = out->frames.len + 1 - replaced;
+    frames[0] = leaf;
     return NULL;
 }
 
@@ -104,8 +141,13 @@ struct error *unwind_sample(struct unwinder *unwinder, const struct sample_conte
     unwinder->result.frames.len = 0;
     TRY(push_kernel_frames(unwinder, record));
     if (!context->foreign && can_unwind(sample))
-        return push_unwound(unwinder, context, record);
-    return push_recorded(unwinder, context->space, sample);
+        TRY(push_unwound(unwinder, context, record));
+    else
+        TRY(push_recorded(unwinder, context->space, sample));
+    /* A runtime's frames have no addresses to compare. */
+    if (sample->precise && !is_in_kernel(record) && !context->runtime)
+        return put_precise_leaf(unwinder, context->space, sample->ip);
+    return NULL;
 }
 
 void unwinder_deinit(struct unwinder *unwinder)

@@ -10,6 +10,7 @@ IP_TID_TIME_PERIOD_IDENTIFIER = 0x10107
 WITH_READ, WITH_CHAIN, WITH_RAW, WITH_BRANCHES = 0x10, 0x20, 0x400, 0x800
 FORMAT_ID, FORMAT_GROUP, FORMAT_LOST = 4, 8, 16
 HOST, RELEASE, ARCH, NAMES, CLOCK, HYBRID = 3, 4, 6, 12, 29, 30
+EXCLUDE_KERNEL, PRECISE = 1 << 5, 2 << 15
 PID = 7
 
 
@@ -25,10 +26,11 @@ def sized(text):
     return struct.pack("<I", len(padded(text))) + padded(text)
 
 
-def attr(config=0, fields=0, read_format=0):
+def attr(config=0, fields=0, read_format=0, flags=0):
     sample_id_all = 1 << 18
     return struct.pack("<II", 0, 128) + words(config, 1000, IP_TID_TIME_PERIOD_IDENTIFIER | fields,
-                                              read_format, sample_id_all).ljust(120, b"\0")
+                                              read_format, sample_id_all | flags
+                                              ).ljust(120, b"\0")
 
 
 def record(kind, body=b"", misc=USER):

@@ -233,6 +233,35 @@ def test_an_address_that_contradicts_its_mode_is_unknown(prof, save):
     assert {row["dso"]: row["samples"] for row in rows} == {"[unknown]": 2, "[kernel]": 1}
 
 
+def test_a_precise_sample_has_its_own_address_as_its_leaf(prof, save, compiled):
+    """The chain is that of the interrupt, which comes a few instructions later."""
+    program = compiled("rollup.c", "-O0", "-no-pie")
+    main, caller, callee = (symbol_address(program, name) + 12
+                            for name in ("main", "krava_g", "krava_a"))
+    kernel = 0xffffffff81000000
+
+    def stack(ip, *chain):
+        options = save([made.mapping(str(program), 1, 0x400000, size=0x10000),
+                        made.sample(2, ip=ip, more=made.chain(*chain))],
+                       [made.attr(fields=made.WITH_CHAIN, flags=made.PRECISE)])
+        return [name for name in rows_of(prof, *options)[0]["stack"] if "cut" not in name
+                and "truncated" not in name]
+    user = made.CONTEXT_USER
+    assert stack(caller, user, caller + 4, main) == ["main", "krava_g"]
+    assert stack(caller, user, callee, caller + 4, main) == ["main", "krava_g"]
+    assert stack(callee, user, caller, main) == ["main", "krava_g", "krava_a"]
+    assert stack(caller, made.CONTEXT_KERNEL, kernel, user, caller, main) == ["main", "krava_g"]
+
+
+def test_an_event_of_user_space_has_no_leaf_in_the_kernel(prof, save):
+    late = made.sample(2, ip=0xffffffff81000000, misc=made.KERNEL,
+                       more=made.chain(made.CONTEXT_USER, 0x1010))
+    options = save([made.mapping("/no/program", 1), late],
+                   [made.attr(fields=made.WITH_CHAIN, flags=made.EXCLUDE_KERNEL)])
+    assert rows_of(prof, *options)[0]["stack"][-1] == "[program+0x10]"
+    assert "root" not in prof("report", *options).stdout
+
+
 def test_a_namesake_of_another_machines_program_lends_no_names(prof, save, rollup):
     ip = symbol_address(rollup, "main")
     records = [made.mapping(str(rollup), 1, start=0, size=ip + 1), made.sample(2, ip=ip)]
@@ -276,7 +305,8 @@ def test_off_cpu_sums_have_names_and_do_not_stretch_the_run(prof, save, raw):
         return made.sample(time, event=2, more=struct.pack("<I", len(inner)) + inner)
 
     second = 10 ** 9
-    leave = made.side_record(made.EXIT, struct.pack("<4I", *[made.PID] * 4) + made.words(3 * second),
+    leave = made.side_record(made.EXIT,
+                             struct.pack("<4I", *[made.PID] * 4) + made.words(3 * second),
                              3 * second)
     options = save([made.mapping("/no/app", second), made.sample(2 * second),
                     wait(2 * second, second), leave, wait(2 ** 64 - 2 ** 32, second // 2)],

@@ -24,9 +24,12 @@ def test_parallel_regions_and_versions(prof, compiled, compiler, flags):
     prof("record", "-e", "task-clock:u", program,
          env={"OMP_WAIT_POLICY": "passive", "KMP_BLOCKTIME": "0"})
     assert not [name for name in names(prof) if re.search(r"(solve|versioned)\.|\.omp", name)]
-    report = prof.report("--parent", "solve|versioned")
-    assert sorted(row["parent"] for row in report["parents"] if row["total"] > 3) == [
-        "solve", "versioned"]
+    report = prof.report("--parent", "^(solve|versioned)$")
+    shares = {row["parent"]: row["total"] for row in report["parents"]}
+    # The rest is the OpenMP library. One region or task that missed its function would be 30%.
+    sampled = 100 - shares.pop("[unsampled]", 0)
+    assert shares.pop("[other]", 0) < 0.2 * sampled
+    assert sorted(shares) == ["solve", "versioned"]
 
 
 def test_ocaml(prof, folder):

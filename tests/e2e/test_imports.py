@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 from forge import varints
 from harness import by_key, required
+from runtimes import conda
 
 pytestmark = pytest.mark.sanitize
 
@@ -150,3 +151,18 @@ def test_a_pprof_file_may_have_no_samples(prof):
     empty = field(1, varints(8, 1, 16, 2)) + b"".join(
         field(6, text) for text in (b"", b"delay", b"nanoseconds"))
     assert prof.report(*save(prof, empty))["samples"] == 0
+
+
+@pytest.mark.full
+def test_py_spys_text_keeps_every_line(prof):
+    """Its names have spaces, and the command line, with whatever that holds."""
+    script = "def work():\n  sum(range(30000000))\nwork(); work()"
+    (prof.folder / "a b.py").write_text(script)
+    subprocess.run([conda("py-spy") / "bin" / "py-spy", "record", "--threads", "--subprocesses",
+                    "--format", "raw", "-o", "in", "--", "/usr/bin/python3", "a b.py"],
+                   cwd=prof.folder, capture_output=True)  # it may fail once the program has ended
+    expected = Counter()
+    for line in (prof.folder / "in").read_text().splitlines():
+        stack, weight = line.rsplit(" ", 1)
+        expected[tuple(stack.split(";"))] += int(weight)
+    assert prof.folded("-i", "in") == expected and "work (a b.py:2)" in leaves(expected)

@@ -25,7 +25,8 @@ def test_a_commands_arguments_stay_out_unless_asked_for(prof):
         contents = written(prof, *command)
         assert b"hunter2" not in contents and b"env  (" in contents, command
         assert b"--password=hunter2" in written(prof, *command, "--show-arguments"), command
-    for command in ("export", "-f", "rows"), ("export", "-f", "folded", "-T"), ("script",):
+    for command in (("export", "-f", "rows"), ("export", "-f", "folded", "-T"),
+                    ("export", "-f", "trace"), ("script",)):
         assert "hunter2" not in prof(*command).stdout
     assert b"hunter2" not in written(prof, "flamegraph", "-o", "a.html", "-i", "prof.data",
                                      "prof.data")

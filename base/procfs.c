@@ -60,6 +60,7 @@ struct task_status procfs_status(pid_t tid)
         .tracer = (pid_t)last_number(field(text, "\nTracerPid:")),
         .file_owner = (uid_t)last_number(field(text, "\nUid:")),
         .threads = last_number(field(text, "\nThreads:")),
+        .caught = strtoull(field(text, "\nSigCgt:"), NULL, 16),
         .state = *field(text, "\nState:\t"),
     };
 }

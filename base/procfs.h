@@ -28,7 +28,8 @@ struct task_status {
     pid_t parent, tracer;
     uid_t file_owner; /* of the files that it creates */
     long threads;
-    char state; /* as ps shows it */
+    uint64_t caught; /* a bit for each signal that has a handler, from signal 1 */
+    char state;      /* as ps shows it */
 };
 
 /* Allocates nothing, so that a lack of memory cannot pass for a task's end. */

@@ -183,9 +183,11 @@ static struct error *check_memory(struct checkup *checkup)
                                .stack_copy = MAX_STACK_COPY};
     struct ring_plan plan = budget_plan(&needs);
     bool enough = plan.stack_copy >= MAX_STACK_COPY / 2;
+    const char *remedy = budget_lacks_capability()
+                             ? "Give it CAP_IPC_LOCK: docker run --cap-add IPC_LOCK"
+                             : SYSCTL "perf_event_mlock_kb=8192";
     return find(checkup, "locked memory", enough ? VERDICT_OK : VERDICT_LIMITED,
-                enough ? NULL : SYSCTL "perf_event_mlock_kb=8192",
-                "each CPU's ring holds %s, and each sample %s of stack",
+                enough ? NULL : remedy, "each CPU's ring holds %s, and each sample %s of stack",
                 text_size(plan.sample_ring).text, text_size(plan.stack_copy).text);
 }
 

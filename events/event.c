@@ -31,13 +31,30 @@ void events_deinit(event_list *events)
     vec_free(events);
 }
 
-const struct perf_event_attr *event_attr_on(const struct event_spec *event, int cpu)
+const struct event_part *event_part_on(const struct event_spec *event, int cpu)
 {
     vec_for_each (part, &event->parts) {
         if (!part->cpus.len || cpus_contain(&part->cpus, cpu))
-            return &part->attr;
+            return part;
     }
     return NULL;
+}
+
+const struct perf_event_attr *event_attr_on(const struct event_spec *event, int cpu)
+{
+    const struct event_part *part = event_part_on(event, cpu);
+    return part ? &part->attr : NULL;
+}
+
+/* On a hybrid CPU, the upper half of the config names the PMU. */
+bool event_is_generic(const struct event_spec *event, uint32_t type, uint64_t config)
+{
+    vec_for_each (part, &event->parts) {
+        if (!part->filler)
+            return (part->recoded ? part->generic_type : part->attr.type) == type &&
+                   (uint32_t)(part->recoded ? part->generic_config : part->attr.config) == config;
+    }
+    return false;
 }
 
 bool event_is_clock(const struct event_spec *event)

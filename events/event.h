@@ -2,8 +2,16 @@
 #pragma once
 
 #include "base/vec.h"
+#include "events/kernel_abi.h"
 
-#include <linux/perf_event.h>
+#define NO_CODE UINT64_MAX
+
+/* How one type of core of a hybrid CPU spells a generic event, and cycles; either may be NO_CODE.
+ */
+struct core_codes {
+    uint32_t pmu_type;
+    uint64_t event, cycles;
+};
 
 /* An event on one PMU. A hybrid CPU has a part for each type of core, and their counts add up. */
 struct event_part {
@@ -12,6 +20,12 @@ struct event_part {
     /* It counts nothing, on a type of core that lacks the event. Its running time keeps the time
      * spent there from being taken for multiplexing. */
     bool filler;
+    bool
+        needs_slots; /* one of Intel's top-down metrics, which opens only in a group led by slots */
+    struct core_codes own;
+    uint32_t generic_type; /* with `generic_config`, what `attr` was before it took `own.event` */
+    uint64_t generic_config;
+    bool recoded;
 };
 
 enum { PRECISE_HIGHEST = 4 };
@@ -31,6 +45,7 @@ struct event_spec {
 
     /* Set by event_probe(), unless the name alone shows that it is unavailable. */
     bool narrowed;           /* the kernel is left out, for lack of privilege */
+    bool some_cores_lack;    /* a filler stands in for it on a type of core: counts are too low */
     const char *unavailable; /* why it cannot count here, or NULL */
 };
 
@@ -49,7 +64,10 @@ void events_remove(event_list *events, size_t at);
 void events_deinit(event_list *events);
 
 /* The part that counts on `cpu`, or NULL. */
+const struct event_part *event_part_on(const struct event_spec *event, int cpu);
 const struct perf_event_attr *event_attr_on(const struct event_spec *event, int cpu);
+/* Whether it is that one of the kernel's generic events, however its PMU had to be told. */
+bool event_is_generic(const struct event_spec *event, uint32_t type, uint64_t config);
 /* Whether it measures nanoseconds. A clock counts kernel time even when it may not sample there. */
 bool event_is_clock(const struct event_spec *event);
 bool event_leaves_out_kernel(const struct event_spec *event);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "events/event_parse.h"
+#include "events/topdown.h"
 #include "events/tracepoint.h"
 
 #include <ctype.h>
@@ -33,6 +34,34 @@ static struct error *number_namesake(const event_list *events, struct event_spec
     return NULL;
 }
 
+static unsigned unused_group(const struct list_parser *parser)
+{
+    unsigned highest = parser->group;
+    vec_for_each (event, parser->events)
+        highest = MAX(highest, event->group);
+    return highest + 1;
+}
+
+/* As in perf, a metric moves to the group of `slots`, which is added if the list lacks it. */
+static struct error *join_slots(struct list_parser *parser, struct event_spec *metric)
+{
+    event_list *events = parser->events;
+    size_t leader = topdown_find_leader(events, metric);
+    if (leader == SIZE_MAX) {
+        CLEANUP(event_deinit) struct event_spec slots = {0};
+        TRY(event_parse(&parser->pmus, "slots", parser->group_modifiers, &slots));
+        if (has_name(events, slots.name))
+            TRY(number_namesake(events, &slots));
+        leader = events->len;
+        TRY(vec_push(events, slots));
+        slots = (struct event_spec){0};
+    }
+    if (!events->at[leader].group)
+        events->at[leader].group = unused_group(parser);
+    metric->group = events->at[leader].group;
+    return NULL;
+}
+
 static struct error *add_event(struct list_parser *parser, const char *text)
 {
     event_list *events = parser->events;
@@ -43,8 +72,12 @@ static struct error *add_event(struct list_parser *parser, const char *text)
             return NULL;
         TRY(number_namesake(events, &event));
     }
-    /* The kernel takes these two from a group's leader alone. */
-    if (event.group && events->len && vec_last(events)->group == event.group) {
+    if (event_needs_slots(&event))
+        TRY(join_slots(parser, &event));
+    bool follows = false;
+    vec_for_each (other, events)
+        follows |= event.group && other->group == event.group;
+    if (follows) { /* the kernel takes these two from a group's leader alone */
         vec_for_each (part, &event.parts)
             part->attr.pinned = part->attr.exclusive = 0;
     }
@@ -128,9 +161,7 @@ static struct error *add_group(struct list_parser *parser, const char **at)
     AUTO_FREE char *modifiers = length ? strndup(end + 2, length - 1) : strdup("");
     TRY_ALLOC(modifiers);
 
-    parser->group = 1;
-    vec_for_each (event, parser->events)
-        parser->group = MAX(parser->group, event->group + 1);
+    parser->group = unused_group(parser);
     parser->group_modifiers = modifiers;
     struct error *error = NULL;
     for (const char *item = *at; !error && item < end; item += item_length(item)) {

@@ -3,8 +3,10 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "events/catalog.h"
+#include "events/core_types.h"
 #include "events/generic.h"
 #include "events/modifiers.h"
+#include "events/topdown.h"
 #include "events/tracepoint.h"
 #include "events/vendor.h"
 
@@ -33,11 +35,16 @@ static struct error *add_part(const struct spelling *spelling, const struct pmu 
     struct event_spec *event = spelling->event;
     bool hybrid = pmu && pmu->core && spelling->pmus->cores > 1;
     attr.size = sizeof(attr);
+    struct core_codes own = {0};
+    if (hybrid)
+        TRY(core_codes_find(pmu, &attr, &own));
     if (hybrid && is_generic_hardware(&attr))
         attr.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
     else if (hybrid)
         attr.type = pmu->type;
-    TRY(vec_push(&event->parts, (struct event_part){attr, .filler = filler}));
+    TRY(vec_push(&event->parts, (struct event_part){attr, .filler = filler, .own = own}));
+    if (pmu && pmu->core)
+        TRY(topdown_mark(pmu, vec_last(&event->parts)));
     if (!pmu || !(hybrid || pmu->whole_cpu))
         return NULL;
     event->whole_cpu = pmu->whole_cpu;
@@ -48,12 +55,7 @@ static struct error *add_part(const struct spelling *spelling, const struct pmu 
 
 static struct error *add_filler(const struct spelling *spelling, const struct pmu *pmu)
 {
-    struct perf_event_attr nothing = {.type = PERF_TYPE_HARDWARE,
-                                      .config = PERF_COUNT_HW_CPU_CYCLES,
-                                      .exclude_user = 1,
-                                      .exclude_kernel = 1,
-                                      .exclude_hv = 1};
-    return add_part(spelling, pmu, nothing, true);
+    return add_part(spelling, pmu, filler_attr(), true);
 }
 
 /* An event whose code is known. One of the CPU's goes on every type of core, or just on `only`. */
@@ -64,7 +66,7 @@ static struct error *add_coded(const struct spelling *spelling, struct perf_even
     bool on_core = only ? only->core : is_generic_hardware(&attr) || attr.type == PERF_TYPE_RAW;
     if (on_core)
         TRY(pmus_load(spelling->pmus));
-    if (!on_core || spelling->pmus->cores < 2)
+    if (!on_core || !spelling->pmus->cores)
         return add_part(spelling, only, attr, false);
     vec_for_each (pmu, &spelling->pmus->all) {
         if (pmu->core)

@@ -1,6 +1,8 @@
 #include "events/open.h"
 
 #include "base/file.h"
+#include "events/core_types.h"
+#include "events/topdown.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -79,8 +81,12 @@ static int try_open(const struct event_spec *event, const struct event_part *par
         event_prepare_sampler(event, &attr);
         attr.sample_period = 1000000;
     }
-    AUTO_CLOSE int fd =
-        event->whole_cpu ? perf_open(&attr, -1, part->cpus.at[0], -1) : perf_open(&attr, 0, -1, -1);
+    struct perf_event_attr slots = attr;
+    slots.config = SLOTS_CODE;
+    AUTO_CLOSE int leader = part->needs_slots ? perf_open(&slots, 0, -1, -1) : -1;
+    attr.pinned &= leader < 0;
+    AUTO_CLOSE int fd = event->whole_cpu ? perf_open(&attr, -1, part->cpus.at[0], -1)
+                                         : perf_open(&attr, 0, -1, leader);
     return fd < 0 ? errno : 0;
 }
 
@@ -103,6 +109,38 @@ static int try_host_only(struct event_spec *event)
     vec_for_each (part, &event->parts)
         part->attr.exclude_guest |= !part->attr.exclude_host;
     return try_parts(event, false);
+}
+
+static bool means_no_counter(int errnum)
+{
+    return errnum == ENOENT || errnum == EOPNOTSUPP || errnum == ENODEV || errnum == ENXIO ||
+           errnum == EINVAL;
+}
+
+static int try_own_codes(struct event_spec *event)
+{
+    vec_for_each (part, &event->parts) {
+        if (try_open(event, part, false) == ENOENT)
+            part_take_own_code(part);
+    }
+    return try_parts(event, false);
+}
+
+/* Such as the misses of L1's loads, which Intel's small cores cannot count. */
+static int try_where_possible(struct event_spec *event, int errnum)
+{
+    bool counts = false;
+    vec_for_each (part, &event->parts)
+        counts |= !part->filler && try_open(event, part, false) == 0;
+    if (!counts)
+        return errnum;
+    vec_for_each (part, &event->parts) {
+        if (!part->filler && means_no_counter(try_open(event, part, false))) {
+            part_make_filler(part);
+            event->some_cores_lack = true;
+        }
+    }
+    return try_own_codes(event);
 }
 
 static const char *why_rejected(const struct event_spec *event, int errnum)
@@ -131,10 +169,14 @@ struct error *event_probe(struct event_spec *event)
         event->narrowed = true;
         errnum = try_parts(event, false);
     }
+    bool hybrid = event->parts.len > 1;
+    if (hybrid && errnum == ENOENT)
+        errnum = try_own_codes(event);
     if (errnum == EOPNOTSUPP)
         errnum = try_host_only(event);
-    if (errnum == ENOENT || errnum == EOPNOTSUPP || errnum == ENODEV || errnum == ENXIO ||
-        errnum == EINVAL)
+    if (hybrid && means_no_counter(errnum))
+        errnum = try_where_possible(event, errnum);
+    if (means_no_counter(errnum))
         event->unavailable = why_rejected(event, errnum);
     else if (errnum)
         return perf_open_error(errnum, event->name);

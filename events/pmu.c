@@ -177,6 +177,20 @@ static struct error *apply_named(const struct pmu *pmu, const char *name, const 
     return read_unit(pmu, name, event);
 }
 
+struct error *pmu_find_code(const struct pmu *pmu, const char *name, uint64_t *code)
+{
+    *code = NO_CODE;
+    AUTO_BUFFER struct buffer line = {0};
+    TRY(sysfs_read_line(&line, "%s/events/%s", pmu->path, name));
+    if (!line.len)
+        return NULL;
+    CLEANUP(event_deinit) struct event_spec unused = {0};
+    struct perf_event_attr attr = {0};
+    TRY(apply_named(pmu, name, "", &unused, &attr));
+    *code = attr.config;
+    return NULL;
+}
+
 /* A term without a value: an event's name, a raw code, or a field to set to 1. */
 static struct error *apply_word(const struct pmu *pmu, const char *word, const char *user_terms,
                                 struct event_spec *event, struct perf_event_attr *attr)

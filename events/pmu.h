@@ -28,6 +28,9 @@ void pmus_deinit(struct pmus *pmus);
 MUST_CHECK struct error *pmu_list_events(const struct pmu *pmu, const char *pattern,
                                          name_vec *names);
 
+/* The config of the event that sysfs calls `name`, or NO_CODE. */
+MUST_CHECK struct error *pmu_find_code(const struct pmu *pmu, const char *name, uint64_t *code);
+
 /* Applies "period=N,event=0xc0,edge,..." to an event and one of its parts. Without a `pmu`, only
  * the terms that every event has are known. ERROR_NOT_FOUND means that a term is unknown. */
 MUST_CHECK struct error *pmu_apply_terms(const struct pmu *pmu, const char *terms,

@@ -1,10 +1,10 @@
 #include "events/pmu_capacity.h"
 
 #include "base/file.h"
+#include "events/core_types.h"
 #include "events/open.h"
 
 #include <errno.h>
-#include <sched.h>
 #include <sys/ioctl.h>
 
 static void close_all(int_vec *fds)
@@ -31,10 +31,10 @@ static struct error *try_here(const event_demand *demand, bool as_group, int cpu
     CLEANUP(close_all) int_vec fds = {0};
     TRY(vec_reserve(&fds, demand->len));
     vec_for_each (event, demand) {
-        const struct perf_event_attr *part = event_attr_on(*event, cpu);
-        if (!part)
+        const struct event_part *part = event_part_on(*event, cpu);
+        if (!part || (part->needs_slots && !as_group)) /* a metric takes no counter */
             continue;
-        struct perf_event_attr attr = *part;
+        struct perf_event_attr attr = part->attr;
         attr.read_format = READING_FORMAT;
         attr.disabled = as_group && !fds.len;
         if (as_group && fds.len)
@@ -53,21 +53,6 @@ static struct error *try_here(const event_demand *demand, bool as_group, int cpu
     return all_ran(&fds, fits);
 }
 
-enum { CPU_SETS = 8 };
-
-/* Moves this thread to one of the part's CPUs that it may use. Returns it, or -1. */
-static int move_to(const struct event_part *part, const cpu_set_t allowed[CPU_SETS])
-{
-    vec_for_each (cpu, &part->cpus) {
-        cpu_set_t one[CPU_SETS] = {0};
-        CPU_SET_S((size_t)*cpu, sizeof(one), one);
-        if (CPU_ISSET_S((size_t)*cpu, sizeof(one), allowed) &&
-            sched_setaffinity(0, sizeof(one), one) == 0)
-            return *cpu;
-    }
-    return -1;
-}
-
 struct error *demand_fits(const event_demand *demand, bool as_group, bool *fits)
 {
     *fits = true;
@@ -77,18 +62,14 @@ struct error *demand_fits(const event_demand *demand, bool as_group, bool *fits)
     if (!hybrid)
         return try_here(demand, as_group, -1, fits);
 
-    cpu_set_t allowed[CPU_SETS];
-    if (sched_getaffinity(0, sizeof(allowed), allowed) != 0)
-        return error_errno(errno, "cannot learn which CPUs prof may use");
+    struct core_visit visit = {0};
     struct error *error = NULL;
     vec_for_each (part, &hybrid->parts) {
-        int cpu = error ? -1 : move_to(part, allowed);
+        int cpu = error ? -1 : core_visit_move(&visit, &part->cpus);
         if (cpu >= 0)
             error = try_here(demand, as_group, cpu, fits);
     }
-    if (sched_setaffinity(0, sizeof(allowed), allowed) != 0)
-        error = error_first(error, error_errno(errno, "cannot restore which CPUs prof may use"));
-    return error;
+    return error_first(error, core_visit_end(&visit));
 }
 
 bool nmi_watchdog_is_on(void)

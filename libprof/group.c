@@ -1,5 +1,6 @@
 #include "libprof/group.h"
 
+#include "events/core_types.h"
 #include "events/open.h"
 
 #include <errno.h>
@@ -48,12 +49,8 @@ struct error *group_switch(int leader, bool on)
 
 /* The kernel accepts a group that fits an empty PMU, but the NMI watchdog may hold a counter, and
  * then the group never runs. Pinned, such a group reads as empty. */
-struct error *group_try(const struct group *group, enum scope scope, bool *fits)
+static struct error *try_at(const struct group *group, struct site site, bool *fits)
 {
-    const int_vec *cpus = &group->members[0].part->cpus;
-    struct site site = {.cpu = -1, .pinned = true};
-    if (scope == SCOPE_CPUS && cpus->len)
-        site = (struct site){.tid = -1, .cpu = cpus->at[0], .pinned = true};
     int fds[MAX_MEMBERS];
     memset(fds, -1, sizeof(fds));
     struct error *error = group_open(group, site, fds);
@@ -67,6 +64,18 @@ struct error *group_try(const struct group *group, enum scope scope, bool *fits)
         return error;
     error_destroy(error);
     return NULL;
+}
+
+struct error *group_try(const struct group *group, enum scope scope, bool *fits)
+{
+    const int_vec *cpus = &group->members[0].part->cpus;
+    if (scope == SCOPE_CPUS && cpus->len)
+        return try_at(group, (struct site){.tid = -1, .cpu = cpus->at[0], .pinned = true}, fits);
+    struct core_visit visit = {0};
+    if (cpus->len)
+        core_visit_move(&visit, cpus);
+    struct error *error = try_at(group, (struct site){.cpu = -1, .pinned = true}, fits);
+    return error_first(error, core_visit_end(&visit));
 }
 
 /* The kernel answers ECHILD while a thread that is starting or ending has only part of the group.

@@ -11,16 +11,6 @@ const struct metric metrics[METRICS] = {
     [PROF_DTLB_MISS_RATE] = {"dtlb_miss_rate", "dTLB miss rate", RATIO_DTLB_MISSES},
 };
 
-/* On a hybrid CPU, the upper half of the config names the PMU. */
-static bool is_event(const struct event_spec *event, const struct perf_event_attr *wanted)
-{
-    vec_for_each (part, &event->parts) {
-        if (!part->filler)
-            return part->attr.type == wanted->type && (uint32_t)part->attr.config == wanted->config;
-    }
-    return false;
-}
-
 /* Whether they count on the same types of core, and at the same privilege levels. */
 static bool comparable(const struct event_spec *one, const struct event_spec *other)
 {
@@ -40,7 +30,8 @@ bool metric_find(const struct metric *metric, const event_list *events, struct e
     generic_parse(ratio_kinds[metric->ratio].divisor, &divisor);
     for (size_t a = 0; a < events->len; a++) {
         for (size_t b = 0; b < events->len; b++) {
-            if (is_event(&events->at[a], &dividend) && is_event(&events->at[b], &divisor) &&
+            if (event_is_generic(&events->at[a], dividend.type, dividend.config) &&
+                event_is_generic(&events->at[b], divisor.type, divisor.config) &&
                 comparable(&events->at[a], &events->at[b])) {
                 *pair = (struct event_pair){a, b};
                 return true;

@@ -119,6 +119,7 @@ static struct count count_in_row(const prof_result *result, size_t row,
     const struct plan *plan = result->plan;
     const struct row_label *label = &result->labels[row];
     struct reading sum = {.enabled = UINT64_MAX};
+    bool ran_uncounted = false;
     vec_for_each (group, &plan->groups) {
         if (!group_counts_on(group, plan->scope == SCOPE_CPUS ? label->id : -1))
             continue;
@@ -128,6 +129,8 @@ static struct count count_in_row(const prof_result *result, size_t row,
                 continue;
             sum.value += words[WORD_VALUES + i];
             sum.running += words[WORD_RUNNING];
+            ran_uncounted |=
+                event->some_cores_lack && group->members[i].part->filler && words[WORD_RUNNING];
             sum.enabled = MIN(sum.enabled, words[WORD_ENABLED]);
         }
     }
@@ -135,7 +138,8 @@ static struct count count_in_row(const prof_result *result, size_t row,
         return unavailable("this CPU has no counter for it", 0);
     if (sum.enabled && !sum.running)
         return unavailable("it never got a hardware counter", sum.enabled);
-    const char *doubt = reading_multiplexed(&sum)
+    const char *doubt = ran_uncounted ? "it ran on a type of core that cannot count it"
+                        : reading_multiplexed(&sum)
                             ? "it had a hardware counter only part of the time"
                         : label->partial ? "threads that started during the open may be missing"
                                          : NULL;

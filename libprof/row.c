@@ -53,11 +53,14 @@ void row_close_sites(struct row *row)
     close_from(row, 0);
 }
 
-struct error *row_read_kernel(const struct row *row, uint64_t *words)
+/* Groups are read in order where a span begins and in reverse where it ends, so that spans nest. */
+static struct error *read_groups(const struct row *row, bool begins, uint64_t *words)
 {
+    size_t count = row->plan->groups.len;
     memset(words, 0, row->plan->words * sizeof(*words));
     for (size_t site = 0; site < row->fds.len; site += row->plan->fds) {
-        vec_for_each (group, &row->plan->groups) {
+        for (size_t turn = 0; turn < count; turn++) {
+            const struct group *group = &row->plan->groups.at[begins ? turn : count - 1 - turn];
             int leader = row->fds.at[site + group->first_fd];
             if (leader < 0)
                 continue;
@@ -70,22 +73,32 @@ struct error *row_read_kernel(const struct row *row, uint64_t *words)
     return NULL;
 }
 
-struct error *row_read(const struct row *row, uint64_t *words)
+struct error *row_read_kernel(const struct row *row, uint64_t *words)
+{
+    return read_groups(row, false, words);
+}
+
+static struct error *read_with_offset(const struct row *row, bool begins, uint64_t *words)
 {
     if (row->always_on && !row->running) {
         memcpy(words, row->offset, row->plan->words * sizeof(*words));
         return NULL;
     }
-    TRY(row_read_kernel(row, words));
+    TRY(read_groups(row, begins, words));
     for (size_t i = 0; i < row->plan->words; i++)
         words[i] += row->offset[i];
     return NULL;
 }
 
+struct error *row_read(const struct row *row, uint64_t *words)
+{
+    return read_with_offset(row, false, words);
+}
+
 /* Adds the kernel's counts to the offset, or takes them from it. */
 static struct error *fold(struct row *row, bool add)
 {
-    TRY(row_read_kernel(row, row->scratch));
+    TRY(read_groups(row, !add, row->scratch));
     for (size_t i = 0; i < row->plan->words; i++)
         row->offset[i] += add ? row->scratch[i] : -row->scratch[i];
     return NULL;
@@ -121,7 +134,7 @@ struct error *row_switch(struct row *row, bool on)
 
 struct error *row_reset(struct row *row)
 {
-    TRY(row_read(row, row->scratch));
+    TRY(read_with_offset(row, true, row->scratch));
     for (size_t i = 0; i < row->plan->words; i++)
         row->offset[i] -= row->scratch[i];
     row->label.resets++;

@@ -5,6 +5,7 @@
 #include "events/event_list.h"
 #include "events/modifiers.h"
 #include "events/open.h"
+#include "events/topdown.h"
 
 #include <inttypes.h>
 
@@ -152,21 +153,22 @@ static struct error *settle_group(const struct event_plan *plan, unsigned group)
                          "are counted apart",
                          members.at[0]->name, members.len));
     vec_for_each (spec, plan->events) {
-        if (spec->group == group && (spec->unavailable || members.len < 2 || !fits))
-            spec->group = 0;
+        if (spec->group != group || (!spec->unavailable && members.len > 1 && fits))
+            continue;
+        spec->group = 0;
+        if (event_needs_slots(spec) && !spec->unavailable)
+            spec->unavailable = "it counts only in the group of slots, which does not fit";
     }
     return NULL;
 }
 
 static struct error *settle_groups(const struct event_plan *plan)
 {
-    unsigned settled = 0;
-    vec_for_each (spec, plan->events) {
-        if (spec->group > settled) {
-            settled = spec->group;
-            TRY(settle_group(plan, settled));
-        }
-    }
+    unsigned groups = 0;
+    vec_for_each (spec, plan->events)
+        groups = MAX(groups, spec->group);
+    for (unsigned group = 1; group <= groups; group++)
+        TRY(settle_group(plan, group));
     return NULL;
 }
 
@@ -317,6 +319,10 @@ static struct error *add_event(const struct event_plan *plan, const struct event
     if (spec->unit && !spec->unavailable)
         TRY(warnings_add(&profile->warnings, WARNING_EVENT_UNIT, "each count of %s is %s",
                          spec->name, spec->unit));
+    if (spec->some_cores_lack && !spec->unavailable)
+        TRY(warnings_add(&profile->warnings, WARNING_EVENT_CHANGED,
+                         "one type of core cannot count %s, so what ran there is missing from it",
+                         spec->name));
     if (is_sampled(plan, spec)) {
         event.flags |= EVENT_SAMPLED;
         TRY(set_rate(&plan->options->sampling, spec, &event, profile));

@@ -126,12 +126,16 @@ static struct error *warn_of_small_rings(struct measurement *measurement,
                                          const struct ring_needs *needs,
                                          const struct ring_plan *plan)
 {
-    bool by_limit = !needs->sample_ring && plan->sample_ring < MAX_PLANNED_RING && geteuid() != 0;
+    bool by_limit =
+        !needs->sample_ring && plan->sample_ring < MAX_PLANNED_RING && !budget_is_unlimited();
+    const char *remedy = !by_limit ? "a larger -m"
+                         : budget_lacks_capability()
+                             ? "CAP_IPC_LOCK (docker run --cap-add IPC_LOCK)"
+                             : "more locked memory (ulimit -l)";
     return warnings_add(&measurement->warnings, WARNING_SMALL_RINGS,
                         "the rings have room for only %s of stack in each sample; %s or a "
                         "lower rate gives more",
-                        text_size(plan->stack_copy).text,
-                        by_limit ? "more locked memory (ulimit -l)" : "a larger -m");
+                        text_size(plan->stack_copy).text, remedy);
 }
 
 /* The user's other rings take from the same budget unseen, so a refusal lowers the plan. */

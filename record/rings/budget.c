@@ -2,7 +2,10 @@
 
 #include "base/file.h"
 
+#include <linux/capability.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 
 enum {
     /* A busy machine can keep the recorder off the CPU this long; a ring should outlast that. */
@@ -73,13 +76,36 @@ struct ring_plan budget_plan(const struct ring_needs *needs)
     return plan;
 }
 
+/* Being root is not enough: a container drops the capability, and one that a user namespace gives
+ * is of no use here. */
+static bool has_lock_capability(void)
+{
+    const ino_t initial_user_namespace = 0xeffffffd;
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    struct stat users;
+    return syscall(SYS_capget, &header, sets) == 0 &&
+           (sets[0].effective & CAP_TO_MASK(CAP_IPC_LOCK)) &&
+           (stat("/proc/self/ns/user", &users) != 0 || users.st_ino == initial_user_namespace);
+}
+
+bool budget_is_unlimited(void)
+{
+    return has_lock_capability() || file_read_long("/proc/sys/kernel/perf_event_paranoid", 2) < 0;
+}
+
+bool budget_lacks_capability(void)
+{
+    return geteuid() == 0 && !budget_is_unlimited();
+}
+
 size_t budget_available(size_t cpus)
 {
     /* A privileged user has no limit, but the memory is the machine's all the same. */
     size_t generous = MIN(cpus * 40 * MIB, 1024 * MIB);
     struct rlimit limit = {0};
     getrlimit(RLIMIT_MEMLOCK, &limit);
-    if (geteuid() == 0 || limit.rlim_cur >= generous)
+    if (budget_is_unlimited() || limit.rlim_cur >= generous)
         return generous;
     long per_cpu = file_read_long("/proc/sys/kernel/perf_event_mlock_kb", 516);
     return MIN(cpus * (size_t)per_cpu * KIB + limit.rlim_cur, generous);

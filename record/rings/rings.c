@@ -1,6 +1,7 @@
 #include "record/rings/rings.h"
 
 #include "events/cpus.h"
+#include "record/rings/budget.h"
 
 #include <errno.h>
 #include <sys/epoll.h>
@@ -62,8 +63,10 @@ static struct error *map_ring(struct rings *rings, struct ring *ring)
     if (memory == MAP_FAILED) {
         rings->mapping_refused = errno == EPERM || errno == ENOMEM;
         const char *remedy =
-            errno == ENOMEM
-                ? "Free some memory or raise its limit (ulimit -v)"
+            errno == ENOMEM ? "Free some memory or raise its limit (ulimit -v)"
+            : budget_lacks_capability()
+                ? "Give prof CAP_IPC_LOCK (docker run --cap-add IPC_LOCK), stop your other "
+                  "profilers"
                 : "Raise the limit on locked memory (ulimit -l), stop your other profilers";
         return error_advise(error_errno(errno, "cannot map the kernel's ring buffers"),
                             "%s, or ask for smaller rings with -m.", remedy);

@@ -87,10 +87,31 @@ static struct error *handle_exec(struct tracer *tracer, pid_t pid)
     return error_first(error, dismiss(tracer, pid, 0, tracer->mode));
 }
 
+/* The kernel does not let a fault kill the first process of a namespace while it is traced, so it
+ * would fault again for ever. */
+static bool is_fatal_fault_of_init(pid_t tid, int signal)
+{
+    siginfo_t info;
+    if ((signal != SIGSEGV && signal != SIGBUS && signal != SIGILL && signal != SIGFPE) ||
+        !request(PTRACE_GETSIGINFO, tid, (uintptr_t)&info) || info.si_code <= 0)
+        return false;
+    struct task_status status = procfs_status(tid);
+    return status.inner_pid == 1 && !(status.caught >> (signal - 1) & 1);
+}
+
+/* Untraced, it repeats the fault and dies of it. */
+static struct error *let_die(struct tracer *tracer, pid_t tid)
+{
+    TRY(dismiss(tracer, tid, 0, TRACER_RELEASES));
+    return tracer->hooks.exited ? tracer->hooks.exited(tracer->hooks.context, tid) : NULL;
+}
+
 static struct error *handle_stop(struct tracer *tracer, pid_t tid, int event, int signal)
 {
     if (event == PTRACE_EVENT_EXEC)
         return handle_exec(tracer, tid);
+    if (!event && is_fatal_fault_of_init(tid, signal))
+        return let_die(tracer, tid);
     struct error *error = NULL;
     uint32_t before = state_of(tracer, tid), state = 0;
     if ((before == NO_ID || (before & EXPECTED)) && tracer->hooks.born)

@@ -206,7 +206,7 @@ static void a_hybrid_group_is_one_group_on_each_pmu_and_its_parts_add_up(void **
     assert_in_range(readings[0].value, 2 * PAGES, 3 * PAGES);
     assert_in_range(readings[1].value, 2 * PAGES, 3 * PAGES);
     assert_in_range(readings[2].value, PAGES, 2 * PAGES - 1);
-    assert_true(readings[0].enabled < readings[0].running);
+    assert_true(readings[0].running > 0 && readings[0].running == readings[0].enabled);
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)

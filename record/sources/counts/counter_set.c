@@ -57,12 +57,14 @@ void counter_plan_deinit(struct counter_plan *plan)
     vec_free(&plan->slots);
 }
 
-/* Members follow their leader. */
+/* Members follow their leader. Leaders stop in reverse, so that their spans nest. */
 static void enable_leaders(void *argument)
 {
     const struct job *job = argument;
     const struct counter_set *set = job->set;
-    for (uint32_t i = 0; i < set->plan->slots.len; i++) {
+    size_t count = set->plan->slots.len;
+    for (size_t turn = 0; turn < count; turn++) {
+        size_t i = job->enable ? turn : count - 1 - turn;
         if (set->fds[i] >= 0 && set->plan->slots.at[i].leader == i)
             ioctl(set->fds[i], job->enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     }
@@ -147,23 +149,28 @@ void counter_set_enable(struct counter_set *set, bool enable)
     fd_table_run(set->table, enable_leaders, &(struct job){set, .enable = enable});
 }
 
+/* A thread runs on one part at a time, while all are enabled. They were enabled one by one and are
+ * read in reverse, so the span of the last lies within all the others'. What they ran beyond it is
+ * dropped from the times, or else the difference of two readings could look multiplexed. */
 static void read_slots(void *argument)
 {
     struct job *job = argument;
     const struct counter_set *set = job->set;
-    uint32_t timed = NO_ID; /* a thread runs on one part at a time, while all are enabled */
-    for (uint32_t i = 0; i < set->plan->slots.len; i++) {
-        if (set->fds[i] < 0)
-            continue;
-        struct reading part;
-        job->error = counter_read(set->fds[i], &part, NULL);
-        if (job->error)
+    const struct counter_slot *slots = set->plan->slots.at;
+    struct reading sum = {0};
+    for (size_t i = set->plan->slots.len; i-- > 0;) {
+        struct reading part = {0};
+        if (set->fds[i] >= 0 && (job->error = counter_read(set->fds[i], &part, NULL)))
             return;
-        uint32_t event = set->plan->slots.at[i].event;
-        if (event == timed && !set->on_cpu)
+        bool last_part = i + 1 == set->plan->slots.len || slots[i + 1].event != slots[i].event;
+        if (!last_part && !set->on_cpu)
             part.enabled = 0;
-        timed = event;
-        reading_add(&job->readings[event], &part);
+        reading_add(&sum, &part);
+        if (i > 0 && slots[i - 1].event == slots[i].event)
+            continue;
+        sum.running = MIN(sum.running, sum.enabled);
+        reading_add(&job->readings[slots[i].event], &sum);
+        sum = (struct reading){0};
     }
 }
 

@@ -76,7 +76,7 @@ static struct error *add_count(struct counts *counts, struct count count, struct
     count.from = thread ? MAX(thread->start, counts->from) : counts->from;
     uint64_t end = counts->to ? counts->to : counts->stopped_at;
     count.to = MAX(thread && thread->end ? thread->end : end, count.from);
-    if (counts->missed_cpu)
+    if (counts->missed_cpu || counts->context->events->at[count.event].some_cores_lack)
         count.status = MAX(count.status, COUNT_INCOMPLETE);
     count.enabled = reading.enabled;
     count.running = reading.running;

@@ -199,8 +199,8 @@ static struct error *open_stacks(struct off_cpu *off_cpu, struct ring_plan plan,
     const struct sampling_options *options = off_cpu->context->options;
     if (!options->stack_copy)
         plan.stack_copy = MIN(plan.stack_copy, WAIT_STACK_COPY);
-    bool large = !options->ring_size && plan.stack_copy == WAIT_STACK_COPY && geteuid() == 0 &&
-                 off_cpu->context->watch->cpus.len <= FEW_CPUS;
+    bool large = !options->ring_size && plan.stack_copy == WAIT_STACK_COPY &&
+                 budget_is_unlimited() && off_cpu->context->watch->cpus.len <= FEW_CPUS;
     size_t size = large ? LARGE_RING : plan.sample_ring;
     struct ring_request request = {
         .attr = software_attr(PERF_COUNT_SW_CONTEXT_SWITCHES),

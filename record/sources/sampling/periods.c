@@ -27,8 +27,7 @@ struct sampler_periods periods_draw(uint64_t frequency, double per_ns, uint64_t 
 
 static bool is_cycles(const struct event_spec *event)
 {
-    const struct perf_event_attr *attr = &event->parts.at[0].attr;
-    return attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == PERF_COUNT_HW_CPU_CYCLES;
+    return event_is_generic(event, PERF_TYPE_HARDWARE, PERF_COUNT_HW_CPU_CYCLES);
 }
 
 /* 0 if the counter did not run, as on another type of core. */

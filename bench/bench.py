@@ -48,8 +48,8 @@ class Cost:
 class User:
     """A folder with the programs and workloads, in which commands run as one user."""
 
-    def __init__(self, folder: Path, build: Path, uid: int) -> None:
-        self.name = "user" if uid else "root"
+    def __init__(self, folder: Path, build: Path, uid: int, name: str = "") -> None:
+        self.name = name or ("user" if uid else "root")
         self.folder = folder / self.name
         self.folder.mkdir()
         for program in PROGRAMS:
@@ -94,15 +94,18 @@ class User:
 
 
 class Bench:
-    def __init__(self, folder: Path, build: Path, runs: int, patience: float) -> None:
+    def __init__(self, folder: Path, build: Path, runs: int, patience: float,
+                 release: Path | None = None) -> None:
         folder.chmod(0o755)
         self.build, self.runs, self.patience = build, runs, patience
         self.few_runs = (runs + 1) // 2  # of what takes long
         self.users = [User(folder, build, uid)
                       for uid in ([os.geteuid()] if os.geteuid() else [0, NOBODY])]
         self.own, self.ordinary = self.users[0], self.users[-1]
+        # Another build of prof, with its own caches, to be compared with `own`; or none.
+        self.release = [User(folder, release, os.geteuid(), "release")] if release else []
         # The first recording in the kernel fills the cache of its names.
-        for user in self.users:
+        for user in self.users + self.release:
             user.run("prof", "record", "dd", "if=/dev/zero", "of=/dev/null", "count=50000")
 
 

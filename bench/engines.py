@@ -27,12 +27,18 @@ def works(prof: Path, engine: str) -> bool:
     return run.returncode == 0
 
 
-def measure(prof: Path, runs: int = 7) -> Costs:
+def measure(prof: Path, runs: int = 7, release: Path | None = None) -> Costs:
     """Median microseconds by engine and operation, as the workload itself times them.
 
     The engines take turns, so that a change in the machine's load meets them all alike."""
     prefixes: dict[str, list[str]] = {BARE: []}
-    prefixes.update({name: counting(prof, name) for name in ENGINES if works(prof, name)})
+    prefixes.update({f"`--counts {name}`": counting(prof, name)
+                     for name in ENGINES if works(prof, name)})
+    if release:
+        prefixes.update({f"release, `--counts {name}`": counting(release, name)
+                         for name in ("off", "kernel") if works(release, name)})
+        for name, program in ("`prof record`", prof), ("release, `prof record`", release):
+            prefixes[name] = [str(program), "record", "-q", "-o", "/dev/null"]
     times: dict[tuple[str, str], list[float]] = {}
     with tempfile.TemporaryDirectory() as folder:
         churn = f"{folder}/churn"
@@ -51,8 +57,7 @@ def table(costs: Costs) -> str:
     lines = ["| µs for each | thread made and joined | context switch | signal |",
              "|---|---|---|---|"]
     for name, row in costs.items():
-        label = name if name == BARE else f"`--counts {name}`"
-        lines.append(f"| {label} | " + " | ".join(f"{cost:.1f}" for cost in row.values()) + " |")
+        lines.append(f"| {name} | " + " | ".join(f"{cost:.1f}" for cost in row.values()) + " |")
     return "\n".join(lines)
 
 

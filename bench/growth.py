@@ -4,25 +4,37 @@ import re
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from bench import WORKLOADS, Bench, Cost, User, in_turns, mebibytes, medians, seconds, table, watch
+from bench import (WORKLOADS, Bench, Cost, User, in_turns, mebibytes, medians, seconds, table,
+                   times, watch)
 
 
 def replay(bench: Bench) -> str:
-    user = bench.own
-    user.run("g++", "-E", "templates.cpp", "-o", "templates.ii")
-    compiler = user.run("g++", "-print-prog-name=cc1plus").strip()
-    plan = [(2, 25_000), (2, 250_000), (26, 250_000), (256, 250_000)]
-    runs = bench.few_runs
-    printed = user.run("replay", compiler, "-quiet", "-O2", "-fpreprocessed", "templates.ii",
-                       given="".join(f"{rings} {samples}\n" for rings, samples in plan * runs))
-    results = [[float(word) for word in line.split()] for line in printed.splitlines()]
+    """The capture has 4,000 samples, so in the first row each is new, and then they repeat."""
+    plan = [(2, 4_000), (2, 25_000), (2, 250_000), (26, 250_000), (256, 250_000)]
+    users, repeats = [bench.own, *bench.release], 3
+    for user in users:
+        user.run("g++", "-E", "templates.cpp", "-o", "templates.ii")
+    compiler = bench.own.run("g++", "-print-prog-name=cc1plus").strip()
+
+    def measure(user: User) -> list[list[float]]:
+        printed = user.run("replay", compiler, "-quiet", "-O2", "-fpreprocessed", "templates.ii",
+                           given="".join(f"{rings} {count}\n" for rings, count in plan * repeats))
+        return [[float(word) for word in line.split()] for line in printed.splitlines()]
+
+    results = {user: [line for run in runs for line in run]
+               for user, runs in in_turns(bench.few_runs, users, measure).items()}
     rows = []
     for at, (rings, samples) in enumerate(plan):
-        cpu, frames, cut, heap = medians(results[at::len(plan)])
-        rows.append([str(rings), f"{samples:,}", f"{frames:.0f}", f"{1 - cut:.1%}", seconds(cpu),
-                     f"{round(samples / cpu, -3):,.0f}", mebibytes(heap)])
+        cpu, frames, cut, heap = medians(results[bench.own][at::len(plan)])
+        row = [str(rings), f"{samples:,}", f"{frames:.0f}", f"{1 - cut:.1%}", seconds(cpu),
+               f"{round(samples / cpu, -3):,.0f}", mebibytes(heap)]
+        for user in bench.release:
+            old_cpu, _, _, old_heap = medians(results[user][at::len(plan)])
+            row += [f"{round(samples / old_cpu, -3):,.0f}", mebibytes(old_heap),
+                    f"**{times(old_cpu / cpu)}**"]
+        rows.append(row)
     return table(["Rings", "Samples", "Mean frames", "Reach the root", "CPU", "Samples a second",
-                  "Heap"], rows)
+                  "Heap", *["Release's rate", "Its heap", "Speed-up"] * len(bench.release)], rows)
 
 
 def losses(bench: Bench) -> str:
@@ -83,7 +95,8 @@ def memory(bench: Bench) -> str:
         "5,000 processes": processes(5000),
     }
     return table(["Recording", "Samples", "Resident", "Of that, heap", "Rings", "Descriptors"],
-                 [[name, *watch_recorder(bench.own, words)] for name, words in cases.items()])
+                 [[name if user is bench.own else user.name, *watch_recorder(user, words)]
+                  for name, words in cases.items() for user in (bench.own, *bench.release)])
 
 
 def reports(bench: Bench) -> str:

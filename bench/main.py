@@ -21,7 +21,7 @@ import switching
 import symbolize
 import terminal
 import versus
-from bench import ROOT, Bench, mebibytes, seconds, table
+from bench import PROGRAMS, ROOT, Bench, mebibytes, seconds, table
 
 
 def names(bench: Bench) -> str:
@@ -52,7 +52,8 @@ SECTIONS: dict[str, Callable[[Bench], str]] = {
     "view": terminal.view,
     "top": terminal.top,
     "names": names,
-    "engines": lambda bench: engines.table(engines.measure(bench.build / "prof", bench.runs)),
+    "engines": lambda bench: engines.table(engines.measure(
+        bench.build / "prof", bench.runs, *(user.folder / "prof" for user in bench.release))),
     "versus": versus.calibration,
     "library": lambda bench: library.table(library.measure(bench.build)),
 }
@@ -69,6 +70,9 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION",
                         help=f"{', '.join(SECTIONS)} (all)")
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="prof's build folder")
+    parser.add_argument("--release", type=Path, metavar="BUILD",
+                        help="the build folder of another prof, such as the last release, made "
+                        "with -DBUILD_TESTING=ON; the sections on recording measure it too")
     parser.add_argument("--runs", type=int, default=5,
                         help="of each measurement (5); the long ones get half as many")
     parser.add_argument("--patience", type=float, default=100, metavar="SECONDS",
@@ -77,13 +81,17 @@ def main() -> None:
     for name in options.sections:
         if name not in SECTIONS:
             parser.error(f"there is no section {name}; choose from {', '.join(SECTIONS)}")
+    for program in PROGRAMS if options.release else ():
+        if not (options.release / program).is_file():
+            parser.error(f"{options.release} has no {program}; build it with -DBUILD_TESTING=ON")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
 
     print(machine())
     failed = []
     with tempfile.TemporaryDirectory(prefix="prof-bench-") as folder:
-        bench = Bench(Path(folder), options.build.resolve(), options.runs, options.patience)
+        bench = Bench(Path(folder), options.build.resolve(), options.runs, options.patience,
+                      options.release)
         for name in options.sections or SECTIONS:
             start = time.monotonic()
             try:

@@ -50,7 +50,7 @@ class Run:
 
 
 def entrants(bench: Bench) -> list[Entrant]:
-    return [(BARE, bench.own), *((PROF, user) for user in bench.users),
+    return [(BARE, bench.own), *((PROF, user) for user in bench.users + bench.release),
             *((tool, bench.own) for tool in (PERF, *OTHERS))]
 
 
@@ -100,13 +100,19 @@ def count_stacks(entrant: Entrant, workload: str) -> tuple[int, int]:
     return sum(n for _, n in stacks), sum(n for stack, n in stacks if ROOT_FRAME.search(stack))
 
 
-def ratios(theirs: list[Run], ours: list[Run], user: User) -> list[str]:
+def rivals(bench: Bench) -> dict[str, tuple[Entrant, Entrant]]:
+    """Whose figures are divided by whose."""
+    pairs = {f"perf ÷ prof, {user.name}": ((PERF, bench.own), (PROF, user)) for user in bench.users}
+    return pairs | {"release ÷ prof": ((PROF, user), (PROF, bench.own)) for user in bench.release}
+
+
+def ratios(theirs: list[Run], ours: list[Run], title: str) -> list[str]:
     figures: list[Callable[[Run], float]] = [
         lambda run: run.recorder.own_cpu, lambda run: run.file_bytes,
         lambda run: run.report.cpu, lambda run: run.report.peak_bytes]
     pairs = list(zip(theirs, ours))
     found = [median(figure(a) / figure(b) for a, b in pairs) for figure in figures]
-    return [f"**perf ÷ prof, {user.name}**", "", "", "", *(f"**{times(m)}**" for m in found)]
+    return [f"**{title}**", "", "", "", *(f"**{times(m)}**" for m in found)]
 
 
 def compare(bench: Bench, workload: str, runs: int) -> str:
@@ -134,8 +140,8 @@ def compare(bench: Bench, workload: str, runs: int) -> str:
         rows.append(row + [""] * (8 - len(row)))
     return table([f"{workload}, {runs} runs", "Target's time (range)", "Samples", "Reach the root",
                   "Recorder's CPU", "File", "Report's CPU", "Report's memory"],
-                 rows + [ratios(results[PERF, bench.own], results[PROF, user], user)
-                         for user in bench.users])
+                 rows + [ratios(results[theirs], results[ours], title)
+                         for title, (theirs, ours) in rivals(bench).items()])
 
 
 def sqlite(bench: Bench) -> str:
@@ -162,9 +168,9 @@ def overhead(bench: Bench) -> str:
     shares = in_turns(bench.runs + 2, entrants(bench), taken)
     rows = [[label(entrant), seconds(median(walls[entrant])), f"{median(shares[entrant]):.2f}%"]
             for entrant in walls]
-    for user in bench.users:
-        ratio = median(a / b for a, b in zip(walls[PERF, bench.own], walls[PROF, user]))
-        rows.append([f"**perf ÷ prof, {user.name}**", f"**{times(ratio)}**", ""])
+    for title, (theirs, ours) in rivals(bench).items():
+        ratio = median(a / b for a, b in zip(walls[theirs], walls[ours]))
+        rows.append([f"**{title}**", f"**{times(ratio)}**", ""])
     return table(["", "Recording `true`, wall", "Taken from a busy thread"], rows)
 
 

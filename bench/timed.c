@@ -1,5 +1,5 @@
 /* timed FILE COMMAND...: runs the command, and writes to FILE its seconds of wall time, of its own
- * CPU time, of CPU time with its children's, and the peak KiB of the largest among them. */
+ * CPU time in all its threads, of CPU time with its children's, and the peak KiB of the largest. */
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

@@ -26,6 +26,17 @@ def test_a_replay_keeps_every_stack_whole_in_any_number_of_rings(tools, tmp_path
         assert float(frames) >= 3 and float(cut) <= 0.05
 
 
+def test_a_commands_own_cpu_is_that_of_all_its_threads_and_no_child(tools, tmp_path):
+    def own_and_all(*command):
+        subprocess.run([tools / "timed", tmp_path / "cost", *command], check=True)
+        return [float(word) for word in (tmp_path / "cost").read_text().split()[1:3]]
+
+    own, whole = own_and_all(tools / "spin", "3", "200")
+    assert own == pytest.approx(whole, rel=0.1)
+    own, whole = own_and_all("sh", "-c", '"$0" 3 200; true', tools / "spin")
+    assert own < whole / 3
+
+
 def test_made_up_recordings_add_up(prof, tools):
     make_up(tools, prof.folder / "few.data", 3000, 2, 50)
     make_up(tools, prof.folder / "many.data", 5000, 100, 900)

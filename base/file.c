@@ -25,7 +25,8 @@ struct error *input_fill(struct input *input, size_t size)
     }
     /* Memory follows the bytes that came, not the size that a file claims. */
     while (window->len < size && !input->ended) {
-        uint8_t *room = buffer_room(window, 32 * KIB);
+        /* Most files that are read whole are a line in /proc or /sys. */
+        uint8_t *room = buffer_room(window, size == SIZE_MAX && window->len < KIB ? KIB : 32 * KIB);
         TRY_ALLOC(room);
         size_t got = window->cap - window->len;
         TRY(input->produce ? input->produce(input->context, room, &got)

@@ -22,7 +22,7 @@ endfunction()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
-target_link_libraries(test_support PUBLIC prof_cli PkgConfig::cmocka)
+target_link_libraries(test_support PUBLIC prof_cli PkgConfig::cmocka dependency::pfm)
 set_property(SOURCE unit/file.c
              PROPERTY COMPILE_DEFINITIONS TESTS_DIR="${CMAKE_CURRENT_LIST_DIR}")
 

@@ -54,7 +54,9 @@ bool function_bounds_find(const struct function_bounds *bounds, uint64_t address
                                      .end = bounds->listed.at[below - 1].end};
         return address < found->end;
     }
-    if (!cfi_description_below(bounds->file, address, &start, &description))
+    if (!(bounds->finder
+              ? cfi_finder_below(bounds->finder, bounds->file, address, &start, &description)
+              : cfi_description_below(bounds->file, address, &start, &description)))
         return false;
     const struct entry *entry = elf_file_bytes(bounds->file, description, sizeof(*entry));
     if (entry)

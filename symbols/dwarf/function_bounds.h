@@ -13,7 +13,8 @@ typedef VEC(struct code_range) code_ranges;
 
 struct function_bounds {
     const struct elf_file *file;
-    range_vec listed; /* only for a file without .eh_frame_hdr, such as a static program */
+    struct cfi_finder *finder; /* one of the same file may be lent, to search faster */
+    range_vec listed;          /* only for a file without .eh_frame_hdr, such as a static program */
 };
 
 /* Deinit is safe after init failed. */

@@ -46,6 +46,11 @@ static struct error *add_section(struct symtab *table, const struct elf_file *fi
         return NULL;
     Elf_Data *data = elf_getdata(section, NULL);
     table->damaged |= !data || data->d_type != ELF_T_SYM;
+    /* One pass over all names is far quicker than a look into each. */
+    const struct cursor names = elf_file_contents(file, elf_getscn(file->elf, header.sh_link));
+    const bool has_stubs = memmem(names.at, cursor_left(&names), "$plt", strlen("$plt"));
+    const bool has_adainit = memmem(names.at, cursor_left(&names), "adainit", sizeof("adainit"));
+    bool is_ada = false;
     const char *source = "";
     uint32_t unit = 0;
     GElf_Sym symbol;
@@ -58,11 +63,12 @@ static struct error *add_section(struct symtab *table, const struct elf_file *fi
             table->damaged = true;
         } else if (is_file) {
             source = text;
+            is_ada = ends_with(source, ".adb");
             unit++;
         } else if (labels && GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && names_no_function(text)) {
             continue;
-        } else if (*text && !strstr(text, "$plt")) { /* mold's own names for stubs */
-            table->has_ada |= strcmp(text, "adainit") == 0 || ends_with(source, ".adb");
+        } else if (*text && !(has_stubs && strstr(text, "$plt"))) { /* mold's own names for stubs */
+            table->has_ada |= is_ada || (has_adainit && strcmp(text, "adainit") == 0);
             bool local = GELF_ST_BIND(symbol.st_info) == STB_LOCAL;
             bool is_static = local && *source && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
             TRY(vec_push(&table->symbols,

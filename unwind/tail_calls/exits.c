@@ -8,7 +8,9 @@ struct error *exits_prepare(struct unwind_module *module)
         return NULL;
     TRY_ALLOC(module->exits = calloc(1, sizeof(*module->exits)));
     linkage_init(&module->exits->linkage, module->file);
-    return function_bounds_init(&module->exits->bounds, module->file);
+    TRY(function_bounds_init(&module->exits->bounds, module->file));
+    module->exits->bounds.finder = &module->rules.cfi.finder;
+    return NULL;
 }
 
 static void entered_deinit(struct entered *entered)

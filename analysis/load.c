@@ -138,7 +138,8 @@ struct error *load(const struct load_options *options, const char *const *paths,
     vec_for_each (folder, &options->symbols.debug_directories)
         check_folder("--debug-dir", *folder, warnings);
     TRY(read_all(options, paths, count, warnings, loaded));
-    TRY(name_locations(options, &loaded->profile, warnings));
+    if (!options->is_named)
+        TRY(name_locations(options, &loaded->profile, warnings));
     const struct weigh_request request = weigh_request_of(options);
     memset(loaded->weightings.events, FILL_NO_ID, sizeof(loaded->weightings.events));
     if (request.wanted || request.all)

@@ -14,6 +14,7 @@ from statistics import median
 
 from bench import Bench, User, in_turns, mebibytes, seconds, table
 
+TOPS = ("prof top", "perf top -g", "perf top -F 999 --call-graph dwarf")
 KEYS = {"Down": "j", "Page down": " ", "Call tree": "2", "Callers": "3", "Flame graph": "4",
         "Threads": "5", "Down to a thread": "j", "Choose it": "\r", "Back": "\x7f",
         "Functions": "1", "Search": "/f", "End the search": "\r", "Roll up": "p",
@@ -92,11 +93,9 @@ def family_cost(pid: int) -> tuple[float, int]:
     return cpu, heap + int(status["RssAnon"].split()[0]) * 1024
 
 
-def top(bench: Bench, warm_up: float = 11, span: float = 10) -> str:
+def top(bench: Bench, tools: Sequence[str] = TOPS, warm_up: float = 11, span: float = 10) -> str:
     """Each tool is measured once it has filled its window."""
     user = bench.own
-    tools = ["prof top", "perf top -g", "perf top -g -F 999",
-             "perf top -F 999 --call-graph dwarf"]
     query = (user.folder / "query.sql").read_text()
     (user.folder / "endless.sql").write_text(f".open :memory:\n{query}\n" * 1000)
 

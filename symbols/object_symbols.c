@@ -123,6 +123,9 @@ static struct error *load_dwarf(struct object_symbols *code)
 
 struct error *object_symbols_load(struct object_symbols *code)
 {
+    if (code->is_loaded)
+        return NULL;
+    code->is_loaded = true;
     if (code->file && elf_file_is_damaged(code->file))
         warn_of(code->search.warnings, WARNING_NAMES_MISSING,
                 "%s is truncated or corrupt, so its functions may have no names",

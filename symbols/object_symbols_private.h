@@ -17,7 +17,7 @@ struct object_symbols {
     bool has_dwarf_parts;    /* that file and the .dwp have been looked for */
     bool differs;            /* another file is where `file` was */
     bool is_neighbour;       /* the debug file is next to the object, and will not outlive it */
-    bool is_go, may_merge;
+    bool is_loaded, is_go, may_merge;
     struct symtab symbols, stubs, labels;
     bool has_stubs;                    /* and labels */
     const struct elf_file *full_table; /* the file whose .symtab gave the symbols, or NULL */

@@ -6,6 +6,7 @@
 #include "symbols/jit/jit_names.h"
 #include "symbols/kernel/kallsyms.h"
 #include "symbols/object_symbols_private.h"
+#include "symbols/open_objects.h"
 #include "symbols/pending_frames.h"
 
 enum { MAX_LOST_FILES_TOLD = 5 };
@@ -147,35 +148,56 @@ static bool any_partial(const struct namer *namer)
     return false;
 }
 
-static struct error *name_elf(struct namer *namer)
+static struct error *name_from_files(struct namer *namer, struct object_symbols *code)
 {
-    CLEANUP(object_symbols_deinit) struct object_symbols code = {0};
-    TRY(object_symbols_find_files(&code, namer->profile, namer->object, namer->options,
-                                  namer->warnings));
-    if (!namer->any_unnamed && !code.debug_file && !any_partial(namer))
+    if (!namer->any_unnamed && !code->debug_file && !any_partial(namer))
         return NULL; /* the recorder has seen all that there is */
-    if (!code.file && !code.debug_file && namer->options->held)
+    if (!code->file && !code->debug_file && namer->options->held)
         tell_of_lost_file(namer, "was overwritten during the recording");
-    else if (!code.file && !code.debug_file)
-        tell_of_lost_file(namer, code.differs ? "has changed since it was recorded"
-                                              : "has gone since it was recorded");
+    else if (!code->file && !code->debug_file)
+        tell_of_lost_file(namer, code->differs ? "has changed since it was recorded"
+                                               : "has gone since it was recorded");
     CLEANUP(cached_frames_deinit) struct cached_frames cache = {0};
     CLEANUP(warnings_deinit) struct warnings troubles = {.parent = namer->warnings};
-    if (namer->options->use_cache && (code.file || code.debug_file)) {
-        TRY(object_symbols_find_dwarf_parts(&code));
-        cached_frames_open(&cache, &code.search.identity.build_id,
-                           (const struct elf_file *[FRAME_SOURCES]){
-                               code.file, code.debug_file, code.shared_file, code.package_file});
+    if (namer->options->use_cache && (code->file || code->debug_file)) {
+        TRY(object_symbols_find_dwarf_parts(code));
+        cached_frames_open(&cache, &code->search.identity.build_id,
+                           (const struct elf_file *[FRAME_SOURCES]){code->file, code->debug_file,
+                                                                    code->shared_file,
+                                                                    code->package_file});
     }
     bool recalled;
     TRY(recall_locations(namer, &cache, &recalled));
     if (!recalled)
-        TRY(read_locations(namer, &code, &cache, &troubles));
+        TRY(read_locations(namer, code, &cache, &troubles));
     return pending_frames_commit(&namer->pending, namer->profile, namer->object);
 }
 
-static struct error *open_kernel(struct namer *namer, bool with_regions)
+static struct error *name_elf(struct namer *namer)
 {
+    const struct symbolize_options *options = namer->options;
+    struct object_symbols *kept = NULL;
+    if (options->open_objects)
+        TRY(open_objects_find(options->open_objects, namer->profile, namer->object, options,
+                              namer->warnings, &kept));
+    if (kept)
+        return name_from_files(namer, kept);
+    CLEANUP(object_symbols_deinit) struct object_symbols code = {0};
+    TRY(object_symbols_find_files(&code, namer->profile, namer->object, options, namer->warnings));
+    return name_from_files(namer, &code);
+}
+
+static struct error *open_kernel(struct namer *namer, bool with_regions,
+                                 const struct kallsyms **kallsyms)
+{
+    struct open_objects *kept = with_regions ? NULL : namer->options->open_objects;
+    if (kept && !kept->kernel.table) {
+        kallsyms_deinit(&kept->kernel);
+        TRY(kallsyms_init(&kept->kernel, "", NULL));
+    }
+    *kallsyms = kept && kept->kernel.table ? &kept->kernel : &namer->kallsyms;
+    if (*kallsyms != &namer->kallsyms)
+        return NULL;
     if (with_regions && !namer->has_regions) {
         TRY(kernel_list_regions("", &namer->regions));
         kallsyms_deinit(&namer->kallsyms);
@@ -201,7 +223,8 @@ static struct error *name_kernel(struct namer *namer)
                 "to be from the kernel that is running, since it last booted");
         return commit_names(namer, NULL);
     }
-    TRY(open_kernel(namer, object->load_stamp));
+    const struct kallsyms *kallsyms;
+    TRY(open_kernel(namer, object->load_stamp, &kallsyms));
     const struct kernel_region *found = NULL;
     vec_for_each (region, &namer->regions) {
         if (object->load_stamp && region->stamp == object->load_stamp)
@@ -214,9 +237,8 @@ static struct error *name_kernel(struct namer *namer)
     AUTO_VEC string_vec names = {0};
     for (size_t i = 0; i < namer->count; i++) {
         uint64_t address = location_at(namer, i)->address;
-        TRY(vec_push(&names, found && found->is_bpf
-                                 ? found->name
-                                 : kallsyms_find(&namer->kallsyms, found, address)));
+        TRY(vec_push(&names, found && found->is_bpf ? found->name
+                                                    : kallsyms_find(kallsyms, found, address)));
     }
     return commit_names(namer, names.at);
 }

@@ -25,6 +25,7 @@ struct symbolize_options {
 
     /* The recorder's, by object id; or NULL. With it, nothing is downloaded. */
     const held_list *held;
+    struct open_objects *open_objects; /* with `held`; or NULL */
 };
 
 static inline struct held held_for(const struct symbolize_options *options, uint32_t object)

@@ -26,9 +26,10 @@ void interval_destroy(struct interval **pointer)
     staged_file_close(&interval->file);
 }
 
-struct error *interval_finish(struct interval *interval)
+struct error *interval_finish(struct interval *interval, struct open_objects *objects)
 {
-    struct symbolize_options options = {.depth = DEBUG_OWN, .held = &interval->held};
+    struct symbolize_options options = {
+        .depth = DEBUG_OWN, .held = &interval->held, .open_objects = objects};
     TRY(symbolize(&interval->profile, &options, &interval->profile.warnings));
     return writer_finish(interval->writer);
 }

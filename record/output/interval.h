@@ -18,5 +18,5 @@ struct interval {
 MUST_CHECK struct error *interval_create(const struct profile *description, uint64_t start,
                                          struct interval **interval);
 void interval_destroy(struct interval **pointer);
-/* Names its locations, and marks the file finished. */
-MUST_CHECK struct error *interval_finish(struct interval *interval);
+/* Names its locations, and marks the file finished. `objects` may be NULL. */
+MUST_CHECK struct error *interval_finish(struct interval *interval, struct open_objects *objects);

@@ -160,7 +160,7 @@ struct error *recording_finish(struct recording *recording, struct warnings *sta
         symbolize_thread_wait(recording->worker);
         return recording_collect(recording);
     }
-    TRY(interval_finish(recording->ended));
+    TRY(interval_finish(recording->ended, NULL));
     TRY(warnings_copy(recording->warnings, &recording->ended->profile.warnings, SCOPE_USER));
     TRY(await_reader(recording, status));
     return output_settle(&recording->output, recording->warnings);

@@ -1,9 +1,12 @@
 #include "record/output/symbolize_thread.h"
 
+#include "symbols/open_objects.h"
+
 #include <pthread.h>
 
 struct symbolize_thread {
     struct rotated_files *files;
+    struct open_objects objects; /* only the thread uses them */
     pthread_t thread;
     pthread_mutex_t lock; /* of all below; never held over a system call */
     pthread_cond_t changed;
@@ -14,9 +17,13 @@ struct symbolize_thread {
     struct error *error;
 };
 
-static struct error *finish(struct rotated_files *files, struct interval *interval)
+/* Intervals that are taken live are short. Between files, the memory is better given back. */
+static struct error *finish(struct symbolize_thread *worker, struct interval *interval)
 {
-    TRY(interval_finish(interval));
+    struct rotated_files *files = worker->files;
+    struct error *error = interval_finish(interval, files->taker.take ? &worker->objects : NULL);
+    open_objects_end_round(&worker->objects);
+    TRY(error);
     return rotated_files_publish(files, &interval->file, interval->profile.sources.at[0].start);
 }
 
@@ -24,7 +31,7 @@ static void finish_first(struct symbolize_thread *worker, struct interval *inter
 {
 
     uint64_t size = writer_size(interval->writer);
-    struct error *error = finish(worker->files, interval);
+    struct error *error = finish(worker, interval);
 
     pthread_mutex_lock(&worker->lock);
     if (!error)
@@ -79,6 +86,7 @@ void symbolize_thread_destroy(struct symbolize_thread *worker)
     pthread_mutex_unlock(&worker->lock);
     pthread_cond_broadcast(&worker->changed);
     pthread_join(worker->thread, NULL);
+    open_objects_deinit(&worker->objects);
     warnings_deinit(&worker->warnings);
     error_destroy(worker->error);
     free(worker);

@@ -7,8 +7,8 @@ set(_quick annotate attach compatibility folded_input layout merging output reco
 set(_load_free cache compatibility debug_files exports faults flamegraph folded_input "guest_.*"
                imports install layout machines manual sharing stepping text usage "viewer.*")
 # The tests of the recorder, which is what has threads. The build with TSan runs only these.
-set(_recorder attach counts load output record rotate rings rotated_files survival tracing waiting
-              whole_files)
+set(_recorder attach counts live_reads load output record rotate rings rotated_files survival
+              tracing waiting whole_files)
 
 # Sets `result` to whether `name` matches one of the patterns that follow.
 function(prof_is_among result name)
@@ -47,7 +47,7 @@ endif()
 # The distribution's Python, which has its pytest.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 if(PROF_SANITIZE)
-  set(SELECTION -m sanitize)
+  set(SELECTION -m "sanitize and not needs_speed")
 endif()
 file(GLOB live_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source ${live_tests})

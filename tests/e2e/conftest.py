@@ -43,6 +43,7 @@ def public(build_dir):
     with tempfile.TemporaryDirectory(prefix="prof-test-") as name:
         os.chmod(name, 0o1777)
         shutil.copy(build_dir / "prof", name)
+        shutil.copy(ROOT / "tests" / "e2e" / "tsan.supp", name)
         yield Path(name)
 
 

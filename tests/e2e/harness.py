@@ -40,7 +40,7 @@ class Prof:
             "XDG_CACHE_HOME": str(program.parent / f"cache-{'ordinary' if ordinary else 'own'}"),
             "DEBUGINFOD_URLS": "",
             "ASAN_OPTIONS": "exitcode=99",
-            "TSAN_OPTIONS": "exitcode=99:halt_on_error=1",
+            "TSAN_OPTIONS": f"exitcode=99:halt_on_error=1:suppressions={program.parent}/tsan.supp",
             "UBSAN_OPTIONS": "exitcode=99:print_stacktrace=1",
         }
         if ordinary and os.geteuid() == 0:

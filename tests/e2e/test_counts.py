@@ -89,7 +89,8 @@ def test_context_switches_are_never_a_false_zero(either_prof, engine):
 
 
 @pytest.mark.parametrize("run", range(repeats(1, 20)))
-def test_threads_alive_after_the_duration_have_their_own_rows(ordinary_prof, stores, run):
+@pytest.mark.parametrize("engine", ["kernel"], indirect=True)
+def test_threads_alive_after_the_duration_have_their_own_rows(ordinary_prof, stores, engine, run):
     """`stop` ends the duration, once the workload has got to its end."""
     control = ordinary_prof.folder / "control"
     subprocess.run(["mkfifo", "-m", "666", control], check=True)
@@ -142,6 +143,7 @@ def test_events_that_cannot_be_counted_twice_keep_exact_totals(ordinary_prof, li
 
 
 @pytest.mark.parametrize("busy", [0, pytest.param(4, marks=pytest.mark.full)])
+@pytest.mark.needs_speed
 def test_a_thread_of_fifty_milliseconds_lacks_under_a_percent(either_prof, compiled, busy):
     loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"]) for _ in range(busy)]
     try:

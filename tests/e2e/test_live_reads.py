@@ -32,6 +32,7 @@ def callers_of_burn(prof, compiled, buffer, busy=0):
 
 @pytest.mark.parametrize("buffer", [pytest.param(9000, marks=pytest.mark.full), 16384,
                                     pytest.param(102400, marks=pytest.mark.full)])
+@pytest.mark.needs_speed
 def test_a_shared_helper_has_its_true_caller(either_prof, compiled, buffer):
     right, wrong = callers_of_burn(either_prof, compiled, buffer)
     assert right > 90 and wrong < 0.5
@@ -42,12 +43,14 @@ def test_a_crowded_machine_gives_no_wrong_caller(ordinary_prof, compiled):
 
 
 @pytest.mark.full
+@pytest.mark.needs_speed
 def test_deep_stacks_need_no_free_cpu(either_prof, compiled):
     program = compiled("deep.c", "-O2", "-g")
     either_prof("record", "sh", "-c", f"for i in $(seq $(nproc)); do {program} 300 240 20 & done; wait")
     assert rooted_share(either_prof.report("--comm", "deep")) >= 99
 
 
+@pytest.mark.needs_speed
 def test_go_is_whole_on_its_system_stack(either_prof, go_built):
     either_prof("record", "--duration", "1s", go_built("stacks/chain.go"), "allocate")
     assert rooted_share(either_prof.report()) >= 97

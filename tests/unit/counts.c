@@ -166,7 +166,8 @@ static void a_thread_that_reported_from_only_some_cpus_is_incomplete(void **stat
     assert_ok(error);
     const struct record_handler *handler = &f->rings.all.at[0]->handler;
     for (uint32_t tid = 2; tid < 5; tid++) {
-        struct record report = {.type = PERF_RECORD_READ, .pid = 1, .tid = tid / 2};
+        struct record report = {
+            .type = PERF_RECORD_READ, .pid = 1, .tid = tid / 2, .reading = {0, 1, 1}};
         assert_ok(handler->handle(handler->context, 0, &report));
     }
     const struct count *found = finish(f, 3);

@@ -53,9 +53,10 @@ static struct error *handle_read(void *self, uint32_t event, const struct record
     struct counts *counts = self;
     struct kernel_state *state = counts->state;
     const struct source_context *context = counts->context;
-    /* Births are no longer followed after the stop, and those threads have counted nothing. */
+    /* Births are not followed before the exec or after the stop, and count nothing then. */
+    bool outside_run = context->rings->stopped || !record->reading.enabled;
     if (record->type != PERF_RECORD_READ ||
-        (context->rings->stopped && !record->reading.value &&
+        (outside_run && !record->reading.value &&
          pipeline_find_thread(context->pipeline, record->tid) == NO_ID))
         return NULL;
     uint32_t thread;
@@ -302,6 +303,6 @@ struct error *kernel_engine_probe(const int_vec *cpus, bool *works)
         _exit(0);
     waitpid(child, NULL, 0);
     TRY(rings_drain(&rings));
-    *works = reads == cpus->len;
+    *works = reads >= cpus->len; /* a sanitizer may start a thread in the child */
     return NULL;
 }

@@ -9,6 +9,7 @@
 struct trace_state {
     struct counter_plan plan;
     struct thread_counters own;
+    bool before_exec;       /* the target is still a copy of prof */
     size_t escaped, strays; /* threads with no counter: those that have ended, and the others */
 };
 
@@ -41,8 +42,8 @@ static struct error *handle_birth(void *context, pid_t tid)
 {
     struct counts *counts = context;
     struct trace_state *state = counts->state;
-    if (thread_counters_find(&state->own,
-                             tid)) /* it was slow to stop when its process was frozen */
+    /* One that has counters was slow to stop when its process was frozen. */
+    if (state->before_exec || thread_counters_find(&state->own, tid))
         return NULL;
     uint32_t thread;
     TRY(find_newborn(counts, tid, &thread));
@@ -85,6 +86,7 @@ static struct error *handle_exit(void *context, pid_t tid)
 static struct error *handle_exec(void *context, pid_t pid, pid_t former)
 {
     struct counts *counts = context;
+    ((struct trace_state *)counts->state)->before_exec = false;
     TRY(rings_drain(counts->context->rings));
     struct thread_counter *counter = thread_counters_find(own_of(counts), former);
     if (!counter || former == pid)
@@ -98,6 +100,7 @@ static struct error *open_trace(struct counts *counts)
     struct trace_state *state = counts->state = calloc(1, sizeof(*state));
     TRY_ALLOC(state);
     state->own = (struct thread_counters){.counts = counts, .plan = &state->plan};
+    state->before_exec = counts->context->watch->start_at_exec;
     return counter_plan_init(&state->plan, counts->context->events);
 }
 

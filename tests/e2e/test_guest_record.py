@@ -2,7 +2,7 @@
 import json
 
 import pytest
-from harness import assert_share
+from harness import assert_share, by_key
 
 
 @pytest.mark.parametrize("kernel", ["new", "old"])
@@ -17,3 +17,22 @@ def test_rollup_on_cycles(guest, kernel):
     assert sum(row["total"] for row in report["parents"] if row["parent"] != "[cut]") >= 99
     assert report["totals"]["instructions"]["status"] == "exact"
     assert_share(report["parents"][0]["total"], 20, report["samples"])
+
+
+@pytest.mark.full
+def test_true_shares_on_cycles(guest):
+    for name in ("rounds", "requests"):
+        guest.compile(f"known/{name}.c", "-O2", "-pthread")
+    output = guest.run("""
+        prof record --duration 200ms ./rounds 1001001
+        section rounds; prof report --json -p fifth
+        section quiet; prof record --duration 500ms ./requests 400
+        section requests; prof report --json -p parse -p reply -p housekeeping
+    """)
+    for name, truths in (("rounds", {"fifth": 20}),
+                         ("requests", {"parse": 37.5, "reply": 12.5, "housekeeping": 50})):
+        report = json.loads(output[name])
+        assert report["event"] == "cycles"
+        rows = by_key(report["parents"], "parent")
+        for part, truth in truths.items():
+            assert abs(rows[part]["total"] - truth) < 2 * rows[part]["margin"] + 3, rows

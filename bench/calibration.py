@@ -149,7 +149,7 @@ def shares(bench: Bench) -> str:
     for user in bench.users:
         build(user)
     entrants = [(tool, user) for tool in (PROF, PERF) for user in bench.users]
-    runs = 4 * bench.runs
+    runs = 2 * bench.runs
     return table([f"{runs} runs: worst error in points; how often in the margin, and the widest",
                   *(f"{tool.name}, {user.name}" for tool, user in entrants)],
                  [[case.title, *map(str, score(entrants, case, runs))] for case in CASES.values()])

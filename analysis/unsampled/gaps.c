@@ -233,7 +233,7 @@ static double period_of(const struct event *event, const struct sample_sums *all
 {
     if (event->period)
         return (double)event->period;
-    if (event->unit == UNIT_NANOSECONDS && event->frequency)
+    if (event->unit == UNIT_NANOSECONDS && event->frequency && !all->weight)
         return (double)NS_PER_S / (double)event->frequency;
     if (!all->weight)
         return (double)counted;

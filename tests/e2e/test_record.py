@@ -77,7 +77,7 @@ def test_frequency_and_period_set_the_number_of_samples(prof, compiled):
         report = prof.report()
         counted = report["totals"]["task-clock"]["value"]
         drawn = report["coverage"]["sampled"] / report["samples"]
-        assert abs(drawn / each - 1) <= (0.0801 if option[0] == "-F" else 0)
+        assert abs(drawn / each - 1) <= (0.1601 if option[0] == "-F" else 0)
         assert 0.7 * 2 * 150e6 < report["samples"] * drawn < 1.05 * counted
 
 

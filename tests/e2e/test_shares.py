@@ -41,7 +41,7 @@ def test_only_c_fixes_the_period(prof, compiled):
         prof("record", "-e", "task-clock", "--duration", "100ms", *options, program)
         seen += weights(prof)
     assert len(set(seen)) == 3 and seen[2] == 1000000
-    assert all(0.0099 < abs(period / 1001001 - 1) < 0.0801 for period in seen[:2])
+    assert all(0.0199 < abs(period / 1001001 - 1) < 0.1601 for period in seen[:2])
 
 
 @pytest.mark.parametrize("microseconds", [400, pytest.param(1200, marks=pytest.mark.full)])

@@ -61,7 +61,7 @@ def kill_after(prof, spinner, seconds, *options):
     result = prof("report", "--json")
     report = json.loads(result.stdout)
     assert not report["finished"] and "unfinished" in result.stderr
-    assert report["samples"] >= 0.9 * 999 * (ran - 1)
+    assert report["weight"] >= 0.9e9 * (ran - 1)
     if report["samples"] > 100:
         assert by_key(report["rows"], "sym")["main"]["total"] > 90
 

@@ -31,6 +31,23 @@ static void drawn_periods_keep_the_margin_for_any_loop(void **state)
     }
 }
 
+/* On a busy machine a thread gets three samples, and comes back anywhere in its loop. */
+static void drawn_periods_serve_a_loop_that_is_often_preempted(void **state)
+{
+    unsigned short random[3] = {1, 2, 3};
+    unsigned inside = 0;
+    for (unsigned run = 0; run < 1000; run++) {
+        uint64_t period = periods_draw(999, 1, 100000, random).steady, phase = 0;
+        unsigned hits = 0;
+        for (unsigned i = 0; i < 1000; i++) {
+            phase = i % 3 ? phase + period : (uint64_t)nrand48(random);
+            hits += phase % NS_PER_MS < NS_PER_MS / 5;
+        }
+        inside += fabs(hits / 10.0 - 20) <= 2.48;
+    }
+    assert_true(inside >= 850);
+}
+
 static void periods_respect_the_kernels_limits(void **state)
 {
     unsigned short random[3] = {1, 2, 3};
@@ -180,10 +197,30 @@ static void chance_in_bursts_does_not_move_cost_between_threads(void **state)
     assert_false(run.gaps.at[0].overweight);
 }
 
+/* Intel before Linux 6.16 stamps a sample with the next period, which in a new thread is larger. */
+static void short_threads_with_the_next_period_are_scaled_to_their_counts(void **state)
+{
+    CLEANUP(run_deinit) struct run run = {0};
+    made_up_init(&run.profile);
+    run.profile.events.at[0].unit = UNIT_EVENTS;
+    add_thread(&run, "main", 1000000, 1000, false);
+    for (unsigned i = 0; i < 1000; i++)
+        add_thread(&run, "request", 900, 3, false);
+    run.sums.squares = (double)run.sums.weight * PERIOD;
+    assert_ok(
+        vec_push(&run.profile.counts, (struct count){.owner = COUNT_OF_TOTAL, .value = run.total}));
+    run.profile.events.at[0].period = 0;
+    assert_ok(gaps_find(&run.profile, 0, &run.sums, &run.gaps));
+    assert_float_equal(run.gaps.at[0].scale, 1, 1e-6);
+    assert_float_equal(run.gaps.at[1].scale, 0.3, 1e-6);
+    assert_true(run.gaps.at[1].overweight);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drawn_periods_keep_the_margin_for_any_loop),
+        cmocka_unit_test(drawn_periods_serve_a_loop_that_is_often_preempted),
         cmocka_unit_test(periods_respect_the_kernels_limits),
         cmocka_unit_test(bursts_are_for_short_threads_and_many_switches),
         cmocka_unit_test(a_server_gets_bursts_though_its_kernel_time_is_not_sampled),
@@ -192,6 +229,7 @@ int main(void)
         cmocka_unit_test(short_threads_that_nothing_has_covered_miss_all),
         cmocka_unit_test(a_thread_that_bursts_have_slowed_is_scaled_to_its_count),
         cmocka_unit_test(chance_in_bursts_does_not_move_cost_between_threads),
+        cmocka_unit_test(short_threads_with_the_next_period_are_scaled_to_their_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,7 +12,7 @@ struct sampler_periods periods_draw(uint64_t frequency, double per_ns, uint64_t 
         LEAST_SAVING = 4,   /* bursts must leave the sampler off for most of the time */
         LEAST_LIMIT = 8000, /* or else the kernel would throttle one burst within a tick */
     };
-    double offset = 0.01 + 0.07 * erand48(random);
+    double offset = 0.02 + 0.14 * erand48(random);
     double asked = (double)NS_PER_S / (double)frequency;
     double shortest = MAX((double)NS_PER_S / (double)limit, SHORTEST_NS);
     bool shorter = erand48(random) < 0.5 && asked * (1 - offset) >= shortest;

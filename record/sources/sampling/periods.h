@@ -4,9 +4,11 @@
  * which a loop can keep step. It starts each thread's cycles at a period of 1, and on Intel before
  * Linux 6.16 it stamps a sample with the next period, not its own.
  *
- * So prof sets a fixed period, and draws it anew for each run. Over that draw, any two samples fall
- * independently in a loop of any length, which is all that a margin assumes. The draw avoids the
- * period that was asked for, since timers run at just such round numbers. */
+ * So prof sets a fixed period, and draws it anew for each run. Over that draw, samples that are far
+ * apart fall independently in a loop of any length. Neighbours still say much the same of a loop as
+ * long as the period, which shows if the thread runs in short slices; so the draw is as wide as
+ * keeps the rate within a fifth. It avoids the period that was asked for, since timers run at just
+ * such round numbers. */
 #pragma once
 
 #include "events/event.h"

@@ -148,13 +148,13 @@ static struct error *add_sample(void *context, const struct sample *whole)
         TRY(vec_extend(&aggregate->dropped, (size_t)sample->event + 1, 0));
         cost_add(&aggregate->dropped.at[sample->event], &cost);
     }
-    if (!wanted) {
-        bool placed =
-            aggregate->keep_samples && !waiting_event(aggregate, whole) && !whole->unsampled;
-        return placed ? vec_push(&aggregate->other_times, *whole) : NULL;
-    }
+    if (aggregate_knows_times(aggregate) && !whole->unsampled && !waiting_event(aggregate, whole))
+        TRY(activity_add(&aggregate->activity, whole, !wanted,
+                         !wanted && !number_set_has(&aggregate->filter->cpus, whole->cpu)));
+    if (!wanted)
+        return NULL;
     if (aggregate->keep_samples)
-        TRY(vec_push(&aggregate->samples, *sample));
+        TRY(thinning_add(&aggregate->thinning, &aggregate->samples, *sample));
     aggregate->batch_squares[aggregate->waiting] = squares;
     aggregate->batch[aggregate->waiting++] = *sample;
     return aggregate->batched && aggregate->waiting < AGGREGATE_BATCH ? NULL
@@ -171,7 +171,8 @@ void aggregate_deinit(struct aggregate *aggregate)
     vec_free(&aggregate->entries);
     vec_free(&aggregate->samples);
     vec_free(&aggregate->dropped);
-    vec_free(&aggregate->other_times);
+    vec_free(&aggregate->thinning.events);
+    activity_deinit(&aggregate->activity);
     vec_free(&aggregate->tallies);
     index_deinit(&aggregate->index);
 }

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "analysis/filter.h"
+#include "analysis/times/activity.h"
+#include "analysis/times/thinning.h"
 
 struct cost {
     uint64_t samples, weight;
@@ -55,6 +57,7 @@ enum { AGGREGATE_BATCH = 64 };
 struct aggregate {
     bool by_cpu;
     bool keep_samples; /* for outputs that show time */
+    struct thinning thinning; /* of those */
     bool batched;      /* faster, but the last samples wait for aggregate_flush */
     /* With these two, it drops the samples at other times and on other CPUs. */
     const struct filter *filter;
@@ -62,14 +65,20 @@ struct aggregate {
 
     VEC(struct cost) dropped; /* by event; may be short */
     VEC(struct aggregate_entry) entries;
-    VEC(struct sample) samples;
-    VEC(struct sample) other_times;  /* those that the filter has dropped, but no waits */
+    kept_samples samples;
+    struct activity activity; /* see aggregate_knows_times(); it has no waits */
     VEC(struct event_tally) tallies; /* by event; may be short */
     struct index index;
     struct sample batch[AGGREGATE_BATCH];
     double batch_squares[AGGREGATE_BATCH];
     size_t waiting;
 };
+
+static inline bool aggregate_knows_times(const struct aggregate *aggregate)
+{
+    const struct filter *filter = aggregate->filter;
+    return aggregate->keep_samples || (filter && (filter->time.text || filter->cpus.len));
+}
 
 struct sample_sink aggregate_sink(struct aggregate *aggregate);
 

@@ -95,13 +95,13 @@ static struct error *read_all(const struct load_options *options, const char *co
     bool weighs = request.wanted || request.all;
     loaded->store = (struct sample_store){.profile = &loaded->profile,
                                           .next = aggregate_sink(&loaded->aggregate),
-                                          .thinned = !weighs};
+                                          .thinned = !weighs,
+.most = request.wanted ? 0 : options->most_samples / 2};
     loaded->aggregate = (struct aggregate){
         .batched = true,
         .by_cpu = options->by_cpu,
-        /* [unsampled] is placed in time and on CPUs by the samples. */
-        .keep_samples = options->keep_samples || options->view.filter.time.text ||
-                        options->view.filter.cpus.len,
+.keep_samples = options->keep_samples,
+.thinning.most = options->most_samples,
         .filter = &options->view.filter,
         .profile = &loaded->profile};
     struct reading_job job = {.symfs = options->symbols.symfs,

@@ -17,6 +17,9 @@ struct load_options {
     bool all_weightings; /* as further events, where the recording has several threads or waits */
     bool thinned_store;  /* see sample_store */
     bool lines, by_cpu, keep_samples;
+    /* If not 0, the kept samples of an event are thinned to this many, and `all_weightings` holds
+     * only for half as many. */
+    size_t most_samples;
     bool is_named; /* the recorder has only just named it all, so no file is searched for more */
 };
 

@@ -62,12 +62,14 @@ static struct error *scale_to_counts(struct filler *filler)
         if (sample->event == filler->event)
             sample->weight = scaled(filler, sample->task, sample->weight);
     }
-    vec_for_each (sample, &aggregate->other_times) {
-        if (sample->event != filler->event)
+    vec_for_each (run, &aggregate->activity.runs) {
+        if (run->event != filler->event)
             continue;
-        uint64_t weight = scaled(filler, sample->task, sample->weight);
-        aggregate->dropped.at[filler->event].weight += weight - sample->weight;
-        sample->weight = weight;
+        uint64_t dropped = scaled(filler, run->task, run->dropped);
+        if (run->dropped)
+            aggregate->dropped.at[filler->event].weight += dropped - run->dropped;
+        run->weight = scaled(filler, run->task, run->weight);
+        run->on_other_cpus = scaled(filler, run->task, run->on_other_cpus);
     }
     if (share_of(excess, kept) < 5)
         return NULL;
@@ -101,7 +103,7 @@ static struct error *slice_lives(struct filler *filler)
     vec_for_each (gap, &filler->gaps)
         with_gaps += gap->missed > 0;
     size_t most =
-        filler->aggregate->keep_samples ? MIN(MOST_SLICES, MOST_IN_ALL / MAX(with_gaps, 1)) : 1;
+        aggregate_knows_times(filler->aggregate) ? MIN(MOST_SLICES, MOST_IN_ALL / MAX(with_gaps, 1)) : 1;
     TRY(vec_extend(&filler->lives, filler->gaps.len, 0));
     for (uint32_t id = 0, source = 0; id < filler->gaps.len; id++) {
         const struct thread_gap *gap = &filler->gaps.at[id];
@@ -125,13 +127,10 @@ static struct error *slice_lives(struct filler *filler)
     return NULL;
 }
 
-static void add_presence(const struct filler *filler, const struct sample *sample,
-                         struct presence *presence)
+static void add_presence(const struct sample_run *run, struct presence *presence)
 {
-    const struct filter *filter = filler->aggregate->filter;
-    presence->anywhere += sample->weight;
-    if (!filter || number_set_has(&filter->cpus, sample->cpu))
-        presence->on_chosen_cpus += sample->weight;
+    presence->anywhere += run->weight;
+    presence->on_chosen_cpus += run->weight - run->on_other_cpus;
 }
 
 /* A thread without samples is taken to have run where the others did. */
@@ -144,17 +143,25 @@ static uint64_t part_on_chosen_cpus(const struct filler *filler, const struct li
     return (uint64_t)((double)weight * (double)seen.on_chosen_cpus / (double)seen.anywhere);
 }
 
-static void add_to_slice(struct filler *filler, const struct sample *sample)
+/* A run is taken to be even from its first sample to its last. */
+static void add_to_slices(struct filler *filler, const struct sample_run *run)
 {
-    if (sample->event != filler->event)
+    if (run->event != filler->event)
         return;
-    struct life *life = &filler->lives.at[thread_of(filler, sample->task)];
-    add_presence(filler, sample, &filler->presence);
-    add_presence(filler, sample, &life->presence);
+    struct life *life = &filler->lives.at[thread_of(filler, run->task)];
+    add_presence(run, &filler->presence);
+    add_presence(run, &life->presence);
     if (!life->slices)
         return;
-    uint64_t slice = (sample->time - MIN(life->from, sample->time)) / life->slice;
-    filler->sampled.at[life->first + MIN(slice, life->slices - 1)] += sample->weight;
+    uint64_t from = run->from - MIN(life->from, run->from), to = run->to - MIN(life->from, run->to);
+    uint64_t last = MIN(to / life->slice, life->slices - 1), given = 0;
+    for (uint64_t slice = MIN(from / life->slice, last); slice <= last; slice++) {
+        uint64_t due = slice == last ? run->weight
+                                     : (uint64_t)((__uint128_t)run->weight *
+                                                  ((slice + 1) * life->slice - from) / (to - from));
+        filler->sampled.at[life->first + slice] += due - given;
+        given = due;
+    }
 }
 
 /* Replaces each slice's sampled weight with its claim to the gap, and returns their sum. A thread
@@ -229,9 +236,9 @@ static struct error *find_gaps(struct filler *filler)
         if (entry->event == filler->event)
             filler->gaps.at[thread_of(filler, entry->task)].sampled += entry->cost.weight;
     }
-    vec_for_each (sample, &aggregate->other_times) {
-        if (sample->event == filler->event)
-            filler->gaps.at[thread_of(filler, sample->task)].sampled += sample->weight;
+    vec_for_each (run, &aggregate->activity.runs) {
+        if (run->event == filler->event)
+            filler->gaps.at[thread_of(filler, run->task)].sampled += run->dropped;
     }
     struct event_tally tally = filler->event < aggregate->tallies.len
                                    ? aggregate->tallies.at[filler->event]
@@ -259,10 +266,8 @@ static struct error *fill_event(struct profile *profile, struct aggregate *aggre
     if (!missed)
         return NULL;
     TRY(slice_lives(&filler));
-    vec_for_each (sample, &aggregate->samples)
-        add_to_slice(&filler, sample);
-    vec_for_each (sample, &aggregate->other_times)
-        add_to_slice(&filler, sample);
+    vec_for_each (run, &aggregate->activity.runs)
+        add_to_slices(&filler, run);
     for (uint32_t thread = 0; thread < filler.gaps.len; thread++) {
         if (filler.gaps.at[thread].missed)
             TRY(fill_thread(&filler, thread));

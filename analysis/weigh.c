@@ -22,6 +22,8 @@ struct error *weigh(const struct weigh_request *request, struct profile *profile
     if (!request->wanted && event != NO_ID && (profile->events.at[event].flags & EVENT_WAITS))
         event = profile_choose_event(profile, NULL, EVENT_SAMPLED);
     bool all = request->all && (profile->threads.len > 1 || profile->waits.len);
+    made->left_out = all && store->overflowed;
+    all &= !store->overflowed;
     made->events[WEIGHTING_NONE] = event;
     sample_store_select(store, event);
     for (enum weighting weighting = WEIGHTING_NONE + 1; weighting < WEIGHTINGS; weighting++) {

@@ -28,7 +28,11 @@ static bool is_in_kept_slice(const struct sample_store *store, const struct samp
 static struct error *store_sample(void *context, const struct sample *sample)
 {
     struct sample_store *store = context;
-    if (is_in_kept_slice(store, sample) &&
+    if (store->most && store->samples.len > store->most) {
+        vec_free(&store->samples);
+        store->overflowed = true;
+    }
+    if (!store->overflowed && is_in_kept_slice(store, sample) &&
         !(store->profile->events.at[sample->event].flags & EVENT_WAITS))
         TRY(vec_push(&store->samples, *sample));
     while (store->thinned && store->samples.len > MOST_THINNED) {

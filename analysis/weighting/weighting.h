@@ -14,12 +14,14 @@ const char *weighting_event_name(enum weighting weighting);
 /* `name` may be NULL. */
 enum weighting weighting_of_event(const char *name);
 
-/* Zeroed but for the first three fields, it is empty. */
+/* Zeroed but for the first four fields, it is empty. */
 struct sample_store {
     const struct profile *profile;
     struct sample_sink next;
     /* Keeps a few thousand samples only: all those of some slices of time, picked at random. */
     bool thinned;
+    size_t most; /* if not 0, it keeps none once more have come, and is `overflowed` */
+    bool overflowed;
     unsigned halvings;
     sample_vec samples;
 };
@@ -31,6 +33,7 @@ void sample_store_select(struct sample_store *store, uint32_t event);
 /* What the weightings find beside their samples. */
 struct weightings {
     uint32_t events[WEIGHTINGS]; /* in the profile, or NO_ID; the first is the one that is weighed anew */
+    bool left_out; /* there were too many samples to make them unasked */
     struct parallelism parallelism;
     struct critical_path path;
 };

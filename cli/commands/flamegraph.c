@@ -70,11 +70,13 @@ static struct error *load_old(struct input_options *loading, const char *path,
 
 static struct error *run(int argc, char **argv, int *status)
 {
+    enum { MOST_SAMPLES = 500000 }; /* with their times, in a page of about 10 MB */
     CLEANUP(arguments_deinit) struct arguments arguments = {.input.output = "flamegraph.svg"};
     TRY(options_parse_only(&flamegraph_command, argc, argv, &arguments));
     bool html;
     TRY(choose_format(arguments.input.output, &html));
     arguments.input.load.keep_samples = html;
+    arguments.input.load.most_samples = MOST_SAMPLES;
     arguments.input.load.all_weightings = html && !arguments.old;
 
     CLEANUP(loaded_deinit) struct loaded loaded = {0}, old = {0};

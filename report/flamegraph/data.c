@@ -1,6 +1,7 @@
 #include "report/flamegraph/data.h"
 
 #include "base/text.h"
+#include "report/flamegraph/column.h"
 #include "report/flamegraph/paint.h"
 
 /* More exact totals than this lose their threads, to keep the page small. */
@@ -19,7 +20,8 @@ struct placed_call {
 
 /* The cost of one stack in one thread and one slot of time. */
 struct cell {
-    uint64_t call, thread, slot, samples, weight;
+    uint32_t call, thread, slot;
+    uint64_t samples, weight;
 };
 
 typedef VEC(struct cell) cell_vec;
@@ -132,7 +134,7 @@ static struct error *add_cells(struct stacks *stacks, struct cell cell, uint64_t
 {
     bool lasts = view_event_is(stacks->view, EVENT_WAITS);
     uint64_t rest = cell.weight, room = stacks->axis.slot_width - time % stacks->axis.slot_width;
-    for (cell.slot = time / stacks->axis.slot_width;; cell.slot++) {
+    for (cell.slot = (uint32_t)(time / stacks->axis.slot_width);; cell.slot++) {
         cell.weight = lasts && cell.slot + 1 < stacks->slots ? MIN(rest, room) : rest;
         TRY(vec_push(&stacks->cells, cell));
         rest -= cell.weight;
@@ -192,7 +194,7 @@ static struct error *collect_by_call(const struct stacks *stacks, cell_vec *cell
     TRY(vec_extend(cells, stacks->calls.len, 0));
     vec_for_each (entry, &stacks->view->entries) {
         struct cell *cell = &cells->at[stacks->place_of_call.at[entry->call]];
-        cell->call = (uint64_t)(cell - cells->at);
+        cell->call = (uint32_t)(cell - cells->at);
         cell->samples += entry->cost.samples;
         cell->weight += entry->cost.weight;
     }
@@ -215,13 +217,20 @@ static struct error *collect_cells(struct stacks *stacks)
     const struct view *view = stacks->view;
     if (!stacks->slots)
         return collect_by_thread(stacks, &stacks->cells);
+    /* Thinned samples keep their weights alone, so their number is estimated from those. */
+    uint64_t sampled = view->total.weight - view_unsampled(view);
+    double density = (double)view->total.samples / (double)MAX(sampled, 1), owed = 0.5;
     vec_for_each (sample, &view->graph->aggregate->samples) {
         if (!view_has_sample(view, sample))
             continue;
         struct cell cell = {stacks->place_of_call.at[view->graph->call_of_stack.at[sample->stack]],
                             view->profile->tasks.at[sample->task].thread, 0,
-                            sample->unsampled ? 0 : stacks->stride,
-                            sample->weight * stacks->stride};
+                            !sample->unsampled, sample->weight};
+        if (stacks->stride > 1 && cell.samples) {
+            owed += (double)sample->weight * density;
+            cell.samples = (uint64_t)owed;
+            owed -= (double)cell.samples;
+        }
         TRY(add_cells(stacks, cell, sample->time - MIN(sample->time, stacks->axis.origin)));
     }
     merge_cells(&stacks->cells);
@@ -324,66 +333,70 @@ static struct error *put_routines(struct stacks *stacks, struct json *json)
     return NULL;
 }
 
-static void put_threads(struct stacks *stacks, struct json *json)
+#define PUT_FIELD(stacks, json, vec, field) \
+    PUT_COLUMN(json, #field, &(stacks)->text, item_, vec, item_->field)
+
+/* A time on the axis, plus one; 0 for none. */
+static uint64_t time_on_axis(const struct stacks *stacks, uint64_t time, bool known)
+{
+    return stacks->slots && known ? time - MIN(time, stacks->axis.origin) + 1 : 0;
+}
+
+static struct error *put_threads(struct stacks *stacks, struct json *json)
 {
     const struct profile *profile = stacks->view->profile;
-    uint64_t origin = stacks->axis.origin;
-    json_begin_array(json, "threads");
+    struct buffer *text = &stacks->text;
+    CLEANUP(id_map_deinit) struct id_map place_of_name = {0};
+    json_begin_object(json, "threads");
+    json_begin_array(json, "names");
     vec_for_each (thread, &profile->threads) {
-        const struct cost *cost = &stacks->thread_costs.at[thread - profile->threads.at];
-        json_begin_object(json, NULL);
-        put_name(stacks, json, "name", profile_string(profile, thread->name));
-        json_uint(json, "pid", thread->pid);
-        json_uint(json, "tid", thread->tid);
-        json_uint(json, "samples", cost->samples);
-        json_uint(json, "weight", cost->weight);
-        if (stacks->slots)
-            json_uint(json, "start", MAX(thread->start, origin) - origin);
-        if (stacks->slots && thread->end)
-            json_uint(json, "end", MAX(thread->end, origin) - origin);
-        json_end_object(json);
+        if (id_map_get(&place_of_name, thread->name) != NO_ID)
+            continue;
+        TRY(id_map_put(&place_of_name, thread->name, (uint32_t)place_of_name.entries.len));
+        put_name(stacks, json, NULL, profile_string(profile, thread->name));
     }
     json_end_array(json);
+    PUT_COLUMN(json, "name", text, it, &profile->threads, id_map_get(&place_of_name, it->name));
+    PUT_FIELD(stacks, json, &profile->threads, pid);
+    PUT_FIELD(stacks, json, &profile->threads, tid);
+    PUT_FIELD(stacks, json, &stacks->thread_costs, samples);
+    PUT_FIELD(stacks, json, &stacks->thread_costs, weight);
+    PUT_COLUMN(json, "start", text, it, &profile->threads, time_on_axis(stacks, it->start, true));
+    PUT_COLUMN(json, "end", text, it, &profile->threads, time_on_axis(stacks, it->end, it->end));
+    json_end_object(json);
+    return NULL;
 }
 
-/* One field of a vector's items as an array: a browser parses columns far faster than objects. */
-#define PUT_COLUMN(json, vec, field)                                                               \
-    do {                                                                                           \
-        json_begin_array(json, #field);                                                            \
-        vec_for_each (item_, vec)                                                                  \
-            json_uint(json, NULL, item_->field);                                                   \
-        json_end_array(json);                                                                      \
-    } while (0)
-
-static void put_cells(const cell_vec *cells, const char *key, struct json *json)
+static void put_cells(struct stacks *stacks, const cell_vec *cells, const char *key,
+                      struct json *json)
 {
     json_begin_object(json, key);
-    PUT_COLUMN(json, cells, call);
-    PUT_COLUMN(json, cells, thread);
-    PUT_COLUMN(json, cells, slot);
-    PUT_COLUMN(json, cells, samples);
-    PUT_COLUMN(json, cells, weight);
+    PUT_COLUMN(json, "call", &stacks->text, cell, cells,
+               cell->call - (cell > cells->at ? cell[-1].call : 0));
+    PUT_FIELD(stacks, json, cells, thread);
+    PUT_FIELD(stacks, json, cells, slot);
+    PUT_FIELD(stacks, json, cells, samples);
+    PUT_FIELD(stacks, json, cells, weight);
     json_end_object(json);
 }
 
-static void put_columns(const struct stacks *stacks, struct json *json)
+static void put_calls(struct stacks *stacks, struct json *json)
 {
     json_begin_object(json, "calls");
-    PUT_COLUMN(json, &stacks->calls, depth);
-    PUT_COLUMN(json, &stacks->calls, routine);
-    PUT_COLUMN(json, &stacks->calls, flags);
+    PUT_FIELD(stacks, json, &stacks->calls, depth);
+    PUT_FIELD(stacks, json, &stacks->calls, routine);
+    PUT_FIELD(stacks, json, &stacks->calls, flags);
     json_end_object(json);
-    put_cells(&stacks->cells, "cells", json);
-    if (stacks->stride > 1) {
-        put_cells(&stacks->totals, "totals", json);
-        json_bool(json, "totalsByThread", totals_have_threads(stacks));
-    }
+}
+
+static void put_stays(struct stacks *stacks, struct json *json)
+{
     json_begin_object(json, "stays");
-    PUT_COLUMN(json, &stacks->stays, thread);
-    PUT_COLUMN(json, &stacks->stays, state);
-    PUT_COLUMN(json, &stacks->stays, from);
-    PUT_COLUMN(json, &stacks->stays, to);
-    PUT_COLUMN(json, &stacks->stays, time);
+    PUT_FIELD(stacks, json, &stacks->stays, thread);
+    PUT_FIELD(stacks, json, &stacks->stays, state);
+    PUT_FIELD(stacks, json, &stacks->stays, from);
+    PUT_FIELD(stacks, json, &stacks->stays, to);
+    PUT_FIELD(stacks, json, &stacks->stays, time);
     json_end_object(json);
 }
 
@@ -393,6 +406,8 @@ struct error *flamegraph_stacks_json(const struct view *view, const struct time_
     CLEANUP(stacks_deinit)
     struct stacks stacks = {
         .view = view, .rows = rows, .axis = *axis, .slots = time_axis_slots(axis), .stride = 1};
+    if (stacks.slots)
+        stacks.stride = thinning_stride(&view->graph->aggregate->thinning, view->event);
     TRY(place_calls(&stacks));
     TRY(collect_cells(&stacks));
     TRY(collect_stays(&stacks));
@@ -410,8 +425,14 @@ struct error *flamegraph_stacks_json(const struct view *view, const struct time_
     json_uint(json, "slotWidth", axis->slot_width);
     json_uint(json, "offset", axis->offset);
     TRY(put_routines(&stacks, json));
-    put_threads(&stacks, json);
-    put_columns(&stacks, json);
+    TRY(put_threads(&stacks, json));
+    put_calls(&stacks, json);
+    put_cells(&stacks, &stacks.cells, "cells", json);
+    if (stacks.stride > 1) {
+        put_cells(&stacks, &stacks.totals, "totals", json);
+        json_bool(json, "totalsByThread", totals_have_threads(&stacks));
+    }
+    put_stays(&stacks, json);
     json_end_object(json);
     return buffer_check(&stacks.text);
 }

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "report/flamegraph/assets.h"
+#include "report/flamegraph/column.h"
 #include "report/flamegraph/data.h"
 #include "report/flamegraph/paint.h"
 #include "report/flamegraph/threading.h"
@@ -103,6 +104,8 @@ static struct error *make_heading(struct page *page)
     set_title(page, buffer_text(&title));
     add_lines(page, "", lines);
     TRY(describe_coverage(page));
+    if (graph->weightings && graph->weightings->left_out)
+        add_lines(page, "", "A recording this large has shares of elapsed time only with --latency\n");
     if (graph->old)
         TRY(describe_old(page));
     TRY(buffer_check(&text));
@@ -151,18 +154,53 @@ void put_markup_text(FILE *out, const char *text, size_t size)
     }
 }
 
+/* In columns, since there may be 100,000 threads. */
+static struct error *put_thread_counts(const struct count_table *counts, struct json *json)
+{
+    AUTO_BUFFER struct buffer column = {0};
+    const struct {
+        const struct count_row *at;
+        size_t len;
+    } rows = {counts->threads ? counts->rows.at + counts->cpus : NULL, counts->threads};
+    PUT_COLUMN(json, "threadIds", &column, row, &rows, row->id);
+    json_begin_array(json, "statuses");
+    for (enum count_status status = 0; status <= COUNT_UNAVAILABLE; status++)
+        json_string(json, NULL, count_status_name(status));
+    json_end_array(json);
+    json_begin_array(json, "columns");
+    for (size_t id = 0; id < counts->profile->events.len; id++) {
+        const struct event *event = &counts->profile->events.at[id];
+        if (!(event->flags & EVENT_COUNTED))
+            continue;
+        json_begin_object(json, NULL);
+        json_string(json, "event", profile_string(counts->profile, event->name));
+        PUT_COLUMN(json, "value", &column, row, &rows, row->cells[id].value);
+        PUT_COLUMN(json, "status", &column, row, &rows,
+                   row->cells[id].present ? row->cells[id].status : COUNT_UNAVAILABLE);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    return buffer_check(&column);
+}
+
 static struct error *put_ledger(const struct view *view, struct json *json)
 {
     CLEANUP(count_table_deinit) struct count_table counts = {0};
     TRY(count_table_init(&counts, view->profile, view));
     json_begin_object(json, "ledger");
-    count_table_json(&counts, json);
-    json_begin_array(json, "threadIds");
-    vec_for_each (row, &counts.rows) {
-        if (row->owner == COUNT_OF_THREAD)
-            json_uint(json, NULL, row->id);
+    TRY(put_thread_counts(&counts, json));
+    json_begin_array(json, "cpus");
+    for (size_t i = 0; i < counts.cpus; i++) {
+        json_begin_object(json, NULL);
+        count_row_json(&counts, &counts.rows.at[i], json);
+        json_end_object(json);
     }
     json_end_array(json);
+    if (count_table_remainder(&counts))
+        count_cells_json(&counts, count_table_remainder(&counts), "remainder", json);
+    count_cells_json(&counts, &counts.total, "totals", json);
+    if (counts.unbalanced)
+        json_bool(json, "unbalanced", true);
     json_begin_array(json, "clocks");
     vec_for_each (event, &view->profile->events) {
         if (event->unit == UNIT_NANOSECONDS)
@@ -212,10 +250,11 @@ static struct error *put_data(struct page *page, FILE *out)
 /* libxml2 refuses a text node of more than 10 MB, so empty comments break the data up. */
 static ssize_t write_markup_text(void *out, const char *text, size_t size)
 {
-    const char *comma = memchr(text, ',', size);
-    size_t before = comma ? (size_t)(comma - text) : size;
+    size_t before = 0;
+    while (before < size && (uint8_t)text[before] >= 0x80) /* not inside a character */
+        before++;
     put_markup_text(out, text, before);
-    fputs(comma ? "<!---->" : "", out);
+    fputs(before < size ? "<!---->" : "", out);
     put_markup_text(out, text + before, size - before);
     return (ssize_t)size;
 }

@@ -1,12 +1,13 @@
 """The HTML viewer in a browser, against the text reports of the same recording."""
 import random
 import re
+import subprocess
 
 import pytest
 from flames import browser_fixture, running_browser_fixture  # noqa: F401
 from flames import (click_frame, draw, drawn_frames, frame_named, point_at, press, same_share,
                     settle, show, table, texts, write_folded)
-from harness import ROOT, Prof, by_key
+from harness import ROOT, Prof, assert_share, by_key
 
 
 @pytest.fixture(scope="module")
@@ -172,3 +173,32 @@ def test_the_page_stays_small_however_many_stacks_there_are(prof, browser):
         page.click(step)
         settle(page)
     assert table(page, "functions")[0]["Function"] == "f13_0"
+
+
+@pytest.mark.sanitize
+def test_a_long_recording_is_thinned_and_says_where_it_estimates(prof, build_dir, browser):
+    with (prof.folder / "prof.data").open("wb") as file:
+        subprocess.run([build_dir / "bench" / "make_up", "1200000", "3", "12"], stdout=file,
+                       check=True)
+    path = draw(prof, "a.html")
+    assert path.stat().st_size < 3e6
+    page = show(browser, path)
+    assert "--latency" in texts(page, "header")[0]
+    page.click("text=Functions")
+
+    def selves(*options):
+        expected = {row["sym"]: row["self"] for row in prof.report(*options)["rows"] if row["self"]}
+        rows = by_key(table(page, "functions"), "Function")
+        assert len(expected) == 12
+        return [(rows[name]["Self"], share) for name, share in expected.items()]
+
+    assert all(same_share(*pair) for pair in selves())
+    page.click(".lanes button:has(small:text-is('2'))")
+    assert all(same_share(*pair) for pair in selves("--tid", 2))
+    assert "estimated" not in texts(page, "#selection")[0]
+    for box, time in ("#from", "30"), ("#to", "90"):
+        page.fill(box, time)
+        page.press(box, "Enter")
+    assert "estimated from about 1 sample in" in texts(page, "#selection")[0]
+    for text, share in selves("--tid", 2, "--time", "30,90"):
+        assert_share(float(text.strip("%")), share, 40_000)

@@ -1,4 +1,5 @@
-// The JSON that report/flamegraph/page.c and data.c write into the page.
+// The JSON that report/flamegraph/page.c and data.c write into the page, as it is once
+// readPageData() has unpacked its columns (column.h).
 
 /**
  * @typedef {object} PageData
@@ -26,16 +27,16 @@
  * @property {number} offset of the first slot from the start of the recording, in nanoseconds
  * @property {Routine[]} routines
  * @property {Thread[]} threads
- * @property {Record<"depth" | "routine" | "flags", number[]>} calls the tree, depth first
+ * @property {Record<"depth" | "routine" | "flags", Float64Array>} calls the tree, depth first
  * @property {Cells} cells the cost of each stack in each thread and slot, sorted in that order
- * @property {number} stride the cells hold one sample in this many, drawn at random and scaled up
+ * @property {number} stride the cells hold about one sample in this many, scaled up
  * @property {Cells} [totals] if that is over 1: the exact costs, all in slot 0
  * @property {boolean} [totalsByThread] otherwise they are all in thread 0 too
- * @property {Record<"thread" | "state" | "from" | "to" | "time", number[]>} stays
+ * @property {Record<"thread" | "state" | "from" | "to" | "time", Float64Array>} stays
  *   how long a thread was in one of STATES between two times; all in nanoseconds
  */
 
-/** @typedef {Record<"call" | "thread" | "slot" | "samples" | "weight", number[]>} Cells */
+/** @typedef {Record<"call" | "thread" | "slot" | "samples" | "weight", Float64Array>} Cells */
 
 /**
  * @typedef {object} Routine
@@ -62,10 +63,11 @@
  */
 
 /**
- * @typedef {object} Ledger the counts, as `prof report --json` has them
- * @property {{counts: Counts}[]} threads
- * @property {number[]} threadIds the place of each of those among the stacks' threads
- * @property {{cpu: number, counts: Counts}[]} [cpus]
+ * @typedef {object} Ledger the counts; those of threads stay packed until their table is opened
+ * @property {string} threadIds the place of each row among the stacks' threads
+ * @property {{event: string, value: string, status: string}[]} columns
+ * @property {string[]} statuses
+ * @property {{cpu: number, counts: Counts}[]} cpus
  * @property {Counts} [remainder]
  * @property {Counts} totals
  * @property {true} [unbalanced]
@@ -83,9 +85,53 @@ export const CALL_INLINED = 1;
 export const CALL_INFERRED = 2;
 export const CALL_TAIL_CALL = 4;
 
+const DIGITS = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-_";
+
+/** @param {string} text */
+export function unpackColumn(text) {
+  const digitOf = new Uint8Array(128);
+  [...DIGITS].forEach((digit, value) => (digitOf[digit.charCodeAt(0)] = value));
+  const numbers = new Float64Array(text.length);
+  let [count, scale] = [0, 1];
+  for (let at = 0; at < text.length; at++) {
+    const digit = digitOf[text.charCodeAt(at)];
+    numbers[count] += (digit & 31) * scale;
+    scale = digit < 32 ? 1 : scale * 32;
+    if (digit < 32) count++;
+  }
+  return numbers.slice(0, count);
+}
+
+/** @param {any} stacks becomes a StacksData */
+function unpackStacks(stacks) {
+  const { calls, cells, totals, stays, threads } = stacks;
+  for (const table of [calls, cells, totals ?? {}, stays, threads]) {
+    for (const [key, column] of Object.entries(table)) {
+      if (typeof column === "string") table[key] = unpackColumn(column);
+    }
+  }
+  // A cell has the step from the call before it, and a thread's times are 1 more, or 0 for none.
+  for (const { call } of totals ? [cells, totals] : [cells]) {
+    for (let cell = 1; cell < call.length; cell++) call[cell] += call[cell - 1];
+  }
+  stacks.threads = Array.from(threads.name, (name, id) => ({
+    name: threads.names[name],
+    pid: threads.pid[id],
+    tid: threads.tid[id],
+    samples: threads.samples[id],
+    weight: threads.weight[id],
+    start: threads.start[id] ? threads.start[id] - 1 : undefined,
+    end: threads.end[id] ? threads.end[id] - 1 : undefined,
+  }));
+}
+
 /** @returns {PageData} */
 export function readPageData() {
   const holder = /** @type {Element} */ (document.getElementById("data"));
   holder.remove();
-  return JSON.parse(holder.textContent ?? "");
+  const data = JSON.parse(holder.textContent ?? "");
+  for (const { stacks } of [data, { stacks: data.old }, ...(data.threading?.weightings ?? [])]) {
+    if (stacks) unpackStacks(stacks);
+  }
+  return data;
 }

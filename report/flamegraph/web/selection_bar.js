@@ -59,7 +59,7 @@ export class SelectionBar {
       `${waits ? formatDuration(total.weight) : formatSamples(total.samples)} in ` +
       (filter.threads.size === 1 ? threads[first].name : `${many} threads`) +
       `, ${formatShare(total.weight, this.all.total.weight)} of the profile. Shares are of these` +
-      (stride > 1 ? `, and are estimated from 1 sample in ${formatCount(stride)}.` : ".");
+      (stride > 1 ? `, and are estimated from about 1 sample in ${formatCount(stride)}.` : ".");
   }
 
   /** @param {number} slot */

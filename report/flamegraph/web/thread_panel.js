@@ -1,4 +1,5 @@
 // The table of threads: their counts for the whole run, and their samples in the selected time.
+import { unpackColumn } from "./data.js";
 import { html } from "./dom.js";
 import { formatCount } from "./format.js";
 import { Selected } from "./selection.js";
@@ -59,6 +60,21 @@ function countColumns(ledger) {
     return value(row) ? `${exact ? "" : "~"}${value(row).toFixed(2)}` : "-";
   };
   return [...columns, { title: "IPC", kind: "number", value, cell }];
+}
+
+/** @param {Ledger} ledger */
+function countedThreads({ threadIds, columns, statuses }) {
+  /** @type {{thread: number, counts: Counts}[]} */
+  const rows = Array.from(unpackColumn(threadIds), (thread) => ({ thread, counts: {} }));
+  for (const column of columns) {
+    const values = unpackColumn(column.value);
+    unpackColumn(column.status).forEach((number, row) => {
+      const status = statuses[number];
+      const value = status === "unavailable" ? null : values[row];
+      rows[row].counts[column.event] = { value, status };
+    });
+  }
+  return rows;
 }
 
 /** @param {Selected} selected */
@@ -149,17 +165,17 @@ export class ThreadPanel {
 
     /** @type {(name: string, counts: Counts) => ThreadRow} */
     const other = (name, counts) => ({ ...NOT_SAMPLED, thread: -1, name, counts });
-    const rows = ledger.threadIds.map((thread, place) => ({
+    const rows = countedThreads(ledger).map(({ thread, counts }) => ({
       ...sampled[thread],
       thread,
       name: stacks.data.threads[thread].name,
-      counts: ledger.threads[place].counts,
+      counts,
     }));
     const footRows = [
       ...(ledger.remainder ? [other("[remainder]", ledger.remainder)] : []),
       { ...other("Total", ledger.totals), samples, weight: this.#whole },
     ];
-    const cpus = (ledger.cpus ?? []).map(({ cpu, counts }) => other(`CPU ${cpu}`, counts));
+    const cpus = ledger.cpus.map(({ cpu, counts }) => other(`CPU ${cpu}`, counts));
     this.table.show([...rows, ...cpus], footRows);
     this.#explain([...rows, ...cpus, ...footRows]);
   }

@@ -224,6 +224,9 @@ static void keep_rows(struct count_table *counts, const struct view *view)
     vec_for_each (row, &counts->rows) {
         bool thread = row->owner == COUNT_OF_THREAD;
         bool empty = !row->sampled.samples && !count_row_has_counts(counts, row);
+        /* A weighting makes up a thread for the idle time, which means nothing in other views. */
+        if (thread && empty && !row->sampled.weight && !counts->profile->threads.at[row->id].tid)
+            continue;
         if (chosen ? !thread || !view_has_thread(view, row->id) : empty && (has_cpus || !thread))
             continue;
         if (chosen)

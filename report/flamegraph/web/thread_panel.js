@@ -165,7 +165,13 @@ export class ThreadPanel {
 
     /** @type {(name: string, counts: Counts) => ThreadRow} */
     const other = (name, counts) => ({ ...NOT_SAMPLED, thread: -1, name, counts });
-    const rows = countedThreads(ledger).map(({ thread, counts }) => ({
+    // The idle time of a weighting has a thread, but no counts.
+    const listed = countedThreads(ledger);
+    const known = new Set(listed.map(({ thread }) => thread));
+    stacks.data.threads.forEach(({ weight }, thread) => {
+      if (weight && !known.has(thread)) listed.push({ thread, counts: {} });
+    });
+    const rows = listed.map(({ thread, counts }) => ({
       ...sampled[thread],
       thread,
       name: stacks.data.threads[thread].name,

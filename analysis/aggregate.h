@@ -56,9 +56,9 @@ enum { AGGREGATE_BATCH = 64 };
 /* Zeroed but for its choices, it is ready. */
 struct aggregate {
     bool by_cpu;
-    bool keep_samples; /* for outputs that show time */
+    bool keep_samples;        /* for outputs that show time */
     struct thinning thinning; /* of those */
-    bool batched;      /* faster, but the last samples wait for aggregate_flush */
+    bool batched;             /* faster, but the last samples wait for aggregate_flush */
     /* With these two, it drops the samples at other times and on other CPUs. */
     const struct filter *filter;
     const struct profile *profile;
@@ -66,7 +66,7 @@ struct aggregate {
     VEC(struct cost) dropped; /* by event; may be short */
     VEC(struct aggregate_entry) entries;
     kept_samples samples;
-    struct activity activity; /* see aggregate_knows_times(); it has no waits */
+    struct activity activity;        /* see aggregate_knows_times(); it has no waits */
     VEC(struct event_tally) tallies; /* by event; may be short */
     struct index index;
     struct sample batch[AGGREGATE_BATCH];

@@ -96,14 +96,13 @@ static struct error *read_all(const struct load_options *options, const char *co
     loaded->store = (struct sample_store){.profile = &loaded->profile,
                                           .next = aggregate_sink(&loaded->aggregate),
                                           .thinned = !weighs,
-.most = request.wanted ? 0 : options->most_samples / 2};
-    loaded->aggregate = (struct aggregate){
-        .batched = true,
-        .by_cpu = options->by_cpu,
-.keep_samples = options->keep_samples,
-.thinning.most = options->most_samples,
-        .filter = &options->view.filter,
-        .profile = &loaded->profile};
+                                          .most = request.wanted ? 0 : options->most_samples / 2};
+    loaded->aggregate = (struct aggregate){.batched = true,
+                                           .by_cpu = options->by_cpu,
+                                           .keep_samples = options->keep_samples,
+                                           .thinning.most = options->most_samples,
+                                           .filter = &options->view.filter,
+                                           .profile = &loaded->profile};
     struct reading_job job = {.symfs = options->symbols.symfs,
                               .profile = &loaded->profile,
                               .sink = weighs || options->thinned_store

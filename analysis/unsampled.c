@@ -102,8 +102,9 @@ static struct error *slice_lives(struct filler *filler)
     size_t with_gaps = 0;
     vec_for_each (gap, &filler->gaps)
         with_gaps += gap->missed > 0;
-    size_t most =
-        aggregate_knows_times(filler->aggregate) ? MIN(MOST_SLICES, MOST_IN_ALL / MAX(with_gaps, 1)) : 1;
+    size_t most = aggregate_knows_times(filler->aggregate)
+                      ? MIN(MOST_SLICES, MOST_IN_ALL / MAX(with_gaps, 1))
+                      : 1;
     TRY(vec_extend(&filler->lives, filler->gaps.len, 0));
     for (uint32_t id = 0, source = 0; id < filler->gaps.len; id++) {
         const struct thread_gap *gap = &filler->gaps.at[id];

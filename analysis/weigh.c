@@ -11,12 +11,14 @@ void weigh_request_settle(struct weigh_request *request)
 static struct time_range window_of(const struct aggregate *aggregate)
 {
     uint64_t from = 0, length = UINT64_MAX;
-    time_window_clip(&aggregate->filter->time, aggregate->profile->sources.at[0].start, &from, &length);
+    time_window_clip(&aggregate->filter->time, aggregate->profile->sources.at[0].start, &from,
+                     &length);
     return (struct time_range){.from = from, .to = from + length};
 }
 
 struct error *weigh(const struct weigh_request *request, struct profile *profile,
-                    struct sample_store *store, struct aggregate *aggregate, struct weightings *made)
+                    struct sample_store *store, struct aggregate *aggregate,
+                    struct weightings *made)
 {
     uint32_t event = profile_choose_event(profile, request->event, EVENT_SAMPLED);
     if (!request->wanted && event != NO_ID && (profile->events.at[event].flags & EVENT_WAITS))

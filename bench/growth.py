@@ -4,8 +4,8 @@ import re
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from bench import (WORKLOADS, Bench, Cost, User, in_turns, mebibytes, medians, seconds, table,
-                   times, watch)
+from bench import (WORKLOADS, Bench, Cost, User, file_size, in_turns, mebibytes, medians, seconds,
+                   table, times, watch)
 
 
 def replay(bench: Bench) -> str:
@@ -120,3 +120,26 @@ def reports(bench: Bench) -> str:
                      seconds(cost.wall), mebibytes(cost.peak_bytes)])
     return table([f"On {stacks:,} stacks of 20 frames", "Samples", "Threads", "Wall", "Memory"],
                  rows)
+
+
+def page(bench: Bench) -> str:
+    """A page opens in the time that Chromium needs to draw it, beyond that for an empty one."""
+    user = bench.own
+    (user.folder / "empty.html").write_text("")
+    browser = ["chromium", "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
+               "--disable-background-networking", "--disable-component-update", "--disable-sync",
+               *(["--no-sandbox"] if os.geteuid() == 0 else []), "--screenshot"]
+    commands = [("prof", "report", "-g"), ("prof", "flamegraph", "-o", "page.html"),
+                (*browser, "page.html"), (*browser, "empty.html")]
+    rows = []
+    for threads in 8, 100_000:
+        with (user.folder / "prof.data").open("wb") as file:
+            user.run("make_up", str(10**7), str(threads), "20000", stdout=file)
+        costs = in_turns(bench.few_runs, commands, lambda command: user.cost(*command))
+        report, made, opened, empty = map(Cost.median, costs.values())
+        rows.append([f"{threads:,}", f"{seconds(made.cpu)} ({times(made.cpu / report.cpu)})",
+                     f"{mebibytes(made.peak_bytes)} ({times(made.peak_bytes / report.peak_bytes)})",
+                     file_size((user.folder / "page.html").stat().st_size),
+                     seconds(opened.wall - empty.wall)])
+    return table(["Viewer of 10,000,000 samples: threads", "CPU (÷ `report -g`)", "Memory", "Page",
+                  "Opens in"], rows)

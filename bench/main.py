@@ -16,6 +16,7 @@ import engines
 import growth
 import library
 import peers
+import release_reports
 import runtimes
 import switching
 import symbolize
@@ -49,6 +50,8 @@ SECTIONS: dict[str, Callable[[Bench], str]] = {
     "losses": growth.losses,
     "memory": growth.memory,
     "reports": growth.reports,
+    "release-reports": release_reports.compare,
+    "page": growth.page,
     "view": terminal.view,
     "top": terminal.top,
     "names": names,
@@ -72,7 +75,7 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="prof's build folder")
     parser.add_argument("--release", type=Path, metavar="BUILD",
                         help="the build folder of another prof, such as the last release, made "
-                        "with -DBUILD_TESTING=ON; the sections on recording measure it too")
+                        "with -DBUILD_TESTING=ON; several sections measure it too")
     parser.add_argument("--runs", type=int, default=5,
                         help="of each measurement (5); the long ones get half as many")
     parser.add_argument("--patience", type=float, default=100, metavar="SECONDS",

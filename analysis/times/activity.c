@@ -10,7 +10,8 @@ static bool goes_on(const struct sample_run *run, uint64_t first_time, uint64_t 
            (length * MOST_PARTS < age || length * PARTS_OF_ALL < age * (double)tasks);
 }
 
-struct error *activity_add(struct activity *activity, const struct sample *sample, bool dropped, bool on_other_cpu)
+struct error *activity_add(struct activity *activity, const struct sample *sample, bool dropped,
+                           bool on_other_cpu)
 {
     TRY(vec_extend(&activity->open, (size_t)sample->event + 1, 0));
     open_runs *by_task = &activity->open.at[sample->event];
@@ -18,7 +19,8 @@ struct error *activity_add(struct activity *activity, const struct sample *sampl
     struct open_run *open = &by_task->at[sample->task];
     if (!open->end)
         open->first_time = sample->time;
-    if (!open->end || !goes_on(&activity->runs.at[open->end - 1], open->first_time, sample->time, by_task->len)) {
+    if (!open->end ||
+        !goes_on(&activity->runs.at[open->end - 1], open->first_time, sample->time, by_task->len)) {
         TRY(vec_push(&activity->runs, (struct sample_run){.from = sample->time,
                                                           .task = sample->task,
                                                           .event = sample->event}));

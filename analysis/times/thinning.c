@@ -13,8 +13,8 @@ static bool survives(struct thinning *thinning, uint64_t threshold, struct sampl
     return true;
 }
 
-/* The threshold becomes twice the mean of the lighter samples. Twice the mean of all would let a few
- * very long waits crowd out the short ones. */
+/* The threshold becomes twice the mean of the lighter samples. Twice the mean of all would let a
+ * few very long waits crowd out the short ones. */
 static void halve(struct thinning *thinning, kept_samples *kept, uint32_t id)
 {
     struct thinned_event *event = &thinning->events.at[id];
@@ -62,6 +62,6 @@ uint64_t thinning_stride(const struct thinning *thinning, uint32_t event)
 {
     if (event >= thinning->events.len || !thinning->events.at[event].threshold)
         return 1;
-    return MAX(2, howmany(thinning->events.at[event].offered,
-                          MAX(thinning->events.at[event].kept, 1)));
+    return MAX(
+        2, howmany(thinning->events.at[event].offered, MAX(thinning->events.at[event].kept, 1)));
 }

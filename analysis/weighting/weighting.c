@@ -11,7 +11,8 @@ const char *weighting_event_name(enum weighting weighting)
 
 enum weighting weighting_of_event(const char *name)
 {
-    for (enum weighting weighting = WEIGHTING_NONE + 1; name && weighting < WEIGHTINGS; weighting++) {
+    for (enum weighting weighting = WEIGHTING_NONE + 1; name && weighting < WEIGHTINGS;
+         weighting++) {
         if (strcasecmp(name, weighting_event_name(weighting)) == 0)
             return weighting;
     }
@@ -58,7 +59,8 @@ void sample_store_select(struct sample_store *store, uint32_t event)
     const struct profile *profile = store->profile;
     size_t kept = 0;
     vec_for_each (sample, &store->samples) {
-        if (sample->event == event && profile->threads.at[profile->tasks.at[sample->task].thread].tid)
+        if (sample->event == event &&
+            profile->threads.at[profile->tasks.at[sample->task].thread].tid)
             store->samples.at[kept++] = *sample;
     }
     store->samples.len = kept;
@@ -88,11 +90,13 @@ static struct error *check_one_run(const struct profile *profile)
     }
     if (alike && end - MIN(start, end) == length)
         return NULL;
-    return error_new(ERROR_FAILED, "a critical path is that of one run, and these recordings do not "
-                                   "follow one another\nReport on each by itself.");
+    return error_new(ERROR_FAILED,
+                     "a critical path is that of one run, and these recordings do not "
+                     "follow one another\nReport on each by itself.");
 }
 
-struct error *weighting_check(enum weighting weighting, const struct profile *profile, uint32_t event)
+struct error *weighting_check(enum weighting weighting, const struct profile *profile,
+                              uint32_t event)
 {
     bool path = weighting == WEIGHTING_CRITICAL_PATH;
     const char *option = path ? "--critical-path" : "--latency", *extra = path ? " --off-cpu" : "";

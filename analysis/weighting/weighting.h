@@ -32,8 +32,9 @@ void sample_store_select(struct sample_store *store, uint32_t event);
 
 /* What the weightings find beside their samples. */
 struct weightings {
-    uint32_t events[WEIGHTINGS]; /* in the profile, or NO_ID; the first is the one that is weighed anew */
-    bool left_out; /* there were too many samples to make them unasked */
+    uint32_t events[WEIGHTINGS]; /* in the profile, or NO_ID; the first is the one that is weighed
+                                    anew */
+    bool left_out;               /* there were too many samples to make them unasked */
     struct parallelism parallelism;
     struct critical_path path;
 };

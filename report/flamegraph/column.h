@@ -9,10 +9,10 @@
 void column_add(struct buffer *column, uint64_t value);
 
 /* Writes `value` for each `item` of a vector. The caller checks the scratch buffer at the end. */
-#define PUT_COLUMN(json, key, scratch, item, vec, value) \
-    do { \
-        (scratch)->len = 0; \
-        vec_for_each (item, vec) \
-            column_add(scratch, value); \
-        json_string(json, key, buffer_text(scratch)); \
+#define PUT_COLUMN(json, key, scratch, item, vec, value)                                           \
+    do {                                                                                           \
+        (scratch)->len = 0;                                                                        \
+        vec_for_each (item, vec)                                                                   \
+            column_add(scratch, value);                                                            \
+        json_string(json, key, buffer_text(scratch));                                              \
     } while (0)

@@ -224,8 +224,8 @@ static struct error *collect_cells(struct stacks *stacks)
         if (!view_has_sample(view, sample))
             continue;
         struct cell cell = {stacks->place_of_call.at[view->graph->call_of_stack.at[sample->stack]],
-                            view->profile->tasks.at[sample->task].thread, 0,
-                            !sample->unsampled, sample->weight};
+                            view->profile->tasks.at[sample->task].thread, 0, !sample->unsampled,
+                            sample->weight};
         if (stacks->stride > 1 && cell.samples) {
             owed += (double)sample->weight * density;
             cell.samples = (uint64_t)owed;
@@ -333,7 +333,7 @@ static struct error *put_routines(struct stacks *stacks, struct json *json)
     return NULL;
 }
 
-#define PUT_FIELD(stacks, json, vec, field) \
+#define PUT_FIELD(stacks, json, vec, field)                                                        \
     PUT_COLUMN(json, #field, &(stacks)->text, item_, vec, item_->field)
 
 /* A time on the axis, plus one; 0 for none. */

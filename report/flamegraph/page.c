@@ -105,7 +105,8 @@ static struct error *make_heading(struct page *page)
     add_lines(page, "", lines);
     TRY(describe_coverage(page));
     if (graph->weightings && graph->weightings->left_out)
-        add_lines(page, "", "A recording this large has shares of elapsed time only with --latency\n");
+        add_lines(page, "",
+                  "A recording this large has shares of elapsed time only with --latency\n");
     if (graph->old)
         TRY(describe_old(page));
     TRY(buffer_check(&text));

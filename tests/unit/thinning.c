@@ -1,6 +1,6 @@
 /* Samples that are thinned, and joined into runs, keep their sums. */
-#include "analysis/times/activity.h"
 #include "analysis/times/thinning.h"
+#include "analysis/times/activity.h"
 #include "tests/support/check.h"
 
 enum { SAMPLES = 1000000, MOST = 20000 };

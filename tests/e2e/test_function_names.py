@@ -85,3 +85,9 @@ def test_merged_functions_have_both_names(prof, compiled, linker):
     assert sorted(own_rows(prof, program)) == ["idle | running", single]
     parents = by_key(prof.report("--parent", "running")["parents"], "parent")
     assert parents["idle | running"]["total"] > 20
+
+
+def test_the_entry_of_the_dynamic_linker(prof):
+    prof("record", "-e", "page-faults:u", "-c", 1, "true")
+    roots = {stack[0] for stack in prof.folded() if {"_dl_start", "_dl_init"} & {*stack}}
+    assert roots == {"_start", "_dl_start_user"}

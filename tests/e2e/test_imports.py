@@ -147,6 +147,19 @@ def test_a_bad_file_is_named(prof, contents, message):
     assert message in prof("report", *save(prof, contents), status=1).stderr
 
 
+@pytest.mark.parametrize("start, piece, times, message", [
+    (b"", b"a" * 2 ** 20, 65, "longer than 64 MiB"),
+    (b"".join(b"app 1 1.5: 1 e%d:\n" % n for n in range(1025)), b"", 0, "the 1,024"),
+    (b"app 1 1.5: 1 cycles:\n", b"\t10 f (/app)\n", 16385, "16,384 frames"),
+    (made_up_pprof([1, 5]), field(1, varints(8, 1, 16, 2)), 63, "64 kinds"),
+    pytest.param(made_up_pprof([1, 5]), field(6, b"") * 2 ** 19, 1025, "1 GiB",
+                 marks=pytest.mark.full),
+], ids=range(5))
+def test_each_limit_is_named(prof, start, piece, times, message):
+    packed = gzip.compress(start) + gzip.compress(piece) * times
+    assert message in prof("report", *save(prof, packed), status=1).stderr
+
+
 def test_a_pprof_file_may_have_no_samples(prof):
     empty = field(1, varints(8, 1, 16, 2)) + b"".join(
         field(6, text) for text in (b"", b"delay", b"nanoseconds"))

@@ -1,12 +1,16 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "analysis/load.h"
+#include "analysis/unsampled.h"
+#include "analysis/weigh.h"
 #include "report/export/folded.h"
 #include "report/export/pprof.h"
 #include "report/export/sample_rows.h"
 #include "report/export/script.h"
 #include "report/export/speedscope.h"
-#include "report/text/report.h"
+#include "report/export/trace.h"
+#include "report/flamegraph/flamegraph.h"
+#include "report/text/threading/threading_report.h"
 
 #include <sys/mman.h>
 
@@ -40,13 +44,32 @@ static struct error *write_outputs(const struct view *view, FILE *out)
     return script_write(view, &(struct script_options){.fields = USUAL_FIELDS, .dump = true}, out);
 }
 
+/* What is made of a recording's times, waits and wakers. A refusal of one part stops no other. */
+static void write_threading(struct loaded *loaded, FILE *out)
+{
+    const struct threading_options tables[] = {
+        {0}, {.waits = true}, {.timeline = true}, {.processes = true}};
+    for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+        const struct report_options options = {.percent_limit = -1, .other_tables = i > 0};
+        CLEANUP(report_deinit) struct report report = {0};
+        CLEANUP(threading_report_deinit) struct threading_report threading = {0};
+        struct error *error = report_init(&report, &loaded->view, &options, NULL);
+        if (!error)
+            error = threading_report_init(&threading, &tables[i], loaded, &report, 80);
+        error_destroy(error ? error : report_text(&report, &(struct screen){out, 80}));
+    }
+    error_destroy(trace_write(&loaded->view, true, out));
+    error_destroy(flamegraph_write_html(
+        &(struct flamegraph){.view = &loaded->view, .weightings = &loaded->weightings}, out));
+}
+
 /* One line of folded text can stand for millions of samples, which would only slow the search. */
 static struct error *add_sample(void *context, const struct sample *sample)
 {
-    struct aggregate *aggregate = context;
-    if (aggregate->samples.len >= 2000)
+    struct loaded *loaded = context;
+    if (loaded->store.samples.len + loaded->aggregate.samples.len >= 2000)
         return error_new(ERROR_FAILED, "enough samples");
-    struct sample_sink sink = aggregate_sink(aggregate);
+    struct sample_sink sink = sample_store_sink(&loaded->store);
     return sink.add(sink.context, sample);
 }
 
@@ -54,14 +77,27 @@ static struct error *read_and_report(fuzz_reader *read, struct input *input)
 {
     CLEANUP(loaded_deinit) struct loaded loaded = {.aggregate.keep_samples = true};
     TRY(profile_init(&loaded.profile));
-    struct sample_sink sink = {add_sample, &loaded.aggregate};
+    const struct filter none = {0};
+    loaded.aggregate.filter = &none;
+    loaded.aggregate.profile = &loaded.profile;
+    loaded.store = (struct sample_store){.profile = &loaded.profile,
+                                         .next = aggregate_sink(&loaded.aggregate)};
+    struct sample_sink sink = {add_sample, &loaded};
     TRY(read(input, &loaded.profile, &sink));
+    TRY(unsampled_add(&loaded.profile, &loaded.aggregate));
     TRY(symbolize(&loaded.profile, &(struct symbolize_options){.symfs = "/nonexistent"}, NULL));
+    struct weigh_request request = {.all = true};
+    weigh_request_settle(&request);
+    memset(loaded.weightings.events, FILL_NO_ID, sizeof(loaded.weightings.events));
+    TRY(weigh(&request, &loaded.profile, &loaded.store, &loaded.aggregate, &loaded.weightings));
     TRY(call_graph_init(&loaded.graph, &loaded.profile, &loaded.aggregate,
                         &(struct naming_options){0}));
     TRY(view_init(&loaded.view, &loaded.graph, &(struct view_options){0}));
     AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
-    return out ? write_outputs(&loaded.view, out) : NULL;
+    if (!out)
+        return NULL;
+    write_threading(&loaded, out);
+    return write_outputs(&loaded.view, out);
 }
 
 void fuzz_read_and_report(fuzz_reader *read, const uint8_t *data, size_t size)

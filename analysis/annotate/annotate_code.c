@@ -1,6 +1,7 @@
 /* Lists a function's instructions, and gives each the cost of the spots that lie in it. */
 #include "analysis/annotate/annotate.h"
 #include "analysis/annotate/disassemble.h"
+#include "symbols/kernel/kernel_code.h"
 #include "symbols/object_symbols.h"
 
 #include <inttypes.h>
@@ -9,6 +10,7 @@ struct opened_code {
     bool tried;
     /* One of these has the bytes. */
     struct object_symbols *code;
+    struct kernel_code *kernel;
     const struct generated_code *generated;
     struct disassembler *disassembler; /* NULL if nothing can be listed */
 };
@@ -43,13 +45,17 @@ static struct error *open_code(struct lister *lister, uint32_t object)
     const struct profile *profile = annotation->view->profile;
     opened->generated = generated_codes_find(&profile->codes, object);
     struct error *error = NULL;
-    if (profile->objects.at[object].kind != OBJECT_ANONYMOUS)
+    const struct object *recorded = &profile->objects.at[object];
+    if (recorded->kind == OBJECT_KERNEL)
+        error = kernel_code_open("", recorded->boot_stamp, recorded->load_stamp, &opened->kernel);
+    else if (recorded->kind != OBJECT_ANONYMOUS)
         error = object_symbols_open(profile, object, options->symbols, NULL, &opened->code);
     else if (!opened->generated || !opened->generated->size)
         error = error_new(ERROR_NOT_FOUND, "only a jitdump gives those of generated code");
     if (!error)
-        error = disassembler_create(opened->code ? object_symbols_machine(opened->code)
-                                                 : opened->generated->machine,
+        error = disassembler_create(opened->code     ? object_symbols_machine(opened->code)
+                                    : opened->kernel ? kernel_code_machine(opened->kernel)
+                                                     : opened->generated->machine,
                                     options->intel_syntax, &opened->disassembler);
     if (!error || error->code == ERROR_NO_MEMORY)
         return error;
@@ -63,6 +69,7 @@ void annotate_close_code(struct annotation *annotation)
 {
     vec_for_each (opened, &annotation->codes) {
         disassembler_destroy(opened->disassembler);
+        kernel_code_destroy(opened->kernel);
         if (opened->code)
             object_symbols_destroy(opened->code);
     }
@@ -99,7 +106,9 @@ static struct error *describe(struct lister *lister, struct annotated_instructio
     if (!lister->opened->code) {
         const struct profile *profile = lister->annotation->view->profile;
         const struct code_line *line =
-            generated_code_line(&profile->codes, lister->opened->generated, instruction->address);
+            lister->opened->kernel ? NULL
+                                   : generated_code_line(&profile->codes, lister->opened->generated,
+                                                         instruction->address);
         instruction->file = profile_string(profile, line ? line->file : 0);
         instruction->line = line ? line->line : 0;
         *belongs = true;
@@ -121,15 +130,22 @@ static struct error *describe(struct lister *lister, struct annotated_instructio
     return NULL;
 }
 
+static const char *find_symbol(const struct opened_code *opened, uint64_t address, uint64_t *start)
+{
+    uint64_t end;
+    if (opened->kernel)
+        return kernel_code_function(opened->kernel, address, start, &end);
+    return opened->code ? object_symbols_find(opened->code, address, start) : NULL;
+}
+
 static struct error *spell(struct lister *lister, const struct code_range *range,
                            const struct decoded *decoded, struct annotated_instruction *instruction)
 {
     uint64_t start, target = decoded->target;
     instruction->jumps_to = decoded->calls ? 0 : target;
-    const char *symbol =
-        lister->opened->code && target && (target <= range->start || target >= range->end)
-            ? object_symbols_find(lister->opened->code, target, &start)
-            : NULL;
+    const char *symbol = target && (target <= range->start || target >= range->end)
+                             ? find_symbol(lister->opened, target, &start)
+                             : NULL;
     if (symbol) {
         demangle(symbol, lister->annotation->view->graph->options.style, &lister->text);
         TRY(keep_text(lister, &instruction->callee));
@@ -186,11 +202,26 @@ static struct error *list_range(struct lister *lister, const struct code_range *
     return NULL;
 }
 
+static struct error *list_kernel_functions(struct lister *lister)
+{
+    struct kernel_code *kernel = lister->opened->kernel;
+    struct code_range range = {0};
+    for (const struct spot *spot = lister->next; spot < lister->end; spot++) {
+        uint64_t address = spot->location->address;
+        if (address >= range.end && kernel_code_function(kernel, address, &range.start, &range.end))
+            TRY(list_range(lister, &range,
+                           kernel_code_bytes(kernel, range.start, range.end - range.start)));
+    }
+    return NULL;
+}
+
 static struct error *list_object(struct lister *lister)
 {
     TRY(open_code(lister, lister->next->location->object));
     const struct generated_code *generated = lister->opened->generated;
-    if (!lister->opened->code && lister->opened->disassembler) {
+    if (lister->opened->kernel && lister->opened->disassembler) {
+        TRY(list_kernel_functions(lister));
+    } else if (!lister->opened->code && lister->opened->disassembler) {
         const struct code_range all = {generated->start, generated->start + generated->size};
         TRY(list_range(lister, &all,
                        lister->annotation->view->profile->codes.bytes.at + generated->first_byte));

@@ -3,10 +3,11 @@
 #include "base/text.h"
 #include "ingest/perf_data/recorded_files.h"
 #include "symbols/demangle/demangle.h"
-#include "symbols/kernel/kallsyms.h"
+#include "symbols/kernel/kernel_code.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 
+#include <elf.h>
 #include <ftw.h>
 
 static void assert_shown(const char *linked, enum name_style style, const char *expected)
@@ -216,6 +217,38 @@ static void the_cache_holds_for_one_boot_and_one_set_of_modules(void **state)
     assert_kernel_name(*state, 0xffffffff81000100, "moved");
 }
 
+static void kernel_code_comes_from_kcore_while_it_runs(void **state)
+{
+    const uint64_t text = 0xffffffff81000000;
+    struct {
+        Elf64_Ehdr header;
+        Elf64_Phdr segment;
+        uint8_t bytes[0x200];
+    } core = {.header = {.e_machine = EM_X86_64, .e_phoff = sizeof(Elf64_Ehdr), .e_phnum = 1},
+              .segment = {.p_type = PT_LOAD,
+                          .p_offset = offsetof(typeof(core), bytes),
+                          .p_vaddr = text,
+                          .p_filesz = sizeof(core.bytes)},
+              .bytes[0x100] = 0xc3};
+    AUTO_FREE char *path = text_format("%s/proc/kcore", (char *)*state);
+    FILE *file = fopen(path, "w");
+    assert_int_equal(fwrite(&core, sizeof(core), 1, file), 1);
+    fclose(file);
+
+    struct kernel_code *code;
+    uint64_t boot = kernel_boot_stamp(*state), start, end;
+    struct error *error = kernel_code_open(*state, boot + 1, 0, &code);
+    assert_non_null(error);
+    error_destroy(error);
+    assert_ok(kernel_code_open(*state, boot, 0, &code));
+    assert_string_equal(kernel_code_function(code, text + 0x133, &start, &end), "work");
+    assert_int_equal(start, text + 0x100);
+    assert_int_equal(end, text + 0x200);
+    assert_int_equal(*kernel_code_bytes(code, start, end - start), 0xc3);
+    assert_null(kernel_code_bytes(code, start, end - start + 1));
+    kernel_code_destroy(code);
+}
+
 static void the_cache_needs_no_home(void **state)
 {
     unsetenv("XDG_CACHE_HOME");
@@ -271,6 +304,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(the_cache_holds_for_one_boot_and_one_set_of_modules,
                                         make_root, remove_root),
         cmocka_unit_test_setup_teardown(the_cache_needs_no_home, make_root, remove_root),
+        cmocka_unit_test_setup_teardown(kernel_code_comes_from_kcore_while_it_runs, make_root,
+                                        remove_root),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from bench import Bench, User, in_turns, mebibytes, seconds, table
+from bench import Bench, Cost, User, in_turns, mebibytes, medians, seconds, table
 
 TOPS = ("prof top", "perf top -g", "perf top -F 999 --call-graph dwarf")
 KEYS = {"Down": "j", "Page down": " ", "Call tree": "2", "Callers": "3", "Flame graph": "4",
@@ -49,36 +49,11 @@ def last_output(terminal: int, patience: float, silence: float) -> float:
     return last
 
 
-def first_screen(terminal: int) -> float:
+def await_text(terminal: int, text: bytes) -> float:
     seen = b""
-    while b"quit" not in seen:
+    while text not in seen:
         seen += os.read(terminal, 1 << 16)
     return time.monotonic()
-
-
-def session(user: User, path: str) -> list[float]:
-    start = time.monotonic()
-    with on_terminal(user, ["prof", "view", path]) as (_, terminal):
-        delays = [first_screen(terminal) - start]
-        for key in KEYS.values():
-            last_output(terminal, 0.2, 0.2)
-            start = time.monotonic()
-            os.write(terminal, key.encode())
-            delays.append(last_output(terminal, 10, 0.1) - start)
-    return delays
-
-
-def view(bench: Bench) -> str:
-    user = bench.own
-    with (user.folder / "million.data").open("wb") as file:
-        user.run("make_up", str(10**6), "8", "20000", stdout=file)
-    report = median(user.cost("prof", "report", "-g", "-i", "million.data").wall
-                    for _ in range(bench.few_runs))
-    delays = zip(*(session(user, "million.data") for _ in range(bench.few_runs)))
-    return table(["A million samples, 20,000 stacks of 20 frames, 8 threads", "Wall"],
-                 [["`prof report -g`", seconds(report)],
-                  *([name, seconds(median(times))]
-                    for name, times in zip(["First screen of `prof view`", *KEYS], delays))])
 
 
 def family_cost(pid: int) -> tuple[float, int]:
@@ -91,6 +66,34 @@ def family_cost(pid: int) -> tuple[float, int]:
             cpu, heap = cpu + its_cpu, heap + its_heap
     status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").open())
     return cpu, heap + int(status["RssAnon"].split()[0]) * 1024
+
+
+def session(user: User, path: str) -> list[tuple[float, float]]:
+    """The wall and CPU seconds up to the first screen, and of each key."""
+    start = time.monotonic()
+    with on_terminal(user, ["prof", "view", path]) as (pid, terminal):
+        costs = [(await_text(terminal, b"quit") - start, family_cost(pid)[0])]
+        for key in KEYS.values():
+            last_output(terminal, 0.2, 0.2)
+            cpu, start = family_cost(pid)[0], time.monotonic()
+            os.write(terminal, key.encode())
+            # A weighting first says that it is at work.
+            end = await_text(terminal, b"moment") if key == "w" else last_output(terminal, 10, 0.1)
+            costs.append((end - start, family_cost(pid)[0] - cpu))
+    return costs
+
+
+def view(bench: Bench) -> str:
+    user = bench.own
+    with (user.folder / "million.data").open("wb") as file:
+        user.run("make_up", str(10**6), "8", "20000", stdout=file)
+    report = Cost.median(user.cost("prof", "report", "-g", "-i", "million.data")
+                         for _ in range(bench.few_runs))
+    steps = zip(*(session(user, "million.data") for _ in range(bench.few_runs)))
+    return table(["A million samples, 20,000 stacks of 20 frames, 8 threads", "Wall", "CPU"],
+                 [["`prof report -g`", seconds(report.wall), seconds(report.cpu)],
+                  *([name, *map(seconds, medians(costs))]
+                    for name, costs in zip(["First screen of `prof view`", *KEYS], steps))])
 
 
 def top(bench: Bench, tools: Sequence[str] = TOPS, warm_up: float = 11, span: float = 10) -> str:

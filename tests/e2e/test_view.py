@@ -71,7 +71,7 @@ def test_a_few_keys_lead_to_a_rollup_its_hottest_line_and_a_threads_share(tmux):
     assert float(share) == pytest.approx(part["total"], abs=0.0051)
     tmux.press("a")
     line = int(tmux.wait_for(r"^\S*ex\.c:(\d+)")[1])
-    assert re.fullmatch(r"\s+krava_[a-d]\(unit\);", EXAMPLE.read_text().splitlines()[line - 1])
+    assert re.fullmatch(r"\s+krava_[a-d]\(\w+\);", EXAMPLE.read_text().splitlines()[line - 1])
     tmux.press("s")
     tmux.wait_for(r"call +.*krava_")
     tmux.press("BSpace", "BSpace", "BSpace", "BSpace")

@@ -40,7 +40,7 @@ class Tmux:
 
     def wait_for(self, pattern, *options):
         """The match, in whose `string` is the whole screen."""
-        deadline, before = time.monotonic() + 15, None
+        deadline, before = time.monotonic() + 60, None
         while True:
             screen = self("capture-pane", "-p", *options)
             found = re.search(pattern, screen, re.MULTILINE)

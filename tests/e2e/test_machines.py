@@ -5,6 +5,8 @@ import re
 import resource
 import shlex
 import subprocess
+import time
+from pathlib import Path
 
 import pytest
 from harness import FULL, ROOT, required
@@ -177,3 +179,15 @@ def test_it_compiles_with_the_kernel_headers_of_older_systems(build_dir, version
                             unit["file"]], cwd=unit["directory"], check=True)
             checked += 1
     assert checked > 30
+
+
+def test_attaching_on_a_large_machine_holds_no_thread(prof, imitate, lives):
+    with lives.running(prof, "serve", 30) as target:
+        def switches():
+            return [line for status in sorted(Path(f"/proc/{target.pid}/task").glob("*/status"))
+                    for line in status.read_text().splitlines() if "ctxt_switches" in line]
+        time.sleep(0.2)  # until every thread waits
+        before = switches()
+        prof("record", "-m", 4, "-p", target.pid, "--duration", "0.1", env=imitate("large", 128))
+        assert switches() == before
+    assert len(prof.report()["threads"]) == len(before) // 2

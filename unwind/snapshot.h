@@ -49,6 +49,7 @@ struct snapshot {
     VEC(struct snapshot_part) notes; /* a range starts at its key */
     struct buffer bytes;
     const struct memory_reader *source; /* only while it is being taken */
+    uint64_t held_ns;                   /* how long taking it kept the thread off its CPU */
 };
 
 void snapshot_deinit(struct snapshot *snapshot);

@@ -39,6 +39,7 @@ struct sample_reader {
     struct holder holder;
     void *memo;         /* made for the first capture */
     struct taken *next; /* the thread's: where the next snapshot goes */
+    uint64_t cpu_time;  /* the thread's, when it had dealt with the last sample */
     VEC(struct read_ring) all;
     bool armed;
     atomic_int refusal;
@@ -132,6 +133,10 @@ static void serve_ring(struct sample_reader *reader, struct read_ring *read)
     if (!tap_newest(&read->tap, PERF_RECORD_SAMPLE, &record))
         return;
     bool proven = take(reader, &record) && tap_is_intact(&read->tap);
+    uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (proven)
+        reader->next->snapshot.held_ns = cpu_time - reader->cpu_time;
+    reader->cpu_time = cpu_time;
     pthread_mutex_lock(&reader->lock);
     if (proven && reader->waiting_bytes < MOST_WAITING_BYTES) {
         reader->waiting_bytes += size_of(reader->next);

@@ -8,7 +8,6 @@
 
 enum {
     MOST_BURST_FDS = 256,
-    MOST_BURST_CPUS = 64,
     MOST_TOGGLED_EVENTS = 1024, /* threads times CPUs */
 };
 
@@ -70,6 +69,27 @@ static uint64_t weight_of_first(const struct sampler *sampler, const struct reco
     return weight * (4 + (8 * MIN(record->time - burst_start, period) + period / 2) / period) / 8;
 }
 
+/* A live read stops the sampled thread, and its clock, while the burst runs on, which halves the
+ * number of samples. So on a CPU that has been busy since the burst began, such samples share out
+ * the burst's time. Work that starts later keeps its weight: reads cannot hide its beginning. */
+static uint64_t weight_with_holds(struct sampler *sampler, const struct record *record,
+                                  struct burst_place place, uint64_t weight)
+{
+    const struct snapshot *snapshot = record->sample.snapshot;
+    uint64_t period = sampler->periods.burst_ns;
+    struct sampled_cpu *cpu = &sampler->cpus[record->cpu % MOST_BURST_CPUS];
+    if (cpu->burst_start != place.start)
+        *cpu =
+            (struct sampled_cpu){.burst_start = place.start, .covered = snapshot ? place.start : 0};
+    uint64_t from = cpu->covered;
+    cpu->covered = 0;
+    if (!from || record->time > from + period * 3 / 2)
+        return weight;
+    cpu->covered = MIN(record->time + period + (snapshot ? snapshot->held_ns : 0), place.end);
+    uint64_t eighths = (8 * (cpu->covered - MIN(from, cpu->covered)) + period / 2) / period;
+    return sampler->periods.steady * MAX(eighths, 1) / 8;
+}
+
 static struct error *handle_burst_sample(struct sampler *sampler, const struct record *record,
                                          struct burst_place place)
 {
@@ -87,16 +107,18 @@ static struct error *handle_burst_sample(struct sampler *sampler, const struct r
     struct record scaled = *record;
     scaled.sample.period =
         first ? weight_of_first(sampler, record, thread, place.start) : sampler->periods.steady;
+    scaled.sample.period = weight_with_holds(sampler, record, place, scaled.sample.period);
     scaled.sample.burst = place.number;
     scaled.sample.period_us = (uint16_t)(sampler->periods.burst_ns / NS_PER_US);
     return pipeline_handle(pipeline, sampler->event, &scaled);
 }
 
-static struct error *count_sample(struct sampler *sampler, uint32_t tid)
+static struct error *count_sample(struct sampler *sampler, const struct record *record)
 {
     sampler->demand.samples++;
-    sampler->latest_tid = tid;
-    uint32_t thread = pipeline_find_thread(sampler->context->pipeline, tid);
+    sampler->demand.held += record->sample.snapshot != NULL;
+    sampler->latest_tid = record->tid;
+    uint32_t thread = pipeline_find_thread(sampler->context->pipeline, record->tid);
     if (thread == NO_ID)
         return NULL;
     TRY(vec_extend(&sampler->threads, thread + 1, 0));
@@ -114,7 +136,7 @@ static struct error *handle_record(void *self, uint32_t event, const struct reco
     struct burst_place place = bursts_place(sampler->bursts, record->time);
     bool of_burst = record->sample.period == sampler->periods.burst;
     if (place.kind == (of_burst ? PLACE_IN_BURST : PLACE_STEADY))
-        TRY(count_sample(sampler, record->tid));
+        TRY(count_sample(sampler, record));
     if (of_burst)
         return handle_burst_sample(sampler, record, place);
     return place.kind == PLACE_STEADY ? pipeline_handle(sampler->context->pipeline, event, record)

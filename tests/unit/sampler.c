@@ -94,6 +94,13 @@ static void a_server_gets_bursts_though_its_kernel_time_is_not_sampled(void **st
     assert_true(demand.wanted);
 }
 
+static void live_reads_get_bursts_only_for_very_short_threads(void **state)
+{
+    struct burst_demand demand = {.period_ns = NS_PER_MS, .most_threads = 100, .held = 1e9};
+    assert_false(after_a_second(&demand, 100, 50000));
+    assert_true(after_a_second(&demand, 400, 1000));
+}
+
 struct run {
     struct profile profile;
     struct sample_sums sums;
@@ -224,6 +231,7 @@ int main(void)
         cmocka_unit_test(periods_respect_the_kernels_limits),
         cmocka_unit_test(bursts_are_for_short_threads_and_many_switches),
         cmocka_unit_test(a_server_gets_bursts_though_its_kernel_time_is_not_sampled),
+        cmocka_unit_test(live_reads_get_bursts_only_for_very_short_threads),
         cmocka_unit_test(each_thread_gets_its_own_kernel_time),
         cmocka_unit_test(short_threads_that_bursts_have_covered_miss_nothing),
         cmocka_unit_test(short_threads_that_nothing_has_covered_miss_all),

@@ -5,6 +5,9 @@
 #define LEAST_EXITS 2.5
 /* Of the CPU time, if every thread that has ended hid one period. */
 #define MOST_HIDDEN 0.02
+/* A live read takes as long as a burst's period, and an ordinary user's reader then often comes too
+ * late. So a target whose samples need reads gets bursts only if it would lose more without. */
+#define MOST_HIDDEN_IF_HELD 0.2
 /* In a VM a switch sets the timer for up to 10 µs; a second of toggling costs as much as 2,000. */
 #define MOST_SWITCHES_PER_MS 4.0
 #define LEAST_SWITCHES_PER_S 3000.0
@@ -26,13 +29,16 @@ bool burst_demand_update(struct burst_demand *demand, uint64_t now)
     demand->updated_at = now;
     demand->exits *= MEMORY / (MEMORY + passed);
     demand->samples *= MEMORY / (MEMORY + passed);
+    demand->held *= MEMORY / (MEMORY + passed);
 
     double leeway = demand->wanted ? 0.5 : 1; /* so that it does not flutter at a threshold */
     double cpu_ms =
         demand->samples * (double)MAX(demand->cpu_per_sample, demand->period_ns) / NS_PER_MS;
-    bool hides = demand->exits >= leeway * MAX(LEAST_EXITS, MOST_HIDDEN * demand->samples);
+    bool held = demand->held > demand->samples / 4;
+    double most_hidden = (held ? MOST_HIDDEN_IF_HELD : MOST_HIDDEN) * demand->samples;
+    bool hides = demand->exits >= leeway * MAX(LEAST_EXITS, most_hidden);
     bool slows =
-        demand->switches_per_ms >= leeway * MOST_SWITCHES_PER_MS &&
+        !held && demand->switches_per_ms >= leeway * MOST_SWITCHES_PER_MS &&
         demand->switches_per_ms * cpu_ms >= leeway * LEAST_SWITCHES_PER_S * MEMORY / NS_PER_S;
     bool before = demand->wanted;
     demand->wanted = (hides || slows) && demand->threads <= demand->most_threads;

@@ -12,8 +12,9 @@ struct burst_demand {
     size_t threads;      /* that live now */
     size_t most_threads; /* that toggling can afford */
 
-    /* The caller adds to the first two, and they fade with time. */
+    /* The caller adds to the first three, and they fade with time. */
     double exits, samples;
+    double held;             /* samples that came with a live read */
     double switches_per_ms;  /* of CPU time */
     uint64_t cpu_per_sample; /* more than a period where the kernel's time is not sampled */
     uint64_t updated_at;

@@ -55,7 +55,8 @@ struct burst_place bursts_place(struct bursts *bursts, uint64_t time)
                                              .start = entry >> KIND_BITS};
     }
     struct burst_place place = bursts->place;
-    if (place.kind == PLACE_IN_BURST && time - place.start >= bursts->length)
+    place.end = place.start + bursts->length;
+    if (place.kind == PLACE_IN_BURST && time >= place.end)
         place.kind = PLACE_BETWEEN_BURSTS;
     return place;
 }

@@ -41,7 +41,7 @@ bool bursts_were_too_costly(struct bursts *bursts);
 struct burst_place {
     enum { PLACE_STEADY, PLACE_BETWEEN_BURSTS, PLACE_IN_BURST } kind;
     uint8_t number; /* of the burst; never 0 */
-    uint64_t start;
+    uint64_t start, end;
 };
 
 /* Which sampler was meant to run at a time. Times are CLOCK_MONOTONIC, and must not go back. */

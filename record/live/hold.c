@@ -75,16 +75,22 @@ static uint64_t left_cpu_by(uint32_t tid)
     return its && its <= own && own - its <= now ? now - (own - its) : UINT64_MAX;
 }
 
+/* A stamp from before the sample is from another CPU's clock. */
+static bool left_promptly(const struct holder *holder, uint32_t tid)
+{
+    return left_cpu_by(tid) - holder->sampled <= holder->prompt;
+}
+
 bool hold_begin(struct holder *holder, const struct record *sample)
 {
     holder->switches = own_switches();
+    holder->sampled = sample->time;
     holder->in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     uint64_t late = clock_ns(CLOCK_MONOTONIC) - sample->time;
     if (!holder->prompt)
         holder->prompt = measure_prompt(holder);
     holder->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    /* A stamp from before the sample is from another CPU's clock. */
-    return late <= holder->prompt || left_cpu_by(sample->tid) - sample->time <= holder->prompt;
+    return late <= holder->prompt || left_promptly(holder, sample->tid);
 }
 
 /* A system call may write its results to any frame but that of its own stub. */
@@ -108,10 +114,13 @@ bool hold_end(struct holder *holder, const struct held_thread *thread)
 {
     if (!stack_is_unchanged(holder, thread))
         return false;
+    long switches = own_switches();
+    if (switches != holder->switches && !left_promptly(holder, thread->tid))
+        return false;
     struct task_place place = place_of(holder, thread->tid);
     return place.state && place.cpu == holder->cpu &&
            (place.state == 'R' || (holder->in_kernel && sleeps_where_sampled(thread))) &&
-           own_switches() == holder->switches;
+           own_switches() == switches;
 }
 
 uint64_t hold_interrupted_after(const struct holder *holder)

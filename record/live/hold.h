@@ -4,8 +4,8 @@
  * 1. The thread lost the CPU within the time that an interrupt and a switch take: to the reader, or
  *    on a busy machine to a third task, and then has not had it since. A wake-up that does not
  *    preempt at once waits for a tick, or until the thread blocks.
- * 2. The reader kept the CPU to the end, and the thread is then still listed on it. So it has run
- *    neither here nor elsewhere since (1).
+ * 2. The reader kept the CPU to the end, or (1) still holds then; and the thread is still listed on
+ *    it. So it has run neither here nor elsewhere since (1).
  * 3. The thread did not block of its own accord in the moment before (1): it is runnable, or sleeps
  *    in the very system call in which it was sampled.
  * 4. The innermost bytes of its stack still equal the copy. That proves little by itself, because
@@ -25,6 +25,7 @@ struct holder {
     } stats[8]; /* open /proc/TID/stat files */
 
     /* The proof in hand. */
+    uint64_t sampled;
     long switches;
     uint64_t cpu_time; /* the reader's, at its start */
     bool in_kernel;

@@ -78,7 +78,7 @@ struct held_thread {
         *memo; /* the reading thread's own bytes, zeroed once and kept between takes; may be NULL */
 };
 
-enum { CAPTURE_MEMO_SIZE = 256 << 10 };
+enum { CAPTURE_MEMO_SIZE = 512 << 10 };
 
 /* What to read at each sample of a process. It is copied by value to the reading threads, so `take`
  * may use nothing but its arguments, and should return within tens of microseconds. */

@@ -218,9 +218,9 @@ static bool stack_reaches(const struct held_thread *thread, const struct memory_
     return !count || memory->read(memory->context, pages, count, bytes) == count;
 }
 
-void python_take(const void *settings, const struct held_thread *thread, struct snapshot *snapshot)
+static void take(const struct python_build *build, const struct held_thread *thread,
+                 struct snapshot *snapshot)
 {
-    const struct python_build *build = settings;
     struct note note = {.is_own = true};
     if (thread_states_recall(build, thread, snapshot->source, &note.states) &&
         fetch_frames(build, thread, snapshot, &note.states) != UINT64_MAX) {
@@ -237,6 +237,17 @@ void python_take(const void *settings, const struct held_thread *thread, struct 
         thread_states_remember(thread, note.is_own ? &note.states : NULL);
     if (distance != UINT64_MAX)
         leave_note(snapshot, &note);
+}
+
+void python_take(const void *settings, const struct held_thread *thread, struct snapshot *snapshot)
+{
+    struct python_memo *memo = thread->memo;
+    const struct memory_reader *memory = snapshot->source;
+    struct memory_reader ahead =
+        memo ? read_ahead_begin(&memo->ahead, thread->tid, memory) : *memory;
+    snapshot->source = &ahead;
+    take(settings, thread, snapshot);
+    snapshot->source = memory;
 }
 
 struct error *python_read_stack(const struct python_build *build, const struct memory_bytes *copy,

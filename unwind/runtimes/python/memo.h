@@ -1,7 +1,7 @@
 /* What a reading thread keeps between samples, in its held_thread.memo. */
 #pragma once
 
-#include "unwind/snapshot.h"
+#include "unwind/runtimes/python/read_ahead.h"
 
 struct remembered_thread {
     uint64_t tid, address, pthread, interpreter;
@@ -16,7 +16,8 @@ struct python_memo {
     struct remembered_thread threads[256]; /* by tid */
     struct remembered_code codes[2048];    /* by identity */
     size_t used;
-    uint8_t records[CAPTURE_MEMO_SIZE - (44 << 10)]; /* when it is full, all are forgotten */
+    uint8_t records[224 << 10]; /* when it is full, all are forgotten */
+    struct read_ahead ahead;
 };
 
 _Static_assert(sizeof(struct python_memo) <= CAPTURE_MEMO_SIZE, "it fits the memo");

@@ -6,6 +6,8 @@
 #define UNSUSPECTED_MOMENT (10 * NS_PER_MS)
 /* The last samples are read when the heap has gone. Code that was there lately still serves. */
 #define LAST_WORD NS_PER_S
+/* Nothing tells that code was freed. So all is forgotten this often, and what is hot read anew. */
+#define LIFETIME (20 * NS_PER_S)
 
 enum { PAGE = 4096 };
 
@@ -21,11 +23,14 @@ void v8_code_cache_clear(struct v8_code_cache *cache)
     cache->size = 0;
 }
 
-void v8_code_cache_trim(struct v8_code_cache *cache)
+void v8_code_cache_trim(struct v8_code_cache *cache, uint64_t time)
 {
-    enum { MOST_ENTRIES = 1 << 15, MOST_BYTES = 64 << 20 };
-    if (cache->all.len > MOST_ENTRIES || cache->size + cache->reader.functions.size > MOST_BYTES)
+    enum { FEW_ENTRIES = 1 << 10, MOST_ENTRIES = 1 << 15, MOST_BYTES = 64 << 20 };
+    if (cache->all.len > (time > cache->trimmed + LIFETIME ? FEW_ENTRIES : MOST_ENTRIES) ||
+        cache->size + cache->reader.functions.size > MOST_BYTES)
         v8_code_cache_clear(cache);
+    if (!cache->all.len)
+        cache->trimmed = time;
 }
 
 static uint64_t shared_of_function(const struct v8_code_cache *cache, const struct v8_frame *frame)

@@ -34,8 +34,9 @@ struct v8_code_cache {
     /* Machine code is listed under each page that it touches, from the newest on. */
     VEC(struct v8_code_link) links;
     struct id_map link_of_page;
-    size_t size; /* in bytes, roughly */
-    bool reuses; /* one function's code has been seen to take the place of another's */
+    uint64_t trimmed; /* when it was last emptied */
+    size_t size;      /* in bytes, roughly */
+    bool reuses;      /* one function's code has been seen to take the place of another's */
     struct {
         uint32_t tid;
         uint64_t id, since;
@@ -47,8 +48,8 @@ struct v8_code_cache {
 
 /* Leaves it empty, and ready for more. */
 void v8_code_cache_clear(struct v8_code_cache *cache);
-/* Clears it if it has grown large. */
-void v8_code_cache_trim(struct v8_code_cache *cache);
+/* Clears it if it has grown large or old. `time` is a sample's. */
+void v8_code_cache_trim(struct v8_code_cache *cache, uint64_t time);
 
 /* Each stores NULL unless the code is proven. The pointer lasts until the next call. */
 

@@ -384,7 +384,7 @@ struct error *v8_step(struct v8_walker *walker, const struct runtime_sample *sam
     const struct mapping *mapping = step->mapping;
     const uint64_t address = step->ip - step->returned_to;
     if (!step->returned_to) {
-        v8_code_cache_trim(&walker->cache);
+        v8_code_cache_trim(&walker->cache, sample->time);
         walker->in_handler = false;
     }
     step->out->reads_late = true;

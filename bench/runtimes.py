@@ -7,6 +7,8 @@ from statistics import median
 from bench import ROOT, Bench, User, in_turns, table
 from growth import watch_recorder
 
+NO_RUNTIME = "C, with no runtime"
+
 
 def installed(spec: str, program: str) -> str:
     done = subprocess.run([ROOT / "scripts" / "install-runtime", spec], capture_output=True,
@@ -28,9 +30,10 @@ def overhead(bench: Bench) -> str:
     programs: dict[str, tuple[str, ...]] = {
         f"Python {version}, {depth + 2} frames":
             (installed(f"python={version}", "python3"), "spin.py", str(depth))
-        for version in ("3.11", "3.13") for depth in (3, 38)}
+        for version in ("3.10", "3.11", "3.13") for depth in (3, 38)}
     programs["Java 21"] = (installed("openjdk=21", "java"), "Spin.java")
     programs["node 24"] = (installed("nodejs=24", "node"), "spin.js")
+    programs[NO_RUNTIME] = ("spin", "1", "500")
     py_spy = (installed("py-spy", "py-spy"), "record", "--native", "--rate", "999", "--format",
               "raw", "--output", "py-spy.txt", "--")
     tools: dict[str, tuple[User, tuple[str, ...]]] = {
@@ -48,7 +51,7 @@ def overhead(bench: Bench) -> str:
         figures = [float(line) for line in lines if line[:1].isdigit()]
         if not figures:
             raise RuntimeError(f"{program} printed nothing under {tool}")
-        return figures[0]
+        return 100 / (100 - figures[0]) if program == NO_RUNTIME else figures[0]
 
     cases = [(program, tool) for program in programs for tool in tools
              if program.startswith("Python") or "py-spy" not in tool]
@@ -61,6 +64,7 @@ def overhead(bench: Bench) -> str:
 
 
 def memory(bench: Bench) -> str:
+    """With --runs 50, the long recordings take ten minutes each."""
     copy_workloads(bench)
     python, java = installed("python=3.13", "python3"), installed("openjdk=21", "java")
     bench.own.run(installed("openjdk=21", "javac"), "-d", ".",
@@ -70,4 +74,4 @@ def memory(bench: Bench) -> str:
     return table(["Code made and freed", "Samples", "Resident", "Of that, heap", "Rings",
                   "Descriptors"],
                  [[f"{name}, {length} s", *watch_recorder(bench.own, [*words, str(length)])]
-                  for name, words in programs.items() for length in (6, 60)])
+                  for name, words in programs.items() for length in (6, 12 * bench.runs)])

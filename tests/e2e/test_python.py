@@ -1,4 +1,5 @@
 """CPython's functions in the same stack as native code."""
+import collections
 import json
 import os
 import re
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, WORKLOADS, assert_share, repeats, required
+from harness import ROOT, WORKLOADS, assert_share, repeats, required, rooted_share
 from runtimes import conda, versions
 
 DEBIAN = "/usr/bin/python3"
@@ -159,6 +160,14 @@ def test_annotate_shows_source_lines(prof, build):
             (f"made{number:02}.py", number + 1), (f"made{number:02}.py", number + 2)}
 
 
+def test_threads_that_come_and_go_keep_their_time(root_prof):
+    """They are sampled in bursts, whose samples lie no further apart than a read takes."""
+    record_shapes(root_prof, "debian", "brief_threads", seconds=1)
+    stacks = root_prof.folded()
+    assert share(stacks, "[unsampled]") < 25
+    assert share(stacks, "brief", among=["spin"]) == 100 and share(stacks, UNREAD) < 3
+
+
 def test_a_subinterpreter_goes_on_from_its_caller(prof):
     record_shapes(prof, "3.14", "subinterpreter")
     stacks = prof.folded()
@@ -254,3 +263,37 @@ def test_an_unknown_version_stays_native(prof):
     assert said.stderr.count("native frames only") == 1
     stacks = prof.folded()
     assert share(stacks, "_PyEval_EvalFrameDefault") > 80 and share(stacks, "spin") == 0
+
+
+def own_time(stacks, known):
+    """The percentage of each function in `known`, with the native code that it calls."""
+    own = collections.Counter()
+    for stack, weight in stacks:
+        names = (name.split(" (")[0].rsplit(".", 1)[-1] for name in reversed(stack))
+        own[next((name for name in names if name in known), None)] += weight
+    del own[None]
+    return collections.Counter({name: 100 * weight / own.total() for name, weight in own.items()})
+
+
+@pytest.mark.full
+def test_pytest_on_numpy_is_whole_and_agrees_with_py_spy(root_prof):
+    python = conda("python=3.13", "numpy", "pytest", "hypothesis") / "bin" / "python3"
+    py_spy = conda("py-spy") / "bin" / "py-spy"
+    command = [python, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--pyargs",
+               "numpy.polynomial", "numpy.fft"]
+    subprocess.run(command, cwd=root_prof.folder, check=True)  # both then find compiled modules
+    root_prof("record", *command)
+    stacks = root_prof.folded()
+    assert rooted_share(root_prof.report()) > 97
+    assert share(stacks, "[unknown]") < 3
+
+    # py-spy sometimes fails after the program has ended.
+    subprocess.run([py_spy, "record", "--rate", "250", "--format", "raw", "--output", "spied", "--",
+                    *command], cwd=root_prof.folder)
+    lines = (line.rsplit(" ", 1) for line in (root_prof.folder / "spied").read_text().splitlines())
+    spied = [(stack.split(";"), int(count)) for stack, count in lines]
+    known = {name.split(" (")[0] for stack, _ in spied for name in stack}
+    ours, theirs = own_time(stacks.items(), known), own_time(spied, known)
+    for name, _ in (*theirs.most_common(8), *ours.most_common(8)):
+        print(name, ours[name], theirs[name])
+        assert_share(ours[name], theirs[name], sum(count for _, count in spied), slack=3)

@@ -119,6 +119,18 @@ def threads():
     idle.set()
 
 
+def brief():
+    spin(60000)
+
+
+def brief_threads():
+    end = time.process_time() + SECONDS
+    while time.process_time() < end:
+        thread = threading.Thread(target=brief)
+        thread.start()
+        thread.join()
+
+
 def forked():
     repeat(spin)
 

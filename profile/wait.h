@@ -15,6 +15,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Ends the stack of a wait on a pipe where that has no kernel frames to show it. */
+#define PIPE_MARKER "[pipe]"
+
 /* What let the thread go on. Recordings store these numbers, so a new one goes at the end. */
 enum wake_cause {
     WAKE_UNKNOWN,

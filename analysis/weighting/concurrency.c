@@ -27,22 +27,6 @@ static void workspace_deinit(struct workspace *work)
     vec_free(&work->integrals);
 }
 
-static int compare_times(const void *left, const void *right)
-{
-    const struct sample *a = left, *b = right;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->task, b->task);
-}
-
-static void sort_by_time(struct sample *samples, size_t count)
-{
-    for (size_t i = 1; i < count; i++) {
-        if (samples[i].time < samples[i - 1].time) {
-            qsort(samples, count, sizeof(*samples), compare_times);
-            return;
-        }
-    }
-}
-
 /* By the upper 32 bits, and stable. qsort would take longer than all the rest of a report. */
 static void sort_edges(u64_vec *edges, u64_vec *spare)
 {
@@ -171,7 +155,7 @@ struct error *concurrency_find(const struct profile *profile, const struct cpu_c
         uint32_t source = profile->tasks.at[samples->at[first].task].source;
         while (end < samples->len && profile->tasks.at[samples->at[end].task].source == source)
             end++;
-        sort_by_time(samples->at + first, end - first);
+        samples_sort_by_time(samples->at + first, end - first);
         TRY(lay_covers(&work, clock, samples->at + first, end - first));
         TRY(sweep(&work, parts->at + first));
         divide_bursts(clock, samples->at + first, end - first, parts->at + first);

@@ -5,7 +5,8 @@
  * than the period has gaps between its samples although it is never gone for long, so a cover that
  * follows a short gap is thinned out over it: two threads that take turns then add up to one.
  *
- * A burst looks at all CPUs at once, so there its samples simply add up to the number of threads. */
+ * A burst looks at all CPUs at once, so there its samples simply add up to the number of threads.
+ */
 #pragma once
 
 #include "analysis/weighting/cpu_clock.h"

@@ -37,3 +37,19 @@ bool cpu_clock_init(struct cpu_clock *clock, const struct profile *profile, uint
         clock->per_sample = NS_PER_S / sampled->frequency;
     return clock->per_event > 0 || clock->per_sample;
 }
+
+static int compare_times(const void *left, const void *right)
+{
+    const struct sample *a = left, *b = right;
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->task, b->task);
+}
+
+void samples_sort_by_time(struct sample *samples, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        if (samples[i].time < samples[i - 1].time) {
+            qsort(samples, count, sizeof(*samples), compare_times);
+            return;
+        }
+    }
+}

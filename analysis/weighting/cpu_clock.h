@@ -5,6 +5,9 @@
 
 typedef VEC(struct sample) sample_vec;
 
+/* Quick if they are in order already. */
+void samples_sort_by_time(struct sample *samples, size_t count);
+
 struct cpu_clock {
     uint32_t event;
     double per_event;    /* nanoseconds; or 0, and then ... */

@@ -86,7 +86,8 @@ static struct error *weigh_samples(struct weights *weights)
     vec_for_each (taken, weighing->samples) {
         struct sample sample = *taken;
         sample.weight = (uint64_t)(time_on_path(weights, taken) * runner_of(weights, taken)->scale);
-        sample.time -= MIN(sample.time, MIN(sample.weight, cpu_clock_time(&weighing->clock, taken)));
+        sample.time -=
+            MIN(sample.time, MIN(sample.weight, cpu_clock_time(&weighing->clock, taken)));
         sample.event = weighing->event;
         if (sample.weight)
             TRY(weighing->sink.add(weighing->sink.context, &sample));
@@ -94,16 +95,36 @@ static struct error *weigh_samples(struct weights *weights)
     return NULL;
 }
 
-static struct error *stack_of_wait(struct profile *profile, const struct path_step *step,
+/* Without privilege, a preempted thread leaves no stack. It loses its CPU in the course of its work,
+ * so its last sample before stands for the place as fairly as it does for that work. */
+static uint32_t stack_when_preempted(const struct weighing *weighing, const struct wait *wait)
+{
+    enum { MOST_SAMPLES_SEEN = 256 };
+    const struct profile *profile = weighing->profile;
+    const struct stack *node = &profile->stacks.at[wait->stack];
+    if (wait->cause != WAKE_NOT_NEEDED || wait->stack < STACK_ROOTS || node->parent != STACK_CUT_WAIT_UNSEEN)
+        return wait->stack;
+    size_t end = vec_upper_bound(weighing->samples, time, wait->from + wait->span);
+    for (size_t back = 1; back <= MIN(end, MOST_SAMPLES_SEEN); back++) {
+        const struct sample *sample = &weighing->samples->at[end - back];
+        if (sample->task == wait->task)
+            return sample->stack;
+    }
+    return wait->stack;
+}
+
+static struct error *stack_of_wait(const struct weighing *weighing, const struct path_step *step,
                                    uint32_t *stack)
 {
+    struct profile *profile = weighing->profile;
     const struct wait *wait = &profile->waits.at[step->wait];
-    *stack = wait->stack;
+    *stack = stack_when_preempted(weighing, wait);
+    bool has_marker = *stack == wait->stack && (wait->cause == WAKE_NOT_NEEDED || wait->cause == WAKE_BY_BIRTH);
     if (step->kind == STEP_UNKNOWN) {
         *stack = stack_trim_kernel(profile, *stack, 0, UINT64_MAX);
         return stack_add_marker(profile, "[unknown waker]", stack);
     }
-    if (step->kind == STEP_BLOCKED || wait->cause == WAKE_NOT_NEEDED || wait->cause == WAKE_BY_BIRTH)
+    if (step->kind == STEP_BLOCKED || has_marker)
         return NULL;
     *stack = stack_trim_kernel(profile, *stack, 0, UINT64_MAX);
     return stack_add_marker(profile, "[preempted]", stack);
@@ -128,15 +149,15 @@ static struct error *weigh_step(struct weights *weights, const struct path_step 
         return NULL;
     if (step->wait != NO_ID) {
         sample.task = profile->waits.at[step->wait].task;
-        TRY(stack_of_wait(profile, step, &sample.stack));
+        TRY(stack_of_wait(weighing, step, &sample.stack));
         return weighing->sink.add(weighing->sink.context, &sample);
     }
     uint32_t *task = &weights->task_of_thread.at[step->thread];
     if (*task == NO_ID)
-        TRY(profile_add_task(profile,
-                             &(struct task){.thread = step->thread,
-                                            .name = profile->threads.at[step->thread].name},
-                             task));
+        TRY(profile_add_task(
+            profile,
+            &(struct task){.thread = step->thread, .name = profile->threads.at[step->thread].name},
+            task));
     sample.task = *task;
     TRY(stack_add_marker(profile, step->kind == STEP_RUNNING ? "[unsampled]" : "[exit]",
                          &sample.stack));
@@ -146,15 +167,19 @@ static struct error *weigh_step(struct weights *weights, const struct path_step 
 struct error *critical_path_weigh(const struct weighing *weighing, struct critical_path *path)
 {
     CLEANUP(weights_deinit) struct weights weights = {.weighing = weighing, .path = path};
-    TRY(path_walk(weighing->profile, &path->steps, &path->last_thread, &path->inferred));
+    samples_sort_by_time(weighing->samples->at, weighing->samples->len);
+    TRY(path_walk(weighing->profile, weighing->samples, &path->steps, &path->last_thread,
+                  &path->inferred));
     vec_sort(&path->steps, compare_steps);
     TRY(index_runs(&weights));
     TRY(weigh_samples(&weights));
     vec_for_each (step, &path->steps) {
         double inside = (double)time_range_overlap(weighing->window, step->from, step->to);
-        uint64_t length = (uint64_t)((double)step->length * (inside / (double)(step->to - step->from)));
+        uint64_t length =
+            (uint64_t)((double)step->length * (inside / (double)(step->to - step->from)));
         path->length += length;
-        path->unknown += step->kind == STEP_UNKNOWN ? length : 0;
+        path->unknown += step->kind == STEP_UNKNOWN || step->guessed ? length : 0;
+        path->guessed += step->guessed ? length : 0;
         path->summed += step->summed ? length : 0;
         TRY(weigh_step(&weights, step));
     }

@@ -145,7 +145,8 @@ static struct error *fill_vacancies(struct division *division, const char *name,
 }
 
 /* Time without samples is not idle where the kernel counted CPU time that no sample saw, such as
- * an ordinary user's system calls. That time is taken to be as parallel as the run is on average. */
+ * an ordinary user's system calls. That time is taken to be as parallel as the run is on average.
+ */
 static struct error *weigh_vacancies(struct division *division)
 {
     struct parallelism *parallelism = division->parallelism;

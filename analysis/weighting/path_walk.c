@@ -1,5 +1,7 @@
 #include "analysis/weighting/path_walk.h"
 
+#include "analysis/weighting/likely_waker.h"
+
 #include <math.h>
 
 #define EXIT_SPREAD (100 * NS_PER_MS) /* between the ends of the threads that one exit ends */
@@ -17,10 +19,12 @@ struct stretch {
     uint64_t links;        /* how many of its waits lead to another thread */
     uint64_t own;          /* its span less the time blocked in those */
     uint64_t on_path;      /* of that, for sums */
+    bool guessed;
 };
 
 struct walk {
     const struct profile *profile;
+    const sample_vec *samples;
     struct blames blames;
     id_vec order; /* the waits, by thread and time */
     VEC(struct stretch) stretches;
@@ -31,11 +35,14 @@ struct walk {
 
     uint32_t thread;
     uint64_t time;
+    bool guessing;
+    VEC(bool) is_sure; /* by thread: it was reached without a guess */
 };
 
 static void walk_deinit(struct walk *walk)
 {
     blames_deinit(&walk->blames);
+    vec_free(&walk->is_sure);
     vec_free(&walk->order);
     vec_free(&walk->stretches);
     vec_free(&walk->first_stretch);
@@ -122,7 +129,8 @@ static struct error *step_back(struct walk *walk, enum step_kind kind, uint32_t 
                              .from = time,
                              .to = walk->time,
                              .length = walk->time - time,
-                             .part = 1};
+                             .part = 1,
+                             .guessed = walk->guessing};
     walk->time = time;
     bool paused = wait != NO_ID && walk->profile->waits.at[wait].cause == WAKE_PAUSED;
     return paused ? NULL : vec_push(walk->steps, step);
@@ -137,6 +145,22 @@ static enum step_kind kind_of_blocking(struct walk *walk, const struct wait *wai
     return unknown ? STEP_UNKNOWN : STEP_BLOCKED;
 }
 
+/* Crosses a wait that no recorded thread is known to have ended. */
+static struct error *cross_unlinked(struct walk *walk, uint32_t id)
+{
+    const struct wait *wait = &walk->profile->waits.at[id];
+    enum step_kind kind = kind_of_blocking(walk, wait);
+    const struct sample *last = kind == STEP_UNKNOWN && wait->cause == WAKE_UNKNOWN
+                                    ? likely_waker(&walk->blames.kinds, walk->samples, wait)
+                                    : NULL;
+    if (!last || last->time >= walk->time)
+        return step_back(walk, kind, id, wait->from);
+    TRY(step_back(walk, kind, id, last->time));
+    walk->thread = thread_of(walk->profile, last->task);
+    walk->guessing = true;
+    return NULL;
+}
+
 static struct error *cross_wait(struct walk *walk, uint32_t id, bool may_leave)
 {
     const struct wait *wait = &walk->profile->waits.at[id];
@@ -145,7 +169,7 @@ static struct error *cross_wait(struct walk *walk, uint32_t id, bool may_leave)
     may_leave &= walk->time == woken;
     uint32_t link = may_leave ? link_of(walk, wait) : NO_ID;
     if (link == NO_ID)
-        return step_back(walk, kind_of_blocking(walk, wait), id, wait->from);
+        return cross_unlinked(walk, id);
     walk->thread = link;
     walk->inferred += wait->waker == NO_WAKER;
     return NULL;
@@ -165,6 +189,7 @@ static void cross_sums(struct walk *walk, struct stretch *stretch)
         hop = 1 - log(draw(walk)) * walk->hop_scale * (double)stretch->own / (double)stretch->links;
     uint64_t length = hop < left ? (uint64_t)hop : walk->time - stretch->from;
     stretch->on_path += length;
+    stretch->guessed |= walk->guessing;
     walk->time -= length;
     if (hop >= left)
         return;
@@ -204,6 +229,8 @@ static struct error *walk_back(struct walk *walk, uint64_t start)
     for (unsigned standing = 0; walk->time > start;) {
         const struct thread *thread = &walk->profile->threads.at[walk->thread];
         uint64_t before = walk->time;
+        walk->guessing &= !walk->is_sure.at[walk->thread];
+        walk->is_sure.at[walk->thread] = !walk->guessing;
         if (thread->end)
             TRY(step_back(walk, STEP_EXITING, NO_ID, MAX(thread->end, start)));
         struct stretch *stretch = stretch_before(walk);
@@ -228,7 +255,8 @@ static struct error *add_summed_steps(struct walk *walk, const struct stretch *s
                              .from = stretch->from,
                              .to = stretch->to,
                              .part = (float)part,
-                             .summed = true};
+                             .summed = true,
+                             .guessed = stretch->guessed};
     uint64_t left = stretch->on_path;
     for (uint32_t i = 0; i < 2 * stretch->count; i++) {
         const struct wait *wait = wait_at(walk, stretch->first + i / 2);
@@ -287,11 +315,13 @@ static uint32_t choose_last_thread(const struct walk *walk, uint64_t end)
                                                                                        : latest;
 }
 
-struct error *path_walk(const struct profile *profile, path_steps *steps, uint32_t *last_thread,
-                        uint64_t *inferred)
+struct error *path_walk(const struct profile *profile, const sample_vec *samples, path_steps *steps,
+                        uint32_t *last_thread, uint64_t *inferred)
 {
-    CLEANUP(walk_deinit) struct walk walk = {.profile = profile, .steps = steps};
+    CLEANUP(walk_deinit)
+    struct walk walk = {.profile = profile, .samples = samples, .steps = steps};
     TRY(blames_init(&walk.blames, profile));
+    TRY(vec_extend(&walk.is_sure, profile->threads.len, 0));
     TRY(index_waits(&walk));
     uint64_t start = UINT64_MAX, end = 0;
     vec_for_each (source, &profile->sources) {

@@ -8,9 +8,13 @@
  * Where waits were summed, their order is not known. There the walk leaves the thread after a
  * random time, whose mean is the thread's own time between two such waits, for a waker drawn by how
  * often each woke it. That gives each thread its share of the path, though not its exact moments.
+ *
+ * Where a waker was not recorded, the walk may move to a likely one (likely_waker.h). All that it
+ * finds from there on is a guess, until it is back on a thread that it had reached without one.
  */
 #pragma once
 
+#include "analysis/weighting/cpu_clock.h"
 #include "analysis/weighting/wait_blame.h"
 
 enum step_kind {
@@ -28,13 +32,13 @@ struct path_step {
     uint64_t from, to;
     uint64_t length; /* on the path; all of it, unless waits were summed */
     float part;      /* of the thread's running time from `from` to `to` that is on the path */
-    bool summed;
+    bool summed, guessed;
 };
 
 typedef VEC(struct path_step) path_steps;
 
 /* Appends the steps, in no order, and stores the thread in which the path ends: that of the command
  * if it ended within the recording, and otherwise the busiest. `inferred` counts the links to an
- * ended child that no waker confirms. */
-MUST_CHECK struct error *path_walk(const struct profile *profile, path_steps *steps,
-                                   uint32_t *last_thread, uint64_t *inferred);
+ * ended child that no waker confirms. The samples are in time order. */
+MUST_CHECK struct error *path_walk(const struct profile *profile, const sample_vec *samples,
+                                   path_steps *steps, uint32_t *last_thread, uint64_t *inferred);

@@ -30,6 +30,7 @@ static const struct clue library_clues[] = {
                  "posix_spawn* pclose system"},
     {WAIT_SLEEP, "*nanosleep* sleep usleep pause sigsuspend sig*wait*"},
     {POLL, "poll ppoll select pselect* epoll_*wait*"},
+    {WAIT_IO, "[[]pipe]"},
     {WAIT_IO, "read readv pread* write writev pwrite* recv recvfrom recvm*sg send sendto sendm*sg "
               "sendfile* splice accept accept4 connect open open64 openat* fsync fdatasync msync"},
     {0},
@@ -161,6 +162,20 @@ enum wait_kind wait_kind_of(struct wait_kinds *kinds, const struct wait *wait)
     if (!*known)
         *known = (uint8_t)(classify(kinds, wait->stack) + 1);
     return (enum wait_kind)(*known - 1);
+}
+
+struct wait_traits wait_traits_of(struct wait_kinds *kinds, const struct wait *wait)
+{
+    struct named_stack named = name_stack(kinds->profile, wait->stack);
+    struct wait_traits traits = {0};
+    for (size_t i = 0; i < MIN(named.count, MOST_CALLERS); i++) {
+        const char *name = name_of(kinds->profile, named.functions[i]);
+        traits.on_pipe |= strcmp(name, PIPE_MARKER) == 0;
+        traits.has_timeout |= strstr(name, "timedwait") || strstr(name, "timedlock") ||
+                              strstr(name, "clockwait") || strstr(name, "clocklock") ||
+                              strstr(name, "_timeout");
+    }
+    return traits;
 }
 
 struct error *wait_kinds_init(struct wait_kinds *kinds, const struct profile *profile)

@@ -29,7 +29,12 @@ struct error *sleeper_stack(struct pipeline *pipeline, uint32_t pid, uint32_t ti
     TRY(proc_records_stack((struct task_id){.pid = (pid_t)pid, .tid = (pid_t)tid},
                            &(struct record_handler){unwind, &unwinding}));
     *stack = unwinding.found.stack;
-    return NULL;
+    if (*stack == WAIT_UNSEEN)
+        return NULL;
+    /* read() may wait for a device or for another process, and only the kernel knows which. */
+    AUTO_BUFFER struct buffer function = {0};
+    bool on_pipe = strstr(procfs_read((pid_t)tid, "wchan", &function), "pipe_");
+    return on_pipe ? pipeline_add_marker(pipeline, PIPE_MARKER, stack) : NULL;
 }
 
 static void look_again_after(struct sleepers *sleepers, uint64_t pause)

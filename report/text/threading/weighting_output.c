@@ -115,10 +115,14 @@ struct error *critical_path_print(const struct critical_path *path, const struct
                   last->tid);
     if (path->unknown)
         buffer_printf(&text,
-                      "%.1f%% of it is unknown: it is in waits whose waker was not recorded.",
+                      "%.1f%% of it is unknown: it depends on wakers that were not recorded.",
                       share_of(path->unknown, path->length));
     else
         buffer_add_text(&text, "None of it is unknown.");
+    if (share_of(path->guessed, path->length) >= 1)
+        buffer_printf(&text,
+                      " For %.0f%%, prof shows a guess: the thread that ran as the wait ended.",
+                      share_of(path->guessed, path->length));
     if (share_of(path->summed, path->length) >= 1)
         buffer_printf(&text,
                       " %.0f%% is estimated, where threads switched too often to keep each wait.",
@@ -135,6 +139,7 @@ void critical_path_json(const struct critical_path *path, const struct profile *
     json_uint(json, "length", path->length);
     json_uint(json, "last_tid", profile->threads.at[path->last_thread].tid);
     json_number(json, "unknown", share_of(path->unknown, path->length));
+    json_number(json, "guessed", share_of(path->guessed, path->length));
     json_number(json, "estimated", share_of(path->summed, path->length));
     json_uint(json, "assumed_links", path->inferred);
     json_end_object(json);

@@ -1,0 +1,59 @@
+#include "analysis/weighting/likely_waker.h"
+
+#define JUST_BEFORE NS_PER_MS
+
+enum { VOTES = 16, MOST_SAMPLES_SEEN = 256, MOST_WAITS_SEEN = 32 };
+
+static const struct thread *thread_of(const struct profile *profile, uint32_t task)
+{
+    return &profile->threads.at[profile->tasks.at[task].thread];
+}
+
+/* Waits are written as they end, so those that ended just before lie just before. */
+static bool follows_outside_event(struct wait_kinds *kinds, const struct wait *wait)
+{
+    const struct profile *profile = kinds->profile;
+    size_t place = (size_t)(wait - profile->waits.at);
+    for (size_t back = 1; back <= MIN(place, MOST_WAITS_SEEN); back++) {
+        const struct wait *other = wait - back;
+        if (!other->blocked || other->task == wait->task ||
+            other->from + other->span + JUST_BEFORE < wait->from + wait->blocked ||
+            thread_of(profile, other->task)->pid != thread_of(profile, wait->task)->pid)
+            continue;
+        enum wait_kind kind = wait_kind_of(kinds, other);
+        if (kind == WAIT_SLEEP || (kind == WAIT_IO && !wait_traits_of(kinds, other).on_pipe))
+            return true;
+    }
+    return false;
+}
+
+const struct sample *likely_waker(struct wait_kinds *kinds, const sample_vec *samples,
+                                  const struct wait *wait)
+{
+    const struct profile *profile = kinds->profile;
+    const struct thread *waiter = thread_of(profile, wait->task);
+    enum wait_kind kind = wait_kind_of(kinds, wait);
+    struct wait_traits traits = wait_traits_of(kinds, wait);
+    if ((kind != WAIT_LOCK && kind != WAIT_CONDITION && !traits.on_pipe) || traits.has_timeout ||
+        follows_outside_event(kinds, wait))
+        return NULL;
+
+    const struct sample *voters[VOTES], *best = NULL;
+    size_t end = vec_upper_bound(samples, time, wait->from + wait->blocked), count = 0, most = 0;
+    for (size_t back = 1; back <= MIN(end, MOST_SAMPLES_SEEN) && count < VOTES; back++) {
+        const struct sample *sample = &samples->at[end - back];
+        const struct thread *thread = thread_of(profile, sample->task);
+        if (sample->time <= wait->from)
+            break;
+        if (thread != waiter && (traits.on_pipe || thread->pid == waiter->pid))
+            voters[count++] = sample;
+    }
+    for (size_t i = 0; i < count; i++) {
+        size_t votes = 0;
+        for (size_t k = i; k < count; k++)
+            votes += thread_of(profile, voters[k]->task) == thread_of(profile, voters[i]->task);
+        best = votes > most ? voters[i] : best;
+        most = MAX(most, votes);
+    }
+    return best;
+}

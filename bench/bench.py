@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 ROOT = Path(__file__).resolve().parents[1]
 MIB = 1 << 20
 NOBODY = 65534
-PROGRAMS = ("prof", "bench/timed", "bench/spin", "bench/replay", "bench/make_up")
+PROGRAMS = ("prof", "bench/timed", "bench/spin", "bench/replay", "bench/make_up", "bench/relay")
 SOURCES = ("query.sql", "templates.cpp", "inlined.cpp")
 WORKLOADS = {
     "sqlite3": ["sqlite3", ":memory:", ".read query.sql"],

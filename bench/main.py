@@ -23,6 +23,8 @@ import symbolize
 import terminal
 import versus
 from bench import PROGRAMS, ROOT, Bench, mebibytes, seconds, table
+import waits
+from bench import ROOT, Bench, mebibytes, seconds, table
 
 
 def names(bench: Bench) -> str:
@@ -54,6 +56,8 @@ SECTIONS: dict[str, Callable[[Bench], str]] = {
     "page": growth.page,
     "view": terminal.view,
     "top": terminal.top,
+    "wait-views": waits.views,
+    "switches": waits.switches,
     "names": names,
     "engines": lambda bench: engines.table(engines.measure(
         bench.build / "prof", bench.runs, *(user.folder / "prof" for user in bench.release))),

@@ -3,6 +3,8 @@
 #include "analysis/unsampled/gaps.h"
 #include "profile/stack_edits.h"
 
+#include <math.h>
+
 /* Sampled weight. */
 struct presence {
     uint64_t on_chosen_cpus, anywhere;
@@ -23,6 +25,7 @@ struct filler {
     thread_gaps gaps;
     VEC(struct life) lives;   /* by thread; without slices where nothing was missed */
     u64_vec sampled;          /* in each slice */
+    uint64_t least_piece;   /* so that many threads do not make many more pieces than samples */
     struct presence presence; /* of all threads */
 };
 
@@ -96,12 +99,16 @@ static uint32_t find_source(const struct profile *profile, const struct thread *
 
 static struct error *slice_lives(struct filler *filler)
 {
-    enum { MOST_SLICES = 1000, MOST_IN_ALL = 1 << 20 };
+    enum { MOST_SLICES = 1000, MOST_IN_ALL = 1 << 18, PIECES_WANTED = 1 << 15 };
     const uint64_t shortest_slice = 10 * NS_PER_MS;
     const struct profile *profile = filler->profile;
     size_t with_gaps = 0;
-    vec_for_each (gap, &filler->gaps)
+    uint64_t missed = 0;
+    vec_for_each (gap, &filler->gaps) {
         with_gaps += gap->missed > 0;
+        missed += gap->missed;
+    }
+    filler->least_piece = MAX(missed / PIECES_WANTED, 1);
     size_t most = aggregate_knows_times(filler->aggregate)
                       ? MIN(MOST_SLICES, MOST_IN_ALL / MAX(with_gaps, 1))
                       : 1;
@@ -184,17 +191,19 @@ static double weigh_slices(const struct filler *filler, const struct life *life,
     return sum > 0 ? sum : (double)life->slices;
 }
 
+/* The weight goes in equal parts. Each thread rounds at another point, so that those with a single
+ * part do not all put it in the same slice. */
 static struct error *add_pieces(struct filler *filler, const struct life *life, double claims,
                                 struct sample piece)
 {
     struct sample_sink sink = aggregate_sink(filler->aggregate);
     uint64_t whole = piece.weight, given = 0;
-    double claimed = 0;
+    double claimed = 0, parts = (double)MAX(whole / filler->least_piece, 1);
+    double rounding = (double)(piece.task * UINT32_C(0x9e3779b9)) * 0x1p-32;
     for (size_t i = 0; i < life->slices; i++) {
         claimed += (double)filler->sampled.at[life->first + i];
-        uint64_t due = i + 1 == life->slices
-                           ? whole
-                           : MIN(whole, (uint64_t)((double)whole * claimed / claims));
+        double part = floor(parts * claimed / claims + rounding) / parts;
+        uint64_t due = i + 1 == life->slices ? whole : MIN(whole, (uint64_t)((double)whole * part));
         piece.time = life->from + life->slice * i + life->slice / 2;
         piece.weight = due - given;
         given = due;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/unsampled/causes.h"
 #include "analysis/weighting/concurrency.h"
 #include "profile/stack_edits.h"
 
@@ -166,12 +167,40 @@ static struct error *weigh_vacancies(struct division *division)
     bool is_noise = missed * 100 <= (double)counted * NOISE_PERCENT;
     double threads = MAX((double)counted / elapsed, 1);
     double unsampled = is_noise ? 0 : MIN(vacant, missed / threads);
-    TRY(fill_vacancies(division, "[unsampled]", unsampled / placed, threads));
+    TRY(fill_vacancies(division, UNSAMPLED, unsampled / placed, threads));
     return fill_vacancies(division, IDLE_NAME, (vacant - unsampled) / placed, 0);
 }
 
-struct error *elapsed_weigh(const struct weighing *weighing, struct parallelism *parallelism)
+static bool has_unsampled(const struct profile *profile)
 {
+    vec_for_each (object, &profile->objects) {
+        if (strcmp(profile_string(profile, object->path), UNSAMPLED) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Samples add up to the counted time only on average, and bursts stray furthest from it. Left as it
+ * is, the difference would show as idle time, or as time that was not. A lack that the plain report
+ * has found to be more than noise stays, and becomes [unsampled]. */
+static void fit_clock_to_count(struct weighing *weighing)
+{
+    const double most_noise = 1.1;
+    double sampled = 0, counted = (double)counted_cpu_time(weighing->profile);
+    vec_for_each (sample, weighing->samples)
+        sampled += (double)cpu_clock_time(&weighing->clock, sample);
+    double scale = sampled > 0 && counted > 0 ? counted / sampled : 1;
+    if (scale > most_noise || (scale > 1 && has_unsampled(weighing->profile)))
+        return;
+    weighing->clock.per_event *= scale;
+    weighing->clock.per_sample = (uint64_t)((double)weighing->clock.per_sample * scale);
+}
+
+struct error *elapsed_weigh(const struct weighing *given, struct parallelism *parallelism)
+{
+    struct weighing fitted = *given;
+    const struct weighing *weighing = &fitted;
+    fit_clock_to_count(&fitted);
     CLEANUP(division_deinit)
     struct division division = {.weighing = weighing, .parallelism = parallelism};
     AUTO_VEC float_vec parts = {0};

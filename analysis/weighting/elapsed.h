@@ -26,5 +26,5 @@ struct weighing {
     struct time_range window; /* that the figures beside the samples are of */
 };
 
-MUST_CHECK struct error *elapsed_weigh(const struct weighing *weighing,
+MUST_CHECK struct error *elapsed_weigh(const struct weighing *given,
                                        struct parallelism *parallelism);

@@ -253,6 +253,27 @@ static struct error *search_for_lr(struct walk *walk, struct rule rule, bool *ta
     return try_guess(walk, rule, false, taken);
 }
 
+/* Nor does /proc give fp, which the table needs if the function keeps a frame pointer and no callee
+ * has saved it. The prologue says where it is, but for arguments that were pushed since, or within
+ * what was taken for the prologue. */
+static struct error *search_for_fp(struct walk *walk, struct rule rule, bool *taken)
+{
+    static const int8_t words_off[] = {0, 2, 4, 6, 8, -1, -2, -3, -4};
+    struct unwind_module *module = walk->mapping->module;
+    uint64_t start, address = walk->now.ip - walk->now.returned_to - walk->mapping->bias;
+    int32_t distance;
+    *taken = fail(walk, STACK_CUT_BAD_FRAME);
+    if (!module->file || !cfi_function_start(&module->rules.cfi, address, &start) ||
+        !arch_fp_above_sp(module->file, start, &distance))
+        return NULL;
+    for (size_t i = 0; i < ARRAY_SIZE(words_off) && !*taken; i++) {
+        walk->now.fp = walk->now.sp + (uint64_t)MAX(distance + 8 * words_off[i], 0);
+        walk->known.at[host_arch.fp] = walk->now.fp;
+        TRY(try_guess(walk, rule, false, taken));
+    }
+    return NULL;
+}
+
 /* Assembly may have a table that leaves out its pushes, as glibc's __mpn_submul_1 does. Where the
  * table leads to no return address, the instructions get their say. */
 static struct error *step_and_check(struct walk *walk, struct rule rule, bool *taken)
@@ -286,6 +307,8 @@ static struct error *step(struct walk *walk, struct rule rule, bool *taken)
         return search_for_cfa(walk, rule, taken);
     if (rule.kind == RULE_FROM_SP && !rule.return_offset && !walk->now.lr && !walk->now.returned_to)
         return search_for_lr(walk, rule, taken);
+    if (rule.kind == RULE_FROM_FP && !walk->now.fp && !walk->known.at[host_arch.fp])
+        return search_for_fp(walk, rule, taken);
     if (rule.kind == RULE_SIGNAL) {
         *taken = step_over_signal(walk);
     } else if (rule.kind == RULE_CLONE) {

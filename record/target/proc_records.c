@@ -106,17 +106,20 @@ struct error *proc_records_stack(struct task_id task, const struct record_handle
         later_ip != ip)
         return NULL;
 
-    /* Only two registers are known, so the stack is cut at a frame that needs another. */
+    /* Only two registers are known, so the stack may be cut at a frame that needs another. */
     for (uint64_t mask = host_arch.sample_mask; mask; mask &= mask - 1) {
         unsigned number = host_arch.from_perf[__builtin_ctzll(mask)];
         *word++ = number == host_arch.sp ? sp : number == host_arch.ip ? ip : 0;
     }
+    struct memory_reader memory = process_memory((uint32_t)task.tid);
+    CLEANUP(snapshot_deinit) struct snapshot snapshot = {.source = &memory};
     struct record record = made_up(PERF_RECORD_SAMPLE, task);
     record.sample = (struct sample_record){.ip = ip,
                                            .abi = PERF_SAMPLE_REGS_ABI_64,
                                            .registers = registers,
                                            .register_mask = host_arch.sample_mask,
                                            .lacks_registers = true,
+                                           .snapshot = &snapshot,
                                            .stack = copy,
                                            .stack_size = (uint64_t)size};
     return handler->handle(handler->context, 0, &record);

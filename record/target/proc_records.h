@@ -10,6 +10,8 @@ MUST_CHECK struct error *proc_records_name(struct task_id task,
                                            const struct record_handler *handler);
 /* An MMAP2 record for each executable mapping of the process. */
 MUST_CHECK struct error *proc_records_mappings(pid_t pid, const struct record_handler *handler);
-/* A SAMPLE record of a sleeping thread's user stack, unless it runs meanwhile or cannot be read. */
+/* A SAMPLE record of a sleeping thread's user stack, unless it runs meanwhile or cannot be read.
+ * The handler may read more of its memory, so the caller must see to it that the thread slept on.
+ */
 MUST_CHECK struct error *proc_records_stack(struct task_id task,
                                             const struct record_handler *handler);

@@ -47,6 +47,9 @@ bool arch_clears_lr(const struct elf_file *file, uint64_t start);
 /* Where the function around `address` returns to, if the call before `outer` is its caller's. 0
  * unless both calls are direct, and the caller has only one such. */
 uint64_t arch_find_lr(struct cfi *cfi, uint64_t address, uint64_t outer);
+/* How far fp is above sp once the prologue of the function at `start` has run. False if that sets
+ * no frame pointer. */
+bool arch_fp_above_sp(const struct elf_file *file, uint64_t start, int32_t *distance);
 /* The rule for an instruction of the PLT that starts at `start`. */
 struct rule arch_plt_rule(const struct elf_file *file, uint64_t start, uint64_t address);
 /* Whether the code passes 0 to a function, as that does which ends the process when a fiber's
@@ -61,7 +64,8 @@ struct instructions {
     size_t size;
 };
 
-static inline const void *instruction_bytes(const struct instructions *code, uint64_t address, size_t size)
+static inline const void *instruction_bytes(const struct instructions *code, uint64_t address,
+                                            size_t size)
 {
     if (code->file)
         return elf_file_bytes(code->file, address, size);

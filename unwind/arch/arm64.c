@@ -111,6 +111,12 @@ uint64_t arch_find_lr(struct cfi *cfi, uint64_t address, uint64_t outer)
     return found;
 }
 
+/* Tables here find a frame by fp only if its size varies, and then the prologue does not tell. */
+bool arch_fp_above_sp(const struct elf_file *file, uint64_t start, int32_t *distance)
+{
+    return false;
+}
+
 /* Offsets are from the first sp; a slot of -1 is none. */
 struct path {
     int32_t sp, fp_slot, lr_slot;

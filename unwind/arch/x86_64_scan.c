@@ -199,6 +199,31 @@ static bool follow(struct scan *scan, struct path *path)
     return false;
 }
 
+/* Compilers mix other work into a prologue, and may put an early return before it. So this reads
+ * straight on, and takes it to be over at the first call, jump or return with fp set. */
+bool arch_fp_above_sp(const struct elf_file *file, uint64_t start, int32_t *distance)
+{
+    enum { LONGEST_PROLOGUE = 200 };
+    const struct instructions code = {.file = file};
+    struct scan scan = {&code};
+    struct path path = {start, {RULE_FROM_SP}, {RULE_FROM_FP}};
+    ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    *distance = -1;
+    while (scan.steps < LONGEST_PROLOGUE && path.sp.base == RULE_FROM_SP &&
+           decode(&scan, path.address)) {
+        ZydisInstructionCategory category = scan.instruction.meta.category;
+        if (*distance >= 0 && (category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_RET ||
+                               category == ZYDIS_CATEGORY_UNCOND_BR))
+            break;
+        path.address += scan.instruction.length;
+        execute(&scan, &path);
+        if (path.fp.base == RULE_FROM_SP && path.sp.base == RULE_FROM_SP)
+            *distance =
+                (int32_t)MAX(*distance, MIN(path.fp.offset - path.sp.offset, LARGEST_FRAME));
+    }
+    return *distance >= 0;
+}
+
 bool arch_scan(const struct instructions *code, uint64_t address, struct rule *rule)
 {
     struct scan scan = {code, .pending = {{address, {RULE_FROM_SP}, {RULE_FROM_FP}}},

@@ -25,7 +25,7 @@ struct filler {
     thread_gaps gaps;
     VEC(struct life) lives;   /* by thread; without slices where nothing was missed */
     u64_vec sampled;          /* in each slice */
-    uint64_t least_piece;   /* so that many threads do not make many more pieces than samples */
+    uint64_t least_piece;     /* so that many threads do not make many more pieces than samples */
     struct presence presence; /* of all threads */
 };
 

@@ -15,8 +15,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Ends the stack of a wait on a pipe where that has no kernel frames to show it. */
+/* These end the stack of a wait that was read through /proc, which has no kernel frames. */
 #define PIPE_MARKER "[pipe]"
+#define TIMEOUT_MARKER "[with timeout]"
 
 /* What let the thread go on. Recordings store these numbers, so a new one goes at the end. */
 enum wake_cause {

@@ -95,14 +95,15 @@ static struct error *weigh_samples(struct weights *weights)
     return NULL;
 }
 
-/* Without privilege, a preempted thread leaves no stack. It loses its CPU in the course of its work,
- * so its last sample before stands for the place as fairly as it does for that work. */
+/* Without privilege, a preempted thread leaves no stack. It loses its CPU in the course of its
+ * work, so its last sample before stands for the place as fairly as it does for that work. */
 static uint32_t stack_when_preempted(const struct weighing *weighing, const struct wait *wait)
 {
     enum { MOST_SAMPLES_SEEN = 256 };
     const struct profile *profile = weighing->profile;
     const struct stack *node = &profile->stacks.at[wait->stack];
-    if (wait->cause != WAKE_NOT_NEEDED || wait->stack < STACK_ROOTS || node->parent != STACK_CUT_WAIT_UNSEEN)
+    if (wait->cause != WAKE_NOT_NEEDED || wait->stack < STACK_ROOTS ||
+        node->parent != STACK_CUT_WAIT_UNSEEN)
         return wait->stack;
     size_t end = vec_upper_bound(weighing->samples, time, wait->from + wait->span);
     for (size_t back = 1; back <= MIN(end, MOST_SAMPLES_SEEN); back++) {
@@ -119,7 +120,8 @@ static struct error *stack_of_wait(const struct weighing *weighing, const struct
     struct profile *profile = weighing->profile;
     const struct wait *wait = &profile->waits.at[step->wait];
     *stack = stack_when_preempted(weighing, wait);
-    bool has_marker = *stack == wait->stack && (wait->cause == WAKE_NOT_NEEDED || wait->cause == WAKE_BY_BIRTH);
+    bool has_marker =
+        *stack == wait->stack && (wait->cause == WAKE_NOT_NEEDED || wait->cause == WAKE_BY_BIRTH);
     if (step->kind == STEP_UNKNOWN) {
         *stack = stack_trim_kernel(profile, *stack, 0, UINT64_MAX);
         return stack_add_marker(profile, "[unknown waker]", stack);

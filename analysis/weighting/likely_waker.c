@@ -1,6 +1,9 @@
 #include "analysis/weighting/likely_waker.h"
 
+#include "profile/stack_edits.h"
+
 #define JUST_BEFORE NS_PER_MS
+#define A_WHILE (20 * NS_PER_MS)
 
 enum { VOTES = 16, MOST_SAMPLES_SEEN = 256, MOST_WAITS_SEEN = 32 };
 
@@ -27,6 +30,18 @@ static bool follows_outside_event(struct wait_kinds *kinds, const struct wait *w
     return false;
 }
 
+/* Whether the thread of `last` was sampled shortly before `time`, and then not for a while. */
+static bool stops_at(const sample_vec *samples, const struct sample *last, uint64_t time)
+{
+    const struct sample *end = samples->at + samples->len;
+    for (const struct sample *next = last + 1;
+         next < end && next < last + MOST_SAMPLES_SEEN && next->time < time + 2 * A_WHILE; next++) {
+        if (next->task == last->task && next->time > time + JUST_BEFORE)
+            return false;
+    }
+    return last->time + A_WHILE > time;
+}
+
 const struct sample *likely_waker(struct wait_kinds *kinds, const sample_vec *samples,
                                   const struct wait *wait)
 {
@@ -34,7 +49,9 @@ const struct sample *likely_waker(struct wait_kinds *kinds, const sample_vec *sa
     const struct thread *waiter = thread_of(profile, wait->task);
     enum wait_kind kind = wait_kind_of(kinds, wait);
     struct wait_traits traits = wait_traits_of(kinds, wait);
-    if ((kind != WAIT_LOCK && kind != WAIT_CONDITION && !traits.on_pipe) || traits.has_timeout ||
+    /* A stack that the kernel sampled does not say whether there was a timeout. */
+    traits.has_timeout |= stack_trim_kernel(profile, wait->stack, 0, UINT64_MAX) != wait->stack;
+    if ((kind != WAIT_LOCK && kind != WAIT_CONDITION && !traits.on_pipe) ||
         follows_outside_event(kinds, wait))
         return NULL;
 
@@ -55,5 +72,7 @@ const struct sample *likely_waker(struct wait_kinds *kinds, const sample_vec *sa
         best = votes > most ? voters[i] : best;
         most = MAX(most, votes);
     }
-    return best;
+    bool may_be_timer =
+        best && traits.has_timeout && !stops_at(samples, best, wait->from + wait->blocked);
+    return may_be_timer ? NULL : best;
 }

@@ -2,8 +2,9 @@
  *
  * A lock, a condition or a pipe is released by a thread that runs, and the samples show which
  * threads ran as the wait drew to its end. The one with the most of those last samples is taken.
- * There is no guess where a timer or a device could as well have done it: in a wait with a timeout,
- * or just after another thread of the process came back from a sleep or from I/O. */
+ * There is no guess where a timer or a device could as well have done it: just after another thread
+ * of the process came back from a sleep or from I/O; or in a wait with a timeout, unless the likely
+ * thread's work ended with it. */
 #pragma once
 
 #include "analysis/weighting/cpu_clock.h"

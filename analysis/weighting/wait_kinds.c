@@ -167,15 +167,9 @@ enum wait_kind wait_kind_of(struct wait_kinds *kinds, const struct wait *wait)
 struct wait_traits wait_traits_of(struct wait_kinds *kinds, const struct wait *wait)
 {
     struct named_stack named = name_stack(kinds->profile, wait->stack);
-    struct wait_traits traits = {0};
-    for (size_t i = 0; i < MIN(named.count, MOST_CALLERS); i++) {
-        const char *name = name_of(kinds->profile, named.functions[i]);
-        traits.on_pipe |= strcmp(name, PIPE_MARKER) == 0;
-        traits.has_timeout |= strstr(name, "timedwait") || strstr(name, "timedlock") ||
-                              strstr(name, "clockwait") || strstr(name, "clocklock") ||
-                              strstr(name, "_timeout");
-    }
-    return traits;
+    const char *leaf = named.count ? name_of(kinds->profile, named.functions[0]) : "";
+    return (struct wait_traits){.has_timeout = strcmp(leaf, TIMEOUT_MARKER) == 0,
+                                .on_pipe = strcmp(leaf, PIPE_MARKER) == 0};
 }
 
 struct error *wait_kinds_init(struct wait_kinds *kinds, const struct profile *profile)

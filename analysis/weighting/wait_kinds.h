@@ -31,9 +31,9 @@ void wait_kinds_deinit(struct wait_kinds *kinds);
 /* Of the time that it was blocked. */
 enum wait_kind wait_kind_of(struct wait_kinds *kinds, const struct wait *wait);
 
+/* Known only of a stack that was read through /proc. */
 struct wait_traits {
-    bool has_timeout;
-    bool on_pipe; /* known only of a stack that was read through /proc */
+    bool has_timeout, on_pipe;
 };
 
 struct wait_traits wait_traits_of(struct wait_kinds *kinds, const struct wait *wait);

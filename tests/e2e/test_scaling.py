@@ -107,12 +107,36 @@ def test_the_holder_of_a_lock_is_blamed(root_prof, lock_holder):
 
 
 @pytest.mark.sanitize
-def test_an_ordinary_user_gets_the_row_without_the_waker(ordinary_prof, lock_holder):
-    assert "as root" in ordinary_prof("record", "--off-cpu", lock_holder).stderr
-    row = wait_row(ordinary_prof.report("--waits"), "lookup", "lock")
+@pytest.mark.parametrize("pointers", [[], ["-fno-omit-frame-pointer"]])
+def test_an_ordinary_user_gets_the_row_without_the_waker(ordinary_prof, compiled, pointers):
+    """/proc does not give the frame pointer, by which the tables then find each caller."""
+    prof = ordinary_prof
+    program = compiled("known/lock_holder.c", *FLAGS, *pointers)
+    assert "as root" in prof("record", "--off-cpu", program).stderr
+    row = wait_row(prof.report("--waits"), "lookup", "lock")
     assert row["count"] == 20 and row["total"] > 700 * MS and row["wakers"] == []
-    assert ordinary_prof.report("--critical-path")["critical_path"]["unknown"] > 90
-    assert "unknown" in first_screen(ordinary_prof, "--critical-path")
+    stacks = [stack for stack in prof.folded("-e", "off-cpu") if "lookup" in stack]
+    assert stacks and all(stack[0] == "_start" and "main" in stack for stack in stacks)
+
+    path = prof.report("--critical-path")["critical_path"]
+    assert path["unknown"] >= path["guessed"] > 85
+    assert "a guess" in " ".join(first_screen(prof, "--critical-path").split())
+    path = shares(prof, "--critical-path")
+    assert path["compact"] > 85 and path["logger"] < 1
+
+
+def test_a_busy_thread_is_not_taken_for_the_waker_of_a_timeout(ordinary_prof):
+    script = """if 1:
+        import hashlib, threading
+        work = ("sha1", b"", b"", 10**9)
+        threading.Thread(target=hashlib.pbkdf2_hmac, args=work, daemon=True).start()
+        threading.Event().wait(0.4)
+        sum(range(10_000_000))"""
+    ordinary_prof("record", "--off-cpu", "/usr/bin/python3", "-c", script)
+    report = ordinary_prof.report("--critical-path", "-s", "tid")
+    assert report["rows"][0]["tid"] == report["critical_path"]["last_tid"]
+    assert report["rows"][0]["self"] > 90 and report["critical_path"]["unknown"] > 10
+    assert any("Event.wait" in stack for stack in ordinary_prof.folded("-e", "off-cpu"))
 
 
 def test_a_timer_is_blamed_on_no_thread(root_prof, stages):
@@ -136,20 +160,47 @@ def test_the_slow_stage_is_the_critical_path(root_prof, stages, items, fast, slo
     assert abs(report["weight"] / report["critical_path"]["length"] - 1) < 0.01
 
 
+def test_an_ordinary_user_finds_the_slow_stage(ordinary_prof, stages):
+    ordinary_prof("record", "--off-cpu", stages, 40, 1000, 8000, 1000)
+    rows = ordinary_prof.report("--critical-path", "-s", "comm")["rows"]
+    assert rows[0]["comm"] == "transformer" and rows[0]["self"] > 75
+
+
+def test_the_slow_command_of_a_shell_pipeline(either_prof):
+    either_prof("record", "--off-cpu", "sh", "-c", "head -c 8M /dev/urandom | gzip | wc -c")
+    rows = either_prof.report("--critical-path", "-s", "comm")["rows"]
+    assert rows[0]["comm"] == "gzip" and rows[0]["self"] > 60
+
+
 @pytest.mark.full
-def test_halving_the_slow_stage_saves_what_the_path_predicts(root_prof, stages):
-    before = int(root_prof("record", "--off-cpu", stages, 100, 1000, 10000, 1000).stdout)
-    predicted = shares(root_prof, "--critical-path")["transform"] / 2
-    after = int(root_prof("record", "--off-cpu", stages, 100, 1000, 5000, 1000).stdout)
-    assert abs(100 * (1 - after / before) - predicted) < 8
+def test_halving_the_slow_stage_saves_what_the_path_predicts(either_prof, stages):
+    before = int(either_prof("record", "--off-cpu", stages, 100, 1000, 10000, 1000).stdout)
+    rows = by_key(either_prof.report("--critical-path", "-s", "comm")["rows"], "comm")
+    after = int(either_prof("record", "--off-cpu", stages, 100, 1000, 5000, 1000).stdout)
+    assert abs(100 * (1 - after / before) - rows["transformer"]["self"] / 2) < 8
+
+
+def write_makefile(prof, stages, costs):
+    rules = "".join(f"{name}:\n\t@{stages} 1 {ms}000 0 0 >/dev/null # {name}\n"
+                    for name, ms in costs.items())
+    (prof.folder / "Makefile").write_text(f"all: {' '.join(costs)}\n{rules}")
+
+
+@pytest.mark.full
+def test_halving_the_slow_file_saves_what_the_path_predicts(either_prof, stages):
+    reports = []
+    for slow in 1200, 600:
+        write_makefile(either_prof, stages, {"a.c": 100, "b.c": 100, "slow.c": slow, "d.c": 100})
+        either_prof("record", "--off-cpu", required("make"), "-j2")
+        reports.append(either_prof.report("--critical-path", "-s", "pid"))
+    before, after = (report["critical_path"]["length"] for report in reports)
+    assert abs(100 * (1 - after / before) - reports[0]["rows"][0]["self"] / 2) < 8
 
 
 def test_a_build_names_its_slow_file(either_prof, stages):
     prof = either_prof
     costs = {"a.c": 40, "b.c": 40, "slow.c": 500, "d.c": 40, "e.c": 40}
-    rules = "".join(f"{name}:\n\t@{stages} 1 {ms}000 0 0 >/dev/null # {name}\n"
-                    for name, ms in costs.items())
-    (prof.folder / "Makefile").write_text(f"all: {' '.join(costs)}\n{rules}")
+    write_makefile(prof, stages, costs)
     prof("record", "--off-cpu", required("make"), "-j2", env={"SECRET": "hunter2"})
     report = prof.report("--processes")
     processes = by_key(report["processes"], "pid")
@@ -224,36 +275,44 @@ def test_chromium_reads_the_trace(root_prof, lock_holder):
 
 
 @pytest.mark.full
-def test_xz_with_one_block_is_serial(root_prof):
-    (root_prof.folder / "words").write_bytes(os.urandom(1_000_000).hex().encode())
-    root_prof("record", "--off-cpu", required("xz"), "-T2", "words")
-    assert root_prof.report("--latency")["parallelism"]["mean"] < 1.1
-    assert "Parallelism: " in first_screen(root_prof, "--latency")
-    assert "woken by xz" in first_screen(root_prof, "--waits")
-    assert root_prof.report("--critical-path", "-s", "dso")["rows"][0]["dso"].startswith("liblzma")
+def test_xz_with_one_block_is_serial(either_prof):
+    prof = either_prof
+    (prof.folder / "words").write_bytes(os.urandom(500_000).hex().encode())
+    prof("record", "--off-cpu", "sh", "-c", f"exec {required('xz')} -T2 <words >/dev/null")
+    assert prof.report("--latency")["parallelism"]["mean"] < 1.1
+    assert "Parallelism: " in first_screen(prof, "--latency")
+    assert "lzma_code" in first_screen(prof, "--waits")
+    report = prof.report("--critical-path", "-s", "tid")
+    assert report["rows"][0]["tid"] != report["critical_path"]["last_tid"]
 
 
 @pytest.mark.full
-def test_postgresql_under_a_table_lock(root_prof):
+def test_postgresql_under_a_table_lock(either_prof):
     programs = max(glob.glob("/usr/lib/postgresql/*/bin"), default=None)
     if not programs:
         pytest.skip("postgresql is not installed")
-    folder = root_prof.folder
-    as_nobody = ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups"]
-    subprocess.run([*as_nobody, f"{programs}/initdb", "-N", "-U", "test", "data"], cwd=folder,
-                   check=True, capture_output=True)
-    (folder / "scene").write_text(f"""
-        export PATH={programs}:$PATH PGHOST={folder} PGUSER=test PGDATABASE=postgres
-        pg_ctl -D data -l log -o "-F -h '' -k {folder}" -w start
-        trap 'pg_ctl -D data -m immediate stop' EXIT
-        psql -c 'create table t (n int)'
-        psql -c 'begin' -c 'lock t' -c '\\! touch held' -c 'select pg_sleep(1.5)' -c 'commit' &
-        until [ -e held ]; do sleep 0.02; done
-        psql -c 'select * from t' & psql -c 'select * from t'
-        wait""")
-    root_prof("record", "--off-cpu", *as_nobody, "sh", "scene")
-    [row] = [row for row in root_prof.report("--waits")["waits"]
-             if row["kind"] == "lock" and row["total"] > 1000 * MS]
-    assert row["wakers"][0]["name"] == "postgres"
-    screen = first_screen(root_prof, "--waits")
-    assert "LockAcquire" in screen and "ProcLockWakeup" in screen
+    prof, folder = either_prof, either_prof.folder
+    env = {"PATH": f"{programs}:{os.environ['PATH']}", "PGHOST": str(folder), "PGUSER": "test",
+           "PGDATABASE": "postgres"}
+    owner = {"user": NOBODY, "group": NOBODY} if os.geteuid() == 0 else {}
+
+    def run(script):
+        subprocess.run(script, shell=True, check=True, cwd=folder, env=env, **owner)
+
+    run(f"""initdb -N -U test data && pg_ctl -D data -l log -o "-F -h '' -k {folder}" -w start""")
+    try:
+        server = (folder / "data" / "postmaster.pid").read_text().split()[0]
+        prof("record", "--off-cpu", "-p", server, "--tree", "sh", "-c", """
+            psql -c 'create table t (n int)'
+            psql -c 'begin' -c 'lock t' -c '\\! touch held' -c 'select pg_sleep(1.5)' -c 'commit' &
+            until [ -e held ]; do sleep 0.02; done
+            psql -c 'select * from t' & psql -c 'select * from t'
+            wait""", env=env)
+    finally:
+        run("pg_ctl -D data -m immediate stop")
+    report = prof.report("--waits")
+    [row] = [row for row in report["waits"] if row["kind"] == "lock" and row["total"] > 1000 * MS]
+    screen = first_screen(prof, "--waits")
+    assert "LockAcquire" in screen and "checkpointer" in prof("report", "--processes").stdout
+    if "user" not in prof.options and os.geteuid() == 0:
+        assert row["wakers"][0]["name"] == "postgres" and "ProcLockWakeup" in screen

@@ -31,7 +31,9 @@ struct error *sleeper_stack(struct pipeline *pipeline, uint32_t pid, uint32_t ti
     *stack = unwinding.found.stack;
     if (*stack == WAIT_UNSEEN)
         return NULL;
-    /* read() may wait for a device or for another process, and only the kernel knows which. */
+    /* Could another thread alone have ended the wait? The names on the stack do not tell. */
+    if (procfs_in_timed_futex((pid_t)tid))
+        return pipeline_add_marker(pipeline, TIMEOUT_MARKER, stack);
     AUTO_BUFFER struct buffer function = {0};
     bool on_pipe = strstr(procfs_read((pid_t)tid, "wchan", &function), "pipe_");
     return on_pipe ? pipeline_add_marker(pipeline, PIPE_MARKER, stack) : NULL;

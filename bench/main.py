@@ -22,9 +22,8 @@ import switching
 import symbolize
 import terminal
 import versus
-from bench import PROGRAMS, ROOT, Bench, mebibytes, seconds, table
 import waits
-from bench import ROOT, Bench, mebibytes, seconds, table
+from bench import PROGRAMS, ROOT, Bench, mebibytes, seconds, table
 
 
 def names(bench: Bench) -> str:

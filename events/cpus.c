@@ -8,10 +8,13 @@ struct error *cpus_parse(const char *text, int_vec *cpus)
     AUTO_VEC number_ranges ranges = {0};
     TRY(parse_ranges(text, MAX_CPUS - 1, "CPUs such as 0-3,8", &ranges));
     bool listed[MAX_CPUS] = {false};
-    vec_for_each (range, &ranges)
+    int highest = -1;
+    vec_for_each (range, &ranges) {
         memset(listed + range->first, true, range->last - range->first + 1);
+        highest = MAX(highest, (int)range->last);
+    }
     cpus->len = 0;
-    for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+    for (int cpu = 0; cpu <= highest; cpu++) {
         if (listed[cpu])
             TRY(vec_push(cpus, cpu));
     }

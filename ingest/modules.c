@@ -305,6 +305,11 @@ struct error *modules_locate(struct modules *modules, struct unwind_module *unwi
     return profile_add_location(modules->profile, module->id, address, location);
 }
 
+void modules_expect(const struct modules *modules, struct unwind_module *unwind, uint64_t address)
+{
+    profile_expect_location(modules->profile, module_of(unwind)->id, address);
+}
+
 struct error *modules_set_output(struct modules *modules, struct profile *profile, module_list *old)
 {
     vec_for_each (module, &modules->of_object)

@@ -33,6 +33,8 @@ MUST_CHECK struct error *modules_map(struct modules *modules, address_space *spa
  * to the kernel module or BPF function that holds it. */
 MUST_CHECK struct error *modules_locate(struct modules *modules, struct unwind_module *module,
                                         uint64_t address, uint32_t *location);
+/* Starts fetching what modules_locate() will read. */
+void modules_expect(const struct modules *modules, struct unwind_module *module, uint64_t address);
 
 typedef VEC(struct unwind_module *) module_list;
 

@@ -135,6 +135,7 @@ struct error *stack_ids_find(struct stack_ids *ids, uint32_t thread, const addre
         frames[i].frame = unwound->frames.at[depth - 1 - i];
         frames[i].path = hash_pair(frames[i].frame.address, i ? frames[i - 1].path : last->end);
         __builtin_prefetch(&ids->shortcuts[frames[i].path % SHORTCUTS]);
+        modules_expect(ids->modules, frames[i].frame.module, frames[i].frame.address);
     }
     *stack = shared ? frames[shared - 1].stack : unwound->end;
     for (last->frames.len = shared; last->frames.len < depth; last->frames.len++) {

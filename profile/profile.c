@@ -133,6 +133,13 @@ struct error *profile_add_location(struct profile *profile, uint32_t object, uin
                         (struct location){.address = address, .object = object});
 }
 
+void profile_expect_location(const struct profile *profile, uint32_t object, uint64_t address)
+{
+    const struct index *index = &profile->location_index;
+    if (index->slots)
+        __builtin_prefetch(&index->slots[hash_pair(address, object) & index->mask]);
+}
+
 struct error *profile_add_stack(struct profile *profile, uint32_t parent, uint32_t location,
                                 enum provenance provenance, uint32_t *id)
 {

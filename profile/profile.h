@@ -264,6 +264,8 @@ MUST_CHECK struct error *profile_add_function(struct profile *profile,
                                               const struct function *function, uint32_t *id);
 MUST_CHECK struct error *profile_add_location(struct profile *profile, uint32_t object,
                                               uint64_t address, uint32_t *id);
+/* Starts fetching what profile_add_location() will read. */
+void profile_expect_location(const struct profile *profile, uint32_t object, uint64_t address);
 /* The parent must be less than MAX_STACK_DEPTH deep. */
 MUST_CHECK struct error *profile_add_stack(struct profile *profile, uint32_t parent,
                                            uint32_t location, enum provenance provenance,

@@ -65,6 +65,22 @@ static inline struct unwound_frame *draft_frame(const struct ordinary_walk *walk
     return frame;
 }
 
+/* Each step waits for its rule, and the next cannot start before. But the words near the top of
+ * the stack that point into the code are mostly return addresses, so their rules can be sent for.
+ */
+static void fetch_likely_rules(const struct ordinary_walk *walk, const struct mapping *mapping)
+{
+    enum { AHEAD = 1024 };
+    const struct rule_cache *rules = &mapping->module->rules;
+    const size_t words = MIN(walk->copy.size, AHEAD) / sizeof(uint64_t);
+    for (size_t i = 0; i < words; i++) {
+        const uint64_t word = word_at(walk->copy.at, i) & host_arch.address_mask;
+        const uint64_t in_code = -(uint64_t)(word - mapping->start < mapping->end - mapping->start);
+        const uint64_t hash = rule_hash(rule_key(word - mapping->bias, true));
+        __builtin_prefetch(&rules->slots[hash & rules->mask & in_code]);
+    }
+}
+
 static bool ends_in_known_path(const struct ordinary_walk *walk, const struct caller *caller,
                                struct unwound *out)
 {
@@ -109,6 +125,8 @@ struct error *take_ordinary_steps(struct ordinary_walk *walk, struct unwound *ou
         walk->fp = caller.fp;
         walk->returned_to = true;
         if (walk->paths && !trail) {
+            if (is_ordinary(found->rule))
+                fetch_likely_rules(walk, mapping);
             trail = &walk->paths->trail;
             trail->first = out->frames.len;
             trail->calls = found->calls;

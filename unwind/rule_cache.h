@@ -38,10 +38,15 @@ static inline uint64_t rule_key(uint64_t address, bool returned_to)
     return address << 1 | returned_to;
 }
 
+static inline uint64_t rule_hash(uint64_t key)
+{
+    return (key ^ (uintptr_t)&hash_seed) * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+}
+
 /* The key's slot, or the free one where it belongs. The cache must have slots. */
 static inline struct cached_rule *rule_slot(const struct rule_cache *cache, uint64_t key)
 {
-    uint64_t at = (key ^ (uintptr_t)&hash_seed) * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+    uint64_t at = rule_hash(key);
     while (cache->slots[at & cache->mask].key != key && cache->slots[at & cache->mask].key)
         at++;
     return &cache->slots[at & cache->mask];

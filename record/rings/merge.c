@@ -14,7 +14,7 @@ static void sift_down(ring_vec *heap, size_t at)
 }
 
 /* Another CPU wrote the records, so each first touch of one would wait for memory. While the oldest
- * is handled, this fetches the record behind it, and the stack of the second oldest. */
+ * is handled, this fetches the record behind it, and the stack of the one that comes next. */
 static void fetch_ahead(const ring_vec *heap)
 {
     enum { LINE = 64, STACK_AHEAD = 2048 };
@@ -24,8 +24,11 @@ static void fetch_ahead(const ring_vec *heap)
         __builtin_prefetch(&oldest->data[behind & (oldest->size - 1)]);
         __builtin_prefetch(&oldest->data[(behind + oldest->next_size - 1) & (oldest->size - 1)]);
     }
-    if (heap->len < 2)
+    if (heap->len < 2) {
+        for (size_t at = LINE; behind != oldest->head && at < STACK_AHEAD; at += LINE)
+            __builtin_prefetch(&oldest->data[(behind + at) & (oldest->size - 1)]);
         return;
+    }
     size_t second = heap->len > 2 && heap->at[2]->next.time < heap->at[1]->next.time ? 2 : 1;
     const struct record *record = &heap->at[second]->next;
     if (record->type != PERF_RECORD_SAMPLE)

@@ -4,6 +4,7 @@
 #include "record/rings/extra_fd_tables.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/random.h>
 
 enum {
@@ -46,8 +47,16 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
     return bursts_create(&sampler->periods, random, &sampler->bursts);
 }
 
+static void close_schedstat(struct sampler *sampler)
+{
+    if (sampler->asked_tid)
+        close(sampler->schedstat_fd);
+    sampler->asked_tid = 0;
+}
+
 void sampler_close(struct sampler *sampler)
 {
+    close_schedstat(sampler);
     bursts_destroy(sampler->bursts);
     vec_free(&sampler->threads);
     *sampler = (struct sampler){0};
@@ -199,6 +208,21 @@ void sampler_see_record(struct sampler *sampler, const struct record *record)
     }
 }
 
+/* Opening the file costs several times as much as reading it, and mostly the thread is the same. */
+static void read_schedstat(struct sampler *sampler, uint32_t tid, char *text, size_t size)
+{
+    if (sampler->asked_tid != tid) {
+        close_schedstat(sampler);
+        sampler->schedstat_fd =
+            open(procfs_path((pid_t)tid, "schedstat").text, O_RDONLY | O_CLOEXEC);
+        sampler->asked_tid = sampler->schedstat_fd < 0 ? 0 : tid;
+    }
+    ssize_t length = sampler->asked_tid ? pread(sampler->schedstat_fd, text, size - 1, 0) : 0;
+    text[MAX(length, 0)] = '\0';
+    if (length <= 0)
+        close_schedstat(sampler);
+}
+
 /* An ordinary user may not count context switches, but /proc has each thread's. The thread that was
  * sampled last is a fair draw from all the CPU time. */
 static struct error *ask_for_switches(struct sampler *sampler)
@@ -208,15 +232,15 @@ static struct error *ask_for_switches(struct sampler *sampler)
     sampler->latest_tid = 0;
     if (id == NO_ID)
         return NULL;
-    AUTO_BUFFER struct buffer text = {0};
-    char *rest;
-    uint64_t cpu_time = strtoull(procfs_read((pid_t)tid, "schedstat", &text), &rest, 10);
+    char text[80], *rest;
+    read_schedstat(sampler, tid, text, sizeof(text));
+    uint64_t cpu_time = strtoull(text, &rest, 10);
     strtoull(rest, &rest, 10); /* the time that it waited for a CPU */
     uint64_t switches = strtoull(rest, NULL, 10);
     TRY(vec_extend(&sampler->threads, id + 1, 0));
     struct sampled_thread *thread = &sampler->threads.at[id];
     if (cpu_time <= thread->cpu_time || switches < thread->switches)
-        return buffer_check(&text);
+        return NULL;
     burst_demand_see_switches(&sampler->demand, switches - thread->switches,
                               cpu_time - thread->cpu_time, thread->samples);
     thread->samples = 0;

@@ -38,6 +38,8 @@ struct sampler {
     struct sampled_cpu cpus[MOST_BURST_CPUS];
     pid_t own_pid;       /* if the events are opened on prof, and toggling reaches it too */
     uint32_t latest_tid; /* to be sampled; 0 if none was since /proc was last asked */
+    uint32_t asked_tid;  /* whose file `schedstat_fd` is; 0 if none is open */
+    int schedstat_fd;
     uint64_t ask_at, ask_every;
 };
 

@@ -32,10 +32,18 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXE
     GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
-# Depends comes from the libraries that were linked. Suggests has those that it cannot see: one that
-# is loaded on demand, and one that only a static link with libprof needs.
+# Depends comes from the libraries that were linked. It cannot see those that are loaded on demand:
+# Capstone, without which `prof annotate` reads no arm64 code, and debuginfod's client. Only a static
+# link with libprof needs libpfm4-dev.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1, libpfm4-dev")
+pkg_check_modules(capstone QUIET capstone)
+string(REGEX MATCH "^[0-9]+" _capstone_major ${capstone_VERSION})
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS libcapstone${_capstone_major})
+else()
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libcapstone${_capstone_major})
+endif()
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdebuginfod1t64 | libdebuginfod1, libpfm4-dev")
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 set(CPACK_SOURCE_GENERATOR TGZ)

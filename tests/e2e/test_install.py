@@ -2,12 +2,15 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 
 import pytest
-from harness import FULL, ROOT, WORKLOADS
+from harness import FULL, ROOT, WORKLOADS, Prof
 from libprof import EXAMPLES, counts_in, declared_calls, output_of, sink_event
+from tmux import Tmux
 
 # Runs a command where changes to the system's folders land under $0, and no one else sees them.
 PRIVATE_SYSTEM = """
@@ -57,8 +60,12 @@ def from_deb(delivered):
 
 
 @pytest.fixture(params=["from_prefix", "from_deb"])
-def shell(request, tmp_path):
-    wrapper = request.getfixturevalue(request.param)
+def wrapper(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def shell(wrapper, tmp_path):
     return lambda line: output_of(*wrapper, "bash", "-ec", line, cwd=tmp_path,
                                   env={**os.environ, "HOME": str(tmp_path), "DEBUGINFOD_URLS": ""})
 
@@ -70,6 +77,20 @@ def test_the_program_records_and_reports(shell):
     report = json.loads(shell("prof report --json --parent krava_g"))
     assert {row["parent"]: row["samples"] for row in report["parents"]}["krava_g"] > 0
     assert "<script" in shell("prof flamegraph -o graph.svg; cat graph.svg")
+
+
+def test_a_python_profile_is_recorded_and_viewed(shell, wrapper, tmp_path):
+    script = "def simmer():\n    return sum(i * i for i in range(3_000_000))\nsimmer()\n"
+    (tmp_path / "pot.py").write_text(script)
+    shell(f"prof record {sys.executable} pot.py")
+    report = json.loads(shell("prof report --json --parent simmer"))
+    assert {row["parent"]: row["total"] for row in report["parents"]}["simmer"] > 30
+    (tmp_path / "view").write_text(shlex.join(map(str, [*wrapper, "prof", "view"])))
+    with Tmux(Prof(tmp_path / "no-prof-here", tmp_path)) as terminal:
+        terminal.run("sh view")
+        terminal.wait_for(r"simmer(?s:.*)\? help")
+        terminal.press("q")
+        terminal.wait_for("^exit 0")
 
 
 def assert_counts(shell, program, shared):
@@ -111,5 +132,9 @@ def test_the_deb_depends_on_what_it_links(delivered):
     patterns = {f"*/{name}" for name in re.findall(r"Shared library: \[(.*)\]", dynamic)}
     native = output_of("dpkg", "--print-architecture").strip()
     owners = set(re.findall(rf"^([^:]+):{native}: ", output_of("dpkg", "-S", *patterns), re.M))
-    assert {part.split()[0] for part in depends.split(",")} == owners
+    recommends = output_of("dpkg-deb", "-f", delivered / "prof.deb", "Recommends")
+    named = {part.split()[0] for part in f"{depends},{recommends}".split(",") if part.strip()}
+    [on_demand] = named - owners
+    assert owners <= {part.split()[0] for part in depends.split(",")}
+    assert "libcapstone.so." in output_of("dpkg", "-L", on_demand)
     assert {"libc6", "libdw1"} <= {name.removesuffix("t64") for name in owners}

@@ -50,7 +50,7 @@ static bool is_wanted(const struct aggregate *aggregate, struct sample *sample)
 
 /* A wait was timed, so it is at least as sure as the samples that a clock would have taken of it.
  */
-static struct cost cost_of(const struct aggregate *aggregate, const struct sample *sample)
+static inline struct cost cost_of(const struct aggregate *aggregate, const struct sample *sample)
 {
     const struct event *event = waiting_event(aggregate, sample);
     uint64_t grain = sample->weight;
@@ -63,7 +63,7 @@ static struct cost cost_of(const struct aggregate *aggregate, const struct sampl
 /* Returns the sample's part of the squares. The samples of a burst may all say the same, so
  * together they count as one draw: each adds what it adds to the square of the burst's weight.
  * [unsampled] is what the draws have left over, so it is as sure as they are. */
-static double tally_sample(const struct aggregate *aggregate, const struct sample *sample)
+static inline double tally_sample(const struct aggregate *aggregate, const struct sample *sample)
 {
     struct event_tally *tally = &aggregate->tallies.at[sample->event];
     double weight = (double)sample->weight;
@@ -134,9 +134,18 @@ struct error *aggregate_flush(struct aggregate *aggregate)
     return NULL;
 }
 
-static struct error *add_sample(void *context, const struct sample *whole)
+static struct error *add_to_batch(struct aggregate *aggregate, const struct sample *sample,
+                                  double squares)
 {
-    struct aggregate *aggregate = context;
+    aggregate->batch_squares[aggregate->waiting] = squares;
+    aggregate->batch[aggregate->waiting++] = *sample;
+    return aggregate->batched && aggregate->waiting < AGGREGATE_BATCH ? NULL
+                                                                      : aggregate_flush(aggregate);
+}
+
+__attribute__((noinline)) static struct error *add_any_sample(struct aggregate *aggregate,
+                                                              const struct sample *whole)
+{
     struct sample kept = *whole, *sample = &kept;
     bool wanted = is_wanted(aggregate, sample);
     TRY(vec_extend(&aggregate->tallies, (size_t)sample->event + 1, 0));
@@ -155,10 +164,16 @@ static struct error *add_sample(void *context, const struct sample *whole)
         return NULL;
     if (aggregate->keep_samples)
         TRY(thinning_add(&aggregate->thinning, &aggregate->samples, *sample));
-    aggregate->batch_squares[aggregate->waiting] = squares;
-    aggregate->batch[aggregate->waiting++] = *sample;
-    return aggregate->batched && aggregate->waiting < AGGREGATE_BATCH ? NULL
-                                                                      : aggregate_flush(aggregate);
+    return add_to_batch(aggregate, sample, squares);
+}
+
+/* Most reports neither filter samples nor keep them, and take the short way. */
+static struct error *add_sample(void *context, const struct sample *sample)
+{
+    struct aggregate *aggregate = context;
+    if (sample->event >= aggregate->tallies.len || aggregate_knows_times(aggregate))
+        return add_any_sample(aggregate, sample);
+    return add_to_batch(aggregate, sample, tally_sample(aggregate, sample));
 }
 
 struct sample_sink aggregate_sink(struct aggregate *aggregate)

@@ -78,10 +78,27 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
     return cursor_uint(cursor, 8);
 }
 
-/* LEB128. */
+/* LEB128. Up to eight bytes are taken at once, since a branch on their number is hard to predict.
+ */
 static inline uint64_t cursor_varint(struct cursor *cursor)
 {
     uint64_t value = 0;
+    if (cursor_left(cursor) >= sizeof(value)) {
+        if (*cursor->at < 0x80)
+            return *cursor->at++;
+        uint64_t word;
+        memcpy(&word, cursor->at, sizeof(word));
+        uint64_t ends = ~word & UINT64_C(0x8080808080808080);
+        if (ends) {
+            cursor->at += __builtin_ctzll(ends) / 8 + 1;
+            word &= ends ^ (ends - 1);
+            word =
+                (word & UINT64_C(0x007f007f007f007f)) | (word & UINT64_C(0x7f007f007f007f00)) >> 1;
+            word =
+                (word & UINT64_C(0x00003fff00003fff)) | (word & UINT64_C(0x3fff00003fff0000)) >> 2;
+            return (word & UINT64_C(0x0fffffff)) | (word >> 32) << 28;
+        }
+    }
     for (unsigned shift = 0; shift < 64 && cursor->at < cursor->end; shift += 7) {
         uint8_t byte = *cursor->at++;
         value |= (uint64_t)(byte & 0x7f) << shift;

@@ -1,7 +1,6 @@
 prof_package(libdw libdw-dev)
 prof_package(libelf libelf-dev)
 prof_package(liblzma liblzma-dev)
-prof_package(libdeflate libdeflate-dev)
 prof_dependency(iberty libiberty/demangle.h libiberty-dev)
 prof_folder(prof_profile PkgConfig::libdw PkgConfig::libelf PkgConfig::liblzma PkgConfig::libdeflate
             dependency::iberty ${CMAKE_DL_LIBS})

@@ -26,15 +26,13 @@ static bool is_in_kept_slice(const struct sample_store *store, const struct samp
     return turn <= UINT64_MAX >> store->halvings && store->halvings < 63;
 }
 
-static struct error *store_sample(void *context, const struct sample *sample)
+__attribute__((noinline)) static struct error *keep_sample(struct sample_store *store,
+                                                           const struct sample *sample)
 {
-    struct sample_store *store = context;
     if (store->most && store->samples.len > store->most) {
         vec_free(&store->samples);
         store->overflowed = true;
-    }
-    if (!store->overflowed && is_in_kept_slice(store, sample) &&
-        !(store->profile->events.at[sample->event].flags & EVENT_WAITS))
+    } else if (!(store->profile->events.at[sample->event].flags & EVENT_WAITS))
         TRY(vec_push(&store->samples, *sample));
     while (store->thinned && store->samples.len > MOST_THINNED) {
         size_t kept = 0;
@@ -46,6 +44,14 @@ static struct error *store_sample(void *context, const struct sample *sample)
         store->samples.len = kept;
     }
     return store->next.add(store->next.context, sample);
+}
+
+static struct error *store_sample(void *context, const struct sample *sample)
+{
+    struct sample_store *store = context;
+    return is_in_kept_slice(store, sample) && !store->overflowed
+               ? keep_sample(store, sample)
+               : store->next.add(store->next.context, sample);
 }
 
 struct sample_sink sample_store_sink(struct sample_store *store)

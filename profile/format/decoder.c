@@ -284,7 +284,7 @@ static struct error *decode_waker(struct chunk *chunk)
     return define(chunk, CHUNK_WAKERS, id);
 }
 
-static struct error *decode_sample(struct chunk *chunk)
+__attribute__((flatten)) static struct error *decode_sample(struct chunk *chunk)
 {
     struct sample sample = {0};
     unsigned flag_bits = !is_format_1(chunk);

@@ -3,7 +3,7 @@
 
 #include "base/util.h"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #define FILE_MAGIC "PROFDATA"
 #define CHUNK_MAGIC UINT32_C(0x4b4843f0)
@@ -72,7 +72,7 @@ static inline size_t least_stored_size(size_t raw_size)
 
 static inline uint32_t checksum(const void *bytes, size_t size)
 {
-    return (uint32_t)crc32_z(0, bytes, size);
+    return libdeflate_crc32(0, bytes, size);
 }
 
 #define header_checksum(header) checksum(header, offsetof(__typeof__(*(header)), checksum))

@@ -55,6 +55,22 @@ static void varints_come_back(void **state)
     assert_true(in.failed);
 }
 
+static void varints_of_every_length_come_back(void **state)
+{
+    for (unsigned bits = 0; bits < 64; bits++) {
+        uint64_t value = UINT64_C(0xd6e8feb86659fd93) >> bits;
+        AUTO_BUFFER struct buffer bytes = {0};
+        buffer_varint(&bytes, value);
+        buffer_varint(&bytes, UINT64_MAX);
+        buffer_varint(&bytes, value);
+        struct cursor in = cursor_over(bytes.at, bytes.len);
+        assert_int_equal(cursor_varint(&in), value);
+        assert_int_equal(cursor_varint(&in), UINT64_MAX);
+        assert_int_equal(cursor_varint(&in), value);
+        assert_true(!in.failed && !cursor_left(&in));
+    }
+}
+
 static void escaping_leaves_only_text(void **state)
 {
     AUTO_BUFFER struct buffer out = {0};
@@ -86,9 +102,12 @@ static void json_is_well_formed(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(id_map_agrees_with_an_array), cmocka_unit_test(equal_strings_share_an_id),
-        cmocka_unit_test(varints_come_back),           cmocka_unit_test(escaping_leaves_only_text),
+        cmocka_unit_test(id_map_agrees_with_an_array),
+        cmocka_unit_test(equal_strings_share_an_id),
+        cmocka_unit_test(varints_come_back),
+        cmocka_unit_test(escaping_leaves_only_text),
         cmocka_unit_test(json_is_well_formed),
+        cmocka_unit_test(varints_of_every_length_come_back),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

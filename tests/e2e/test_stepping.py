@@ -14,7 +14,7 @@ NO_TABLES = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 
 
 def step(build_dir, program, *options, arguments=()):
-    result = subprocess.run([build_dir / "unwind" / "stepper", *options, program, *arguments],
+    result = subprocess.run([build_dir / "record" / "stepper", *options, program, *arguments],
                             text=True, capture_output=True, check=True, timeout=600)
     return json.loads(result.stdout.splitlines()[-1]), result.stderr
 
@@ -80,7 +80,7 @@ def test_restored_frames_of_real_programs(build_dir, command):
 
 def test_on_arm64(guest):
     subprocess.run(["cmake", "--build", GUEST_BUILD, "--target", "stepper"], check=True)
-    shutil.copy(GUEST_BUILD / "unwind" / "stepper", guest.folder)
+    shutil.copy(GUEST_BUILD / "record" / "stepper", guest.folder)
     builds = {"signing": "-O2 -mbranch-protection=standard"}
     if FULL:
         builds.update(plain="-O0", bare="-O2 -fomit-frame-pointer")

@@ -14,6 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MIB = 1 << 20
 NOBODY = 65534
 PROGRAMS = ("prof", "bench/timed", "bench/spin", "bench/replay", "bench/make_up", "bench/relay")
+MEASURED = ("prof", "bench/replay")  # those that have prof's own code
 SOURCES = ("query.sql", "templates.cpp", "inlined.cpp")
 WORKLOADS = {
     "sqlite3": ["sqlite3", ":memory:", ".read query.sql"],
@@ -103,7 +104,11 @@ class Bench:
                       for uid in ([os.geteuid()] if os.geteuid() else [0, NOBODY])]
         self.own, self.ordinary = self.users[0], self.users[-1]
         # Another build of prof, with its own caches, to be compared with `own`; or none.
-        self.release = [User(folder, release, os.geteuid(), "release")] if release else []
+        self.release: list[User] = []
+        if release:
+            self.release = [User(folder, build, os.geteuid(), "release")]
+            for program in MEASURED:
+                shutil.copy(release / program, self.release[0].folder)
         # The first recording in the kernel fills the cache of its names.
         for user in self.users + self.release:
             user.run("prof", "record", "dd", "if=/dev/zero", "of=/dev/null", "count=50000")

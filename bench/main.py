@@ -23,7 +23,7 @@ import symbolize
 import terminal
 import versus
 import waits
-from bench import PROGRAMS, ROOT, Bench, mebibytes, seconds, table
+from bench import MEASURED, ROOT, Bench, mebibytes, seconds, table
 
 
 def names(bench: Bench) -> str:
@@ -87,7 +87,7 @@ def main() -> None:
     for name in options.sections:
         if name not in SECTIONS:
             parser.error(f"there is no section {name}; choose from {', '.join(SECTIONS)}")
-    for program in PROGRAMS if options.release else ():
+    for program in MEASURED if options.release else ():
         if not (options.release / program).is_file():
             parser.error(f"{options.release} has no {program}; build it with -DBUILD_TESTING=ON")
     if options.runs < 1:

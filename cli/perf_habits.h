@@ -11,8 +11,8 @@ struct habit {
     const char *advice;    /* it is refused with this; or NULL */
 };
 
-/* Steps through a command's habits, from NULL to NULL. Of two for one spelling the first counts, and
- * an option of the command's own comes before both. */
+/* Steps through a command's habits, from NULL to NULL. Of two for one spelling the first counts,
+ * and an option of the command's own comes before both. */
 const struct habit *habit_after(const char *command, const struct habit *previous);
 
 /* What to use in place of `perf NAME`, or NULL if perf has no such command. */

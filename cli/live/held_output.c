@@ -10,8 +10,9 @@ struct error *held_output_open(FILE **file)
 {
     if (!(*file = tmpfile()) || fcntl(fileno(*file), F_SETFL, O_APPEND) != 0 ||
         fcntl(fileno(*file), F_SETFD, FD_CLOEXEC) != 0)
-        return error_advise(error_errno(errno, "cannot make a file in /tmp for what the run prints"),
-                            "Use --stdio, which needs none.");
+        return error_advise(
+            error_errno(errno, "cannot make a file in /tmp for what the run prints"),
+            "Use --stdio, which needs none.");
     return NULL;
 }
 

@@ -90,7 +90,8 @@ static struct error *keep_sample(void *context, const struct sample *sample)
 static struct error *read_interval(void *context, const char *path)
 {
     struct contents *contents = context;
-    return input_read(path, NULL, &contents->profile, &(struct sample_sink){keep_sample, contents}, NULL);
+    return input_read(path, NULL, &contents->profile, &(struct sample_sink){keep_sample, contents},
+                      NULL);
 }
 
 struct error *window_save(const struct window *window, const char *prefix, struct buffer *name)
@@ -109,6 +110,7 @@ struct error *window_save(const struct window *window, const char *prefix, struc
     TRY(rotated_files_create(&files, profile->sources.at[0].start, &file));
     TRY(profile_write(profile, contents.samples.at, contents.samples.len, file.fd, prefix));
     TRY(rotated_files_publish(&files, &file, profile->sources.at[0].start));
-    buffer_printf(name, "%.*s%s", (int)(base_name(prefix) - prefix), prefix, files.published.at[0].name);
+    buffer_printf(name, "%.*s%s", (int)(base_name(prefix) - prefix), prefix,
+                  files.published.at[0].name);
     return buffer_check(name);
 }

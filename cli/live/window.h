@@ -17,8 +17,8 @@ MUST_CHECK struct error *window_copy(struct window *to, const struct window *fro
 void window_deinit(struct window *window);
 
 /* As load(), and with one source. The window has an interval. */
-MUST_CHECK struct error *window_load(const struct window *window, const struct load_options *options,
-                                     struct loaded *loaded);
+MUST_CHECK struct error *window_load(const struct window *window,
+                                     const struct load_options *options, struct loaded *loaded);
 /* Writes it as PREFIX.TIMESTAMP, which replaces no file, and appends that name. */
 MUST_CHECK struct error *window_save(const struct window *window, const char *prefix,
                                      struct buffer *name);

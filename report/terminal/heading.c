@@ -31,17 +31,21 @@ struct error *heading_draw_title(const struct scene *scene, const char *status, 
     AUTO_BUFFER struct buffer facts = {0};
     AUTO_BUFFER struct buffer flaws = {0};
     if (scene->is_live)
-        buffer_add_text(&title, profile_string(view->profile, view->profile->sources.at[0].command));
+        buffer_add_text(&title,
+                        profile_string(view->profile, view->profile->sources.at[0].command));
     else
         TRY(summarize_sources(view->profile, &title));
     if (view_event_is(view, EVENT_WAITS))
-        buffer_printf(&facts, "%s of %s", text_duration(view->total.weight).text, view_event_name(view));
+        buffer_printf(&facts, "%s of %s", text_duration(view->total.weight).text,
+                      view_event_name(view));
     else if (view->event != NO_ID)
-        buffer_printf(&facts, "%s samples of %s%s", text_count(view->total.samples).text,
-                      view_event_name(view),
-                      event_scope_suffix(&view->profile->events.at[view->event], EVENT_USER_SAMPLES));
+        buffer_printf(
+            &facts, "%s samples of %s%s", text_count(view->total.samples).text,
+            view_event_name(view),
+            event_scope_suffix(&view->profile->events.at[view->event], EVENT_USER_SAMPLES));
     describe_flaws(view, &flaws);
-    int rest = (int)(text_width(buffer_text(&facts)) + flaws.len + (*status ? text_width(status) + 2 : 0));
+    int rest =
+        (int)(text_width(buffer_text(&facts)) + flaws.len + (*status ? text_width(status) + 2 : 0));
     pen_cell(&pen, STYLE_BOLD, -MAX(pen_room(&pen) - rest - 1, 8), "%s", buffer_text(&title));
     if (*status) {
         pen_text(&pen, STYLE_GREEN, "%s", status);

@@ -14,8 +14,8 @@ struct error *prompt_open(struct prompt *prompt, struct scene *scene, enum promp
 
 void prompt_draw(struct prompt *prompt, struct scene *scene, struct pen pen)
 {
-    static const char *const labels[] = {"", "/", "Roll up by name or regular expression: ",
-                                         "Seconds FROM,TO (empty for all): "};
+    static const char *const labels[] = {
+        "", "/", "Roll up by name or regular expression: ", "Seconds FROM,TO (empty for all): "};
     pen_text(&pen, STYLE_BOLD, "%s", labels[prompt->kind]);
     const char *text = buffer_text(&prompt->text);
     size_t width = text_width(text), room = (size_t)MAX(pen_room(&pen), 3) - 2;

@@ -77,7 +77,8 @@ void pen_name(struct pen *pen, struct ink ink, int width, const char *name)
 
 void pen_share(struct pen *pen, double percent)
 {
-    pen_cell(pen, percent > 0 ? style_of_share(percent) : STYLE_DIM, SHARE_WIDTH, "%.2f%%", percent);
+    pen_cell(pen, percent > 0 ? style_of_share(percent) : STYLE_DIM, SHARE_WIDTH, "%.2f%%",
+             percent);
 }
 
 void pen_bar(struct pen *pen, int width, double solid, double shaded)

@@ -49,9 +49,9 @@ enum { FIRST_FILL_PAIR = STYLE_CYAN + 1 };
 static void choose_colours(void)
 {
     static const short of_256[FILLS] = {0, 116, 213, 250, 209, 215, 221, 216, 214, 222};
-    static const short of_8[FILLS] = {0,           COLOR_CYAN,   COLOR_MAGENTA, COLOR_WHITE,
-                                      COLOR_RED,   COLOR_YELLOW, COLOR_YELLOW,  COLOR_RED,
-                                      COLOR_YELLOW, COLOR_YELLOW};
+    static const short of_8[FILLS] = {
+        0,         COLOR_CYAN,   COLOR_MAGENTA, COLOR_WHITE, COLOR_RED, COLOR_YELLOW, COLOR_YELLOW,
+        COLOR_RED, COLOR_YELLOW, COLOR_YELLOW};
     use_default_colors();
     init_pair(STYLE_RED, COLOR_RED, -1);
     init_pair(STYLE_YELLOW, COLOR_YELLOW, -1);
@@ -149,7 +149,8 @@ static void choose_ink(const struct terminal *terminal, struct ink ink)
     wattr_set(stdscr, attributes, (short)pair, NULL);
 }
 
-/* ncurses lays cells out by wcwidth(), so a character that the C library does not know is replaced. */
+/* ncurses lays cells out by wcwidth(), so a character that the C library does not know is replaced.
+ */
 int terminal_put(struct terminal *terminal, int row, int column, int end, struct ink ink,
                  const char *text)
 {

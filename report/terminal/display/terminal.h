@@ -72,5 +72,6 @@ bool terminal_has_fills(const struct terminal *terminal);
 
 /* The next key that is waiting, or PRESS_NONE. */
 struct press terminal_read(struct terminal *terminal);
-/* Sleeps until there may be a key, or `fd` can be read; -1 is none. Fails if the terminal has gone. */
+/* Sleeps until there may be a key, or `fd` can be read; -1 is none. Fails if the terminal has gone.
+ */
 MUST_CHECK struct error *terminal_wait(struct terminal *terminal, int fd, bool *fd_is_ready);

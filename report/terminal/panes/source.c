@@ -34,7 +34,8 @@ static struct error *make_lists(struct source_pane *pane)
     uint64_t key = 0;
     for (uint32_t i = 0; i < function->lines.len; i++) {
         const struct annotated_line *line = &function->lines.at[i];
-        key = hash_mix(line->inlined ? key : hash_bytes(line->file, strlen(line->file)), line->line);
+        key =
+            hash_mix(line->inlined ? key : hash_bytes(line->file, strlen(line->file)), line->line);
         if (*line->file || function->lines.len > 1)
             TRY(vec_push(&pane->lists[false].lines, (struct line){key, routine, i, false}));
     }
@@ -105,7 +106,8 @@ static void go_to_hot(struct source_pane *pane, struct position *position, const
         uint64_t heat = heat_of(pane, line);
         if (!hottest || heat > heat_of(pane, hottest))
             hottest = line;
-        if (last && heat && (heat < heat_of(pane, last) || (heat == heat_of(pane, last) && line > last)) &&
+        if (last && heat &&
+            (heat < heat_of(pane, last) || (heat == heat_of(pane, last) && line > last)) &&
             (!next || heat > heat_of(pane, next)))
             next = line;
     }
@@ -148,7 +150,8 @@ static void draw_instruction(const struct source_pane *pane, size_t at, struct p
 {
     enum { LEAST_WITH_ORIGIN = 70, ORIGIN_WIDTH = 24 };
     const struct annotated_instruction *instruction = &pane->function->instructions.at[at];
-    pen_text(pen, STYLE_DIM, "%6" PRIx64 " %s", instruction->address, jump_arrows_at(&pane->arrows, at).text);
+    pen_text(pen, STYLE_DIM, "%6" PRIx64 " %s", instruction->address,
+             jump_arrows_at(&pane->arrows, at).text);
     bool has_origin = pen_room(pen) >= LEAST_WITH_ORIGIN;
     pen_cell(pen, scene_finds(pane->scene, instruction->text) ? STYLE_GREEN : STYLE_PLAIN,
              -(pen_room(pen) - (has_origin ? ORIGIN_WIDTH : 0)), "%s", instruction->text);
@@ -186,9 +189,11 @@ static void draw_origin(const struct source_pane *pane, const struct line *line,
     else if (!pane->lists[false].lines.len)
         pen_text(pen, STYLE_DIM, "No lines: build it with -g, or install its debug package.");
     else if (line->kind && function->instructions.at[line->item].inlined)
-        pen_name(pen, (struct ink){STYLE_CYAN}, pen_room(pen), function->instructions.at[line->item].inlined);
+        pen_name(pen, (struct ink){STYLE_CYAN}, pen_room(pen),
+                 function->instructions.at[line->item].inlined);
     else
-        pen_text(pen, STYLE_DIM, "%.2f%% of all", scene_share(pane->scene, weight_of(cost_of(pane, line))));
+        pen_text(pen, STYLE_DIM, "%.2f%% of all",
+                 scene_share(pane->scene, weight_of(cost_of(pane, line))));
 }
 
 static struct error *draw(void *state, struct scene *scene, struct terminal *terminal,
@@ -197,8 +202,9 @@ static struct error *draw(void *state, struct scene *scene, struct terminal *ter
     struct source_pane *pane = state;
     struct pen pen = pen_at(terminal, area, 0);
     if (!pane->function) {
-        pen_text(&pen, STYLE_DIM, scene->place.function ? "The function has no samples here."
-                                                        : "Press a on a function.");
+        pen_text(&pen, STYLE_DIM,
+                 scene->place.function ? "The function has no samples here."
+                                       : "Press a on a function.");
         return NULL;
     }
     const struct annotated_function *function = pane->function;
@@ -232,7 +238,8 @@ static void switch_lists(struct source_pane *pane, struct scene *scene, const st
     const struct line *best = NULL;
     scene->place.instructions = !from->kind;
     vec_for_each (line, &list_of(pane)->lines) {
-        size_t instruction = (line->kind ? line : from)->item, source = (line->kind ? from : line)->item;
+        size_t instruction = (line->kind ? line : from)->item,
+               source = (line->kind ? from : line)->item;
         if (line->kind != from->kind &&
             belongs_to(&function->instructions.at[instruction], &function->lines.at[source]) &&
             (!best || heat_of(pane, line) > heat_of(pane, best)))

@@ -62,8 +62,10 @@ static struct error *build(void *state, struct scene *scene)
     }
     for (size_t id = 0; id < profile->events.len; id++) {
         size_t width = MAX(strlen(cell_text(threads, &threads->counts.total, id).text),
-                           text_width(heading_of(threads, id).text)) + 1;
-        TRY(vec_push(&threads->widths, profile->events.at[id].flags & EVENT_COUNTED ? (int)width : 0));
+                           text_width(heading_of(threads, id).text)) +
+                       1;
+        TRY(vec_push(&threads->widths,
+                     profile->events.at[id].flags & EVENT_COUNTED ? (int)width : 0));
     }
     return NULL;
 }
@@ -117,7 +119,8 @@ static void draw_heading(const struct threads *threads, struct pen *pen, struct 
     pen_cell(pen, STYLE_BOLD, SHARE_WIDTH + 1, "Share");
     for (size_t event = 0; event < threads->widths.len; event++) {
         if (shows(threads, event, pen))
-            pen_cell(pen, STYLE_BOLD, threads->widths.at[event], "%s", heading_of(threads, event).text);
+            pen_cell(pen, STYLE_BOLD, threads->widths.at[event], "%s",
+                     heading_of(threads, event).text);
         else if (threads->widths.at[event])
             pen_text(detail, STYLE_PLAIN, "%s %s  ", cell_text(threads, chosen, event).text,
                      heading_of(threads, event).text);
@@ -131,7 +134,8 @@ static struct error *draw(void *state, struct scene *scene, struct terminal *ter
 {
     struct threads *threads = state;
     list_draw(&threads->list, scene_position(scene), true, terminal,
-              (struct area){area.top + 1, area.left, area.rows - 2, area.columns}, draw_row, threads);
+              (struct area){area.top + 1, area.left, area.rows - 2, area.columns}, draw_row,
+              threads);
     const struct line *line = list_line(&threads->list, scene_position(scene));
     struct pen heading = pen_at(terminal, area, 0), detail = pen_at(terminal, area, area.rows - 1);
     if (thread_of(threads, line))

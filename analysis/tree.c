@@ -1,5 +1,7 @@
 #include "analysis/tree.h"
 
+#include "base/pages.h"
+
 enum { MOST_NODES = 1 << 21, MOST_STEPS = 1 << 25 };
 
 /* Samples that have come to `node` by way of `call`. */
@@ -32,9 +34,27 @@ static void builder_deinit(struct builder *builder)
     buffer_deinit(&builder->text);
 }
 
-static uint64_t key_by_name(uint32_t parent, uint32_t name)
+static uint32_t label_of_name(uint32_t name)
 {
-    return pair_key(parent, 2 * name);
+    return 2 * name;
+}
+
+static uint32_t find_child(const struct tree *tree, uint32_t parent, uint32_t label)
+{
+    const struct tree_edge *eldest = &tree->eldest.at[parent];
+    if (!eldest->child)
+        return NO_ID;
+    return eldest->label == label ? eldest->child
+                                  : id_map_get(&tree->younger, pair_key(parent, label));
+}
+
+static struct error *add_child(struct tree *tree, uint32_t parent, struct tree_edge edge)
+{
+    TRY(vec_push(&tree->eldest, (struct tree_edge){0}));
+    if (tree->eldest.at[parent].child)
+        return id_map_put(&tree->younger, pair_key(parent, edge.label), edge.child);
+    tree->eldest.at[parent] = edge;
+    return NULL;
 }
 
 /* Moves `at` down to the child for a routine, or with NO_ID to the one of that name. */
@@ -43,8 +63,8 @@ static struct error *descend(const struct builder *builder, uint32_t *at, uint32
 {
     struct tree *tree = builder->tree;
     bool by_name = routine == NO_ID || builder->options->merge_namesakes;
-    uint64_t key = by_name ? key_by_name(*at, name) : pair_key(*at, 2 * routine + 1);
-    uint32_t child = id_map_get(&tree->child_of, key);
+    uint32_t label = by_name ? label_of_name(name) : 2 * routine + 1;
+    uint32_t child = find_child(tree, *at, label);
     if (child == NO_ID) {
         child = (uint32_t)tree->nodes.len;
         TRY(vec_push(&tree->nodes, (struct node){.name = strings_get(&tree->names, name),
@@ -54,7 +74,7 @@ static struct error *descend(const struct builder *builder, uint32_t *at, uint32
                                                  .next_sibling = NO_ID,
                                                  .depth = tree->nodes.at[*at].depth + 1,
                                                  .kind = kind}));
-        TRY(id_map_put(&tree->child_of, key, child));
+        TRY(add_child(tree, *at, (struct tree_edge){label, child}));
     } else if (tree->nodes.at[child].routine != routine) {
         tree->nodes.at[child].routine = NO_ID;
     }
@@ -174,6 +194,13 @@ static struct error *add_from_root(struct builder *builder, const struct view_en
 
 static struct error *build_from_roots(struct builder *builder)
 {
+    /* About one of each for every call, if the view has many stacks. Fresh pages cost the most. */
+    size_t likely = MIN(builder->view->graph->calls.len, 16 * builder->view->entries.len);
+    struct tree *tree = builder->tree;
+    TRY(vec_reserve(&tree->nodes, likely));
+    TRY(vec_reserve(&builder->visits, likely));
+    pages_prefer_huge(tree->nodes.at, likely * sizeof(struct node));
+    pages_prefer_huge(builder->visits.at, likely * sizeof(struct visit));
     vec_for_each (entry, &builder->view->entries) {
         if (is_wanted(builder, entry))
             TRY(add_from_root(builder, entry));
@@ -338,6 +365,7 @@ struct error *tree_init(struct tree *tree, const struct view *view,
                                              .first_child = NO_ID,
                                              .next_sibling = NO_ID,
                                              .total = view->total}));
+    TRY(vec_extend(&tree->eldest, 1, 0));
     TRY(strings_intern(&tree->names, "[cut]", &builder.cut_name));
     TRY(vec_extend(&builder.top_of_thread, view->profile->threads.len, 0));
     TRY(vec_extend(&builder.visit_of_call, view->graph->calls.len, FILL_NO_ID));
@@ -356,13 +384,14 @@ void tree_deinit(struct tree *tree)
 {
     vec_free(&tree->nodes);
     strings_deinit(&tree->names);
-    id_map_deinit(&tree->child_of);
+    vec_free(&tree->eldest);
+    id_map_deinit(&tree->younger);
 }
 
 uint32_t tree_child_named(const struct tree *tree, uint32_t parent, const char *name)
 {
     uint32_t id = strings_find(&tree->names, name);
-    return id == NO_ID ? NO_ID : id_map_get(&tree->child_of, key_by_name(parent, id));
+    return id == NO_ID || parent == NO_ID ? NO_ID : find_child(tree, parent, label_of_name(id));
 }
 
 uint32_t tree_next(const struct tree *tree, uint32_t id, bool descend)

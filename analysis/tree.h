@@ -34,10 +34,17 @@ struct tree_options {
     const uint32_t *match_of_call;
 };
 
+struct tree_edge {
+    uint32_t label, child;
+};
+
 struct tree {
     VEC(struct node) nodes;
     struct strings names;
-    struct id_map child_of; /* by parent, and routine or name */
+    /* Children are found by a label: their routine or name. Most nodes have only one, which then
+     * costs no hashing. */
+    VEC(struct tree_edge) eldest; /* by parent; the child is 0 if there is none */
+    struct id_map younger;        /* by parent and label */
 };
 
 /* A stack that did not reach its root has [cut] for its outermost frame.

@@ -1,8 +1,9 @@
 """The main job on hardware counters."""
 import json
+import re
 
 import pytest
-from harness import assert_share, by_key
+from harness import ROOT, assert_share, by_key
 
 
 @pytest.mark.parametrize("kernel", ["new", "old"])
@@ -36,3 +37,17 @@ def test_true_shares_on_cycles(guest):
         rows = by_key(report["parents"], "parent")
         for part, truth in truths.items():
             assert abs(rows[part]["total"] - truth) < 2 * rows[part]["margin"] + 3, rows
+
+
+def test_kernel_code_is_listed_and_calls_are_counted(guest):
+    guest.compile(ROOT / "examples" / "ex.c", "-O2", "-g", "-pthread")
+    output = guest.run("""
+        prof record -F 5000 dd if=/dev/zero of=/dev/null bs=1k count=20000
+        section annotate; prof annotate --all el0_svc_common
+        echo 2 >/proc/sys/kernel/perf_event_paranoid
+        section stat; as_user prof stat --json -o counts -e calls:krava_g ./ex 12
+        section counts; cat counts
+    """)
+    assert re.search(r"\bbl +.*<invoke_syscall", output["annotate"]), output["annotate"]
+    totals = json.loads(output["counts"])["totals"]
+    assert totals["calls:krava_g"] == {"value": 12, "status": "exact"}

@@ -11,6 +11,11 @@ struct error *intervals_flush(struct measurement *measurement, struct recording 
 {
     uint64_t losses[LOSS_KINDS];
     measurement_losses(measurement, losses);
+    vec_for_each (pause, &measurement->pauses) {
+        if (recording->present)
+            TRY(vec_push(&recording->present->profile.pauses, *pause));
+    }
+    measurement->pauses.len = 0;
     TRY(pipeline_flush(measurement->pipeline));
     return recording_flush(recording, &measurement->warnings, losses);
 }

@@ -101,6 +101,7 @@ struct error *measurement_init(struct measurement *measurement,
 
 void measurement_deinit(struct measurement *measurement)
 {
+    vec_free(&measurement->pauses);
     measurement_close(measurement);
     vec_for_each (source, &measurement->sources) {
         if (source->ops->destroy)
@@ -208,16 +209,21 @@ struct error *measurement_start(struct measurement *measurement,
     return EACH_SOURCE(measurement, start, measurement->start);
 }
 
-static void add_pause(struct measurement *measurement, uint64_t until)
+/* Accounts for the present pause, if there is one, up to `until`. */
+static struct error *add_pause(struct measurement *measurement, uint64_t until)
 {
-    if (measurement->paused_since)
-        measurement->paused += until - measurement->paused_since;
+    struct pause pause = {.from = measurement->paused_since, .to = until};
+    if (!pause.from || pause.to <= pause.from)
+        return NULL;
+    measurement->paused += pause.to - pause.from;
+    measurement->paused_since = until;
+    return vec_push(&measurement->pauses, pause);
 }
 
 struct error *measurement_enable(struct measurement *measurement, bool enable)
 {
     uint64_t now = measurement_now(measurement);
-    add_pause(measurement, now);
+    TRY(add_pause(measurement, now));
     measurement->paused_since = enable ? 0 : now;
     measurement->measured |= enable;
     /* A thread that is being made during the first round can inherit the old state. */
@@ -297,6 +303,7 @@ struct error *measurement_end_interval(struct measurement *measurement, uint64_t
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     TRY(rings_drain_until(rings, now));
     *end = now + measurement->context.time_offset;
+    TRY(add_pause(measurement, *end));
 
     AUTO_VEC thread_set needed = {0};
     TRY(pipeline_find_needed(measurement->pipeline, &needed));
@@ -324,9 +331,7 @@ struct error *measurement_stop(struct measurement *measurement)
     TRY(measurement_enable(measurement, false));
     rings_stop(&measurement->rings);
     measurement->end = measurement_now(measurement);
-    if (was_paused)
-        add_pause(measurement, measurement->end);
-    return NULL;
+    return was_paused ? add_pause(measurement, measurement->end) : NULL;
 }
 
 struct error *measurement_finish(struct measurement *measurement)

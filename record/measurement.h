@@ -19,10 +19,11 @@ struct measurement {
     VEC(struct record_source) sources; /* in the order of opening */
     struct counts_source counts;
 
-    uint64_t start, end;   /* `end` is 0 until it is stopped */
-    uint64_t paused_since; /* or 0 */
-    uint64_t paused;       /* in all, up to then */
-    bool measured;         /* it has been enabled at some time */
+    uint64_t start, end;      /* `end` is 0 until it is stopped */
+    uint64_t paused_since;    /* or 0 */
+    uint64_t paused;          /* in all, up to then */
+    VEC(struct pause) pauses; /* that have ended, and are not yet in a profile */
+    bool measured;            /* it has been enabled at some time */
 };
 
 #define NO_MEASUREMENT ((struct measurement){.rings.epoll_fd = -1})

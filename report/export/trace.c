@@ -217,9 +217,11 @@ static struct error *write_wait(struct trace *trace, const struct item *item, ui
 {
     const struct wait *wait = item->wait;
     uint64_t woken = MIN(MAX(wait->from + wait->blocked, from), to);
+    /* Chromium takes whichever end it meets first in the file for the start. */
+    TRY(write_arrow(trace, item));
     write_part(trace, item->thread, wait_kind_of(&trace->blames.kinds, wait), from, woken);
     write_part(trace, item->thread, WAIT_CPU, woken, to);
-    return write_arrow(trace, item);
+    return NULL;
 }
 
 /* [unsampled] has only a rough time, so it takes the room that the rest leaves, up to `limit`.

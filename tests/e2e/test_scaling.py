@@ -81,6 +81,10 @@ def test_idle_time_is_measured_time(prof):
     assert abs(report["parallelism"]["elapsed"] - 300 * MS) < 150 * MS
     assert shares(prof, "--latency")["[idle]"] > 95
 
+    prof("record", "-D", 500, "--rotate", "200ms", "-o", "part", "sleep", 0.8)
+    inputs = [word for path in sorted(prof.folder.glob("part.*Z")) for word in ("-i", path)]
+    assert abs(prof.report("--latency", *inputs)["parallelism"]["elapsed"] - 300 * MS) < 150 * MS
+
 
 @pytest.mark.sanitize
 def test_the_holder_of_a_lock_is_blamed(root_prof, lock_holder):
@@ -272,6 +276,8 @@ def test_chromium_reads_the_trace(root_prof, lock_holder):
     assert model["slices"]["writer"]["compact"] > 700
     assert model["slices"]["lock_holder"]["[wait: lock]"] > 700
     assert model["arrows"].count(["writer", "lock_holder"]) >= 20
+    assert ["lock_holder", "logger"] in model["arrows"]
+    assert ["logger", "lock_holder"] not in model["arrows"]
 
 
 @pytest.mark.full

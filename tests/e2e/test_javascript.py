@@ -151,8 +151,9 @@ def own_time_in_prof(stacks, known):
     for stack, weight in stacks.items():
         names = [name.split(" (")[0] for name in stack]
         if not any("CollectGarbage" in name or name == "exit" for name in names):
-            own[next((name for name in reversed(names) if name in known), None)] += weight
-    del own[None]
+            ours = [name for name in names if name in known or name.startswith("(")]
+            if ours and ours[-1] in known:  # V8 gives anonymous functions no name to compare
+                own[ours[-1]] += weight
     return own
 
 

@@ -284,14 +284,14 @@ def test_pytest_on_numpy_is_whole_and_agrees_with_py_spy(root_prof):
     subprocess.run(command, cwd=root_prof.folder, check=True)  # both then find compiled modules
     root_prof("record", *command)
     stacks = root_prof.folded()
-    assert rooted_share(root_prof.report()) > 97
-    assert share(stacks, "[unknown]") < 3
+    print("whole:", whole := rooted_share(root_prof.report()))
+    assert whole - share(stacks, "[unknown]") > 97
 
     # py-spy sometimes fails after the program has ended.
-    subprocess.run([py_spy, "record", "--rate", "250", "--format", "raw", "--output", "spied", "--",
-                    *command], cwd=root_prof.folder)
+    subprocess.run([py_spy, "record", "--rate", "100", "--format", "raw", "--output", "spied", "--",
+                    *command], cwd=root_prof.folder, stdout=subprocess.DEVNULL)
     lines = (line.rsplit(" ", 1) for line in (root_prof.folder / "spied").read_text().splitlines())
-    spied = [(stack.split(";"), int(count)) for stack, count in lines]
+    spied = [(stack.split(";"), int(count)) for stack, count in lines if stack]
     known = {name.split(" (")[0] for stack, _ in spied for name in stack}
     ours, theirs = own_time(stacks.items(), known), own_time(spied, known)
     for name, _ in (*theirs.most_common(8), *ours.most_common(8)):

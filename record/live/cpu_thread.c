@@ -41,6 +41,12 @@ void cpu_thread_lengthen_slice(struct cpu_thread *thread, uint64_t work_time)
         ask_for_slices(0, thread->slice = slice);
 }
 
+void cpu_thread_shorten_slice(struct cpu_thread *thread)
+{
+    if (thread->slice > SHORTEST_SLICE)
+        ask_for_slices(0, thread->slice = MAX(thread->slice / 2, SHORTEST_SLICE));
+}
+
 static sigset_t own_signal(void)
 {
     sigset_t signals;

@@ -41,3 +41,6 @@ void cpu_thread_stop(struct cpu_thread *thread);
 void ask_for_short_slices(pid_t tid);
 /* For the thread itself, after it lost the CPU within work that took so long. */
 void cpu_thread_lengthen_slice(struct cpu_thread *thread, uint64_t work_time);
+/* For the thread itself, when it has come too late. Waking preempts only a task that has more of
+ * its own slice left than this one asks for. */
+void cpu_thread_shorten_slice(struct cpu_thread *thread);

@@ -88,8 +88,12 @@ static struct taken *reuse(struct sample_reader *reader)
 static bool take(struct sample_reader *reader, const struct record *record)
 {
     const struct sample_record *sample = &record->sample;
-    if (sample->abi != PERF_SAMPLE_REGS_ABI_64 || !hold_begin(&reader->holder, record))
+    if (sample->abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
+    if (!hold_begin(&reader->holder, record)) {
+        cpu_thread_shorten_slice(&reader->thread);
+        return false;
+    }
     struct held_thread thread = {.pid = record->pid, .tid = record->tid};
     sample_registers(sample, &thread.registers);
     thread.copy = (struct memory_bytes){.at = sample->stack,

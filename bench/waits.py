@@ -34,7 +34,8 @@ def switches(bench: Bench) -> str:
             add(f"`--off-cpu`, {user.name}", passes,
                 file_size((user.folder / "prof.data").stat().st_size),
                 f"{losses['switches']:,}", f"{losses['wait_stacks']:,}")
-        passes = bench.own.run("perf", "record", "-F", "999", "--switch-events", *relay)
+        passes = bench.own.run("perf", "record", "-F", "999", "--switch-events", "-o", "perf.data",
+                               *relay)
         add("`perf record --switch-events`", passes,
             file_size((bench.own.folder / "perf.data").stat().st_size), "", "")
         bench.own.remove("perf.data*")

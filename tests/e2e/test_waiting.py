@@ -19,7 +19,9 @@ STATES = ("running", "blocked", "preempted")
 
 @pytest.fixture(scope="module")
 def waiting(compiled):
-    return compiled("waiting.c", "-O2", "-g", "-pthread")
+    """Its steps are called through pointers, so one that left by a tail call would leave no trace
+    from which to restore it."""
+    return compiled("waiting.c", "-O2", "-g", "-pthread", "-fno-optimize-sibling-calls")
 
 
 def record(prof, *arguments):

@@ -54,6 +54,21 @@ static int open_cache_folder(void)
     return open_private_folder(path);
 }
 
+/* Few of the kernel's names are ever looked up, so what has been read does not stay resident. */
+static uint32_t checksum_of_mapped(const struct header *header, size_t file_size)
+{
+    const size_t part = 512 * KIB;
+    char *file = (char *)header;
+    uint32_t checksum = 0;
+    for (size_t start = 0; start < file_size; start += part) {
+        size_t from = MAX(start, sizeof(*header)), to = MIN(start + part, file_size);
+        checksum = libdeflate_crc32(checksum, file + from, to - from);
+        if (to < file_size)
+            madvise(file + start, part, MADV_DONTNEED);
+    }
+    return checksum;
+}
+
 struct cached cache_map(const char *name)
 {
     AUTO_CLOSE int folder = open_cache_folder();
@@ -63,12 +78,12 @@ struct cached cache_map(const char *name)
         status.st_size > MOST_BYTES)
         return (struct cached){0};
     const struct header *header =
-        mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, fd, 0);
+        mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (header == MAP_FAILED)
         return (struct cached){0};
     struct cached cached = {header + 1, (size_t)status.st_size - sizeof(*header)};
     if (header->magic != MAGIC ||
-        header->checksum != libdeflate_crc32(0, cached.bytes, cached.size))
+        header->checksum != checksum_of_mapped(header, (size_t)status.st_size))
         cache_unmap(&cached);
     return cached;
 }

@@ -148,10 +148,10 @@ def score(entrants: Sequence[Entrant], case: Case, runs: int) -> list[Score]:
 def shares(bench: Bench) -> str:
     for user in bench.users:
         build(user)
-    entrants = [(tool, user) for tool in (PROF, PERF) for user in bench.users]
+    entrants = [*((PROF, user) for user in bench.users), (PERF, bench.own)]
     runs = 2 * bench.runs
     return table([f"{runs} runs: worst error in points; how often in the margin, and the widest",
-                  *(f"{tool.name}, {user.name}" for tool, user in entrants)],
+                  *map(label, entrants)],
                  [[case.title, *map(str, score(entrants, case, runs))] for case in CASES.values()])
 
 

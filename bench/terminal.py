@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from bench import Bench, Cost, User, in_turns, mebibytes, medians, seconds, table
 
@@ -27,7 +28,8 @@ def on_terminal(user: User, command: Sequence[str]) -> Iterator[tuple[int, int]]
     """Its process id, and the other end of its terminal."""
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
-    options = {**user.options, "env": {**user.options["env"], "TERM": "xterm-256color"}}
+    options: dict[str, Any] = {**user.options,
+                               "env": {**user.options["env"], "TERM": "xterm-256color"}}
     with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs,
                           start_new_session=True,
                           preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),

@@ -30,6 +30,8 @@ struct error *breakpoint_cost_tell(const struct perf_event_attr *attr, struct wa
     own.bp_addr = (uintptr_t)be_called;
     double unwatched = time_call(1, TURNS);
     AUTO_CLOSE int fd = perf_open(&own, 0, -1, -1);
+    if (fd < 0) /* opening the event itself will say why */
+        return NULL;
     double trap = time_call(CALLS, 0), slowdown = (time_call(1, TURNS) - trap) / MAX(unwatched, 1);
     /* Whole numbers, so that the runs of `stat -r` mostly say the same. */
     unsigned microseconds = (unsigned)(trap / NS_PER_US + 1);

@@ -28,7 +28,7 @@ struct browser;
 MUST_CHECK struct error *browser_open(const struct browser_options *options, FILE *out,
                                       struct browser **browser);
 /* Gives the terminal back, and there prints the last command that the user asked to see. */
-void browser_close(struct browser **browser);
+void browser_close(struct browser **pointer);
 
 /* Goes on with another recording, or with NULL none. The one before may then be freed. */
 void browser_show(struct browser *browser, const struct loaded *loaded);

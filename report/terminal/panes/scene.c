@@ -114,6 +114,7 @@ static uint64_t hash_text(const char *text)
 
 static struct error *make_routine_keys(struct scene *scene)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): narrowed_init() has set the graph
     vec_for_each (routine, &scene->view->graph->routines) {
         uint64_t origin = hash_text(routine->object) << 32 | hash_text(routine->file);
         uint64_t name = hash_text(routine->name) << 32 | strlen(routine->name);
@@ -148,6 +149,7 @@ struct error *scene_update(struct scene *scene)
     if (scene->searched != scene->place.search || !scene->found.len) {
         scene->searched = scene->place.search;
         scene->found.len = 0;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): narrowed_init() has set the graph
         vec_for_each (routine, &scene->view->graph->routines)
             TRY(vec_push(&scene->found, scene_finds(scene, routine->name)));
     }

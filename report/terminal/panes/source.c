@@ -163,12 +163,12 @@ static void draw_instruction(const struct source_pane *pane, size_t at, struct p
 static void draw_line(void *state, const struct line *line, struct pen *pen)
 {
     const struct source_pane *pane = state;
-    const struct annotated_line *source = line->kind ? NULL : &pane->function->lines.at[line->item];
-    draw_part(pane, &cost_of(pane, line)->self, source && source->inlined, pen);
+    bool inlined = !line->kind && pane->function->lines.at[line->item].inlined;
+    draw_part(pane, &cost_of(pane, line)->self, inlined, pen);
     if (pane->function->cost.calls.samples)
-        draw_part(pane, &cost_of(pane, line)->calls, source && source->inlined, pen);
-    if (source)
-        draw_source(pane, source, pen);
+        draw_part(pane, &cost_of(pane, line)->calls, inlined, pen);
+    if (!line->kind)
+        draw_source(pane, &pane->function->lines.at[line->item], pen);
     else
         draw_instruction(pane, line->item, pen);
 }

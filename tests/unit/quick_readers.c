@@ -11,7 +11,7 @@ static string_vec paths;
 static int add_loaded(struct dl_phdr_info *info, size_t size, void *unused)
 {
     const char *name = info->dlpi_name;
-    /* The quick run takes libc, which has signal frames and assembly, and C++'s exceptions. */
+    /* The quick run takes only libc, which has signal frames and assembly. */
     if (repeats(0, 1) ? !starts_with(name, "linux-") : strstr(name, "/libc.so") != NULL)
         assert_ok(vec_push(&paths, *name ? name : "/proc/self/exe"));
     return 0;
@@ -23,8 +23,8 @@ static int find_files(void **state)
                                          "/usr/aarch64-linux-gnu/lib/libc.so.6",
                                          "/usr/lib/x86_64-linux-gnu/libcrypto.so.3"};
     dl_iterate_phdr(add_loaded, NULL);
-    for (size_t i = 0; i < repeats(2, ARRAY_SIZE(others)); i++) {
-        if (access(others[i], R_OK) == 0)
+    for (size_t i = 0; i < ARRAY_SIZE(others); i++) {
+        if ((i < 2 || repeats(0, 1)) && access(others[i], R_OK) == 0)
             assert_ok(vec_push(&paths, others[i]));
     }
     return 0;

@@ -4,7 +4,7 @@ prof_package(cmocka libcmocka-dev)
 set(_quick annotate attach compatibility folded_input layout merging output record report stat text
            tracing usage whole_files)
 # Live tests whose results do not depend on the machine's load. Any other runs alone.
-set(_load_free cache calls compatibility debug_files exports faults flamegraph folded_input
+set(_load_free "cache" calls compatibility debug_files exports faults flamegraph folded_input
                "guest_.*" imports install layout machines manual sharing stepping text usage view
                "viewer.*")
 # The tests of the recorder, which is what has threads. The build with TSan runs only these.

@@ -42,7 +42,7 @@ static bool is_wanted(const struct aggregate *aggregate, struct sample *sample)
     if (!filter || (!filter->cpus.len && !filter->time.text))
         return true;
     uint64_t start = aggregate->profile->sources.len ? aggregate->profile->sources.at[0].start : 0;
-    return (sample->unsampled || number_set_has(&filter->cpus, sample->cpu)) &&
+    return (!filter->cpus.len || sample->unsampled || number_set_has(&filter->cpus, sample->cpu)) &&
            (waiting_event(aggregate, sample)
                 ? time_window_clip(&filter->time, start, &sample->time, &sample->weight)
                 : time_window_has(&filter->time, start, sample->time));
@@ -159,7 +159,8 @@ __attribute__((noinline)) static struct error *add_any_sample(struct aggregate *
     }
     if (aggregate_knows_times(aggregate) && !whole->unsampled && !waiting_event(aggregate, whole))
         TRY(activity_add(&aggregate->activity, whole, !wanted,
-                         !wanted && !number_set_has(&aggregate->filter->cpus, whole->cpu)));
+                         !wanted && aggregate->filter->cpus.len &&
+                             !number_set_has(&aggregate->filter->cpus, whole->cpu)));
     if (!wanted)
         return NULL;
     if (aggregate->keep_samples)

@@ -164,9 +164,10 @@ static void add_to_slices(struct filler *filler, const struct sample_run *run)
     uint64_t from = run->from - MIN(life->from, run->from), to = run->to - MIN(life->from, run->to);
     uint64_t last = MIN(to / life->slice, life->slices - 1), given = 0;
     for (uint64_t slice = MIN(from / life->slice, last); slice <= last; slice++) {
-        uint64_t due = slice == last ? run->weight
-                                     : (uint64_t)((__uint128_t)run->weight *
-                                                  ((slice + 1) * life->slice - from) / (to - from));
+        uint64_t due = slice == last
+                           ? run->weight
+                           : (uint64_t)((__uint128_t)run->weight *
+                                        ((slice + 1) * life->slice - from) / MAX(to - from, 1));
         filler->sampled.at[life->first + slice] += due - given;
         given = due;
     }

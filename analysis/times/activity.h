@@ -15,8 +15,9 @@ struct sample_run {
 };
 
 struct open_run {
-    uint64_t first_time;
-    size_t end; /* the place after it in `runs`; 0 if the task has none */
+    uint64_t first_time; /* of the task */
+    uint64_t until;      /* it takes the samples before this time; 0 if the task has no run */
+    size_t place;        /* in `runs` */
 };
 
 typedef VEC(struct open_run) open_runs;
@@ -27,6 +28,28 @@ struct activity {
     VEC(open_runs) open; /* by event, then by task */
 };
 
-MUST_CHECK struct error *activity_add(struct activity *activity, const struct sample *sample,
-                                      bool dropped, bool on_other_cpu);
+MUST_CHECK struct error *activity_start_run(struct activity *activity, const struct sample *sample);
 void activity_deinit(struct activity *activity);
+
+static inline bool activity_goes_on(const struct activity *activity, const struct sample *sample)
+{
+    if (sample->event >= activity->open.len || sample->task >= activity->open.at[sample->event].len)
+        return false;
+    const struct open_run *open = &activity->open.at[sample->event].at[sample->task];
+    return sample->time < open->until && sample->time >= activity->runs.at[open->place].to;
+}
+
+MUST_CHECK static inline struct error *activity_add(struct activity *activity,
+                                                    const struct sample *sample, bool dropped,
+                                                    bool on_other_cpu)
+{
+    if (!activity_goes_on(activity, sample))
+        TRY(activity_start_run(activity, sample));
+    struct sample_run *run =
+        &activity->runs.at[activity->open.at[sample->event].at[sample->task].place];
+    run->to = sample->time;
+    run->weight += sample->weight;
+    run->dropped += dropped ? sample->weight : 0;
+    run->on_other_cpus += on_other_cpu ? sample->weight : 0;
+    return NULL;
+}

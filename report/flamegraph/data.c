@@ -283,7 +283,7 @@ static struct error *put_aliases(struct stacks *stacks, uint32_t function, const
     const struct call_graph *graph = stacks->view->graph;
     AUTO_BUFFER struct buffer alias = {0};
     bool any = false;
-    for (; function != NO_ID; function = next->at[function]) {
+    for (; function < next->len; function = next->at[function]) {
         const char *linked =
             profile_string(graph->profile, graph->profile->functions.at[function].name);
         const char *shown = graph->routines.at[graph->routine_of_function.at[function]].name;

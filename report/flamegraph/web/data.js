@@ -27,16 +27,18 @@
  * @property {number} offset of the first slot from the start of the recording, in nanoseconds
  * @property {Routine[]} routines
  * @property {Thread[]} threads
- * @property {Record<"depth" | "routine" | "flags", Float64Array>} calls the tree, depth first
+ * @property {Record<"depth" | "routine" | "flags", Numbers>} calls the tree, depth first
  * @property {Cells} cells the cost of each stack in each thread and slot, sorted in that order
  * @property {number} stride the cells hold about one sample in this many, scaled up
  * @property {Cells} [totals] if that is over 1: the exact costs, all in slot 0
  * @property {boolean} [totalsByThread] otherwise they are all in thread 0 too
- * @property {Record<"thread" | "state" | "from" | "to" | "time", Float64Array>} stays
+ * @property {Record<"thread" | "state" | "from" | "to" | "time", Numbers>} stays
  *   how long a thread was in one of STATES between two times; all in nanoseconds
  */
 
-/** @typedef {Record<"call" | "thread" | "slot" | "samples" | "weight", Float64Array>} Cells */
+/** @typedef {Int32Array | Float64Array} Numbers whole, and in the faster kind if they fit */
+
+/** @typedef {Record<"call" | "thread" | "slot" | "samples" | "weight", Numbers>} Cells */
 
 /**
  * @typedef {object} Routine
@@ -92,14 +94,21 @@ export function unpackColumn(text) {
   const digitOf = new Uint8Array(128);
   [...DIGITS].forEach((digit, value) => (digitOf[digit.charCodeAt(0)] = value));
   const numbers = new Float64Array(text.length);
-  let [count, scale] = [0, 1];
+  let count = 0;
+  let number = 0;
+  let scale = 1;
+  let most = 0;
   for (let at = 0; at < text.length; at++) {
     const digit = digitOf[text.charCodeAt(at)];
-    numbers[count] += (digit & 31) * scale;
-    scale = digit < 32 ? 1 : scale * 32;
-    if (digit < 32) count++;
+    number += (digit & 31) * scale;
+    scale *= 32;
+    if (digit >= 32) continue;
+    numbers[count++] = number;
+    most = Math.max(most, number);
+    number = 0;
+    scale = 1;
   }
-  return numbers.slice(0, count);
+  return most < 2 ** 31 ? new Int32Array(numbers.subarray(0, count)) : numbers.slice(0, count);
 }
 
 /** @param {any} stacks becomes a StacksData */

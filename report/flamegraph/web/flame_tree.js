@@ -154,7 +154,8 @@ export class FlameTree {
     const byName = new Map();
     const names = this.stacks.data.threads.map((_, thread) => this.#threadName(thread));
     for (const item of frame.items) {
-      this.#add(byName, frame, names[this.selected.thread[item]], ROUTINE_ALL, item);
+      const name = names[this.selected.thread[item]];
+      this.#add(this.#childFor(byName, frame, name, ROUTINE_ALL), item);
     }
     return byName;
   }
@@ -165,12 +166,15 @@ export class FlameTree {
     const byName = new Map();
     const { routine, routines, data } = this.stacks;
     let previous = 0;
+    /** @type {Frame | undefined} */
+    let child;
     for (const item of frame.items) {
       const call = this.arrangement.reverse ? this.#stepUp(item) : this.#stepDown(item, previous);
       if (!call) continue;
-      this.reached[item] = previous = call;
       const { name, kernel } = routines[routine[call]];
-      const child = this.#add(byName, frame, name, routine[call], item);
+      if (!child || call !== previous) child = this.#childFor(byName, frame, name, routine[call]);
+      this.reached[item] = previous = call;
+      this.#add(child, item);
       const weight = this.selected.weight[item];
       if (kernel) child.kernel += weight;
       if (data.calls.flags[call] & CALL_INLINED) child.inlined += weight;
@@ -209,15 +213,21 @@ export class FlameTree {
    * @param {Frame} parent
    * @param {string} name
    * @param {number} routine
-   * @param {number} item
    */
-  #add(byName, parent, name, routine, item) {
+  #childFor(byName, parent, name, routine) {
     let child = byName.get(name);
     if (!child) byName.set(name, (child = new Frame(parent, name, routine)));
     if (child.routine !== routine) (child.namesakes ??= new Set()).add(routine);
+    return child;
+  }
+
+  /**
+   * @param {Frame} child
+   * @param {number} item
+   */
+  #add(child, item) {
     child.items.push(item);
     child.samples += this.selected.samples[item];
     child.weight += this.selected.weight[item];
-    return child;
   }
 }

@@ -33,8 +33,8 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXE
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 # Depends comes from the libraries that were linked. It cannot see those that are loaded on demand:
-# Capstone, without which `prof annotate` reads no arm64 code, and debuginfod's client. Only a static
-# link with libprof needs libpfm4-dev.
+# Capstone, without which `prof annotate` reads no arm64 code, and debuginfod's client. Only a
+# static link with libprof needs libpfm4-dev.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 pkg_check_modules(capstone QUIET capstone)
 string(REGEX MATCH "^[0-9]+" _capstone_major ${capstone_VERSION})

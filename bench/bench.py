@@ -14,7 +14,7 @@ ROOT = Path(__file__).resolve().parents[1]
 MIB = 1 << 20
 NOBODY = 65534
 PROGRAMS = ("prof", "bench/timed", "bench/spin", "bench/replay", "bench/make_up", "bench/relay")
-MEASURED = ("prof", "bench/replay")  # those that have prof's own code
+MEASURED = ("prof", "bench/replay", "bench/make_up")  # those that have prof's own code
 SOURCES = ("query.sql", "templates.cpp", "inlined.cpp")
 WORKLOADS = {
     "sqlite3": ["sqlite3", ":memory:", ".read query.sql"],

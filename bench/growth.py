@@ -130,7 +130,8 @@ def page(bench: Bench) -> str:
                "--disable-background-networking", "--disable-component-update", "--disable-sync",
                *(["--no-sandbox"] if os.geteuid() == 0 else []), "--screenshot"]
     commands = [("prof", "report", "-g"), ("prof", "flamegraph", "-o", "page.html"),
-                (*browser, "page.html"), (*browser, "empty.html")]
+                *((*browser, (user.folder / name).as_uri())
+                  for name in ("page.html", "empty.html"))]
     rows = []
     for threads in 8, 100_000:
         with (user.folder / "prof.data").open("wb") as file:

@@ -166,7 +166,7 @@ static void demangle_merged(const char *linked, enum name_style style, struct bu
     size_t start = out->len;
     for (size_t parts = 1; linked; parts++) {
         const char *joint = parts < MOST_PARTS ? strstr(linked, NAME_JOINT) : NULL;
-        AUTO_FREE char *one = strndup(linked, joint ? (size_t)(joint - linked) : SIZE_MAX);
+        AUTO_FREE char *one = strndup(linked, joint ? (size_t)(joint - linked) : strlen(linked));
         part.len = 0;
         demangle_one(one ? one : "", style, &part);
         out->failed |= !one || part.failed;

@@ -118,12 +118,25 @@ static uint32_t outermost_routine(const struct call_graph *graph, const struct s
 }
 
 /* A jump to a function's own cold part or clone looks like a tail call, but is no call. */
-static uint32_t caller_of(const struct call_graph *graph, const struct stack *stack)
+static bool is_own_part(const struct call_graph *graph, const struct stack *stack)
 {
     const struct stack *above = &graph->profile->stacks.at[stack->parent];
+    return above->provenance == FRAME_TAIL_CALL &&
+           outermost_routine(graph, above) == outermost_routine(graph, stack);
+}
+
+uint32_t call_graph_calling_stack(const struct call_graph *graph, uint32_t id)
+{
+    const struct stack *stack = &graph->profile->stacks.at[id];
+    while (is_own_part(graph, stack))
+        stack = &graph->profile->stacks.at[stack->parent];
+    return stack->parent;
+}
+
+static uint32_t caller_of(const struct call_graph *graph, const struct stack *stack)
+{
     uint32_t call = graph->call_of_stack.at[stack->parent];
-    if (above->provenance != FRAME_TAIL_CALL ||
-        outermost_routine(graph, above) != outermost_routine(graph, stack))
+    if (!is_own_part(graph, stack))
         return call;
     while (graph->calls.at[call].inlined)
         call = graph->calls.at[call].parent;

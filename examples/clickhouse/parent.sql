@@ -17,11 +17,11 @@ FROM
     (
         SELECT
             arrayConcat(
-                [if(stack[1] = '[cut]', '[cut]', '[other]')],
-                arrayFilter(name -> name != '[cut]' AND match(name, '^krava_g$'), stack)
+                [if(stack[1] IN ('[cut]', '[unsampled]'), stack[1], '[other]')],
+                arrayFilter(name -> name NOT IN ('[cut]', '[unsampled]') AND match(name, '^krava_g$'), stack)
             )[-1] AS parent,
             sum(weight) AS cost,
-            count() AS sample_count
+            countIf(stack[1] != '[unsampled]') AS sample_count
         FROM samples
         WHERE event = 'cycles'
         GROUP BY parent

@@ -9,7 +9,8 @@ CREATE TABLE IF NOT EXISTS samples_shard
     thread String,
     event String,
     weight UInt64,
-    stack Array(String)     -- root first; '[cut]' leads a stack that did not reach its root
+    stack Array(String)     -- root first; '[cut]' leads a stack that did not reach its root,
+                            -- and '[unsampled]' a cost that was counted but is no sample
 )
 ENGINE = MergeTree
 PARTITION BY toYYYYMMDD(toDateTime(intDiv(time, 1000000000)))

@@ -77,8 +77,9 @@ static bool parse_weight(const char *word, struct weight *weight)
         return false;
     char *end;
     long double value = strtold(word, &end); /* exact for any 64-bit integer */
-    if (*end || !(value < 0x1p63L))
+    if (*end)
         return false;
+    value = MIN(value, 0x1p63L); /* which scale_weights() refuses */
     weight->whole = (uint64_t)value;
     weight->fraction = (double)(value - (long double)weight->whole);
     return true;

@@ -162,7 +162,7 @@ static struct error *write_sample(struct pprof *writer, const struct view_entry 
     uint32_t stack = entry->stack;
     if (stack < STACK_ROOTS)
         put_location(writer, profile->locations.len + MADE_UP_UNKNOWN);
-    for (; stack >= STACK_ROOTS; stack = profile->stacks.at[stack].parent) {
+    for (; stack >= STACK_ROOTS; stack = call_graph_calling_stack(writer->view->graph, stack)) {
         uint32_t location = profile->stacks.at[stack].location;
         put_location(writer, location);
         writer->object_weights.at[profile->locations.at[location].object] += entry->cost.samples;

@@ -159,7 +159,8 @@ static struct error *add_frames(struct script *script, uint32_t stack)
                                                    : UINT64_MAX;
     if (stack < STACK_ROOTS)
         add_marker(script, "[unknown]");
-    for (; stack >= STACK_ROOTS && left; stack = profile->stacks.at[stack].parent, left--) {
+    for (; stack >= STACK_ROOTS && left;
+         stack = call_graph_calling_stack(script->view->graph, stack), left--) {
         uint32_t location = profile->stacks.at[stack].location;
         if (script->lines_of_location.at[location] == NO_ID)
             TRY(describe_location(script, location));

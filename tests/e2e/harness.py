@@ -27,6 +27,10 @@ def required(program):
     return path or pytest.skip(f"{program} is not installed")
 
 
+# Lists of samples have pieces of [unsampled] among them, whenever the host has held a CPU.
+SAMPLES_ONLY = ("--ignore", "[unsampled]")
+
+
 class Prof:
     """prof in a scratch folder, as the present user or as an ordinary one."""
 

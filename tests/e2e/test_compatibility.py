@@ -7,7 +7,7 @@ import re
 
 import pytest
 from forge import Forge
-from harness import ROOT
+from harness import ROOT, SAMPLES_ONLY
 
 pytestmark = pytest.mark.sanitize
 STORED = ROOT / "tests" / "golden" / "recordings"
@@ -71,7 +71,10 @@ def test_format_1_merges_with_and_compares_to_the_present_one(prof, old):
     parts = [prof.report("-i", *files) for files in (old, [new])]
     merged = prof.report("-i", *old, new)
     assert merged["recordings"] == len(old) + 1
-    assert merged["weight"] == sum(part["weight"] for part in parts) > 0
+    assert merged["samples"] == sum(part["samples"] for part in parts) > 0
+    sampled = [prof.report("-i", *files, *SAMPLES_ONLY)["weight"]
+               for files in (old, [new], [*old, new])]
+    assert sampled[0] + sampled[1] == sampled[2]
     assert len(merged["threads"]) == sum(len(part["threads"]) for part in parts)
     if parts[0]["samples"]:
         assert json.loads(prof("diff", "--json", old[0], new).stdout)["rows"]

@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 from browser import Browser
-from harness import ROOMY, ROOT, WORKLOADS
+from harness import SAMPLES_ONLY, ROOMY, ROOT, WORKLOADS
 from script_text import fold_script, parse_script
 
 ODD_FUNCTION = r"odd<&>;</script>\x1b\xff' 1"
@@ -124,18 +124,19 @@ def test_odd_names_stay_text(prof, compiled):
     # No reader may take a line for a comment, or a name for two frames.
     prof("export", "-f", "folded", "-T", "-o", "threads.folded")
     assert prof.folded("-i", "threads.folded") == prof.folded("-T")
-    assert len(parse_script(prof("script").stdout)) == prof.report()["samples"]
+    assert len(parse_script(prof("script", *SAMPLES_ONLY).stdout)) == prof.report()["samples"]
 
 
 @pytest.mark.sanitize
 def test_script_has_perfs_layout_and_dumps_the_counts(prof, compiled):
     prof("record", "-e", "task-clock,page-faults", compiled("odd_names.c", "-O1", "-pthread"))
     report = prof.report()
-    samples = parse_script(prof("script", "-F", "+pid", "--ns").stdout)
-    assert [sample.time for sample in samples] == sorted(row["time"] for row in rows_of(prof))
+    samples = parse_script(prof("script", "-F", "+pid", "--ns", *SAMPLES_ONLY).stdout)
+    assert [sample.time for sample in samples] == sorted(
+        row["time"] for row in rows_of(prof, *SAMPLES_ONLY))
     assert Counter((sample.pid, sample.tid) for sample in samples) == {
         (t["pid"], t["tid"]): t["samples"] for t in report["threads"] if t["samples"]}
-    lines = prof("script", "-G").stdout.splitlines()
+    lines = prof("script", "-G", *SAMPLES_ONLY).stdout.splitlines()
     assert len(lines) == report["samples"]
     assert all(re.search(r" \d+ task-clock: +[0-9a-f]+ .+ \(\S+\)$", line) for line in lines)
 

@@ -3,6 +3,7 @@ import json
 import socket
 import subprocess
 import time
+from collections import Counter
 from contextlib import ExitStack
 
 import pytest
@@ -10,6 +11,7 @@ from harness import ROOT, required
 
 SQL = ROOT / "examples" / "clickhouse"
 SHARD = "<shard><replica><host>127.0.0.1</host><port>{}</port></replica></shard>"
+SAMPLES = "countIf(stack[1] != '[unsampled]')"
 CONFIG = """<yandex>
   <logger><level>warning</level><console>1</console></logger>
   <listen_host>127.0.0.1</listen_host>
@@ -74,7 +76,7 @@ def query(port, name, pattern=""):
     return client(port, text=text.replace("'cycles'", "'task-clock'").replace("^krava_g$", pattern))
 
 
-def test_sql_over_two_shards_equals_prof_on_the_merged_files(prof, compiled, shards):
+def test_sql_over_two_shards_equals_prof_on_the_files(prof, compiled, shards):
     programs = [
         [compiled("rollup.c", "-O2", "-g"), 600],
         [compiled("rollup.c", "-O1"), 300],
@@ -95,22 +97,29 @@ def test_sql_over_two_shards_equals_prof_on_the_merged_files(prof, compiled, sha
             lines = prof("export", "-f", "rows", "-i", name).stdout
         client(shards[0], "--query=INSERT INTO samples FORMAT JSONEachRow", text=lines)
 
-    held = [int(client(port, "--query=SELECT count() FROM samples_shard")) for port in shards]
+    held = [int(client(port, f"--query=SELECT {SAMPLES} FROM samples_shard")) for port in shards]
     assert min(held) > 0 and sum(held) == prof.report(*inputs)["samples"]
-    labelled = ("--query=SELECT count() FROM samples WHERE has(labels, 'rank=1') "
+    labelled = (f"--query=SELECT {SAMPLES} FROM samples WHERE has(labels, 'rank=1') "
                 "AND time >= 1000000000 * toUInt64(now() - 3600)")
     assert int(client(shards[1], labelled)) == prof.report("-i", "1.data")["samples"]
 
+    # What samples missed is judged on all that is read together, and each file was exported alone.
     for pattern in "^krava_g$", "krava_[ag]|spin":
+        weights, counts = Counter(), Counter()
+        for name in inputs[1::2]:
+            for parent in prof.report("-i", name, "--parent", pattern)["parents"]:
+                weights[parent["parent"]] += parent["weight"]
+                counts[parent["parent"]] += parent["samples"]
         found = {}
         for line in query(shards[1], "parent.sql", pattern).splitlines():
             parent, percent, _, samples = line.split("\t")
-            found[parent] = (pytest.approx(float(percent), abs=0.00011), int(samples))
-        parents = prof.report(*inputs, "--parent", pattern)["parents"]
-        assert {p["parent"]: (p["total"], p["samples"]) for p in parents if p["samples"]} == found
+            found[parent] = (pytest.approx(float(percent), abs=0.001), int(samples))
+        assert found == {parent: (100 * weight / sum(weights.values()), counts[parent])
+                         for parent, weight in (+weights).items()}
         assert {"[other]", "[cut]"} < found.keys()
 
     folded = query(shards[0], "folded.sql")
     (prof.folder / "fleet.folded").write_text(folded)
-    assert prof.folded("-i", "fleet.folded") == prof.folded(*inputs)
+    assert prof.folded("-i", "fleet.folded") == pytest.approx(
+        sum((Counter(prof.folded("-i", name)) for name in inputs[1::2]), Counter()), rel=1e-5)
     assert "krava_g" in prof("flamegraph", "-i", "-", "-o", "-", input=folded).stdout

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import by_key, repeats
+from harness import SAMPLES_ONLY, by_key, repeats
 from test_survival import child_of, cpu_seconds, wait_until
 
 LOSS_WORDS = {"samples": "samples lost", "task_records": "mapping and thread records lost",
@@ -74,7 +74,7 @@ def test_a_lost_exec_is_repaired_and_lends_no_names(either_prof, compiled):
     assert "records lost" in result.stderr and "/proc gave" in result.stderr
 
     seen = {}
-    for sample in either_prof("script").stdout.split("\n\n"):
+    for sample in either_prof("script", *SAMPLES_ONLY).stdout.split("\n\n"):
         for name in ("spin_first", "spin_other"):
             if name in sample:
                 assert "_start" in sample

@@ -3,7 +3,7 @@ import re
 import subprocess
 
 import pytest
-from harness import ROOT, required
+from harness import SAMPLES_ONLY, ROOT, required
 
 pytestmark = pytest.mark.sanitize
 
@@ -44,7 +44,7 @@ def test_everyday_options_work(prof, example):
     header = prof("report", "--header-only").stdout
     assert f"{example} 600" in header and "krava" not in header
     assert re.match(r"krava_[a-d] ", prof("annotate").stdout)
-    lines = prof("script", "-F", "comm,tid").stdout.splitlines()
+    lines = prof("script", "-F", "comm,tid", *SAMPLES_ONLY).stdout.splitlines()
     assert len(lines) == report["samples"]
     assert all(re.fullmatch(r" *(ex|worker-[ab]|prof) +\d+ *", line) for line in lines)
 

@@ -12,7 +12,7 @@ def waiting(compiled):
 def test_a_clock_is_weighed_by_the_period_that_it_gets(prof, waiting, rate):
     result = prof("record", *rate, "--call-graph", "none", waiting, "sleeps", 1)
     assert "every 10000 ns" in result.stderr
-    report = prof.report()
+    report = prof.report("--ignore", "[unsampled]")
     assert report["weight"] == 10000 * report["samples"] > 0
 
 

@@ -66,7 +66,7 @@ def test_a_serial_phase_is_half_of_the_elapsed_time(either_prof, phases):
     assert prof.report("--latency", "--time", "1.2,1.8")["parallelism"]["mean"] > 1.7
     changes = json.loads(prof("diff", "--json", "--latency", "-p", "^(load|crunch)$",
                               "--old-time", ",0.9", "--new-time", "1.1,").stdout)
-    assert {row["parent"]: row["verdict"] for row in changes["parents"]}["load"] == "shrank"
+    assert {row["parent"]: row["verdict"] for row in changes["rows"]}["load"] == "shrank"
 
     main, second = prof.report("--timeline")["timeline"]["lanes"]
     middle = len(main["busy"]) // 2

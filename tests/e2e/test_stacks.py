@@ -229,7 +229,7 @@ def test_on_arm64(guest):
     }
     output = guest.run("".join(
         f"prof record -q -e task-clock:u -F 500 {run}; section '{run}'\n"
-        "prof export -f folded --no-inline\n" for run in runs) + """
+        "prof export -f folded --no-inline 2>/dev/null\n" for run in runs) + """
         for i in 1 2 3 4; do prof record -q -F 5000 -o children$i ./shapes children 4; done
         section children; prof export -f folded -i children? 2>/dev/null
     """)

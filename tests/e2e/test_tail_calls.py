@@ -2,6 +2,7 @@
 import pytest
 from harness import ROOT, assert_share, by_key
 from naming import copy_into
+from script_text import fold_script
 
 JUMPS = "stacks/jumps.c"
 TURNS = 30_000_000
@@ -31,6 +32,7 @@ def test_every_shape(prof, compiled, compiler, flags):
     prof("record", "-e", "task-clock:u",
          compiled(JUMPS, library, "-g", *program_flags, compiler=compiler), TURNS)
     assert stacks_to_spin(prof) == TRUE_STACKS
+    assert fold_script(prof("script").stdout) == prof.folded()
 
 
 def test_each_process_has_its_own_libraries(prof, compiled):

@@ -62,13 +62,14 @@ static void a_thousand_files_merge_by_name_and_sort_by_host(void **state)
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
     assert_ok(merge((struct file){"north", "cycles", BOTH}, (struct file){"south", "cycles", BOTH},
                     1001, &loaded));
-    assert_int_equal(loaded.view.graph->routines.len, 2);
-    assert_int_equal(loaded.profile.stacks.len, STACK_ROOTS + 2);
+    /* main and work, and the two markers of the 90 that each file counted but did not sample. */
+    assert_int_equal(loaded.view.graph->routines.len, 4);
+    assert_int_equal(loaded.profile.stacks.len, STACK_ROOTS + 4);
     CLEANUP(rows_deinit) struct rows rows = {0};
     assert_ok(rows_init(&rows, &loaded.view, NULL, &(struct sort_order){{KEY_HOST}, 1}, 0));
     assert_int_equal(rows.all.len, 2);
     assert_string_equal(row_text(&rows, &rows.all.at[1], KEY_HOST), "south");
-    assert_int_equal(rows.all.at[1].self.weight, 5000);
+    assert_int_equal(rows.all.at[1].self.weight, 500 * 100);
     AUTO_BUFFER struct buffer header = {0};
     assert_ok(summarize_sources(&loaded.profile, &header));
     assert_string_equal(buffer_text(&header),

@@ -1,4 +1,5 @@
-/* The step of loading that adds the weightings (weighting/weighting.h) which the options ask for. */
+/* The step of loading that adds the weightings (weighting/weighting.h) which the options ask for.
+ */
 #pragma once
 
 #include "analysis/aggregate.h"

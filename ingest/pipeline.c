@@ -241,7 +241,8 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
                             .burst = record->sample.burst};
     pipeline->totals.samples++;
     const struct unwound *unwound = &pipeline->unwinder.result;
-    pipeline->totals.frames += unwound->frames.len + (unwound->callers ? unwound->callers->count : 0);
+    pipeline->totals.frames +=
+        unwound->frames.len + (unwound->callers ? unwound->callers->count : 0);
     pipeline->totals.ends[found.end]++;
     if (pipeline->options.see_sample)
         TRY(pipeline->options.see_sample(pipeline->options.context, found.thread, &sample));

@@ -44,8 +44,8 @@ static struct error *cost_by_location(const struct view *view, const flag_vec *m
     return NULL;
 }
 
-/* Chooses the first, and then those that are still worth a page. Only code that has addresses can be
- * listed, which a marker such as [unsampled] has not. */
+/* Chooses the first, and then those that are still worth a page. Only code that has addresses can
+ * be listed, which a marker such as [unsampled] has not. */
 static struct error *find_hottest(const struct view *view, id_vec *hottest)
 {
     enum { MOST_FUNCTIONS = 5, LEAST_SHARE = 5 };
@@ -54,19 +54,23 @@ static struct error *find_hottest(const struct view *view, id_vec *hottest)
     vec_for_each (entry, &view->entries) {
         const struct profile *profile = view->profile;
         uint32_t location = profile->stacks.at[entry->stack].location;
-        if (location != NO_ID && profile->objects.at[profile->locations.at[location].object].kind != OBJECT_UNKNOWN)
+        if (location != NO_ID &&
+            profile->objects.at[profile->locations.at[location].object].kind != OBJECT_UNKNOWN)
             weights.at[view->graph->calls.at[entry->call].routine] += entry->cost.weight;
     }
     while (hottest->len < MOST_FUNCTIONS) {
         uint32_t best = 0;
         for (uint32_t id = 1; id < weights.len; id++)
             best = weights.at[id] > weights.at[best] ? id : best;
-        if (!weights.at[best] || (hottest->len && share_of(weights.at[best], view->total.weight) < LEAST_SHARE))
+        if (!weights.at[best] ||
+            (hottest->len && share_of(weights.at[best], view->total.weight) < LEAST_SHARE))
             break;
         TRY(vec_push(hottest, best));
         weights.at[best] = 0;
     }
-    return hottest->len ? NULL : error_new(ERROR_NOT_FOUND, "no sample here has an address in any code\n`prof report` shows what there is.");
+    return hottest->len ? NULL
+                        : error_new(ERROR_NOT_FOUND, "no sample here has an address in any "
+                                                     "code\n`prof report` shows what there is.");
 }
 
 static struct error *find_spots(struct annotation *annotation, const flag_vec *matches)
@@ -210,7 +214,8 @@ static struct error *find_matching(struct annotation *annotation)
     vec_sort(&annotation->functions, compare_functions);
     if (annotation->functions.len)
         return NULL;
-    return error_new(ERROR_NOT_FOUND, "'%s' has no samples of %s here\nTry another -e, or fewer filters.",
+    return error_new(ERROR_NOT_FOUND,
+                     "'%s' has no samples of %s here\nTry another -e, or fewer filters.",
                      annotation->options->pattern, view_event_name(view));
 }
 

@@ -1,8 +1,8 @@
 #include "analysis/annotate/disassemble.h"
 
+#include "analysis/annotate/x86_spelling.h"
 #include "base/parse.h"
 #include "base/text.h"
-#include "analysis/annotate/x86_spelling.h"
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -32,7 +32,8 @@ static void decode_x86(struct disassembler *self, const uint8_t *bytes, size_t s
         return;
     decoded->size = instruction.length;
     decoded->calls = instruction.mnemonic == ZYDIS_MNEMONIC_CALL;
-    x86_spell(&self->formatter, &instruction, operands, address, decoded->text, sizeof(decoded->text));
+    x86_spell(&self->formatter, &instruction, operands, address, decoded->text,
+              sizeof(decoded->text));
     if (instruction.operand_count_visible && operands[0].type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
         operands[0].imm.is_relative)
         decoded->target = address + instruction.length + operands[0].imm.value.u;

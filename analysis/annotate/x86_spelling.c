@@ -12,12 +12,15 @@ struct spelling {
 
 void x86_formatter_init(ZydisFormatter *formatter, bool intel_syntax)
 {
-    ZydisFormatterInit(formatter, intel_syntax ? ZYDIS_FORMATTER_STYLE_INTEL : ZYDIS_FORMATTER_STYLE_ATT);
+    ZydisFormatterInit(formatter,
+                       intel_syntax ? ZYDIS_FORMATTER_STYLE_INTEL : ZYDIS_FORMATTER_STYLE_ATT);
     ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
     ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
-    ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_IMM_SIGNEDNESS, ZYDIS_SIGNEDNESS_UNSIGNED);
+    ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_IMM_SIGNEDNESS,
+                              ZYDIS_SIGNEDNESS_UNSIGNED);
     ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, intel_syntax);
-    ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE, ZYDIS_PADDING_DISABLED);
+    ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                              ZYDIS_PADDING_DISABLED);
     ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_DISP_PADDING, ZYDIS_PADDING_DISABLED);
     ZydisFormatterSetProperty(formatter, ZYDIS_FORMATTER_PROP_IMM_PADDING, ZYDIS_PADDING_DISABLED);
 }
@@ -43,7 +46,8 @@ static void replace_from(struct spelling *spelling, size_t kept, const char *con
 
 static void rename_condition(struct spelling *spelling)
 {
-    static const char *const conditions[] = {"z", "e", "nz", "ne", "nb", "ae", "nbe", "a", "nl", "ge", "nle", "g", NULL};
+    static const char *const conditions[] = {"z", "e",  "nz", "ne",  "nb", "ae", "nbe",
+                                             "a", "nl", "ge", "nle", "g",  NULL};
     static const char *const stems[] = {"j", "set", "cmov"};
     for (size_t i = 0; i < ARRAY_SIZE(stems); i++) {
         if (starts_with(spelling->name, stems[i]))
@@ -55,12 +59,13 @@ static void rename_condition(struct spelling *spelling)
 static void name_predicate(struct spelling *spelling)
 {
     static const char *const of_floats[] = {
-        "eq",     "lt",     "le",    "unord",  "neq",    "nlt",      "nle",    "ord",
-        "eq_uq",  "nge",    "ngt",   "false",  "neq_oq", "ge",       "gt",     "true",
-        "eq_os",  "lt_oq",  "le_oq", "unord_s", "neq_us", "nlt_uq",  "nle_uq", "ord_s",
-        "eq_us",  "nge_uq", "ngt_uq", "false_os", "neq_os", "ge_oq", "gt_oq",  "true_us"};
+        "eq",    "lt",     "le",     "unord",    "neq",    "nlt",    "nle",    "ord",
+        "eq_uq", "nge",    "ngt",    "false",    "neq_oq", "ge",     "gt",     "true",
+        "eq_os", "lt_oq",  "le_oq",  "unord_s",  "neq_us", "nlt_uq", "nle_uq", "ord_s",
+        "eq_us", "nge_uq", "ngt_uq", "false_os", "neq_os", "ge_oq",  "gt_oq",  "true_us"};
     const char *stem = strstr(spelling->name, "cmp");
-    if (!stem || spelling->count < 3 || spelling->operands[spelling->count - 1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE ||
+    if (!stem || spelling->count < 3 ||
+        spelling->operands[spelling->count - 1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE ||
         strstr(spelling->name, "str"))
         return;
     uint64_t predicate = spelling->operands[spelling->count - 1].imm.value.u;
@@ -107,19 +112,22 @@ static void add_suffix(struct spelling *spelling)
     if (category == ZYDIS_CATEGORY_X87_ALU)
         append(spelling, float_suffix_of(spelling->name, memory->size));
     else if (strstr(spelling->name, "si2s") || starts_with(spelling->name, "crc32") ||
-             (!sized && (shifts || category == ZYDIS_CATEGORY_BINARY || category == ZYDIS_CATEGORY_LOGICAL ||
-                         category == ZYDIS_CATEGORY_DATAXFER || category == ZYDIS_CATEGORY_BITBYTE ||
-                         category == ZYDIS_CATEGORY_WIDENOP)))
+             (!sized &&
+              (shifts || category == ZYDIS_CATEGORY_BINARY || category == ZYDIS_CATEGORY_LOGICAL ||
+               category == ZYDIS_CATEGORY_DATAXFER || category == ZYDIS_CATEGORY_BITBYTE ||
+               category == ZYDIS_CATEGORY_WIDENOP)))
         append(spelling, suffix_of(memory->size));
 }
 
 static void rename_for_att(struct spelling *spelling)
 {
-    static const char *const names[] = {"cbw", "cbtw", "cwde", "cwtl", "cdqe", "cltq", "cwd", "cwtd",
-                                        "cdq", "cltd", "cqo",  "cqto", NULL};
-    /* AT&T's assembler had these the other way round where the result is not on top of the stack. */
-    static const char *const reversed[] = {"fsub", "fsubr", "fsubr", "fsub", "fsubp", "fsubrp", "fsubrp", "fsubp",
-                                           "fdiv", "fdivr", "fdivr", "fdiv", "fdivp", "fdivrp", "fdivrp", "fdivp", NULL};
+    static const char *const names[] = {"cbw",  "cbtw", "cwde", "cwtl", "cdqe", "cltq", "cwd",
+                                        "cwtd", "cdq",  "cltd", "cqo",  "cqto", NULL};
+    /* AT&T's assembler had these the other way round where the result is not on top of the stack.
+     */
+    static const char *const reversed[] = {"fsub",   "fsubr",  "fsubr",  "fsub",  "fsubp", "fsubrp",
+                                           "fsubrp", "fsubp",  "fdiv",   "fdivr", "fdivr", "fdiv",
+                                           "fdivp",  "fdivrp", "fdivrp", "fdivp", NULL};
     const ZydisDecodedInstruction *instruction = spelling->instruction;
     replace_from(spelling, 0, names);
     if (spelling->count == 2 && (instruction->opcode == 0xdc || instruction->opcode == 0xde) &&
@@ -164,7 +172,8 @@ static void copy_operands(const char *from, bool zero_offset, char *text, size_t
     *text = 0;
 }
 
-/* Zydis shows a mask only when it formats a whole instruction, so the operands are taken from that. */
+/* Zydis shows a mask only when it formats a whole instruction, so the operands are taken from that.
+ */
 void x86_spell(const ZydisFormatter *formatter, const ZydisDecodedInstruction *instruction,
                const ZydisDecodedOperand *operands, uint64_t address, char *text, size_t size)
 {
@@ -176,7 +185,8 @@ void x86_spell(const ZydisFormatter *formatter, const ZydisDecodedInstruction *i
     rename_to(&spelling, 0, given);
     if (instruction->mnemonic == ZYDIS_MNEMONIC_NOP)
         spelling.count = MIN(spelling.count, 1);
-    if (instruction->mnemonic == ZYDIS_MNEMONIC_MOV && (instruction->raw.imm[0].size == 64 || instruction->raw.disp.size == 64))
+    if (instruction->mnemonic == ZYDIS_MNEMONIC_MOV &&
+        (instruction->raw.imm[0].size == 64 || instruction->raw.disp.size == 64))
         append(&spelling, "abs");
     rename_condition(&spelling);
     name_predicate(&spelling);
@@ -186,13 +196,16 @@ void x86_spell(const ZydisFormatter *formatter, const ZydisDecodedInstruction *i
     char whole[256] = "";
     ZydisDecodedInstruction shown = *instruction;
     shown.operand_count_visible = (ZyanU8)spelling.count;
-    ZydisFormatterFormatInstruction(formatter, &shown, operands, shown.operand_count_visible, whole, sizeof(whole), address, NULL);
+    ZydisFormatterFormatInstruction(formatter, &shown, operands, shown.operand_count_visible, whole,
+                                    sizeof(whole), address, NULL);
     const char *rest = strstr(whole, given) ? strstr(whole, given) : "";
     rest += strcspn(rest, " ");
     ZydisInstructionCategory category = instruction->meta.category;
-    bool indirect = spelling.att && (category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_UNCOND_BR) &&
-                    spelling.count && operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && !strchr(rest, '*');
-    size_t length = (size_t)snprintf(text, size, "%s%s%s%s", prefix_of(instruction), spelling.name, *rest ? " " : "", indirect ? "*" : "");
+    bool indirect =
+        spelling.att && (category == ZYDIS_CATEGORY_CALL || category == ZYDIS_CATEGORY_UNCOND_BR) &&
+        spelling.count && operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && !strchr(rest, '*');
+    size_t length = (size_t)snprintf(text, size, "%s%s%s%s", prefix_of(instruction), spelling.name,
+                                     *rest ? " " : "", indirect ? "*" : "");
     bool zero_offset = instruction->raw.disp.size && !instruction->raw.disp.value;
     copy_operands(rest + (*rest != 0), zero_offset, text + length, size - length);
 }

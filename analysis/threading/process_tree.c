@@ -18,7 +18,8 @@ static int compare_lives(const void *left, const void *right)
 static uint32_t find_process(const life_vec *lives, uint32_t host, uint32_t pid, uint64_t time)
 {
     uint64_t key = pair_key(host, pid);
-    size_t low = key ? vec_upper_bound(lives, key, key - 1) : 0, high = vec_upper_bound(lives, key, key);
+    size_t low = key ? vec_upper_bound(lives, key, key - 1) : 0,
+           high = vec_upper_bound(lives, key, key);
     if (low == high)
         return NO_ID;
     const life_vec same = {.at = lives->at + low, .len = high - low};
@@ -50,13 +51,13 @@ static struct error *make_nodes(struct process_tree *tree)
                                            .start = leader->start,
                                            .node = (uint32_t)tree->nodes.len}));
         TRY(vec_push(&tree->nodes,
-                     (struct process_node){
-                         .row = row,
-                         .leader = leader,
-                         .command = profile_string(profile, leader->name),
-                         .start = leader->start,
-                         .end = leader->end,
-                         .cost = event == NO_ID ? row->sampled.weight : row->cells[event].value}));
+                     (struct process_node){.row = row,
+                                           .leader = leader,
+                                           .command = profile_string(profile, leader->name),
+                                           .start = leader->start,
+                                           .end = leader->end,
+                                           .cost = event == NO_ID ? row->sampled.weight
+                                                                  : row->cells[event].value}));
     }
     vec_sort(&lives, compare_lives);
     vec_for_each (thread, &profile->threads) {
@@ -70,9 +71,9 @@ static struct error *make_nodes(struct process_tree *tree)
         tree->has_arguments |= thread->command != 0;
     }
     vec_for_each (node, &tree->nodes)
-        node->parent = node->leader->ppid
-                           ? find_process(&lives, node->leader->host, node->leader->ppid, node->start)
-                           : NO_ID;
+        node->parent = node->leader->ppid ? find_process(&lives, node->leader->host,
+                                                         node->leader->ppid, node->start)
+                                          : NO_ID;
     return NULL;
 }
 
@@ -85,7 +86,8 @@ static int compare_costs(const void *left, const void *right, void *context)
 
 /* Links each node into its parent's list of children, or the last list, which has the roots. Each
  * list comes out in the opposite order of `ids`. */
-static void link_children(const struct process_tree *tree, const id_vec *ids, id_vec *first, id_vec *next)
+static void link_children(const struct process_tree *tree, const id_vec *ids, id_vec *first,
+                          id_vec *next)
 {
     memset(first->at, FILL_NO_ID, first->len * sizeof(*first->at));
     vec_for_each (id, ids) {
@@ -139,7 +141,8 @@ static struct error *add_names(struct process_tree *tree)
     AUTO_VEC id_vec group_of = {0};
     vec_for_each (node, &tree->nodes) {
         if (id_map_get(&group_of_name, node->leader->name) == NO_ID)
-            TRY(id_map_put(&group_of_name, node->leader->name, (uint32_t)group_of_name.entries.len));
+            TRY(id_map_put(&group_of_name, node->leader->name,
+                           (uint32_t)group_of_name.entries.len));
         TRY(vec_push(&group_of, id_map_get(&group_of_name, node->leader->name)));
     }
     return count_table_group(tree->counts, tree->processes.rows.at, group_of.at, group_of.len,

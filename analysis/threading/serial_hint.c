@@ -58,11 +58,13 @@ static void add_to_callers(const struct call_graph *graph, const struct leaf *le
     }
 }
 
-static struct serial_hint shares_of(const routine_times_vec *routines, uint32_t id, struct times whole)
+static struct serial_hint shares_of(const routine_times_vec *routines, uint32_t id,
+                                    struct times whole)
 {
     return (struct serial_hint){.routine = id,
                                 .cpu_share = 100 * routines->at[id].total.cpu / whole.cpu,
-                                .elapsed_share = 100 * routines->at[id].total.elapsed / whole.elapsed};
+                                .elapsed_share =
+                                    100 * routines->at[id].total.elapsed / whole.elapsed};
 }
 
 /* The callers of a serial function gain as much as it does, so of the near equals the innermost. */
@@ -78,7 +80,8 @@ static void choose(const struct call_graph *graph, const routine_times_vec *rout
                 continue;
             most = MAX(most, gain);
             if (round && gain + NEAR >= most &&
-                (hint->routine == NO_ID || routines->at[id].height < routines->at[hint->routine].height))
+                (hint->routine == NO_ID ||
+                 routines->at[id].height < routines->at[hint->routine].height))
                 *hint = shares;
         }
     }

@@ -17,7 +17,8 @@ static struct error *choose_range(struct timeline *timeline, const struct view *
     uint64_t length = end - start;
     timeline->origin = view->profile->sources.at[0].start;
     if (!time_window_clip(&view->options.filter.time, timeline->origin, &start, &length))
-        return error_new(ERROR_FAILED, "--time lies outside the recording\nLeave it out to see all.");
+        return error_new(ERROR_FAILED,
+                         "--time lies outside the recording\nLeave it out to see all.");
     timeline->start = start;
     timeline->step = (length - 1) / timeline->steps + 1;
     return NULL;
@@ -33,7 +34,8 @@ static void lane_add(struct lane *sum, const struct lane *lane)
 }
 
 /* Thread 0 stands for idle time. Of a whole machine's threads, most never run. */
-static struct error *list_threads(struct timeline *timeline, const struct view *view, id_vec *lane_of)
+static struct error *list_threads(struct timeline *timeline, const struct view *view,
+                                  id_vec *lane_of)
 {
     const struct profile *profile = view->profile;
     AUTO_VEC u64_vec weights = {0};
@@ -127,13 +129,17 @@ static void add_sample(const struct timeline *timeline, const struct view *view,
                        const struct cpu_clock *clock, const struct sample *sample, double *busy)
 {
     bool lasts = view_event_is(view, EVENT_WAITS);
-    uint64_t length = !timeline->of_time ? 1 : lasts ? sample->weight : cpu_clock_time(clock, sample);
+    uint64_t length = !timeline->of_time ? 1
+                      : lasts            ? sample->weight
+                                         : cpu_clock_time(clock, sample);
     uint64_t from = lasts ? sample->time : sample->time - MIN(length, sample->time);
     from = MAX(from, timeline->start) - timeline->start;
     struct time_range range = {.from = from, .to = from + MIN(length, UINT64_MAX - from)};
     double scale = timeline->of_time ? 1 / (double)timeline->step : (double)sample->weight;
-    for (uint64_t i = from / timeline->step; i < timeline->steps && i * timeline->step < range.to; i++)
-        busy[i] += scale * (double)time_range_overlap(range, i * timeline->step, (i + 1) * timeline->step);
+    for (uint64_t i = from / timeline->step; i < timeline->steps && i * timeline->step < range.to;
+         i++)
+        busy[i] +=
+            scale * (double)time_range_overlap(range, i * timeline->step, (i + 1) * timeline->step);
 }
 
 struct error *timeline_init(struct timeline *timeline, const struct view *view, size_t steps,

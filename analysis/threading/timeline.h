@@ -17,7 +17,7 @@ struct timeline {
     uint64_t origin; /* of the recording, which --time counts from */
     uint64_t start, step;
     size_t steps;
-    bool of_time; /* otherwise `busy` has the event's weights */
+    bool of_time;           /* otherwise `busy` has the event's weights */
     VEC(struct lane) lanes; /* in the order of their start */
     struct lane all;
     double *cells;

@@ -34,7 +34,8 @@ static const struct option_spec options[] = {
     {'p', "parent", "PATTERN", option_list, AT(parents),
      "compare matching functions with their children"},
     {0, "old-time", "FROM,TO", parse_window, AT(times[SIDE_OLD]), "only this part of the old side"},
-    {0, "new-time", "FROM,TO", parse_window, AT(times[SIDE_NEW]), "the same of the new; both may be of one file"},
+    {0, "new-time", "FROM,TO", parse_window, AT(times[SIDE_NEW]),
+     "the same of the new; both may be of one file"},
     {0, "fail-above", "PERCENT", option_percent, AT(fail_above),
      "fail if instructions, or -e's event, rose by more"},
     {'n', "show-nr-samples", NULL, option_flag, AT(diff.show_samples),
@@ -58,8 +59,9 @@ static struct error *choose_one_file(struct arguments *arguments, const char *op
     if (!inputs->len)
         TRY(vec_push(inputs, operand ? operand : "prof.data"));
     if (strcmp(inputs->at[0], "-") == 0)
-        return error_new(ERROR_USAGE, "two times of one recording need it twice, and standard input "
-                                      "can be read once\nSave it to a file first.");
+        return error_new(ERROR_USAGE,
+                         "two times of one recording need it twice, and standard input "
+                         "can be read once\nSave it to a file first.");
     arguments->diff.paths[SIDE_OLD] = arguments->diff.paths[SIDE_NEW] = inputs->at[0];
     arguments->one_recording = true;
     return NULL;
@@ -154,7 +156,8 @@ static struct error *run(int argc, char **argv, int *status)
     char **operands;
     TRY(options_parse(&diff_command, argc, argv, &arguments, &operands));
     bool gated = arguments.fail_above >= 0;
-    if (gated && (filter_narrows_samples(&arguments.input.load.view.filter) || has_times(&arguments)))
+    if (gated &&
+        (filter_narrows_samples(&arguments.input.load.view.filter) || has_times(&arguments)))
         return error_new(ERROR_USAGE, "--fail-above judges an exact total, which this filter "
                                       "cannot narrow\nOnly --pid, --tid and --comm go with it.");
     TRY(choose_files(&arguments, operands));

@@ -46,7 +46,8 @@ static const struct option_spec options[] = {
 static struct error *check(const struct arguments *arguments)
 {
     if (arguments->format == NO_FORMAT)
-        return error_new(ERROR_USAGE, "name the format: -f folded, pprof, speedscope, rows or trace");
+        return error_new(ERROR_USAGE,
+                         "name the format: -f folded, pprof, speedscope, rows or trace");
     if (arguments->format == PPROF && !arguments->input.output && isatty(STDOUT_FILENO))
         return error_new(ERROR_USAGE, "pprof's format is binary, and this is a terminal\n"
                                       "Name a file: -o profile.pb.gz");

@@ -1,8 +1,8 @@
 #include "record/target/live_host.h"
 
+#include "record/live/process_memory.h"
 #include "record/target/mapped_files.h"
 #include "record/target/proc_records.h"
-#include "record/live/process_memory.h"
 
 static struct error *open_file(void *context, const struct file_request *request,
                                struct elf_file **file, bool *unverified)

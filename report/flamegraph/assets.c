@@ -37,9 +37,9 @@ static const char *const shared_modules[] = {
     web_address,       web_pattern,    web_stacks,      web_selection,
     web_verdicts,      web_old_side,   web_flame_tree,  web_paint,
     web_flame_drawing, web_flame_view, web_flame_panel, web_heading};
-static const char *const viewer_modules[] = {web_table,         web_functions, web_function_panel,
-                                             web_thread_panel,  web_lanes, web_threading,     web_timeline,
-                                             web_selection_bar, web_viewer};
+static const char *const viewer_modules[] = {
+    web_table,     web_functions, web_function_panel, web_thread_panel, web_lanes,
+    web_threading, web_timeline,  web_selection_bar,  web_viewer};
 
 void assets_put_style(bool viewer, FILE *out)
 {

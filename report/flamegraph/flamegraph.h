@@ -11,7 +11,7 @@ struct flamegraph {
     const struct view *view;
     const struct view *old; /* NULL, or the recording that frames are coloured against */
     const struct weightings *weightings; /* of the view's profile, for the viewer; may be NULL */
-    const char *title;      /* NULL for the recorded command */
+    const char *title;                   /* NULL for the recorded command */
     bool by_thread, reverse;
 };
 

@@ -30,8 +30,10 @@ struct short_text count_share_text(const struct count_table *counts, const struc
  * where there are any. */
 void count_table_json(const struct count_table *counts, struct json *json);
 /* Parts of that: the keys of one row, and its counts alone under `key`. */
-void count_row_json(const struct count_table *counts, const struct count_row *row, struct json *json);
-void count_cells_json(const struct count_table *counts, const struct count_row *row, const char *key, struct json *json);
+void count_row_json(const struct count_table *counts, const struct count_row *row,
+                    struct json *json);
+void count_cells_json(const struct count_table *counts, const struct count_row *row,
+                      const char *key, struct json *json);
 
 /* A line for each row and event, totals first. The screen has a separator. Unless `time` is 0, a
  * first column has it, in seconds. */

@@ -2,9 +2,17 @@
 
 bool is_start_up(const char *function)
 {
-    static const char *const names[] = {"_start",       "clone",        "__clone",        "clone3",
-                                        "__clone3",     "__GI___clone3", "start_thread",  "thread_start",
-                                        "runtime.main", "runtime.goexit", "execute_native_thread_routine"};
+    static const char *const names[] = {"_start",
+                                        "clone",
+                                        "__clone",
+                                        "clone3",
+                                        "__clone3",
+                                        "__GI___clone3",
+                                        "start_thread",
+                                        "thread_start",
+                                        "runtime.main",
+                                        "runtime.goexit",
+                                        "execute_native_thread_routine"};
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
         if (strcmp(function, names[i]) == 0)
             return true;
@@ -26,7 +34,9 @@ static bool is_kernel(const struct node *node)
 
 static const char *object_of(const struct call_graph *graph, const struct node *node)
 {
-    return node->routine == NO_ID ? NULL : is_kernel(node) ? "" : graph->routines.at[node->routine].object;
+    return node->routine == NO_ID ? NULL
+           : is_kernel(node)      ? ""
+                                  : graph->routines.at[node->routine].object;
 }
 
 void fold_chain(const struct call_graph *graph, struct chain_link *links, size_t count)

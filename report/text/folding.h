@@ -14,5 +14,6 @@ struct chain_link {
 };
 
 /* Sets the folds of a chain that is given from its outermost frame on. Start-up and kernel frames
- * go first. The innermost frames of each program or library always stay: they say what it wanted. */
+ * go first. The innermost frames of each program or library always stay: they say what it wanted.
+ */
 void fold_chain(const struct call_graph *graph, struct chain_link *links, size_t count);

@@ -29,7 +29,8 @@ static struct error *add(fact_vec *facts, const char *name, char *value)
     return NULL;
 }
 
-static struct error *add_source(fact_vec *facts, const struct profile *profile, const struct source *source)
+static struct error *add_source(fact_vec *facts, const struct profile *profile,
+                                const struct source *source)
 {
     char start[64] = "";
     struct tm parts;
@@ -43,11 +44,15 @@ static struct error *add_source(fact_vec *facts, const struct profile *profile, 
     if (source->end > source->start)
         TRY(add(facts, "duration", strdup(text_duration(source->end - source->start).text)));
     TRY(add(facts, "counts", strdup(profile_string(profile, source->engine))));
-    TRY(add(facts, "state", strdup(source->damaged ? "damaged" : source->finished ? "" : "unfinished")));
+    TRY(add(facts, "state",
+            strdup(source->damaged    ? "damaged"
+                   : source->finished ? ""
+                                      : "unfinished")));
     vec_for_each (label, &profile->labels) {
         if (label->source == source - profile->sources.at)
-            TRY(add(facts, "label", text_format("%s=%s", profile_string(profile, label->key),
-                                                profile_string(profile, label->value))));
+            TRY(add(facts, "label",
+                    text_format("%s=%s", profile_string(profile, label->key),
+                                profile_string(profile, label->value))));
     }
     return NULL;
 }
@@ -55,13 +60,17 @@ static struct error *add_source(fact_vec *facts, const struct profile *profile, 
 static char *describe_event(const struct profile *profile, const struct event *event)
 {
     char rate[64] = "";
-    if ((event->flags & (EVENT_SAMPLED | EVENT_TIMED)) == EVENT_SAMPLED && (event->period || event->frequency))
+    if ((event->flags & (EVENT_SAMPLED | EVENT_TIMED)) == EVENT_SAMPLED &&
+        (event->period || event->frequency))
         snprintf(rate, sizeof(rate), event->period ? " every %s" : " at %s Hz",
                  text_count(event->period ? event->period : event->frequency).text);
     return text_format("%s%s%s%s%s", profile_string(profile, event->name),
                        event_scope_suffix(event, EVENT_USER_SAMPLES),
                        event->flags & EVENT_COUNTED ? ", counted" : "",
-                       !(event->flags & EVENT_SAMPLED) ? "" : event->flags & EVENT_TIMED ? ", timed" : ", sampled", rate);
+                       !(event->flags & EVENT_SAMPLED) ? ""
+                       : event->flags & EVENT_TIMED    ? ", timed"
+                                                       : ", sampled",
+                       rate);
 }
 
 static struct error *gather(fact_vec *facts, const struct profile *profile)
@@ -73,7 +82,9 @@ static struct error *gather(fact_vec *facts, const struct profile *profile)
     TRY(add(facts, "threads", strdup(text_count(profile->threads.len).text)));
     for (unsigned kind = 0; kind < LOSS_KINDS; kind++) {
         if (profile->losses[kind])
-            TRY(add(facts, "loss", text_format("%s %s", text_count(profile->losses[kind]).text, loss_kind_name(kind))));
+            TRY(add(facts, "loss",
+                    text_format("%s %s", text_count(profile->losses[kind]).text,
+                                loss_kind_name(kind))));
     }
     vec_for_each (warning, &profile->warnings.all)
         TRY(add(facts, "note", strdup(warning->text)));

@@ -67,7 +67,8 @@ static void summarize_waits(const struct view *view, struct buffer *out)
     for (size_t end = 0; end < STACK_ROOTS; end++)
         ends[end] = view->ends[end].weight;
     bool is_weighted = weighting_of_event(view_event_name(view)) != WEIGHTING_NONE;
-    buffer_printf(out, "%s of %s time%s", text_duration(view->total.weight).text, view_event_name(view), is_weighted ? "" : " in all threads");
+    buffer_printf(out, "%s of %s time%s", text_duration(view->total.weight).text,
+                  view_event_name(view), is_weighted ? "" : " in all threads");
     if (view->total.weight)
         summarize_ends(ends, view->total.weight, text_duration, out);
     summarize_losses(view->profile, out);

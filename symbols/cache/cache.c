@@ -77,8 +77,7 @@ struct cached cache_map(const char *name)
     if (!is_private(fd, &status) || status.st_size <= (off_t)sizeof(struct header) ||
         status.st_size > MOST_BYTES)
         return (struct cached){0};
-    const struct header *header =
-        mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    const struct header *header = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (header == MAP_FAILED)
         return (struct cached){0};
     struct cached cached = {header + 1, (size_t)status.st_size - sizeof(*header)};

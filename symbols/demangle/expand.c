@@ -80,9 +80,10 @@ static enum language expand_scopes(struct expansion *expansion)
     expansion->text->len = 0;
     if (setjmp(expansion->too_long))
         return NOT_DEMANGLED;
-    struct demangle_component *tree = without_arguments(
-        cplus_demangle_v3_components(expansion->name, DMGL_NO_RECURSE_LIMIT, &expansion->components),
-        &(int){MOST_STEPS});
+    struct demangle_component *tree =
+        without_arguments(cplus_demangle_v3_components(expansion->name, DMGL_NO_RECURSE_LIMIT,
+                                                       &expansion->components),
+                          &(int){MOST_STEPS});
     return tree && cplus_demangle_print_callback(DMGL_NO_OPTS, tree, append, expansion)
                ? LANGUAGE_CPP
                : NOT_DEMANGLED;

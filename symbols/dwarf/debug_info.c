@@ -32,8 +32,9 @@ static struct error *open_images(struct debug_info *info, const struct elf_file 
     return debug_index_units(info);
 }
 
-struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared, const struct elf_file *package,
-                                const struct symtab *symbols, struct debug_info **info)
+struct error *debug_info_create(const struct elf_file *file, const struct elf_file *shared,
+                                const struct elf_file *package, const struct symtab *symbols,
+                                struct debug_info **info)
 {
     TRY_ALLOC(*info = malloc(sizeof(**info)));
     **info = (struct debug_info){.symbols = symbols, .lowest = lowest_code(file)};
@@ -151,7 +152,8 @@ static struct error *name_of(struct debug_info *info, Dwarf_Die *origin, const c
         linked = die_text(origin, DW_AT_MIPS_linkage_name);
     const char *plain = die_text(origin, DW_AT_name);
     if (!plain || (linked && name_is_mangled(linked))) {
-        info->problems.damaged |= !plain && die_attribute(origin, DW_AT_name, &(Dwarf_Attribute){0});
+        info->problems.damaged |=
+            !plain && die_attribute(origin, DW_AT_name, &(Dwarf_Attribute){0});
         *name = linked;
         return NULL;
     }
@@ -201,8 +203,7 @@ static struct error *describe(struct debug_info *info, struct unit *unit, Dwarf_
         info->problems.damaged |= dwarf_tag(&origin) != DW_TAG_subprogram;
         TRY(find_outliner(info, &origin));
         TRY(name_of(info, &origin, &known->name));
-        TRY(path_of(info, unit, die_attribute(&origin, DW_AT_decl_file, &file),
-                    &known->origin));
+        TRY(path_of(info, unit, die_attribute(&origin, DW_AT_decl_file, &file), &known->origin));
         int line = 0;
         dwarf_decl_line(&origin, &line);
         known->start_line = (unsigned)line;

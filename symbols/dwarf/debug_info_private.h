@@ -3,8 +3,8 @@
 
 #include "symbols/dwarf/debug_info.h"
 #include "symbols/dwarf/line_table.h"
-#include "symbols/dwarf/qualified_name.h"
 #include "symbols/dwarf/package.h"
+#include "symbols/dwarf/qualified_name.h"
 
 struct inlined_call {
     Dwarf_Die die;
@@ -21,8 +21,8 @@ struct subprogram {
 enum unit_search { NOT_SEARCHED, NAMESPACES_SEARCHED, ALL_SEARCHED };
 
 struct unit {
-    Dwarf_Die die;      /* the skeleton, if it is split */
-    Dwarf_Die contents; /* its addr is NULL if the split unit is missing */
+    Dwarf_Die die;             /* the skeleton, if it is split */
+    Dwarf_Die contents;        /* its addr is NULL if the split unit is missing */
     struct packed_unit packed; /* zeroed unless the contents are from a package */
     enum unit_search searched;
     VEC(struct subprogram) functions;

@@ -23,7 +23,8 @@ static bool inflate_zlib(struct cursor in, void *out, size_t size)
 }
 
 /* Reads the section's header of compression, if it has one. */
-static uint32_t find_section(const struct elf_file *file, enum dwarf_section which, const char *suffix, struct cursor *bytes, uint64_t *size)
+static uint32_t find_section(const struct elf_file *file, enum dwarf_section which,
+                             const char *suffix, struct cursor *bytes, uint64_t *size)
 {
     char name[32];
     snprintf(name, sizeof(name), ".debug_%s%s", section_names[which], suffix);
@@ -61,7 +62,8 @@ static void *allocate(size_t size)
     return room;
 }
 
-static bool load_section(struct dwarf_image *image, const struct elf_file *file, enum dwarf_section which, const char *suffix)
+static bool load_section(struct dwarf_image *image, const struct elf_file *file,
+                         enum dwarf_section which, const char *suffix)
 {
     enum { BEST_RATIO = 4096 }; /* a larger claim is damage, and not worth the memory */
     struct cursor *bytes = &image->sections[which];

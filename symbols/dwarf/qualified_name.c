@@ -36,8 +36,7 @@ uint64_t die_number(Dwarf_Die *die, unsigned attribute, uint64_t fallback)
 {
     Dwarf_Attribute found;
     Dwarf_Word value;
-    return dwarf_formudata(die_attribute(die, attribute, &found), &value) == 0 ? value
-                                                                                      : fallback;
+    return dwarf_formudata(die_attribute(die, attribute, &found), &value) == 0 ? value : fallback;
 }
 
 static bool follow(Dwarf_Die *die, unsigned attribute)

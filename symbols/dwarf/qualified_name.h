@@ -19,7 +19,8 @@ struct scope_index {
 MUST_CHECK struct error *qualified_name_append(struct scope_index *scopes, Dwarf_Die *function,
                                                struct buffer *out);
 /* Leaves `parent->addr` NULL at the top of a unit. */
-MUST_CHECK struct error *die_find_parent(struct scope_index *scopes, Dwarf_Die *die, Dwarf_Die *parent);
+MUST_CHECK struct error *die_find_parent(struct scope_index *scopes, Dwarf_Die *die,
+                                         Dwarf_Die *parent);
 void scope_index_deinit(struct scope_index *scopes);
 
 /* Follows DW_AT_abstract_origin to its end. False if a link is broken. */

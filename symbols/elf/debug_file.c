@@ -1,9 +1,9 @@
 #include "symbols/elf/debug_file.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
 #include "symbols/elf/debuginfod.h"
 #include "symbols/elf/elf_file_private.h"
-#include "base/text.h"
 
 #include <limits.h>
 #include <lzma.h>
@@ -212,10 +212,8 @@ struct error *hold_debug_files(struct elf_file *own, const char *root, const cha
         !elf_file_section(own, ".debug_sup"))
         return NULL;
     CLEANUP(warnings_deinit) struct warnings unheard = {0};
-    const struct file_search search = {.path = path,
-                                       .identity = elf_file_identity(own),
-                                       .symfs = root,
-                                       .warnings = &unheard};
+    const struct file_search search = {
+        .path = path, .identity = elf_file_identity(own), .symfs = root, .warnings = &unheard};
     bool is_neighbour;
     if (!elf_file_has_debug_info(own))
         TRY(find_debug_file(&search, own, &own->companion, &is_neighbour));

@@ -97,7 +97,8 @@ static struct error *read_headers(struct elf_file *file, bool *is_elf)
     ssize_t id_size = file->build_id.size ? 0 : dwelf_elf_gnu_build_id(file->elf, &id);
     if (id_size > 0)
         file->build_id = build_id_of(id, (size_t)id_size);
-    struct supplement own = file->build_id.size ? (struct supplement){0} : elf_file_supplement(file);
+    struct supplement own =
+        file->build_id.size ? (struct supplement){0} : elf_file_supplement(file);
     if (own.is_this_file)
         file->build_id = own.checksum;
     return NULL;
@@ -184,7 +185,8 @@ struct error *elf_file_share(const struct elf_file *file, struct elf_file **copy
                                         .image_size = file->image_size,
                                         .path = file->path,
                                         .status = file->status,
-                                        .fingerprint = file->fingerprint, .companion = file->companion,
+                                        .fingerprint = file->fingerprint,
+                                        .companion = file->companion,
                                         .shared = true},
                       copy);
 }

@@ -12,8 +12,8 @@ struct elf_file {
     Elf *elf;
     void *image; /* read-only */
     size_t image_size;
-    char *path;  /* may be NULL */
-    bool shared; /* the image and the path are another handle's */
+    char *path;                 /* may be NULL */
+    bool shared;                /* the image and the path are another handle's */
     struct elf_file *companion; /* the debug file that was found with it, or that file's from dwz */
     struct stat status;
     uint64_t fingerprint;
@@ -31,7 +31,6 @@ struct cursor elf_file_contents(const struct elf_file *file, Elf_Scn *section);
 /* Whether its table of sections is cut off or makes no sense. */
 bool elf_file_is_damaged(const struct elf_file *file);
 bool elf_file_has_debug_info(const struct elf_file *file);
-
 
 /* DWARF 5's .debug_sup, in a file that has part of its DWARF in another, and in that other. */
 struct supplement {

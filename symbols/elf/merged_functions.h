@@ -10,6 +10,7 @@
 
 /* GNU ld never does. */
 bool linker_may_merge(const struct elf_file *file);
-/* Fills `names` with the linked names, joined by NAME_JOINT. It stays empty if there is just one. */
+/* Fills `names` with the linked names, joined by NAME_JOINT. It stays empty if there is just one.
+ */
 MUST_CHECK struct error *merged_names(const struct symtab *table, const struct symbol *symbol,
                                       bool by_linker, struct buffer *names);

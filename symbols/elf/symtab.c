@@ -24,7 +24,8 @@ static bool take_as_label(Elf *elf, GElf_Sym *symbol)
     GElf_Shdr section;
     if (symbol->st_size || (type != STT_FUNC && type != STT_NOTYPE) ||
         !gelf_getshdr(elf_getscn(elf, symbol->st_shndx), &section) ||
-        !(section.sh_flags & SHF_EXECINSTR) || symbol->st_value - section.sh_addr >= section.sh_size)
+        !(section.sh_flags & SHF_EXECINSTR) ||
+        symbol->st_value - section.sh_addr >= section.sh_size)
         return false;
     symbol->st_size = section.sh_addr + section.sh_size - symbol->st_value;
     return true;
@@ -56,7 +57,8 @@ static struct error *add_section(struct symtab *table, const struct elf_file *fi
     GElf_Sym symbol;
     for (int i = 0; !table->damaged && gelf_getsym(data, i, &symbol); i++) {
         bool is_file = GELF_ST_TYPE(symbol.st_info) == STT_FILE;
-        if (!is_file && !(labels ? take_as_label(file->elf, &symbol) : is_function(file->elf, &symbol)))
+        if (!is_file &&
+            !(labels ? take_as_label(file->elf, &symbol) : is_function(file->elf, &symbol)))
             continue;
         const char *text = elf_strptr(file->elf, header.sh_link, symbol.st_name);
         if (!text || symbol.st_value + symbol.st_size < symbol.st_value) {
@@ -65,7 +67,8 @@ static struct error *add_section(struct symtab *table, const struct elf_file *fi
             source = text;
             is_ada = ends_with(source, ".adb");
             unit++;
-        } else if (labels && GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE && names_no_function(text)) {
+        } else if (labels && GELF_ST_TYPE(symbol.st_info) == STT_NOTYPE &&
+                   names_no_function(text)) {
             continue;
         } else if (*text && !(has_stubs && strstr(text, "$plt"))) { /* mold's own names for stubs */
             table->has_ada |= is_ada || (has_adainit && strcmp(text, "adainit") == 0);
@@ -73,7 +76,8 @@ static struct error *add_section(struct symtab *table, const struct elf_file *fi
             bool is_static = local && *source && GELF_ST_VISIBILITY(symbol.st_other) == STV_DEFAULT;
             TRY(vec_push(&table->symbols,
                          (struct symbol){symbol.st_value, symbol.st_value + symbol.st_size, text,
-                                         is_static ? source : NULL, is_static ? unit : 0, local, GELF_ST_BIND(symbol.st_info) == STB_WEAK}));
+                                         is_static ? source : NULL, is_static ? unit : 0, local,
+                                         GELF_ST_BIND(symbol.st_info) == STB_WEAK}));
         }
     }
     return NULL;

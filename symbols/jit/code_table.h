@@ -6,7 +6,8 @@
 
 struct jit_code {
     uint64_t start, size;
-    /* It took its place after `earliest` and by `latest`. Where the time is known, they are equal. */
+    /* It took its place after `earliest` and by `latest`. Where the time is known, they are equal.
+     */
     uint64_t earliest, latest;
     char *name;
     /* Offsets in a jitdump, or 0: of its bytes, and of the record that has its lines. */

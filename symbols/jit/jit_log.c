@@ -38,7 +38,8 @@ struct error *jit_log_set_dump(struct jit_log *log, int *fd, const char *path, u
     if (log->dump.fd >= 0)
         return NULL;
     TRY_ALLOC(log->dump_path = strdup(path));
-    log->dump = (struct jitdump){.fd = take_fd(fd), .time_offset = time_offset, .ends_inside = true};
+    log->dump =
+        (struct jitdump){.fd = take_fd(fd), .time_offset = time_offset, .ends_inside = true};
     return NULL;
 }
 
@@ -103,7 +104,8 @@ static struct jit_answer find_own(const struct jit_log *log, uint64_t address, u
 
 /* What an ancestor may have announced only after the fork is taken last, when it is clear that the
  * process has no name of its own for the address. */
-struct jit_answer jit_log_find(const struct jit_log *log, uint64_t address, uint64_t time, bool last_chance)
+struct jit_answer jit_log_find(const struct jit_log *log, uint64_t address, uint64_t time,
+                               bool last_chance)
 {
     struct jit_answer own = find_own(log, address, time, true);
     if (own.code && own.code->earliest < time)

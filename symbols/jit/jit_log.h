@@ -40,16 +40,19 @@ uint64_t jit_log_last_change(const struct jit_log *log);
 
 enum jit_doubt {
     JIT_CERTAIN,
-    JIT_REPLACING, /* the code was being replaced around that time, and may be either one */
+    JIT_REPLACING,  /* the code was being replaced around that time, and may be either one */
     JIT_OVERLAPPED, /* several lines came together afterwards, and this is the last */
 };
 
 struct jit_answer {
-    const struct jit_code *code; /* NULL if nothing names the address; lasts until the log changes */
-    const struct jitdump *dump;  /* that has it, or NULL */
+    const struct jit_code
+        *code;                  /* NULL if nothing names the address; lasts until the log changes */
+    const struct jitdump *dump; /* that has it, or NULL */
     enum jit_doubt doubt;
 };
 
 /* What was at an address. If nothing is known to have been there yet, it is what the perf map has
- * there first: some are written only when the process ends. With `last_chance`, no more will be read. */
-struct jit_answer jit_log_find(const struct jit_log *log, uint64_t address, uint64_t time, bool last_chance);
+ * there first: some are written only when the process ends. With `last_chance`, no more will be
+ * read. */
+struct jit_answer jit_log_find(const struct jit_log *log, uint64_t address, uint64_t time,
+                               bool last_chance);

@@ -18,7 +18,8 @@ static bool has_details(struct jit_answer answer)
            (answer.code->bytes_at || answer.code->lines_at);
 }
 
-struct error *jit_name_location(struct jit_namer *namer, uint32_t location, struct jit_answer answer)
+struct error *jit_name_location(struct jit_namer *namer, uint32_t location,
+                                struct jit_answer answer)
 {
     struct profile *profile = namer->profile;
     const struct location *at = &profile->locations.at[location];

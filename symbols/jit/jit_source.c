@@ -80,7 +80,8 @@ int jit_source_open_map(const struct jit_source *source, struct stat *status,
 bool jit_is_dump(const char *path)
 {
     const char *name = base_name(path);
-    return starts_with(name, "jit-") && (ends_with(name, ".dump") || ends_with(name, ".dump (deleted)"));
+    return starts_with(name, "jit-") &&
+           (ends_with(name, ".dump") || ends_with(name, ".dump (deleted)"));
 }
 
 static int open_inode(const char *path, uint64_t inode)

@@ -125,12 +125,14 @@ struct error *jitdump_read(struct jitdump *dump, uint64_t last_look, uint64_t no
         return NULL;
     const uint64_t end = (uint64_t)status.st_size;
     AUTO_BUFFER struct buffer window = {0};
-    for (uint64_t before = UINT64_MAX; !dump->fault && dump->offset < end && dump->offset != before;) {
+    for (uint64_t before = UINT64_MAX;
+         !dump->fault && dump->offset < end && dump->offset != before;) {
         before = dump->offset;
         TRY(read_at(dump, before, MIN(WINDOW, end - before), &window));
         struct cursor in = cursor_over(window.at, window.len);
         if (before)
-            TRY(read_records(dump, in, end, (struct jit_code){.earliest = last_look, .latest = now}));
+            TRY(read_records(dump, in, end,
+                             (struct jit_code){.earliest = last_look, .latest = now}));
         else if (window.len >= FILE_HEADER_SIZE)
             read_header(dump, in);
     }

@@ -17,15 +17,16 @@ struct jitdump {
     bool ends_inside;   /* of a record, or before the first code */
     bool has_been_late; /* a record reached the file long after its time */
 
-    uint64_t offset; /* of the next record */
-    bool untimed;    /* its times are from a counter of the CPU */
+    uint64_t offset;              /* of the next record */
+    bool untimed;                 /* its times are from a counter of the CPU */
     uint64_t lines_at, lines_for; /* the last record of lines, and the address of its code */
 };
 
 /* Adds the records that came between two looks. One whose own time cannot be used gets those. */
 MUST_CHECK struct error *jitdump_read(struct jitdump *dump, uint64_t last_look, uint64_t now);
 
-/* Whether its writer seems to keep records in a buffer, so that some up to `time` may be missing. */
+/* Whether its writer seems to keep records in a buffer, so that some up to `time` may be missing.
+ */
 static inline bool jitdump_lags(const struct jitdump *dump, uint64_t time)
 {
     return !dump->fault && dump->newest < time && (dump->ends_inside || dump->has_been_late);

@@ -17,7 +17,7 @@
 #include <sys/wait.h>
 
 struct caller {
-    uint64_t ip, sp; /* where it goes on */
+    uint64_t ip, sp;    /* where it goes on */
     size_t first_visit; /* of those that its call has led to */
 };
 
@@ -162,7 +162,8 @@ static struct error *check_tail_calls(struct stepper *stepper)
     for (size_t i = vec_last(&stepper->callers)->first_visit; i < stepper->visits.len; i++) {
         const struct visit *visit = &stepper->visits.at[i];
         bool is_leaf = i + 1 == stepper->visits.len && visit->left_at == found->frames.at->address;
-        matched += matched < restored.count && !is_leaf && is_visit_of(visit, &restored.at[matched]);
+        matched +=
+            matched < restored.count && !is_leaf && is_visit_of(visit, &restored.at[matched]);
     }
     stepper->restored += restored.count;
     stepper->unrun += restored.count - matched;
@@ -213,9 +214,11 @@ static struct error *track(struct stepper *stepper, const struct registers *befo
     const uint64_t *now = stepper->now.at;
     uint64_t ip = now[host_arch.ip], sp = now[host_arch.sp], from = before->at[host_arch.ip];
     bool pushes = host_arch.lr == NO_REGISTER;
-    struct caller caller = {pushes ? word_of(stepper, sp) : now[host_arch.lr], sp + 8 * pushes, stepper->visits.len};
+    struct caller caller = {pushes ? word_of(stepper, sp) : now[host_arch.lr], sp + 8 * pushes,
+                            stepper->visits.len};
     if (signalled) {
-        TRY(vec_push(&stepper->callers, (struct caller){from, before->at[host_arch.sp], stepper->visits.len}));
+        TRY(vec_push(&stepper->callers,
+                     (struct caller){from, before->at[host_arch.sp], stepper->visits.len}));
         return vec_push(&stepper->callers, caller);
     }
     const struct caller *last = stepper->callers.len ? vec_last(&stepper->callers) : NULL;
@@ -285,7 +288,8 @@ int main(int argc, char **argv)
         return 1;
     }
     printf("{\"steps\": %" PRIu64 ", \"wrong\": %" PRIu64 ", \"cut\": %" PRIu64
-           ", \"inferred\": %" PRIu64 ", \"compared\": %" PRIu64 ", \"differing\": %" PRIu64 ", \"restored\": %" PRIu64 ", \"unrun\": %" PRIu64 "}\n",
+           ", \"inferred\": %" PRIu64 ", \"compared\": %" PRIu64 ", \"differing\": %" PRIu64
+           ", \"restored\": %" PRIu64 ", \"unrun\": %" PRIu64 "}\n",
            stepper.steps, stepper.wrong, stepper.cut, stepper.inferred, stepper.compared,
            stepper.differing, stepper.restored, stepper.unrun);
     return 0;

@@ -14,9 +14,9 @@ struct exit {
 
 /* The code that a call or a jump enters. */
 struct entered {
-    bool is_function;  /* otherwise a linker's stub, or code without unwind tables: no frame */
+    bool is_function;   /* otherwise a linker's stub, or code without unwind tables: no frame */
     bool goes_anywhere; /* by one of its exits */
-    code_ranges parts; /* the function, then its cold parts and any code that it shares */
+    code_ranges parts;  /* the function, then its cold parts and any code that it shares */
     VEC(struct exit) exits;
 };
 

@@ -61,8 +61,8 @@ static struct error *follow_name(struct search *search, const char *name, node_s
         struct unwind_module *module = mapping->module;
         struct definition found;
         TRY(exits_prepare(module));
-        for (uint32_t position = 0;
-             module->exits && linkage_next_export(&module->exits->linkage, name, &position, &found);)
+        for (uint32_t position = 0; module->exits && linkage_next_export(&module->exits->linkage,
+                                                                         name, &position, &found);)
             *to |= found.is_resolver ? END : node_at(search, module, found.address);
     }
     *to = *to ? *to : END;

@@ -169,7 +169,8 @@ static struct error *print_instructions(const struct page *page)
         add_cost(&table, page, &instruction->cost, false);
         table_cell(&table, "%" PRIx64, instruction->address);
         table_style(&table, STYLE_DIM);
-        struct short_text margin = jump_arrows_at(&arrows, (size_t)(instruction - function->instructions.at));
+        struct short_text margin =
+            jump_arrows_at(&arrows, (size_t)(instruction - function->instructions.at));
         table_cell(&table, "%s%s", margin.text, instruction->text);
         table_dim_start(&table, strlen(margin.text));
         add_origin(&table, instruction, previous);
@@ -214,7 +215,9 @@ struct error *annotation_text(const struct annotation *annotation, const struct 
         any_instructions |= function->instructions.len > 0;
     }
     if (!annotation->options->pattern)
-        TRY(screen_footnote(screen, "These have the most cost of their own. `prof annotate FUNCTION` shows any other."));
+        TRY(screen_footnote(
+            screen,
+            "These have the most cost of their own. `prof annotate FUNCTION` shows any other."));
     if (!any_instructions)
         return NULL;
     return screen_footnote(screen, "Samples skid: a cost often shows on the instruction after the "

@@ -33,7 +33,8 @@ static struct error *find_spans(struct jump_arrows *arrows,
 static int compare_spans(const void *left, const void *right)
 {
     const struct span *a = left, *b = right;
-    return COMPARE(pair_key(a->last - a->first, a->target), pair_key(b->last - b->first, b->target));
+    return COMPARE(pair_key(a->last - a->first, a->target),
+                   pair_key(b->last - b->first, b->target));
 }
 
 static bool is_free(const struct jump_arrows *arrows, const struct span *span, size_t lane)
@@ -61,7 +62,8 @@ static void draw_span(struct jump_arrows *arrows, const struct span *span, size_
     }
 }
 
-struct error *jump_arrows_init(struct jump_arrows *arrows, const struct annotated_function *function)
+struct error *jump_arrows_init(struct jump_arrows *arrows,
+                               const struct annotated_function *function)
 {
     AUTO_VEC span_vec spans = {0};
     *arrows = (struct jump_arrows){0};

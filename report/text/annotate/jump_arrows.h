@@ -25,11 +25,13 @@ MUST_CHECK struct error *jump_arrows_init(struct jump_arrows *arrows,
                                           const struct annotated_function *function);
 void jump_arrows_deinit(struct jump_arrows *arrows);
 
-/* The margin of an instruction: equally wide for all, with a space at its end unless it is empty. */
+/* The margin of an instruction: equally wide for all, with a space at its end unless it is empty.
+ */
 struct short_text jump_arrows_at(const struct jump_arrows *arrows, size_t instruction);
 
 /* SIZE_MAX unless it jumps to another in the listing. */
 static inline size_t jump_arrows_target(const struct jump_arrows *arrows, size_t instruction)
 {
-    return arrows->rows.at[instruction].target == NO_ID ? SIZE_MAX : arrows->rows.at[instruction].target;
+    return arrows->rows.at[instruction].target == NO_ID ? SIZE_MAX
+                                                        : arrows->rows.at[instruction].target;
 }

@@ -113,17 +113,20 @@ static struct error *print_nodes(const struct process_tree *tree, bool as_tree, 
     table_column(&table, ALIGN_RIGHT, "Elapsed");
     add_count_columns(tree, screen, &table);
     table_column(&table, ALIGN_LEFT, as_tree ? "Process tree" : "Costliest processes");
-    for (size_t i = 0; i < (as_tree ? tree->order.len : MIN(tree->nodes.len, MOST_IN_SUMMARY)); i++) {
+    for (size_t i = 0; i < (as_tree ? tree->order.len : MIN(tree->nodes.len, MOST_IN_SUMMARY));
+         i++) {
         const struct process_node *node = &tree->nodes.at[as_tree ? tree->order.at[i] : i];
         int indent = as_tree ? (int)MIN(node->depth, DEEPEST_INDENT) : 0;
         if (node->cost < least_cost)
             continue;
         table_cell(&table, "%u", node->leader->pid);
         table_cell(&table, "%.3f s", (double)since_start(tree, node->start) / NS_PER_S);
-        table_cell(&table, "%s", node->end ? text_duration(node->end - node->start).text : "runs on");
+        table_cell(&table, "%s",
+                   node->end ? text_duration(node->end - node->start).text : "runs on");
         add_counts(tree, node->row, screen, &table);
-        table_cell(&table, "%*s%s", indent, "",
-                   command_to_fit(node->command, screen, NUMBER_COLUMNS + (size_t)indent, &command));
+        table_cell(
+            &table, "%*s%s", indent, "",
+            command_to_fit(node->command, screen, NUMBER_COLUMNS + (size_t)indent, &command));
     }
     fputc('\n', screen->out);
     return error_first(buffer_check(&command), table_print(&table, screen));

@@ -23,9 +23,9 @@ static struct error *print_summary(const void *context, const struct screen *scr
                                    report->overview, screen);
     if (hint->routine == NO_ID)
         return NULL;
-    return screen_paragraph(screen, "%s is %.0f%% of CPU time, but %.0f%% of elapsed time: see --latency",
-                            report->view->graph->routines.at[hint->routine].name, hint->cpu_share,
-                            hint->elapsed_share);
+    return screen_paragraph(
+        screen, "%s is %.0f%% of CPU time, but %.0f%% of elapsed time: see --latency",
+        report->view->graph->routines.at[hint->routine].name, hint->cpu_share, hint->elapsed_share);
 }
 
 static struct error *print_tables(const void *context, const struct screen *screen)
@@ -36,7 +36,8 @@ static struct error *print_tables(const void *context, const struct screen *scre
         TRY(waits_print(&threading->waits, limit, screen));
     if (threading->options->timeline)
         TRY(timeline_print(&threading->timeline, threading->report->view, screen));
-    return threading->options->processes ? processes_print(&threading->processes, limit, screen) : NULL;
+    return threading->options->processes ? processes_print(&threading->processes, limit, screen)
+                                         : NULL;
 }
 
 static void write_json(const void *context, struct json *json)
@@ -61,8 +62,10 @@ struct error *threading_report_init(struct threading_report *threading,
 {
     enum { MOST_LANES = 24 };
     const struct view *view = report->view;
-    *threading = (struct threading_report){
-        .options = options, .report = report, .weightings = &loaded->weightings, .hint.routine = NO_ID};
+    *threading = (struct threading_report){.options = options,
+                                           .report = report,
+                                           .weightings = &loaded->weightings,
+                                           .hint.routine = NO_ID};
     report->extension = (struct report_extension){.print_summary = print_summary,
                                                   .print_tables = print_tables,
                                                   .write_json = write_json,
@@ -78,8 +81,9 @@ struct error *threading_report_init(struct threading_report *threading,
     if (options->timeline)
         TRY(timeline_init(&threading->timeline, view, timeline_steps(width), MOST_LANES));
     if (options->processes && !view->profile->sources.at[0].end)
-        return error_new(ERROR_FAILED, "--processes needs the lives of processes, and this input has "
-                                       "none\nRead a recording, made with `prof record COMMAND`.");
+        return error_new(ERROR_FAILED,
+                         "--processes needs the lives of processes, and this input has "
+                         "none\nRead a recording, made with `prof record COMMAND`.");
     return options->processes ? process_tree_init(&threading->processes, &report->counts) : NULL;
 }
 

@@ -29,8 +29,8 @@ struct threading_report {
     id_vec commands; /* by thread, for the critical path */
 };
 
-/* Makes itself the report's extension, so it must not move. `width` is the screen's, or 0. Deinit is
- * safe on a zeroed one, and after init failed. */
+/* Makes itself the report's extension, so it must not move. `width` is the screen's, or 0. Deinit
+ * is safe on a zeroed one, and after init failed. */
 MUST_CHECK struct error *threading_report_init(struct threading_report *threading,
                                                const struct threading_options *options,
                                                struct loaded *loaded, struct report *report,

@@ -95,7 +95,8 @@ static struct error *print_separated(const struct timeline *timeline, const stru
     table_column(&table, ALIGN_RIGHT, "Busy");
     vec_for_each (lane, &timeline->lanes) {
         for (size_t i = 0; i < timeline->steps; i++) {
-            table_cell(&table, lane->threads == 1 ? "%u" : "", profile->threads.at[lane->thread].tid);
+            table_cell(&table, lane->threads == 1 ? "%u" : "",
+                       profile->threads.at[lane->thread].tid);
             table_cell(&table, "%s", lane->name);
             table_cell(&table, "%u", lane->threads);
             table_cell(&table, "%.6f", seconds_at(timeline, i));
@@ -116,15 +117,16 @@ struct error *timeline_print(const struct timeline *timeline, const struct view 
         TRY(print_lane(timeline, view->profile, &timeline->all, screen));
     vec_for_each (lane, &timeline->lanes)
         TRY(print_lane(timeline, view->profile, lane, screen));
-    return screen_footnote(screen,
-                           "A column is %s of %s, and a dot has none. %s--time FROM,TO zooms in.",
-                           text_duration(timeline->step).text, view_event_name(view),
-                           timeline->of_time
-                               ? "A full block is one thread all the time, or as many as stand at the right. "
-                               : "");
+    return screen_footnote(
+        screen, "A column is %s of %s, and a dot has none. %s--time FROM,TO zooms in.",
+        text_duration(timeline->step).text, view_event_name(view),
+        timeline->of_time
+            ? "A full block is one thread all the time, or as many as stand at the right. "
+            : "");
 }
 
-void timeline_json(const struct timeline *timeline, const struct profile *profile, struct json *json)
+void timeline_json(const struct timeline *timeline, const struct profile *profile,
+                   struct json *json)
 {
     json_begin_object(json, "timeline");
     json_int(json, "start", (int64_t)(timeline->start - timeline->origin));

@@ -11,4 +11,5 @@ size_t timeline_steps(size_t width);
 MUST_CHECK struct error *timeline_print(const struct timeline *timeline, const struct view *view,
                                         const struct screen *screen);
 /* Adds the key "timeline" to an open object. */
-void timeline_json(const struct timeline *timeline, const struct profile *profile, struct json *json);
+void timeline_json(const struct timeline *timeline, const struct profile *profile,
+                   struct json *json);

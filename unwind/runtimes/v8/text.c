@@ -61,8 +61,9 @@ static struct error *read_piece(struct v8_heap *heap, struct piece piece, piece_
         return read_flat(heap, second, piece, wide, reading);
     if (form == SLICED || form == THIN) {
         uint32_t offset = form == SLICED ? (uint32_t)v8_integer(second) % LONGEST_SOURCE : 0;
-        return vec_push(stack, (struct piece){
-                                   .value = first, .from = piece.from + offset, .to = piece.to + offset});
+        return vec_push(
+            stack,
+            (struct piece){.value = first, .from = piece.from + offset, .to = piece.to + offset});
     }
     reading->read = form == JOINED;
     const uint32_t split = (uint32_t)(v8_read_field(heap, first, LENGTH) >> 32);
@@ -102,7 +103,8 @@ static void add_utf8(struct buffer *text, uint32_t code)
     buffer_add(text, bytes, more + 1);
 }
 
-static struct error *take_text(struct reading *reading, const uint8_t *bytes, size_t count, bool wide)
+static struct error *take_text(struct reading *reading, const uint8_t *bytes, size_t count,
+                               bool wide)
 {
     enum { HIGH = 0xd800, LOW = 0xdc00, SURROGATES = 0x400, REPLACEMENT = 0xfffd };
     for (size_t i = 0; i < count; i++) {

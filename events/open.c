@@ -66,7 +66,8 @@ struct error *perf_open_error(int errnum, const char *what)
     case EBUSY:
         return error_advise(error, "Another program has the PMU to itself. Stop that profiler.");
     case ENOSPC:
-        return error_advise(error, "The CPU has no free slot for it. Name fewer breakpoints.");
+        return error_advise(error, "The CPU has no free breakpoint for it; x86-64 has four. "
+                                   "Name fewer calls: and mem: events.");
     default:
         return error;
     }

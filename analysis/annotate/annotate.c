@@ -117,6 +117,12 @@ static int compare_by_line(const void *left, const void *right)
                                                 : COMPARE(inlined_key(a), inlined_key(b));
 }
 
+/* Python's <string> and <frozen site> do not, nor do the modules built into node. */
+static bool names_a_file(const char *path)
+{
+    return *path && *path != '<' && !starts_with(path, "node:");
+}
+
 static struct error *add_line(struct annotation *annotation, struct annotated_function *function,
                               const struct spot *spot, const struct frame *frame)
 {
@@ -127,8 +133,7 @@ static struct error *add_line(struct annotation *annotation, struct annotated_fu
     uint64_t built = profile->objects.at[spot->location->object].file.modified;
     if (file->found && file->modified > (built ? built : profile->sources.at[0].start))
         function->stale_source = function->stale_source ? function->stale_source : path;
-    /* Such as <string> or <frozen site> name no file. */
-    if (!file->found && !file->reported && *path && *path != '<' && frame == spot->own) {
+    if (!file->found && !file->reported && names_a_file(path) && frame == spot->own) {
         file->reported = true;
         warn_of(annotation->warnings, WARNING_NAMES_MISSING,
                 "cannot read %s; --source-dir DIR says where else to look", path);

@@ -196,9 +196,10 @@ static struct error *check_entry(const struct candidate *chosen)
 {
     const struct function_entry *entry = &chosen->entry;
     if (entry->is_chosen_at_load)
-        return error_new(ERROR_USAGE,
-                         "it is one of several versions, chosen for this CPU as the program loads\n"
-                         "Count the version that `prof report` shows, such as __strlen_avx2.");
+        return error_new(
+            ERROR_USAGE,
+            "it is one of several versions, chosen for this CPU as the program loads\n"
+            "Count the version that `prof report` shows; strlen's may be __strlen_avx2.");
     const uint8_t *code = elf_file_bytes(chosen->code->file, entry->address, entry->size);
     if (code && jumps_to_own_start(code, entry->size))
         return error_new(ERROR_USAGE,

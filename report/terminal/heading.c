@@ -40,8 +40,8 @@ struct error *heading_draw_title(const struct scene *scene, const char *status, 
                       view_event_name(view));
     else if (view->event != NO_ID)
         buffer_printf(
-            &facts, "%s samples of %s%s", text_count(view->total.samples).text,
-            view_event_name(view),
+            &facts, "%s sample%s of %s%s", text_count(view->total.samples).text,
+            view->total.samples == 1 ? "" : "s", view_event_name(view),
             event_scope_suffix(&view->profile->events.at[view->event], EVENT_USER_SAMPLES));
     describe_flaws(view, &flaws);
     int rest =

@@ -1,6 +1,7 @@
 """-e calls:FUNCTION"""
 import json
 import os
+import platform
 import subprocess
 
 import pytest
@@ -55,6 +56,13 @@ def test_libraries_overloads_and_forks_count_and_escapes_are_told(ordinary_prof,
 def test_a_bad_name_is_refused_before_the_command_runs(prof, called, name, words):
     result = prof("stat", "-e", f"calls:{name}", called, 1, status=None)
     assert result.returncode and words in result.stderr and "ran" not in result.stdout
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the limit is that of x86-64")
+def test_too_many_functions_are_refused_with_the_limit(prof):
+    events = "calls:malloc,calls:free,calls:read,calls:write,calls:close"
+    result = prof("stat", "-e", events, "echo", "ran", status=125)
+    assert "x86-64 has four. Name fewer calls:" in result.stderr and not result.stdout
 
 
 def test_a_program_that_cannot_wait_is_refused_before_it_runs(prof, compiled):

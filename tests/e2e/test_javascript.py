@@ -65,6 +65,13 @@ def test_no_frame_is_missing_or_out_of_place(prof, node, tier):
     assert weights["right"] > 0.9 * weights.total(), weights
 
 
+def test_annotate_asks_for_no_source_of_a_built_in_module(prof, node):
+    prof("record", node, "-e", "while (process.cpuUsage().user < 2e5) "
+         "for (let i = 0; i < 1e3; i++) path.normalize('a/../b/'.repeat(20))")
+    result = prof("annotate", "^normalizeString$")
+    assert "node:path" in result.stdout and "--source-dir" not in result.stderr
+
+
 @pytest.mark.parametrize("tier", ["interpreter", "baseline", "optimized"])  # Maglev keeps few
 def test_annotate_has_the_lines(prof, node, tier):
     (prof.folder / "lines.js").write_bytes(

@@ -165,6 +165,11 @@ def test_hostile_and_wide_names_stay_text_without_colour(tmux):
     tmux.wait_for("needs samples that have times")
 
 
+def test_one_sample_is_singular(tmux):
+    (tmux.prof.folder / "one").write_text("main;work 1\n")
+    assert " 1 sample of " in start(tmux, "prof view one").string
+
+
 def test_the_terminal_is_left_as_it_was(tmux):
     for ending in "q", "C-c", signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1:
         start(tmux, "stty -g >before; sh -c 'echo $$ >pid; exec prof view'")

@@ -79,7 +79,7 @@ static struct error *scale_to_counts(struct filler *filler)
     return warnings_add(
         &filler->profile->warnings, WARNING_INPUT_LIMITED,
         "the samples of %s weighed %.0f%% more than was counted, so they are scaled to their "
-        "threads' counts",
+        "threads' counts; a fixed period (-c) avoids this",
         profile_string(filler->profile, filler->profile->events.at[filler->event].name),
         share_of(excess, kept));
 }

@@ -64,7 +64,8 @@ static void judge_pool(const struct judge *judge, struct pool *pool, bool last)
         pool->verdict = POOL_SHORT;
     else if (judge->may_exceed && !pool->inexact &&
              -gap >= MAX(MAX(least, chance), 0.05 * pool->counted))
-        pool->verdict = POOL_OVER;
+        /* Bursts slow a thread that switches often, so it fills more of them: that is no news. */
+        pool->verdict = judge->burst_grain > 0 ? POOL_LEVEL : POOL_OVER;
     /* Bursts divide the cost among threads by chance, and the counts do so exactly. */
     else if (judge->may_exceed && !pool->inexact && enough && pool->sampled > 0 &&
              judge->burst_grain > judge->period && (gap < 0 || !judge->kernel_left_out))

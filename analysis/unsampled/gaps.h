@@ -16,7 +16,7 @@ struct thread_gap {
 
     uint64_t missed, by_cause[GAP_CAUSES];
     double scale;    /* brings its samples to what was counted */
-    bool overweight; /* they weigh more than chance can explain */
+    bool overweight; /* they weigh more than chance or bursts can explain */
 };
 
 typedef VEC(struct thread_gap) thread_gaps;

@@ -189,6 +189,7 @@ static void a_thread_that_bursts_have_slowed_is_scaled_to_its_count(void **state
     assert_int_equal(find_gaps(&run, 0), 0);
     assert_float_equal(run.gaps.at[0].scale, 1, 1e-6);
     assert_float_equal(run.gaps.at[1].scale, 0.5, 1e-6);
+    assert_false(run.gaps.at[1].overweight);
 }
 
 static void chance_in_bursts_does_not_move_cost_between_threads(void **state)

@@ -39,18 +39,18 @@ static void summarize_losses(const struct profile *profile, struct buffer *out)
         buffer_add_text(out, ", none lost");
 }
 
-/* The size of the copy is not named here: where small rings limit it, a warning says what helps. */
-static const char *remedy_for_depth(const struct profile *profile)
+static bool recorded_by_prof(const struct profile *profile)
 {
-    bool counted_by_prof = profile->sources.len && profile->sources.at[0].engine;
-    return counted_by_prof ? "leave a CPU free for prof" : "use prof record";
+    return profile->sources.len && profile->sources.at[0].engine;
 }
 
 static void add_remedies(const struct profile *profile, uint64_t too_deep, uint64_t whole,
                          struct buffer *out)
 {
-    if (share_of(too_deep, whole) > 1)
-        buffer_printf(out, "; for deep stacks, %s", remedy_for_depth(profile));
+    /* prof cuts a thread's first deep stacks whatever the user does. Where small rings or a refused
+     * read cut more, a warning says what helps. */
+    if (share_of(too_deep, whole) > 1 && !recorded_by_prof(profile))
+        buffer_add_text(out, "; for deep stacks, use prof record");
     if (profile_damaged(profile))
         return;
     if (profile->losses[LOSS_SAMPLES])

@@ -34,7 +34,7 @@ MUST_CHECK struct error *modules_map(struct modules *modules, address_space *spa
 MUST_CHECK struct error *modules_locate(struct modules *modules, struct unwind_module *module,
                                         uint64_t address, uint32_t *location);
 /* Starts fetching what modules_locate() will read. */
-void modules_expect(const struct modules *modules, struct unwind_module *module, uint64_t address);
+void modules_expect(const struct modules *modules, struct unwind_module *unwind, uint64_t address);
 
 typedef VEC(struct unwind_module *) module_list;
 

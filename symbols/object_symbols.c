@@ -259,9 +259,8 @@ struct error *object_symbols_find_symbol(struct object_symbols *code, uint64_t a
     bool has_entry = code->file && cfi_function_start(&code->cfi, address, &start);
     const struct symbol *label = symtab_find(&code->labels, start);
     const struct symbol *first = symtab_find(&code->symbols, start);
-    if (label && label->start == start && address < label->end)
-        *symbol = label;
-    else if (first && first->start == start && first->end == start)
+    bool label_fits = label && label->start == start && address < label->end;
+    if (!label_fits && first && first->start == start && first->end == start)
         *symbol = first;
     else if (label && (has_entry ? label->start == start : address < label->end))
         *symbol = label;

@@ -67,7 +67,7 @@ static void merge_lanes(struct timeline *timeline, const id_vec *group_of, const
                         id_vec *lane_of)
 {
     size_t groups = 0;
-    for (size_t i = 0; i < timeline->lanes.len; i++) {
+    for (size_t i = 0; i < group_of->len; i++) {
         struct lane lane = timeline->lanes.at[i], *group = &timeline->lanes.at[group_of->at[i]];
         if (group_of->at[i] == groups) {
             *group = (struct lane){.name = lane.name};
@@ -78,7 +78,7 @@ static void merge_lanes(struct timeline *timeline, const id_vec *group_of, const
     }
     timeline->lanes.len = groups;
     vec_for_each (lane, lane_of)
-        *lane = *lane == NO_ID ? NO_ID : group_of->at[*lane];
+        *lane = *lane < group_of->len ? group_of->at[*lane] : NO_ID;
 }
 
 static struct error *group_by_name(struct timeline *timeline, id_vec *lane_of)
@@ -112,7 +112,8 @@ static struct error *group_lightest(struct timeline *timeline, size_t most_lanes
     vec_for_each (lane, &timeline->lanes)
         TRY(vec_push(&weights, lane->weight));
     vec_sort(&weights, compare_descending);
-    uint64_t heaviest_left = weights.len >= most_lanes ? weights.at[most_lanes - 1] : 0;
+    uint64_t heaviest_left =
+        most_lanes && weights.len >= most_lanes ? weights.at[most_lanes - 1] : 0;
     uint32_t groups = 0, others = NO_ID;
     vec_for_each (lane, &timeline->lanes) {
         if (lane->weight <= heaviest_left && others == NO_ID)

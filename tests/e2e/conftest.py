@@ -18,9 +18,15 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    """Without --full, the builds with sanitizers take `either_prof` as an ordinary user alone."""
+    def is_extra(item):
+        user = item.callspec.params.get("either_prof") if hasattr(item, "callspec") else None
+        return item.get_closest_marker("full") or (
+            user == "root_prof" and "sanitize" in config.getoption("markexpr"))
+
     if not FULL:
-        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("full")])
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+        config.hook.pytest_deselected(items=list(filter(is_extra, items)))
+        items[:] = [item for item in items if not is_extra(item)]
 
 
 def pytest_sessionfinish(session, exitstatus):

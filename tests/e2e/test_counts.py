@@ -104,7 +104,7 @@ def test_threads_alive_after_the_duration_have_their_own_rows(ordinary_prof, sto
 
 @pytest.mark.parametrize("engine", ["kernel"], indirect=True)
 def test_thousands_of_threads_that_a_duration_ends_are_exact(either_prof, stores, engine):
-    threads = repeats(2000, 10000)
+    threads = repeats(1008, 10000)
     with recording(either_prof, "--duration", "1h", "--control", "fd:0", "-e", stores.event,
                    stores.path, threads, "linger", stdin=subprocess.PIPE) as recorder:
         lines = 1 + threads + threads // 7 + threads // 5

@@ -32,8 +32,9 @@ def same_function(ours, theirs, aliases):
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("g++", "-gdwarf-5"), ("clang++", "-gdwarf-5"),
+    ("g++", "-gdwarf-5"),
     *(pytest.param(compiler, flags, marks=pytest.mark.full) for compiler, flags in [
+        ("clang++", "-gdwarf-5"),
         ("g++", "-gdwarf-4"), ("clang++", "-gdwarf-4 -fuse-ld=lld"), ("g++", "-g -flto")])])
 def test_agreement_with_llvm_symbolizer(build_dir, compiled, compiler, flags):
     program = compiled("inlined.cpp", "-O2", *flags.split(), compiler=compiler)
@@ -198,7 +199,8 @@ def all_frames(build_dir, program):
 
 @pytest.mark.sanitize
 @pytest.mark.parametrize("compiler, flags, packer", [
-    ("g++", "-gdwarf-4", "dwp"), ("clang++", "-gdwarf-5", "llvm-dwp"),
+    pytest.param("g++", "-gdwarf-4", "dwp", marks=pytest.mark.full),
+    ("clang++", "-gdwarf-5", "llvm-dwp"),
     pytest.param("clang++", "-gdwarf-4", "llvm-dwp", marks=pytest.mark.full),
     pytest.param("clang++", "-gdwarf-5 -ffunction-sections", "llvm-dwp", marks=pytest.mark.full)])
 def test_a_package_gives_what_its_units_give(build_dir, folder, compiler, flags, packer):

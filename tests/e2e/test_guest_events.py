@@ -10,7 +10,7 @@ TWELVE = SEVEN + ["r8:u", "INST_RETIRED:u", "arm_ac57::inst_retired", "cpu/event
 LOOPS = 91_000_000
 
 
-@pytest.fixture(scope="module", params=["new", "old"])
+@pytest.fixture(scope="module", params=["new", pytest.param("old", marks=pytest.mark.full)])
 def output(request, guest):
     guest.compile("three_bare.c", "-O0", name="three")
     seven, twelve = ",".join(SEVEN), ",".join(TWELVE)

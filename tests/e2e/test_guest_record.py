@@ -6,7 +6,7 @@ import pytest
 from harness import ROOT, assert_share, by_key
 
 
-@pytest.mark.parametrize("kernel", ["new", "old"])
+@pytest.mark.parametrize("kernel", ["new", pytest.param("old", marks=pytest.mark.full)])
 def test_rollup_on_cycles(guest, kernel):
     guest.compile("rollup.c", "-O2", "-g", "-fomit-frame-pointer")
     output = guest.run("""

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from forge import varints
-from harness import by_key, required
+from harness import SAMPLES_ONLY, by_key, required
 from runtimes import conda
 
 pytestmark = pytest.mark.sanitize
@@ -98,7 +98,7 @@ def test_what_prof_writes_it_reads_back(prof, compiled):
         save(prof, gzip.compress(whole[:100]) + gzip.compress(whole[100:]), f"{name}.gz")
     for name in "script", "script.gz", "pprof", "pprof.gz", "prof.data.gz":
         assert prof.folded("-i", name, "-T") == threads, name
-        assert prof.report("-i", name)["samples"] == prof.report()["samples"], name
+        assert prof.report("-i", name, *SAMPLES_ONLY)["samples"] == prof.report()["samples"], name
     assert leaves(prof.folded(*save(prof, prof("script", "-G").stdout))) == leaves(stacks)
     cut = save(prof, (prof.folder / "script.gz").read_bytes()[:-9])
     assert "cut short" in prof("report", *cut, status=1).stderr

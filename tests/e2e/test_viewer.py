@@ -157,6 +157,7 @@ def test_a_recording_without_samples_shows_its_counts(prof, browser):
     press(page, "1", "2")
 
 
+@pytest.mark.full
 def test_the_page_stays_small_however_many_stacks_there_are(prof, browser):
     """What stalls a browser is elements, so their number is checked rather than the time."""
     chance = random.Random(1)

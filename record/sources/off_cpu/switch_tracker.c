@@ -50,8 +50,8 @@ static struct error *write_times(struct switch_tracker *tracker, struct thread_t
         tracker->totals[state] += count.value;
         times->spent[state] = 0;
     }
-    vec_for_each (wait, &times->waits)
-        TRY(tracker->add_wait(tracker->context, thread, wait));
+    for (size_t i = 0; tracker->add_wait && i < times->waits.len; i++)
+        TRY(tracker->add_wait(tracker->context, thread, &times->waits.at[i]));
     times->waits.len = 0;
     times->from = times->since;
     return NULL;

@@ -76,7 +76,10 @@ static void add_counts(const struct process_tree *tree, const struct count_row *
             table_cell(table, "%s", count_cell_text(&profile->events.at[id], cell).text);
             continue;
         }
-        table_cell(table, known ? "%" PRIu64 : "", cell->value);
+        if (known)
+            table_cell(table, "%" PRIu64, cell->value);
+        else
+            table_cell(table, "%s", "");
         table_cell(table, "%s", count_status_name(known ? cell->status : COUNT_UNAVAILABLE));
     }
 }
@@ -94,7 +97,10 @@ static struct error *print_separated(const struct process_tree *tree, const stru
         table_cell(&table, "%u", node->leader->pid);
         table_cell(&table, "%u", node->leader->ppid);
         table_cell(&table, "%" PRIu64, since_start(tree, node->start));
-        table_cell(&table, node->end ? "%" PRIu64 : "", since_start(tree, node->end));
+        if (node->end)
+            table_cell(&table, "%" PRIu64, since_start(tree, node->end));
+        else
+            table_cell(&table, "%s", "");
         add_counts(tree, node->row, screen, &table);
         table_cell(&table, "%s", profile_string(tree->counts->profile, node->leader->name));
         table_cell(&table, "%s", node->command);

@@ -95,8 +95,10 @@ static struct error *print_separated(const struct timeline *timeline, const stru
     table_column(&table, ALIGN_RIGHT, "Busy");
     vec_for_each (lane, &timeline->lanes) {
         for (size_t i = 0; i < timeline->steps; i++) {
-            table_cell(&table, lane->threads == 1 ? "%u" : "",
-                       profile->threads.at[lane->thread].tid);
+            if (lane->threads == 1)
+                table_cell(&table, "%u", profile->threads.at[lane->thread].tid);
+            else
+                table_cell(&table, "%s", "");
             table_cell(&table, "%s", lane->name);
             table_cell(&table, "%u", lane->threads);
             table_cell(&table, "%.6f", seconds_at(timeline, i));

@@ -127,6 +127,19 @@ struct location {
     uint8_t naming;
 };
 
+/* An imported frame without an address is told apart by a number, at a place where no code lies. */
+static inline uint64_t made_up_address(uint32_t number)
+{
+    return UINT64_C(1) << 62 | number;
+}
+
+/* For outputs: 0 if the input gave none. */
+static inline uint64_t location_known_address(const struct location *location)
+{
+    uint64_t address = location->address;
+    return address == made_up_address((uint32_t)address) ? 0 : address;
+}
+
 enum { MAX_INLINE_DEPTH = 1024, MAX_EVENTS = 1024, MAX_LABELS = 256 };
 
 /* Completes "cut: N ...". */

@@ -77,6 +77,16 @@ static struct error *make_nodes(struct process_tree *tree)
     return NULL;
 }
 
+/* perf dates what it finds running at time 0, which is the boot and not the birth. */
+static void clip_starts(struct process_tree *tree)
+{
+    uint64_t first = UINT64_MAX;
+    vec_for_each (source, &tree->counts->profile->sources)
+        first = MIN(first, source->start);
+    vec_for_each (node, &tree->nodes)
+        node->start = MAX(node->start, node->end ? MIN(first, node->end) : first);
+}
+
 static int compare_costs(const void *left, const void *right, void *context)
 {
     const struct process_node *nodes = context;
@@ -154,6 +164,7 @@ struct error *process_tree_init(struct process_tree *tree, struct count_table *c
     *tree = (struct process_tree){.counts = counts};
     TRY(take_rows(tree, counts));
     TRY(make_nodes(tree));
+    clip_starts(tree);
     TRY(order_nodes(tree));
     return add_names(tree);
 }

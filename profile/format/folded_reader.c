@@ -108,7 +108,7 @@ static struct error *locate(struct folded_reader *reader, char *name, uint32_t *
     struct function function = {.object = kernel ? reader->kernel : reader->user_code};
     struct frame frame = {0};
     TRY(profile_intern(profile, name, &function.name));
-    TRY(profile_add_location(profile, function.object, function.name, location));
+    TRY(profile_add_location(profile, function.object, made_up_address(function.name), location));
     if (profile->locations.at[*location].naming != NAMING_NONE)
         return NULL;
     TRY(profile_add_function(profile, &function, &frame.function));

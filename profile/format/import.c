@@ -69,7 +69,7 @@ struct error *import_location(struct profile *profile, uint32_t object, uint64_t
     uint32_t number;
     TRY(profile_intern(profile, buffer_text(&key), &number));
     TRY(buffer_check(&key));
-    TRY(profile_add_location(profile, object, UINT64_C(1) << 62 | number, id));
+    TRY(profile_add_location(profile, object, made_up_address(number), id));
     return place(profile, *id, frames, count, &placed);
 }
 

@@ -237,9 +237,10 @@ static struct error *write_location(struct pprof *writer, uint32_t id)
     }
     const struct location *location = &profile->locations.at[id];
     uint64_t *limit = &writer->object_limits.at[location->object];
-    *limit = MAX(*limit, MIN(location->address, UINT64_MAX - 1) + 1);
+    uint64_t address = location_known_address(location);
+    *limit = MAX(*limit, MIN(address, UINT64_MAX - 1) + 1);
     protobuf_number(&writer->message, LOCATION_MAPPING, (uint64_t)location->object + 1);
-    protobuf_number(&writer->message, LOCATION_ADDRESS, location->address);
+    protobuf_number(&writer->message, LOCATION_ADDRESS, address);
     size_t count;
     const struct frame *frames = call_graph_frames(writer->view->graph, id, &count);
     for (size_t i = 0; i < count; i++)

@@ -116,7 +116,8 @@ static struct error *describe_location(struct script *script, uint32_t id)
     count = leaf_only ? 1 : count;
     lines->len = 0;
     for (size_t i = 0; i < count; i++) {
-        buffer_printf(lines, "%s%16" PRIx64, leaf_only ? " " : "\n\t", location->address);
+        buffer_printf(lines, "%s%16" PRIx64, leaf_only ? " " : "\n\t",
+                      location_known_address(location));
         if (fields & FIELD_SYM)
             buffer_printf(
                 lines, " %s",

@@ -3,6 +3,7 @@
 
 #include "analysis/counts/count_ratios.h"
 #include "analysis/threading/thread_family.h"
+#include "analysis/weighting/weighting.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -93,6 +94,12 @@ static void add_count_columns(struct layout *layout)
     }
 }
 
+/* A weighting mixes samples with pieces of idle time and of waits, so their number says nothing. */
+static bool has_samples_column(const struct layout *layout)
+{
+    return layout->view && weighting_of_event(view_event_name(layout->view)) == WEIGHTING_NONE;
+}
+
 static void add_columns(struct layout *layout)
 {
     static const char *const titles[] = {"CPU", "Process", "Thread"};
@@ -110,7 +117,7 @@ static void add_columns(struct layout *layout)
         table_column(table, ALIGN_RIGHT, "%s", ratio->kind->heading);
         table_droppable(table, ratio->kind->percent ? 3 : 0);
     }
-    if (layout->view) {
+    if (has_samples_column(layout)) {
         table_column(table, ALIGN_RIGHT, "Samples");
         table_droppable(table, 2);
     }
@@ -187,7 +194,7 @@ static void add_values(struct layout *layout, const struct count_row *row)
         else
             table_cell(table, "%s", layout->separated ? "" : "-");
     }
-    if (layout->view)
+    if (has_samples_column(layout))
         table_cell(table, "%s", text_count(row->sampled.samples).text);
     if (layout->view && layout->subject == OF_THREADS)
         table_cell(table, "%s",

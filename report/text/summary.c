@@ -60,19 +60,35 @@ static void add_remedies(const struct profile *profile, uint64_t too_deep, uint6
         buffer_add_text(out, "; to lose fewer, raise -m or copy less stack (--call-graph)");
 }
 
+/* Elapsed time in which no thread was seen belongs to thread 0, and has no stack to judge. */
+static uint64_t weight_without_stacks(const struct view *view)
+{
+    uint64_t weight = 0;
+    if (weighting_of_event(view_event_name(view)) != WEIGHTING_ELAPSED)
+        return 0;
+    vec_for_each (entry, &view->entries) {
+        if (!view_thread_of(view, entry->task)->tid &&
+            view->graph->calls.at[entry->call].end == STACK_WHOLE)
+            weight += entry->cost.weight;
+    }
+    return weight;
+}
+
 /* Waits differ so much in length that their number says little. */
 static void summarize_waits(const struct view *view, struct buffer *out)
 {
     uint64_t ends[STACK_ROOTS];
     for (size_t end = 0; end < STACK_ROOTS; end++)
         ends[end] = view->ends[end].weight;
+    uint64_t vacant = weight_without_stacks(view), with_stacks = view->total.weight - vacant;
+    ends[STACK_WHOLE] -= vacant;
     bool is_weighted = weighting_of_event(view_event_name(view)) != WEIGHTING_NONE;
     buffer_printf(out, "%s of %s time%s", text_duration(view->total.weight).text,
                   view_event_name(view), is_weighted ? "" : " in all threads");
-    if (view->total.weight)
-        summarize_ends(ends, view->total.weight, text_duration, out);
+    if (with_stacks)
+        summarize_ends(ends, with_stacks, text_duration, out);
     summarize_losses(view->profile, out);
-    add_remedies(view->profile, ends[STACK_CUT_COPY], view->total.weight, out);
+    add_remedies(view->profile, ends[STACK_CUT_COPY], with_stacks, out);
 }
 
 void summarize_samples(const struct profile *profile, uint32_t event,

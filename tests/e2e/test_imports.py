@@ -179,3 +179,31 @@ def test_py_spys_text_keeps_every_line(prof):
         stack, weight = line.rsplit(" ", 1)
         expected[tuple(stack.split(";"))] += int(weight)
     assert prof.folded("-i", "in") == expected and "work (a b.py:2)" in leaves(expected)
+
+
+def test_text_does_not_tell_the_lives_of_processes(prof):
+    refusal = prof("report", "--processes", *save(prof, SCRIPT), status=1)
+    assert "needs the lives of processes" in refusal.stderr
+
+
+@pytest.mark.parametrize("text, addresses", [
+    ("main;read_[k] 1\n", ["0", "0"]),
+    ("app 7 1.5: 1 cycles:\n\t 0 work (/app)\n\t 1078 _start (/app)\n\n", ["0", "1078"]),
+])
+def test_no_address_is_made_up(prof, text, addresses):
+    given = save(prof, text)
+    prof("export", "-f", "pprof", "-o", "pprof", *given)
+    prof("script", "-o", "script", *given)
+    for again in given, ("-i", "pprof"), ("-i", "script"):
+        assert re.findall(r"^\t *(\w+) ", prof("script", *again).stdout, re.M) == addresses
+        assert prof.folded(*again) == prof.folded(*given)
+
+
+def test_idle_time_is_neither_a_whole_stack_nor_a_sample(prof):
+    text = "".join(f"app 7 1.{tenth}: 1000000 cpu-clock:\n\t 1180 {name}+0x8 (/app)\n\n"
+                   for tenth, name in enumerate(["work", "_start", "work", "work", "work"]))
+    given = save(prof, text)
+    assert "Samples" in prof("report", "-T", *given).stdout
+    report = prof("report", "--latency", "-T", *given).stdout
+    assert "[idle]" in report and "Samples" not in report
+    assert 19 < float(re.search(r"([\d.]+)% whole stacks", report)[1]) < 21

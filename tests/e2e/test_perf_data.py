@@ -173,6 +173,14 @@ def rows_of(prof, *options):
     return [json.loads(line) for line in prof("export", "-f", "rows", *options).stdout.splitlines()]
 
 
+def test_a_process_that_perf_found_running_did_not_start_at_boot(prof, save):
+    hour, pids = 3600 * 10 ** 9, struct.pack("<4I", made.PID, 1, made.PID, 1)
+    end = hour + 250 * 10 ** 6
+    options = save([made.comm("found", 0), made.sample(hour),
+                    made.side_record(made.EXIT, pids + made.words(end), end)])
+    assert re.search(r"0\.000 s +250\.00 ms +found", prof("report", "--processes", *options).stdout)
+
+
 def test_a_sample_meets_the_names_and_mappings_of_its_time(prof, save):
     options = save([made.sample(20), made.sample(40), made.record(made.ROUND),
                     made.comm("new", 30), made.mapping("/no/new", 30),

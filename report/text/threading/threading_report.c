@@ -80,7 +80,8 @@ struct error *threading_report_init(struct threading_report *threading,
     }
     if (options->timeline)
         TRY(timeline_init(&threading->timeline, view, timeline_steps(width), MOST_LANES));
-    if (options->processes && !view->profile->sources.at[0].end)
+    const struct source *source = view->profile->sources.at;
+    if (options->processes && (!source->end || source->imported))
         return error_new(ERROR_FAILED,
                          "--processes needs the lives of processes, and this input has "
                          "none\nRead a recording, made with `prof record COMMAND`.");

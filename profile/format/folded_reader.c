@@ -79,7 +79,7 @@ static bool parse_weight(const char *word, struct weight *weight)
     long double value = strtold(word, &end); /* exact for any 64-bit integer */
     if (*end)
         return false;
-    value = MIN(value, 0x1p63L); /* which scale_weights() refuses */
+    value = MIN(value, 0x1p63L); /* which parse_line() refuses */
     weight->whole = (uint64_t)value;
     weight->fraction = (double)(value - (long double)weight->whole);
     return true;
@@ -206,6 +206,11 @@ static struct error *parse_line(struct folded_reader *reader, char *text)
         snprintf(fault, sizeof(fault), "ends in \"%.40s\", not in a weight", word);
         return bad_line(reader, fault);
     }
+    if (added.weight.whole > INT64_MAX)
+        return error_new(
+            ERROR_BAD_DATA,
+            "the weight in line %zu of %s is more than 63 bits hold\nScale all weights down.",
+            reader->lines.number, reader->lines.input->name);
     if (reader->stacks.len == MOST_LINES)
         return error_new(ERROR_BAD_DATA,
                          "%s has more than 50,000,000 stacks\nAdd up the weights of equal ones.",

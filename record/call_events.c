@@ -69,7 +69,7 @@ static struct error *resolve_all(const struct subject *subject, struct measureme
             return error_wrap(error, "cannot count %s", spec->name);
     }
     TRY(vec_reserve(&measurement->sources, measurement->sources.len + 1));
-    TRY(exec_watch_create(&measurement->context,
+    TRY(exec_watch_create(&measurement->context, &measurement->counts.counts,
                           &measurement->sources.at[measurement->sources.len]));
     measurement->sources.len++;
     return breakpoint_cost_tell(attr, &measurement->warnings);

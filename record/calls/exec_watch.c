@@ -2,6 +2,7 @@
 
 struct exec_watch {
     const struct source_context *context;
+    struct counts *counts;
     bool awaits_command; /* the next exec is that of the command itself */
     bool warned;
 };
@@ -25,13 +26,19 @@ static bool breakpoints_end_at_exec(const event_list *events)
 static struct error *see_record(void *self, const struct record *record)
 {
     struct exec_watch *watch = self;
-    if (record->type != PERF_RECORD_COMM || !(record->misc & PERF_RECORD_MISC_COMM_EXEC) ||
-        watch->warned)
+    struct id_map *past_exec = &watch->counts->pids_past_exec;
+    if (record->type == PERF_RECORD_FORK && id_map_get(past_exec, record->parent.pid) != NO_ID)
+        return id_map_put(past_exec, record->pid, 0);
+    if (record->type != PERF_RECORD_COMM || !(record->misc & PERF_RECORD_MISC_COMM_EXEC))
         return NULL;
-    watch->warned = !watch->awaits_command;
-    watch->awaits_command = false;
-    if (!watch->warned)
+    if (watch->awaits_command) {
+        watch->awaits_command = false;
         return NULL;
+    }
+    TRY(id_map_put(past_exec, record->pid, 0));
+    if (watch->warned)
+        return NULL;
+    watch->warned = true;
     return warnings_add(watch->context->warnings, WARNING_EVENT_CHANGED,
                         breakpoints_end_at_exec(watch->context->events)
                             ? "calls are not counted after an exec, such as that of %s"
@@ -40,13 +47,14 @@ static struct error *see_record(void *self, const struct record *record)
                         record->name);
 }
 
-struct error *exec_watch_create(const struct source_context *context, struct record_source *source)
+struct error *exec_watch_create(const struct source_context *context, struct counts *counts,
+                                struct record_source *source)
 {
     static const struct source_ops ops = {
         .open = open_nothing, .see_record = see_record, .destroy = free};
     struct exec_watch *watch = malloc(sizeof(*watch));
     TRY_ALLOC(watch);
-    *watch = (struct exec_watch){.context = context};
+    *watch = (struct exec_watch){.context = context, .counts = counts};
     *source = (struct record_source){&ops, watch};
     return NULL;
 }

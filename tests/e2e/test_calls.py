@@ -41,12 +41,19 @@ def test_each_threads_calls_are_counted(either_prof, compiled, link):
 def test_libraries_overloads_and_forks_count_and_escapes_are_told(ordinary_prof, called):
     counts, _ = count(ordinary_prof, "calls:wrap,calls:getpgrp,calls:_ZN4shop5weighEd@called",
                       "--counts", "off", called, 10)
-    assert counts["totals"] == {"calls:shop::wrap": exactly(11), "calls:getpgrp": exactly(10),
-                                "calls:_ZN4shop5weighEd@called": exactly(20)}
+    assert counts["totals"] == {f"calls:{name}": {"value": value, "status": "incomplete"}
+                                for name, value in [("shop::wrap", 11), ("getpgrp", 10),
+                                                    ("_ZN4shop5weighEd@called", 20)]}
     assert any("after an exec" in note for note in counts["notes"])
     counts, _ = count(ordinary_prof, "calls:half_inlined", called, 10, 7, status=7)
     assert any("half_inlined is also inlined" in note for note in counts["notes"])
     assert any("µs to each such call" in note for note in counts["notes"])
+
+
+def test_only_the_rows_of_programs_after_an_exec_are_incomplete(ordinary_prof):
+    counts, _ = count(ordinary_prof, "calls:write", "sh", "-c", "echo a; /bin/echo b; echo c")
+    rows = {row["name"]: row["counts"]["calls:write"] for row in counts["threads"]}
+    assert rows["sh"] == exactly(2) and rows["echo"]["status"] == "incomplete"
 
 
 @pytest.mark.parametrize("name, words", [("wrp", "The nearest names are: wrap"),

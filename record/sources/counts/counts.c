@@ -37,6 +37,7 @@ void counts_close(struct counts *counts)
     vec_free(&counts->events);
     vec_free(&counts->has_row);
     privileged_execs_deinit(&counts->execs);
+    id_map_deinit(&counts->pids_past_exec);
     id_map_deinit(&counts->sampled_at);
     vec_free(&counts->sampled);
     *counts = (struct counts){0};
@@ -76,7 +77,10 @@ static struct error *add_count(struct counts *counts, struct count count, struct
     count.from = thread ? MAX(thread->start, counts->from) : counts->from;
     uint64_t end = counts->to ? counts->to : counts->stopped_at;
     count.to = MAX(thread && thread->end ? thread->end : end, count.from);
-    if (counts->missed_cpu || counts->context->events->at[count.event].some_cores_lack)
+    const struct event_spec *spec = &counts->context->events->at[count.event];
+    bool past_exec = thread ? id_map_get(&counts->pids_past_exec, thread->pid) != NO_ID
+                            : counts->pids_past_exec.entries.len > 0;
+    if (counts->missed_cpu || spec->some_cores_lack || (spec->function && past_exec))
         count.status = MAX(count.status, COUNT_INCOMPLETE);
     count.enabled = reading.enabled;
     count.running = reading.running;

@@ -72,6 +72,7 @@ struct counts {
     bool incomplete; /* some work was not counted at all; a warning says which */
 
     struct privileged_execs execs;
+    struct id_map pids_past_exec; /* where no calls: event counts any more; see exec_watch.h */
     enum rest_use rest_use;
     VEC(struct event_counts) events;
     thread_set has_row;

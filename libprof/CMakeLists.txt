@@ -13,7 +13,8 @@ endforeach()
 set(_object ${CMAKE_CURRENT_BINARY_DIR}/prof.o)
 add_custom_command(
   OUTPUT ${_object}
-  COMMAND ${CMAKE_LINKER} -r -o whole.o --whole-archive $<TARGET_FILE:prof_libprof> --no-whole-archive
+  COMMAND ${CMAKE_LINKER} -r -o whole.o --whole-archive $<TARGET_FILE:prof_libprof>
+          --no-whole-archive
           $<TARGET_FILE:prof_events> $<TARGET_FILE:prof_base>
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=prof_* whole.o ${_object}
   DEPENDS ${_parts}

@@ -6,10 +6,10 @@ target_include_directories(pause PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(pause PRIVATE -ffreestanding -fno-sanitize=all -fno-stack-protector)
 target_link_options(pause PRIVATE -nostdlib -fno-sanitize=all -s LINKER:-z,initfirst)
 add_dependencies(prof_record pause)
-set(pause_file ${CMAKE_CURRENT_BINARY_DIR}/libpause.so)
+set(_pause_file ${CMAKE_CURRENT_BINARY_DIR}/libpause.so)
 set_source_files_properties(
-  target/load_pause.c PROPERTIES OBJECT_DEPENDS ${pause_file}
-                                 COMPILE_DEFINITIONS PAUSE_LIBRARY="${pause_file}")
+  target/load_pause.c PROPERTIES OBJECT_DEPENDS ${_pause_file}
+                                 COMPILE_DEFINITIONS PAUSE_LIBRARY="${_pause_file}")
 
 # Checks the unwinder at every instruction of a program. The guest's build has it on request.
 add_executable(stepper ${PROJECT_SOURCE_DIR}/tests/tools/stepper.c)

@@ -4,9 +4,9 @@ prof_package(cmocka libcmocka-dev)
 set(_quick annotate attach compatibility folded_input layout merging output record report stat text
            tracing usage whole_files)
 # Live tests whose results do not depend on the machine's load. Any other runs alone.
-set(_load_free attach "cache" calls compatibility counts debug_files exports faults flamegraph fleets
-               folded_input function_names "guest_.*" imports install layout machines manual names
-               output rotate sharing stepping text tracing unharmed usage view "viewer.*")
+set(_load_free attach "cache" calls compatibility counts debug_files exports faults flamegraph
+               fleets folded_input function_names "guest_.*" imports install layout machines manual
+               names output rotate sharing stepping text tracing unharmed usage view "viewer.*")
 # The tests of the recorder, which is what has threads. The build with TSan runs only these.
 set(_recorder attach counts live_reads load output record rotate rings rotated_files survival
               tracing waiting whole_files)

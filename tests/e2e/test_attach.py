@@ -158,7 +158,8 @@ def test_without_ptrace_it_still_samples_and_totals_are_exact(ordinary_prof, com
     with lives.running(ordinary_prof, "serve", 2) as target:
         program, ordinary_prof.program = ordinary_prof.program, compiled("no_ptrace.c")
         with ordinary_prof.start(program, "record", "--counts", "trace", "-c1", "-e", lives.event,
-                                 "-p", target.pid, env={"ASAN_OPTIONS": "detect_leaks=0"}) as recorder:
+                                 "-p", target.pid,
+                                 env={"ASAN_OPTIONS": "detect_leaks=0"}) as recorder:
             wait_until((ordinary_prof.folder / "prof.data").exists)
             printed = serve_once(target)
             assert "out of reach for ptrace" in interrupt(recorder)

@@ -46,7 +46,8 @@ def test_a_crowded_machine_gives_no_wrong_caller(ordinary_prof, compiled):
 @pytest.mark.needs_speed
 def test_deep_stacks_need_no_free_cpu(either_prof, compiled):
     program = compiled("deep.c", "-O2", "-g")
-    either_prof("record", "sh", "-c", f"for i in $(seq $(nproc)); do {program} 300 240 20 & done; wait")
+    either_prof("record", "sh", "-c",
+                f"for i in $(seq $(nproc)); do {program} 300 240 20 & done; wait")
     assert rooted_share(either_prof.report("--comm", "deep")) >= 99
 
 
@@ -59,5 +60,6 @@ def test_go_is_whole_on_its_system_stack(either_prof, go_built):
 def test_a_program_that_needs_no_read_has_no_reader(prof, compiled):
     script = f"{compiled('rollup.c', '-O2', '-static')} 100; cat /proc/$PPID/task/*/comm"
     assert "prof-reader" not in prof("record", "sh", "-c", script).stdout
-    script = f"{compiled('deep.c', '-O2', '-g')} 300 240 20 & sleep 0.3; cat /proc/$PPID/task/*/comm"
+    deep = compiled("deep.c", "-O2", "-g")
+    script = f"{deep} 300 240 20 & sleep 0.3; cat /proc/$PPID/task/*/comm"
     assert "prof-reader" in prof("record", "sh", "-c", f"{script}; kill $!").stdout

@@ -61,7 +61,8 @@ def test_they_are_marked_and_outlive_the_program(prof, compiled, folder):
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("gcc", "-O2 -g"), ("clang", "-O2"), pytest.param("gcc", "-O2 -static", marks=pytest.mark.full)])
+    ("gcc", "-O2 -g"), ("clang", "-O2"),
+    pytest.param("gcc", "-O2 -static", marks=pytest.mark.full)])
 def test_true_totals(prof, compiled, compiler, flags):
     program = compiled("known/tail_calls.c", *flags.split(), compiler=compiler)
     prof("record", program, status=None)

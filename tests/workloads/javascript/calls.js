@@ -1,5 +1,6 @@
 // Small functions that call each other in one way only, so that most samples fall on a call, a
 // return or a builtin, and each stack shows whether a frame is missing or out of place.
+/* eslint no-unused-vars: off -- the sink keeps work alive, and `unused` mismatches a call */
 let sink = 0;
 const pattern = /(a|b)+c/;
 

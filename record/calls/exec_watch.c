@@ -23,6 +23,19 @@ static bool breakpoints_end_at_exec(const event_list *events)
     return true;
 }
 
+/* A counter that the exec removes is reported just before it. */
+static struct error *doubt_early_rows(const struct exec_watch *watch, uint32_t tid)
+{
+    const event_list *events = watch->context->events;
+    uint32_t thread = pipeline_find_thread(watch->context->pipeline, tid);
+    for (uint32_t event = 0; counts_has_row(watch->counts, thread) && event < events->len;
+         event++) {
+        if (events->at[event].function)
+            TRY(counts_doubt_row(watch->counts, thread, event));
+    }
+    return NULL;
+}
+
 static struct error *see_record(void *self, const struct record *record)
 {
     struct exec_watch *watch = self;
@@ -36,6 +49,7 @@ static struct error *see_record(void *self, const struct record *record)
         return NULL;
     }
     TRY(id_map_put(past_exec, record->pid, 0));
+    TRY(doubt_early_rows(watch, record->tid));
     if (watch->warned)
         return NULL;
     watch->warned = true;

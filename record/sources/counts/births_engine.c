@@ -171,7 +171,8 @@ static struct error *find_rest(struct counts *counts, uint32_t event)
         sums->rest.enabled = sums->rest.running;
     reading_add(assigned, &sums->rest);
 
-    if (sums->rest.value <= sums->rows.value / 20)
+    /* The marks say enough of a few page faults at the start of each thread. */
+    if (sums->rest.value <= MAX(sums->rows.value / 20, 1000))
         return NULL;
     return warnings_add(counts->context->warnings, WARNING_COUNTS_INCOMPLETE,
                         "new threads ran for a moment before they had counters, so rows with > are "

@@ -184,11 +184,11 @@ static struct error *put_thread_counts(const struct count_table *counts, struct 
     return buffer_check(&column);
 }
 
-static struct error *put_ledger(const struct view *view, struct json *json)
+static struct error *put_count_table(const struct view *view, struct json *json)
 {
     CLEANUP(count_table_deinit) struct count_table counts = {0};
     TRY(count_table_init(&counts, view->profile, view));
-    json_begin_object(json, "ledger");
+    json_begin_object(json, "countTable");
     TRY(put_thread_counts(&counts, json));
     json_begin_array(json, "cpus");
     for (size_t i = 0; i < counts.cpus; i++) {
@@ -243,7 +243,7 @@ static struct error *put_data(struct page *page, FILE *out)
     paint_json(graph->old, &json);
     TRY(put_sides(page, &json));
     if (page->kind == PAGE_HTML)
-        TRY(put_ledger(graph->view, &json));
+        TRY(put_count_table(graph->view, &json));
     json_end_object(&json);
     return NULL;
 }

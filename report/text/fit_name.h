@@ -5,5 +5,5 @@
 
 /* Appends `name`, which has been escaped. For as long as it is too wide, it loses its return type,
  * its parameters, its template arguments, its namespaces from the outermost on, and its middle.
- * Remarks at its end, such as " (inlined)", stay until that last step. */
+ * Suffixes, such as " (inlined)", stay until that last step. */
 void fit_name(const char *name, size_t width, struct buffer *out);

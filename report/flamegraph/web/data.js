@@ -11,7 +11,7 @@
  * @property {{label: string, colour: string, italic: boolean, dashed: boolean}[]} legend
  * @property {StacksData} stacks
  * @property {StacksData} [old] what --diff compares with
- * @property {Ledger} [ledger] only in the viewer
+ * @property {CountTable} [countTable] only in the viewer
  * @property {import("./threading.js").Threading} [threading] likewise
  */
 
@@ -65,7 +65,7 @@
  */
 
 /**
- * @typedef {object} Ledger the counts; those of threads stay packed until their table is opened
+ * @typedef {object} CountTable the counts; those of threads stay packed until their table is opened
  * @property {string} threadIds the place of each row among the stacks' threads
  * @property {{event: string, value: string, status: string}[]} columns
  * @property {string[]} statuses

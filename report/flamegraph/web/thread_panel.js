@@ -5,7 +5,7 @@ import { formatCount } from "./format.js";
 import { Selected } from "./selection.js";
 import { Table, shareColumn } from "./table.js";
 
-/** @import { Count, Counts, Ledger } from "./data.js" */
+/** @import { Count, Counts, CountTable } from "./data.js" */
 /** @import { Filter } from "./selection.js" */
 /** @import { Stacks } from "./stacks.js" */
 /** @import { Column } from "./table.js" */
@@ -34,17 +34,17 @@ function countCell(count, clock) {
 }
 
 /**
- * @param {Ledger} ledger
+ * @param {CountTable} countTable
  * @returns {Column<ThreadRow>[]}
  */
-function countColumns(ledger) {
-  const events = Object.keys(ledger.totals);
+function countColumns(countTable) {
+  const events = Object.keys(countTable.totals);
   /** @type {Column<ThreadRow>[]} */
   const columns = events.map((event) => ({
-    title: event + (ledger.totals[event]?.scope === "user" ? ":u" : ""),
+    title: event + (countTable.totals[event]?.scope === "user" ? ":u" : ""),
     kind: "number",
     value: (row) => row.counts[event]?.value ?? -1,
-    cell: (row) => countCell(row.counts[event], ledger.clocks.includes(event)),
+    cell: (row) => countCell(row.counts[event], countTable.clocks.includes(event)),
   }));
   const cycles = events.find((event) => /^cycles(:|\/|$)/i.test(event));
   const instructions = events.find((event) => /^instructions(:|\/|$)/i.test(event));
@@ -62,7 +62,7 @@ function countColumns(ledger) {
   return [...columns, { title: "IPC", kind: "number", value, cell }];
 }
 
-/** @param {Ledger} ledger */
+/** @param {CountTable} countTable */
 function countedThreads({ threadIds, columns, statuses }) {
   /** @type {{thread: number, counts: Counts}[]} */
   const rows = Array.from(unpackColumn(threadIds), (thread) => ({ thread, counts: {} }));
@@ -113,13 +113,13 @@ export class ThreadPanel {
 
   /**
    * @param {Stacks} stacks
-   * @param {Ledger} ledger
+   * @param {CountTable} countTable
    * @param {(thread: number) => void} toggle
    */
-  constructor(stacks, ledger, toggle) {
+  constructor(stacks, countTable, toggle) {
     const { threads } = stacks.data;
     this.stacks = stacks;
-    this.ledger = ledger;
+    this.countTable = countTable;
     /** @type {(key: "pid" | "tid") => Column<ThreadRow>} */
     const id = (key) => ({
       title: key.toUpperCase(),
@@ -133,7 +133,7 @@ export class ThreadPanel {
       ...(threads.some(({ pid }) => pid !== threads[0].pid) ? [id("pid")] : []),
       id("tid"),
       { title: "Thread", kind: "text", value: (row) => row.name },
-      ...countColumns(ledger),
+      ...countColumns(countTable),
       {
         title: "Samples",
         kind: "number",
@@ -156,7 +156,7 @@ export class ThreadPanel {
 
   /** @param {Selected} selected */
   show({ filter }) {
-    const { ledger, stacks } = this;
+    const { countTable, stacks } = this;
     const inTime = new Selected(stacks, { ...filter, threads: new Set() }, true);
     const sampled = sampledByThread(inTime);
     this.#filter = filter;
@@ -166,7 +166,7 @@ export class ThreadPanel {
     /** @type {(name: string, counts: Counts) => ThreadRow} */
     const other = (name, counts) => ({ ...NOT_SAMPLED, thread: -1, name, counts });
     // The idle time of a weighting has a thread, but no counts.
-    const listed = countedThreads(ledger);
+    const listed = countedThreads(countTable);
     const known = new Set(listed.map(({ thread }) => thread));
     stacks.data.threads.forEach(({ weight }, thread) => {
       if (weight && !known.has(thread)) listed.push({ thread, counts: {} });
@@ -178,10 +178,10 @@ export class ThreadPanel {
       counts,
     }));
     const footRows = [
-      ...(ledger.remainder ? [other("[remainder]", ledger.remainder)] : []),
-      { ...other("Total", ledger.totals), samples, weight: this.#whole },
+      ...(countTable.remainder ? [other("[remainder]", countTable.remainder)] : []),
+      { ...other("Total", countTable.totals), samples, weight: this.#whole },
     ];
-    const cpus = ledger.cpus.map(({ cpu, counts }) => other(`CPU ${cpu}`, counts));
+    const cpus = countTable.cpus.map(({ cpu, counts }) => other(`CPU ${cpu}`, counts));
     this.table.show([...rows, ...cpus], footRows);
     this.#explain([...rows, ...cpus, ...footRows]);
   }
@@ -197,8 +197,8 @@ export class ThreadPanel {
       "Counts are of the whole run; samples follow the selected time.",
       statuses.includes("estimated") && "~ estimated.",
       statuses.includes("incomplete") && "> incomplete: part was lost, or never recorded.",
-      this.ledger.unbalanced && "The rows do not add up to the kernel's total.",
-      this.ledger.remainder && "[remainder] is the joint count of what has no row of its own.",
+      this.countTable.unbalanced && "The rows do not add up to the kernel's total.",
+      this.countTable.remainder && "[remainder] is the joint count of what has no row of its own.",
     ];
     this.#notes.textContent = notes.filter(Boolean).join(" ");
   }

@@ -13,7 +13,7 @@ import { ThreadPanel } from "./thread_panel.js";
 import { WeightingSwitch } from "./threading.js";
 import { Timeline } from "./timeline.js";
 
-/** @import { Ledger, PageData } from "./data.js" */
+/** @import { CountTable, PageData } from "./data.js" */
 /** @import { Filter } from "./selection.js" */
 
 const KEYS = [
@@ -62,7 +62,8 @@ class Viewer {
     this.bar = new SelectionBar(this.selected, select);
     this.flame = new FlamePanel(data, this.selected, old, false);
     this.functions = new FunctionPanel(this.stacks, old, (routine) => this.#reveal(routine));
-    const threads = new ThreadPanel(this.stacks, /** @type {Ledger} */ (data.ledger), toggle);
+    const counts = /** @type {CountTable} */ (data.countTable);
+    const threads = new ThreadPanel(this.stacks, counts, toggle);
     this.panels = [this.flame, this.functions, threads];
     this.tabs = ["Flame graph", "Functions", "Threads"].map((title, tab) => {
       setAttributes(this.panels[tab].element, { role: "tabpanel", "aria-label": title });

@@ -9,11 +9,14 @@ from harness import by_key
 def test_waits_beside_cycles_and_on_all_cpus(guest, kernel):
     guest.compile("waiting.c", "-O2", "-g", "-pthread")
     output = guest.run("""
-        show() { section $1; prof report --json -i $1.data -e wall -p '_nap$|^spin$|^await_byte$'; }
+        show() {
+            section $1
+            prof report --json -i $1.data -e wall -p '_nap$|^spin$|^await_byte$' 2>/dev/null
+        }
         echo 1 >/proc/sys/kernel/perf_event_paranoid
         section user-truth; as_user prof record -q --off-cpu -o user.data ./waiting sleeps 10
         show user
-        section sampled; prof report --json -i user.data
+        section sampled; prof report --json -i user.data 2>/dev/null
         ./waiting stuck 0 >ready &
         until [ -s ready ]; do sleep 0.1; done
         section all-truth; prof record -q --off-cpu -a -o all.data ./waiting sleeps 10

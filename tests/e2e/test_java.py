@@ -134,7 +134,7 @@ def test_every_frame_has_its_true_caller(prof, java, compiled, jdk, mode):
 
 @pytest.mark.parametrize("jdk", versions(*JDKS))
 def test_an_unloaded_class_does_not_get_the_name_of_the_next(prof, java, jdk):
-    prof("record", *java(jdk, "Unloading", "-Xmx32m"), repeats(1, 5))
+    prof("record", *java(jdk, "Unloading", "-Xmx32m"), repeats(3, 5))
     stacks = prof.folded()
     named = 0
     for stack, value in stacks.items():

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import NOBODY, WORKLOADS, by_key
+from harness import NOBODY, ROOMY, WORKLOADS, by_key
 from naming import CHAIN, INLINED, OUTLINED, build_id, copy_into, hottest, names, run, split_debug
 from stores import wait_until
 
@@ -41,7 +41,7 @@ def test_copies_are_one_function_and_namesakes_are_not(prof, folder, compiler, d
             f"-I{WORKLOADS}/names", source.name, cwd=source.parent)
     run(compiler, *folder.glob("?/*.o"), "-o", folder / "namesakes")
     assert compiler != "g++" or "_Z5spliti.cold" in run("nm", folder / "namesakes")
-    prof("record", "./namesakes")
+    prof("record", "-F", 4999, *ROOMY, "./namesakes")  # each part outlasts a period
     box = "space::(anonymous namespace)::Box::"
     for style in [], ["--full-names"], ["--no-demangle"]:
         rows = [row["sym"] for row in prof.report("--percent-limit", 0, *style)["rows"]

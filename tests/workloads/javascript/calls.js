@@ -1,14 +1,13 @@
 // Small functions that call each other in one way only, so that most samples fall on a call, a
 // return or a builtin, and each stack shows whether a frame is missing or out of place.
-/* eslint no-unused-vars: off -- the sink keeps work alive, and `unused` mismatches a call */
-let sink = 0;
+let sink = 0; // eslint-disable-line no-unused-vars -- it keeps the work alive
 const pattern = /(a|b)+c/;
 
 function leaf(x) {
   return (x * 3 + 1) | 0;
 }
 
-function inner(x, unused) {
+function inner(x, unused) { // eslint-disable-line no-unused-vars -- calls pass too few
   return leaf(x) + leaf(x + 1);
 }
 

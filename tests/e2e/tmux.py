@@ -34,9 +34,9 @@ class Tmux:
         self.press(f"clear; {command}; echo exit $?", "Enter")
 
     def click(self, row, column, release_at=None):
-        """As xterm reports it."""
-        self.press(f"\x1b[<0;{column + 1};{row + 1}M")
-        self.press(f"\x1b[<0;{(release_at or column) + 1};{row + 1}m")
+        """As xterm reports it, and all at once, as from a touchpad."""
+        self.press(f"\x1b[<0;{column + 1};{row + 1}M"
+                   f"\x1b[<0;{(release_at or column) + 1};{row + 1}m")
 
     def wait_for(self, pattern, *options):
         """The match, in whose `string` is the whole screen."""

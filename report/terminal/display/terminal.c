@@ -22,6 +22,8 @@ struct terminal {
     SCREEN *screen;
     FILE *in;
     bool colour;
+    MEVENT mouse[8]; /* not yet handed on, newest first */
+    size_t mouse_events;
     struct sigaction given[ARRAY_SIZE(fatal_signals)];
 };
 
@@ -176,11 +178,20 @@ void terminal_show(struct terminal *terminal, bool afresh)
     wrefresh(stdscr);
 }
 
-static struct press read_mouse(void)
+/* Events that arrive together, as a tap's press and release do, make one KEY_MOUSE, and getmouse()
+ * gives them newest first. */
+static void collect_mouse(struct terminal *terminal)
 {
-    MEVENT event;
-    if (getmouse(&event) != OK)
+    while (terminal->mouse_events < ARRAY_SIZE(terminal->mouse) &&
+           getmouse(&terminal->mouse[terminal->mouse_events]) == OK)
+        terminal->mouse_events++;
+}
+
+static struct press next_mouse(struct terminal *terminal)
+{
+    if (!terminal->mouse_events)
         return (struct press){PRESS_RESIZE};
+    MEVENT event = terminal->mouse[--terminal->mouse_events];
     uint32_t key = event.bstate & BUTTON4_PRESSED    ? PRESS_WHEEL_UP
                    : event.bstate & BUTTON5_PRESSED  ? PRESS_WHEEL_DOWN
                    : event.bstate & BUTTON1_PRESSED  ? PRESS_CLICK
@@ -213,12 +224,18 @@ static uint32_t translate(wint_t code)
 struct press terminal_read(struct terminal *terminal)
 {
     enum { ESCAPE = 27, DELETE = 127 };
+    if (terminal->mouse_events)
+        return next_mouse(terminal);
     wint_t code;
     int kind = wget_wch(stdscr, &code);
     if (kind == ERR)
         return (struct press){PRESS_NONE};
+    if (kind == KEY_CODE_YES && code == KEY_MOUSE) {
+        collect_mouse(terminal);
+        return next_mouse(terminal);
+    }
     if (kind == KEY_CODE_YES)
-        return code == KEY_MOUSE ? read_mouse() : (struct press){translate(code)};
+        return (struct press){translate(code)};
     return (struct press){code == '\r' || code == '\n'     ? PRESS_ENTER
                           : code == ESCAPE                 ? PRESS_ESCAPE
                           : code == DELETE || code == '\b' ? PRESS_BACKSPACE

@@ -119,8 +119,12 @@ static void dispose(struct target *target)
 {
     if (target_runs(target)) {
         kill(target->pid, SIGKILL);
-        for (int status; waitpid(target->pid, &status, 0) > 0 && WIFSTOPPED(status);)
-            continue;
+        /* A traced process can be reaped only after its other threads, such as a sanitizer's. */
+        int status;
+        for (pid_t pid; (pid = waitpid(-1, &status, __WALL)) > 0;) {
+            if (pid == target->pid && !WIFSTOPPED(status))
+                break;
+        }
     }
     target->pid = 0;
 }

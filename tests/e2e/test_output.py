@@ -63,6 +63,7 @@ def test_a_command_is_not_run_where_nothing_can_be_kept(root_prof, ordinary_prof
     def no_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
 
+    root_prof.env["TMPDIR"] = "/nonexistent"  # or ThreadSanitizer writes there as it starts
     root_prof.folder.chmod(0o1777)
     root_prof("record", "true")
     assert "belongs to user 0" in ordinary_prof("record", "touch", "ran", status=125).stderr

@@ -194,6 +194,8 @@ static void a_hybrid_group_is_one_group_on_each_pmu_and_its_parts_add_up(void **
     size_t page = (size_t)getpagesize();
     char *memory = mmap(NULL, PAGES * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_ptr_not_equal(memory, MAP_FAILED);
+    memset(memory, 0, PAGES * page); /* a sanitizer's own pages for it must not be counted */
+    madvise(memory, PAGES * page, MADV_DONTNEED);
     struct counter_set *set;
     assert_ok(
         counter_set_create(&plan, (struct counter_scope){0, -1, false, COUNT_FROM_NOW}, &set));

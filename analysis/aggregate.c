@@ -92,6 +92,27 @@ static struct error *make_room(struct aggregate *aggregate, size_t more)
     return NULL;
 }
 
+static inline uint32_t entry_hash(const struct sample *sample)
+{
+    return hash_pair(pair_key(sample->stack, sample->task), pair_key(sample->event, sample->cpu));
+}
+
+static inline bool entry_holds(const struct aggregate_entry *entry, const struct sample *sample)
+{
+    return entry->stack == sample->stack && entry->task == sample->task &&
+           entry->event == sample->event && entry->cpu == (uint32_t)sample->cpu;
+}
+
+uint32_t aggregate_entry_of(const struct aggregate *aggregate, struct sample sample)
+{
+    sample.cpu = aggregate->by_cpu ? sample.cpu : NO_CPU;
+    index_for_each (id, &aggregate->index, entry_hash(&sample)) {
+        if (entry_holds(&aggregate->entries.at[id], &sample))
+            return id;
+    }
+    return NO_ID;
+}
+
 /* Nearly all the time goes to two cache misses for each sample, which a batch lets overlap. */
 struct error *aggregate_flush(struct aggregate *aggregate)
 {
@@ -103,8 +124,7 @@ struct error *aggregate_flush(struct aggregate *aggregate)
     for (size_t i = 0; i < count; i++) {
         struct sample *sample = &aggregate->batch[i];
         sample->cpu = aggregate->by_cpu ? sample->cpu : NO_CPU;
-        hashes[i] =
-            hash_pair(pair_key(sample->stack, sample->task), pair_key(sample->event, sample->cpu));
+        hashes[i] = entry_hash(sample);
         if (index->slots)
             __builtin_prefetch(&index->slots[hashes[i] & index->mask]);
     }
@@ -119,8 +139,7 @@ struct error *aggregate_flush(struct aggregate *aggregate)
         const struct sample *sample = &aggregate->batch[i];
         uint32_t at;
         TRY(index_intern(&aggregate->index, &aggregate->entries, hashes[i], &at, known,
-                         known->stack == sample->stack && known->task == sample->task &&
-                             known->event == sample->event && known->cpu == (uint32_t)sample->cpu,
+                         entry_holds(known, sample),
                          (struct aggregate_entry){
                              sample->event, sample->task, sample->stack, sample->cpu, {0}}));
         const struct cost cost = {.samples = !sample->unsampled,

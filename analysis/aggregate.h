@@ -83,4 +83,6 @@ static inline bool aggregate_knows_times(const struct aggregate *aggregate)
 struct sample_sink aggregate_sink(struct aggregate *aggregate);
 
 MUST_CHECK struct error *aggregate_flush(struct aggregate *aggregate);
+/* The entry that a sample has been added to, or NO_ID. */
+uint32_t aggregate_entry_of(const struct aggregate *aggregate, struct sample sample);
 void aggregate_deinit(struct aggregate *aggregate);

@@ -47,6 +47,26 @@ static uint64_t scaled(const struct filler *filler, uint32_t task, uint64_t weig
     return scale == 1 ? weight : (uint64_t)MIN((double)weight * scale + 0.5, 0x1p63);
 }
 
+/* Each sample takes over what the earlier ones of its entry lost to rounding, so that exports of
+ * samples and of sums agree to the last digit. */
+static struct error *scale_kept_samples(const struct filler *filler)
+{
+    struct aggregate *aggregate = filler->aggregate;
+    AUTO_VEC u64_vec so_far = {0};
+    vec_for_each (sample, &aggregate->samples) {
+        uint32_t entry =
+            sample->event == filler->event ? aggregate_entry_of(aggregate, *sample) : NO_ID;
+        if (entry == NO_ID)
+            continue;
+        TRY(vec_extend(&so_far, (size_t)entry + 1, 0));
+        uint64_t before = so_far.at[entry];
+        so_far.at[entry] += sample->weight;
+        sample->weight =
+            scaled(filler, sample->task, so_far.at[entry]) - scaled(filler, sample->task, before);
+    }
+    return NULL;
+}
+
 static struct error *scale_to_counts(struct filler *filler)
 {
     struct aggregate *aggregate = filler->aggregate;
@@ -61,10 +81,7 @@ static struct error *scale_to_counts(struct filler *filler)
         entry->cost.weight = weight;
         entry->cost.squares *= gap->scale * gap->scale;
     }
-    vec_for_each (sample, &aggregate->samples) {
-        if (sample->event == filler->event)
-            sample->weight = scaled(filler, sample->task, sample->weight);
-    }
+    TRY(scale_kept_samples(filler));
     vec_for_each (run, &aggregate->activity.runs) {
         if (run->event != filler->event)
             continue;

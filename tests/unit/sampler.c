@@ -1,3 +1,4 @@
+#include "analysis/unsampled.h"
 #include "analysis/unsampled/gaps.h"
 #include "record/sources/sampling/burst_demand.h"
 #include "record/sources/sampling/periods.h"
@@ -224,6 +225,26 @@ static void short_threads_with_the_next_period_are_scaled_to_their_counts(void *
     assert_true(run.gaps.at[1].overweight);
 }
 
+static void scaled_samples_add_up_to_their_scaled_sum(void **state)
+{
+    enum { SAMPLES = 3000, COUNTED = 1000000 };
+    CLEANUP(run_deinit) struct run run = {0};
+    CLEANUP(aggregate_deinit) struct aggregate aggregate = {.keep_samples = true};
+    made_up_init(&run.profile);
+    add_thread(&run, "woken", COUNTED, SAMPLES, true);
+    find_gaps(&run, EVENT_SAMPLED);
+    struct sample_sink sink = aggregate_sink(&aggregate);
+    for (unsigned i = 0; i < SAMPLES; i++)
+        assert_ok(sink.add(
+            sink.context, &(struct sample){.weight = PERIOD, .burst = (uint8_t)(1 + i / 5 % 200)}));
+    assert_ok(unsampled_add(&run.profile, &aggregate));
+    uint64_t sum = 0;
+    vec_for_each (sample, &aggregate.samples)
+        sum += sample->weight;
+    assert_int_equal(aggregate.entries.at[0].cost.weight, COUNTED);
+    assert_int_equal(sum, COUNTED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -239,6 +260,7 @@ int main(void)
         cmocka_unit_test(a_thread_that_bursts_have_slowed_is_scaled_to_its_count),
         cmocka_unit_test(chance_in_bursts_does_not_move_cost_between_threads),
         cmocka_unit_test(short_threads_with_the_next_period_are_scaled_to_their_counts),
+        cmocka_unit_test(scaled_samples_add_up_to_their_scaled_sum),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -49,4 +49,4 @@ void call_graph_deinit(struct call_graph *graph);
 const struct frame *call_graph_frames(const struct call_graph *graph, uint32_t location,
                                       size_t *count);
 /* The parent of a stack that is no root, for outputs that walk addresses and not calls. */
-uint32_t call_graph_calling_stack(const struct call_graph *graph, uint32_t stack);
+uint32_t call_graph_calling_stack(const struct call_graph *graph, uint32_t id);

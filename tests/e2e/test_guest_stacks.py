@@ -18,7 +18,7 @@ def test_on_arm64(guest):
     output = guest.run("".join(
         f"prof record -q -e task-clock:u -F 500 {run}; section '{run}'\n"
         "prof export -f folded --no-inline 2>/dev/null\n" for run in runs) + """
-        for i in 1 2 3 4; do prof record -q -F 5000 -o children$i ./shapes children 4; done
+        for i in 1 2 3 4; do prof record -q -F 5000 -o children$i ./shapes children 8; done
         section children; prof export -f folded -i children? 2>/dev/null
     """)
     stacks = {run: {stack: int(weight) for stack, weight in
@@ -27,6 +27,8 @@ def test_on_arm64(guest):
     for run, expected in runs.items():
         assert_true_or_cut(stacks[run], expected)
     assert not any("[unknown" in stack for stack in stacks["children"])
-    # Just after fork, this CPU cannot copy the child's stack without a page fault.
+    # Just after fork, this CPU cannot copy the child's stack without a page fault. In
+    # begin_new_exec the old stack is gone.
     cut = [stack for stack in stacks["children"] if stack.startswith("[cut]")]
-    assert share(stacks["children"], r"\[cut\];(?!fork;_Fork).*") < 1, cut
+    avoidable = r"\[cut\];(?!fork;_Fork|execl;execve;.*begin_new_exec).*"
+    assert share(stacks["children"], avoidable) < 1, cut

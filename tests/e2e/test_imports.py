@@ -71,8 +71,8 @@ def test_a_script_keeps_threads_times_and_objects(prof):
 
 def test_perfs_text_has_the_samples_of_its_file(prof, compiled):
     perf, program = required("perf"), compiled("rollup.c", "-O2", "-g")
-    run(prof, perf, "record", "--no-bpf-event", "-N", "-e", "cpu-clock:u", "-F", 2000,
-        "-o", "perf.data", "--call-graph", "dwarf,2048", program, 100)
+    run(prof, perf, "record", "--no-bpf-event", "-N", "-e", "cpu-clock:u", "-F", 4999,
+        "-o", "perf.data", "--call-graph", "dwarf,2048", program, 300)
     whole = prof.report("-i", "perf.data", "--no-inline")
     expected = {row["sym"]: row["samples"] for row in whole["rows"]
                 if row["sym"].startswith("krava") and row["samples"]}

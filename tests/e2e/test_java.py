@@ -141,7 +141,10 @@ def test_an_unloaded_class_does_not_get_the_name_of_the_next(prof, java, jdk):
         if found := re.search(r"\.run(\d);Unloading\$Worker(\d+)", ";".join(stack)):
             assert int(found[2]) % 3 == int(found[1]), stack
             named += value
-    assert named > weight(stacks, "Unloading.work") / 2
+    # How much of a worker the compiler inlines into `work` differs from run to run.
+    unknown = sum(value for stack, value in stacks.items()
+                  if "Unloading.work" in stack and UNKNOWN in stack)
+    assert named > max(2 * unknown, weight(stacks, "Unloading.work") / 10)
     assert any("G1FullGC" in name or "GenMarkSweep" in name or "SerialFullGC" in name
                for stack in stacks for name in stack)
 

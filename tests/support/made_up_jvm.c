@@ -24,7 +24,9 @@ static const struct {
     {"nmethod", "_method", "Method*", 56},
     {"nmethod", "_compile_id", "int", 64},
     {"nmethod", "_orig_pc_offset", "int", 72},
+    {"nmethod", "_stub_offset", "int", 76},
     {"nmethod", "_scopes_pcs_offset", "int", 80},
+    {"nmethod", "_exception_offset", "int", 84},
     {"nmethod", "_metadata_offset", "int", 88},
     {"CompiledMethod", "_scopes_data_begin", "address", 96},
     {"nmethod", "_dependencies_offset", "int", 104},
@@ -141,10 +143,10 @@ static void add_compiled(struct made_up_jvm *jvm, unsigned version, uint64_t blo
     uint64_t unused, class = add_symbol(jvm, "demo/App");
     uint64_t outer = add_method(jvm, class, "outer", 3, &unused);
     uint64_t inner = add_method(jvm, class, "inner", 5, &unused);
-    /* push rbp; sub rsp, 16; push rax; pop rcx; call; add rsp, 16; pop rbp; ret; hlt; hlt */
+    /* push rbp; sub rsp, 16; push rax; pop rcx; call; add rsp, 16; pop rbp; ret; hlt; hlt; jmp */
     jvm->compiled_code = add_blob(jvm, block, "nmethod", 4,
                                   BYTES("\x55\x48\x83\xec\x10\x50\x59\xe8\0\0\0\0"
-                                        "\x48\x83\xc4\x10\x5d\xc3\xf4\xf4"));
+                                        "\x48\x83\xc4\x10\x5d\xc3\xf4\xf4\xe9\0\1\0\0"));
     jvm->deopt_handler = jvm->compiled_code + 19;
 
     /* The outer scope, the method's number, the bytecode plus one, and three lists of values. */
@@ -165,6 +167,8 @@ static void add_compiled(struct made_up_jvm *jvm, unsigned version, uint64_t blo
                       WORDS(outer, 1, 8, version >= 25 ? 0 : pcs - blob, methods - blob, packed,
                             end - blob, jvm->deopt_handler, methods, 16, pcs, end - pcs,
                             packed - pcs, jvm->deopt_handler - blob));
+    made_up_jvm_write(jvm, blob + 76, &(uint32_t){HEADER + OUTER_CALL_STUB}, 4);
+    made_up_jvm_write(jvm, blob + 84, &(uint32_t){HEADER + OUTER_CALL_STUB + 5}, 4);
 }
 
 static void add_stack(struct made_up_jvm *jvm, uint64_t interpreter, uint64_t call_stub_return)

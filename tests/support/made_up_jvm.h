@@ -36,6 +36,7 @@ enum {
     OUTER_RETURNED = 12, /* after a call by App.inner */
     OUTER_POPPING = 16,  /* before its pop of fp */
     OUTER_RETURNING = 17,
+    OUTER_CALL_STUB = 20, /* through which it calls an interpreted method */
 };
 
 /* Version 25 keeps a compiled method's data apart from it. */

@@ -52,6 +52,16 @@ static void every_instruction_has_its_callers(void **state)
     }
 }
 
+static void a_methods_own_call_stub_is_not_the_method_again(void **state)
+{
+    struct made_up_jvm jvm;
+    start(&jvm, 21);
+    uint64_t returned = jvm.compiled_code + OUTER_RETURNED;
+    made_up_jvm_write(&jvm, jvm.sp_at_call - 32, &returned, sizeof(returned));
+    assert_frames(&jvm, jvm.compiled_code + OUTER_CALL_STUB, 32, 0, " static call stub:0" INLINED);
+    made_up_jvm_deinit(&jvm);
+}
+
 static void a_deoptimised_frame_is_where_it_was(void **state)
 {
     struct made_up_jvm jvm;
@@ -119,6 +129,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_has_its_callers),
+        cmocka_unit_test(a_methods_own_call_stub_is_not_the_method_again),
         cmocka_unit_test(a_deoptimised_frame_is_where_it_was),
         cmocka_unit_test(an_earlier_sample_never_gets_a_later_class),
         cmocka_unit_test(an_earlier_sample_never_gets_later_code),

@@ -145,6 +145,8 @@ static struct error *read_nmethod(const struct vm *vm, struct cursor header, str
     *whole = true;
     if (strcmp(blob->name, "native nmethod") == 0)
         return NULL;
+    blob->call_stubs = blob->address + vm_get(vm, header, NMETHOD_STUB_OFFSET);
+    blob->call_stubs_end = blob->address + vm_get(vm, header, NMETHOD_EXCEPTION_OFFSET);
     if (vm_has_separate_data(vm)) {
         blob->deopt_handlers[0] = blob->address + vm_get(vm, header, NMETHOD_DEOPT_OFFSET);
         blob->deopt_handlers[1] = blob->address + vm_get(vm, header, NMETHOD_HANDLE_DEOPT_OFFSET);

@@ -38,6 +38,8 @@ struct blob {
     uint64_t prologue_end;
     uint64_t deopt_handlers[2];
     int32_t original_pc_offset;
+    /* It calls an interpreted method by calling one of these, at the end of its own code. */
+    uint64_t call_stubs, call_stubs_end;
 
     VEC(struct site) sites;
     struct id_map site_ids;

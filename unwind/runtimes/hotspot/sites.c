@@ -115,6 +115,8 @@ static struct error *work_out(struct metadata *metadata, struct blob *blob, uint
     struct scan_result scanned = scan_code(vm, code, address);
     site->outcome = scanned.outcome;
     site->rule = scanned.rule;
+    if (address >= blob->call_stubs && address < blob->call_stubs_end)
+        return vec_push(&blob->frames, (struct interpreted_frame){.name = "static call stub"});
     if (code->kind == CODE_NMETHOD)
         return add_frames_near(metadata, blob, address - returned_to, scanned.scope, site);
     return code->kind == CODE_INTERPRETER ? NULL

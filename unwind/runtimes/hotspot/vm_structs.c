@@ -35,6 +35,8 @@ static const struct {
     {NMETHOD_METHOD, "nmethod", "_method"},
     {NMETHOD_COMPILE_ID, "nmethod", "_compile_id"},
     {NMETHOD_ORIGINAL_PC, "nmethod", "_orig_pc_offset"},
+    {NMETHOD_STUB_OFFSET, "nmethod", "_stub_offset"},
+    {NMETHOD_EXCEPTION_OFFSET, "nmethod", "_exception_offset"},
     {NMETHOD_PCS_OFFSET, "nmethod", "_scopes_pcs_offset"},
     {NMETHOD_METADATA_OFFSET, "nmethod", "_metadata_offset"},
     {NMETHOD_SCOPES_BEGIN, "CompiledMethod", "_scopes_data_begin"},

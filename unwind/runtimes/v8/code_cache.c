@@ -75,9 +75,10 @@ static bool has_gone(const struct v8_code_cache *cache, const struct v8_code *co
                         &byte, 1);
 }
 
+/* A look says nothing of later samples, however near: the code may have been dead already. */
 static bool is_still_there(const struct v8_code_cache *cache, struct v8_code *code, uint64_t time)
 {
-    if (time <= code->known_to + MOMENT)
+    if (time <= code->known_to)
         return true;
     const uint64_t now = cache->now();
     if (!v8_witnesses_agree(&cache->reader.heap, &code->witnesses))
@@ -98,7 +99,7 @@ static bool vouches(const struct v8_code_cache *cache, struct v8_code *code,
                     const struct v8_frame *frame)
 {
     const uint64_t voucher = hash_mix(frame->function, frame->vector);
-    if (voucher == code->voucher && frame->time <= code->vouched_at + MOMENT)
+    if (voucher == code->voucher && frame->time <= code->vouched_at)
         return true;
     const uint64_t now = cache->now();
     if (!v8_is_frames_code(cache, code, frame))

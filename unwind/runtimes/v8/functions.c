@@ -81,38 +81,56 @@ static struct error *find_script(struct v8_functions *functions, struct v8_heap 
     return id_map_put(&functions->script_at, object->value, *id);
 }
 
+static uint64_t read_witness(struct v8_heap *heap, const struct v8_object *object, uint64_t offset,
+                             struct v8_witnesses *witnesses)
+{
+    const uint64_t word = v8_read_field(heap, object->value, offset);
+    struct v8_object field = {.value = object->value + offset};
+    memcpy(field.bytes, &word, sizeof(word));
+    v8_add_witness(witnesses, &field, 0, sizeof(word));
+    return word;
+}
+
 /* A ScopeInfo has three or five words, the names and kinds of its variables, and then whichever of
  * these its flags announce: the function's name, a slot, an inferred name, and two positions. */
 static struct error *read_scope(struct v8_heap *heap, const struct v8_object *scope,
-                                struct buffer *name, uint32_t *start, bool *read)
+                                struct buffer *name, struct v8_function *function, bool *read)
 {
     enum { HAS_CLASS_VARIABLE = 0x400, HAS_NAME = 0x3000, HAS_INFERRED_NAME = 0x4000 };
     enum { FLAGS = 8, VARIABLE_COUNT = 24, POSITION = 32, MOST_LISTED_NAMES = 74, WORD = 8 };
+    enum { HASH_AND_LENGTH = 8 };
     const bool position_first = heap->layout.offsets.scope_starts_with_position;
     const uint64_t flags = v8_field(scope, FLAGS) >> (position_first ? 0 : 32);
     const uint64_t variables = v8_field(scope, VARIABLE_COUNT) >> 32;
     uint64_t at = POSITION + WORD * ((position_first ? 2 : 0) + variables +
                                      (variables <= MOST_LISTED_NAMES ? variables : 1) +
                                      (flags & HAS_CLASS_VARIABLE ? 1 : 0));
-    uint64_t names[2] = {0};
+    uint64_t name_slots[2] = {0};
     if (flags & HAS_NAME) {
-        names[0] = v8_read_field(heap, scope->value, at);
+        name_slots[0] = at;
         at += 2 * WORD;
     }
     if (flags & HAS_INFERRED_NAME) {
-        names[1] = v8_read_field(heap, scope->value, at);
+        name_slots[1] = at;
         at += WORD;
     }
-    *start = (uint32_t)v8_integer(position_first ? v8_field(scope, POSITION)
-                                                 : v8_read_field(heap, scope->value, at));
     *read = true;
-    for (size_t i = 0; i < ARRAY_SIZE(names) && *read && !name->len; i++) {
-        const struct v8_object string = v8_read_object(heap, names[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(name_slots) && *read && !name->len; i++) {
+        if (!name_slots[i])
+            continue;
+        struct v8_witnesses with_name = function->witnesses;
+        const struct v8_object string =
+            v8_read_object(heap, read_witness(heap, scope, name_slots[i], &with_name));
+        v8_add_witness(&with_name, &string, HASH_AND_LENGTH, WORD);
         if (v8_is_string(&string))
-            TRY(v8_read_text(heap, names[i], name, read));
+            TRY(v8_read_text(heap, string.value, name, read));
         else
-            *read = !names[i] || string.type != V8_NO_TYPE;
+            *read = !string.value || string.type != V8_NO_TYPE;
+        if (name->len)
+            function->witnesses = with_name;
     }
+    function->start = (uint32_t)v8_integer(
+        read_witness(heap, scope, position_first ? POSITION : at, &function->witnesses));
     return NULL;
 }
 
@@ -130,13 +148,16 @@ static struct error *read_function(struct v8_functions *functions, struct v8_hea
         return NULL;
     AUTO_BUFFER struct buffer name = {0};
     bool read;
-    TRY(read_scope(heap, &scope, &name, &function->start, &read));
+    TRY(read_scope(heap, &scope, &name, function, &read));
     if (read)
         TRY(find_script(functions, heap, &script, &function->script));
     if (function->script == NO_ID)
         return NULL;
 
-    /* A script's id, with a function's number in the script, is never used again. */
+    /* A script's id, with a function's number in the script, is never used again. But a function
+     * that was dead when it was read may point to the script of its successor, which then takes
+     * its address too. Only its name and position tell the two apart. */
+    v8_add_witness(&function->witnesses, &shared, offsets->shared_name, sizeof(uint64_t));
     v8_add_witness(&function->witnesses, &shared, offsets->shared_script, sizeof(uint64_t));
     v8_add_witness(&function->witnesses, &shared, offsets->shared_literal_id, sizeof(uint32_t));
     v8_add_witness(&function->witnesses, &script, V8_SCRIPT_ID, sizeof(uint64_t));

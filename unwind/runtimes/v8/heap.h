@@ -58,8 +58,8 @@ MUST_CHECK struct error *v8_read_byte_array(struct v8_heap *heap, uint64_t value
 
 /* Words that were read on the way to some result, which holds for as long as they stay the same. */
 struct v8_witnesses {
-    struct memory_range places[8];
-    uint8_t bytes[8 * sizeof(uint64_t)];
+    struct memory_range places[12];
+    uint8_t bytes[12 * sizeof(uint64_t)];
     uint8_t count, size;
 };
 

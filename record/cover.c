@@ -2,6 +2,8 @@
 
 #include "record/target/descendants.h"
 
+#include <errno.h>
+
 #define GIVE_UP_AFTER (3 * NS_PER_S)
 #define FIRST_GRACE (2 * NS_PER_MS) /* for a thread in doubt; it doubles at each try */
 #define LONGEST_GRACE (250 * NS_PER_MS)
@@ -10,6 +12,7 @@
 #define CLONE_TIME (500 * NS_PER_US)
 
 enum { QUIET_LISTINGS = 8 }; /* one can miss a thread while others come and go */
+enum { TRIES_FOR_ROOM = 5 };
 
 struct known_thread {
     pid_t pid, tid;
@@ -131,8 +134,16 @@ static struct error *make_root(struct cover *cover, struct known_thread *thread)
         .pid = thread->pid, .tid = thread->tid, .root = thread->tid, .tries = thread->tries + 1};
     TRY(rings_add_task(&cover->measurement->rings, thread->tid, RINGS_OF_TASKS, &thread->ended));
     thread->opening = clock_ns(CLOCK_MONOTONIC);
-    if (!thread->ended)
-        TRY(measurement_measure_task(cover->measurement, thread->tid, &thread->ended));
+    struct error *error =
+        thread->ended ? NULL
+                      : measurement_measure_task(cover->measurement, thread->tid, &thread->ended);
+    /* A child whose record is still to come has inherited breakpoints, and no room for more. */
+    if (error && error->errnum == ENOSPC && thread->tries < TRIES_FOR_ROOM) {
+        error_destroy(error);
+        usleep(1000 << thread->tries);
+        return uncover(cover, thread->tid);
+    }
+    TRY(error);
     thread->opened = clock_ns(CLOCK_MONOTONIC);
     look_at_root(cover, thread);
     cover->stirring |= thread->ended && thread->tid != thread->pid;

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/signalfd.h>
+#include <sys/stat.h>
 
 #define TICK (250 * NS_PER_MS)
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
@@ -241,6 +242,18 @@ static struct error *listen_to(const struct loop_parts *parts, int fd, uint32_t 
     return NULL;
 }
 
+/* epoll refuses files and /dev/null, which are always ready: they have said all that they will. */
+static struct error *listen_to_control(struct loop *loop)
+{
+    struct control *control = loop->parts->control;
+    struct stat file = {0};
+    if (fstat(control->fd, &file) == 0 && S_ISREG(file.st_mode))
+        return handle_commands(loop);
+    if (S_ISCHR(file.st_mode) && !isatty(control->fd))
+        return NULL;
+    return listen_to(loop->parts, control->fd, EPOLLIN | EPOLLET, control);
+}
+
 static bool is_over(const struct loop *loop)
 {
     const struct loop_parts *parts = loop->parts;
@@ -256,7 +269,7 @@ static struct error *run(struct loop *loop)
 {
     const struct loop_parts *parts = loop->parts;
     TRY(listen_to(parts, parts->tracer->target->signal_fd, EPOLLIN, parts->tracer->target));
-    TRY(listen_to(parts, parts->control->fd, EPOLLIN | EPOLLET, parts->control));
+    TRY(listen_to_control(loop));
     while (!is_over(loop))
         TRY(wait_once(loop));
     epoll_ctl(parts->measurement->rings.epoll_fd, EPOLL_CTL_DEL, parts->tracer->target->signal_fd,

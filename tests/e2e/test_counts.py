@@ -114,6 +114,15 @@ def test_thousands_of_threads_that_a_duration_ends_are_exact(either_prof, stores
     stores.assert_exact(either_prof.report(), printed)
 
 
+@pytest.mark.parametrize("commands, counted", [("/dev/null", False), ("commands", True)])
+def test_control_may_be_a_file(prof, commands, counted):
+    (prof.folder / "commands").write_text("enable\n")
+    with open(prof.folder / commands) as file:
+        prof("record", "-n", "-D", -1, "--control", "fd:0", "-e", "task-clock", "sh", "-c",
+             "sleep 0.5; true", stdin=file)
+    assert bool(prof.report()["totals"]["task-clock"]["value"]) == counted
+
+
 def test_a_command_that_ignores_the_end_of_the_duration_keeps_its_total(ordinary_prof, lives):
     with recording(ordinary_prof, "--duration", "300ms", "-e", lives.event, "sh", "-c",
                    f"trap '' TERM; exec {lives.path} serve 0", stdin=subprocess.PIPE) as recorder:

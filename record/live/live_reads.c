@@ -7,10 +7,17 @@
 
 enum { DISARM_AFTER = 32 }; /* samples; more than a few time slices have */
 
+/* The readers inherit this. Without it, each step of their start waits out a busy CPU's slice. */
+static void hurry(void *unused)
+{
+    ask_for_short_slices(0);
+}
+
 void live_reads_prepare(struct live_reads *live)
 {
-    if (!live->starter.started)
-        errand_thread_start(&live->starter); /* without it, they only start more slowly */
+    /* Without the starter, they only start more slowly. */
+    if (!live->starter.started && errand_thread_start(&live->starter) == 0)
+        errand_thread_run(&live->starter, hurry, NULL);
 }
 
 struct error *live_reads_open(struct live_reads *live, struct rings *rings, const int_vec *online,

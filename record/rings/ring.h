@@ -20,6 +20,14 @@ struct ring_extra_fds {
     task_events fds;
 };
 
+/* The ring's event again, with another period. Only sources/sampling/bursts.c turns one on. */
+enum side { SIDE_BURST, SIDE_SPARE, SIDE_SAMPLERS };
+
+struct side_sampler {
+    uint64_t period; /* 0 if the ring has none */
+    task_events fds;
+};
+
 /* Finds what another thread has read for a sample, or NULL. That lasts until the next call. */
 struct snapshot_finder {
     struct snapshot *(*find)(void *context, const struct record *sample);
@@ -38,9 +46,8 @@ struct ring {
     bool has_placeholder;
     task_events fds;
     VEC(struct ring_extra_fds) extra_fds;
-    uint64_t burst_period;
-    task_events burst_fds; /* a second sampler, which only sources/sampling/bursts.c turns on */
-    bool pausable;         /* it starts and stops with the measuring */
+    struct side_sampler sides[SIDE_SAMPLERS];
+    bool pausable; /* it starts and stops with the measuring */
 
     /* The kernel's buffer. Positions only grow, and wrap modulo `size`. */
     struct perf_event_mmap_page *page;

@@ -34,7 +34,9 @@ static void for_each_steady(const struct ring *ring, event_action *act, void *co
 
 static void for_each_event(const struct ring *ring, event_action *act, void *context)
 {
-    visit_all(&(struct visit){.events = &ring->burst_fds, .act = act, .context = context});
+    for (enum side side = 0; side < SIDE_SAMPLERS; side++)
+        visit_all(
+            &(struct visit){.events = &ring->sides[side].fds, .act = act, .context = context});
     for_each_steady(ring, act, context);
 }
 
@@ -113,23 +115,23 @@ static struct error *join(struct joining joining, struct fd_table *table, bool *
     return perf_open_error(joining.errnum, joining.ring->name);
 }
 
-static struct error *add_burst_sampler(struct ring *ring, pid_t task, bool *ended)
+static struct error *add_side_sampler(struct ring *ring, struct side_sampler *side, pid_t task,
+                                      bool *ended)
 {
     struct perf_event_attr attr = ring->attr;
-    attr.sample_period = ring->burst_period;
+    attr.sample_period = side->period;
     attr.disabled = 1;
     attr.enable_on_exec = 0;
-    return join(
-        (struct joining){.ring = ring, .attr = &attr, .events = &ring->burst_fds, .task = task},
-        NULL, ended);
+    return join((struct joining){.ring = ring, .attr = &attr, .events = &side->fds, .task = task},
+                NULL, ended);
 }
 
-struct error *ring_open_burst_sampler(struct ring *ring, uint64_t period)
+struct error *ring_open_side_sampler(struct ring *ring, enum side side, uint64_t period)
 {
     bool ended = false;
-    ring->burst_period = period;
+    ring->sides[side].period = period;
     vec_for_each (event, &ring->fds)
-        TRY(add_burst_sampler(ring, event->task, &ended));
+        TRY(add_side_sampler(ring, &ring->sides[side], event->task, &ended));
     return NULL;
 }
 
@@ -156,7 +158,9 @@ struct error *ring_add_task(struct ring *ring, pid_t task, bool *ended)
                               .events = extra ? &extra->fds : &ring->fds,
                               .task = task};
     TRY(join(joining, extra ? extra->table : NULL, ended));
-    return ring->burst_period ? add_burst_sampler(ring, task, ended) : NULL;
+    for (enum side side = 0; side < SIDE_SAMPLERS && ring->sides[side].period; side++)
+        TRY(add_side_sampler(ring, &ring->sides[side], task, ended));
+    return NULL;
 }
 
 /* `context` points to the task, or is NULL for all. */
@@ -180,7 +184,8 @@ void ring_remove_task(struct ring *ring, pid_t task)
 {
     for_each_event(ring, close_event, &task);
     forget_task(&ring->fds, task);
-    forget_task(&ring->burst_fds, task);
+    for (enum side side = 0; side < SIDE_SAMPLERS; side++)
+        forget_task(&ring->sides[side].fds, task);
     vec_for_each (extra, &ring->extra_fds)
         forget_task(&extra->fds, task);
 }
@@ -196,7 +201,8 @@ void ring_close_events(struct ring *ring)
     }
     vec_free(&ring->extra_fds);
     vec_free(&ring->fds);
-    vec_free(&ring->burst_fds);
+    for (enum side side = 0; side < SIDE_SAMPLERS; side++)
+        vec_free(&ring->sides[side].fds);
 }
 
 static void enable_event(const struct task_event *event, void *enable)

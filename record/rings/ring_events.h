@@ -16,9 +16,9 @@ void ring_close_events(struct ring *ring);
 
 /* Opens a sampling ring's event once more for each task, now and later, with another period, and
  * off. */
-MUST_CHECK struct error *ring_open_burst_sampler(struct ring *ring, uint64_t period);
+MUST_CHECK struct error *ring_open_side_sampler(struct ring *ring, enum side side, uint64_t period);
 
-/* For all but the burst sampler. */
+/* For all but the side samplers. */
 void ring_enable(const struct ring *ring, bool enable);
 /* Has each sample send SIGIO to one of prof's threads; for 0, to none. */
 void ring_signal_samples(const struct ring *ring, pid_t tid);

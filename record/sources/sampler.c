@@ -1,11 +1,14 @@
 #include "record/sources/sampler.h"
 
 #include "base/procfs.h"
+#include "ingest/sample_registers.h"
 #include "record/rings/extra_fd_tables.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/random.h>
+
+#define SWAP_EVERY (20 * NS_PER_MS) /* at most */
 
 enum {
     MOST_BURST_FDS = 256,
@@ -122,6 +125,16 @@ static struct error *handle_burst_sample(struct sampler *sampler, const struct r
     return pipeline_handle(pipeline, sampler->event, &scaled);
 }
 
+static void watch_for_lockstep(struct sampler *sampler, struct sampled_thread *thread,
+                               const struct sample_record *sample)
+{
+    struct registers registers = {0};
+    if (sample->abi == PERF_SAMPLE_REGS_ABI_64)
+        sample_registers(sample, &registers);
+    sampler->wants_swap |=
+        lockstep_see(&thread->lockstep, sample->period, sample->ip, registers.at[host_arch.sp]);
+}
+
 static struct error *count_sample(struct sampler *sampler, const struct record *record)
 {
     sampler->demand.samples++;
@@ -132,6 +145,8 @@ static struct error *count_sample(struct sampler *sampler, const struct record *
         return NULL;
     TRY(vec_extend(&sampler->threads, thread + 1, 0));
     sampler->threads.at[thread].samples++;
+    if (record->sample.period != sampler->periods.burst)
+        watch_for_lockstep(sampler, &sampler->threads.at[thread], &record->sample);
     return NULL;
 }
 
@@ -144,12 +159,16 @@ static struct error *handle_record(void *self, uint32_t event, const struct reco
         return NULL;
     struct burst_place place = bursts_place(sampler->bursts, record->time);
     bool of_burst = record->sample.period == sampler->periods.burst;
-    if (place.kind == (of_burst ? PLACE_IN_BURST : PLACE_STEADY))
+    bool of_spare = record->sample.period == sampler->periods.spare;
+    bool due = place.kind == (of_burst ? PLACE_IN_BURST : of_spare ? PLACE_SPARE : PLACE_STEADY);
+    if (due)
         TRY(count_sample(sampler, record));
     if (of_burst)
         return handle_burst_sample(sampler, record, place);
-    return place.kind == PLACE_STEADY ? pipeline_handle(sampler->context->pipeline, event, record)
-                                      : NULL;
+    /* An exec has turned the steady sampler on again, and two at once cost twice as much. */
+    sampler->wants_swap |=
+        !due && place.kind == PLACE_SPARE && record->time > place.start + SWAP_EVERY;
+    return due ? pipeline_handle(sampler->context->pipeline, event, record) : NULL;
 }
 
 static struct error *handle_stamped_ahead(void *self, uint32_t event, const struct record *record)
@@ -172,7 +191,7 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
     if (sampler->periods.steady) {
         request->attr.freq = 0;
         request->attr.sample_period = sampler->periods.steady;
-        request->attr.sample_type |= PERF_SAMPLE_PERIOD; /* it tells the two samplers apart */
+        request->attr.sample_type |= PERF_SAMPLE_PERIOD; /* it tells the samplers apart */
     }
     request->handler = sampler->bursts
                            ? (struct record_handler){handle_record, sampler}
@@ -184,7 +203,8 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
     TRY(rings_open(context->rings, context->watch, request, &ring));
     if (!sampler->bursts)
         return NULL;
-    TRY(ring_open_burst_sampler(ring, sampler->periods.burst));
+    TRY(ring_open_side_sampler(ring, SIDE_BURST, sampler->periods.burst));
+    TRY(ring_open_side_sampler(ring, SIDE_SPARE, sampler->periods.spare));
     return bursts_add_ring(sampler->bursts, ring);
 }
 
@@ -249,6 +269,15 @@ static struct error *ask_for_switches(struct sampler *sampler)
     return NULL;
 }
 
+static void swap_periods(struct sampler *sampler, uint64_t now)
+{
+    const struct burst_demand *demand = &sampler->demand;
+    if (!demand->wanted && demand->threads <= demand->most_threads)
+        bursts_swap_periods(sampler->bursts);
+    sampler->wants_swap = false;
+    sampler->swap_at = now + SWAP_EVERY;
+}
+
 struct error *sampler_drained(struct sampler *sampler)
 {
     if (!sampler->bursts || sampler->paused)
@@ -267,6 +296,8 @@ struct error *sampler_drained(struct sampler *sampler)
     }
     if (burst_demand_update(demand, now))
         bursts_want(sampler->bursts, demand->wanted);
+    else if (sampler->wants_swap && now >= sampler->swap_at)
+        swap_periods(sampler, now);
     return NULL;
 }
 

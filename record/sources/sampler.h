@@ -1,12 +1,14 @@
 /* The samplers of one event, on every CPU. It takes their records before the pipeline does.
  *
  * An event that follows time gets a period from periods.h. One such event of a run may also be
- * sampled in bursts (bursts.h), whenever burst_demand.h says so. Any other event keeps the period
- * or the kernel's frequency mode that it came with. */
+ * sampled in bursts (bursts.h), whenever burst_demand.h says so, and at a spare period whenever
+ * lockstep.h does. Any other event keeps the period or the kernel's frequency mode that it came
+ * with. */
 #pragma once
 
 #include "record/sources/sampling/burst_demand.h"
 #include "record/sources/sampling/bursts.h"
+#include "record/sources/sampling/lockstep.h"
 #include "record/sources/sampling/stamps.h"
 #include "record/sources/source.h"
 
@@ -22,6 +24,7 @@ struct sampled_thread {
     uint64_t cpu_time, switches; /* when /proc was last asked */
     uint64_t samples;            /* since then */
     struct last_stamp last_stamp;
+    struct lockstep lockstep;
 };
 
 /* Zeroed, it is closed. */
@@ -41,6 +44,8 @@ struct sampler {
     uint32_t asked_tid;  /* whose file `schedstat_fd` is; 0 if none is open */
     int schedstat_fd;
     uint64_t ask_at, ask_every;
+    bool wants_swap;  /* of the steady period and the spare one */
+    uint64_t swap_at; /* at the earliest */
 };
 
 /* Comes before any event is opened. The sampler must not move. Close it after a failure too. */

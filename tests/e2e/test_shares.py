@@ -39,9 +39,18 @@ def test_only_c_fixes_the_period(prof, compiled):
     seen = []
     for options in ((), (), ("-c", 1000000)):
         prof("record", "-e", "task-clock", "--duration", "100ms", *options, program)
-        seen += weights(prof)
-    assert len(set(seen)) == 3 and seen[2] == 1000000
-    assert all(0.0199 < abs(period / 1001001 - 1) < 0.1601 for period in seen[:2])
+        seen.append(weights(prof))
+    assert seen[0] and seen[1] and not seen[0] & seen[1] and seen[2] == {1000000}
+    assert all(0.0199 < abs(period / 1001001 - 1) < 0.1601 for period in seen[0] | seen[1])
+
+
+def test_a_thread_that_stays_in_one_place_gets_both_periods_and_its_count(either_prof, compiled):
+    either_prof("record", "-e", "task-clock", "--duration", "600ms",
+                compiled("rollup.c", "-O2", "-DUNIT=100000000000"))
+    shorter, longer = sorted(weights(either_prof))
+    assert shorter < 1001001 < longer and longer - shorter > 150000
+    report = either_prof.report()
+    assert report["weight"] == pytest.approx(report["coverage"]["counted"], rel=0.06)
 
 
 @pytest.mark.parametrize("microseconds", [400, pytest.param(1200, marks=pytest.mark.full)])

@@ -1,6 +1,7 @@
 #include "analysis/unsampled.h"
 #include "analysis/unsampled/gaps.h"
 #include "record/sources/sampling/burst_demand.h"
+#include "record/sources/sampling/lockstep.h"
 #include "record/sources/sampling/periods.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
@@ -47,6 +48,45 @@ static void drawn_periods_serve_a_loop_that_is_often_preempted(void **state)
         inside += fabs(hits / 10.0 - 20) <= 2.48;
     }
     assert_true(inside >= 850);
+}
+
+/* The same, for a sampler that starts with the very period of the loop. */
+static double share_with_swaps(const struct sampler_periods *periods, uint64_t loop, uint64_t phase,
+                               unsigned *swaps)
+{
+    struct lockstep lockstep = {0};
+    uint64_t start = phase, in_fifth = 0;
+    for (unsigned i = 0; i < 2000; i++) {
+        uint64_t period = *swaps % 2 ? periods->spare : periods->steady;
+        phase += period;
+        uint64_t part = phase % loop * 5 / loop;
+        in_fifth += part ? 0 : period;
+        *swaps += lockstep_see(&lockstep, period, 0x1000 * part, 0);
+    }
+    return 100.0 * (double)in_fifth / (double)(phase - start);
+}
+
+static void a_loop_that_keeps_step_gets_the_spare_period(void **state)
+{
+    unsigned short random[3] = {1, 2, 3};
+    for (unsigned halves = 1; halves <= 4; halves *= 2) {
+        unsigned inside = 0;
+        for (unsigned run = 0; run < 200; run++) {
+            struct sampler_periods periods = periods_draw(999, 1, 100000, random);
+            unsigned swaps = 0;
+            double share = share_with_swaps(&periods, periods.steady * halves / 2,
+                                            (uint64_t)nrand48(random), &swaps);
+            inside += fabs(share - 20) <= 1.75;
+        }
+        assert_true(inside >= 190);
+    }
+}
+
+static void a_thread_that_stays_in_one_place_seldom_swaps(void **state)
+{
+    unsigned swaps = 0;
+    share_with_swaps(&(struct sampler_periods){.steady = 9, .spare = 11}, 1 << 30, 0, &swaps);
+    assert_in_range(swaps, 1, 7);
 }
 
 static void periods_respect_the_kernels_limits(void **state)
@@ -250,6 +290,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(drawn_periods_keep_the_margin_for_any_loop),
         cmocka_unit_test(drawn_periods_serve_a_loop_that_is_often_preempted),
+        cmocka_unit_test(a_loop_that_keeps_step_gets_the_spare_period),
+        cmocka_unit_test(a_thread_that_stays_in_one_place_seldom_swaps),
         cmocka_unit_test(periods_respect_the_kernels_limits),
         cmocka_unit_test(bursts_are_for_short_threads_and_many_switches),
         cmocka_unit_test(a_server_gets_bursts_though_its_kernel_time_is_not_sampled),

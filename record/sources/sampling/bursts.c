@@ -13,7 +13,7 @@ enum {
     KIND_BITS = 2,
 };
 
-enum order { ORDER_STEADY, ORDER_BURSTS, ORDER_HALT, ORDER_EXIT };
+enum order { ORDER_STEADY, ORDER_SWAP, ORDER_BURSTS, ORDER_HALT, ORDER_EXIT };
 
 struct bursts {
     uint64_t length, slot;
@@ -23,6 +23,7 @@ struct bursts {
     pthread_mutex_t lock; /* the thread holds it whenever it is not asleep */
     pthread_cond_t changed;
     enum order order;
+    bool on_spare;
     unsigned short random[3];
     uint64_t toggle_cost; /* a moving mean of the thread's CPU time */
     atomic_bool too_costly;
@@ -61,12 +62,13 @@ struct burst_place bursts_place(struct bursts *bursts, uint64_t time)
     return place;
 }
 
-enum sampler { STEADY_SAMPLER, BURST_SAMPLER };
+enum sampler { BURST_SAMPLER = SIDE_BURST, SPARE_SAMPLER = SIDE_SPARE, STEADY_SAMPLER };
 
 static void toggle(const struct bursts *bursts, enum sampler sampler, bool on)
 {
     vec_for_each (ring, &bursts->rings) {
-        vec_for_each (event, sampler == STEADY_SAMPLER ? &(*ring)->fds : &(*ring)->burst_fds)
+        vec_for_each (event,
+                      sampler == STEADY_SAMPLER ? &(*ring)->fds : &(*ring)->sides[sampler].fds)
             ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     }
 }
@@ -109,9 +111,12 @@ static void run_bursts(struct bursts *bursts)
 {
     enum { MOST_SLOTS_BEHIND = 4, SLOTS_TO_REPEAT = 16 };
     uint64_t slot_start = log_now(bursts, PLACE_BETWEEN_BURSTS);
+    bursts->on_spare = false;
     for (unsigned slots = 0; bursts->order == ORDER_BURSTS; slots++) {
-        if (slots % SLOTS_TO_REPEAT == 0) /* an exec can turn it on again */
+        if (slots % SLOTS_TO_REPEAT == 0) { /* an exec can turn it on again */
             toggle(bursts, STEADY_SAMPLER, false);
+            toggle(bursts, SPARE_SAMPLER, false);
+        }
         uint64_t offset =
             (uint64_t)(erand48(bursts->random) * (double)(bursts->slot - bursts->length));
         if (sleep_until(bursts, slot_start + offset, ORDER_BURSTS))
@@ -131,8 +136,18 @@ static void return_to_steady(struct bursts *bursts)
     for (size_t i = 0;
          i < ARRAY_SIZE(delays) && sleep_until(bursts, start + delays[i], ORDER_STEADY); i++) {
         toggle(bursts, BURST_SAMPLER, false);
-        toggle(bursts, STEADY_SAMPLER, true);
+        toggle(bursts, STEADY_SAMPLER, !bursts->on_spare);
+        toggle(bursts, SPARE_SAMPLER, bursts->on_spare);
     }
+}
+
+/* Both run for a moment, and the log divides the time between them. */
+static void swap_periods(struct bursts *bursts)
+{
+    bursts->on_spare = !bursts->on_spare;
+    toggle(bursts, bursts->on_spare ? SPARE_SAMPLER : STEADY_SAMPLER, true);
+    log_now(bursts, bursts->on_spare ? PLACE_SPARE : PLACE_STEADY);
+    bursts->order = ORDER_STEADY;
 }
 
 /* A burst that had to wait for a free CPU would favour the moments when the target sleeps. */
@@ -153,6 +168,9 @@ static void *follow_orders(void *argument)
             ask_to_wake_on_time();
             run_bursts(bursts);
             return_to_steady(bursts);
+        } else if (bursts->order == ORDER_SWAP) {
+            swap_periods(bursts);
+            return_to_steady(bursts);
         } else {
             pthread_cond_wait(&bursts->changed, &bursts->lock);
         }
@@ -164,8 +182,13 @@ static void *follow_orders(void *argument)
 static void give_order(struct bursts *bursts, enum order order)
 {
     pthread_mutex_lock(&bursts->lock);
-    if (order == ORDER_HALT && bursts->logged)
+    if (order == ORDER_HALT && bursts->logged) {
         toggle(bursts, BURST_SAMPLER, false);
+        toggle(bursts, SPARE_SAMPLER, false);
+        if (bursts->on_spare)
+            log_now(bursts, PLACE_STEADY);
+        bursts->on_spare = false;
+    }
     bursts->order = order;
     pthread_mutex_unlock(&bursts->lock);
     pthread_cond_signal(&bursts->changed);
@@ -174,6 +197,11 @@ static void give_order(struct bursts *bursts, enum order order)
 void bursts_want(struct bursts *bursts, bool wanted)
 {
     give_order(bursts, wanted ? ORDER_BURSTS : ORDER_STEADY);
+}
+
+void bursts_swap_periods(struct bursts *bursts)
+{
+    give_order(bursts, ORDER_SWAP);
 }
 
 void bursts_halt(struct bursts *bursts)

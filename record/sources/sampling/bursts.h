@@ -13,6 +13,8 @@
  * once. Each toggle interrupts a CPU once for every thread and ring, which is why bursts are used
  * only where they pay: see burst_demand.h.
  *
+ * Outside bursts, a spare sampler takes turns with the steady one, when lockstep.h says so.
+ *
  * A thread of its own does the toggling. It can be late, and a thread that is being born can miss a
  * toggle, so it logs what it meant, and bursts_place() holds each sample against that log. */
 #pragma once
@@ -27,11 +29,13 @@ MUST_CHECK struct error *bursts_create(const struct sampler_periods *periods,
                                        const unsigned short random[3], struct bursts **bursts);
 /* Comes before the rings go. */
 void bursts_destroy(struct bursts *bursts);
-/* A ring with both samplers. All are added before the first bursts_want(). */
+/* A ring with all three samplers. All are added before the first bursts_want(). */
 MUST_CHECK struct error *bursts_add_ring(struct bursts *bursts, const struct ring *ring);
 
 /* Changes to bursts, or back to steady sampling, soon. */
 void bursts_want(struct bursts *bursts, bool wanted);
+/* Changes from the steady sampler to the spare one, or back, soon. Not during bursts. */
+void bursts_swap_periods(struct bursts *bursts);
 /* Ends any bursts, and toggles nothing from its return until they are wanted again. The steady
  * sampler may be on or off. */
 void bursts_halt(struct bursts *bursts);
@@ -39,7 +43,7 @@ void bursts_halt(struct bursts *bursts);
 bool bursts_were_too_costly(struct bursts *bursts);
 
 struct burst_place {
-    enum { PLACE_STEADY, PLACE_BETWEEN_BURSTS, PLACE_IN_BURST } kind;
+    enum { PLACE_STEADY, PLACE_SPARE, PLACE_BETWEEN_BURSTS, PLACE_IN_BURST } kind;
     uint8_t number; /* of the burst; never 0 */
     uint64_t start, end;
 };

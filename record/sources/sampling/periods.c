@@ -18,8 +18,11 @@ struct sampler_periods periods_draw(uint64_t frequency, double per_ns, uint64_t 
     bool shorter = erand48(random) < 0.5 && asked * (1 - offset) >= shortest;
     struct sampler_periods periods = {.steady_ns =
                                           (uint64_t)(asked * (shorter ? 1 - offset : 1 + offset))};
-    if (asked >= LEAST_SAVING * BURST_NS && limit >= LEAST_LIMIT)
+    if (asked >= LEAST_SAVING * BURST_NS && limit >= LEAST_LIMIT) {
         periods.burst_ns = (uint64_t)(BURST_NS * (0.85 + 0.3 * erand48(random)));
+        double least = MAX(0.02, 0.16 - offset), other = least + (0.16 - least) * erand48(random);
+        periods.spare = (uint64_t)(asked * (shorter ? 1 + other : 1 - other) * per_ns);
+    }
     periods.steady = (uint64_t)((double)periods.steady_ns * per_ns);
     periods.burst = (uint64_t)((double)periods.burst_ns * per_ns);
     return periods;

@@ -8,7 +8,7 @@
  * apart fall independently in a loop of any length. Neighbours still say much the same of a loop as
  * long as the period, which shows if the thread runs in short slices; so the draw is as wide as
  * keeps the rate within a fifth. It avoids the period that was asked for, since timers run at just
- * such round numbers. */
+ * such round numbers. A spare period lies on the other side of that one. */
 #pragma once
 
 #include "events/event.h"
@@ -16,6 +16,7 @@
 struct sampler_periods {
     uint64_t steady, burst;       /* in the event's unit; 0 where it has no such sampler */
     uint64_t steady_ns, burst_ns; /* the same for a thread that keeps running */
+    uint64_t spare;               /* for a loop that keeps step with `steady`; 0 without bursts */
 };
 
 /* `per_ns` is the event's rate in such a thread, and `limit` the kernel's highest frequency. */

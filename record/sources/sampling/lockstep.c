@@ -1,0 +1,42 @@
+#include "record/sources/sampling/lockstep.h"
+
+#include "base/index.h"
+
+enum {
+    WINDOW = 24, /* samples; a loop that keeps step spoils about this many */
+    MOST_MOVES = 3,
+    MOST_PATIENCE = 63,
+    PLACE_BYTES = 64,
+};
+
+static bool judge_window(struct lockstep *lockstep)
+{
+    unsigned fewest = WINDOW;
+    for (size_t lag = 0; lag < LOCKSTEP_LAGS; lag++)
+        fewest = MIN(fewest, lockstep->moves[lag]);
+    memset(lockstep->moves, 0, sizeof(lockstep->moves));
+    lockstep->seen = LOCKSTEP_LAGS;
+    if (fewest > MOST_MOVES) {
+        lockstep->waited = lockstep->patience = 0;
+        return false;
+    }
+    if (lockstep->waited++ < lockstep->patience)
+        return false;
+    lockstep->waited = 0;
+    lockstep->patience = (uint8_t)MIN(2 * lockstep->patience + 1, MOST_PATIENCE);
+    return true;
+}
+
+bool lockstep_see(struct lockstep *lockstep, uint64_t period, uint64_t ip, uint64_t sp)
+{
+    if (period != lockstep->period)
+        *lockstep = (struct lockstep){
+            .period = period, .waited = lockstep->waited, .patience = lockstep->patience};
+    uint32_t place = hash_pair(ip / PLACE_BYTES, sp);
+    for (size_t lag = 0; lockstep->seen >= LOCKSTEP_LAGS && lag < LOCKSTEP_LAGS; lag++)
+        lockstep->moves[lag] += place != lockstep->places[lag];
+    memmove(lockstep->places + 1, lockstep->places,
+            sizeof(lockstep->places) - sizeof(*lockstep->places));
+    lockstep->places[0] = place;
+    return ++lockstep->seen == LOCKSTEP_LAGS + WINDOW && judge_window(lockstep);
+}

@@ -13,7 +13,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import pytest
-from harness import by_key, repeats, rooted_share
+from harness import ROOMY, by_key, repeats, rooted_share
 from stores import (finish, promised, recording, serve_once, status_of, summed,
                     until_ready, wait_until)
 
@@ -255,7 +255,7 @@ def naming_held(recorder):
 
 
 def test_recording_goes_on_while_naming_is_stuck(ordinary_prof, lives):
-    with Rotating(ordinary_prof, "30ms", "-e", lives.event, "-c1", lives.path, "serve",
+    with Rotating(ordinary_prof, "30ms", "-e", lives.event, "-c1", *ROOMY, lives.path, "serve",
                   2) as recorder:
         until_ready(recorder)
         printed = ""

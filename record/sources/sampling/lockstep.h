@@ -17,6 +17,7 @@ struct lockstep {
     uint8_t moves[LOCKSTEP_LAGS];   /* how often a sample was elsewhere than that earlier one */
     uint8_t seen;                   /* samples in this window */
     uint8_t waited, patience;       /* in windows */
+    uint8_t steps, other_steps; /* moves[0] of the last window, with this period and the other */
 };
 
 /* Takes a sample, and returns whether the period should change. */

@@ -140,7 +140,7 @@ def test_script_has_perfs_layout_and_dumps_the_counts(prof, compiled):
     assert len(lines) == report["samples"]
     assert all(re.search(r" \d+ task-clock: +[0-9a-f]+ .+ \(\S+\)$", line) for line in lines)
 
-    dump = prof("script", "-D").stdout
+    dump = prof("script", "-D", *SAMPLES_ONLY).stdout
     assert dump.count("\nPERF_RECORD_SAMPLE: ") == report["samples"]
     assert sorted(re.findall(r"^PERF_RECORD_READ: (.*)", dump, re.M)) == sorted(
         f"{thread['pid']} {thread['tid']} {event} {count['value']}"

@@ -56,7 +56,7 @@ static inline struct cost cost_of(const struct aggregate *aggregate, const struc
     uint64_t grain = sample->weight;
     if (event && (event->period || event->frequency))
         grain = event->period ? event->period : NS_PER_S / event->frequency;
-    return (struct cost){!sample->unsampled, sample->weight,
+    return (struct cost){sample_count(sample), sample->weight,
                          (double)sample->weight * (double)grain};
 }
 
@@ -142,7 +142,7 @@ struct error *aggregate_flush(struct aggregate *aggregate)
                          entry_holds(known, sample),
                          (struct aggregate_entry){
                              sample->event, sample->task, sample->stack, sample->cpu, {0}}));
-        const struct cost cost = {.samples = !sample->unsampled,
+        const struct cost cost = {.samples = sample_count(sample),
                                   .weight = sample->weight,
                                   .squares = aggregate->batch_squares[i]};
         struct cost *sum = &aggregate->entries.at[at].cost;

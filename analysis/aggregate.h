@@ -18,7 +18,7 @@ static inline void cost_add(struct cost *sum, const struct cost *cost)
     sum->squares += cost->squares;
 }
 
-/* [unsampled] has weight, but no samples. */
+/* [unsampled] and [idle] have weight, but no samples. */
 static inline bool cost_is_empty(const struct cost *cost)
 {
     return !cost->samples && !cost->weight;

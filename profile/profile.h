@@ -186,8 +186,16 @@ struct sample {
      * Their weights stand for the time between bursts too. Both are 0 in a steady sample. */
     uint16_t period_us;
     uint8_t burst;
-    bool unsampled; /* no sample: a piece of [unsampled], made when the recording is loaded */
+    /* Loading a recording makes up two kinds of piece that have weight, and are no samples. */
+    bool unsampled : 1; /* of [unsampled] */
+    bool filler : 1;    /* of a weighting's time between samples: idle, or waiting */
 };
+
+/* 1 for a sample that was taken, and 0 for a piece that was made up. */
+static inline uint64_t sample_count(const struct sample *sample)
+{
+    return !sample->unsampled && !sample->filler;
+}
 
 static inline int16_t sample_cpu(uint32_t cpu)
 {

@@ -80,7 +80,7 @@ static struct error *find_spots(struct annotation *annotation, const flag_vec *m
     CLEANUP(id_map_deinit) struct id_map function_at = {0};
     TRY(cost_by_location(view, matches, &costs));
     for (uint32_t id = 0; id < costs.len; id++) {
-        bool sampled = costs.at[id].self.samples || costs.at[id].calls.samples;
+        bool sampled = !cost_is_empty(&costs.at[id].self) || !cost_is_empty(&costs.at[id].calls);
         const struct frame *own = sampled ? find_match(view, matches, id) : NULL;
         if (!own)
             continue;

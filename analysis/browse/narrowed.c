@@ -16,7 +16,7 @@ static struct error *add_up(struct aggregate *part, const struct aggregate *whol
             TRY(sink.add(sink.context, sample));
         else
             cost_add(&part->dropped.at[sample->event],
-                     &(struct cost){.samples = !sample->unsampled, .weight = sample->weight});
+                     &(struct cost){.samples = sample_count(sample), .weight = sample->weight});
     }
     return aggregate_flush(part);
 }

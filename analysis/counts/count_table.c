@@ -188,7 +188,8 @@ static struct error *add_samples(struct count_table *counts, const struct view *
         TRY(id_map_item(&weight_at, &weights, pair_key(thread, routine), &weight, 0));
         struct count_row *row = &counts->rows.at[thread];
         cost_add(&row->sampled, &entry->cost);
-        row->unsampled += entry->cost.samples ? 0 : entry->cost.weight;
+        if (!entry->cost.samples && unsampled_has_marker(view->graph->routines.at[routine].name))
+            row->unsampled += entry->cost.weight;
         *weight += entry->cost.weight;
         if (*weight > best.at[thread]) {
             best.at[thread] = *weight;
@@ -223,9 +224,9 @@ static void keep_rows(struct count_table *counts, const struct view *view)
     size_t kept = 0;
     vec_for_each (row, &counts->rows) {
         bool thread = row->owner == COUNT_OF_THREAD;
-        bool empty = !row->sampled.samples && !count_row_has_counts(counts, row);
+        bool empty = cost_is_empty(&row->sampled) && !count_row_has_counts(counts, row);
         /* A weighting makes up a thread for the idle time, which means nothing in other views. */
-        if (thread && empty && !row->sampled.weight && !counts->profile->threads.at[row->id].tid)
+        if (thread && empty && !counts->profile->threads.at[row->id].tid)
             continue;
         if (chosen ? !thread || !view_has_thread(view, row->id) : empty && (has_cpus || !thread))
             continue;

@@ -166,7 +166,7 @@ static struct error *match(struct diff *diff, const struct item *first, const st
         struct diff_row row = {.name = strings_get(&diff->names, first->name)};
         bool ambiguous = false;
         for (; next < end && alike(first, next, level); next++) {
-            ambiguous |= row.costs[next->side].samples > 0;
+            ambiguous |= !cost_is_empty(&row.costs[next->side]);
             cost_add(&row.costs[next->side], &next->cost);
             if (next->routine != NO_ID)
                 diff->row_of_routine[next->side].at[next->routine] = (uint32_t)diff->rows.len;

@@ -141,7 +141,7 @@ static struct error *weigh_step(struct weights *weights, const struct path_step 
                             .weight = step->length,
                             .stack = STACK_WHOLE,
                             .event = weighing->event,
-                            .cpu = NO_CPU};
+                            .cpu = NO_CPU, .filler = true};
     if (step->kind == STEP_RUNNING) {
         const struct runner *runner = &weights->runners.at[step->thread];
         double missed = 1 - runner->sampled * runner->scale / runner->running;

@@ -123,7 +123,7 @@ static struct error *fill_vacancies(struct division *division, const char *name,
 {
     const struct weighing *weighing = division->weighing;
     struct profile *profile = weighing->profile;
-    struct sample sample = {.stack = STACK_WHOLE, .event = weighing->event, .cpu = NO_CPU};
+    struct sample sample = {.stack = STACK_WHOLE, .event = weighing->event, .cpu = NO_CPU, .filler = true};
     struct task task = {.source = NO_ID};
     vec_for_each (block, &division->blocks) {
         sample.time = block->from;

@@ -224,7 +224,7 @@ static struct error *collect_cells(struct stacks *stacks)
         if (!view_has_sample(view, sample))
             continue;
         struct cell cell = {stacks->place_of_call.at[view->graph->call_of_stack.at[sample->stack]],
-                            view->profile->tasks.at[sample->task].thread, 0, !sample->unsampled,
+                            view->profile->tasks.at[sample->task].thread, 0, sample_count(sample),
                             sample->weight};
         if (stacks->stride > 1 && cell.samples) {
             owed += (double)sample->weight * density;

@@ -53,6 +53,7 @@ def test_a_serial_phase_is_half_of_the_elapsed_time(either_prof, phases):
     prof = either_prof
     prof("record", phases)
     report = prof.report("--latency")
+    assert report["samples"] == prof.report()["samples"]
     assert abs(shares(prof)["load"] - 100 / 3) < 5
     assert abs(shares(prof, "--latency")["load"] - 50) < 5
     assert abs(report["parallelism"]["mean"] - 1.5) < 0.15
@@ -84,6 +85,26 @@ def test_idle_time_is_measured_time(prof):
     prof("record", "-D", 500, "--rotate", "200ms", "-o", "part", "sleep", 0.8)
     inputs = [word for path in sorted(prof.folder.glob("part.*Z")) for word in ("-i", path)]
     assert abs(prof.report("--latency", *inputs)["parallelism"]["elapsed"] - 300 * MS) < 150 * MS
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("weighting", ["--latency", "--critical-path"])
+def test_idle_time_and_waits_are_no_samples(root_prof, compiled, weighting):
+    prof = root_prof
+    (prof.folder / "nap.c").write_text(
+        "#include <unistd.h>\nint main(void) {\n    usleep(300000);\n    return 0;\n}\n")
+    prof("record", "--off-cpu", "-c", 1000 * MS, compiled(prof.folder / "nap.c", *FLAGS))
+    assert prof.report()["samples"] == 0
+    report = prof.report(weighting, "-g")
+    assert report["samples"] == sum(row["samples"] for row in report["rows"]) == 0
+    assert report["weight"] > 290 * MS
+    name = "[idle]" if weighting == "--latency" else "main"
+    assert shares(prof, weighting)[name] > 90
+    assert name in prof("report", weighting).stdout and name in prof("report", weighting, "-g").stdout
+    assert "no samples" not in prof("flamegraph", weighting, "-o", "nap.svg").stderr
+    if name == "main":
+        assert "100.00%" in next(line for line in prof("annotate", "-e", "critical-path", "main")
+                                 .stdout.splitlines() if "usleep(" in line)
 
 
 @pytest.mark.sanitize

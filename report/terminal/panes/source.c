@@ -119,7 +119,7 @@ static void draw_part(const struct source_pane *pane, const struct cost *cost, b
                       struct pen *pen)
 {
     double share = share_of(cost->weight, weight_of(&pane->function->cost));
-    if (!cost->samples)
+    if (cost_is_empty(cost))
         pen_skip(pen, pen->column + SHARE_WIDTH + 1);
     else if (dim)
         pen_cell(pen, STYLE_DIM, SHARE_WIDTH, "(%.2f)", MIN(share, 99.99));
@@ -165,7 +165,7 @@ static void draw_line(void *state, const struct line *line, struct pen *pen)
     const struct source_pane *pane = state;
     bool inlined = !line->kind && pane->function->lines.at[line->item].inlined;
     draw_part(pane, &cost_of(pane, line)->self, inlined, pen);
-    if (pane->function->cost.calls.samples)
+    if (!cost_is_empty(&pane->function->cost.calls))
         draw_part(pane, &cost_of(pane, line)->calls, inlined, pen);
     if (!line->kind)
         draw_source(pane, &pane->function->lines.at[line->item], pen);
@@ -209,7 +209,7 @@ static struct error *draw(void *state, struct scene *scene, struct terminal *ter
     }
     const struct annotated_function *function = pane->function;
     pen_cell(&pen, STYLE_BOLD, SHARE_WIDTH, "Self");
-    if (function->cost.calls.samples)
+    if (!cost_is_empty(&function->cost.calls))
         pen_cell(&pen, STYLE_BOLD, SHARE_WIDTH, "Calls");
     pen_text(&pen, STYLE_DIM, "of the %.2f%% in ", scene_share(scene, weight_of(&function->cost)));
     pen_name(&pen, (struct ink){STYLE_BOLD}, pen_room(&pen), function->routine->name);

@@ -23,7 +23,7 @@ struct page {
 static void add_cost_columns(struct table *table, const struct page *page)
 {
     table_column(table, ALIGN_RIGHT, "Self");
-    if (page->function->cost.calls.samples)
+    if (!cost_is_empty(&page->function->cost.calls))
         table_column(table, ALIGN_RIGHT, "Calls");
     if (page->annotation->options->show_samples)
         table_column(table, ALIGN_RIGHT, "Samples");
@@ -32,7 +32,7 @@ static void add_cost_columns(struct table *table, const struct page *page)
 static void add_part(struct table *table, const struct page *page, const struct cost *cost,
                      bool dim)
 {
-    if (!cost->samples) {
+    if (cost_is_empty(cost)) {
         table_blanks(table, 1);
         return;
     }
@@ -49,7 +49,7 @@ static void add_cost(struct table *table, const struct page *page, const struct 
                      bool dim)
 {
     add_part(table, page, &cost->self, dim);
-    if (page->function->cost.calls.samples)
+    if (!cost_is_empty(&page->function->cost.calls))
         add_part(table, page, &cost->calls, dim);
     if (page->annotation->options->show_samples)
         table_cell(table, "%s", samples_of(cost) ? text_count(samples_of(cost)).text : "");
@@ -106,7 +106,7 @@ static struct error *print_lines(const struct page *page)
         table_cell(&table, "%u", line->line);
         table_style(&table, STYLE_DIM);
         table_cell(&table, "%s", line->text ? line->text : "");
-        table_style(&table, samples_of(&line->cost) ? STYLE_PLAIN : STYLE_DIM);
+        table_style(&table, weight_of(&line->cost) ? STYLE_PLAIN : STYLE_DIM);
         previous = line;
     }
     fputc('\n', page->screen->out);
@@ -120,7 +120,7 @@ static bool is_shown(const struct page *page, size_t at)
     const struct annotated_function *function = page->function;
     size_t end = MIN(at + CONTEXT + 1, function->instructions.len);
     for (size_t i = at - MIN(at, CONTEXT); i < end; i++) {
-        if (samples_of(&function->instructions.at[i].cost))
+        if (weight_of(&function->instructions.at[i].cost))
             return true;
     }
     return page->annotation->options->all || function->instructions.len <= SHORT_FUNCTION;
@@ -252,7 +252,7 @@ static void write_function(const struct annotated_function *function, const stru
     json_bool(json, "source_is_newer", function->stale_source);
     json_begin_array(json, "lines");
     vec_for_each (line, &function->lines) {
-        if (!samples_of(&line->cost))
+        if (!weight_of(&line->cost))
             continue;
         json_begin_object(json, NULL);
         write_origin(line->file, line->line, line->inlined, line->text, json);

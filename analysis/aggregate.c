@@ -1,7 +1,5 @@
 #include "analysis/aggregate.h"
 
-#include "base/pages.h"
-
 #include <math.h>
 
 double cost_effective_samples(const struct cost *cost)
@@ -35,12 +33,17 @@ static const struct event *waiting_event(const struct aggregate *aggregate,
     return event->flags & EVENT_WAITS ? event : NULL;
 }
 
+static bool shows_activity(const struct aggregate *aggregate, const struct sample *sample)
+{
+    return !sample->unsampled && !waiting_event(aggregate, sample);
+}
+
 /* A wait is shortened to the time that is wanted. */
 static bool is_wanted(const struct aggregate *aggregate, struct sample *sample)
 {
-    const struct filter *filter = aggregate->filter;
-    if (!filter || (!filter->cpus.len && !filter->time.text))
+    if (!aggregate_drops_samples(aggregate))
         return true;
+    const struct filter *filter = aggregate->filter;
     uint64_t start = aggregate->profile->sources.len ? aggregate->profile->sources.at[0].start : 0;
     return (!filter->cpus.len || sample->unsampled || number_set_has(&filter->cpus, sample->cpu)) &&
            (waiting_event(aggregate, sample)
@@ -82,16 +85,6 @@ static inline double tally_sample(const struct aggregate *aggregate, const struc
     return cost.squares;
 }
 
-static struct error *make_room(struct aggregate *aggregate, size_t more)
-{
-    if (aggregate->entries.len + more <= aggregate->entries.cap)
-        return NULL;
-    TRY(vec_reserve(&aggregate->entries, aggregate->entries.len + more));
-    pages_prefer_huge(aggregate->entries.at,
-                      aggregate->entries.cap * sizeof(*aggregate->entries.at));
-    return NULL;
-}
-
 static inline uint32_t entry_hash(const struct sample *sample)
 {
     return hash_pair(pair_key(sample->stack, sample->task), pair_key(sample->event, sample->cpu));
@@ -113,6 +106,18 @@ uint32_t aggregate_entry_of(const struct aggregate *aggregate, struct sample sam
     return NO_ID;
 }
 
+/* Where samples are dropped, the activity has seen them all before. */
+static struct error *keep_batch(struct aggregate *aggregate, size_t count)
+{
+    bool drops = aggregate_drops_samples(aggregate);
+    for (const struct sample *sample = aggregate->batch; count--; sample++) {
+        if (!drops && shows_activity(aggregate, sample))
+            TRY(activity_add(&aggregate->activity, sample, false, false));
+        TRY(thinning_add(&aggregate->thinning, &aggregate->samples, sample));
+    }
+    return NULL;
+}
+
 /* Nearly all the time goes to two cache misses for each sample, which a batch lets overlap. */
 struct error *aggregate_flush(struct aggregate *aggregate)
 {
@@ -120,7 +125,9 @@ struct error *aggregate_flush(struct aggregate *aggregate)
     size_t count = aggregate->waiting;
     uint32_t hashes[AGGREGATE_BATCH];
     aggregate->waiting = 0;
-    TRY(make_room(aggregate, count));
+    if (aggregate->keep_samples)
+        TRY(keep_batch(aggregate, count));
+    TRY(vec_reserve(&aggregate->entries, aggregate->entries.len + count));
     for (size_t i = 0; i < count; i++) {
         struct sample *sample = &aggregate->batch[i];
         sample->cpu = aggregate->by_cpu ? sample->cpu : NO_CPU;
@@ -176,22 +183,18 @@ __attribute__((noinline)) static struct error *add_any_sample(struct aggregate *
         TRY(vec_extend(&aggregate->dropped, (size_t)sample->event + 1, 0));
         cost_add(&aggregate->dropped.at[sample->event], &cost);
     }
-    if (aggregate_knows_times(aggregate) && !whole->unsampled && !waiting_event(aggregate, whole))
+    if (aggregate_drops_samples(aggregate) && shows_activity(aggregate, whole))
         TRY(activity_add(&aggregate->activity, whole, !wanted,
                          !wanted && aggregate->filter->cpus.len &&
                              !number_set_has(&aggregate->filter->cpus, whole->cpu)));
-    if (!wanted)
-        return NULL;
-    if (aggregate->keep_samples)
-        TRY(thinning_add(&aggregate->thinning, &aggregate->samples, *sample));
-    return add_to_batch(aggregate, sample, squares);
+    return wanted ? add_to_batch(aggregate, sample, squares) : NULL;
 }
 
-/* Most reports neither filter samples nor keep them, and take the short way. */
+/* Most reports do not filter samples, and take the short way. */
 static struct error *add_sample(void *context, const struct sample *sample)
 {
     struct aggregate *aggregate = context;
-    if (sample->event >= aggregate->tallies.len || aggregate_knows_times(aggregate))
+    if (sample->event >= aggregate->tallies.len || aggregate_drops_samples(aggregate))
         return add_any_sample(aggregate, sample);
     return add_to_batch(aggregate, sample, tally_sample(aggregate, sample));
 }

@@ -74,10 +74,15 @@ struct aggregate {
     size_t waiting;
 };
 
-static inline bool aggregate_knows_times(const struct aggregate *aggregate)
+static inline bool aggregate_drops_samples(const struct aggregate *aggregate)
 {
     const struct filter *filter = aggregate->filter;
-    return aggregate->keep_samples || (filter && (filter->time.text || filter->cpus.len));
+    return filter && (filter->time.text || filter->cpus.len);
+}
+
+static inline bool aggregate_knows_times(const struct aggregate *aggregate)
+{
+    return aggregate->keep_samples || aggregate_drops_samples(aggregate);
 }
 
 struct sample_sink aggregate_sink(struct aggregate *aggregate);

@@ -218,26 +218,37 @@ static struct error *make_points(struct builder *builder)
     return NULL;
 }
 
+static struct error *find_group(struct builder *builder, const struct view_entry *entry,
+                                uint32_t parent, uint32_t *id)
+{
+    const struct view *view = builder->rows->view;
+    const struct thread *thread = view_thread_of(view, entry->task);
+    struct group group = {{[KEY_HOST] = thread->host,
+                           [KEY_COMM] = view->profile->tasks.at[entry->task].name,
+                           [KEY_PID] = thread->pid,
+                           [KEY_TID] = thread->tid,
+                           [KEY_CPU] = entry->cpu,
+                           [KEY_PARENT] = parent},
+                          NO_ID};
+    for (size_t key = 0; key < SORT_KEYS; key++)
+        group.values[key] *= builder->wanted[key];
+    uint32_t hash = hash_bytes(group.values, sizeof(group.values));
+    return index_intern(&builder->group_index, &builder->groups, hash, id, known,
+                        memcmp(known->values, group.values, sizeof(group.values)) == 0, group);
+}
+
 static struct error *make_groups(struct builder *builder)
 {
     const struct rollup *rollup = builder->rows->rollup;
     const struct view *view = builder->rows->view;
     TRY(vec_reserve(&builder->next_entry, view->entries.len));
+    const bool *wanted = builder->wanted;
+    bool are_several = wanted[KEY_HOST] || wanted[KEY_COMM] || wanted[KEY_PID] || wanted[KEY_TID] ||
+                       wanted[KEY_CPU] || wanted[KEY_PARENT];
     vec_for_each (entry, &view->entries) {
-        const struct thread *thread = view_thread_of(view, entry->task);
-        uint32_t parent = rollup ? rollup->parent_of_call.at[entry->call] : 0;
-        struct group group = {{[KEY_HOST] = thread->host,
-                               [KEY_COMM] = view->profile->tasks.at[entry->task].name,
-                               [KEY_PID] = thread->pid,
-                               [KEY_TID] = thread->tid,
-                               [KEY_CPU] = entry->cpu,
-                               [KEY_PARENT] = parent},
-                              NO_ID};
-        for (size_t key = 0; key < SORT_KEYS; key++)
-            group.values[key] *= builder->wanted[key];
-        uint32_t hash = hash_bytes(group.values, sizeof(group.values)), id;
-        TRY(index_intern(&builder->group_index, &builder->groups, hash, &id, known,
-                         memcmp(known->values, group.values, sizeof(group.values)) == 0, group));
+        uint32_t parent = rollup ? rollup->parent_of_call.at[entry->call] : 0, id = 0;
+        if (are_several || !builder->groups.len)
+            TRY(find_group(builder, entry, parent, &id));
         bool shown = !rollup || rollup_shows(rollup, parent);
         TRY(vec_push(&builder->next_entry, builder->groups.at[id].first_entry));
         if (shown)

@@ -1,7 +1,5 @@
 #include "analysis/tree.h"
 
-#include "base/pages.h"
-
 enum { MOST_NODES = 1 << 21, MOST_STEPS = 1 << 25 };
 
 /* Samples that have come to `node` by way of `call`. */
@@ -199,8 +197,6 @@ static struct error *build_from_roots(struct builder *builder)
     struct tree *tree = builder->tree;
     TRY(vec_reserve(&tree->nodes, likely));
     TRY(vec_reserve(&builder->visits, likely));
-    pages_prefer_huge(tree->nodes.at, likely * sizeof(struct node));
-    pages_prefer_huge(builder->visits.at, likely * sizeof(struct visit));
     vec_for_each (entry, &builder->view->entries) {
         if (is_wanted(builder, entry))
             TRY(add_from_root(builder, entry));

@@ -1,5 +1,5 @@
-/* A table that is read at random spends most of its time on misses of the TLB, above all in a VM.
- */
+/* A large array spends much of its time on page faults as it is filled, and on misses of the TLB if
+ * it is read at random, above all in a VM. */
 #pragma once
 
 #include <stddef.h>

@@ -79,7 +79,7 @@ def session(user: User, path: str) -> list[tuple[float, float]]:
             last_output(terminal, 0.2, 0.2)
             cpu, start = family_cost(pid)[0], time.monotonic()
             os.write(terminal, key.encode())
-            # A weighting first says that it is at work.
+            # A weighting first says that it is at work, even if it has been loaded ahead.
             end = await_text(terminal, b"moment") if key == "w" else last_output(terminal, 10, 0.1)
             costs.append((end - start, family_cost(pid)[0] - cpu))
     return costs

@@ -86,7 +86,10 @@ struct error *browse(struct input_options *input, const struct annotate_options 
         TRY(keep_open(&inputs, *path));
     input->load.keep_samples = input->load.lines = true;
     CLEANUP(loaded_deinit) struct loaded loaded = {0};
+    uint64_t start = clock_ns(CLOCK_MONOTONIC);
     TRY(load_inputs(input, &loaded));
+    /* Past this, a weighting that nobody asks for would take much memory, and hold up the exit. */
+    bool is_small = clock_ns(CLOCK_MONOTONIC) - start < NS_PER_S / 2;
     TRY(check_first_place(&loaded, parents, &first));
 
     struct browser_options options = {.load = &input->load,
@@ -95,7 +98,8 @@ struct error *browse(struct input_options *input, const struct annotate_options 
                                       .inputs = &input->inputs,
                                       .parents = parents,
                                       .first = first,
-                                      .colour = screen_for(stdout).colour};
+                                      .colour = screen_for(stdout).colour,
+                                      .weighs_ahead = is_small && !inputs.lost};
     CLEANUP(browser_close) struct browser *browser = NULL;
     TRY(browser_open(&options, stdout, &browser));
     browser_show(browser, &loaded);

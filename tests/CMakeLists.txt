@@ -7,9 +7,9 @@ set(_quick annotate attach compatibility folded_input layout merging output reco
 set(_load_free attach "cache" calls compatibility counts debug_files exports faults flamegraph
                fleets folded_input function_names "guest_.*" imports install layout machines manual
                names output rotate sharing stepping text tracing unharmed usage view "viewer.*")
-# The tests of the recorder, which is what has threads. The build with TSan runs only these.
-set(_recorder attach counts live_reads load output record rotate rings rotated_files survival
-              tracing waiting whole_files)
+# The tests of what has threads: the recorder and the browser. The build with TSan runs only these.
+set(_threaded attach counts live_reads load output record rotate rings rotated_files survival
+              tracing view waiting whole_files)
 
 # Sets `result` to whether `name` matches one of the patterns that follow.
 function(prof_is_among result name)
@@ -30,8 +30,8 @@ set_property(SOURCE unit/file.c
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${unit_tests})
   get_filename_component(name ${source} NAME_WE)
-  prof_is_among(of_recorder ${name} ${_recorder})
-  if(of_recorder OR NOT PROF_SANITIZE STREQUAL "thread")
+  prof_is_among(has_threads ${name} ${_threaded})
+  if(has_threads OR NOT PROF_SANITIZE STREQUAL "thread")
     add_executable(unit_${name} ${source})
     target_link_libraries(unit_${name} PRIVATE test_support)
     add_test(NAME unit/${name} COMMAND unit_${name})
@@ -56,9 +56,9 @@ foreach(source ${live_tests})
   string(REPLACE "test_" "" name ${name})
   file(STRINGS ${source} wants_sanitizers REGEX "mark\\.sanitize")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
-  prof_is_among(of_recorder ${name} ${_recorder})
+  prof_is_among(has_threads ${name} ${_threaded})
   if((PROF_SANITIZE AND NOT wants_sanitizers)
-     OR (PROF_SANITIZE STREQUAL "thread" AND NOT of_recorder))
+     OR (PROF_SANITIZE STREQUAL "thread" AND NOT has_threads))
     continue()
   endif()
   add_test(NAME e2e/${name}

@@ -40,10 +40,12 @@ static void halve(struct thinning *thinning, kept_samples *kept, uint32_t id)
     kept->len = left;
 }
 
-struct error *thinning_add(struct thinning *thinning, kept_samples *kept, struct sample sample)
+struct error *thinning_add(struct thinning *thinning, kept_samples *kept,
+                           const struct sample *offered)
 {
     if (!thinning->most)
-        return vec_push(kept, sample);
+        return vec_push(kept, *offered);
+    struct sample sample = *offered;
     TRY(vec_extend(&thinning->events, (size_t)sample.event + 1, 0));
     struct thinned_event *event = &thinning->events.at[sample.event];
     event->offered++;

@@ -134,13 +134,12 @@ static void recover(struct browser *browser, struct error *error)
     scene->place = browser->drawn;
 }
 
-/* That is the one step which takes as long as a report. */
+/* That is the one step which can take as long as a report. */
 static void announce_weighing(struct browser *browser)
 {
     const struct scene *scene = &browser->scene;
     const struct question *next = &scene->place.question;
-    if (!next->weighting ||
-        (next->weighting == scene->asked.weighting && next->time == scene->asked.time))
+    if (!next->weighting || next->weighting == scene->asked.weighting)
         return;
     struct pen pen = pen_at(browser->terminal, browser->screen, browser->screen.rows - 1);
     pen_text(&pen, STYLE_YELLOW, "Weighing the samples…");
@@ -158,6 +157,8 @@ static struct error *show(struct browser *browser)
     }
     terminal_show(browser->terminal, browser->afresh);
     browser->afresh = false;
+    if (browser->options.weighs_ahead)
+        prepare_next_weighting(&browser->scene);
     return NULL;
 }
 

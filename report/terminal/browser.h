@@ -11,6 +11,7 @@ struct browser_options {
     const string_vec *inputs, *parents; /* as -i and --parent gave them */
     struct place first;                 /* only its pane, ranking, time and weighting count */
     bool is_live, colour;
+    bool weighs_ahead; /* loads the weighting that `w` leads to, before it is asked for */
 };
 
 /* Why browser_run() has returned. All but the first are for a live browser. */

@@ -36,12 +36,18 @@ struct error *choose_next_event(struct scene *scene)
     return NULL;
 }
 
-struct error *choose_next_weighting(struct scene *scene)
+static uint32_t event_to_weigh(const struct scene *scene)
 {
     const struct profile *profile = &scene->loaded->profile;
     uint32_t event = present_event(scene);
-    if (event != NO_ID && (profile->events.at[event].flags & EVENT_WAITS))
-        event = profile_choose_event(profile, NULL, EVENT_SAMPLED);
+    bool of_waits = event != NO_ID && (profile->events.at[event].flags & EVENT_WAITS);
+    return of_waits ? profile_choose_event(profile, NULL, EVENT_SAMPLED) : event;
+}
+
+struct error *choose_next_weighting(struct scene *scene)
+{
+    const struct profile *profile = &scene->loaded->profile;
+    uint32_t event = event_to_weigh(scene);
     enum weighting present = scene->place.question.weighting;
     for (enum weighting next = present + 1; next < WEIGHTINGS; next++) {
         struct error *lack = weighting_check(next, profile, event);
@@ -52,4 +58,15 @@ struct error *choose_next_weighting(struct scene *scene)
         error_destroy(lack);
     }
     return choose(scene, event, WEIGHTING_NONE);
+}
+
+/* Whatever fails here is said when the user asks for that weighting. */
+void prepare_next_weighting(struct scene *scene)
+{
+    enum weighting next = scene->asked.weighting + 1;
+    uint32_t event = present_event(scene);
+    if (!scene->view || next == WEIGHTINGS || event != event_to_weigh(scene))
+        return;
+    struct error *lack = weighting_check(next, &scene->loaded->profile, event);
+    error_destroy(lack ? lack : scene_weigh(scene, next));
 }

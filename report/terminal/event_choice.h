@@ -6,3 +6,5 @@
 MUST_CHECK struct error *choose_next_event(struct scene *scene);
 /* It passes over those that the recording cannot give. */
 MUST_CHECK struct error *choose_next_weighting(struct scene *scene);
+/* Begins the load that choose_next_weighting() would lead to. */
+void prepare_next_weighting(struct scene *scene);

@@ -20,11 +20,9 @@ static void forget_view(struct scene *scene)
     scene->generation++;
 }
 
-/* And with it the routines, which are numbered anew at each load. */
-static void forget_weighed(struct scene *scene)
+/* They are numbered anew at each load. */
+static void forget_routines(struct scene *scene)
 {
-    loaded_deinit(&scene->weighed.loaded);
-    scene->weighed = (struct weighed){0};
     vec_free(&scene->routine_keys);
     vec_free(&scene->found);
 }
@@ -32,7 +30,9 @@ static void forget_weighed(struct scene *scene)
 void scene_forget(struct scene *scene)
 {
     forget_view(scene);
-    forget_weighed(scene);
+    forget_routines(scene);
+    for (enum weighting weighting = 0; weighting < WEIGHTINGS; weighting++)
+        weighed_deinit(&scene->weighed[weighting]);
 }
 
 void scene_deinit(struct scene *scene)
@@ -52,28 +52,29 @@ bool questions_equal(const struct question *a, const struct question *b)
            a->weighting == b->weighting;
 }
 
-/* Other filters than that of time need no new load. */
-static struct error *weigh_anew(struct scene *scene, const struct view_options *view)
+static const char *event_asked(const struct scene *scene)
 {
-    struct load_options *options = &scene->weighed.options;
-    if (options->weighting == scene->asked.weighting && options->view.event == view->event &&
-        options->view.filter.time.text == view->filter.time.text)
+    return scene->asked.event ? scene->asked.event : scene->options->view.event;
+}
+
+struct error *scene_weigh(struct scene *scene, enum weighting weighting)
+{
+    struct weighed *weighed = &scene->weighed[weighting];
+    if (weighed_is_started(weighed) && weighed->options.view.event == event_asked(scene))
         return NULL;
-    forget_weighed(scene);
-    *options = *scene->options;
-    options->weighting = scene->asked.weighting;
-    options->view.event = view->event;
-    options->view.filter.time = view->filter.time;
-    options->keep_samples = false;
-    return scene->reloader.load(scene->reloader.context, options, &scene->weighed.loaded);
+    weighed_deinit(weighed);
+    struct load_options options = *scene->options;
+    options.weighting = weighting;
+    options.view.event = event_asked(scene);
+    return weighed_start(weighed, scene->reloader, &options);
 }
 
 static struct error *make_view(struct scene *scene)
 {
+    if (scene->asked.weighting || scene->place.question.weighting)
+        forget_routines(scene);
     scene->asked = scene->place.question;
     struct question *question = &scene->asked;
-    if (!question->weighting && scene->weighed.options.weighting)
-        forget_weighed(scene);
     if (questions_equal(question, &(struct question){0})) {
         scene->view = &scene->loaded->view;
         return NULL;
@@ -81,7 +82,7 @@ static struct error *make_view(struct scene *scene)
     struct view_options options = scene->options->view;
     struct filter *filter = &options.filter;
     options.warnings = NULL;
-    options.event = question->event ? question->event : options.event;
+    options.event = event_asked(scene);
     if (question->focus)
         filter->focus = (string_vec){.at = &question->focus, .len = 1};
     scene->ignored.len = 0;
@@ -97,12 +98,14 @@ static struct error *make_view(struct scene *scene)
         filter->dsos = (string_vec){.at = &question->object, .len = 1};
     if (question->time)
         TRY(time_window_parse(question->time, &filter->time));
+    const struct loaded *loaded = scene->loaded;
     if (question->weighting) {
-        TRY(weigh_anew(scene, &options));
+        TRY(scene_weigh(scene, question->weighting));
+        TRY(weighed_finish(&scene->weighed[question->weighting]));
+        loaded = &scene->weighed[question->weighting].loaded;
         options.event = weighting_event_name(question->weighting);
     }
-    TRY(narrowed_init(&scene->narrowed,
-                      question->weighting ? &scene->weighed.loaded : scene->loaded, &options));
+    TRY(narrowed_init(&scene->narrowed, loaded, &options));
     scene->view = &scene->narrowed.view;
     return NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "analysis/annotate/annotate.h"
 #include "analysis/browse/narrowed.h"
+#include "analysis/browse/weighed.h"
 #include "analysis/rollup.h"
 #include "analysis/tree.h"
 
@@ -60,18 +61,6 @@ struct keyed_tree {
     uint64_t whole; /* the weight in it: with --parent, less than the root's */
 };
 
-/* Loads the same recording again. A weighting depends on the range of time, needs all samples in
- * order, and adds to the profile. So it is made only when asked for, by the report's own load(). */
-struct reloader {
-    struct error *(*load)(void *context, const struct load_options *options, struct loaded *loaded);
-    void *context;
-};
-
-struct weighed {
-    struct load_options options; /* its `weighting` is none until it has been loaded */
-    struct loaded loaded;
-};
-
 struct scene {
     struct reloader reloader;
     const struct load_options *options;
@@ -96,7 +85,7 @@ struct scene {
     struct number_range thread; /* the filter borrows these two */
     string_vec ignored;
     const char *searched, *rolled_up;
-    struct weighed weighed;
+    struct weighed weighed[WEIGHTINGS]; /* each of all times, and of one event */
     struct narrowed narrowed;
     struct rollup rollup;
     struct keyed_tree trees[2];
@@ -107,6 +96,9 @@ void scene_deinit(struct scene *scene);
 void scene_forget(struct scene *scene);
 /* To be called after any change of the place. */
 MUST_CHECK struct error *scene_update(struct scene *scene);
+
+/* Begins to load a weighting of the present event, unless that has been begun. */
+MUST_CHECK struct error *scene_weigh(struct scene *scene, enum weighting weighting);
 
 /* A copy that lasts as long as the scene; NULL for NULL or "". */
 MUST_CHECK struct error *scene_keep(struct scene *scene, const char *text, const char **kept);

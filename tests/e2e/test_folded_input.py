@@ -55,6 +55,10 @@ def test_what_is_not_a_stack_is_named(prof, contents, message):
     ("a 3\n 1\n", {"a": 75, "[unknown]": 25}),
     ("#<Class:Foo>;a 3\n#b 1\n# c 9\n", {"a": 75, "#b": 25}),
     ("Thread 1; 300\nThread 2\t100\n", {"Thread 1": 75, "Thread 2": 25}),
+    # The shapes that stackcollapse-perf.pl gives with --all, --tid and --addrs, and for bpftrace.
+    ("db-?/71;[unknown <7f00ab>] 1\ndb-?/71;RegExp:[a<>] ?b_[j] 2\ndb-?/71;P::operator->_[i] 1\n",
+     {"[unknown <7f00ab>]": 25, "RegExp:[a<>] ?b": 50, "P::operator->": 25}),
+    ("sys_read+85;vfs_read+0 3\n 1\n", {"vfs_read+0": 75, "[unknown]": 25}),
     ("Thread 1 990\nThread 2 10\n", {"Thread 1": 99, "Thread 2": 1}),
 ])
 def test_each_dialect_gives_its_shares(prof, text, shares):

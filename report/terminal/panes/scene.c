@@ -32,7 +32,7 @@ void scene_forget(struct scene *scene)
     forget_view(scene);
     forget_routines(scene);
     for (enum weighting weighting = 0; weighting < WEIGHTINGS; weighting++)
-        weighed_deinit(&scene->weighed[weighting]);
+        background_load_deinit(&scene->weighed[weighting]);
 }
 
 void scene_deinit(struct scene *scene)
@@ -59,14 +59,14 @@ static const char *event_asked(const struct scene *scene)
 
 struct error *scene_weigh(struct scene *scene, enum weighting weighting)
 {
-    struct weighed *weighed = &scene->weighed[weighting];
-    if (weighed_is_started(weighed) && weighed->options.view.event == event_asked(scene))
+    struct background_load *weighed = &scene->weighed[weighting];
+    if (background_load_is_started(weighed) && weighed->options.view.event == event_asked(scene))
         return NULL;
-    weighed_deinit(weighed);
+    background_load_deinit(weighed);
     struct load_options options = *scene->options;
     options.weighting = weighting;
     options.view.event = event_asked(scene);
-    return weighed_start(weighed, scene->reloader, &options);
+    return background_load_start(weighed, scene->reloader, &options);
 }
 
 static struct error *make_view(struct scene *scene)
@@ -101,7 +101,7 @@ static struct error *make_view(struct scene *scene)
     const struct loaded *loaded = scene->loaded;
     if (question->weighting) {
         TRY(scene_weigh(scene, question->weighting));
-        TRY(weighed_finish(&scene->weighed[question->weighting]));
+        TRY(background_load_finish(&scene->weighed[question->weighting]));
         loaded = &scene->weighed[question->weighting].loaded;
         options.event = weighting_event_name(question->weighting);
     }

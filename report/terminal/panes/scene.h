@@ -5,8 +5,8 @@
 #pragma once
 
 #include "analysis/annotate/annotate.h"
+#include "analysis/browse/background_load.h"
 #include "analysis/browse/narrowed.h"
-#include "analysis/browse/weighed.h"
 #include "analysis/rollup.h"
 #include "analysis/tree.h"
 
@@ -85,7 +85,7 @@ struct scene {
     struct number_range thread; /* the filter borrows these two */
     string_vec ignored;
     const char *searched, *rolled_up;
-    struct weighed weighed[WEIGHTINGS]; /* each of all times, and of one event */
+    struct background_load weighed[WEIGHTINGS]; /* each of all times, and of one event */
     struct narrowed narrowed;
     struct rollup rollup;
     struct keyed_tree trees[2];

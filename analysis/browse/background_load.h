@@ -14,23 +14,24 @@ struct reloader {
 };
 
 /* Zeroed, it has not been started. It must not move after that. */
-struct weighed {
+struct background_load {
     struct reloader reloader;
     struct load_options options;
-    struct loaded loaded; /* the thread's, until weighed_finish() has returned */
+    struct loaded loaded; /* the thread's, until background_load_finish() has returned */
     struct error *error;
     pthread_t thread;
     bool is_loading;
 };
 
-static inline bool weighed_is_started(const struct weighed *weighed)
+static inline bool background_load_is_started(const struct background_load *job)
 {
-    return weighed->reloader.load;
+    return job->reloader.load;
 }
 
-MUST_CHECK struct error *weighed_start(struct weighed *weighed, struct reloader reloader,
-                                       const struct load_options *options);
+MUST_CHECK struct error *background_load_start(struct background_load *job,
+                                               struct reloader reloader,
+                                               const struct load_options *options);
 /* Waits for the load. After an error, only deinit is left. */
-MUST_CHECK struct error *weighed_finish(struct weighed *weighed);
+MUST_CHECK struct error *background_load_finish(struct background_load *job);
 /* Waits too, and leaves it zeroed. */
-void weighed_deinit(struct weighed *weighed);
+void background_load_deinit(struct background_load *job);

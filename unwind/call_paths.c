@@ -1,6 +1,12 @@
 #include "unwind/call_paths.h"
 
-enum { BUCKETS = 2048, WAYS = 8, MOST_KEPT_WORDS = 4 * MIB / sizeof(uint64_t), LINE = 64 };
+enum {
+    MARKS = 8192,
+    BUCKETS = 2048,
+    WAYS = 8,
+    MOST_KEPT_WORDS = 4 * MIB / sizeof(uint64_t),
+    LINE = 64
+};
 
 /* The newest comes first. */
 struct path_bucket {
@@ -73,6 +79,14 @@ struct error *call_paths_keep(struct call_paths *paths, const struct unwound *un
 {
     const struct path_trail *trail = &paths->trail;
     const size_t size = sizeof(struct kept_path) / sizeof(uint64_t) + trail->count;
+    const uint64_t hash = hash_of(&trail->start);
+    if (!paths->marks)
+        TRY_ALLOC(paths->marks = calloc(MARKS, sizeof(*paths->marks)));
+    uint16_t *mark = &paths->marks[hash % MARKS];
+    if (*mark != (uint16_t)tag_of(hash)) {
+        *mark = (uint16_t)tag_of(hash);
+        return NULL;
+    }
     if (!paths->buckets)
         TRY_ALLOC(paths->buckets = aligned_alloc(LINE, BUCKETS * sizeof(*paths->buckets)));
     if (!paths->kept.len || paths->kept.len + size > MOST_KEPT_WORDS) {
@@ -95,7 +109,6 @@ struct error *call_paths_keep(struct call_paths *paths, const struct unwound *un
     };
     memcpy(kept->words, trail->words, trail->count * sizeof(*kept->words));
 
-    const uint64_t hash = hash_of(&trail->start);
     struct path_bucket *bucket = &paths->buckets[hash % BUCKETS];
     memmove(bucket->ways + 1, bucket->ways, (WAYS - 1) * sizeof(*bucket->ways));
     bucket->ways[0].tag = tag_of(hash);
@@ -106,6 +119,7 @@ struct error *call_paths_keep(struct call_paths *paths, const struct unwound *un
 
 void call_paths_deinit(struct call_paths *paths)
 {
+    free(TAKE(paths->marks));
     free(TAKE(paths->buckets));
     vec_free(&paths->kept);
 }

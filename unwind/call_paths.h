@@ -42,6 +42,7 @@ struct path_trail {
 
 /* Zeroed, it is empty. It must not outlive the modules of its paths. */
 struct call_paths {
+    uint16_t *marks; /* of starts that have been seen once */
     struct path_bucket *buckets;
     u64_vec kept; /* for each path a header, and its words */
     struct path_trail trail;
@@ -51,7 +52,8 @@ struct call_paths {
 /* NULL if the path is not known; `trail` is then ready for it. Valid until the next one is kept. */
 struct known_callers *call_paths_find(struct call_paths *paths, const struct path_start *start,
                                       const struct memory_bytes *copy);
-/* Keeps the trail, which must be whole, of the stack that `unwound` has. */
+/* Keeps the trail, which must be whole, of the stack that `unwound` has. In a large program most
+ * paths never come again, so one is kept only when its start is seen for the second time. */
 MUST_CHECK struct error *call_paths_keep(struct call_paths *paths, const struct unwound *unwound,
                                          uint32_t stack, uint32_t path);
 void call_paths_deinit(struct call_paths *paths);

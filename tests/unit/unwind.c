@@ -400,7 +400,10 @@ static void a_path_is_not_known_once_its_code_is_replaced(void **state)
     CLEANUP(call_paths_deinit) struct call_paths paths = {0};
     world->state.paths = &paths;
     lay(world->stack, LIST(BY_SP, OTHER, ROOT));
-    assert_ok(call_paths_keep(&paths, walk(world), 1, 0));
+    for (int sight = 0; sight < 2; sight++) {
+        assert_null(walk(world)->callers);
+        assert_ok(call_paths_keep(&paths, &world->out, 1, 0));
+    }
     assert_non_null(walk(world)->callers);
     world->out.callers = NULL;
     assert_ok(address_space_map(

@@ -65,8 +65,8 @@ void pipeline_destroy(struct pipeline *pipeline)
 }
 
 /* Interns the stack as if it had just been unwound, so that the new profile holds its files too. */
-static struct error *carry_stack(struct pipeline *pipeline, const struct profile *old,
-                                 const module_list *module_of_object, uint32_t *stack)
+static struct error *carry_frames(struct pipeline *pipeline, const struct profile *old,
+                                  const module_list *module_of_object, uint32_t *stack)
 {
     struct unwound *unwound = &pipeline->unwinder.result;
     unwound->frames.len = 0;
@@ -82,6 +82,22 @@ static struct error *carry_stack(struct pipeline *pipeline, const struct profile
     uint32_t old_stack = *stack;
     TRY(stack_ids_find(&pipeline->stack_ids, 0, NULL, unwound, stack));
     return interpreted_carry_names(pipeline->output.profile, *stack, old, old_stack);
+}
+
+/* A stack may end in markers, which are objects without a module. */
+// NOLINTNEXTLINE(misc-no-recursion): once for each marker
+static struct error *carry_stack(struct pipeline *pipeline, const struct profile *old,
+                                 const module_list *module_of_object, uint32_t *stack)
+{
+    if (*stack < STACK_ROOTS)
+        return NULL;
+    const struct stack *leaf = &old->stacks.at[*stack];
+    uint32_t object = old->locations.at[leaf->location].object;
+    if (object < module_of_object->len && module_of_object->at[object])
+        return carry_frames(pipeline, old, module_of_object, stack);
+    *stack = leaf->parent;
+    TRY(carry_stack(pipeline, old, module_of_object, stack));
+    return pipeline_add_marker(pipeline, profile_string(old, old->objects.at[object].path), stack);
 }
 
 struct error *pipeline_set_output(struct pipeline *pipeline, const struct pipeline_output *output,

@@ -111,6 +111,11 @@ static struct error *take_news(struct top *top, bool one_interval)
 {
     for (struct news news; (news = recorder_next(&top->recorder)).kind;) {
         top->stopping |= news.kind == NEWS_SIGNAL;
+        if (news.kind == NEWS_END && top->recorder.killed_by && !top->stopping)
+            return error_new(ERROR_FAILED,
+                             "the process that records was ended by a signal (%s)\n"
+                             "The target was not ended. Attach to it again with -p.",
+                             strsignal(top->recorder.killed_by));
         if (news.kind != NEWS_INTERVAL)
             continue;
         TRY(window_add(&top->latest, news.fd, news.number));
@@ -244,6 +249,7 @@ static struct error *run_browser(struct top *top)
     struct error *error = browse_live(top);
     browser_close(&top->browser);
     bool ends_it = top->recorder.pid && !top->stopping;
+    top->stopping = true;
     if (ends_it)
         recorder_stop(&top->recorder);
     while (top->recorder.pid) {

@@ -118,6 +118,7 @@ static void await_end(struct recorder *recorder)
         continue;
     recorder->pid = 0;
     recorder->status = run_exit_status(&status);
+    recorder->killed_by = WIFSIGNALED(status.target_status) ? WTERMSIG(status.target_status) : 0;
 }
 
 void recorder_wait(const struct recorder *recorder)

@@ -13,7 +13,8 @@ struct recorder {
     int socket, signals;
     int ready; /* can be read whenever recorder_next() has news */
     bool may_drop;
-    int status; /* to exit with, once it has ended */
+    int status;    /* to exit with, once it has ended */
+    int killed_by; /* the signal that ended the recorder itself, or 0 */
 };
 
 #define NO_RECORDER ((struct recorder){.socket = -1, .signals = -1, .ready = -1})

@@ -1,6 +1,8 @@
 """`prof top`, in tmux and as text."""
 import json
+import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -99,3 +101,11 @@ def test_its_memory_does_not_grow(prof):
             assert memory(top.pid) < early * 1.2 + 1024
         finally:
             top.terminate()
+
+
+def test_a_recorder_that_is_killed_is_reported(prof, running):
+    with prof.start("top", "-d", "0.1", "-p", running) as top:
+        top.stdout.readline()
+        os.kill(int(Path(f"/proc/{top.pid}/task/{top.pid}/children").read_text()), signal.SIGKILL)
+        assert "ended by a signal (Killed)" in top.communicate(timeout=60)[1]
+        assert top.returncode == 125

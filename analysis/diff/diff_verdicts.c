@@ -11,6 +11,9 @@
 /* A row with this part of the strongest evidence may as well be the cause. */
 #define AS_STRONG 0.8
 
+/* Fewer samples than this in the rows that did not change are no yardstick. */
+#define FEWEST_STEADY 10
+
 const char *verdict_name(enum verdict verdict)
 {
     static const char *const names[] = {"grew", "shrank", "displaced", "noise", "untested"};
@@ -126,6 +129,13 @@ bool diff_is_testable(const struct diff *diff)
            !view_event_is(diff->views[SIDE_NEW], EVENT_UNCOUNTED);
 }
 
+/* Whether a share can be shown to have moved only with the rows that did not change. */
+static bool has_yardstick(const struct diff *diff)
+{
+    return cost_effective_samples(&diff->steady[SIDE_OLD]) >= FEWEST_STEADY &&
+           cost_effective_samples(&diff->steady[SIDE_NEW]) >= FEWEST_STEADY;
+}
+
 void diff_set_verdicts(struct diff *diff)
 {
     enum { MOST_ROUNDS = 64 };
@@ -142,6 +152,11 @@ void diff_set_verdicts(struct diff *diff)
     add_up_open_rows(diff);
     for (int round = 1; testable && settle_clearest(diff, critical, round == MOST_ROUNDS);)
         round++;
+    vec_for_each (row, &diff->rows) {
+        if (row->verdict == VERDICT_DISPLACED && !has_yardstick(diff) &&
+            !kept_its_cost(row, wholes))
+            row->verdict = row->change > 0 ? VERDICT_GREW : VERDICT_SHRANK;
+    }
     vec_sort(&diff->rows, compare_rows);
 }
 
@@ -165,17 +180,16 @@ enum verdict diff_verdict_of_part(const struct diff *diff, const uint64_t weight
     if (!diff_is_testable(diff))
         return VERDICT_UNTESTED;
     double wholes[SIDES], with_steady[SIDES];
-    bool any_changed = false, any_steady = true;
+    bool any_changed = false;
     for (int side = 0; side < SIDES; side++) {
         wholes[side] = (double)diff->views[side]->total.weight;
         with_steady[side] = (double)diff->steady[side].weight + (double)weights[side];
         any_changed |= diff->steady[side].weight < diff->views[side]->total.weight;
-        any_steady &= diff->steady[side].weight > 0;
     }
     double g = evidence_among(diff, weights, wholes);
     if (fabs(g) < diff->critical)
         return VERDICT_NOISE;
-    if (any_changed && any_steady &&
+    if (any_changed && has_yardstick(diff) &&
         evidence_among(diff, weights, with_steady) * copysign(1, g) < diff->critical)
         return VERDICT_DISPLACED;
     return g > 0 ? VERDICT_GREW : VERDICT_SHRANK;

@@ -13,6 +13,7 @@ import { evidenceOfChange, thresholdFor } from "./significance.js";
 const FALSE_ALARMS = 0.01;
 const AS_STRONG = 0.8;
 const MOST_ROUNDS = 64;
+const FEWEST_STEADY = 10;
 
 /** @param {DiffRow[]} rows */
 function costsOfAll(rows) {
@@ -102,6 +103,11 @@ export class Comparison {
     }
     /** The costs of the rows that did not change. */
     this.steady = costsOfAll(open);
+    this.hasYardstick = this.steady.every((cost) => effectiveSamplesOf(cost) >= FEWEST_STEADY);
+    for (const row of this.hasYardstick ? [] : open) {
+      if (row.verdict !== "displaced" || keptItsCost(row, this.wholes)) continue;
+      row.verdict = evidenceOfRow(row, this.wholes) > 0 ? "grew" : "shrank";
+    }
   }
 
   /**
@@ -122,7 +128,7 @@ export class Comparison {
     const plain = evidenceAmong(this.wholes.map(({ weight }) => weight));
     if (Math.abs(plain) < this.critical) return "noise";
     const steady = this.steady.map(({ weight }) => weight);
-    if (!steady.includes(0) && steady.some((weight, side) => weight < this.wholes[side].weight)) {
+    if (this.hasYardstick && steady.some((weight, side) => weight < this.wholes[side].weight)) {
       const own = evidenceAmong(steady.map((weight, side) => weight + weights[side]));
       if (own * Math.sign(plain) < this.critical) return "displaced";
     }

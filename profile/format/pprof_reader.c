@@ -39,6 +39,7 @@ struct pprof_reader {
     VEC(struct frame) frames;
     id_vec stack;
     u64_vec values;
+    VEC(struct sample) unsampled; /* they come last, since they are as sure as all the samples */
     size_t nameless;
     bool damaged;
 };
@@ -54,6 +55,7 @@ static void pprof_reader_deinit(struct pprof_reader *reader)
     vec_free(&reader->frames);
     vec_free(&reader->stack);
     vec_free(&reader->values);
+    vec_free(&reader->unsampled);
 }
 
 bool pprof_recognizes(const void *start, size_t size)
@@ -333,7 +335,11 @@ static struct error *read_sample(struct pprof_reader *reader, struct cursor mess
         if (type->counted)
             count = reader->count_type != SIZE_MAX ? reader->values.at[reader->count_type]
                                                    : sample.weight / reader->period;
-        TRY(import_samples(reader->sink, sample, count));
+        sample.unsampled = !count && reader->count_type != SIZE_MAX;
+        if (!sample.unsampled)
+            TRY(import_samples(reader->sink, sample, count));
+        else if (sample.weight)
+            TRY(vec_push(&reader->unsampled, sample));
     }
     return NULL;
 }
@@ -352,7 +358,10 @@ static struct error *read_tables(struct pprof_reader *reader)
     TRY(read_each(reader, PROFILE_LOCATION, read_location));
     TRY(read_each(reader, PROFILE_SAMPLE, add_up_sample));
     TRY(add_events(reader, default_type));
-    return read_each(reader, PROFILE_SAMPLE, read_sample);
+    TRY(read_each(reader, PROFILE_SAMPLE, read_sample));
+    vec_for_each (piece, &reader->unsampled)
+        TRY(reader->sink->add(reader->sink->context, piece));
+    return NULL;
 }
 
 struct error *pprof_read(struct input *input, struct profile *profile,

@@ -274,7 +274,7 @@ static struct error *add_summed_steps(struct walk *walk, const struct stretch *s
     return left ? vec_push(walk->steps, step) : NULL;
 }
 
-static uint32_t busiest_thread(const struct walk *walk, uint64_t end)
+static uint32_t busiest_thread(const struct walk *walk, uint64_t start, uint64_t end)
 {
     const struct profile *profile = walk->profile;
     uint32_t best = 0;
@@ -284,7 +284,7 @@ static uint32_t busiest_thread(const struct walk *walk, uint64_t end)
         uint32_t first = walk->first_stretch.at[id], last = walk->first_stretch.at[id + 1];
         if (!thread->tid || (thread->end && thread->end + EXIT_SPREAD < end))
             continue;
-        double running = (double)end - (double)thread->start;
+        double running = (double)end - (double)MAX(thread->start, start);
         for (uint32_t at = first; at < last; at++) {
             const struct stretch *stretch = &walk->stretches.at[at];
             for (uint32_t i = 0; i < stretch->count; i++) {
@@ -299,7 +299,7 @@ static uint32_t busiest_thread(const struct walk *walk, uint64_t end)
 }
 
 /* An exit also ends the process's idle threads, a little after the one that called it. */
-static uint32_t choose_last_thread(const struct walk *walk, uint64_t end)
+static uint32_t choose_last_thread(const struct walk *walk, uint64_t start, uint64_t end)
 {
     const struct thread *threads = walk->profile->threads.at;
     uint32_t leader = NO_ID, latest = 0;
@@ -307,7 +307,7 @@ static uint32_t choose_last_thread(const struct walk *walk, uint64_t end)
         if (threads[id].pid != threads[0].pid || threads[id].host != threads[0].host)
             continue;
         if (!threads[id].end)
-            return busiest_thread(walk, end);
+            return busiest_thread(walk, start, end);
         leader = threads[id].tid == threads[id].pid ? id : leader;
         latest = threads[id].end > threads[latest].end ? id : latest;
     }
@@ -331,7 +331,7 @@ struct error *path_walk(const struct profile *profile, const sample_vec *samples
     vec_for_each (stretch, &walk.stretches)
         walk.hop_scale += is_summed(&walk, stretch) ? (double)stretch->links / HOPS_WANTED : 0;
     walk.hop_scale = MAX(walk.hop_scale, 1);
-    *last_thread = walk.thread = choose_last_thread(&walk, end);
+    *last_thread = walk.thread = choose_last_thread(&walk, start, end);
     walk.time = profile->threads.at[walk.thread].end ? profile->threads.at[walk.thread].end : end;
     TRY(walk_back(&walk, start));
     vec_for_each (stretch, &walk.stretches) {

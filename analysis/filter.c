@@ -95,10 +95,14 @@ bool filter_selects_threads(const struct filter *filter)
     return filter->pids.len || filter->tids.len || filter->comms.len;
 }
 
+bool filter_selects_stacks(const struct filter *filter)
+{
+    return filter->dsos.len || filter->focus.len || filter->ignore.len;
+}
+
 bool filter_narrows_samples(const struct filter *filter)
 {
-    return filter->cpus.len || filter->dsos.len || filter->time.text || filter->focus.len ||
-           filter->ignore.len;
+    return filter->cpus.len || filter->time.text || filter_selects_stacks(filter);
 }
 
 static void describe_numbers(const char *option, const number_set *set, struct buffer *out)

@@ -42,5 +42,7 @@ bool name_list_has(const string_vec *list, const char *name);
 bool filter_selects_threads(const struct filter *filter);
 /* The others choose among a thread's samples, which its counts cannot follow. */
 bool filter_narrows_samples(const struct filter *filter);
+/* By their functions or objects. */
+bool filter_selects_stacks(const struct filter *filter);
 /* Appends the options as they would be typed, each after a space. */
 void filter_describe(const struct filter *filter, struct buffer *out);

@@ -35,6 +35,11 @@ static struct error *read_format(struct input *input, const char *symfs, struct 
     if (perf_data_recognizes(input_bytes(input), input_available(input)))
         return perf_data_read(input, symfs, profile, sink, warnings);
     TRY(input_fill(input, TELLING_SIZE));
+    if (input_available(input) >= 2 && memcmp(input_bytes(input), "{\"", 2) == 0)
+        return error_new(ERROR_UNSUPPORTED,
+                         "%s is JSON, which prof writes but does not read\n"
+                         "Read the recording itself, or an export as pprof or folded text.",
+                         input->name);
     if (pprof_recognizes(input_bytes(input), input_available(input)))
         return pprof_read(input, profile, sink, warnings);
     if (script_recognizes(input))

@@ -36,9 +36,9 @@ static struct error *check_scope(const struct merge *merge, size_t event, uint32
     if (earlier && (differing & user_only))
         return error_new(ERROR_FAILED,
                          "%s includes the kernel in %s but not in %s, so they cannot be added\n"
-                         "Record both with the same privilege, or with -e %s:u.",
+                         "Record both with the same privilege, or with --all-user.",
                          name, flags & user_only ? earlier : path,
-                         flags & user_only ? path : earlier, name);
+                         flags & user_only ? path : earlier);
     return NULL;
 }
 

@@ -206,10 +206,11 @@ struct error *profile_add_event(struct profile *profile, const struct event *eve
                          name);
     if (unlike(known, event, EVENT_SAMPLED, EVENT_USER_SAMPLES) ||
         unlike(known, event, EVENT_COUNTED, EVENT_USER_COUNTS))
-        return error_new(ERROR_FAILED,
-                         "%s includes the kernel in one recording and not in another, so they "
-                         "cannot be added\nRecord both with the same privilege, or with -e %s:u.",
-                         name, name);
+        return error_new(
+            ERROR_FAILED,
+            "%s includes the kernel in one recording and not in another, so they "
+            "cannot be added\nRecord both with the same privilege, or with --all-user.",
+            name);
     known->flags |= event->flags;
     return NULL;
 }

@@ -18,8 +18,8 @@ static struct error *check_scope(const char *name, const struct event *old, cons
     if ((old->flags ^ new->flags) & user_only)
         return error_new(ERROR_FAILED,
                          "%s includes the kernel only in the %s recording, so they cannot be "
-                         "compared\nRecord both with the same privilege, or with -e %s:u.",
-                         name, old->flags & user_only ? "new" : "old", name);
+                         "compared\nRecord both with the same privilege, or with --all-user.",
+                         name, old->flags & user_only ? "new" : "old");
     return NULL;
 }
 

@@ -1,34 +1,18 @@
 #include "analysis/weighting/elapsed.h"
 
-#include <math.h>
-
 #include "analysis/unsampled/causes.h"
 #include "analysis/weighting/concurrency.h"
-#include "profile/stack_edits.h"
+#include "analysis/weighting/vacancies.h"
 
 #define SHORTEST_BLOCK (10 * NS_PER_MS)
 
-enum { MOST_BLOCKS = 1000, MOST_THREADS = 1 << 16, NOISE_PERCENT = 2 };
-
-/* A part of one recording, in which time without samples is placed. */
-struct block {
-    uint32_t source;
-    uint64_t from, to;
-    double vacant; /* its length less its samples' shares */
-};
-
-struct division {
-    const struct weighing *weighing;
-    struct parallelism *parallelism;
-    VEC(struct block) blocks;
-    id_vec first_block; /* by source, and then the end */
-    uint64_t elapsed, sampled_cpu, shared;
-};
+enum { MOST_BLOCKS = 1000 };
 
 static void division_deinit(struct division *division)
 {
     vec_free(&division->blocks);
     vec_free(&division->first_block);
+    vec_free(&division->lacks);
 }
 
 static struct error *add_blocks(struct division *division, uint32_t source, uint64_t from,
@@ -36,10 +20,12 @@ static struct error *add_blocks(struct division *division, uint32_t source, uint
 {
     for (uint64_t length; from < to; from += length) {
         length = MIN(step, to - from);
-        TRY(vec_push(&division->blocks, (struct block){.source = source,
-                                                       .from = from,
-                                                       .to = from + length,
-                                                       .vacant = (double)length}));
+        TRY(vec_push(&division->blocks,
+                     (struct block){.source = source,
+                                    .host = division->weighing->profile->sources.at[source].host,
+                                    .from = from,
+                                    .to = from + length,
+                                    .vacant = (double)length}));
         division->elapsed += length;
         division->parallelism->elapsed +=
             time_range_overlap(division->weighing->window, from, from + length);
@@ -66,16 +52,6 @@ static struct error *make_blocks(struct division *division)
     return vec_push(&division->first_block, (uint32_t)division->blocks.len);
 }
 
-static struct error *add_to_histogram(struct division *division, double threads, uint64_t time,
-                                      uint64_t length)
-{
-    u64_vec *histogram = &division->parallelism->histogram;
-    size_t bucket = (size_t)lround(MIN(threads, MOST_THREADS));
-    TRY(vec_extend(histogram, bucket + 1, 0));
-    histogram->at[bucket] += time_range_overlap(division->weighing->window, time, time + length);
-    return NULL;
-}
-
 static struct error *weigh_samples(struct division *division, const float *parts)
 {
     const struct weighing *weighing = division->weighing;
@@ -92,83 +68,20 @@ static struct error *weigh_samples(struct division *division, const float *parts
         block = block < first || block >= end ? first : block;
         while (block + 1 < end && division->blocks.at[block].to <= sample.time)
             block++;
-        if (block < end)
+        if (block < end) {
             division->blocks.at[block].vacant -= (double)sample.weight;
+            division->blocks.at[block].sampled = true;
+        }
+        division->lacks.at[weighing->profile->tasks.at[sample.task].thread] -= (double)cpu_time;
         division->sampled_cpu += cpu_time;
         division->shared += sample.weight;
         if (time_range_overlap(weighing->window, sample.time, sample.time + 1))
             division->parallelism->cpu_time += cpu_time;
-        TRY(add_to_histogram(division, 1 / MAX(parts[i], 1e-6), sample.time, sample.weight));
+        TRY(division_add_to_histogram(division, 1 / MAX(parts[i], 1e-6), sample.time,
+                                      sample.weight));
         TRY(weighing->sink.add(weighing->sink.context, &sample));
     }
     return NULL;
-}
-
-/* A block with a sample too many makes up for the next, which has one too few. */
-static double settle_blocks(struct division *division)
-{
-    double debt = 0, total = 0;
-    vec_for_each (block, &division->blocks) {
-        block->vacant += debt;
-        debt = MIN(block->vacant, 0);
-        block->vacant -= debt;
-        total += block->vacant;
-    }
-    return total;
-}
-
-/* Gives `part` of each block's vacant time to a frame and a thread that are both called `name`. */
-static struct error *fill_vacancies(struct division *division, const char *name, double part,
-                                    double threads)
-{
-    const struct weighing *weighing = division->weighing;
-    struct profile *profile = weighing->profile;
-    struct sample sample = {.stack = STACK_WHOLE, .event = weighing->event, .cpu = NO_CPU, .filler = true};
-    struct task task = {.source = NO_ID};
-    vec_for_each (block, &division->blocks) {
-        sample.time = block->from;
-        sample.weight = (uint64_t)(block->vacant * part);
-        if (!sample.weight)
-            continue;
-        if (task.source == NO_ID) {
-            TRY(stack_add_marker(profile, name, &sample.stack));
-            TRY(profile_intern(profile, IDLE_NAME, &task.name));
-            const struct source *first = &profile->sources.at[0];
-            struct thread nobody = {.name = task.name, .host = first->host, .start = first->start};
-            TRY(profile_add_thread(profile, &nobody, &task.thread));
-        }
-        task.source = block->source;
-        TRY(profile_add_task(profile, &task, &sample.task));
-        TRY(add_to_histogram(division, threads, sample.time, sample.weight));
-        TRY(weighing->sink.add(weighing->sink.context, &sample));
-    }
-    return NULL;
-}
-
-/* Time without samples is not idle where the kernel counted CPU time that no sample saw, such as
- * an ordinary user's system calls. That time is taken to be as parallel as the run is on average.
- */
-static struct error *weigh_vacancies(struct division *division)
-{
-    struct parallelism *parallelism = division->parallelism;
-    uint64_t counted = counted_cpu_time(division->weighing->profile);
-    double elapsed = (double)division->elapsed, placed = settle_blocks(division);
-    double vacant = elapsed - MIN((double)division->shared, elapsed);
-    double missed = counted ? (double)counted - (double)division->sampled_cpu : 0;
-    if (!division->elapsed)
-        return NULL;
-    double in_window = (double)parallelism->elapsed / elapsed;
-    if (parallelism->elapsed == division->elapsed)
-        parallelism->cpu_time = counted ? counted : parallelism->cpu_time;
-    else if (missed > 0)
-        parallelism->cpu_time += (uint64_t)(missed * in_window);
-    if (!(placed > 0))
-        return NULL;
-    bool is_noise = missed * 100 <= (double)counted * NOISE_PERCENT;
-    double threads = MAX((double)counted / elapsed, 1);
-    double unsampled = is_noise ? 0 : MIN(vacant, missed / threads);
-    TRY(fill_vacancies(division, UNSAMPLED, unsampled / placed, threads));
-    return fill_vacancies(division, IDLE_NAME, (vacant - unsampled) / placed, 0);
 }
 
 static bool has_unsampled(const struct profile *profile)
@@ -202,11 +115,13 @@ struct error *elapsed_weigh(const struct weighing *given, struct parallelism *pa
     const struct weighing *weighing = &fitted;
     fit_clock_to_count(&fitted);
     CLEANUP(division_deinit)
-    struct division division = {.weighing = weighing, .parallelism = parallelism};
+    struct division division = {
+        .weighing = weighing, .parallelism = parallelism, .unsampled_stack = STACK_WHOLE};
     AUTO_VEC float_vec parts = {0};
     TRY(vec_extend(&parallelism->histogram, 1, 0));
     TRY(concurrency_find(weighing->profile, &weighing->clock, weighing->samples, &parts));
+    TRY(vec_extend(&division.lacks, weighing->profile->threads.len, 0));
     TRY(make_blocks(&division));
     TRY(weigh_samples(&division, parts.at));
-    return weigh_vacancies(&division);
+    return vacancies_fill(&division);
 }

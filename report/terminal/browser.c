@@ -125,9 +125,9 @@ static struct error *draw(struct browser *browser)
 static void recover(struct browser *browser, struct error *error)
 {
     struct scene *scene = &browser->scene;
-    scene_say(scene, "%s", error->message);
-    for (char *at = (char *)buffer_text(&scene->message); (at = strchr(at, '\n'));)
-        *at = ' ';
+    const char *message = error->message, *remedy = strchr(message, '\n');
+    scene_say(scene, "%.*s%s%s", (int)strcspn(message, "\n"), message, remedy ? ". " : "",
+              remedy ? remedy + 1 : "");
     error_destroy(error);
     drop_panes(browser);
     scene_forget(scene);

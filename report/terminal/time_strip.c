@@ -34,8 +34,7 @@ static struct error *add_up(struct time_strip *strip, const struct scene *scene,
     const struct view *view = scene->asked.weighting ? &scene->loaded->view : scene->view;
     bool lasts = view_event_is(view, EVENT_WAITS);
     const struct filter *filter = &view->options.filter;
-    bool filters = filter_selects_threads(filter) || filter->focus.len || filter->ignore.len ||
-                   filter->dsos.len;
+    bool filters = filter_selects_threads(filter) || filter_selects_stacks(filter);
     vec_for_each (sample, &scene->loaded->aggregate.samples) {
         if (sample->time < start || sample->event != view->event ||
             (filters && !view_filters_pass(view, sample)))

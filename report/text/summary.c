@@ -60,15 +60,14 @@ static void add_remedies(const struct profile *profile, uint64_t too_deep, uint6
         buffer_add_text(out, "; to lose fewer, raise -m or copy less stack (--call-graph)");
 }
 
-/* Elapsed time in which no thread was seen belongs to thread 0, and has no stack to judge. */
+/* Elapsed time in which no thread was seen is idle or unsampled, and has no stack to judge. */
 static uint64_t weight_without_stacks(const struct view *view)
 {
     uint64_t weight = 0;
     if (weighting_of_event(view_event_name(view)) != WEIGHTING_ELAPSED)
         return 0;
     vec_for_each (entry, &view->entries) {
-        if (!view_thread_of(view, entry->task)->tid &&
-            view->graph->calls.at[entry->call].end == STACK_WHOLE)
+        if (!entry->cost.samples && view->graph->calls.at[entry->call].end == STACK_WHOLE)
             weight += entry->cost.weight;
     }
     return weight;

@@ -44,7 +44,8 @@ def test_every_spelling_gives_the_same_stacks(prof, text):
     (PLAIN.encode("utf-16"), "iconv"),
     (b"\x7fELF\0", "not a recording"),
     ("# nothing\n", "not a recording"),
-], ids=range(14))
+    ('{"name": "a 1"}', "is JSON"),
+], ids=range(15))
 def test_what_is_not_a_stack_is_named(prof, contents, message):
     assert message in prof("report", *save(prof, contents), status=1).stderr
 

@@ -343,3 +343,47 @@ def test_postgresql_under_a_table_lock(either_prof):
     assert "LockAcquire" in screen and "checkpointer" in prof("report", "--processes").stdout
     if "user" not in prof.options and os.geteuid() == 0:
         assert row["wakers"][0]["name"] == "postgres" and "ProcLockWakeup" in screen
+
+
+def test_unsampled_time_is_its_threads_and_not_idle(ordinary_prof):
+    prof = ordinary_prof
+    prof("record", "sh", "-c",
+         "sleep 0.5; dd if=/dev/zero of=/dev/null bs=64k count=50000")
+    stacks = prof.folded("--latency", "--comm", "dd")
+    assert stacks[("[unsampled]",)] > 0.8 * shares(prof, "--latency")["[unsampled]"] / 100 * (
+        prof.report("--latency")["weight"]) > 0
+    assert set(prof.folded("--latency", "--comm", "[idle]")) == {("[idle]",)}
+    asleep = prof.report("--latency", "--time", "0.2,0.4")
+    assert asleep["parallelism"]["cpu_time"] == 0 and len(asleep["rows"]) == 1
+    assert "unfiltered" in prof("report", "--latency", "--comm", "dd").stdout
+
+
+def test_work_after_idle_time_has_grown(prof):
+    prof("record", "sh", "-c", "sleep 0.3; timeout 0.3 sh -c 'while :; do :; done'; true")
+    rows = json.loads(prof("diff", "--json", "--latency", "-p", "^__libc_start_main$",
+                           "--old-time", "0.1,0.25", "--new-time", "0.35,").stdout)["rows"]
+    assert {row["parent"]: row["verdict"] for row in rows}["__libc_start_main"] == "grew"
+
+
+def test_a_pprof_export_keeps_its_number_of_samples(root_prof):
+    root_prof("record", "--off-cpu", "sh", "-c", "sleep 0.1; seq 1000000 | cksum")
+    root_prof("export", "--critical-path", "-f", "pprof", "-o", "path.pprof")
+    given, read = root_prof.report("--critical-path"), root_prof.report("-i", "path.pprof")
+    assert (read["samples"], read["weight"]) == (given["samples"], given["weight"])
+
+
+def test_the_path_of_a_later_file_leaves_the_waiting_parent(root_prof):
+    root_prof("record", "--off-cpu", "--rotate", "200ms", "-o", "part", "sh", "-c",
+              "sleep 0.5; timeout 0.9 cksum /dev/zero; true")
+    report = root_prof.report("--critical-path", "-s", "comm", "-i",
+                              sorted(root_prof.folder.glob("part.*Z"))[4])
+    assert report["rows"][0]["comm"] == "cksum"
+
+
+@pytest.mark.sanitize
+def test_a_wait_on_a_pipe_goes_on_in_the_next_file(ordinary_prof):
+    ordinary_prof("record", "--off-cpu", "--rotate", "200ms", "-o", "part", "sh", "-c",
+                  "sleep 0.7 | cat")
+    stacks = ordinary_prof.folded("-e", "off-cpu", "--comm", "cat", "-i",
+                                  sorted(ordinary_prof.folder.glob("part.*Z"))[1])
+    assert max(stacks, key=stacks.get)[-2:] == ("read", "[pipe]")

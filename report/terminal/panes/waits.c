@@ -187,7 +187,7 @@ static struct selection selected(void *state, struct scene *scene)
 
 const struct pane waits_pane = {
     .title = "Waits",
-    .hints = "Enter rollup  t only the waker  w critical path  e other event",
+    .hints = "Enter rollup  t only the waker  w weighting  e other event",
     .command = "report --waits",
     .size = sizeof(struct waits),
     .build = build,

@@ -192,12 +192,17 @@ static struct error *print_function(const struct page *page)
     const struct split_cost *cost = &function->cost;
     TRY(screen_styled_line(page->screen, STYLE_BOLD, "%s  (%s)", function->routine->name,
                            function->routine->object));
-    TRY(screen_paragraph(page->screen,
-                         "%.2f%% of %s in all, %.2f%% in its own and inlined code. Shares below "
-                         "are of its %s sample%s.",
-                         share_of(weight_of(cost), view->total.weight), view_event_name(view),
-                         share_of(cost->self.weight, view->total.weight),
-                         text_count(samples_of(cost)).text, samples_of(cost) == 1 ? "" : "s"));
+    bool of_time = view_event_is(view, EVENT_WAITS);
+    TRY(screen_paragraph(
+        page->screen,
+        "%.2f%% of %s in all, %.2f%% in its own and inlined code. Shares below "
+        "are of its %s%s.",
+        share_of(weight_of(cost), view->total.weight), view_event_name(view),
+        share_of(cost->self.weight, view->total.weight),
+        (of_time ? text_duration(weight_of(cost)) : text_count(samples_of(cost))).text,
+        of_time                 ? ""
+        : samples_of(cost) == 1 ? " sample"
+                                : " samples"));
     if (function->stale_source)
         TRY(screen_paragraph(page->screen,
                              "Warning: %s is newer than the program, so its lines may have moved.",
@@ -212,7 +217,7 @@ struct error *annotation_text(const struct annotation *annotation, const struct 
     vec_for_each (function, &annotation->functions) {
         TRY(print_function(&(struct page){annotation, function, screen}));
         fputc('\n', screen->out);
-        any_instructions |= function->instructions.len > 0;
+        any_instructions |= function->instructions.len && samples_of(&function->cost);
     }
     if (!annotation->options->pattern)
         TRY(screen_footnote(

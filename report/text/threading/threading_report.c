@@ -17,7 +17,8 @@ static struct error *print_summary(const void *context, const struct screen *scr
     const struct report *report = threading->report;
     const struct serial_hint *hint = &threading->hint;
     if (shows(threading, WEIGHTING_ELAPSED))
-        return parallelism_print(&threading->weightings->parallelism, report->overview, screen);
+        return parallelism_print(&threading->weightings->parallelism, &report->view->options.filter,
+                                 report->overview, screen);
     if (shows(threading, WEIGHTING_CRITICAL_PATH))
         return critical_path_print(&threading->weightings->path, report->view, &threading->commands,
                                    report->overview, screen);

@@ -12,13 +12,16 @@ static uint64_t histogram_sum(const u64_vec *histogram, size_t first, size_t end
 }
 
 /* Up to four threads have a row each, and from there each row is as wide as all before it. */
-struct error *parallelism_print(const struct parallelism *parallelism, bool table,
-                                const struct screen *screen)
+struct error *parallelism_print(const struct parallelism *parallelism, const struct filter *filter,
+                                bool table, const struct screen *screen)
 {
     enum { LAST_SINGLE = 4 };
-    TRY(screen_paragraph(screen, "Parallelism: %.2f threads ran on average (%s of CPU time in %s)",
-                         parallelism_mean(parallelism), text_duration(parallelism->cpu_time).text,
-                         text_duration(parallelism->elapsed).text));
+    bool is_wider =
+        filter_selects_threads(filter) || filter->cpus.len || filter_selects_stacks(filter);
+    TRY(screen_paragraph(
+        screen, "Parallelism%s: %.2f threads ran on average (%s of CPU time in %s)",
+        is_wider ? " of all threads, unfiltered" : "", parallelism_mean(parallelism),
+        text_duration(parallelism->cpu_time).text, text_duration(parallelism->elapsed).text));
     if (!table)
         return NULL;
     const u64_vec *histogram = &parallelism->histogram;

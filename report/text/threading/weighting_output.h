@@ -7,7 +7,8 @@
 #include "report/text/table.h"
 
 /* Each prints a paragraph, and with `table` one of those too. */
-MUST_CHECK struct error *parallelism_print(const struct parallelism *parallelism, bool table,
+MUST_CHECK struct error *parallelism_print(const struct parallelism *parallelism,
+                                           const struct filter *filter, bool table,
                                            const struct screen *screen);
 MUST_CHECK struct error *critical_path_print(const struct critical_path *path,
                                              const struct view *view, const id_vec *commands,

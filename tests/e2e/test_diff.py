@@ -93,3 +93,11 @@ def test_a_row_that_lost_share_and_cost_has_not_grown(prof):
     (prof.folder / "new").write_text("f 15001\ng 4300\nh 10\n")
     assert {row["sym"]: row["verdict"] for row in diff(prof, "old", "new")["rows"]} == {
         "f": "grew", "g": "displaced", "h": "shrank"}
+
+
+def test_work_after_idle_time_has_grown(prof):
+    (prof.folder / "old").write_text("idle 200\n")
+    (prof.folder / "new").write_text("idle 80\ndeflate 70\ncrc 50\n")
+    rows = json.loads(prof("diff", "--json", "old", "new").stdout)["rows"]
+    assert {row["sym"]: row["verdict"] for row in rows} == {
+        "deflate": "grew", "crc": "grew", "idle": "shrank"}

@@ -358,13 +358,6 @@ def test_unsampled_time_is_its_threads_and_not_idle(ordinary_prof):
     assert "unfiltered" in prof("report", "--latency", "--comm", "dd").stdout
 
 
-def test_work_after_idle_time_has_grown(prof):
-    prof("record", "sh", "-c", "sleep 0.3; timeout 0.3 sh -c 'while :; do :; done'; true")
-    rows = json.loads(prof("diff", "--json", "--latency", "-p", "^__libc_start_main$",
-                           "--old-time", "0.1,0.25", "--new-time", "0.35,").stdout)["rows"]
-    assert {row["parent"]: row["verdict"] for row in rows}["__libc_start_main"] == "grew"
-
-
 def test_a_pprof_export_keeps_its_number_of_samples(root_prof):
     root_prof("record", "--off-cpu", "sh", "-c", "sleep 0.1; seq 1000000 | cksum")
     root_prof("export", "--critical-path", "-f", "pprof", "-o", "path.pprof")

@@ -22,15 +22,19 @@ struct error *weights_overflow(void)
                                      "Read fewer files at once, or scale them down.");
 }
 
+static const struct event *event_of(const struct aggregate *aggregate, const struct sample *sample)
+{
+    const struct profile *profile = aggregate->profile;
+    return profile && sample->event < profile->events.len ? &profile->events.at[sample->event]
+                                                          : NULL;
+}
+
 /* NULL unless the sample's event has waits. */
 static const struct event *waiting_event(const struct aggregate *aggregate,
                                          const struct sample *sample)
 {
-    const struct profile *profile = aggregate->profile;
-    if (!profile || sample->event >= profile->events.len)
-        return NULL;
-    const struct event *event = &profile->events.at[sample->event];
-    return event->flags & EVENT_WAITS ? event : NULL;
+    const struct event *event = event_of(aggregate, sample);
+    return event && event->flags & EVENT_WAITS ? event : NULL;
 }
 
 static bool shows_activity(const struct aggregate *aggregate, const struct sample *sample)
@@ -51,28 +55,37 @@ static bool is_wanted(const struct aggregate *aggregate, struct sample *sample)
                 : time_window_has(&filter->time, start, sample->time));
 }
 
+/* The weight that a sample of the event has, or `otherwise` if that is not known. */
+static uint64_t grain_of(const struct event *event, uint64_t otherwise)
+{
+    if (event && event->period)
+        return event->period;
+    return event && event->frequency && event->unit == UNIT_NANOSECONDS
+               ? NS_PER_S / event->frequency
+               : otherwise;
+}
+
 /* A wait was timed, so it is at least as sure as the samples that a clock would have taken of it.
  */
 static inline struct cost cost_of(const struct aggregate *aggregate, const struct sample *sample)
 {
-    const struct event *event = waiting_event(aggregate, sample);
-    uint64_t grain = sample->weight;
-    if (event && (event->period || event->frequency))
-        grain = event->period ? event->period : NS_PER_S / event->frequency;
+    uint64_t grain = grain_of(waiting_event(aggregate, sample), sample->weight);
     return (struct cost){sample_count(sample), sample->weight,
                          (double)sample->weight * (double)grain};
 }
 
 /* Returns the sample's part of the squares. The samples of a burst may all say the same, so
  * together they count as one draw: each adds what it adds to the square of the burst's weight.
- * [unsampled] is what the draws have left over, so it is as sure as they are. */
+ * [unsampled] is what the draws have left over, so it is as sure as they are, or would have been.
+ */
 static inline double tally_sample(const struct aggregate *aggregate, const struct sample *sample)
 {
     struct event_tally *tally = &aggregate->tallies.at[sample->event];
     double weight = (double)sample->weight;
     if (sample->unsampled)
-        return weight *
-               (tally->all.weight ? tally->all.squares / (double)tally->all.weight : weight);
+        return weight * (tally->all.weight
+                             ? tally->all.squares / (double)tally->all.weight
+                             : (double)grain_of(event_of(aggregate, sample), sample->weight));
     struct cost cost = cost_of(aggregate, sample);
     if (sample->burst) {
         double before = sample->burst == tally->burst ? tally->burst_weight : 0;

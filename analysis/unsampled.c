@@ -1,9 +1,12 @@
 #include "analysis/unsampled.h"
 
+#include "analysis/times/awake.h"
 #include "analysis/unsampled/gaps.h"
 #include "profile/stack_edits.h"
 
 #include <math.h>
+
+enum { MOST_SLICES = 1000 };
 
 /* Sampled weight. */
 struct presence {
@@ -23,6 +26,7 @@ struct filler {
     struct aggregate *aggregate;
     uint32_t event;
     thread_gaps gaps;
+    struct awake awake;
     VEC(struct life) lives;   /* by thread; without slices where nothing was missed */
     u64_vec sampled;          /* in each slice */
     uint64_t least_piece;     /* so that many threads do not make many more pieces than samples */
@@ -32,6 +36,7 @@ struct filler {
 static void filler_deinit(struct filler *filler)
 {
     vec_free(&filler->gaps);
+    awake_deinit(&filler->awake);
     vec_free(&filler->lives);
     vec_free(&filler->sampled);
 }
@@ -116,7 +121,7 @@ static uint32_t find_source(const struct profile *profile, const struct thread *
 
 static struct error *slice_lives(struct filler *filler)
 {
-    enum { MOST_SLICES = 1000, MOST_IN_ALL = 1 << 18, PIECES_WANTED = 1 << 15 };
+    enum { MOST_IN_ALL = 1 << 18, PIECES_WANTED = 1 << 15 };
     const uint64_t shortest_slice = 10 * NS_PER_MS;
     const struct profile *profile = filler->profile;
     size_t with_gaps = 0;
@@ -190,18 +195,36 @@ static void add_to_slices(struct filler *filler, const struct sample_run *run)
     }
 }
 
-/* Replaces each slice's sampled weight with its claim to the gap, and returns their sum. A thread
- * that seldom sleeps has missed its time where it has no samples. Of any other we know only when it
- * was awake. */
-static double weigh_slices(const struct filler *filler, const struct life *life,
-                           const struct thread_gap *gap)
+/* The time in a slice for which the thread can have run beside its samples. */
+static uint64_t room_in(const struct filler *filler, uint32_t thread, size_t slice)
 {
-    uint64_t *slices = &filler->sampled.at[life->first];
+    const struct life *life = &filler->lives.at[thread];
+    uint64_t from = life->from + life->slice * slice;
+    uint64_t awake = awake_time(&filler->awake, thread, from, from + life->slice);
     bool of_time = filler->profile->events.at[filler->event].unit == UNIT_NANOSECONDS;
-    bool busy = of_time && life->slice * life->slices / 2 <= gap->missed + gap->sampled / 2;
-    double sum = 0;
+    return awake - MIN(of_time ? filler->sampled.at[life->first + slice] : 0, awake);
+}
+
+/* Replaces each slice's sampled weight with its claim to the gap, and returns their sum. The gap
+ * goes where the thread was sampled, as far as there is time for it, and the rest where else it can
+ * have run. */
+static double weigh_slices(const struct filler *filler, uint32_t thread)
+{
+    const struct life *life = &filler->lives.at[thread];
+    const struct thread_gap *gap = &filler->gaps.at[thread];
+    uint64_t *slices = &filler->sampled.at[life->first], rooms[MOST_SLICES];
+    bool of_time = filler->profile->events.at[filler->event].unit == UNIT_NANOSECONDS;
+    double each = (double)gap->missed / (double)MAX(gap->sampled, 1), placed = 0, room = 0, sum = 0;
     for (size_t i = 0; i < life->slices; i++) {
-        slices[i] = busy ? life->slice - MIN(slices[i], life->slice) : slices[i];
+        rooms[i] = life->slices > 1 ? room_in(filler, thread, i) : 1;
+        slices[i] = (uint64_t)MIN((double)slices[i] * each, of_time ? (double)rooms[i] : 0x1p63);
+        rooms[i] -= of_time ? slices[i] : 0;
+        placed += (double)slices[i];
+        room += (double)rooms[i];
+    }
+    double rest = MAX((double)gap->missed - placed, 0);
+    for (size_t i = 0; i < life->slices; i++) {
+        slices[i] += (uint64_t)MIN(room > 0 ? rest * (double)rooms[i] / room : 0, 0x1p62);
         sum += (double)slices[i];
     }
     for (size_t i = 0; sum <= 0 && i < life->slices; i++)
@@ -240,7 +263,7 @@ static struct error *fill_thread(struct filler *filler, uint32_t thread)
     struct task task = {
         .thread = thread, .name = profile->threads.at[thread].name, .source = life->source};
     TRY(profile_add_task(profile, &task, &piece.task));
-    double claims = weigh_slices(filler, life, gap);
+    double claims = weigh_slices(filler, thread);
     for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++) {
         if (!gap->by_cause[cause])
             continue;
@@ -294,6 +317,8 @@ static struct error *fill_event(struct profile *profile, struct aggregate *aggre
     if (!missed)
         return NULL;
     TRY(slice_lives(&filler));
+    if (aggregate_knows_times(aggregate))
+        TRY(awake_init(&filler.awake, profile));
     vec_for_each (run, &aggregate->activity.runs)
         add_to_slices(&filler, run);
     for (uint32_t thread = 0; thread < filler.gaps.len; thread++) {

@@ -226,8 +226,3 @@ uint64_t view_unsampled(const struct view *view)
         weight += view->unsampled[cause];
     return weight;
 }
-
-bool view_has_stacks(const struct view *view)
-{
-    return view->total.samples || view->total.weight > view_unsampled(view);
-}

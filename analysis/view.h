@@ -66,5 +66,3 @@ struct short_text view_weight_text(const struct view *view, uint64_t weight);
 struct cost view_cut(const struct view *view);
 /* The weight of [unsampled], for any cause. */
 uint64_t view_unsampled(const struct view *view);
-/* Whether there is more to show than [unsampled]. A weighting's waits need no sample. */
-bool view_has_stacks(const struct view *view);

@@ -212,6 +212,12 @@ struct error *pipeline_add_count(struct pipeline *pipeline, struct count count)
     return pipeline->output.sink.add_count(pipeline->output.sink.context, &count);
 }
 
+struct error *pipeline_add_rest(struct pipeline *pipeline, struct thread_rest rest)
+{
+    rest.thread = pipeline->threads.all.at[rest.thread].number;
+    return pipeline->output.sink.add_rest(pipeline->output.sink.context, &rest);
+}
+
 struct error *pipeline_add_wait(struct pipeline *pipeline, uint32_t thread, struct wait wait)
 {
     TRY(threads_task(&pipeline->threads, thread, &wait.task));

@@ -83,6 +83,7 @@ uint32_t pipeline_trim_kernel(const struct pipeline *pipeline, uint32_t stack, u
 MUST_CHECK struct error *pipeline_add_sample(struct pipeline *pipeline, uint32_t thread,
                                              struct sample sample);
 MUST_CHECK struct error *pipeline_add_count(struct pipeline *pipeline, struct count count);
+MUST_CHECK struct error *pipeline_add_rest(struct pipeline *pipeline, struct thread_rest rest);
 MUST_CHECK struct error *pipeline_add_wait(struct pipeline *pipeline, uint32_t thread,
                                            struct wait wait);
 /* Stores what a wait in the present output calls this thread and stack. */

@@ -75,6 +75,7 @@ void profile_deinit(struct profile *profile)
     vec_free(&profile->threads);
     vec_free(&profile->tasks);
     vec_free(&profile->counts);
+    vec_free(&profile->rests);
     vec_free(&profile->waits);
     generated_codes_deinit(&profile->codes);
     vec_free(&profile->wakers);

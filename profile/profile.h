@@ -176,6 +176,9 @@ struct waker {
 
 enum { NO_WAKER = 0, NO_CPU = -1 };
 
+/* The outermost frame of cost that was counted, and is in no sample. */
+#define UNSAMPLED "[unsampled]"
+
 /* Some outputs keep millions of these, so it stays at 32 bytes. */
 struct sample {
     uint64_t time, weight;
@@ -230,6 +233,12 @@ struct count {
     uint64_t value, enabled, running;
 };
 
+/* From `from` to `to`, a thread was off the CPU for `length` in all. */
+struct thread_rest {
+    uint32_t thread;
+    uint64_t from, to, length;
+};
+
 enum loss_kind {
     LOSS_SAMPLES,
     LOSS_TASK_RECORDS, /* mappings, names, births and exits */
@@ -259,6 +268,7 @@ struct profile {
     VEC(struct waker) wakers; /* the first stands for NO_WAKER */
     VEC(struct count) counts;
     VEC(struct wait) waits;
+    VEC(struct thread_rest) rests; /* see record/sources/rests.h */
     struct generated_codes codes;
     struct warnings warnings; /* what the recording lacks, for every later reader */
     uint64_t losses[LOSS_KINDS];

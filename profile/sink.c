@@ -31,6 +31,11 @@ static struct error *add_wait(void *memory, const struct wait *wait)
     return vec_push(&profile_of(memory)->waits, *wait);
 }
 
+static struct error *add_rest(void *memory, const struct thread_rest *rest)
+{
+    return vec_push(&profile_of(memory)->rests, *rest);
+}
+
 static struct error *add_sample(void *memory, const struct sample *sample)
 {
     const struct sample_sink *samples = &((struct memory_sink *)memory)->samples;
@@ -44,6 +49,7 @@ struct profile_sink profile_sink_in_memory(struct memory_sink *memory)
                                  .add_task = add_task,
                                  .add_count = add_count,
                                  .add_wait = add_wait,
+                                 .add_rest = add_rest,
                                  .add_sample = add_sample,
                                  .context = memory};
 }

@@ -13,6 +13,7 @@ struct profile_sink {
     struct error *(*add_task)(void *context, const struct task *task, uint32_t *number);
     struct error *(*add_count)(void *context, const struct count *count);
     struct error *(*add_wait)(void *context, const struct wait *wait);
+    struct error *(*add_rest)(void *context, const struct thread_rest *rest);
     struct error *(*add_sample)(void *context, const struct sample *sample);
     void *context;
 };

@@ -7,6 +7,7 @@
 #include "record/sources/command_lines.h"
 #include "record/sources/cpu.h"
 #include "record/sources/off_cpu/off_cpu.h"
+#include "record/sources/rests.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -48,6 +49,10 @@ static struct error *create_sources(struct measurement *measurement, bool writes
     if (context->options->off_cpu) {
         TRY(vec_push(&measurement->sources, (struct record_source){.ops = &none}));
         TRY(off_cpu_source_create(context, vec_last(&measurement->sources)));
+    }
+    if (writes_file && rests_are_wanted(context)) {
+        TRY(vec_push(&measurement->sources, (struct record_source){.ops = &none}));
+        TRY(rests_source_create(context, vec_last(&measurement->sources)));
     }
     if (writes_file) {
         TRY(vec_push(&measurement->sources, (struct record_source){.ops = &none}));

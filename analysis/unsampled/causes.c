@@ -1,6 +1,6 @@
 #include "analysis/unsampled/causes.h"
 
-#include <string.h>
+#include "profile/stack_edits.h"
 
 const char *gap_cause_marker(enum gap_cause cause)
 {
@@ -12,6 +12,17 @@ const char *gap_cause_marker(enum gap_cause cause)
         [GAP_OTHER] = "[no interrupt]",
     };
     return markers[cause];
+}
+
+struct error *unsampled_stack_of(struct profile *profile, uint32_t event, uint32_t *stack)
+{
+    enum gap_cause cause = profile->events.at[event].flags & EVENT_USER_SAMPLES ? GAP_KERNEL
+                           : profile->losses[LOSS_SAMPLES]                      ? GAP_LOST
+                           : profile->losses[LOSS_THROTTLES]                    ? GAP_THROTTLED
+                                                                                : GAP_SHORT_THREADS;
+    *stack = STACK_WHOLE;
+    TRY(stack_add_marker(profile, UNSAMPLED, stack));
+    return stack_add_marker(profile, gap_cause_marker(cause), stack);
 }
 
 bool unsampled_has_marker(const char *name)

@@ -1,12 +1,13 @@
 /* Why counted cost can be in no sample. Such cost has the stack [unsampled];[CAUSE]. */
 #pragma once
 
-#include <stdbool.h>
-
-#define UNSAMPLED "[unsampled]"
+#include "profile/profile.h"
 
 enum gap_cause { GAP_SHORT_THREADS, GAP_LOST, GAP_KERNEL, GAP_THROTTLED, GAP_OTHER, GAP_CAUSES };
 
 const char *gap_cause_marker(enum gap_cause cause);
+/* The whole stack, where a weighting cannot tell the cause but by how `event` was sampled. */
+MUST_CHECK struct error *unsampled_stack_of(struct profile *profile, uint32_t event,
+                                            uint32_t *stack);
 /* Whether a frame's name is [unsampled] or one of its causes. */
 bool unsampled_has_marker(const char *name);

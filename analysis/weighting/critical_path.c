@@ -1,5 +1,6 @@
 #include "analysis/weighting/critical_path.h"
 
+#include "analysis/unsampled/causes.h"
 #include "profile/stack_edits.h"
 
 /* One thread's running on the path. */
@@ -8,12 +9,14 @@ struct runner {
     double running;        /* as the switches give it */
     double sampled;        /* as its samples do */
     double scale;
+    double gaps; /* what its runs lack beside their scaled samples */
 };
 
 struct weights {
     const struct weighing *weighing;
     struct critical_path *path;
-    path_steps runs; /* the running steps alone */
+    path_steps runs;     /* the running steps alone, with the long ones cut up */
+    VEC(double) sampled; /* by run */
     VEC(struct runner) runners;
     id_vec task_of_thread;
 };
@@ -21,6 +24,7 @@ struct weights {
 static void weights_deinit(struct weights *weights)
 {
     vec_free(&weights->runs);
+    vec_free(&weights->sampled);
     vec_free(&weights->runners);
     vec_free(&weights->task_of_thread);
 }
@@ -35,6 +39,25 @@ static int compare_steps(const void *left, const void *right)
     return a->wait != b->wait ? COMPARE(a->wait, b->wait) : COMPARE(a->kind, b->kind);
 }
 
+/* In pieces, so that a phase without samples is told from the next one, which has them. */
+static struct error *add_run(struct weights *weights, const struct path_step *step)
+{
+    enum { MOST_PIECES = 100 };
+    struct runner *runner = &weights->runners.at[step->thread];
+    uint64_t span = step->to - step->from;
+    uint64_t pieces = step->summed ? 1 : MIN(span / (10 * NS_PER_MS) + 1, MOST_PIECES);
+    runner->first = runner->count ? runner->first : (uint32_t)weights->runs.len;
+    runner->count += (uint32_t)pieces;
+    runner->running += (double)step->length;
+    struct path_step run = *step;
+    for (uint64_t i = 1; i <= pieces; i++, run.from = run.to) {
+        run.to = i == pieces ? step->to : run.from + span / pieces;
+        run.length = step->summed ? step->length : run.to - run.from;
+        TRY(vec_push(&weights->runs, run));
+    }
+    return NULL;
+}
+
 static struct error *index_runs(struct weights *weights)
 {
     const struct profile *profile = weights->weighing->profile;
@@ -43,14 +66,10 @@ static struct error *index_runs(struct weights *weights)
     for (uint32_t task = 0; task < profile->tasks.len; task++)
         weights->task_of_thread.at[profile->tasks.at[task].thread] = task;
     vec_for_each (step, &weights->path->steps) {
-        struct runner *runner = &weights->runners.at[step->thread];
-        if (step->kind != STEP_RUNNING)
-            continue;
-        runner->first = runner->count++ ? runner->first : (uint32_t)weights->runs.len;
-        runner->running += (double)step->length;
-        TRY(vec_push(&weights->runs, *step));
+        if (step->kind == STEP_RUNNING)
+            TRY(add_run(weights, step));
     }
-    return NULL;
+    return vec_extend(&weights->sampled, weights->runs.len, 0);
 }
 
 static struct runner *runner_of(const struct weights *weights, const struct sample *sample)
@@ -58,7 +77,8 @@ static struct runner *runner_of(const struct weights *weights, const struct samp
     return &weights->runners.at[weights->weighing->profile->tasks.at[sample->task].thread];
 }
 
-static double time_on_path(const struct weights *weights, const struct sample *sample)
+/* Also stores the run that it is in, unless the time is 0. */
+static double time_on_path(const struct weights *weights, const struct sample *sample, size_t *run)
 {
     const struct runner *runner = runner_of(weights, sample);
     if (!runner->count)
@@ -67,6 +87,7 @@ static double time_on_path(const struct weights *weights, const struct sample *s
     size_t before = vec_upper_bound(&runs, from, sample->time);
     if (!before || sample->time > runs.at[before - 1].to)
         return 0;
+    *run = runner->first + before - 1;
     return (double)cpu_clock_time(&weights->weighing->clock, sample) * runs.at[before - 1].part;
 }
 
@@ -77,15 +98,21 @@ static struct error *weigh_samples(struct weights *weights)
     const double noise = 1.05;
     const struct weighing *weighing = weights->weighing;
     bool whole = !(weighing->profile->events.at[weighing->clock.event].flags & EVENT_USER_SAMPLES);
-    vec_for_each (sample, weighing->samples)
-        runner_of(weights, sample)->sampled += time_on_path(weights, sample);
+    size_t run = 0;
+    vec_for_each (sample, weighing->samples) {
+        double time = time_on_path(weights, sample, &run);
+        runner_of(weights, sample)->sampled += time;
+        if (time > 0)
+            weights->sampled.at[run] += time;
+    }
     vec_for_each (runner, &weights->runners) {
         runner->scale = runner->sampled > 0 ? runner->running / runner->sampled : 0;
         runner->scale = whole || runner->scale <= noise ? runner->scale : 1;
     }
     vec_for_each (taken, weighing->samples) {
         struct sample sample = *taken;
-        sample.weight = (uint64_t)(time_on_path(weights, taken) * runner_of(weights, taken)->scale);
+        sample.weight =
+            (uint64_t)(time_on_path(weights, taken, &run) * runner_of(weights, taken)->scale);
         sample.time -=
             MIN(sample.time, MIN(sample.weight, cpu_clock_time(&weighing->clock, taken)));
         sample.event = weighing->event;
@@ -132,21 +159,18 @@ static struct error *stack_of_wait(const struct weighing *weighing, const struct
     return stack_add_marker(profile, "[preempted]", stack);
 }
 
-/* Adds the part of a step that no sample stands for. */
-static struct error *weigh_step(struct weights *weights, const struct path_step *step)
+/* Adds so much of a step, which no sample stands for. */
+static struct error *weigh_step(struct weights *weights, const struct path_step *step,
+                                uint64_t weight)
 {
     const struct weighing *weighing = weights->weighing;
     struct profile *profile = weighing->profile;
     struct sample sample = {.time = step->from,
-                            .weight = step->length,
+                            .weight = weight,
                             .stack = STACK_WHOLE,
                             .event = weighing->event,
-                            .cpu = NO_CPU, .filler = true};
-    if (step->kind == STEP_RUNNING) {
-        const struct runner *runner = &weights->runners.at[step->thread];
-        double missed = 1 - runner->sampled * runner->scale / runner->running;
-        sample.weight = missed > 1e-6 ? (uint64_t)((double)step->length * missed) : 0;
-    }
+                            .cpu = NO_CPU,
+                            .filler = true};
     if (!sample.weight)
         return NULL;
     if (step->wait != NO_ID) {
@@ -161,9 +185,32 @@ static struct error *weigh_step(struct weights *weights, const struct path_step 
             &(struct task){.thread = step->thread, .name = profile->threads.at[step->thread].name},
             task));
     sample.task = *task;
-    TRY(stack_add_marker(profile, step->kind == STEP_RUNNING ? "[unsampled]" : "[exit]",
-                         &sample.stack));
+    TRY(step->kind == STEP_RUNNING
+            ? unsampled_stack_of(profile, weighing->clock.event, &sample.stack)
+            : stack_add_marker(profile, "[exit]", &sample.stack));
     return weighing->sink.add(weighing->sink.context, &sample);
+}
+
+static double gap_in(const struct weights *weights, size_t at)
+{
+    const struct path_step *run = &weights->runs.at[at];
+    return MAX(
+        (double)run->length - weights->sampled.at[at] * weights->runners.at[run->thread].scale, 0);
+}
+
+/* What a thread's samples leave of its running goes to the runs that lack samples. */
+static struct error *weigh_unsampled(struct weights *weights)
+{
+    for (size_t at = 0; at < weights->runs.len; at++)
+        weights->runners.at[weights->runs.at[at].thread].gaps += gap_in(weights, at);
+    for (size_t at = 0; at < weights->runs.len; at++) {
+        const struct runner *runner = &weights->runners.at[weights->runs.at[at].thread];
+        double missed = runner->running - runner->sampled * runner->scale;
+        if (missed > 1e-6 * runner->running && runner->gaps > 0)
+            TRY(weigh_step(weights, &weights->runs.at[at],
+                           (uint64_t)(gap_in(weights, at) * missed / runner->gaps)));
+    }
+    return NULL;
 }
 
 struct error *critical_path_weigh(const struct weighing *weighing, struct critical_path *path)
@@ -183,7 +230,8 @@ struct error *critical_path_weigh(const struct weighing *weighing, struct critic
         path->unknown += step->kind == STEP_UNKNOWN || step->guessed ? length : 0;
         path->guessed += step->guessed ? length : 0;
         path->summed += step->summed ? length : 0;
-        TRY(weigh_step(&weights, step));
+        if (step->kind != STEP_RUNNING)
+            TRY(weigh_step(&weights, step, step->length));
     }
-    return NULL;
+    return weigh_unsampled(&weights);
 }

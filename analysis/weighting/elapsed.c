@@ -13,6 +13,7 @@ static void division_deinit(struct division *division)
     vec_free(&division->blocks);
     vec_free(&division->first_block);
     vec_free(&division->lacks);
+    awake_deinit(&division->awake);
 }
 
 static struct error *add_blocks(struct division *division, uint32_t source, uint64_t from,
@@ -115,8 +116,7 @@ struct error *elapsed_weigh(const struct weighing *given, struct parallelism *pa
     const struct weighing *weighing = &fitted;
     fit_clock_to_count(&fitted);
     CLEANUP(division_deinit)
-    struct division division = {
-        .weighing = weighing, .parallelism = parallelism, .unsampled_stack = STACK_WHOLE};
+    struct division division = {.weighing = weighing, .parallelism = parallelism};
     AUTO_VEC float_vec parts = {0};
     TRY(vec_extend(&parallelism->histogram, 1, 0));
     TRY(concurrency_find(weighing->profile, &weighing->clock, weighing->samples, &parts));

@@ -75,30 +75,34 @@ struct claim {
     size_t first, end, stride;
 };
 
-static bool may_hold(const struct division *division, const struct claim *claim, size_t at,
-                     bool only_awake)
+/* The part of a block's vacant time in which the thread can have run. */
+static double room_in(const struct division *division, const struct claim *claim, size_t at,
+                      bool only_seen)
 {
     const struct thread *thread = &division->weighing->profile->threads.at[claim->thread];
     const struct block *block = &division->blocks.at[at];
-    return !only_awake || block->sampled || thread->start >= block->from ||
-           (thread->end && thread->end <= block->to);
+    uint64_t from = MAX(block->from, thread->start);
+    uint64_t to = thread->end ? MIN(block->to, thread->end) : block->to;
+    if (only_seen && !block->sampled && from == block->from && to == block->to)
+        return 0;
+    return MIN(block->vacant, (double)awake_time(&division->awake, claim->thread, from, to));
 }
 
-/* Takes the same part of each block's vacant time. */
-static struct error *place_claim(struct division *division, struct claim *claim, bool only_awake)
+/* Takes the same part of each block's room. */
+static struct error *place_claim(struct division *division, struct claim *claim, bool only_seen)
 {
     const struct weighing *weighing = division->weighing;
     double room = 0;
     for (size_t at = claim->first; at < claim->end; at += claim->stride)
-        room += may_hold(division, claim, at, only_awake) ? division->blocks.at[at].vacant : 0;
+        room += room_in(division, claim, at, only_seen);
     double part = room > claim->left ? claim->left / room : 1;
     struct task task = {.thread = claim->thread,
                         .name = weighing->profile->threads.at[claim->thread].name};
     for (size_t at = claim->first; at < claim->end; at += claim->stride) {
         struct block *block = &division->blocks.at[at];
-        struct sample piece = {.weight = (uint64_t)(block->vacant * part),
+        struct sample piece = {.weight = (uint64_t)(room_in(division, claim, at, only_seen) * part),
                                .stack = division->unsampled_stack};
-        if (!piece.weight || !may_hold(division, claim, at, only_awake))
+        if (!piece.weight)
             continue;
         block->vacant -= (double)piece.weight;
         claim->left -= (double)piece.weight;
@@ -141,7 +145,7 @@ static int compare_blocks(const void *left, const void *right)
 }
 
 /* Each thread gets its part of `time` by the CPU time that its samples lack. That lies in its life,
- * and first of all where the program was seen to be awake. */
+ * and first of all where the program was seen to run. */
 static struct error *add_unsampled_time(struct division *division, double time)
 {
     struct profile *profile = division->weighing->profile;
@@ -154,7 +158,8 @@ static struct error *add_unsampled_time(struct division *division, double time)
     vec_for_each (lack, &division->lacks)
         sum += *lack = MAX(*lack, 1); /* without counts of threads, all get the same */
     vec_sort(&division->blocks, compare_blocks);
-    TRY(stack_add_marker(profile, UNSAMPLED, &division->unsampled_stack));
+    TRY(awake_init(&division->awake, profile));
+    TRY(unsampled_stack_of(profile, division->weighing->clock.event, &division->unsampled_stack));
     for (uint32_t id = 0; id < division->lacks.len; id++) {
         struct claim claim = claim_of(division, id, time * lacks[id] / sum, time);
         if (claim.left >= NS_PER_US)

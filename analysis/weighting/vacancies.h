@@ -2,6 +2,7 @@
  * that they ran, and otherwise [idle]. */
 #pragma once
 
+#include "analysis/times/awake.h"
 #include "analysis/weighting/elapsed.h"
 
 /* A part of one recording, in which time without samples is placed. */
@@ -22,6 +23,7 @@ struct division {
     double threads;    /* that are taken to run in unsampled time */
     uint64_t unsampled, unsampled_in_window;
     uint32_t unsampled_stack;
+    struct awake awake;
 };
 
 /* So many threads ran for `length` from `time`. */

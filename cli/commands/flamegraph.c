@@ -97,7 +97,7 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(destination_open(&out, arguments.input.output));
     TRY(destination_close(&out, html ? flamegraph_write_html(graph, out.screen.out)
                                      : flamegraph_write_svg(graph, out.screen.out)));
-    if (!view_has_stacks(graph->view))
+    if (cost_is_empty(&graph->view->total))
         print_message(
             "%s has no samples to draw: record for longer and without -n, or widen the filters",
             out.name);

@@ -359,6 +359,17 @@ static struct error *decode_command(struct chunk *chunk)
     return NULL;
 }
 
+static struct error *decode_rest(struct chunk *chunk)
+{
+    struct thread_rest rest;
+    rest.thread = get_id(chunk, CHUNK_THREADS);
+    rest.from = get_delta(chunk, &chunk->time);
+    uint64_t span = cursor_bounded(&chunk->in, UINT64_MAX - rest.from);
+    rest.to = rest.from + span;
+    rest.length = span - cursor_bounded(&chunk->in, span);
+    return !usable(chunk) ? NULL : vec_push(&chunk->profile->rests, rest);
+}
+
 static struct error *decode_loss(struct chunk *chunk)
 {
     uint64_t kind = cursor_varint(&chunk->in), amount = cursor_varint(&chunk->in);
@@ -477,6 +488,7 @@ static const struct {
     [CHUNK_WAKERS] = {decode_waker, true},
     [CHUNK_PAUSES] = {decode_pause, false},
     [CHUNK_WAITS] = {decode_wait, false},
+    [CHUNK_RESTS] = {decode_rest, false},
     [CHUNK_COMMANDS] = {decode_command, false},
     [CHUNK_CODE] = {decode_code, false},
 };

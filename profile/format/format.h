@@ -53,6 +53,7 @@ enum chunk_kind {
     CHUNK_COMMANDS,
     CHUNK_CODE,
     CHUNK_PAUSES,
+    CHUNK_RESTS,
     CHUNK_KINDS
 };
 

@@ -31,6 +31,8 @@ static struct error *write_all(struct writer *writer, const struct profile *prof
         TRY(sink.add_sample(sink.context, &samples[i]));
     vec_for_each (wait, &profile->waits)
         TRY(sink.add_wait(sink.context, wait));
+    vec_for_each (rest, &profile->rests)
+        TRY(sink.add_rest(sink.context, rest));
     vec_for_each (counted, &profile->counts)
         TRY(sink.add_count(sink.context, counted));
     return writer_finish(writer);

@@ -134,6 +134,12 @@ static bool is_entry_point(const struct profile *profile, uint32_t id)
     return false;
 }
 
+static bool is_unsampled(const struct profile *profile, uint32_t location)
+{
+    uint32_t path = profile->objects.at[profile->locations.at[location].object].path;
+    return strcmp(profile_string(profile, path), UNSAMPLED) == 0;
+}
+
 static struct error *end_sample(struct script_reader *reader)
 {
     if (!reader->open)
@@ -149,6 +155,8 @@ static struct error *end_sample(struct script_reader *reader)
              (reader->by_perf && !is_entry_point(reader->profile, *vec_last(&reader->locations))))
         end = STACK_CUT;
     TRY(import_stack(reader->profile, end, &reader->locations, &reader->sample.stack));
+    reader->sample.unsampled =
+        reader->locations.len && is_unsampled(reader->profile, *vec_last(&reader->locations));
     reader->locations.len = 0;
     reader->open = reader->marked_cut = false;
     return reader->sink->add(reader->sink->context, &reader->sample);

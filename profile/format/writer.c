@@ -37,6 +37,7 @@ struct writer {
     VEC(struct thread_command) commands;
     VEC(struct count) counts;
     VEC(struct wait) waits;
+    VEC(struct thread_rest) rests;
     VEC(struct sample) samples;
 
     id_vec warning_texts; /* ids in the profile's strings */
@@ -206,6 +207,15 @@ static void encode_wait(struct writer *writer, size_t item)
     put(writer, wait->span);
     put(writer, wait->longest_blocked);
     put(writer, wait->longest_delayed);
+}
+
+static void encode_rest(struct writer *writer, size_t item)
+{
+    const struct thread_rest *rest = &writer->rests.at[item];
+    put(writer, rest->thread);
+    put_time(writer, rest->from);
+    put(writer, rest->to - rest->from);
+    put(writer, rest->to - rest->from - rest->length);
 }
 
 static void encode_command(struct writer *writer, size_t item)
@@ -400,6 +410,7 @@ static struct error *add_news(struct writer *writer)
     TRY(add_new(writer, CHUNK_WAKERS, encode_waker, profile->wakers.len - 1));
     TRY(add_held(writer, CHUNK_SAMPLES, encode_sample, &writer->samples.len));
     TRY(add_held(writer, CHUNK_WAITS, encode_wait, &writer->waits.len));
+    TRY(add_held(writer, CHUNK_RESTS, encode_rest, &writer->rests.len));
     TRY(add_held(writer, CHUNK_COUNTS, encode_count, &writer->counts.len));
     if (memcmp(writer->losses, profile->losses, sizeof(writer->losses)) != 0)
         TRY(add_items(writer, CHUNK_LOSSES, encode_loss, 0, LOSS_KINDS));
@@ -462,6 +473,12 @@ static struct error *add_wait(void *context, const struct wait *wait)
     return vec_push(&writer->waits, *wait);
 }
 
+static struct error *add_rest(void *context, const struct thread_rest *rest)
+{
+    struct writer *writer = context;
+    return vec_push(&writer->rests, *rest);
+}
+
 static struct error *add_sample(void *context, const struct sample *sample)
 {
     enum { MOST_HELD = 8192 };
@@ -477,6 +494,7 @@ struct profile_sink writer_sink(struct writer *writer)
                                  .add_task = add_task,
                                  .add_count = add_count,
                                  .add_wait = add_wait,
+                                 .add_rest = add_rest,
                                  .add_sample = add_sample,
                                  .context = writer};
 }
@@ -526,6 +544,7 @@ void writer_destroy(struct writer *writer)
     vec_free(&writer->commands);
     vec_free(&writer->counts);
     vec_free(&writer->waits);
+    vec_free(&writer->rests);
     vec_free(&writer->warning_texts);
     vec_free(&writer->newly_named);
     free(writer->path);

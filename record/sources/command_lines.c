@@ -109,16 +109,10 @@ static void destroy(void *self)
     free(lines);
 }
 
-static struct error *open_nothing(void *self, const struct ring_plan *plan)
-{
-    return NULL;
-}
-
 struct error *command_lines_source_create(const struct source_context *context,
                                           struct record_source *source)
 {
-    static const struct source_ops ops = {.open = open_nothing,
-                                          .start = start,
+    static const struct source_ops ops = {.start = start,
                                           .see_record = see_record,
                                           .drained = read_unread,
                                           .rotate = rotate,

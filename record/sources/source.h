@@ -36,7 +36,7 @@ static inline uint64_t source_now(const struct source_context *context)
     return clock_ns(CLOCK_MONOTONIC) + context->time_offset;
 }
 
-/* All but `open` may be NULL. */
+/* Any may be NULL. */
 struct source_ops {
     /* Adds what its rings ask of the budget of locked memory. */
     void (*needs)(void *self, struct ring_needs *needs);

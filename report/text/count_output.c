@@ -161,7 +161,7 @@ struct short_text count_share_text(const struct count_table *counts, const struc
         bool exact = part == total || MAX(part->status, total->status) == COUNT_EXACT;
         snprintf(out.text, sizeof(out.text), "%s%.2f%%", exact ? "" : "~",
                  share_of(part->value, total->value));
-    } else if (row->sampled.weight > row->unsampled) {
+    } else if (!cost_is_empty(&row->sampled)) {
         bool timed = view && view_event_is(view, EVENT_TIMED);
         snprintf(out.text, sizeof(out.text), "%s%.2f%%", timed ? "" : "~",
                  share_of(row->sampled.weight, counts->total.sampled.weight));

@@ -17,9 +17,11 @@ void coverage_describe(const struct count_table *counts, const struct view *view
     uint64_t gap = view_unsampled(view), whole = view->total.weight;
     if (share_of(gap, whole) < NAMED_SHARE)
         return;
-    buffer_printf(out, "The samples do not cover %s%.1f%% of the counted %s, which is shown as %s",
+    bool is_weighted = view_event_is(view, EVENT_WAITS);
+    buffer_printf(out, "The samples do not cover %s%.1f%% of the %s%s%s, which is shown as %s",
                   counts->total.cells[view->event].status == COUNT_ESTIMATED ? "~" : "",
-                  share_of(gap, whole), view_event_name(view), UNSAMPLED);
+                  share_of(gap, whole), is_weighted ? "" : "counted ", view_event_name(view),
+                  is_weighted ? " time" : "", UNSAMPLED);
     bool by_choice = !view_event_is(view, EVENT_NARROWED);
     const char *separator = ": about";
     for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++) {

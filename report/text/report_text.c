@@ -306,7 +306,7 @@ struct error *report_text(const struct report *report, const struct screen *scre
 {
     const struct report_options *options = report->options;
     const struct view *view = report->view;
-    bool sampled = view_has_stacks(view);
+    bool sampled = !cost_is_empty(&view->total);
     bool is_weighted = weighting_of_event(view_event_name(view)) != WEIGHTING_NONE;
     if (screen->separator)
         return print_separated(report, screen);

@@ -350,11 +350,14 @@ def test_unsampled_time_is_its_threads_and_not_idle(ordinary_prof):
     prof("record", "sh", "-c",
          "sleep 0.5; dd if=/dev/zero of=/dev/null bs=64k count=50000")
     stacks = prof.folded("--latency", "--comm", "dd")
-    assert stacks[("[unsampled]",)] > 0.8 * shares(prof, "--latency")["[unsampled]"] / 100 * (
+    assert stacks["[unsampled]", "[kernel]"] > 0.8 * shares(prof, "--latency")["[unsampled]"] / 100 * (
         prof.report("--latency")["weight"]) > 0
     assert set(prof.folded("--latency", "--comm", "[idle]")) == {("[idle]",)}
     asleep = prof.report("--latency", "--time", "0.2,0.4")
     assert asleep["parallelism"]["cpu_time"] == 0 and len(asleep["rows"]) == 1
+    table = prof("report", "--latency", "-T", "-t", ",").stdout
+    rows = [row for row in csv.DictReader(io.StringIO(table)) if row["TID"]]
+    assert sum(float(row["Share"] or 0) for row in rows) == pytest.approx(100, abs=0.1)
     assert "unfiltered" in prof("report", "--latency", "--comm", "dd").stdout
 
 
@@ -380,3 +383,35 @@ def test_a_wait_on_a_pipe_goes_on_in_the_next_file(ordinary_prof):
     stacks = ordinary_prof.folded("-e", "off-cpu", "--comm", "cat", "-i",
                                   sorted(ordinary_prof.folder.glob("part.*Z"))[1])
     assert max(stacks, key=stacks.get)[-2:] == ("read", "[pipe]")
+
+
+KERNEL_SLEEP_USER = """
+use Time::HiRes qw(time sleep);
+open RANDOM, "</dev/urandom";
+for ($end = time + 0.6; time < $end;) { sysread RANDOM, $bytes, 1 << 20 }
+sleep 0.9;
+for ($end = time + 0.5; time < $end;) { $sum += $_ for 1 .. 10000 }
+"""
+
+
+@pytest.mark.parametrize("options, weightings", [
+    ((), [(), ("--latency",)]), (("--off-cpu",), [(), ("--latency",), ("--critical-path",)])])
+def test_kernel_time_is_told_from_sleep_without_samples(ordinary_prof, options, weightings):
+    prof = ordinary_prof
+    prof("record", *options, "perl", "-e", KERNEL_SLEEP_USER)
+    for weighting in weightings:
+        kernel, asleep, user = (
+            prof.folded(*weighting, "--time", times).get(("[unsampled]", "[kernel]"), 0)
+            for times in ("0.1,0.5", "0.95,1.25", "1.65,1.95"))
+        assert kernel > 250 * MS and asleep < 15 * MS and user < 60 * MS
+
+
+def test_a_recording_with_no_sample_has_its_tables(ordinary_prof):
+    prof = ordinary_prof
+    prof("record", "-c", 5 * MS, "--duration", "300ms", "dd", "if=/dev/urandom", "of=/dev/null",
+         "bs=64M")
+    only = ("--focus", "[unsampled]")
+    assert prof.report(*only)["samples"] == 0
+    assert "100.00%  [kernel]" in prof("report", "-g", *only).stdout
+    prof("script", "-o", "script.txt")
+    assert prof.report("-i", "script.txt")["samples"] == prof.report()["samples"]

@@ -25,6 +25,7 @@ struct error *awake_init(struct awake *awake, const struct profile *profile)
                                                              .to = count->to,
                                                              .length = count->value}));
     }
+    TRY(vec_reserve(&awake->rests, 1));
     vec_sort(&awake->rests, compare_rests);
     TRY(vec_extend(&awake->first, profile->threads.len + 1, 0));
     vec_for_each (rest, &awake->rests)
@@ -54,7 +55,7 @@ uint64_t awake_time(const struct awake *awake, uint32_t thread, uint64_t from, u
     const struct {
         const struct thread_rest *at;
         size_t len;
-    } own = {awake->rests.len ? awake->rests.at + awake->first.at[thread] : NULL,
+    } own = {awake->rests.at + awake->first.at[thread],
              awake->first.at[thread + 1] - awake->first.at[thread]};
     double rested = 0, paused = 0;
     for (size_t i = vec_upper_bound(&own, to, from); i < own.len && own.at[i].from < to; i++) {

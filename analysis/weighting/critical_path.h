@@ -2,8 +2,8 @@
  * Waits on the path become samples at their own stacks. The weights add up to the path's length. */
 #pragma once
 
-#include "analysis/weighting/elapsed.h"
 #include "analysis/weighting/path_walk.h"
+#include "analysis/weighting/weighing.h"
 
 struct critical_path {
     path_steps steps; /* by thread, then by time */

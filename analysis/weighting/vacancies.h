@@ -3,7 +3,7 @@
 #pragma once
 
 #include "analysis/times/awake.h"
-#include "analysis/weighting/elapsed.h"
+#include "analysis/weighting/weighing.h"
 
 /* A part of one recording, in which time without samples is placed. */
 struct block {

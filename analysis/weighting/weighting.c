@@ -1,5 +1,7 @@
 #include "analysis/weighting/weighting.h"
 
+#include "analysis/weighting/elapsed.h"
+
 enum { MOST_THINNED = 1 << 14, SLICE_BITS = 24 /* 17 ms */ };
 
 const char *weighting_event_name(enum weighting weighting)

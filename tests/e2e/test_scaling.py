@@ -100,7 +100,7 @@ def test_idle_time_and_waits_are_no_samples(root_prof, compiled, weighting):
     assert report["weight"] > 290 * MS
     name = "[idle]" if weighting == "--latency" else "main"
     assert shares(prof, weighting)[name] > 90
-    assert name in prof("report", weighting).stdout and name in prof("report", weighting, "-g").stdout
+    assert all(name in prof("report", weighting, *tree).stdout for tree in ([], ["-g"]))
     assert "no samples" not in prof("flamegraph", weighting, "-o", "nap.svg").stderr
     if name == "main":
         assert "100.00%" in next(line for line in prof("annotate", "-e", "critical-path", "main")
@@ -350,8 +350,8 @@ def test_unsampled_time_is_its_threads_and_not_idle(ordinary_prof):
     prof("record", "sh", "-c",
          "sleep 0.5; dd if=/dev/zero of=/dev/null bs=64k count=50000")
     stacks = prof.folded("--latency", "--comm", "dd")
-    assert stacks["[unsampled]", "[kernel]"] > 0.8 * shares(prof, "--latency")["[unsampled]"] / 100 * (
-        prof.report("--latency")["weight"]) > 0
+    kernel = "[unsampled]", "[kernel]"
+    assert stacks[kernel] > 0.8 * prof.folded("--latency")[kernel]
     assert set(prof.folded("--latency", "--comm", "[idle]")) == {("[idle]",)}
     asleep = prof.report("--latency", "--time", "0.2,0.4")
     assert asleep["parallelism"]["cpu_time"] == 0 and len(asleep["rows"]) == 1

@@ -217,6 +217,8 @@ static struct error *wait_once(struct loop *loop)
 {
     const struct loop_parts *parts = loop->parts;
     struct epoll_event ready[16];
+    if (!parts->measurement->rings.behind && !parts->tracer->behind)
+        live_reads_pace(&parts->measurement->host.reads, loop->now);
     int count =
         epoll_wait(parts->measurement->rings.epoll_fd, ready, ARRAY_SIZE(ready), timeout_ms(loop));
     if (count < 0 && errno != EINTR)

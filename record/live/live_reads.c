@@ -5,7 +5,10 @@
 /* After the start, and after a stack was cut for want of a read. */
 #define EAGER_FOR (50 * NS_PER_MS)
 
-enum { DISARM_AFTER = 32 }; /* samples; more than a few time slices have */
+enum {
+    DISARM_AFTER = 32, /* samples; more than a few time slices have */
+    FEW_CPUS = 4,
+};
 
 /* The readers inherit this. Without it, each step of their start waits out a busy CPU's slice. */
 static void hurry(void *unused)
@@ -20,6 +23,18 @@ void live_reads_prepare(struct live_reads *live)
         errand_thread_run(&live->starter, hurry, NULL);
 }
 
+/* A small machine soon has no free CPU, and an ordinary user's readers then take several ticks of
+ * the scheduler to start. Unarmed, they cost the target nothing. A failure is met again on need. */
+static void start_ahead(struct live_reads *live)
+{
+    vec_for_each (number, live->online) {
+        struct live_cpu *cpu = &live->cpus.at[*number];
+        error_destroy(
+            sample_reader_create(live->rings, &live->needs, *number, &live->starter, &cpu->reader));
+        cpu->tried = cpu->reader;
+    }
+}
+
 struct error *live_reads_open(struct live_reads *live, struct rings *rings, const int_vec *online,
                               struct warnings *warnings)
 {
@@ -28,6 +43,8 @@ struct error *live_reads_open(struct live_reads *live, struct rings *rings, cons
     live->rings = rings;
     live->online = online;
     live->warnings = warnings;
+    if (online->len <= FEW_CPUS && geteuid() != 0)
+        start_ahead(live);
     return NULL;
 }
 
@@ -137,4 +154,17 @@ uint64_t live_reads_wake_at(const struct live_reads *live, uint64_t now)
            : live->partly_armed                         ? now + 2 * NS_PER_MS
            : now < live->prompt_until                   ? now + 4 * NS_PER_MS
                                                         : UINT64_MAX;
+}
+
+/* The scheduler lets a thread preempt only if it has had no more than its share. One that is woken
+ * again right after its work has had more, and on a busy CPU then waits for a tick, in which deep
+ * stacks are cut. So while it looks out for needs, it first stays away for as long as it worked. */
+void live_reads_pace(struct live_reads *live, uint64_t now)
+{
+    if (!live->rings || now >= live->eager_until)
+        return;
+    uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t pause = MIN(cpu_time - live->paced_cpu_time, NS_PER_MS);
+    live->paced_cpu_time = cpu_time;
+    nanosleep(&(struct timespec){.tv_nsec = (long)pause}, NULL);
 }

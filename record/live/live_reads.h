@@ -1,7 +1,7 @@
 /* Reading what a sample lacks from the sampled thread: a stack beyond its copy, an interpreter's
  * frames. This decides which CPUs' readers are armed.
  *
- * Until some thread needs a read there is no reader, and samples are taken in batches. Then all are
+ * Until some thread needs a read no reader is armed, and samples are taken in batches. Then all are
  * armed, since an idle CPU costs nothing. One that goes on seeing only other threads is disarmed,
  * so that those do not pay. Times are CLOCK_MONOTONIC. */
 #pragma once
@@ -24,6 +24,7 @@ struct live_reads {
     VEC(struct live_cpu) cpus; /* by number */
     uint64_t eager_until;      /* the rings are looked at often until then; 0 before the first */
     uint64_t prompt_until;     /* and fairly often until then, for a runtime that is read late */
+    uint64_t paced_cpu_time;   /* the main thread's, at the last live_reads_pace() */
     bool partly_armed;
 };
 
@@ -41,5 +42,7 @@ MUST_CHECK struct error *live_reads_see(struct live_reads *live, const struct re
                                         const struct unwound *stack);
 /* After each drain: arms and disarms. */
 MUST_CHECK struct error *live_reads_update(struct live_reads *live);
+/* Comes before the main thread waits for the rings. */
+void live_reads_pace(struct live_reads *live, uint64_t now);
 /* When the rings should next be drained, so that a new need is met soon; or UINT64_MAX. */
 uint64_t live_reads_wake_at(const struct live_reads *live, uint64_t now);

@@ -1,7 +1,7 @@
 #include "unwind/call_paths.h"
 
 enum {
-    MARKS = 8192,
+
     BUCKETS = 2048,
     WAYS = 8,
     MOST_KEPT_WORDS = 4 * MIB / sizeof(uint64_t),
@@ -74,19 +74,29 @@ struct known_callers *call_paths_find(struct call_paths *paths, const struct pat
     return NULL;
 }
 
+/* Returns whether it had been, or one like it. */
+static bool mark_as_seen(struct call_paths *paths, uint64_t hash)
+{
+    uint64_t *word = &paths->marks[hash / 64 % ARRAY_SIZE(paths->marks)], bit = UINT64_C(1)
+                                                                                << hash % 64;
+    if (*word & bit)
+        return true;
+    if (++paths->marked == ARRAY_SIZE(paths->marks) * 64 / 4) {
+        memset(paths->marks, 0, sizeof(paths->marks));
+        paths->marked = 0;
+    }
+    *word |= bit;
+    return false;
+}
+
 struct error *call_paths_keep(struct call_paths *paths, const struct unwound *unwound,
                               uint32_t stack, uint32_t path)
 {
     const struct path_trail *trail = &paths->trail;
     const size_t size = sizeof(struct kept_path) / sizeof(uint64_t) + trail->count;
     const uint64_t hash = hash_of(&trail->start);
-    if (!paths->marks)
-        TRY_ALLOC(paths->marks = calloc(MARKS, sizeof(*paths->marks)));
-    uint16_t *mark = &paths->marks[hash % MARKS];
-    if (*mark != (uint16_t)tag_of(hash)) {
-        *mark = (uint16_t)tag_of(hash);
+    if (!mark_as_seen(paths, hash))
         return NULL;
-    }
     if (!paths->buckets)
         TRY_ALLOC(paths->buckets = aligned_alloc(LINE, BUCKETS * sizeof(*paths->buckets)));
     if (!paths->kept.len || paths->kept.len + size > MOST_KEPT_WORDS) {
@@ -119,7 +129,6 @@ struct error *call_paths_keep(struct call_paths *paths, const struct unwound *un
 
 void call_paths_deinit(struct call_paths *paths)
 {
-    free(TAKE(paths->marks));
     free(TAKE(paths->buckets));
     vec_free(&paths->kept);
 }

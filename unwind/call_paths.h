@@ -42,7 +42,8 @@ struct path_trail {
 
 /* Zeroed, it is empty. It must not outlive the modules of its paths. */
 struct call_paths {
-    uint16_t *marks; /* of starts that have been seen once */
+    uint64_t marks[1024]; /* a bit for each start that has been seen */
+    size_t marked;
     struct path_bucket *buckets;
     u64_vec kept; /* for each path a header, and its words */
     struct path_trail trail;

@@ -74,7 +74,8 @@ struct error *live_reads_see(struct live_reads *live, const struct record *sampl
     TRY(live_needs_learn(&live->needs, sample->tid, sample->time, stack));
     bool needed = live_needs_include(&live->needs, sample->pid, sample->tid);
     if (needed && stack->end == STACK_CUT_COPY && (sample->sample.snapshot || !was_needed))
-        live->eager_until = MAX(live->eager_until, sample->time + EAGER_FOR);
+        live->eager_until =
+            MAX(live->eager_until, sample->time + MIN(live->needs.earning, EAGER_FOR));
     if (sample->cpu < live->cpus.len) {
         uint32_t *unneeded = &live->cpus.at[sample->cpu].unneeded;
         *unneeded = needed ? 0 : MIN(*unneeded + 1, DISARM_AFTER);

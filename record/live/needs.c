@@ -1,8 +1,11 @@
 #include "record/live/needs.h"
 
 /* A wake-up at each sample costs the thread a few percent, so it has to earn them: each stack that
- * leaves the copy adds to the time for which it is read. */
-#define EARNED (200 * NS_PER_MS)
+ * leaves the copy adds to the time for which it is read. One that comes alone earns little.
+ * Whenever a need comes back soon after it has run out, all earn more. */
+#define LEAST_EARNING (16 * NS_PER_MS)
+#define MOST_EARNING (64 * NS_PER_MS)
+#define SOON (250 * NS_PER_MS)
 #define EARNED_AT_MOST (2 * NS_PER_S)
 
 void live_needs_deinit(struct live_needs *needs)
@@ -37,8 +40,13 @@ struct error *live_needs_learn(struct live_needs *needs, uint32_t tid, uint64_t 
         pthread_rwlock_unlock(&needs->lock);
         TRY(error);
     }
+    if (at == NO_ID)
+        needs->earning = needs->ran_out && time < needs->ran_out + SOON
+                             ? MIN(2 * needs->earning, MOST_EARNING)
+                         : needs->threads.len > 1 ? needs->earning
+                                                  : LEAST_EARNING;
     struct thread_need *need = at == NO_ID ? vec_last(&needs->threads) : &needs->threads.at[at];
-    need->until = MIN(MAX(need->until, time) + EARNED, time + EARNED_AT_MOST);
+    need->until = MIN(MAX(need->until, time) + needs->earning, time + EARNED_AT_MOST);
     return NULL;
 }
 
@@ -71,6 +79,7 @@ struct error *live_needs_expire(struct live_needs *needs, uint64_t time)
     for (size_t at = needs->threads.len; at-- > 0;) {
         if (needs->threads.at[at].until >= time)
             continue;
+        needs->ran_out = time;
         pthread_rwlock_wrlock(&needs->lock);
         struct error *error =
             id_map_remove_item(&needs->thread_at, &needs->threads, &needs->threads.at[at], tid);

@@ -24,6 +24,8 @@ struct live_needs {
     VEC(struct thread_need) threads;
     VEC(struct process_need) processes;
     struct id_map thread_at, process_at;
+    uint64_t earning; /* of each stack that leaves the copy */
+    uint64_t ran_out; /* when a thread's need last did */
 };
 
 void live_needs_deinit(struct live_needs *needs);

@@ -42,17 +42,21 @@ static bool shows_activity(const struct aggregate *aggregate, const struct sampl
     return !sample->unsampled && !waiting_event(aggregate, sample);
 }
 
-/* A wait is shortened to the time that is wanted. */
-static bool is_wanted(const struct aggregate *aggregate, struct sample *sample)
+/* The sample if it is wanted, or NULL. A wait is shortened to the time that is wanted, in `room`;
+ * copying every sample would wait for the decoder's stores. */
+static const struct sample *wanted_part(const struct aggregate *aggregate,
+                                        const struct sample *sample, struct sample *room)
 {
     if (!aggregate_drops_samples(aggregate))
-        return true;
+        return sample;
     const struct filter *filter = aggregate->filter;
     uint64_t start = aggregate->profile->sources.len ? aggregate->profile->sources.at[0].start : 0;
-    return (!filter->cpus.len || sample->unsampled || number_set_has(&filter->cpus, sample->cpu)) &&
-           (waiting_event(aggregate, sample)
-                ? time_window_clip(&filter->time, start, &sample->time, &sample->weight)
-                : time_window_has(&filter->time, start, sample->time));
+    if (filter->cpus.len && !sample->unsampled && !number_set_has(&filter->cpus, sample->cpu))
+        return NULL;
+    if (!waiting_event(aggregate, sample))
+        return time_window_has(&filter->time, start, sample->time) ? sample : NULL;
+    *room = *sample;
+    return time_window_clip(&filter->time, start, &room->time, &room->weight) ? room : NULL;
 }
 
 /* The weight that a sample of the event has, or `otherwise` if that is not known. */
@@ -185,22 +189,22 @@ static struct error *add_to_batch(struct aggregate *aggregate, const struct samp
 __attribute__((noinline)) static struct error *add_any_sample(struct aggregate *aggregate,
                                                               const struct sample *whole)
 {
-    struct sample kept = *whole, *sample = &kept;
-    bool wanted = is_wanted(aggregate, sample);
-    TRY(vec_extend(&aggregate->tallies, (size_t)sample->event + 1, 0));
-    double squares = tally_sample(aggregate, wanted ? sample : whole);
-    if (!wanted || kept.weight != whole->weight) {
+    struct sample room;
+    const struct sample *wanted = wanted_part(aggregate, whole, &room);
+    TRY(vec_extend(&aggregate->tallies, (size_t)whole->event + 1, 0));
+    double squares = tally_sample(aggregate, wanted ? wanted : whole);
+    if (!wanted || wanted->weight != whole->weight) {
         struct cost cost = cost_of(aggregate, whole);
         if (wanted)
-            cost = (struct cost){.weight = whole->weight - kept.weight};
-        TRY(vec_extend(&aggregate->dropped, (size_t)sample->event + 1, 0));
-        cost_add(&aggregate->dropped.at[sample->event], &cost);
+            cost = (struct cost){.weight = whole->weight - wanted->weight};
+        TRY(vec_extend(&aggregate->dropped, (size_t)whole->event + 1, 0));
+        cost_add(&aggregate->dropped.at[whole->event], &cost);
     }
     if (aggregate_drops_samples(aggregate) && shows_activity(aggregate, whole))
         TRY(activity_add(&aggregate->activity, whole, !wanted,
                          !wanted && aggregate->filter->cpus.len &&
                              !number_set_has(&aggregate->filter->cpus, whole->cpu)));
-    return wanted ? add_to_batch(aggregate, sample, squares) : NULL;
+    return wanted ? add_to_batch(aggregate, wanted, squares) : NULL;
 }
 
 /* Most reports do not filter samples, and take the short way. */

@@ -4,7 +4,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import by_key, repeats, rooted_share
+from harness import SAMPLES_ONLY, by_key, repeats, rooted_share
 from stores import (Workload, finish, limit_descriptors, poke, promised, recording, running,
                     serve_once, status_of, wait_until)
 
@@ -150,7 +150,7 @@ def test_stacks_have_names_from_the_start(ordinary_prof, compiled):
             ordinary_prof("record", "-p", target.pid, "--duration", "0.5")
         finally:
             target.kill()
-    report = ordinary_prof.report()
+    report = ordinary_prof.report(*SAMPLES_ONLY)
     assert rooted_share(report) >= 90 and by_key(report["rows"], "sym")["main"]["total"] >= 90
 
 

@@ -51,3 +51,19 @@ def test_kernel_code_is_listed_and_calls_are_counted(guest):
     assert re.search(r"\bbl +.*<invoke_syscall", output["annotate"]), output["annotate"]
     totals = json.loads(output["counts"])["totals"]
     assert totals["calls:krava_g"] == {"value": 12, "status": "exact"}
+
+
+def test_throttling_is_counted_and_shown(guest):
+    guest.compile("rollup.c", "-O2", "-g")
+    output = guest.run("""
+        echo 100 >/proc/sys/kernel/perf_event_max_sample_rate
+        section messages; prof record -e cycles -c 100000 ./rollup 100 2>&1
+        section text; prof report 2>&1
+        section report; prof report --json
+    """)
+    report = json.loads(output["report"])
+    throttles = report["losses"]["throttles"]
+    assert throttles > 0 and report["totals"]["cycles"]["status"] == "exact"
+    for shown in output["messages"], output["text"]:
+        assert f"{throttles:,} throttlings by the kernel" in shown
+    assert "while the kernel throttled the sampler" in " ".join(output["text"].split())

@@ -1,6 +1,4 @@
 """Each kind of loss, forced; also on a kernel that does not count what it refuses."""
-import json
-
 import pytest
 from harness import by_key
 
@@ -32,19 +30,3 @@ def test_a_process_whose_birth_was_lost_gets_its_names(either_prof, compiled, ke
     assert report["samples"] > 0 and by_key(report["rows"], "sym")["spin"]["total"] > 50
     assert any(stack[0] == "_start" and stack[-1] == "spin"
                for stack in either_prof.folded("--comm", "unseen"))
-
-
-def test_throttling_is_counted_and_shown(guest):
-    guest.compile("rollup.c", "-O2", "-g")
-    output = guest.run("""
-        echo 100 >/proc/sys/kernel/perf_event_max_sample_rate
-        section messages; prof record -e cycles -c 100000 ./rollup 100 2>&1
-        section text; prof report 2>&1
-        section report; prof report --json
-    """)
-    report = json.loads(output["report"])
-    throttles = report["losses"]["throttles"]
-    assert throttles > 0 and report["totals"]["cycles"]["status"] == "exact"
-    for shown in output["messages"], output["text"]:
-        assert f"{throttles:,} throttlings by the kernel" in shown
-    assert "while the kernel throttled the sampler" in " ".join(output["text"].split())

@@ -5,8 +5,6 @@ import subprocess
 import pytest
 from harness import SAMPLES_ONLY, ROOT, required
 
-pytestmark = pytest.mark.sanitize
-
 
 @pytest.fixture
 def example(compiled):
@@ -31,11 +29,13 @@ def test_no_option_of_perf_is_unknown(prof, command):
     ("lock", "--waits"), ("probe", "calls:FUNCTION"), ("record -b true", "no branch records"),
     ("record --switch-output true", "--switch-output=10s"), ("stat --topdown true", "-e"),
     ("report --mem-mode", "nothing like it"), ("annotate --tui", "prof view")])
+@pytest.mark.sanitize
 def test_a_refusal_names_profs_own_way(prof, words, remedy):
     result = prof(*words.split(), status=2)
     assert remedy in result.stderr and "nearest" not in result.stderr
 
 
+@pytest.mark.sanitize
 def test_everyday_options_work(prof, example):
     prof("record", "--all-user", "--sample-cpu", example, 600)
     report = prof.report("--inline", "-s", "cpu,dso")
@@ -49,6 +49,7 @@ def test_everyday_options_work(prof, example):
     assert all(re.fullmatch(r" *(ex|worker-[ab]|prof) +\d+ *", line) for line in lines)
 
 
+@pytest.mark.sanitize
 def test_counts_come_in_detail_and_at_intervals(prof):
     assert "context-switches" in prof("stat", "-d", "true").stderr
     lines = prof("stat", "-I", 100, "-e", "page-faults", "-x", ",", "sleep", 0.45).stderr
@@ -56,6 +57,7 @@ def test_counts_come_in_detail_and_at_intervals(prof):
     assert len(times) >= 2 and times == sorted(times) and times[-1] >= 0.4
 
 
+@pytest.mark.sanitize
 def test_switch_output_rotates(prof):
     prof("record", "--switch-output=1s", "sleep", 1.2)
     assert len(list(prof.folder.glob("prof.data.*Z"))) >= 2

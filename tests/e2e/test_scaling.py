@@ -176,7 +176,9 @@ def test_a_timer_is_blamed_on_no_thread(root_prof, stages):
 
 @pytest.mark.parametrize("items, fast, slow", [(60, 1000, 8000), (8000, 5, 60)])
 def test_the_slow_stage_is_the_critical_path(root_prof, stages, items, fast, slow):
-    root_prof("record", "--off-cpu", stages, items, fast, slow, fast)
+    # With a CPU to itself, the slow stage may wait too seldom for its waits to be summed.
+    one_cpu = ("taskset", "-c", min(os.sched_getaffinity(0))) if items > 4000 else ()
+    root_prof("record", "--off-cpu", *one_cpu, stages, items, fast, slow, fast)
     path = shares(root_prof, "--critical-path")
     assert path["parse"] + path["store"] < 0.3 * path["transform"] and path["tick"] < 1
     report = root_prof.report("--critical-path", "-s", "comm")

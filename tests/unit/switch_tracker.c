@@ -147,6 +147,17 @@ static void a_wait_whose_stack_was_lost_borrows_none(void **state)
     assert_int_equal(fixture->waited[WAIT_UNSEEN], 70);
 }
 
+static void lost_thread_records_leave_a_wait_its_stack(void **state)
+{
+    struct fixture *fixture = *state;
+    turn(fixture, IN, 0);
+    assert_ok(switch_tracker_see_stack(&fixture->tracker, TID, STACK, START + 9));
+    assert_ok(switch_tracker_doubt(&fixture->tracker, START + 10));
+    see(fixture, PERF_RECORD_SWITCH, OUT, 10);
+    expect(fixture, 100, COUNT_INCOMPLETE, 10, 90, 0);
+    assert_int_equal(fixture->waited[STACK], 90);
+}
+
 static void a_thread_whose_exit_was_lost_does_not_run_on(void **state)
 {
     struct fixture *fixture = *state;
@@ -190,6 +201,7 @@ int main(void)
         TEST(a_pause_is_left_out),
         TEST(unpaired_switches_add_no_time),
         TEST(a_wait_whose_stack_was_lost_borrows_none),
+        TEST(lost_thread_records_leave_a_wait_its_stack),
         TEST(a_thread_whose_exit_was_lost_does_not_run_on),
         TEST(the_first_switch_corrects_a_guess),
         TEST(a_million_switches_take_little_room),

@@ -104,7 +104,7 @@ static struct error *reach(struct off_cpu *off_cpu, uint64_t time)
     uint64_t lost = context->rings->losses[LOSS_TASK_RECORDS];
     bool more = lost > off_cpu->lost_task_records;
     off_cpu->lost_task_records = lost;
-    return more ? switch_tracker_lose(&off_cpu->tracker, time, time) : NULL;
+    return more ? switch_tracker_doubt(&off_cpu->tracker, time) : NULL;
 }
 
 static struct error *handle_switch(void *self, uint32_t place, const struct record *record)

@@ -439,17 +439,26 @@ struct error *switch_tracker_see_running(struct switch_tracker *tracker, uint32_
     return NULL;
 }
 
-struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from, uint64_t to)
+struct error *switch_tracker_doubt(struct switch_tracker *tracker, uint64_t time)
 {
-    TRY(reach(tracker, from));
+    TRY(reach(tracker, time));
     vec_for_each (times, &tracker->threads) {
-        TRY(presume(tracker, times, from));
-        TRY(skip(tracker, times, to));
+        TRY(presume(tracker, times, time));
+        TRY(skip(tracker, times, time));
         times->doubtful = true;
         times->guessed_at = 0;
-        times->next_stack = WAIT_UNSEEN;
     }
     tracker->incomplete |= tracker->measuring;
+    return NULL;
+}
+
+struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from, uint64_t to)
+{
+    TRY(switch_tracker_doubt(tracker, from));
+    vec_for_each (times, &tracker->threads) {
+        TRY(skip(tracker, times, to));
+        times->next_stack = WAIT_UNSEEN;
+    }
     return NULL;
 }
 

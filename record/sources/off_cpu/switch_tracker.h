@@ -100,6 +100,8 @@ MUST_CHECK struct error *switch_tracker_see_running(struct switch_tracker *track
 /* Switches of any thread may be missing between these times. */
 MUST_CHECK struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from,
                                              uint64_t to);
+/* An exit may be missing before this time, but no switch. */
+MUST_CHECK struct error *switch_tracker_doubt(struct switch_tracker *tracker, uint64_t time);
 
 /* Writes all up to `time`, and the totals, and starts again from there. */
 MUST_CHECK struct error *switch_tracker_close(struct switch_tracker *tracker, uint64_t time);

@@ -132,7 +132,10 @@ def test_every_shape_of_stack(prof, build):
 
     assert share(stacks, "spin", among=["left"]) > 80
     assert share(stacks, "deflate", among=["left"]) == 0
-    assert share(stacks, "deflate", among=["right"]) > 30
+    assert share(stacks, "deflate", among=["right"]) > 0
+    # Where page faults are dear, zlib's set-up outweighs its work.
+    assert sum(share(stacks, step, among=["right"])
+               for step in ("deflateInit2_", "deflate", "deflateEnd")) > 60
     assert share(stacks, "spin", among=["right"]) == 0
     assert share(stacks, "processes", among=["forked"]) == 100
     assert share(stacks, "spawn_main", among=["spawned"]) == 100
@@ -189,6 +192,13 @@ def test_generated_code_keeps_the_python_frames(prof, setting):
     assert share(stacks, "spin") > 30
     assert not [stack for stack in stacks if "[anon]" in stack and "<module>" not in stack
                 and UNREAD not in stack and "[cut]" not in stack]
+
+
+def test_generated_code_that_was_read_too_late_is_marked(root_prof):
+    """No reader can preempt a thread of this priority."""
+    record_shapes(root_prof, "3.14", "lines", launcher=["chrt", "-f", 50, "env", "PYTHON_JIT=1"])
+    generated = [stack for stack in root_prof.folded() if {"_start", "[anon]"} <= set(stack)]
+    assert generated and all(UNREAD in stack or "<module>" in stack for stack in generated)
 
 
 @pytest.mark.full

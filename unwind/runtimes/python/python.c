@@ -127,6 +127,15 @@ static bool holds_call(const struct merge *merge, const walked_frames *all,
     return call->anchor >= walked->sp && call->anchor < caller->sp;
 }
 
+/* Whether the interpreter seems to have called this generated code. Its JIT's code runs in an eval
+ * call's frame, which the step to the caller passes over. */
+static bool hides_eval(const struct python *python, const walked_frames *all,
+                       const struct walked_frame *walked)
+{
+    return !walked->frame.module->file && walked < vec_last(all) &&
+           role_at(python, walked + 1) == ROLE_FOLDED;
+}
+
 static struct error *add_walked(struct merge *merge, const walked_frames *all,
                                 const struct walked_frame *walked)
 {
@@ -143,6 +152,10 @@ static struct error *add_walked(struct merge *merge, const walked_frames *all,
     if (!walked->frame.module->file && walked > all->at &&
         role_at(merge->python, walked - 1) == ROLE_EVAL)
         return NULL;
+    if (!is_read && hides_eval(merge->python, all, walked)) {
+        TRY(vec_push(&merge->out->frames, walked->frame));
+        return add_unread(merge);
+    }
     if (role == ROLE_KEPT || (is_last && !is_cut))
         return vec_push(&merge->out->frames, walked->frame);
     if (role == ROLE_FOLDED)
@@ -182,7 +195,8 @@ static void place_spare_anchor(struct python *python, const walked_frames *all)
 static bool runs_python(const struct merge *merge, const walked_frames *all)
 {
     vec_for_each (walked, all) {
-        if (role_at(merge->python, walked) == ROLE_EVAL || holds_call(merge, all, walked))
+        if (role_at(merge->python, walked) == ROLE_EVAL || holds_call(merge, all, walked) ||
+            hides_eval(merge->python, all, walked))
             return true;
     }
     return next_call(merge) && merge->python->stack.is_own && stack_end_is_cut(merge->out->end);

@@ -350,12 +350,12 @@ def test_postgresql_under_a_table_lock(either_prof):
 def test_unsampled_time_is_its_threads_and_not_idle(ordinary_prof):
     prof = ordinary_prof
     prof("record", "sh", "-c",
-         "sleep 0.5; dd if=/dev/zero of=/dev/null bs=64k count=50000")
+         "sleep 0.6; dd if=/dev/zero of=/dev/null bs=64k count=50000")
     stacks = prof.folded("--latency", "--comm", "dd")
     kernel = "[unsampled]", "[kernel]"
     assert stacks[kernel] > 0.8 * prof.folded("--latency")[kernel]
     assert set(prof.folded("--latency", "--comm", "[idle]")) == {("[idle]",)}
-    asleep = prof.report("--latency", "--time", "0.2,0.4")
+    asleep = prof.report("--latency", "--time", "0.3,0.45")  # between two looks at CPU times
     assert asleep["parallelism"]["cpu_time"] == 0 and len(asleep["rows"]) == 1
     table = prof("report", "--latency", "-T", "-t", ",").stdout
     rows = [row for row in csv.DictReader(io.StringIO(table)) if row["TID"]]

@@ -13,7 +13,8 @@
 /* Below the scheduler's default, or waking would no longer preempt. */
 #define LONGEST_SLICE (640 * NS_PER_US)
 
-static void ask_for_slices(pid_t tid, uint64_t slice)
+/* Returns false for a thread that has no slices, such as a real-time one. */
+static bool ask_for_slices(pid_t tid, uint64_t slice)
 {
     struct {
         uint32_t size, policy;
@@ -24,9 +25,9 @@ static void ask_for_slices(pid_t tid, uint64_t slice)
     } attributes;
     if (syscall(SYS_sched_getattr, tid, &attributes, sizeof(attributes), 0) != 0 ||
         attributes.policy != SCHED_OTHER)
-        return;
+        return false;
     attributes.slice = slice;
-    syscall(SYS_sched_setattr, tid, &attributes, 0);
+    return syscall(SYS_sched_setattr, tid, &attributes, 0) == 0;
 }
 
 void ask_for_short_slices(pid_t tid)
@@ -45,6 +46,16 @@ void cpu_thread_shorten_slice(struct cpu_thread *thread)
 {
     if (thread->slice > SHORTEST_SLICE)
         ask_for_slices(0, thread->slice = MAX(thread->slice / 2, SHORTEST_SLICE));
+}
+
+/* With its own short slice, it would be picked again at once. */
+void cpu_thread_give_way(const struct cpu_thread *thread)
+{
+    uint64_t slice = MAX(thread->slice, SHORTEST_SLICE);
+    if (!ask_for_slices(0, slice + 3 * SHORTEST_SLICE))
+        return;
+    sched_yield();
+    ask_for_slices(0, slice);
 }
 
 static sigset_t own_signal(void)

@@ -44,3 +44,5 @@ void cpu_thread_lengthen_slice(struct cpu_thread *thread, uint64_t work_time);
 /* For the thread itself, when it has come too late. Waking preempts only a task that has more of
  * its own slice left than this one asks for. */
 void cpu_thread_shorten_slice(struct cpu_thread *thread);
+/* For the thread itself: lets the CPU's other tasks run for a moment, while it stays runnable. */
+void cpu_thread_give_way(const struct cpu_thread *thread);

@@ -2,6 +2,7 @@
 
 #include "ingest/sample_registers.h"
 #include "record/live/cpu_thread.h"
+#include "record/live/head_start.h"
 #include "record/live/hold.h"
 #include "record/live/process_memory.h"
 #include "record/rings/tap.h"
@@ -37,6 +38,8 @@ struct sample_reader {
     struct live_needs *needs;
     struct cpu_thread thread;
     struct holder holder;
+    struct head_start head_start;
+    bool gives_way;
     void *memo;         /* made for the first capture */
     struct taken *next; /* the thread's: where the next snapshot goes */
     uint64_t cpu_time;  /* the thread's, when it had dealt with the last sample */
@@ -90,7 +93,9 @@ static bool take(struct sample_reader *reader, const struct record *record)
     const struct sample_record *sample = &record->sample;
     if (sample->abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
-    if (!hold_begin(&reader->holder, record)) {
+    bool late = !hold_begin(&reader->holder, record);
+    reader->gives_way = head_start_see(&reader->head_start, record->time, late);
+    if (late) {
         cpu_thread_shorten_slice(&reader->thread);
         return false;
     }
@@ -161,6 +166,11 @@ static void serve(void *context)
     struct sample_reader *reader = context;
     vec_for_each (read, &reader->all)
         serve_ring(reader, read);
+    if (reader->gives_way) {
+        cpu_thread_give_way(&reader->thread);
+        reader->head_start.back_at = clock_ns(CLOCK_MONOTONIC);
+        reader->gives_way = false;
+    }
 }
 
 /* Replaces the snapshot in use with the oldest up to `time`, and returns that. */

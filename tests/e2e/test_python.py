@@ -59,20 +59,21 @@ def short(stacks):
     return merged
 
 
-def check_mixed(prof, build, most_unread):
+def check_mixed(prof, build):
+    most_unread = 0.03
     printed = prof("record", interpreter(build), workload(prof, "known/mixed.py")).stdout
     stacks, report = prof.folded(), prof.report("-T")
     total = report["totals"]["task-clock"]["value"]
     sampled = sum(w for stack, w in stacks.items() if "[unsampled]" not in stack)
     read = sampled - sum(w for stack, w in stacks.items() if UNREAD in stack)
     assert read >= sampled * (1 - most_unread)
-    found = {name: sum(w for stack, w in stacks.items() if name in stack) * sampled / read
+    found = {name: sum(w for stack, w in stacks.items() if name in stack)
              for name in ("squeeze", "count")}
     # The kernel's time is zlib's page faults, which an ordinary user can count but not sample.
     found["squeeze"] += total - sampled
     for name, expected in map(str.split, printed.splitlines()):
         assert 100 * found[name] / total == pytest.approx(float(expected), abs=3)
-    assert share(stacks, "squeeze", among=["deflate"]) > min(95, 100 * (1 - most_unread))
+    assert share(stacks, "squeeze", among=["deflate"]) > 95
     assert not [stack for stack in stacks
                 if "deflate" in stack and "squeeze" not in stack and UNREAD not in stack]
     assert paths_to(stacks, "fibonacci", "main") == {("main", "count", "fibonacci")}
@@ -82,14 +83,14 @@ def check_mixed(prof, build, most_unread):
 
 @pytest.mark.parametrize("build", versions(*BUILDS))
 def test_shares_are_true_for_root(root_prof, build):
-    check_mixed(root_prof, build, most_unread=0.03)
+    check_mixed(root_prof, build)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("build", BUILDS)
-def test_an_ordinary_users_stacks_are_true_or_marked(ordinary_prof, build):
-    """This program reads its CPU clock all the time, which costs reads: see docs/runtimes.md."""
-    check_mixed(ordinary_prof, build, most_unread=0.12)
+def test_shares_are_true_for_an_ordinary_user(ordinary_prof, build):
+    """This program reads its CPU clock all the time, so its reader needs a head start."""
+    check_mixed(ordinary_prof, build)
 
 
 @pytest.mark.parametrize("release", versions(*RELEASES))

@@ -1,0 +1,32 @@
+#include "record/live/head_start.h"
+
+#include "base/util.h"
+
+enum {
+    SOON = 100, /* a late read within so many is no accident */
+    LEAST_SPAN = 16,
+    MOST_SPAN = 1024,
+    LEAST_PAUSE = 4,
+    MOST_PAUSE = 1024,
+};
+
+bool head_start_see(struct head_start *start, uint64_t sampled, bool late)
+{
+    if (late && sampled < start->back_at) {
+        start->rest = start->pause = MIN(MAX(4 * start->pause, LEAST_PAUSE), MOST_PAUSE);
+        start->left = 0;
+        start->span /= 4;
+    } else if (late && !start->left && !start->rest) {
+        uint32_t span = start->since_needed < SOON ? 8 * start->span : start->span / 2;
+        start->left = start->span = MIN(MAX(span, LEAST_SPAN), MOST_SPAN);
+    }
+    start->rest -= start->rest > 0;
+    if (!start->left) {
+        start->since_needed = MIN(start->since_needed + 1, SOON);
+        return false;
+    }
+    start->since_needed = 0;
+    if (--start->left % LEAST_SPAN == 0)
+        start->pause /= 2;
+    return true;
+}

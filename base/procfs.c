@@ -114,16 +114,27 @@ bool procfs_exists(pid_t tid)
     return access(procfs_path(tid, "").text, F_OK) == 0;
 }
 
-/* Between the two is the time that it has waited for a CPU. */
-struct task_runs procfs_runs(pid_t tid)
+int procfs_open_runs(pid_t tid)
+{
+    return open(procfs_path(tid, "schedstat").text, O_RDONLY | O_CLOEXEC);
+}
+
+struct task_runs procfs_runs_from(int fd)
 {
     char text[96], *rest;
-    struct task_runs runs = {.known =
-                                 *read_without_allocating(tid, "schedstat", text, sizeof(text))};
+    ssize_t length = pread(fd, text, sizeof(text) - 1, 0);
+    text[MAX(length, 0)] = '\0';
+    struct task_runs runs = {.known = length > 0};
     runs.time = strtoull(text, &rest, 10);
-    strtoull(rest, &rest, 10);
+    runs.delay = strtoull(rest, &rest, 10);
     runs.turns = strtoull(rest, NULL, 10);
     return runs;
+}
+
+struct task_runs procfs_runs(pid_t tid)
+{
+    AUTO_CLOSE int fd = procfs_open_runs(tid);
+    return procfs_runs_from(fd);
 }
 
 bool procfs_tells_runs(void)

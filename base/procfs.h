@@ -53,10 +53,14 @@ bool procfs_exists(pid_t tid);
 struct task_runs {
     bool known;
     uint64_t time;  /* on a CPU, in nanoseconds; a running thread's is up to a tick old */
+    uint64_t delay; /* for which it has waited for one */
     uint64_t turns; /* how often it has got one */
 };
 
 struct task_runs procfs_runs(pid_t tid);
+/* The same through a descriptor that can be kept, and may be -1. */
+int procfs_open_runs(pid_t tid);
+struct task_runs procfs_runs_from(int fd);
 /* A kernel can have the file and give zeros for all. */
 bool procfs_tells_runs(void);
 

@@ -1,9 +1,9 @@
 #include "record/live/hold.h"
 
-#include "base/procfs.h"
 #include "record/live/process_memory.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -13,6 +13,8 @@ void holder_deinit(struct holder *holder)
         if (holder->stats[i].tid)
             close_fd(&holder->stats[i].fd);
     }
+    if (holder->rested_at)
+        close_fd(&holder->own_runs_fd);
 }
 
 static struct task_place place_of(struct holder *holder, uint32_t tid)
@@ -78,19 +80,52 @@ static uint64_t left_cpu_by(uint32_t tid)
 /* A stamp from before the sample is from another CPU's clock. */
 static bool left_promptly(const struct holder *holder, uint32_t tid)
 {
-    return left_cpu_by(tid) - holder->sampled <= holder->prompt;
+    uint64_t left = left_cpu_by(tid);
+    return left >= holder->sampled && left <= holder->leave_by;
 }
 
+void hold_rest(struct holder *holder)
+{
+    if (!holder->rested_at)
+        holder->own_runs_fd = procfs_open_runs((pid_t)syscall(SYS_gettid));
+    holder->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    holder->own_runs = procfs_runs_from(holder->own_runs_fd);
+    holder->rested_at = clock_ns(CLOCK_MONOTONIC);
+}
+
+/* How long the reader waited for the CPU, if it was this sample that woke it; else UINT64_MAX. */
+static uint64_t delay_after_signal(const struct holder *holder)
+{
+    if (!holder->rested_at || holder->sampled <= MAX(holder->rested_at, holder->signalled_since))
+        return UINT64_MAX;
+    struct task_runs runs = procfs_runs_from(holder->own_runs_fd);
+    return runs.turns == holder->own_runs.turns + 1 ? runs.delay - holder->own_runs.delay
+                                                    : UINT64_MAX;
+}
+
+/* A sample's signal is sent by an interrupt that is pending as the sample's own ends (irq_work), so
+ * the thread cannot run before it, however long a VM's host makes that take. After it, the thread
+ * runs only while the reader waits. An ordinary reader may be waiting for the end of the thread's
+ * slice, so it is allowed only the rest of the interrupt: a third of the whole. */
 bool hold_begin(struct holder *holder, const struct record *sample)
 {
     holder->switches = own_switches();
     holder->sampled = sample->time;
     holder->in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    uint64_t late = clock_ns(CLOCK_MONOTONIC) - sample->time;
-    if (!holder->prompt)
-        holder->prompt = measure_prompt(holder);
+    uint64_t delay = delay_after_signal(holder), rested_cpu_time = holder->cpu_time;
     holder->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    return late <= holder->prompt || left_promptly(holder, sample->tid);
+    uint64_t came = clock_ns(CLOCK_MONOTONIC);
+    if (!holder->prompt) {
+        holder->prompt = measure_prompt(holder);
+        holder->is_real_time = sched_getscheduler(0) == SCHED_FIFO;
+    }
+    holder->leave_by = sample->time + holder->prompt;
+    if (delay != UINT64_MAX) {
+        came -= holder->cpu_time - rested_cpu_time;
+        bool waits_for_kernel = holder->in_kernel || holder->is_real_time;
+        holder->leave_by = came - delay + holder->prompt / (waits_for_kernel ? 1 : 3);
+    }
+    return came <= holder->leave_by || left_promptly(holder, sample->tid);
 }
 
 /* A system call may write its results to any frame but that of its own stub. */

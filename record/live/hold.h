@@ -3,7 +3,8 @@
  *
  * 1. The thread lost the CPU within the time that an interrupt and a switch take: to the reader, or
  *    on a busy machine to a third task, and then has not had it since. A wake-up that does not
- *    preempt at once waits for a tick, or until the thread blocks.
+ *    preempt at once waits for a tick, or until the thread blocks. Where the sample woke the
+ *    reader and the kernel tells when, the time counts from then.
  * 2. The reader kept the CPU to the end, or (1) still holds then; and the thread is still listed on
  *    it. So it has run neither here nor elsewhere since (1).
  * 3. The thread did not block of its own accord in the moment before (1): it is runnable, or sleeps
@@ -12,6 +13,7 @@
  *    frames stay in memory after they return. */
 #pragma once
 
+#include "base/procfs.h"
 #include "ingest/record.h"
 #include "unwind/snapshot.h"
 
@@ -19,19 +21,26 @@
 struct holder {
     int cpu;
     uint64_t prompt; /* the limit in (1); 0 until the first proof */
+    bool is_real_time;
     struct {
         uint32_t tid;
         int fd;
-    } stats[8]; /* open /proc/TID/stat files */
+    } stats[8];                       /* open /proc/TID/stat files */
+    _Atomic uint64_t signalled_since; /* each later sample wakes the reader; or UINT64_MAX */
+    uint64_t rested_at;               /* when the reader last went to sleep; 0 before the first */
+    struct task_runs own_runs;        /* then */
+    int own_runs_fd;
 
     /* The proof in hand. */
-    uint64_t sampled;
+    uint64_t sampled, leave_by;
     long switches;
-    uint64_t cpu_time; /* the reader's, at its start */
+    uint64_t cpu_time; /* the reader's, at its start or its rest */
     bool in_kernel;
 };
 
 void holder_deinit(struct holder *holder);
+/* The reader is about to sleep. */
+void hold_rest(struct holder *holder);
 /* Whether there is any use in reading. */
 bool hold_begin(struct holder *holder, const struct record *sample);
 /* After the last read: whether it all stands. */

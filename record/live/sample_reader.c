@@ -171,6 +171,7 @@ static void serve(void *context)
         reader->head_start.back_at = clock_ns(CLOCK_MONOTONIC);
         reader->gives_way = false;
     }
+    hold_rest(&reader->holder);
 }
 
 /* Replaces the snapshot in use with the oldest up to `time`, and returns that. */
@@ -209,10 +210,13 @@ void sample_reader_arm(struct sample_reader *reader, bool armed)
     if (armed == reader->armed)
         return;
     reader->armed = armed;
+    reader->holder.signalled_since = UINT64_MAX;
     vec_for_each (read, &reader->all) {
         rings_listen(reader->rings, read->ring, !armed);
         ring_signal_samples(read->ring, armed ? reader->thread.tid : 0);
     }
+    if (armed)
+        reader->holder.signalled_since = clock_ns(CLOCK_MONOTONIC);
 }
 
 int sample_reader_refusal(const struct sample_reader *reader)
@@ -234,7 +238,7 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
         .rings = rings,
         .needs = needs,
         .thread = {.name = "prof-reader", .work = serve, .context = reader, .fd = -1},
-        .holder.cpu = cpu,
+        .holder = {.cpu = cpu, .signalled_since = UINT64_MAX},
         .lock = PTHREAD_MUTEX_INITIALIZER};
     pthread_condattr_t monotonic;
     pthread_condattr_init(&monotonic);

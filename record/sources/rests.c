@@ -14,7 +14,6 @@ struct rests {
     VEC(struct seen_thread) threads; /* by id */
     uint64_t started;
     size_t turn;
-    struct buffer text;
 };
 
 bool rests_are_wanted(const struct source_context *context)
@@ -46,9 +45,9 @@ static struct error *write_stillness(struct rests *rests, uint32_t id)
 static struct error *look_at(struct rests *rests, uint32_t id)
 {
     const struct thread_info *thread = pipeline_thread(rests->context->pipeline, id);
-    const char *text = procfs_read((pid_t)thread->tid, "schedstat", &rests->text);
-    uint64_t now = source_now(rests->context), cpu_time = strtoull(text, NULL, 10);
-    if (!*text)
+    struct task_runs runs = procfs_runs((pid_t)thread->tid);
+    uint64_t now = source_now(rests->context), cpu_time = runs.time;
+    if (!runs.known)
         return NULL;
     TRY(vec_extend(&rests->threads, (size_t)id + 1, 0));
     struct seen_thread *seen = &rests->threads.at[id];
@@ -78,7 +77,7 @@ static struct error *look(void *self)
         looks++;
         TRY(look_at(rests, id));
     }
-    return buffer_check(&rests->text);
+    return NULL;
 }
 
 static struct error *start(void *self, uint64_t time)
@@ -123,7 +122,6 @@ static void destroy(void *self)
 {
     struct rests *rests = self;
     vec_free(&rests->threads);
-    buffer_deinit(&rests->text);
     free(rests);
 }
 

@@ -5,7 +5,6 @@
 #include "record/rings/extra_fd_tables.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sys/random.h>
 
 #define SWAP_EVERY (20 * NS_PER_MS) /* at most */
@@ -229,18 +228,17 @@ void sampler_see_record(struct sampler *sampler, const struct record *record)
 }
 
 /* Opening the file costs several times as much as reading it, and mostly the thread is the same. */
-static void read_schedstat(struct sampler *sampler, uint32_t tid, char *text, size_t size)
+static struct task_runs read_schedstat(struct sampler *sampler, uint32_t tid)
 {
     if (sampler->asked_tid != tid) {
         close_schedstat(sampler);
-        sampler->schedstat_fd =
-            open(procfs_path((pid_t)tid, "schedstat").text, O_RDONLY | O_CLOEXEC);
+        sampler->schedstat_fd = procfs_open_runs((pid_t)tid);
         sampler->asked_tid = sampler->schedstat_fd < 0 ? 0 : tid;
     }
-    ssize_t length = sampler->asked_tid ? pread(sampler->schedstat_fd, text, size - 1, 0) : 0;
-    text[MAX(length, 0)] = '\0';
-    if (length <= 0)
+    struct task_runs runs = procfs_runs_from(sampler->schedstat_fd);
+    if (!runs.known)
         close_schedstat(sampler);
+    return runs;
 }
 
 /* An ordinary user may not count context switches, but /proc has each thread's. The thread that was
@@ -252,11 +250,8 @@ static struct error *ask_for_switches(struct sampler *sampler)
     sampler->latest_tid = 0;
     if (id == NO_ID)
         return NULL;
-    char text[80], *rest;
-    read_schedstat(sampler, tid, text, sizeof(text));
-    uint64_t cpu_time = strtoull(text, &rest, 10);
-    strtoull(rest, &rest, 10); /* the time that it waited for a CPU */
-    uint64_t switches = strtoull(rest, NULL, 10);
+    struct task_runs runs = read_schedstat(sampler, tid);
+    uint64_t cpu_time = runs.time, switches = runs.turns;
     TRY(vec_extend(&sampler->threads, id + 1, 0));
     struct sampled_thread *thread = &sampler->threads.at[id];
     if (cpu_time <= thread->cpu_time || switches < thread->switches)

@@ -2,6 +2,8 @@
 
 #include "base/util.h"
 
+#define NARROW (180 * NS_PER_US) /* a longer wait is for another task's turn */
+
 enum {
     SOON = 100, /* a late read within so many is no accident */
     LEAST_SPAN = 16,
@@ -10,13 +12,13 @@ enum {
     MOST_PAUSE = 1024,
 };
 
-bool head_start_see(struct head_start *start, uint64_t sampled, bool late)
+bool head_start_see(struct head_start *start, uint64_t sampled, bool late, uint64_t delay)
 {
     if (late && sampled < start->back_at) {
         start->rest = start->pause = MIN(MAX(4 * start->pause, LEAST_PAUSE), MOST_PAUSE);
         start->left = 0;
         start->span /= 4;
-    } else if (late && !start->left && !start->rest) {
+    } else if (late && delay <= NARROW && !start->left && !start->rest) {
         uint32_t span = start->since_needed < SOON ? 8 * start->span : start->span / 2;
         start->left = start->span = MIN(MAX(span, LEAST_SPAN), MOST_SPAN);
     }

@@ -7,7 +7,7 @@
  * earlier. So a reader that stays runnable for a moment between two samples has a head start.
  *
  * That costs two more switches, and on a crowded CPU the reader may not be back for the next
- * sample. So it is done only after late reads, and ever more seldom where it causes them. */
+ * sample. So it is done only after narrow misses, and ever more seldom where it causes misses. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,5 +21,6 @@ struct head_start {
     uint64_t back_at;      /* when it last came back from giving way; the caller sets it */
 };
 
-/* Takes the read of the sample of that time, and returns whether to give way now. */
-bool head_start_see(struct head_start *start, uint64_t sampled, bool late);
+/* Takes the read of the sample of that time, before which the reader waited for `delay`, and
+ * returns whether to give way now. */
+bool head_start_see(struct head_start *start, uint64_t sampled, bool late, uint64_t delay);

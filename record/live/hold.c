@@ -112,7 +112,8 @@ bool hold_begin(struct holder *holder, const struct record *sample)
     holder->switches = own_switches();
     holder->sampled = sample->time;
     holder->in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    uint64_t delay = delay_after_signal(holder), rested_cpu_time = holder->cpu_time;
+    holder->delay = delay_after_signal(holder);
+    uint64_t rested_cpu_time = holder->cpu_time;
     holder->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t came = clock_ns(CLOCK_MONOTONIC);
     if (!holder->prompt) {
@@ -120,10 +121,10 @@ bool hold_begin(struct holder *holder, const struct record *sample)
         holder->is_real_time = sched_getscheduler(0) == SCHED_FIFO;
     }
     holder->leave_by = sample->time + holder->prompt;
-    if (delay != UINT64_MAX) {
+    if (holder->delay != UINT64_MAX) {
         came -= holder->cpu_time - rested_cpu_time;
         bool waits_for_kernel = holder->in_kernel || holder->is_real_time;
-        holder->leave_by = came - delay + holder->prompt / (waits_for_kernel ? 1 : 3);
+        holder->leave_by = came - holder->delay + holder->prompt / (waits_for_kernel ? 1 : 3);
     }
     return came <= holder->leave_by || left_promptly(holder, sample->tid);
 }

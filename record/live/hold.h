@@ -33,6 +33,7 @@ struct holder {
 
     /* The proof in hand. */
     uint64_t sampled, leave_by;
+    uint64_t delay; /* for which the reader waited for the CPU; UINT64_MAX if that is unknown */
     long switches;
     uint64_t cpu_time; /* the reader's, at its start or its rest */
     bool in_kernel;

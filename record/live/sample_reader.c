@@ -94,7 +94,8 @@ static bool take(struct sample_reader *reader, const struct record *record)
     if (sample->abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
     bool late = !hold_begin(&reader->holder, record);
-    reader->gives_way = head_start_see(&reader->head_start, record->time, late);
+    reader->gives_way =
+        head_start_see(&reader->head_start, record->time, late, reader->holder.delay);
     if (late) {
         cpu_thread_shorten_slice(&reader->thread);
         return false;

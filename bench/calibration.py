@@ -64,6 +64,9 @@ CASES = {
                        CALLERS),
     "rounds": Case("Loops of 50 µs to 2 ms", [["rounds", ns] for ns in LOOP_LENGTHS],
                    fixed(fifth=20)),
+    "crowded": Case("Long loops on a crowded CPU",
+                    [["crowded_loop", ns] for ns in ("1000000", "930000", "1070000", "1130000")],
+                    printed_shares),
     "requests": Case("Threads of 0.4 and 1.2 ms", [["requests", "400"], ["requests", "1200"]],
                      REQUEST, among_parts=True),
     "system-calls": Case("Mostly system calls", [["system_calls"]],
@@ -80,6 +83,7 @@ def build(user: User) -> None:
     user.compile(f"{KNOWN}/tail_calls.c", compiler="clang", name="tail_calls-clang")
     for level in "0123":
         user.compile("examples/ex.c", f"-O{level}", name=f"ex-O{level}")
+    user.compile("bench/workloads/crowded_loop.c")
     user.compile("bench/workloads/database.c", "-lsqlite3")
     (user.folder / "small.mk").write_text(MAKEFILE)
 

@@ -20,6 +20,7 @@ struct pipeline {
     struct unwinder unwinder;
     struct stack_ids stack_ids;
     struct sample_totals totals;
+    uint32_t last_stack;
 };
 
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **result)
@@ -261,6 +262,7 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
                             .cpu = sample_cpu(record->cpu),
                             .period_us = record->sample.period_us,
                             .burst = record->sample.burst};
+    pipeline->last_stack = found.stack;
     pipeline->totals.samples++;
     const struct unwound *unwound = &pipeline->unwinder.result;
     pipeline->totals.frames +=
@@ -269,6 +271,12 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
     if (pipeline->options.see_sample)
         TRY(pipeline->options.see_sample(pipeline->options.context, found.thread, &sample));
     return pipeline_add_sample(pipeline, found.thread, sample);
+}
+
+uint32_t pipeline_last_callers(const struct pipeline *pipeline)
+{
+    uint32_t stack = pipeline_trim_kernel(pipeline, pipeline->last_stack, 0, UINT64_MAX);
+    return stack < STACK_ROOTS ? stack : pipeline->output.profile->stacks.at[stack].parent;
 }
 
 static struct error *end_program(struct pipeline *pipeline, uint32_t pid)

@@ -1,7 +1,6 @@
 #include "record/sources/sampler.h"
 
 #include "base/procfs.h"
-#include "ingest/sample_registers.h"
 #include "record/rings/extra_fd_tables.h"
 
 #include <errno.h>
@@ -124,16 +123,6 @@ static struct error *handle_burst_sample(struct sampler *sampler, const struct r
     return pipeline_handle(pipeline, sampler->event, &scaled);
 }
 
-static void watch_for_lockstep(struct sampler *sampler, struct sampled_thread *thread,
-                               const struct sample_record *sample)
-{
-    struct registers registers = {0};
-    if (sample->abi == PERF_SAMPLE_REGS_ABI_64)
-        sample_registers(sample, &registers);
-    sampler->wants_swap |=
-        lockstep_see(&thread->lockstep, sample->period, sample->ip, registers.at[host_arch.sp]);
-}
-
 static struct error *count_sample(struct sampler *sampler, const struct record *record)
 {
     sampler->demand.samples++;
@@ -144,8 +133,18 @@ static struct error *count_sample(struct sampler *sampler, const struct record *
         return NULL;
     TRY(vec_extend(&sampler->threads, thread + 1, 0));
     sampler->threads.at[thread].samples++;
-    if (record->sample.period != sampler->periods.burst)
-        watch_for_lockstep(sampler, &sampler->threads.at[thread], &record->sample);
+    return NULL;
+}
+
+static struct error *handle_steady_sample(struct sampler *sampler, const struct record *record)
+{
+    struct pipeline *pipeline = sampler->context->pipeline;
+    TRY(pipeline_handle(pipeline, sampler->event, record));
+    uint32_t thread = pipeline_find_thread(pipeline, record->tid);
+    if (thread < sampler->threads.len)
+        sampler->wants_swap |=
+            lockstep_see(&sampler->threads.at[thread].lockstep, record->sample.period,
+                         pipeline_last_callers(pipeline), record->sample.ip);
     return NULL;
 }
 
@@ -167,7 +166,7 @@ static struct error *handle_record(void *self, uint32_t event, const struct reco
     /* An exec has turned the steady sampler on again, and two at once cost twice as much. */
     sampler->wants_swap |=
         !due && place.kind == PLACE_SPARE && record->time > place.start + SWAP_EVERY;
-    return due ? pipeline_handle(sampler->context->pipeline, event, record) : NULL;
+    return due ? handle_steady_sample(sampler, record) : NULL;
 }
 
 static struct error *handle_stamped_ahead(void *self, uint32_t event, const struct record *record)

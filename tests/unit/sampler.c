@@ -50,9 +50,11 @@ static void drawn_periods_serve_a_loop_that_is_often_preempted(void **state)
     assert_true(inside >= 850);
 }
 
+enum loop_shape { CALLS_SMALL_PARTS, CALLS_LARGE_PARTS, CALLS_NOTHING, LOOP_SHAPES };
+
 /* The same, for a sampler that starts with the very period of the loop. */
 static double share_with_swaps(const struct sampler_periods *periods, uint64_t loop, uint64_t phase,
-                               unsigned *swaps)
+                               enum loop_shape shape, unsigned *swaps)
 {
     struct lockstep lockstep = {0};
     uint64_t start = phase, in_fifth = 0;
@@ -61,7 +63,8 @@ static double share_with_swaps(const struct sampler_periods *periods, uint64_t l
         phase += period;
         uint64_t part = phase % loop * 5 / loop;
         in_fifth += part ? 0 : period;
-        *swaps += lockstep_see(&lockstep, period, 0x1000 * part, 0);
+        uint64_t ip = 0x1000 * part + (shape == CALLS_LARGE_PARTS ? i * 64 % 0x1000 : 0);
+        *swaps += lockstep_see(&lockstep, period, shape == CALLS_NOTHING ? 0 : part, ip);
     }
     return 100.0 * (double)in_fifth / (double)(phase - start);
 }
@@ -71,21 +74,22 @@ static void a_loop_that_keeps_step_gets_the_spare_period(void **state)
     unsigned short random[3] = {1, 2, 3};
     for (unsigned halves = 1; halves <= 4; halves *= 2) {
         unsigned inside = 0;
-        for (unsigned run = 0; run < 200; run++) {
+        for (unsigned run = 0; run < 200 * LOOP_SHAPES; run++) {
             struct sampler_periods periods = periods_draw(999, 1, 100000, random);
             unsigned swaps = 0;
             double share = share_with_swaps(&periods, periods.steady * halves / 2,
-                                            (uint64_t)nrand48(random), &swaps);
+                                            (uint64_t)nrand48(random), run % LOOP_SHAPES, &swaps);
             inside += fabs(share - 20) <= 1.75;
         }
-        assert_true(inside >= 190);
+        assert_true(inside >= 190 * LOOP_SHAPES);
     }
 }
 
 static void a_thread_that_stays_in_one_place_seldom_swaps(void **state)
 {
     unsigned swaps = 0;
-    share_with_swaps(&(struct sampler_periods){.steady = 9, .spare = 11}, 1 << 30, 0, &swaps);
+    share_with_swaps(&(struct sampler_periods){.steady = 9, .spare = 11}, 1 << 30, 0, CALLS_NOTHING,
+                     &swaps);
     assert_in_range(swaps, 1, 7);
 }
 

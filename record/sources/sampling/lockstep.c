@@ -1,23 +1,39 @@
 #include "record/sources/sampling/lockstep.h"
 
-#include "base/index.h"
+#include "base/util.h"
+
+#include <string.h>
 
 enum {
     WINDOW = 24, /* samples; a loop that keeps step spoils about this many */
     MOST_MOVES = 3,
     MOST_PATIENCE = 63,
-    PLACE_BYTES = 64,
+    LINE_BYTES = 64,
 };
 
-static bool judge_window(struct lockstep *lockstep)
+static void trail_add(struct lockstep_trail *trail, uint32_t place, bool counts)
+{
+    for (size_t lag = 0; counts && lag < LOCKSTEP_LAGS; lag++)
+        trail->moves[lag] += place != trail->places[lag];
+    memmove(trail->places + 1, trail->places, sizeof(trail->places) - sizeof(*trail->places));
+    trail->places[0] = place;
+}
+
+static unsigned trail_take_fewest_moves(struct lockstep_trail *trail)
 {
     unsigned fewest = WINDOW;
     for (size_t lag = 0; lag < LOCKSTEP_LAGS; lag++)
-        fewest = MIN(fewest, lockstep->moves[lag]);
-    lockstep->steps = lockstep->moves[0];
-    memset(lockstep->moves, 0, sizeof(lockstep->moves));
+        fewest = MIN(fewest, trail->moves[lag]);
+    memset(trail->moves, 0, sizeof(trail->moves));
+    return fewest;
+}
+
+static bool judge_window(struct lockstep *lockstep)
+{
+    lockstep->steps = lockstep->callers.moves[0] + lockstep->lines.moves[0];
+    lockstep->steps += trail_take_fewest_moves(&lockstep->lines);
     lockstep->seen = LOCKSTEP_LAGS;
-    if (fewest > MOST_MOVES) {
+    if (trail_take_fewest_moves(&lockstep->callers) > MOST_MOVES) {
         lockstep->waited = lockstep->patience = 0;
         return false;
     }
@@ -32,7 +48,7 @@ static bool judge_window(struct lockstep *lockstep)
     return true;
 }
 
-bool lockstep_see(struct lockstep *lockstep, uint64_t period, uint64_t ip, uint64_t sp)
+bool lockstep_see(struct lockstep *lockstep, uint64_t period, uint32_t callers, uint64_t ip)
 {
     if (period != lockstep->period)
         *lockstep = (struct lockstep){.period = period,
@@ -40,11 +56,8 @@ bool lockstep_see(struct lockstep *lockstep, uint64_t period, uint64_t ip, uint6
                                       .patience = lockstep->patience,
                                       .steps = lockstep->steps,
                                       .other_steps = lockstep->steps};
-    uint32_t place = hash_pair(ip / PLACE_BYTES, sp);
-    for (size_t lag = 0; lockstep->seen >= LOCKSTEP_LAGS && lag < LOCKSTEP_LAGS; lag++)
-        lockstep->moves[lag] += place != lockstep->places[lag];
-    memmove(lockstep->places + 1, lockstep->places,
-            sizeof(lockstep->places) - sizeof(*lockstep->places));
-    lockstep->places[0] = place;
+    bool counts = lockstep->seen >= LOCKSTEP_LAGS;
+    trail_add(&lockstep->callers, callers, counts);
+    trail_add(&lockstep->lines, (uint32_t)(ip / LINE_BYTES), counts);
     return ++lockstep->seen == LOCKSTEP_LAGS + WINDOW && judge_window(lockstep);
 }

@@ -1,8 +1,9 @@
 /* Whether a thread's loop seems to keep step with the sampler.
  *
- * Its samples then stay at one place, or go round a few, for long. So do those of a thread that
- * really stays there, and nothing tells the two apart but another period. A change of period does
- * the second kind no harm, and is asked for ever more seldom while it makes no difference. */
+ * Its samples then stay under the same callers, or go round a few, for long. So do those of a
+ * thread that really stays there, and nothing tells the two apart but another period. A change of
+ * period does the second kind no harm, and is asked for ever more seldom while it makes no
+ * difference. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,15 +11,20 @@
 
 enum { LOCKSTEP_LAGS = 4 }; /* the longest loop that is noticed, in periods */
 
+struct lockstep_trail {
+    uint32_t places[LOCKSTEP_LAGS]; /* of the last samples, the latest first */
+    uint8_t moves[LOCKSTEP_LAGS];   /* how often a sample was elsewhere than that earlier one */
+};
+
 /* One thread's. Zeroed, it is ready. */
 struct lockstep {
     uint64_t period;
-    uint32_t places[LOCKSTEP_LAGS]; /* of the last samples, the latest first */
-    uint8_t moves[LOCKSTEP_LAGS];   /* how often a sample was elsewhere than that earlier one */
-    uint8_t seen;                   /* samples in this window */
-    uint8_t waited, patience;       /* in windows */
-    uint8_t steps, other_steps; /* moves[0] of the last window, with this period and the other */
+    struct lockstep_trail callers;
+    struct lockstep_trail lines; /* of the instruction cache; a loop may call nothing */
+    uint8_t seen;                /* samples in this window */
+    uint8_t waited, patience;    /* in windows */
+    uint8_t steps, other_steps; /* how much the last window moved, with this period and the other */
 };
 
 /* Takes a sample, and returns whether the period should change. */
-bool lockstep_see(struct lockstep *lockstep, uint64_t period, uint64_t ip, uint64_t sp);
+bool lockstep_see(struct lockstep *lockstep, uint64_t period, uint32_t callers, uint64_t ip);

@@ -48,7 +48,7 @@ endif()
 # The distribution's Python, which has its pytest.
 find_program(PYTHON python3 HINTS /usr/bin REQUIRED)
 if(PROF_SANITIZE)
-  set(SELECTION -m "sanitize and not needs_speed")
+  set(SELECTION -m "sanitize and not needs_speed" --sanitizers=${PROF_SANITIZE})
 endif()
 file(GLOB live_tests CONFIGURE_DEPENDS e2e/test_*.py)
 foreach(source ${live_tests})

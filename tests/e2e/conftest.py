@@ -15,14 +15,19 @@ from stores import Workload  # noqa: E402
 
 def pytest_addoption(parser):
     parser.addoption("--build", default=str(ROOT / "build"), help="the folder that has prof")
+    parser.addoption("--sanitizers", default="", help="those that it was built with")
 
 
 def pytest_collection_modifyitems(config, items):
-    """Without --full, the builds with sanitizers take `either_prof` as an ordinary user alone."""
+    """Without --full, the builds with sanitizers take `either_prof` as an ordinary user alone,
+    and TSan's takes only the engine that has threads."""
+    sanitizers = config.getoption("sanitizers")
+
     def is_extra(item):
-        user = item.callspec.params.get("either_prof") if hasattr(item, "callspec") else None
-        return item.get_closest_marker("full") or (
-            user == "root_prof" and "sanitize" in config.getoption("markexpr"))
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        return (item.get_closest_marker("full") or
+                (sanitizers and params.get("either_prof") == "root_prof") or
+                (sanitizers == "thread" and params.get("engine") in ("kernel", "trace")))
 
     if not FULL:
         config.hook.pytest_deselected(items=list(filter(is_extra, items)))

@@ -1,4 +1,4 @@
-"""prof installed from a clone of the last commit, once the clone and its build are gone."""
+"""prof as it is installed. With --full, from a clone of the last commit that is then removed."""
 import json
 import os
 import re
@@ -23,20 +23,21 @@ exec "$@"
 
 
 @pytest.fixture(scope="module")
-def delivered(tmp_path_factory):
+def delivered(tmp_path_factory, build_dir):
     """A folder with the .deb, and with `prefix`, which was moved after `cmake --install`."""
     folder = tmp_path_factory.mktemp("delivered")
-    source, build = folder / "clone", folder / "clone" / "build"
-    output_of("git", "clone", "-q", f"file://{ROOT}", source)
-    output_of("cmake", "-S", source, "-B", build, "-G", "Ninja", "-DBUILD_TESTING=OFF",
-              *([] if FULL else ["-DCMAKE_BUILD_TYPE=None"]))
-    output_of("cmake", "--build", build)
+    source = folder / "clone"
+    build = source / "build" if FULL else build_dir
+    if FULL:
+        output_of("git", "clone", "-q", f"file://{ROOT}", source)
+        output_of("cmake", "-S", source, "-B", build, "-G", "Ninja", "-DBUILD_TESTING=OFF")
+        output_of("cmake", "--build", build)
     output_of("cmake", "--install", build, "--prefix", folder / "first")
-    output_of("cpack", cwd=build)
-    [package] = build.glob("prof_*.deb")
+    output_of("cpack", "-B", folder, cwd=build)
+    [package] = folder.glob("prof_*.deb")
     package.rename(folder / "prof.deb")
     (folder / "first").rename(folder / "prefix")
-    shutil.rmtree(source)
+    shutil.rmtree(source, ignore_errors=not FULL)
     return folder
 
 

@@ -126,6 +126,9 @@ bool hold_begin(struct holder *holder, const struct record *sample)
         bool waits_for_kernel = holder->in_kernel || holder->is_real_time;
         holder->leave_by = came - holder->delay + holder->prompt / (waits_for_kernel ? 1 : 3);
     }
+    holder->since = sample->time;
+    if (holder->delay < holder->prompt / 3)
+        holder->since = MAX(holder->rested_at, holder->signalled_since);
     return came <= holder->leave_by || left_promptly(holder, sample->tid);
 }
 

@@ -34,6 +34,8 @@ struct holder {
     /* The proof in hand. */
     uint64_t sampled, leave_by;
     uint64_t delay; /* for which the reader waited for the CPU; UINT64_MAX if that is unknown */
+    uint64_t since; /* the proof holds for the thread's samples from then on; a host's stall makes
+                       several */
     long switches;
     uint64_t cpu_time; /* the reader's, at its start or its rest */
     bool in_kernel;

@@ -17,7 +17,7 @@ enum { MOST_WAITING_BYTES = 32 * MIB };
 
 struct taken {
     struct taken *next;
-    uint64_t time;
+    uint64_t since, time; /* of the samples that it serves */
     uint32_t tid;
     struct snapshot snapshot;
 };
@@ -117,6 +117,7 @@ static bool take(struct sample_reader *reader, const struct record *record)
 
     struct taken *taken = reader->next;
     struct memory_reader memory = process_memory(thread.tid);
+    taken->since = reader->holder.since;
     taken->time = record->time;
     taken->tid = thread.tid;
     snapshot_begin(&taken->snapshot, &memory);
@@ -175,7 +176,7 @@ static void serve(void *context)
     hold_rest(&reader->holder);
 }
 
-/* Replaces the snapshot in use with the oldest up to `time`, and returns that. */
+/* Replaces the snapshot in use with the oldest that begins by `time`, and returns that. */
 static struct taken *pop(struct read_ring *read, uint64_t time)
 {
     struct sample_reader *reader = read->reader;
@@ -186,7 +187,7 @@ static struct taken *pop(struct read_ring *read, uint64_t time)
                                 .tv_nsec = (long)(limit % NS_PER_S)};
     while (reader->armed && read->done_until < time && clock_ns(CLOCK_MONOTONIC) < limit)
         pthread_cond_timedwait(&reader->progressed, &reader->lock, &deadline);
-    struct taken *taken = read->oldest && read->oldest->time <= time ? read->oldest : NULL;
+    struct taken *taken = read->oldest && read->oldest->since <= time ? read->oldest : NULL;
     if (taken) {
         read->oldest = taken->next;
         reader->waiting_bytes -= size_of(taken);
@@ -199,11 +200,11 @@ static struct taken *pop(struct read_ring *read, uint64_t time)
 static struct snapshot *find_snapshot(void *context, const struct record *sample)
 {
     struct read_ring *read = context;
-    for (struct taken *taken; (taken = pop(read, sample->time));) {
-        if (taken->time == sample->time && taken->tid == sample->tid)
-            return &taken->snapshot;
-    }
-    return NULL;
+    struct taken *taken = read->in_use;
+    while ((!taken || taken->time < sample->time) && (taken = pop(read, sample->time)))
+        continue;
+    return taken && taken->since <= sample->time && taken->tid == sample->tid ? &taken->snapshot
+                                                                              : NULL;
 }
 
 void sample_reader_arm(struct sample_reader *reader, bool armed)

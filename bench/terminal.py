@@ -60,9 +60,9 @@ def await_text(terminal: int, text: bytes) -> float:
 
 def family_cost(pid: int) -> tuple[float, int]:
     """The CPU seconds and the heap of a process and its children."""
-    cpu, heap = 0.0, 0
+    cpu_clock = ~pid << 3 | 2  # as clock_getcpuclockid() gives it; it keeps threads that have ended
+    cpu, heap = time.clock_gettime(cpu_clock), 0
     for task in Path(f"/proc/{pid}/task").iterdir():
-        cpu += int((task / "schedstat").read_text().split()[0]) / 1e9
         for child in (task / "children").read_text().split():
             its_cpu, its_heap = family_cost(int(child))
             cpu, heap = cpu + its_cpu, heap + its_heap

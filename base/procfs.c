@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
 struct proc_path procfs_path(pid_t tid, const char *name)
@@ -168,15 +167,16 @@ bool procfs_sleeping_at(pid_t tid, uint64_t *sp, uint64_t *ip)
 }
 
 /* The line starts with the call's number and its arguments. */
-bool procfs_in_timed_futex(pid_t tid)
+struct system_call procfs_system_call(pid_t tid)
 {
-    enum { TIMEOUT_ARGUMENT = 4 };
     char text[256], *rest;
-    uint64_t argument = 0;
-    long call = strtol(read_without_allocating(tid, "syscall", text, sizeof(text)), &rest, 10);
-    for (int i = 0; i < TIMEOUT_ARGUMENT; i++)
-        argument = strtoull(rest, &rest, 16);
-    return call == SYS_futex && argument;
+    struct system_call call = {
+        .number = strtol(read_without_allocating(tid, "syscall", text, sizeof(text)), &rest, 10)};
+    if (rest == text)
+        return (struct system_call){.number = -1};
+    for (size_t i = 0; i < ARRAY_SIZE(call.arguments); i++)
+        call.arguments[i] = strtoull(rest, &rest, 16);
+    return call;
 }
 
 static struct error *list_numbers(const char *path, int_vec *numbers)

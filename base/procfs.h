@@ -43,8 +43,12 @@ uint64_t procfs_start_time(pid_t tid);
 /* The user stack pointer and instruction address of a thread that is off its CPU. */
 bool procfs_sleeping_at(pid_t tid, uint64_t *sp, uint64_t *ip);
 
-/* Whether it is in a futex call that has a timeout. */
-bool procfs_in_timed_futex(pid_t tid);
+struct system_call {
+    long number; /* -1 unless the thread sleeps in one */
+    uint64_t arguments[6];
+};
+
+struct system_call procfs_system_call(pid_t tid);
 
 /* Whether it is listed, if only as a zombie. */
 bool procfs_exists(pid_t tid);

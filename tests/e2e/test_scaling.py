@@ -164,6 +164,20 @@ def test_a_busy_thread_is_not_taken_for_the_waker_of_a_timeout(ordinary_prof):
     assert any("Event.wait" in stack for stack in ordinary_prof.folded("-e", "off-cpu"))
 
 
+@pytest.mark.parametrize("wait, timeout", [
+    ("select.select([0], [], [], {})", None), ("polled.poll({})", None), ("polled.poll({})", 9000)])
+def test_a_poll_of_a_pipe_leads_to_the_writer(ordinary_prof, wait, timeout):
+    """Unless a timer could have ended it; then there is no guess, and none is claimed."""
+    reader = ("import select; polled = select.poll(); polled.register(0); " +
+              wait.format(timeout) + "; sum(range(3_000_000))")
+    ordinary_prof("record", "--off-cpu", "sh", "-c",
+                  "awk 'BEGIN { for (i = 0; i < 2e7; i++); print }' | /usr/bin/python3 -c \"$0\"",
+                  reader)
+    report = ordinary_prof.report("--critical-path", "-s", "comm")
+    assert report["rows"][0]["comm"] == ("python3" if timeout else "awk")
+    assert (report["critical_path"]["guessed"] > 30) == (timeout is None)
+
+
 def test_a_timer_is_blamed_on_no_thread(root_prof, stages):
     """The ticker shares its one CPU with a busy thread, which every timer interrupts."""
     cpu = min(os.sched_getaffinity(0))

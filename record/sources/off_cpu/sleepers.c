@@ -2,14 +2,17 @@
 
 #include <errno.h>
 #include <sys/epoll.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 
+#include "record/sources/off_cpu/polled_pipes.h"
 #include "record/target/proc_records.h"
 
 #define LONG_WAIT NS_PER_MS
 #define LONGEST_PAUSE (8 * NS_PER_MS) /* between looks, while no thread switches */
 #define LONGEST_LOOK (2 * NS_PER_MS)
 
+enum { FUTEX_TIMEOUT_ARGUMENT = 3 };
 enum { REST_FOR_WORK = 4 }; /* so that looking takes at most a fifth of a CPU */
 
 struct unwinding {
@@ -32,10 +35,12 @@ struct error *sleeper_stack(struct pipeline *pipeline, uint32_t pid, uint32_t ti
     if (*stack == WAIT_UNSEEN)
         return NULL;
     /* Could another thread alone have ended the wait? The names on the stack do not tell. */
-    if (procfs_in_timed_futex((pid_t)tid))
+    struct system_call call = procfs_system_call((pid_t)tid);
+    if (call.number == SYS_futex && call.arguments[FUTEX_TIMEOUT_ARGUMENT])
         return pipeline_add_marker(pipeline, TIMEOUT_MARKER, stack);
     AUTO_BUFFER struct buffer function = {0};
-    bool on_pipe = strstr(procfs_read((pid_t)tid, "wchan", &function), "pipe_");
+    bool on_pipe = polls_only_pipes((pid_t)tid, &call) ||
+                   strstr(procfs_read((pid_t)tid, "wchan", &function), "pipe_");
     return on_pipe ? pipeline_add_marker(pipeline, PIPE_MARKER, stack) : NULL;
 }
 

@@ -16,12 +16,6 @@ from stores import Workload  # noqa: E402
 def pytest_addoption(parser):
     parser.addoption("--build", default=str(ROOT / "build"), help="the folder that has prof")
     parser.addoption("--sanitizers", default="", help="those that it was built with")
-    parser.addoption("--needs-cpus", action="store_true", help="see stolen_time.py")
-
-
-def pytest_configure(config):
-    if config.getoption("needs_cpus"):
-        config.pluginmanager.import_plugin("stolen_time")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -44,7 +38,7 @@ def pytest_sessionfinish(session, exitstatus):
     """A skip is not a pass: CTest hears of it, and scripts/test prints the reasons."""
     skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
     if skipped and exitstatus == 0:
-        with open(Path(session.config.getoption("build")) / "notes.txt", "a") as reasons:
+        with open(Path(session.config.getoption("build")) / "skipped.txt", "a") as reasons:
             reasons.writelines(f"{test.nodeid}: {test.longrepr[2]}\n" for test in skipped)
         session.exitstatus = 77
 

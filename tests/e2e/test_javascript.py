@@ -100,9 +100,17 @@ def test_a_module_with_a_worker_and_an_await(prof, node):
     script = prof.folder / "a module.mjs"
     shutil.copy(WORKLOADS / "javascript/module.mjs", script)
     prof("record", node, "--no-turbo-inlining", "--no-maglev", script)
-    callers = {stack[stack.index("spin") - 1] for stack in prof.folded() if "spin" in stack}
+    stacks = prof.folded()
+    callers = {stack[stack.index("spin") - 1] for stack in stacks if "spin" in stack}
     assert callers == {"afterAwait", "inWorker"}
+    assert under(stacks, "(top level)") > 0.9 * under(stacks, "inWorker")
     assert "x * 31" in prof("annotate", "^spin$").stdout
+
+
+def test_a_closure_that_the_collector_has_moved_keeps_its_name(prof, node):
+    record(prof, node, "javascript/young.js")
+    stacks = prof.folded()
+    assert under(stacks, "fresh") > 0.96 * under(stacks, "litter") > 0
 
 
 def test_webassembly_is_under_its_caller_and_named_by_a_map(prof, node):

@@ -1,6 +1,6 @@
 #include "unwind/runtimes/v8/code.h"
 
-enum { WORD = sizeof(uint64_t), LARGEST_CODE = 16 << 20, MOST_INLININGS = 1 << 12 };
+enum { WORD = sizeof(uint64_t), WEAK = 2, LARGEST_CODE = 16 << 20, MOST_INLININGS = 1 << 12 };
 
 void v8_code_deinit(struct v8_code *code)
 {
@@ -59,6 +59,28 @@ static struct v8_object find_bytecode(struct v8_heap *heap, uint64_t value,
         object = v8_read_object(heap, v8_field(&object, V8_WRAPPED));
     }
     return object;
+}
+
+struct error *v8_find_owner(struct v8_heap *heap, const struct v8_script *script, uint64_t bytecode,
+                            uint64_t *shared)
+{
+    enum { MOST_FUNCTIONS = 256 };
+    const struct v8_object object = v8_read_object(heap, script->object);
+    const uint64_t list = v8_field(&object, V8_SCRIPT_FUNCTIONS);
+    const size_t count = (uint32_t)v8_integer(v8_read_field(heap, list, V8_ARRAY_LENGTH));
+    *shared = 0;
+    if (v8_field(&object, V8_SCRIPT_ID) != script->id || count > MOST_FUNCTIONS)
+        return NULL;
+    AUTO_BUFFER struct buffer items = {0};
+    TRY(v8_read_bytes(heap, list, V8_ARRAY_ITEMS, count * WORD, &items));
+    for (size_t i = 0; i < items.len / WORD && !*shared; i++) {
+        const struct v8_object item = v8_read_object(heap, word_at(items.at, i) & ~(uint64_t)WEAK);
+        struct v8_witnesses unused = {0};
+        if (item.type == heap->layout.types.shared &&
+            find_bytecode(heap, v8_field(&item, V8_SHARED_DATA), &unused).value == bytecode)
+            *shared = item.value;
+    }
+    return NULL;
 }
 
 struct error *v8_read_bytecode(struct v8_code_reader *reader, uint64_t bytecode, uint64_t shared,
@@ -148,7 +170,7 @@ static size_t item_at(size_t index)
 static struct error *read_inlinings(struct v8_code_reader *reader, const struct v8_object *data,
                                     struct v8_code *code, bool *found)
 {
-    enum { WEAK = 2, INLINING_SIZE = 16 };
+    enum { INLINING_SIZE = 16 };
     struct v8_heap *heap = &reader->heap;
     const struct v8_offsets *offsets = &heap->layout.offsets;
     AUTO_BUFFER struct buffer bytes = {0};

@@ -49,6 +49,11 @@ struct v8_code_reader {
 
 void v8_code_deinit(struct v8_code *code);
 
+/* Stores the SharedFunctionInfo of the script's function that has this bytecode, or 0. It costs
+ * some system calls for each function, so a long script is not searched. */
+MUST_CHECK struct error *v8_find_owner(struct v8_heap *heap, const struct v8_script *script,
+                                       uint64_t bytecode, uint64_t *shared);
+
 /* Each fills zeroed code. `shared` is a guess at the bytecode's function, which must agree. */
 MUST_CHECK struct error *v8_read_bytecode(struct v8_code_reader *reader, uint64_t bytecode,
                                           uint64_t shared, struct v8_code *code);

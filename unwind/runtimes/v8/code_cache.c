@@ -21,6 +21,7 @@ void v8_code_cache_clear(struct v8_code_cache *cache)
     id_map_deinit(&cache->link_of_page);
     v8_functions_deinit(&cache->reader.functions);
     cache->size = 0;
+    cache->running.time = 0;
 }
 
 void v8_code_cache_trim(struct v8_code_cache *cache, uint64_t time)
@@ -48,7 +49,7 @@ static uint64_t shared_of_vector(const struct v8_code_cache *cache, const struct
 static uint64_t guess_shared(struct v8_code_cache *cache, const struct v8_frame *frame)
 {
     struct v8_heap *heap = &cache->reader.heap;
-    const uint64_t shared = shared_of_vector(cache, frame);
+    const uint64_t shared = frame->listed ? frame->listed : shared_of_vector(cache, frame);
     return v8_read_object(heap, shared).type == heap->layout.types.shared
                ? shared
                : shared_of_function(cache, frame);
@@ -91,7 +92,7 @@ bool v8_is_frames_code(const struct v8_code_cache *cache, const struct v8_code *
                        const struct v8_frame *frame)
 {
     const uint64_t shared = cache->reader.functions.all.at[code->function].shared;
-    return shared_of_function(cache, frame) == shared ||
+    return frame->listed == shared || shared_of_function(cache, frame) == shared ||
            (code->bytecode && shared_of_vector(cache, frame) == shared);
 }
 
@@ -155,14 +156,25 @@ static struct error *keep(struct v8_code_cache *cache, struct v8_code *code, uin
     return NULL;
 }
 
+static void note_running(struct v8_code_cache *cache, const struct v8_code *code, uint64_t time)
+{
+    cache->running.script = cache->reader.functions.all.at[code->function].script;
+    cache->running.time = time;
+    struct v8_script *script = &cache->reader.functions.scripts.at[cache->running.script];
+    script->known_from = MIN(script->known_from, time);
+}
+
 /* The entry, if it is still there, and proven. `outdated` tells that it is worth reading anew. */
 static const struct v8_code *try_entry(struct v8_code_cache *cache, uint32_t id,
                                        const struct v8_frame *frame, bool *outdated)
 {
     struct v8_code *code = id == NO_ID ? NULL : &cache->all.at[id];
     *outdated = !code || !is_still_there(cache, code, frame->time);
-    if (!*outdated && is_proven(cache, code, frame))
+    if (!*outdated && is_proven(cache, code, frame)) {
+        if (!frame->listed) /* or a dead script could vouch for itself for ever */
+            note_running(cache, code, frame->time);
         return code;
+    }
     *outdated = *outdated || (code->bytecode && frame->time >= code->known_from);
     return NULL;
 }
@@ -175,8 +187,9 @@ static bool is_news(const struct v8_code_cache *cache, const struct v8_code *rea
                                    sizeof(read->witnesses.bytes)) != 0);
 }
 
-struct error *v8_find_bytecode(struct v8_code_cache *cache, const struct v8_frame *frame,
-                               const struct v8_code **code)
+static struct error *find_vouched_bytecode(struct v8_code_cache *cache,
+                                           const struct v8_frame *frame,
+                                           const struct v8_code **code)
 {
     bool outdated;
     const uint32_t old = id_map_get(&cache->of_bytecode, frame->bytecode),
@@ -191,6 +204,19 @@ struct error *v8_find_bytecode(struct v8_code_cache *cache, const struct v8_fram
     TRY(keep(cache, &read, old, frame->tid));
     *code = try_entry(cache, id, frame, &outdated);
     return id_map_put(&cache->of_bytecode, frame->bytecode, id);
+}
+
+struct error *v8_find_bytecode(struct v8_code_cache *cache, const struct v8_frame *frame,
+                               const struct v8_code **code)
+{
+    TRY(find_vouched_bytecode(cache, frame, code));
+    if (*code || !cache->running.time || frame->time > cache->running.time + MOMENT)
+        return NULL;
+    struct v8_frame found = *frame;
+    TRY(v8_find_owner(&cache->reader.heap,
+                      &cache->reader.functions.scripts.at[cache->running.script], frame->bytecode,
+                      &found.listed));
+    return found.listed ? find_vouched_bytecode(cache, &found, code) : NULL;
 }
 
 static uint32_t newest_at(const struct v8_code_cache *cache, uint64_t address)

@@ -7,6 +7,8 @@
  *
  * 1. Bytecode has no such number, and its function may be dead and not yet overwritten. So the
  *    frame must vouch for it, by a closure or feedback vector that leads to the same function.
+ *    A closure that is young may have been overwritten by then. But a script that was running at
+ *    the sample is alive, and lists only functions that are, so that list can vouch as well.
  * 2. For a sample from before the first look, the frame must vouch for any code.
  * 3. A program that makes and drops scripts can get the same addresses for closure, function and
  *    code alike. So for such a sample the script must be known to be older, or the look prompt. */
@@ -19,6 +21,7 @@ struct v8_frame {
     uint32_t tid;
     uint64_t time; /* of the sample */
     uint64_t function, bytecode, vector;
+    uint64_t listed; /* the cache's: the bytecode's SharedFunctionInfo, by a script's list */
 };
 
 struct v8_code_link {
@@ -37,6 +40,10 @@ struct v8_code_cache {
     uint64_t trimmed; /* when it was last emptied */
     size_t size;      /* in bytes, roughly */
     bool reuses;      /* one function's code has been seen to take the place of another's */
+    struct {
+        uint32_t script;
+        uint64_t time; /* of its sample; 0 for none */
+    } running;         /* the last frame that was proven */
     struct {
         uint32_t tid;
         uint64_t id, since;

@@ -48,7 +48,8 @@ static void url_to_path(struct buffer *text)
 static struct error *find_script(struct v8_functions *functions, struct v8_heap *heap,
                                  const struct v8_object *object, uint32_t *id)
 {
-    struct v8_script script = {.id = v8_field(object, V8_SCRIPT_ID),
+    struct v8_script script = {.object = object->value,
+                               .id = v8_field(object, V8_SCRIPT_ID),
                                .line_offset = v8_integer(v8_field(object, V8_SCRIPT_LINE_OFFSET))};
     *id = id_map_get(&functions->script_at, object->value);
     if (*id != NO_ID && functions->scripts.at[*id].id == script.id)
@@ -147,8 +148,12 @@ static struct error *read_function(struct v8_functions *functions, struct v8_hea
     if (script.type != types->script || scope.type != types->scope)
         return NULL;
     AUTO_BUFFER struct buffer name = {0};
-    bool read;
-    TRY(read_scope(heap, &scope, &name, function, &read));
+    /* The first is a script or an ES module. It has no name, and a module's scope another layout.
+     */
+    const uint32_t number = (uint32_t)v8_field(&shared, offsets->shared_literal_id);
+    bool read = true;
+    if (number)
+        TRY(read_scope(heap, &scope, &name, function, &read));
     if (read)
         TRY(find_script(functions, heap, &script, &function->script));
     if (function->script == NO_ID)
@@ -161,9 +166,7 @@ static struct error *read_function(struct v8_functions *functions, struct v8_hea
     v8_add_witness(&function->witnesses, &shared, offsets->shared_script, sizeof(uint64_t));
     v8_add_witness(&function->witnesses, &shared, offsets->shared_literal_id, sizeof(uint32_t));
     v8_add_witness(&function->witnesses, &script, V8_SCRIPT_ID, sizeof(uint64_t));
-    /* The first is a script or an ES module, and the second the wrapper of a CommonJS module. */
-    const uint32_t number = (uint32_t)v8_field(&shared, offsets->shared_literal_id);
-    if (!name.len && (number == 0 || (number == 1 && !function->start)))
+    if (!name.len && number <= 1 && !function->start) /* 1 wraps a CommonJS module */
         buffer_add_text(&name, "(top level)");
     else if (!name.len)
         buffer_printf(&name, "(anonymous:%u)",

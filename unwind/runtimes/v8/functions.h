@@ -6,6 +6,7 @@
 #include "unwind/runtimes/v8/text.h"
 
 struct v8_script {
+    uint64_t object;
     uint64_t id; /* V8's, which an isolate never uses again */
     const char *path;
     uint64_t known_from; /* for the cache of code; 0 until that has met it */

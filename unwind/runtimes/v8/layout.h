@@ -18,6 +18,7 @@ enum {
     V8_SCRIPT_NAME = 16,
     V8_SCRIPT_LINE_OFFSET = 24,
     V8_SCRIPT_ID = 64,
+    V8_SCRIPT_FUNCTIONS = 88, /* an array of weak references */
     V8_STREAM_CODE = 8,
     V8_CODE_STREAM = 32,
     V8_CODE_START = 40,

@@ -126,13 +126,17 @@ uint32_t aggregate_entry_of(const struct aggregate *aggregate, struct sample sam
 /* Where samples are dropped, the activity has seen them all before. */
 static struct error *keep_batch(struct aggregate *aggregate, size_t count)
 {
+    /* Room that is not used costs nothing, and growing by steps would copy through small pages. */
+    enum { MANY = 1 << 12, ROOM_FOR_MANY = 1 << 20 };
+    if (aggregate->samples.len > MANY)
+        TRY(vec_reserve(&aggregate->samples, ROOM_FOR_MANY));
     bool drops = aggregate_drops_samples(aggregate);
-    for (const struct sample *sample = aggregate->batch; count--; sample++) {
-        if (!drops && shows_activity(aggregate, sample))
+    for (const struct sample *sample = aggregate->batch;
+         !drops && sample < aggregate->batch + count; sample++) {
+        if (shows_activity(aggregate, sample))
             TRY(activity_add(&aggregate->activity, sample, false, false));
-        TRY(thinning_add(&aggregate->thinning, &aggregate->samples, sample));
     }
-    return NULL;
+    return thinning_add(&aggregate->thinning, &aggregate->samples, aggregate->batch, count);
 }
 
 /* Nearly all the time goes to two cache misses for each sample, which a batch lets overlap. */

@@ -166,55 +166,64 @@ static const uint32_t *frame_keys_of(const struct builder *builder, uint32_t sta
     return &builder->key_of_frame.at[frames - view->profile->frames.at];
 }
 
-static struct error *enter_stack(struct builder *builder, uint32_t stack, uint32_t parent)
+/* All that the walk needs of a stack, side by side, since it comes to the stacks in no order. */
+struct branch {
+    uint32_t parent, sibling;
+    uint32_t child; /* the first that is still to be walked */
+    uint32_t point;
+    uint32_t count;
+    const uint32_t *frame_keys;
+};
+
+static struct error *enter_stack(struct builder *builder, struct branch *branch, uint32_t point)
 {
-    size_t count;
-    const uint32_t *frame_keys = frame_keys_of(builder, stack, &count);
-    uint32_t point = builder->point_of_stack.at[parent];
-    while (count--) {
-        if (builder->frame_keys.at[frame_keys[count]].on_path++)
+    for (uint32_t i = branch->count; i--;) {
+        if (builder->frame_keys.at[branch->frame_keys[i]].on_path++)
             continue;
-        TRY(vec_push(&builder->points, (struct point){point, frame_keys[count], NO_ID, 0}));
+        TRY(vec_push(&builder->points, (struct point){point, branch->frame_keys[i], NO_ID, 0}));
         point = (uint32_t)builder->points.len - 1;
     }
-    builder->point_of_stack.at[stack] = point;
+    branch->point = point;
     return NULL;
 }
 
-static void leave_stack(struct builder *builder, uint32_t stack)
+static void leave_stack(struct builder *builder, const struct branch *branch)
 {
-    size_t count;
-    const uint32_t *frame_keys = frame_keys_of(builder, stack, &count);
-    while (count--)
-        builder->frame_keys.at[frame_keys[count]].on_path--;
+    for (uint32_t i = branch->count; i--;)
+        builder->frame_keys.at[branch->frame_keys[i]].on_path--;
 }
 
 /* One depth-first walk over the stacks. */
 static struct error *make_points(struct builder *builder)
 {
     const struct profile *profile = builder->rows->view->profile;
-    const struct stack *stacks = profile->stacks.at;
-    AUTO_VEC id_vec child = {0}; /* the first that is still to be walked */
-    AUTO_VEC id_vec sibling = {0};
-    TRY(vec_extend(&child, profile->stacks.len, FILL_NO_ID));
-    TRY(vec_extend(&sibling, profile->stacks.len, FILL_NO_ID));
+    AUTO_VEC VEC(struct branch) branches = {0};
+    TRY(vec_reserve(&builder->points, profile->stacks.len));
+    TRY(vec_extend(&branches, profile->stacks.len, FILL_NO_ID));
     for (uint32_t id = STACK_ROOTS; id < profile->stacks.len; id++) {
-        sibling.at[id] = child.at[stacks[id].parent];
-        child.at[stacks[id].parent] = id;
+        struct branch *branch = &branches.at[id];
+        size_t count;
+        branch->frame_keys = frame_keys_of(builder, id, &count);
+        branch->count = (uint32_t)count;
+        branch->parent = profile->stacks.at[id].parent;
+        branch->sibling = branches.at[branch->parent].child;
+        branches.at[branch->parent].child = id;
     }
-    for (uint32_t root = 0; root < STACK_ROOTS; root++) {
-        for (uint32_t at = root; at != root || child.at[root] != NO_ID;) {
-            uint32_t next = child.at[at];
-            if (next == NO_ID) {
+    for (struct branch *root = branches.at; root < branches.at + STACK_ROOTS; root++) {
+        for (struct branch *at = root; at != root || root->child != NO_ID;) {
+            if (at->child == NO_ID) {
                 leave_stack(builder, at);
-                at = stacks[at].parent;
+                at = &branches.at[at->parent];
                 continue;
             }
-            child.at[at] = sibling.at[next];
-            TRY(enter_stack(builder, next, at));
+            struct branch *next = &branches.at[at->child];
+            at->child = next->sibling;
+            TRY(enter_stack(builder, next, at->point));
             at = next;
         }
     }
+    for (uint32_t id = 0; id < branches.len; id++)
+        builder->point_of_stack.at[id] = branches.at[id].point;
     return NULL;
 }
 
@@ -298,12 +307,37 @@ static struct error *reach(struct builder *builder, uint32_t id, uint32_t group)
     return NULL;
 }
 
+/* The same for all of the only group's entries, in passes that go through memory in order. */
+static struct error *reach_all(struct builder *builder)
+{
+    struct point *points = builder->points.at;
+    const struct view *view = builder->rows->view;
+    for (uint32_t id = builder->groups.at[0].first_entry; id != NO_ID;
+         id = builder->next_entry.at[id]) {
+        uint32_t point = builder->point_of_stack.at[view->entries.at[id].stack];
+        if (point != NO_ID)
+            points[point].group = 0;
+    }
+    for (size_t id = builder->points.len; id-- > 0;) {
+        if (points[id].group == 0 && points[id].parent != NO_ID)
+            points[points[id].parent].group = 0;
+    }
+    TRY(vec_reserve(&builder->reached, builder->points.len));
+    for (uint32_t id = 0; id < builder->points.len; id++) {
+        if (points[id].group == 0)
+            builder->reached.at[builder->reached.len++] = id;
+    }
+    return NULL;
+}
+
 static struct error *add_group(struct builder *builder, uint32_t number)
 {
     const struct view *view = builder->rows->view;
     const struct group *group = &builder->groups.at[number];
     size_t first_row = builder->rows->all.len, count;
     struct row *row;
+    if (builder->groups.len == 1)
+        TRY(reach_all(builder));
     for (uint32_t id = group->first_entry; id != NO_ID; id = builder->next_entry.at[id]) {
         const struct view_entry *entry = &view->entries.at[id];
         uint32_t point = builder->point_of_stack.at[entry->stack], frame_key;

@@ -298,23 +298,23 @@ static int compare_weights(const void *left, const void *right, void *context)
 
 static struct error *link_children(struct tree *tree, bool by_weight)
 {
-    AUTO_VEC id_vec order = {0};
-    AUTO_VEC id_vec children = {0};
-    TRY(vec_extend(&children, tree->nodes.len, 0));
-    for (uint32_t id = 1; id < tree->nodes.len; id++)
-        children.at[tree->nodes.at[id].parent]++;
+    struct node *nodes = tree->nodes.at;
     for (uint32_t id = 1; id < tree->nodes.len; id++) {
-        uint32_t parent = tree->nodes.at[id].parent;
-        if (children.at[parent] == 1)
-            tree->nodes.at[parent].first_child = id;
-        else
-            TRY(vec_push(&order, id));
+        nodes[id].next_sibling = nodes[nodes[id].parent].first_child;
+        nodes[nodes[id].parent].first_child = id;
     }
-    vec_sort_with(&order, by_weight ? compare_weights : compare_names, tree->nodes.at);
-    for (size_t i = order.len; i-- > 0;) {
-        struct node *node = &tree->nodes.at[order.at[i]], *parent = &tree->nodes.at[node->parent];
-        node->next_sibling = parent->first_child;
-        parent->first_child = order.at[i];
+    AUTO_VEC id_vec children = {0};
+    vec_for_each (parent, &tree->nodes) {
+        if (parent->first_child == NO_ID || nodes[parent->first_child].next_sibling == NO_ID)
+            continue;
+        for (uint32_t id = parent->first_child; id != NO_ID; id = nodes[id].next_sibling)
+            TRY(vec_push(&children, id));
+        vec_sort_with(&children, by_weight ? compare_weights : compare_names, nodes);
+        for (parent->first_child = NO_ID; children.len;) {
+            uint32_t id = children.at[--children.len];
+            nodes[id].next_sibling = parent->first_child;
+            parent->first_child = id;
+        }
     }
     return NULL;
 }

@@ -122,7 +122,17 @@ static void add_unsampled(struct view *view, uint32_t call, uint64_t weight)
         view->unsampled[cause] += strcmp(name, gap_cause_marker(cause)) == 0 ? weight : 0;
 }
 
-static struct error *make_entries(struct view *view)
+/* The entry's call, or NO_ID if the view does not have it. */
+static inline uint32_t kept_call(const struct view *view, const struct aggregate_entry *entry)
+{
+    if (entry->event != view->event || !view->task_kept.at[entry->task])
+        return NO_ID;
+    uint32_t call = view->graph->call_of_stack.at[entry->stack];
+    return view->call_kept.at[call] ? call : NO_ID;
+}
+
+/* Counts the entries of each stack too. */
+static struct error *add_up(struct view *view, uint32_t *entries_of_stack)
 {
     if (view->event < view->graph->aggregate->dropped.len)
         view->unfiltered = view->graph->aggregate->dropped.at[view->event];
@@ -132,18 +142,37 @@ static struct error *make_entries(struct view *view)
         if (view->unfiltered.weight + entry->cost.weight < entry->cost.weight)
             return weights_overflow();
         cost_add(&view->unfiltered, &entry->cost);
-        uint32_t call = view->graph->call_of_stack.at[entry->stack];
-        if (!view->task_kept.at[entry->task] || !view->call_kept.at[call])
+        uint32_t call = kept_call(view, entry);
+        if (call == NO_ID)
             continue;
-        TRY(vec_push(&view->entries, (struct view_entry){.task = entry->task,
-                                                         .cpu = entry->cpu,
-                                                         .stack = entry->stack,
-                                                         .call = call,
-                                                         .cost = entry->cost}));
+        entries_of_stack[entry->stack]++;
         cost_add(&view->total, &entry->cost);
         if (!entry->cost.samples)
             add_unsampled(view, call, entry->cost.weight);
         cost_add(&view->ends[view->graph->calls.at[call].end], &entry->cost);
+    }
+    return NULL;
+}
+
+/* A counting sort. Whatever walks the entries then goes through the stacks and calls in the order
+ * that they have in memory, which is some times faster than at random. */
+static struct error *make_entries(struct view *view)
+{
+    AUTO_VEC id_vec place_of_stack = {0};
+    TRY(vec_extend(&place_of_stack, view->graph->call_of_stack.len, 0));
+    TRY(add_up(view, place_of_stack.at));
+    uint32_t count = 0;
+    vec_for_each (place, &place_of_stack) {
+        count += *place;
+        *place = count - *place;
+    }
+    TRY(vec_reserve(&view->entries, count));
+    view->entries.len = count;
+    vec_for_each (entry, &view->graph->aggregate->entries) {
+        uint32_t call = kept_call(view, entry);
+        if (call != NO_ID)
+            view->entries.at[place_of_stack.at[entry->stack]++] =
+                (struct view_entry){entry->task, entry->cpu, entry->stack, call, entry->cost};
     }
     return NULL;
 }
@@ -160,9 +189,7 @@ struct error *view_init(struct view *view, const struct call_graph *graph,
 
 void view_deinit(struct view *view)
 {
-
     vec_free(&view->entries);
-
     vec_free(&view->task_kept);
     vec_free(&view->thread_kept);
     vec_free(&view->call_kept);

@@ -29,7 +29,7 @@ struct view {
     struct view_options options;
     uint32_t event; /* NO_ID if nothing was sampled */
 
-    VEC(struct view_entry) entries;
+    VEC(struct view_entry) entries; /* by stack */
 
     struct cost total;      /* of what the filters kept: shares are parts of this */
     struct cost unfiltered; /* of all the samples of the event */

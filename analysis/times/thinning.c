@@ -40,12 +40,8 @@ static void halve(struct thinning *thinning, kept_samples *kept, uint32_t id)
     kept->len = left;
 }
 
-struct error *thinning_add(struct thinning *thinning, kept_samples *kept,
-                           const struct sample *offered)
+static struct error *offer(struct thinning *thinning, kept_samples *kept, struct sample sample)
 {
-    if (!thinning->most)
-        return vec_push(kept, *offered);
-    struct sample sample = *offered;
     TRY(vec_extend(&thinning->events, (size_t)sample.event + 1, 0));
     struct thinned_event *event = &thinning->events.at[sample.event];
     event->offered++;
@@ -57,6 +53,14 @@ struct error *thinning_add(struct thinning *thinning, kept_samples *kept,
     /* Each round at least doubles the threshold, so there are 64 at most. */
     for (int round = 0; round < 64 && event->kept > thinning->most / 4 * 3; round++)
         halve(thinning, kept, sample.event);
+    return NULL;
+}
+
+struct error *thinning_add(struct thinning *thinning, kept_samples *kept,
+                           const struct sample *offered, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        TRY(thinning->most ? offer(thinning, kept, offered[i]) : vec_push(kept, offered[i]));
     return NULL;
 }
 

@@ -22,6 +22,6 @@ struct thinning {
 typedef VEC(struct sample) kept_samples;
 
 MUST_CHECK struct error *thinning_add(struct thinning *thinning, kept_samples *kept,
-                                      const struct sample *offered);
+                                      const struct sample *offered, size_t count);
 /* How many samples of the event a kept one stands for on average, rounded up. */
 uint64_t thinning_stride(const struct thinning *thinning, uint32_t event);

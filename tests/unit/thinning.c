@@ -14,10 +14,10 @@ static void long_waits_stay_and_short_ones_keep_their_sum(void **state)
         struct sample sample = {.time = i, .stack = i % 50000 ? i % 2 : 2};
         sample.weight = (uint64_t[]){1000, 30000, 1000 * NS_PER_S}[sample.stack];
         offered[sample.stack] += sample.weight;
-        assert_null(thinning_add(&thinning, &kept, &sample));
+        assert_null(thinning_add(&thinning, &kept, &sample, 1));
         assert_true(kept.len <= MOST);
     }
-    assert_null(thinning_add(&thinning, &kept, &(struct sample){.event = 1, .weight = 1}));
+    assert_null(thinning_add(&thinning, &kept, &(struct sample){.event = 1, .weight = 1}, 1));
     assert_int_equal(kept.at[--kept.len].weight, 1);
     vec_for_each (sample, &kept)
         found[sample->stack] += sample->weight;

@@ -215,9 +215,27 @@ static struct error *step_compiled(const struct stepping *stepping, const struct
     return NULL;
 }
 
+/* A call returns to the handler of a deoptimised method, which pushes its own address and jumps to
+ * the VM. Traced, that would look like a call of the method by itself. So a sample in the handler
+ * is taken back to the return. C2's first pushes the address of its second instruction. */
+static void rewind_deopt_handler(struct step *step, const struct blob *blob)
+{
+    enum { LONGEST_HANDLER = 17, CALL_SIZE = 5 };
+    uint64_t offset = MIN(step->ip - blob->deopt_handlers[0], step->ip - blob->deopt_handlers[1]);
+    uint64_t top;
+    if (offset >= LONGEST_HANDLER)
+        return;
+    step->ip -= offset;
+    if (offset && stack_peek(step->memory, step->sp, &top) && top - step->ip <= CALL_SIZE)
+        step->sp += sizeof(top);
+    step->returned_to = true;
+}
+
 static struct error *step_in_blob(const struct stepping *stepping, struct blob *blob)
 {
-    const struct step *step = stepping->step;
+    struct step *step = stepping->step;
+    if (!step->returned_to)
+        rewind_deopt_handler(step, blob);
     uint64_t ip = step->ip;
     if (step->returned_to && is_deopt_handler(blob, ip)) {
         struct term slot = {.base = TRACED_SP, .loads = 1, .offsets = {blob->original_pc_offset}};
@@ -241,6 +259,7 @@ struct error *step_java_frame(struct metadata *metadata, const struct runtime_sa
     struct stepping stepping = {.metadata = metadata, .sample = sample, .step = step};
     struct blob *blob;
     size_t before = step->out->frames.len;
+    bool is_leaf = !step->returned_to;
     step->outcome = STEP_ENDED;
     step->out->end = STACK_CUT_BAD_FRAME;
     if (!metadata->call_stub_return)
@@ -249,7 +268,7 @@ struct error *step_java_frame(struct metadata *metadata, const struct runtime_sa
     if (blob)
         TRY(step_in_blob(&stepping, blob));
     /* One row for all such leaves says more than one for each address. */
-    if (step->outcome == STEP_ENDED && step->out->frames.len == before && !step->returned_to)
+    if (step->outcome == STEP_ENDED && step->out->frames.len == before && is_leaf)
         return add_unknown(&stepping);
     return NULL;
 }

@@ -5,8 +5,11 @@ set(_quick annotate attach compatibility folded_input layout merging output reco
            tracing usage whole_files)
 # Live tests whose results do not depend on the machine's load. Any other runs alone.
 set(_load_free attach "cache" calls compatibility counts debug_files exports faults flamegraph
-               fleets folded_input function_names "guest_.*" imports install layout machines manual
-               names output rotate sharing stepping text tracing unharmed usage view "viewer.*")
+               fleets folded_input function_names "guest_.*" imports install layout library machines
+               manual names output perf_data report rotate sharing stepping text tracing unharmed
+               usage view "viewer.*")
+# These start first, so that none is left to run alone at the end.
+set(_long counts debug_files "guest_.*" names perf_data rotate stepping unharmed "viewer.*")
 # The tests of what has threads: the recorder and the browser. The build with TSan runs only these.
 set(_threaded attach counts live_reads load output record rotate rings rotated_files survival
               tracing view waiting whole_files)
@@ -67,11 +70,12 @@ foreach(source ${live_tests})
   set_tests_properties(e2e/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
   prof_is_among(is_quick ${name} ${_quick})
   prof_is_among(is_load_free ${name} ${_load_free})
+  prof_is_among(is_long ${name} ${_long})
   if(is_quick)
     set_tests_properties(e2e/${name} PROPERTIES LABELS quick)
   endif()
-  if(name MATCHES "^guest_") # an emulator keeps a CPU busy
-    set_tests_properties(e2e/${name} PROPERTIES PROCESSORS 2)
+  if(is_long)
+    set_tests_properties(e2e/${name} PROPERTIES COST 100)
   endif()
   if(NOT is_load_free)
     set_tests_properties(e2e/${name} PROPERTIES RUN_SERIAL ON)

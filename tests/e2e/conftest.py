@@ -1,3 +1,4 @@
+import fcntl
 import hashlib
 import os
 import shutil
@@ -89,15 +90,20 @@ def either_prof(request):
 
 @pytest.fixture(scope="session")
 def compiled(public):
-    """compiled("three.c", "-O0") builds a workload once, and gives the program's path."""
+    """compiled("three.c", "-O0") builds a workload once, and gives the program's path.
+    scripts/test names a folder in which all its files and builds share the programs."""
+    store = Path(os.environ.get("PROF_TEST_PROGRAMS", public))
+
     def compile_once(source, *flags, compiler=None):
         source = WORKLOADS / source
         compiler = compiler or ("c++" if source.suffix == ".cpp" else "cc")
         key = hashlib.sha256(repr((source, flags, compiler)).encode()).hexdigest()[:12]
-        program = public / key / source.stem
-        if not program.exists():
-            program.parent.mkdir(exist_ok=True)
-            subprocess.run([compiler, source, *map(str, flags), "-o", program], check=True)
+        program = store / key / source.stem
+        program.parent.mkdir(exist_ok=True)
+        with open(store / f"{key}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not program.exists():
+                subprocess.run([compiler, source, *map(str, flags), "-o", program], check=True)
         return program
     return compile_once
 

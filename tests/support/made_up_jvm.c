@@ -143,17 +143,19 @@ static void add_compiled(struct made_up_jvm *jvm, unsigned version, uint64_t blo
     uint64_t unused, class = add_symbol(jvm, "demo/App");
     uint64_t outer = add_method(jvm, class, "outer", 3, &unused);
     uint64_t inner = add_method(jvm, class, "inner", 5, &unused);
-    /* push rbp; sub rsp, 16; push rax; pop rcx; call; add rsp, 16; pop rbp; ret; hlt; hlt; jmp */
+    /* push rbp; sub rsp, 16; push rax; pop rcx; call; add rsp, 16; pop rbp; ret; hlt; hlt; jmp.
+     * Then the handler: call the next; sub [rsp], 5; jmp. */
     jvm->compiled_code = add_blob(jvm, block, "nmethod", 4,
                                   BYTES("\x55\x48\x83\xec\x10\x50\x59\xe8\0\0\0\0"
-                                        "\x48\x83\xc4\x10\x5d\xc3\xf4\xf4\xe9\0\1\0\0"));
-    jvm->deopt_handler = jvm->compiled_code + 19;
+                                        "\x48\x83\xc4\x10\x5d\xc3\xf4\xf4\xe9\0\1\0\0"
+                                        "\xe8\0\0\0\0\x48\x83\x2c\x24\5\xe9\0\1\0\0"));
+    jvm->deopt_handler = jvm->compiled_code + OUTER_CALL_STUB + 5;
 
     /* The outer scope, the method's number, the bytecode plus one, and three lists of values. */
     uint8_t scopes[16] = {0xff, 0, 1, 1, 1, 0, 0, 1, 2, 5, 1, 0, 0};
     for (size_t i = 1; version >= 20 && i < sizeof(scopes); i++)
         scopes[i]++;
-    uint64_t blob = block + BLOCK, methods = jvm->compiled_code + 32, packed = methods + 16;
+    uint64_t blob = block + BLOCK, methods = jvm->compiled_code + 40, packed = methods + 16;
     uint64_t pcs = packed + sizeof(scopes), end = pcs + 32;
     if (version >= 25) {
         pcs = packed;

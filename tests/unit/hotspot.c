@@ -69,6 +69,10 @@ static void a_deoptimised_frame_is_where_it_was(void **state)
     uint64_t original = jvm.compiled_code + OUTER_RETURNED;
     made_up_jvm_write(&jvm, jvm.sp_at_call - 16, &original, sizeof(original));
     assert_frames(&jvm, jvm.deopt_handler, 24, 0, INLINED);
+    made_up_jvm_write(&jvm, jvm.sp_at_call - 32, &(uint64_t){jvm.deopt_handler + 5}, 8);
+    assert_frames(&jvm, jvm.deopt_handler + 5, 32, 0, INLINED);
+    made_up_jvm_write(&jvm, jvm.sp_at_call - 32, &jvm.deopt_handler, 8);
+    assert_frames(&jvm, jvm.deopt_handler + 10, 32, 0, INLINED);
     made_up_jvm_deinit(&jvm);
 }
 

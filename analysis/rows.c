@@ -40,6 +40,8 @@ struct error *sort_order_parse(const char *text, struct sort_order *order)
     TRY_ALLOC(copy);
     order->count = 0;
     for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        if (strcmp(word, "overhead") == 0) /* perf's; rows always go by cost */
+            continue;
         const char *name = strcmp(word, "symbol") == 0 ? "sym" : word;
         enum sort_key key = KEY_HOST;
         while (key < SORT_KEYS && strcmp(name, keys[key].name) != 0)
@@ -53,6 +55,8 @@ struct error *sort_order_parse(const char *text, struct sort_order *order)
         if (!sort_order_has(order, key))
             order->keys[order->count++] = key;
     }
+    if (!order->count)
+        *order = (struct sort_order){{KEY_DSO, KEY_SYM}, 2};
     return NULL;
 }
 

@@ -73,6 +73,7 @@ const struct option_spec input_option_specs[] = {
      "only stacks with a matching function"},
     {0, "ignore", "PATTERN", option_list, AT(load.view.filter.ignore),
      "no stacks with a matching function"},
+    {0, "inline", NULL, option_ignored, 0, "accepted: inlined functions are shown by default"},
     {0, "no-inline", NULL, option_flag, AT(load.naming.no_inline), "leave out inlined functions"},
     {0, "no-demangle", NULL, linked_names, AT(load.naming.style), "show names as they were linked"},
     {0, "full-names", NULL, full_names, AT(load.naming.style),

@@ -23,13 +23,13 @@ static const struct habit habits[] = {
 
     /* What prof does anyway, or what only tunes perf's own workings. */
     {ALL, "-v --verbose"},
-    {READING, "-f --force -q --quiet --inline --demangle --demangle-kernel --ignore-vmlinux -m "
+    {READING, "-f --force -q --quiet --demangle --demangle-kernel --ignore-vmlinux -m "
               "--modules"},
     {"report", "--source --no-source"},
     {"annotate", "--stdio2 --source -l --print-line --skip-missing"},
     {"top", "--force --source --demangle-kernel --ignore-vmlinux"},
     {"record",
-     "--sample-cpu -T --timestamp -P --period --running-time --timestamp-boundary -B "
+     "-T --timestamp -P --period --running-time --timestamp-boundary -B "
      "--no-buildid -N --no-buildid-cache --buildid-all --buildid-mmap --sample-identifier "
      "--compression-level --aio"},
     {SAMPLING, "--no-bpf-event --namespaces --proc-map-timeout= --num-thread-synthesize="},
@@ -78,6 +78,9 @@ static const struct habit habits[] = {
      .advice = "`prof top` shows the counts live, on its screen 5."},
     {"top", "-K --hide_kernel_symbols", .advice = "Use --all-user."},
     {"top", "-U --hide_user_symbols", .advice = "Use --all-kernel."},
+    {"top", "-H", .advice = "Screen 5 has the threads, and Enter there chooses one."},
+    {"annotate", "--no-source",
+     .advice = "Source and instructions come together; --json has them apart."},
     {"top", "--sym-annotate --symbols", .advice = "Find the function with /, and press a or z."},
     {"top", "-f --count-filter --percent-limit", .advice = "-E N limits the rows of the text."},
     {"top", "--overwrite", .advice = "-z shows only the last interval."},

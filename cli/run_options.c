@@ -83,7 +83,7 @@ static struct error *only_kernel(void *field, const char *value)
 
 const struct option_spec run_option_specs[] = {
     {'e', "event", "A,B,...", option_list, AT(events),
-     "the events to count; record samples the first"},
+     "the events to count, as in `prof list`, or calls:FUNCTION; record samples the first"},
     {0, "all-user", NULL, only_user, AT(scope), "every event only in user space, as with :u"},
     {0, "all-kernel", NULL, only_kernel, AT(scope), "every event only in the kernel, as with :k"},
     {0, "counts", "ENGINE", parse_engine, AT(engine),

@@ -120,15 +120,28 @@ static struct error *add_item(struct list_parser *parser, const char *start, siz
     return matches ? NULL : add_event(parser, text);
 }
 
-/* Commas between slashes separate terms, and the slash before a breakpoint's length opens none,
- * nor one in a function's name. */
+/* Commas in a function's types separate nothing. The signs in an operator's name open no list. */
+static size_t calls_length(const char *text)
+{
+    const char *at = text;
+    for (int depth = 0; *at && (depth > 0 || !strchr(",{}", *at)); at++) {
+        if (starts_with(at, "operator"))
+            at += strlen("operator") + strspn(at + strlen("operator"), "<=->") - 1;
+        else
+            depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
+    }
+    return (size_t)(at - text);
+}
+
+/* Commas between slashes separate terms, and the slash before a breakpoint's length opens none. */
 static size_t item_length(const char *text)
 {
+    if (strncasecmp(text, "calls:", 6) == 0)
+        return calls_length(text);
     bool breakpoint = strncasecmp(text, "mem:", 4) == 0, in_terms = false;
     const char *at = text;
     for (; *at && (in_terms || !strchr(",{}", *at)); at++) {
-        if (*at == '/' && strncasecmp(text, "calls:", 6) != 0 &&
-            (in_terms || !breakpoint || !isdigit((unsigned char)at[1])))
+        if (*at == '/' && (in_terms || !breakpoint || !isdigit((unsigned char)at[1])))
             in_terms = !in_terms;
     }
     return (size_t)(at - text);

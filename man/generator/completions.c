@@ -34,6 +34,11 @@ static enum value_kind value_kind(const struct option_spec *option, struct buffe
         return VALUE_FOLDER;
     if (starts_with(option->value, "PID"))
         return VALUE_PROCESS;
+    if (strstr(option->help, "calls:FUNCTION")) {
+        buffer_add_text(words, "cycles instructions task-clock page-faults context-switches "
+                               "cache-misses branch-misses calls:");
+        return VALUE_WORDS;
+    }
     const char *colon = strstr(option->help, ": "), *by = strstr(option->help, " by ");
     const char *lists[] = {option->value + (option->value[0] == '['), option->help,
                            colon ? colon + 2 : "", by ? by + 4 : ""};

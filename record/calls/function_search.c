@@ -129,6 +129,9 @@ static struct error *gather(struct search *search)
 static struct error *refuse_unknown(const struct search *search)
 {
     CLEANUP(strings_deinit) struct strings names = {0};
+    if (strchr(search->name, '('))
+        return error_new(ERROR_USAGE, "no function has that name and those types\n"
+                                      "Leave out the types, and prof lists the overloads.");
     vec_for_each (code, &search->codes)
         TRY(elf_file_list_functions(code->debug_file ? code->debug_file : code->file, &names));
     struct nearest nearest = {.wanted = search->name};
@@ -141,8 +144,9 @@ static struct error *refuse_unknown(const struct search *search)
                                     search->place ? search->place : "the program or its libraries");
     if (nearest_list(&nearest, &list))
         error = error_advise(error, "The nearest names are: %s.", buffer_text(&list));
-    return error_advise(error, "One that is inlined everywhere has no calls. For a library that is "
-                               "loaded later, attach with -p.");
+    return error_advise(
+        error, "One that is inlined everywhere has no calls, and one in a stripped file needs its "
+               "debug file. For a library that is loaded later, attach with -p.");
 }
 
 static struct error *refuse_ambiguous(const struct search *search)
@@ -256,7 +260,7 @@ struct error *function_search(pid_t pid, const char *program, const char *wanted
     TRY(check_entry(chosen));
     TRY(warn_of_escapes(&search, chosen, warnings));
     *found = (struct found_function){.address = chosen->entry.address + chosen->code->bias};
-    if (chosen->entry.fit == FITS_WHOLE)
+    if (chosen->entry.fit == FITS_WHOLE || strpbrk(search.name, "(<"))
         return NULL;
     AUTO_BUFFER struct buffer name = {0};
     demangle(chosen->entry.name, NAME_SHORT, &name);

@@ -13,6 +13,13 @@ enum { NAME_COLUMNS = 16 };
 static const char *const field_names[] = {"comm",  "pid", "tid", "cpu", "time",   "period",
                                           "event", "ip",  "sym", "dso", "srcline"};
 
+/* Fields that perf shows by default. A recording has neither a tracepoint's data nor the addresses
+ * at which functions start, and readers of this text expect either to be absent at times. */
+static bool adds_nothing(const char *name)
+{
+    return strcasecmp(name, "trace") == 0 || strcasecmp(name, "symoff") == 0;
+}
+
 struct error *script_fields_parse(const char *text, unsigned *fields)
 {
     /* perf's "sw:" and "hw:" say which events the list is for; here one event is shown. */
@@ -27,7 +34,7 @@ struct error *script_fields_parse(const char *text, unsigned *fields)
             bit++;
         if (bit < ARRAY_SIZE(field_names))
             *fields = *word == '-' ? *fields & ~(1U << bit) : *fields | 1U << bit;
-        else if (*word && *word != '-' && strcmp(name, "trace") != 0) /* which no sample here has */
+        else if (*word && *word != '-' && !adds_nothing(name))
             return error_new(ERROR_USAGE,
                              "prof has no field '%s'\nIt has comm, pid, tid, cpu, time, period, "
                              "event, ip, sym, dso and srcline.",
@@ -36,7 +43,9 @@ struct error *script_fields_parse(const char *text, unsigned *fields)
     if ((*fields & (FIELD_SYM | FIELD_DSO | FIELD_SRCLINE)) && !(*fields & FIELD_IP) &&
         !strchr(text, '-'))
         *fields |= FIELD_IP;
-    return *fields ? NULL : error_new(ERROR_USAGE, "no field is left");
+    return *fields ? NULL
+                   : error_new(ERROR_USAGE, "no field is left to show\nName one such as comm or "
+                                            "sym; trace and symoff are always empty.");
 }
 
 struct script {

@@ -13,6 +13,7 @@ static struct error *choose(struct scene *scene, uint32_t event, enum weighting 
     const struct profile *profile = &scene->loaded->profile;
     TRY(scene_remember(scene));
     scene->place.question.weighting = weighting;
+    scene->place.positions[PANE_FUNCTIONS] = (struct position){0}; /* the ranking is another */
     const char *name = profile_string(profile, profile->events.at[event].name);
     if (weighting == WEIGHTING_ELAPSED)
         scene_say(scene, "Shares of elapsed time: threads that run together divide each moment.");

@@ -13,6 +13,32 @@ static bool has_last_word(const char *linked, const char *typed)
     return strstr(typed, "operator") || starts_with(typed, "std::") || strstr(linked, word);
 }
 
+/* Where `typed` ends in `name` if that starts with it, blanks aside; otherwise NULL. */
+static const char *after_typed(const char *name, const char *typed)
+{
+    for (; *(typed += strspn(typed, " ")); typed++, name++) {
+        if (*(name += strspn(name, " ")) != *typed)
+            return NULL;
+    }
+    return name;
+}
+
+/* "weigh(int)" or "sum<int>". The full name may begin with a return type, and end in "const". */
+static enum name_fit fit_with_types(const char *linked, const char *typed)
+{
+    AUTO_BUFFER struct buffer full = {0};
+    demangle(linked, NAME_FULL, &full);
+    int depth = 0;
+    char before = ' ';
+    for (const char *at = buffer_text(&full); *at; before = *at++) {
+        const char *end = !depth && strchr(" :", before) ? after_typed(at, typed) : NULL;
+        if (end && (ends_with(typed, ">") ? *end == '(' : !*end || *end == ' '))
+            return before == ':' || *end == ' ' ? FITS_END : FITS_WHOLE;
+        depth += (*at == '(' || *at == '<') - (*at == ')' || *at == '>');
+    }
+    return FITS_NOT;
+}
+
 enum name_fit name_fit(const char *linked, const char *typed)
 {
     if (!has_last_word(linked, typed))
@@ -25,7 +51,7 @@ enum name_fit name_fit(const char *linked, const char *typed)
     demangle(linked, NAME_SHORT, &shown);
     const char *name = buffer_text(&shown);
     if (!ends_with(name, typed))
-        return FITS_NOT;
+        return strpbrk(typed, "(<") ? fit_with_types(linked, typed) : FITS_NOT;
     size_t before = strlen(name) - length;
     return !before ? FITS_WHOLE : strchr(":.", name[before - 1]) ? FITS_END : FITS_NOT;
 }

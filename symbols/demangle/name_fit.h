@@ -8,4 +8,5 @@ enum name_fit {
     FITS_WHOLE, /* it is the short name or the linked one; a clone has those of its function */
 };
 
+/* Types, as in "weigh(int)", choose among overloads and instances. */
 enum name_fit name_fit(const char *linked, const char *typed);

@@ -38,6 +38,14 @@ def test_each_threads_calls_are_counted(either_prof, compiled, link):
             rows[name]["status"] == "incomplete" and rows[name]["value"] <= calls)
 
 
+def test_types_choose_an_overload(prof, called):
+    counts, _ = count(prof, "calls:weigh(double),calls:shop::pack<int,char>", called, 10)
+    assert {name: total["value"] for name, total in counts["totals"].items()} == {
+        "calls:weigh(double)": 20, "calls:shop::pack<int,char>": 10}
+    refusal = prof("stat", "-e", "calls:shop::weigh(int, char)", called, 1, status=None)
+    assert refusal.returncode and "'calls:shop::weigh(int, char)'" in refusal.stderr
+
+
 def test_libraries_overloads_and_forks_count_and_escapes_are_told(ordinary_prof, called):
     counts, _ = count(ordinary_prof, "calls:wrap,calls:getpgrp,calls:_ZN4shop5weighEd@called",
                       "--counts", "off", called, 10)

@@ -89,6 +89,8 @@ def test_bash_completes_values_and_the_target(bash):
     assert bash("report", "--debug-dir", "o") == {"other"}
     assert bash("report", "-g", "") == {"caller", "callee"}
     assert bash("report", "--sort", "dso,sy") == {"dso,sym"}
+    assert bash("stat", "-e", "cycles,cal") == {"cycles,calls:"}
+    assert bash("record", "--sw") == {"--switch-output"} and bash("report", "--inl") == {"--inline"}
     assert bash("record", "--counts", "k") == {"kernel"}
     assert bash("record", "-e", "cycles", ":", "u", "--out") == {"--output"}
     assert "sleep" in bash("record", "-F", "99", "slee") & bash("record", "--", "slee")

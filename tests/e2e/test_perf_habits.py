@@ -44,6 +44,8 @@ def test_everyday_options_work(prof, example):
     header = prof("report", "--header-only").stdout
     assert f"{example} 600" in header and "krava" not in header
     assert re.match(r"krava_[a-d] ", prof("annotate").stdout)
+    assert prof.report("-s", "overhead,symbol")["rows"] == prof.report("-s", "sym")["rows"]
+    assert " krava_a\n" in prof("script", "-F", "comm,ip,sym,symoff").stdout
     lines = prof("script", "-F", "comm,tid", *SAMPLES_ONLY).stdout.splitlines()
     assert len(lines) == report["samples"]
     assert all(re.fullmatch(r" *(ex|worker-[ab]|prof) +\d+ *", line) for line in lines)

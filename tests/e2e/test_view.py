@@ -92,6 +92,14 @@ def test_filters_give_the_figures_of_the_command_that_is_shown(tmux):
     tmux.wait_for(r"^prof report --children --latency .*\n(.*\n)?exit 0")
 
 
+def test_hotter_rows_are_never_out_of_sight_unannounced(tmux):
+    start(tmux, "stty rows 12; prof view")
+    tmux.press("G")
+    tmux.wait_for(r"Function +↑ \d+ more")
+    tmux.press("w")
+    tmux.wait_for(r"Function *\n.*krava_")
+
+
 def test_trees_have_the_reports_shares(tmux):
     nodes = by_key(tmux.prof.report("-g")["tree"][::-1], "sym")
     start(tmux, "prof report --tui -g")

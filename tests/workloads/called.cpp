@@ -21,6 +21,11 @@ __attribute__((noipa)) int wrap(int gift)
 {
     return gift + 2;
 }
+
+template <class Box, class Label> __attribute__((noipa)) int pack(Box box, Label label)
+{
+    return box + label;
+}
 } // namespace shop
 
 struct chain {
@@ -49,7 +54,7 @@ int main(int argc, char **argv)
     fflush(stdout);
     for (int i = 0; i < count; i++) {
         sum += shop::weigh(i) + shop::wrap(i) + half_inlined(i) + indirect(i);
-        sum += (int)(shop::weigh(0.5) + shop::weigh(1.5));
+        sum += (int)(shop::weigh(0.5) + shop::weigh(1.5)) + shop::pack(1, 2) + shop::pack(1, 'a');
         getpgrp();
     }
     // A fork calls wrap once more, and then becomes another program.

@@ -124,6 +124,9 @@ static void draw_heading(const struct place *place, struct pen *pen)
     pen_skip(pen, pen->column + bar_width(pen) + 1);
     pen_cell(pen, STYLE_BOLD, -object_width(pen), "Object");
     pen_text(pen, STYLE_BOLD, "Function");
+    size_t above = place->positions[PANE_FUNCTIONS].top;
+    if (above)
+        pen_text(pen, STYLE_YELLOW, "  ↑ %s more; g goes there", text_count(above).text);
 }
 
 static struct error *draw(void *state, struct scene *scene, struct terminal *terminal,
@@ -134,11 +137,11 @@ static struct error *draw(void *state, struct scene *scene, struct terminal *ter
     if (functions->searched != place->search)
         TRY(list_rows(functions));
     int lower = area.rows < 12 ? 0 : MIN(area.rows / 3, 12), half = area.columns / 2;
-    struct pen pen = pen_at(terminal, area, 0);
-    draw_heading(place, &pen);
     list_draw(&functions->list, scene_position(scene), true, terminal,
               (struct area){area.top + 1, area.left, area.rows - lower - 2, area.columns}, draw_row,
               functions);
+    struct pen pen = pen_at(terminal, area, 0);
+    draw_heading(place, &pen);
     const struct line *line = list_line(&functions->list, scene_position(scene));
     if (!line) {
         pen = pen_at(terminal, area, 1);

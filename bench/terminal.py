@@ -30,10 +30,8 @@ def on_terminal(user: User, command: Sequence[str]) -> Iterator[tuple[int, int]]
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 40, 120, 0, 0))
     options: dict[str, Any] = {**user.options,
                                "env": {**user.options["env"], "TERM": "xterm-256color"}}
-    with subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs,
-                          start_new_session=True,
-                          preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
-                          **options) as process:
+    with subprocess.Popen(["setsid", "--ctty", *command], stdin=theirs, stdout=theirs,
+                          stderr=theirs, **options) as process:
         os.close(theirs)
         try:
             yield process.pid, ours
@@ -89,9 +87,10 @@ def view(bench: Bench) -> str:
     user = bench.own
     with (user.folder / "million.data").open("wb") as file:
         user.run("make_up", str(10**6), "8", "20000", stdout=file)
-    report = Cost.median(user.cost("prof", "report", "-g", "-i", "million.data")
-                         for _ in range(bench.few_runs))
-    steps = zip(*(session(user, "million.data") for _ in range(bench.few_runs)))
+    rounds = [(user.cost("prof", "report", "-g", "-i", "million.data"),
+               session(user, "million.data")) for _ in range(bench.runs)]
+    report = Cost.median(cost for cost, _ in rounds)
+    steps = zip(*(costs for _, costs in rounds))
     return table(["A million samples, 20,000 stacks of 20 frames, 8 threads", "Wall", "CPU"],
                  [["`prof report -g`", seconds(report.wall), seconds(report.cpu)],
                   *([name, *map(seconds, medians(costs))]

@@ -183,10 +183,9 @@ static struct error *open_command(struct browser *browser)
     browser->command.len = 0;
     command_line_describe(scene, browser->panes[scene->place.pane], browser->options.inputs,
                           &browser->command);
-    AUTO_FREE char *text =
-        text_format("The same figures as text%s:\n\n%s\n\nIt will be printed when you quit.",
-                    scene->is_live ? ", with -i and the file that S saves" : "",
-                    buffer_text(&browser->command));
+    AUTO_FREE char *text = text_format(
+        "The same figures as text%s:\n\n%s\n\nIt will be printed when you quit.",
+        scene->is_live ? ", from a file that S saves" : "", buffer_text(&browser->command));
     TRY_ALLOC(text);
     return page_open(&browser->page, text);
 }

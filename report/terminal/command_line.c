@@ -57,6 +57,7 @@ void command_line_describe(struct scene *scene, const struct pane *pane, const s
     if (pane->dependencies & ON_PARENT)
         add_each(out, "-p", &parents);
     add_each(out, "-i", inputs);
+    buffer_add_text(out, scene->is_live ? " -i SAVED-FILE" : "");
     const struct question *question = &place->question;
     add_option(out, "-e", question->event ? question->event : options->view.event);
     if (question->weighting)

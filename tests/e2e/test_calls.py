@@ -42,8 +42,8 @@ def test_types_choose_an_overload(prof, called):
     counts, _ = count(prof, "calls:weigh(double),calls:shop::pack<int,char>", called, 10)
     assert {name: total["value"] for name, total in counts["totals"].items()} == {
         "calls:weigh(double)": 20, "calls:shop::pack<int,char>": 10}
-    refusal = prof("stat", "-e", "calls:shop::weigh(int, char)", called, 1, status=None)
-    assert refusal.returncode and "'calls:shop::weigh(int, char)'" in refusal.stderr
+    refusal = prof("stat", "-e", "calls:shop::weigh(int, char)", called, 1, status=2)
+    assert "weigh(int, char): no function has that name and those types" in refusal.stderr
 
 
 def test_libraries_overloads_and_forks_count_and_escapes_are_told(ordinary_prof, called):

@@ -161,6 +161,25 @@ static struct error *cross_unlinked(struct walk *walk, uint32_t id)
     return NULL;
 }
 
+static bool is_summed(const struct walk *walk, const struct stretch *stretch)
+{
+    return stretch->count > 1 || !wait_is_single(wait_at(walk, stretch->first));
+}
+
+/* A thread's last stretch that starts before the present time, or NULL. */
+static struct stretch *stretch_before(const struct walk *walk, uint32_t thread)
+{
+    uint32_t first = walk->first_stretch.at[thread], end = walk->first_stretch.at[thread + 1];
+    if (first == end)
+        return NULL;
+    const struct {
+        struct stretch *at;
+        size_t len;
+    } own = {.at = walk->stretches.at + first, .len = end - first};
+    size_t count = vec_upper_bound(&own, from, walk->time - 1);
+    return count ? &own.at[count - 1] : NULL;
+}
+
 static struct error *cross_wait(struct walk *walk, uint32_t id, bool may_leave)
 {
     const struct wait *wait = &walk->profile->waits.at[id];
@@ -170,6 +189,12 @@ static struct error *cross_wait(struct walk *walk, uint32_t id, bool may_leave)
     uint32_t link = may_leave ? link_of(walk, wait) : NO_ID;
     if (link == NO_ID)
         return cross_unlinked(walk, id);
+    /* A thread that is woken on its way to block still runs up to its switch, and by then the waker
+     * may have begun a wait of its own. */
+    const struct stretch *wakers = wait->blocked ? NULL : stretch_before(walk, link);
+    if (wakers && wakers->to > walk->time && !is_summed(walk, wakers) &&
+        wait->cause != WAKE_BY_BIRTH)
+        TRY(step_back(walk, STEP_RUNNING, NO_ID, wakers->from));
     walk->thread = link;
     walk->inferred += wait->waker == NO_WAKER;
     return NULL;
@@ -204,26 +229,6 @@ static void cross_sums(struct walk *walk, struct stretch *stretch)
     }
 }
 
-static bool is_summed(const struct walk *walk, const struct stretch *stretch)
-{
-    return stretch->count > 1 || !wait_is_single(wait_at(walk, stretch->first));
-}
-
-/* The present thread's last stretch that starts before the present time, or NULL. */
-static struct stretch *stretch_before(const struct walk *walk)
-{
-    uint32_t first = walk->first_stretch.at[walk->thread],
-             end = walk->first_stretch.at[walk->thread + 1];
-    if (first == end)
-        return NULL;
-    const struct {
-        struct stretch *at;
-        size_t len;
-    } own = {.at = walk->stretches.at + first, .len = end - first};
-    size_t count = vec_upper_bound(&own, from, walk->time - 1);
-    return count ? &own.at[count - 1] : NULL;
-}
-
 static struct error *walk_back(struct walk *walk, uint64_t start)
 {
     for (unsigned standing = 0; walk->time > start;) {
@@ -233,7 +238,7 @@ static struct error *walk_back(struct walk *walk, uint64_t start)
         walk->is_sure.at[walk->thread] = !walk->guessing;
         if (thread->end)
             TRY(step_back(walk, STEP_EXITING, NO_ID, MAX(thread->end, start)));
-        struct stretch *stretch = stretch_before(walk);
+        struct stretch *stretch = stretch_before(walk, walk->thread);
         if (!stretch)
             return step_back(walk, STEP_RUNNING, NO_ID, MAX(thread->start, start));
         TRY(step_back(walk, STEP_RUNNING, NO_ID, stretch->to));

@@ -1,0 +1,60 @@
+/* The critical path through made-up waits. */
+#include "analysis/weighting/path_walk.h"
+#include "tests/support/check.h"
+
+enum { START = 1000, END = 2000 };
+
+static uint32_t add_task(struct profile *profile, uint32_t tid)
+{
+    struct task task = {0};
+    uint32_t id;
+    assert_null(profile_add_thread(
+        profile, &(struct thread){.pid = 1, .tid = tid, .start = START, .end = END}, &task.thread));
+    assert_null(profile_add_task(profile, &task, &id));
+    return id;
+}
+
+/* Woken by the task, after `blocked`; it then waits 10 ns for a CPU. */
+static void add_wait(struct profile *profile, uint32_t task, uint64_t from, uint64_t blocked,
+                     uint32_t waker)
+{
+    assert_null(vec_extend(&profile->wakers, NO_WAKER + 1, 0));
+    assert_null(vec_push(&profile->wakers, (struct waker){.task = waker}));
+    assert_null(vec_push(&profile->waits, (struct wait){.from = from,
+                                                        .span = blocked + 10,
+                                                        .blocked = blocked,
+                                                        .delayed = 10,
+                                                        .task = task,
+                                                        .waker = (uint32_t)profile->wakers.len - 1,
+                                                        .count = 1,
+                                                        .cause = WAKE_BY_THREAD}));
+}
+
+/* The second thread wakes the first, and has blocked at 1450, before that has left its CPU. */
+static void a_wakeup_before_the_switch_leaves_nothing_unknown(void **state)
+{
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    assert_null(profile_init(&profile));
+    assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = END}));
+    uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2), last;
+    add_wait(&profile, first, 1500, 0, second);
+    add_wait(&profile, second, 1450, 400, first);
+
+    AUTO_VEC path_steps steps = {0};
+    uint64_t inferred, lengths[2] = {0};
+    assert_null(path_walk(&profile, &(sample_vec){0}, &steps, &last, &inferred));
+    vec_for_each (step, &steps) {
+        assert_int_not_equal(step->kind, STEP_UNKNOWN);
+        lengths[step->thread] += step->length;
+    }
+    assert_int_equal(lengths[first], 550);
+    assert_int_equal(lengths[second], 450);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_wakeup_before_the_switch_leaves_nothing_unknown),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

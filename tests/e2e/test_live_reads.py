@@ -3,6 +3,7 @@ import contextlib
 import os
 import re
 import subprocess
+import time
 
 import pytest
 from harness import repeats, rooted_share
@@ -63,9 +64,19 @@ def test_go_is_whole_on_its_system_stack(either_prof, go_built):
 
 
 def test_a_program_that_needs_no_read_has_no_reader(root_prof, compiled):
+    """It is recorded once it runs: the C library's start has a large buffer, which needs one."""
     prof = root_prof
-    script = f"{compiled('rollup.c', '-O2', '-static')} 100; cat /proc/$PPID/task/*/comm"
-    assert "prof-reader" not in prof("record", "sh", "-c", script).stdout
+    with subprocess.Popen([compiled("rollup.c", "-O2", "-static"), "1000000"]) as target:
+        try:
+            time.sleep(0.1)
+            with prof.start("record", "-p", target.pid, "--duration", "300ms") as recorder:
+                threads = set()
+                while recorder.poll() is None:
+                    threads.update(subprocess.getoutput(f"cat /proc/{recorder.pid}/task/*/comm")
+                                   .split())
+        finally:
+            target.kill()
+    assert "prof" in threads and "prof-reader" not in threads and prof.report()["samples"] > 30
     deep = compiled("deep.c", "-O2", "-g")
     script = f"{deep} 300 240 20 & sleep 0.3; cat /proc/$PPID/task/*/comm"
     assert "prof-reader" in prof("record", "sh", "-c", f"{script}; kill $!").stdout

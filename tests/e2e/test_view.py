@@ -97,7 +97,7 @@ def test_hotter_rows_are_never_out_of_sight_unannounced(tmux):
     tmux.press("G")
     tmux.wait_for(r"Function +↑ \d+ more")
     tmux.press("w")
-    tmux.wait_for(r"Function *\n.*krava_")
+    tmux.wait_for(r"Function *\n(.*\n)*Shares of elapsed time")
 
 
 def test_trees_have_the_reports_shares(tmux):

@@ -19,7 +19,8 @@ def test_a_leaf_made_20_percent_slower_is_flagged_and_first(prof, compiled):
         # A limit on CPU time fixes the number of samples, however the machine's speed varies.
         prof("record", "-F", 14999, *ROOMY, "prlimit", f"--cpu={repeats(2, 3)}", program, 10**9,
              status=128 + signal.SIGKILL)
-    rows = diff(prof)["rows"]
+    # What a VM's host takes, as [unsampled] or in the kernel, can truly change by more.
+    rows = diff(prof, "--dsos", "rollup,slower")["rows"]
     assert rows[0]["sym"] == "krava_c" and rows[0]["verdict"] == "grew", rows[:5]
     assert rows[0]["old"]["samples"] and rows[0]["dso"] == "slower"
     assert not any(row["changed"] for row in diff(prof, "prof.data", "prof.data")["rows"])

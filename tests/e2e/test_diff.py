@@ -1,6 +1,8 @@
 """prof diff on live recordings, across a rebuild."""
 import json
+import os
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import ROOMY, WORKLOADS, repeats, symbol_address
@@ -15,12 +17,17 @@ def test_a_leaf_made_20_percent_slower_is_flagged_and_first(prof, compiled):
     slower = source.replace("krava_c(4 * UNIT", "krava_c(5 * UNIT")  # 5 units become 6
     assert slower != source
     (prof.folder / "slower.c").write_text(slower)
-    for program in (compiled("rollup.c", "-O2", "-g"), compiled(prof.folder / "slower.c", "-O2")):
-        # A limit on CPU time fixes the number of samples, however the machine's speed varies.
-        prof("record", "-F", 14999, *ROOMY, "prlimit", f"--cpu={repeats(2, 3)}", program, 10**9,
-             status=128 + signal.SIGKILL)
-    # What a VM's host takes, as [unsampled] or in the kernel, can truly change by more.
-    rows = diff(prof, "--dsos", "rollup,slower")["rows"]
+    programs = {"old.data": compiled("rollup.c", "-O2", "-g"),
+                "prof.data": compiled(prof.folder / "slower.c", "-O2")}
+    # A limit on CPU time fixes the number of samples, however the machine's speed varies. The two
+    # take turns on one CPU, so that what a VM's host takes from it is taken from both.
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: prof(
+            "record", "-o", name, "-F", 14999, *ROOMY, "taskset", "-c", max(os.sched_getaffinity(0)),
+            "prlimit", f"--cpu={repeats(2, 3)}", programs[name], 10**9,
+            status=128 + signal.SIGKILL), programs))
+    (prof.folder / "old.data").rename(prof.folder / "prof.data.old")
+    rows = diff(prof)["rows"]
     assert rows[0]["sym"] == "krava_c" and rows[0]["verdict"] == "grew", rows[:5]
     assert rows[0]["old"]["samples"] and rows[0]["dso"] == "slower"
     assert not any(row["changed"] for row in diff(prof, "prof.data", "prof.data")["rows"])

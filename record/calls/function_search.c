@@ -129,9 +129,6 @@ static struct error *gather(struct search *search)
 static struct error *refuse_unknown(const struct search *search)
 {
     CLEANUP(strings_deinit) struct strings names = {0};
-    if (strchr(search->name, '('))
-        return error_new(ERROR_USAGE, "no function has that name and those types\n"
-                                      "Leave out the types, and prof lists the overloads.");
     vec_for_each (code, &search->codes)
         TRY(elf_file_list_functions(code->debug_file ? code->debug_file : code->file, &names));
     struct nearest nearest = {.wanted = search->name};
@@ -149,7 +146,7 @@ static struct error *refuse_unknown(const struct search *search)
                "debug file. For a library that is loaded later, attach with -p.");
 }
 
-static struct error *refuse_ambiguous(const struct search *search)
+static struct error *refuse_with_candidates(const struct search *search, const char *reason)
 {
     enum { MOST_NAMED = 12 };
     AUTO_BUFFER struct buffer list = {0};
@@ -163,8 +160,7 @@ static struct error *refuse_ambiguous(const struct search *search)
             demangle(entry->name, NAME_FULL, &list);
         }
     }
-    return error_new(ERROR_USAGE, "%zu functions have that name; choose among them:%s%s",
-                     search->candidates.len, buffer_text(&list),
+    return error_new(ERROR_USAGE, "%s; choose among these:%s%s", reason, buffer_text(&list),
                      search->candidates.len > MOST_NAMED ? "\n  …" : "");
 }
 
@@ -252,11 +248,21 @@ struct error *function_search(pid_t pid, const char *program, const char *wanted
             ERROR_NOT_FOUND,
             "cannot read the program of process %d\nIt has ended, or is another user's.", pid);
     TRY(gather(&search));
+    char *types = ends_with(search.name, ")") ? strchr(search.name, '(') : NULL;
+    if (!search.candidates.len && types && types > search.name) {
+        *types = '\0';
+        TRY(gather(&search));
+        if (search.candidates.len)
+            return refuse_with_candidates(&search, "no function has that name and those types");
+    }
     if (!search.candidates.len)
         return refuse_unknown(&search);
     const struct candidate *chosen = choose(&search);
-    if (!chosen)
-        return refuse_ambiguous(&search);
+    if (!chosen) {
+        AUTO_FREE char *reason = text_format("%zu functions have that name", search.candidates.len);
+        TRY_ALLOC(reason);
+        return refuse_with_candidates(&search, reason);
+    }
     TRY(check_entry(chosen));
     TRY(warn_of_escapes(&search, chosen, warnings));
     *found = (struct found_function){.address = chosen->entry.address + chosen->code->bias};

@@ -44,6 +44,7 @@ def test_types_choose_an_overload(prof, called):
         "calls:weigh(double)": 20, "calls:shop::pack<int,char>": 10}
     refusal = prof("stat", "-e", "calls:shop::weigh(int, char)", called, 1, status=2)
     assert "weigh(int, char): no function has that name and those types" in refusal.stderr
+    assert "shop::weigh(int)" in refusal.stderr and "shop::weigh(double)" in refusal.stderr
 
 
 def test_libraries_overloads_and_forks_count_and_escapes_are_told(ordinary_prof, called):

@@ -21,9 +21,10 @@ def test_a_leaf_made_20_percent_slower_is_flagged_and_first(prof, compiled):
                 "prof.data": compiled(prof.folder / "slower.c", "-O2")}
     # A limit on CPU time fixes the number of samples, however the machine's speed varies. The two
     # take turns on one CPU, so that what a VM's host takes from it is taken from both.
+    cpu = max(os.sched_getaffinity(0))
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: prof(
-            "record", "-o", name, "-F", 14999, *ROOMY, "taskset", "-c", max(os.sched_getaffinity(0)),
+            "record", "-o", name, "-F", 14999, *ROOMY, "taskset", "-c", cpu,
             "prlimit", f"--cpu={repeats(2, 3)}", programs[name], 10**9,
             status=128 + signal.SIGKILL), programs))
     (prof.folder / "old.data").rename(prof.folder / "prof.data.old")

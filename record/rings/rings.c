@@ -304,7 +304,12 @@ struct error *rings_drain_until(struct rings *rings, uint64_t time)
 struct error *rings_settle_losses(struct rings *rings)
 {
     vec_for_each (ring, &rings->all) {
-        TRY(count_refused(*ring));
+        /* A clock's count of lost samples can rise while its ring is nearly empty (Linux 7.3). No
+         * larger ring would help, and [unsampled] has whatever time that stands for. */
+        const struct perf_event_attr *attr = &(*ring)->attr;
+        bool is_clock =
+            attr->type == PERF_TYPE_SOFTWARE && attr->config <= PERF_COUNT_SW_TASK_CLOCK;
+        TRY(is_clock ? notice_overflow(*ring) : count_refused(*ring));
         (*ring)->lost = ring_all_lost(*ring);
     }
     total_losses(rings);

@@ -26,6 +26,7 @@ struct sample_record {
     bool lacks_registers;      /* it was made up from /proc, and all but sp and ip are 0 */
     const uint8_t *stack;      /* starts at the user stack pointer */
     uint64_t stack_size;       /* as much as the kernel could copy */
+    bool stack_is_full;        /* the kernel could have copied more */
     struct snapshot *snapshot; /* NULL unless the thread provably did not run before it was read */
 };
 

@@ -38,7 +38,16 @@ void ask_for_short_slices(pid_t tid)
 void cpu_thread_lengthen_slice(struct cpu_thread *thread, uint64_t work_time)
 {
     uint64_t slice = MIN(2 * work_time, LONGEST_SLICE);
+    thread->work_time = MAX(thread->work_time, slice / 2);
     if (slice > MAX(thread->slice, SHORTEST_SLICE))
+        ask_for_slices(0, thread->slice = slice);
+}
+
+void cpu_thread_fit_slice(struct cpu_thread *thread, uint64_t work_time)
+{
+    thread->work_time = MAX(work_time, thread->work_time - thread->work_time / 8);
+    uint64_t slice = MAX(thread->work_time + thread->work_time / 2, SHORTEST_SLICE);
+    if (slice < thread->slice - thread->slice / 4)
         ask_for_slices(0, thread->slice = slice);
 }
 

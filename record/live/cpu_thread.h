@@ -27,6 +27,7 @@ struct cpu_thread {
     pthread_t handle;
     sem_t started;
     uint64_t slice;
+    uint64_t work_time; /* the longest of late */
     int start_errnum;
     int signal_fd;
     atomic_bool stopping;
@@ -41,6 +42,9 @@ void cpu_thread_stop(struct cpu_thread *thread);
 void ask_for_short_slices(pid_t tid);
 /* For the thread itself, after it lost the CPU within work that took so long. */
 void cpu_thread_lengthen_slice(struct cpu_thread *thread, uint64_t work_time);
+/* For the thread itself, after work that it has finished in that time. The first is slow, since it
+ * meets fresh memory, and must not leave a long slice behind. */
+void cpu_thread_fit_slice(struct cpu_thread *thread, uint64_t work_time);
 /* For the thread itself, when it has come too late. Waking preempts only a task that has more of
  * its own slice left than this one asks for. */
 void cpu_thread_shorten_slice(struct cpu_thread *thread);

@@ -19,8 +19,11 @@ bool head_start_see(struct head_start *start, uint64_t sampled, bool late, uint6
         start->left = 0;
         start->span /= 4;
     } else if (late && delay <= NARROW && !start->left && !start->rest) {
-        uint32_t span = start->since_needed < SOON ? 8 * start->span : start->span / 2;
-        start->left = start->span = MIN(MAX(span, LEAST_SPAN), MOST_SPAN);
+        bool soon = start->since_needed < SOON && start->has_missed;
+        uint32_t span = soon ? MAX(8 * start->span, LEAST_SPAN) : start->span / 2;
+        start->left = start->span = span < LEAST_SPAN ? 0 : MIN(span, MOST_SPAN);
+        start->since_needed = 0;
+        start->has_missed = true;
     }
     start->rest -= start->rest > 0;
     if (!start->left) {

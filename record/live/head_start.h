@@ -7,7 +7,8 @@
  * earlier. So a reader that stays runnable for a moment between two samples has a head start.
  *
  * That costs two more switches, and on a crowded CPU the reader may not be back for the next
- * sample. So it is done only after narrow misses, and ever more seldom where it causes misses. */
+ * sample. So it is done only after repeated narrow misses, and ever more seldom where it causes
+ * misses. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,8 +18,9 @@
 struct head_start {
     uint32_t left, span;   /* after which to give way, and how many those were at first */
     uint32_t rest, pause;  /* after which not to, likewise */
-    uint32_t since_needed; /* since `left` ran out */
-    uint64_t back_at;      /* when it last came back from giving way; the caller sets it */
+    uint32_t since_needed; /* since `left` ran out, or a narrow miss */
+    bool has_missed;
+    uint64_t back_at; /* when it last came back from giving way; the caller sets it */
 };
 
 /* Takes the read of the sample of that time, before which the reader waited for `delay`, and

@@ -153,13 +153,19 @@ bool hold_end(struct holder *holder, const struct held_thread *thread)
 {
     if (!stack_is_unchanged(holder, thread))
         return false;
-    long switches = own_switches();
-    if (switches != holder->switches && !left_promptly(holder, thread->tid))
-        return false;
-    struct task_place place = place_of(holder, thread->tid);
-    return place.state && place.cpu == holder->cpu &&
-           (place.state == 'R' || (holder->in_kernel && sleeps_where_sampled(thread))) &&
-           own_switches() == switches;
+    /* A third task may cut into the check itself. */
+    for (int tries = 0; tries < 2; tries++) {
+        long switches = own_switches();
+        if (switches != holder->switches && !left_promptly(holder, thread->tid))
+            return false;
+        struct task_place place = place_of(holder, thread->tid);
+        if (!place.state || place.cpu != holder->cpu ||
+            (place.state != 'R' && !(holder->in_kernel && sleeps_where_sampled(thread))))
+            return false;
+        if (own_switches() == switches)
+            return true;
+    }
+    return false;
 }
 
 uint64_t hold_interrupted_after(const struct holder *holder)

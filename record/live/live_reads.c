@@ -8,6 +8,7 @@
 enum {
     DISARM_AFTER = 32, /* samples; more than a few time slices have */
     FEW_CPUS = 4,
+    TRIAL = 3, /* samples */
 };
 
 /* The readers inherit this. Without it, each step of their start waits out a busy CPU's slice. */
@@ -24,7 +25,8 @@ void live_reads_prepare(struct live_reads *live)
 }
 
 /* A small machine soon has no free CPU, and an ordinary user's readers then take several ticks of
- * the scheduler to start. Unarmed, they cost the target nothing. A failure is met again on need. */
+ * the scheduler to start. The main thread may be as late with its first look at the samples, so the
+ * readers are armed until then. A failure is met again on need. */
 static void start_ahead(struct live_reads *live)
 {
     vec_for_each (number, live->online) {
@@ -32,6 +34,11 @@ static void start_ahead(struct live_reads *live)
         error_destroy(
             sample_reader_create(live->rings, &live->needs, *number, &live->starter, &cpu->reader));
         cpu->tried = cpu->reader;
+        if (cpu->reader) {
+            cpu->trial_left = TRIAL;
+            sample_reader_guess(cpu->reader, true);
+            sample_reader_arm(cpu->reader, true);
+        }
     }
 }
 
@@ -68,6 +75,8 @@ struct error *live_reads_see(struct live_reads *live, const struct record *sampl
 {
     if (stack->reads_late)
         live->prompt_until = sample->time + NS_PER_S;
+    if (sample->cpu < live->cpus.len && live->cpus.at[sample->cpu].trial_left)
+        live->cpus.at[sample->cpu].trial_left--;
     if (!live->rings || (!stack->beyond_copy.high && !live_needs_any(&live->needs)))
         return NULL;
     bool was_needed = live_needs_include(&live->needs, sample->pid, sample->tid);
@@ -127,7 +136,9 @@ struct error *live_reads_update(struct live_reads *live)
         if (!cpu->reader)
             continue;
         cpu->unneeded = any ? cpu->unneeded : 0;
-        sample_reader_arm(cpu->reader, any && cpu->unneeded < DISARM_AFTER);
+        cpu->trial_left = now < live->eager_until ? cpu->trial_left : 0;
+        sample_reader_guess(cpu->reader, cpu->trial_left);
+        sample_reader_arm(cpu->reader, cpu->trial_left || (any && cpu->unneeded < DISARM_AFTER));
         live->partly_armed |= cpu->unneeded == DISARM_AFTER;
         TRY(warn_of_refusal(live, cpu));
     }

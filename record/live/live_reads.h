@@ -1,7 +1,7 @@
 /* Reading what a sample lacks from the sampled thread: a stack beyond its copy, an interpreter's
  * frames. This decides which CPUs' readers are armed.
  *
- * Until some thread needs a read no reader is armed, and samples are taken in batches. Then all are
+ * While no thread needs a read no reader is armed, and samples are taken in batches. Then all are
  * armed, since an idle CPU costs nothing. One that goes on seeing only other threads is disarmed,
  * so that those do not pay. Times are CLOCK_MONOTONIC. */
 #pragma once
@@ -11,7 +11,8 @@
 struct live_cpu {
     struct sample_reader *reader; /* NULL until it is needed, and if prof may not run there */
     bool tried;
-    uint32_t unneeded; /* samples in a row, of threads that need no read */
+    uint32_t unneeded;   /* samples in a row, of threads that need no read */
+    uint32_t trial_left; /* samples for which it is armed before any need is known */
 };
 
 /* Zeroed, it learns but never reads. */

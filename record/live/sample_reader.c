@@ -36,6 +36,7 @@ struct read_ring {
 struct sample_reader {
     struct rings *rings;
     struct live_needs *needs;
+    uint32_t own_pid;
     struct cpu_thread thread;
     struct holder holder;
     struct head_start head_start;
@@ -45,6 +46,7 @@ struct sample_reader {
     uint64_t cpu_time;  /* the thread's, when it had dealt with the last sample */
     VEC(struct read_ring) all;
     bool armed;
+    atomic_bool guesses;
     atomic_int refusal;
 
     pthread_mutex_t lock; /* never held over a system call */
@@ -106,6 +108,8 @@ static bool take(struct sample_reader *reader, const struct record *record)
                                         .start = thread.registers.at[host_arch.sp],
                                         .size = sample->stack_size};
     struct stack_hint hint = {0};
+    if (sample->stack_is_full && atomic_load(&reader->guesses))
+        hint.depth = sample->stack_size;
     struct capture capture;
     capture.take = NULL;
     live_needs_look_up(reader->needs, thread.pid, thread.tid, &hint, &capture);
@@ -137,16 +141,21 @@ static bool take(struct sample_reader *reader, const struct record *record)
     return false;
 }
 
-/* Only the newest sample can be the one that the thread is still at. */
+/* Only the newest sample can be the one that the thread is still at. But on a busy CPU prof's main
+ * thread may come between the two, and be sampled itself. */
 static void serve_ring(struct sample_reader *reader, struct read_ring *read)
 {
     struct record record;
-    if (!tap_newest(&read->tap, PERF_RECORD_SAMPLE, &record))
+    uint64_t done_until = 0;
+    bool found = tap_newest_sample(&read->tap, reader->own_pid, &record, &done_until);
+    if (!done_until)
         return;
-    bool proven = take(reader, &record) && tap_is_intact(&read->tap);
+    bool proven = found && take(reader, &record) && tap_is_intact(&read->tap);
     uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (proven)
+    if (proven) {
         reader->next->snapshot.held_ns = cpu_time - reader->cpu_time;
+        cpu_thread_fit_slice(&reader->thread, cpu_time - reader->holder.cpu_time);
+    }
     reader->cpu_time = cpu_time;
     pthread_mutex_lock(&reader->lock);
     if (proven && reader->waiting_bytes < MOST_WAITING_BYTES) {
@@ -155,7 +164,7 @@ static void serve_ring(struct sample_reader *reader, struct read_ring *read)
         read->newest = reader->next;
         reader->next = reuse(reader);
     }
-    read->done_until = record.time;
+    read->done_until = done_until;
     bool pressed = reader->waiting_bytes > MOST_WAITING_BYTES / 4;
     pthread_mutex_unlock(&reader->lock);
     pthread_cond_signal(&reader->progressed);
@@ -221,6 +230,11 @@ void sample_reader_arm(struct sample_reader *reader, bool armed)
         reader->holder.signalled_since = clock_ns(CLOCK_MONOTONIC);
 }
 
+void sample_reader_guess(struct sample_reader *reader, bool guesses)
+{
+    atomic_store(&reader->guesses, guesses);
+}
+
 int sample_reader_refusal(const struct sample_reader *reader)
 {
     return atomic_load(&reader->refusal);
@@ -239,6 +253,7 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
     *reader = (struct sample_reader){
         .rings = rings,
         .needs = needs,
+        .own_pid = (uint32_t)getpid(),
         .thread = {.name = "prof-reader", .work = serve, .context = reader, .fd = -1},
         .holder = {.cpu = cpu, .signalled_since = UINT64_MAX},
         .lock = PTHREAD_MUTEX_INITIALIZER};

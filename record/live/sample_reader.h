@@ -19,5 +19,7 @@ MUST_CHECK struct error *sample_reader_create(struct rings *rings, struct live_n
                                               struct sample_reader **reader);
 void sample_reader_destroy(struct sample_reader *reader);
 void sample_reader_arm(struct sample_reader *reader, bool armed);
+/* While this is on, it also reads above a full copy of whose thread nothing is known yet. */
+void sample_reader_guess(struct sample_reader *reader, bool guesses);
 /* The errno of a read that was not allowed, or 0. */
 int sample_reader_refusal(const struct sample_reader *reader);

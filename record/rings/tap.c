@@ -74,11 +74,17 @@ bool tap_next(struct tap *tap, uint32_t type, struct record *record)
     return false;
 }
 
-bool tap_newest(struct tap *tap, uint32_t type, struct record *record)
+bool tap_newest_sample(struct tap *tap, uint32_t ignored_pid, struct record *newest,
+                       uint64_t *passed_until)
 {
-    uint64_t head = ring_present_head(tap->ring);
-    size_t newest = 0;
-    for (size_t size; (size = pass(tap, type, head));)
-        newest = size;
-    return newest && decode_last(tap, newest, record) && record->type == type;
+    uint64_t position = UINT64_MAX;
+    for (struct record record; tap_next(tap, PERF_RECORD_SAMPLE, &record);) {
+        *passed_until = record.time;
+        if (record.pid != ignored_pid) {
+            *newest = record;
+            position = tap->last;
+        }
+    }
+    tap->last = MIN(tap->last, position);
+    return position != UINT64_MAX;
 }

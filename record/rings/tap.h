@@ -18,8 +18,10 @@ enum { TAP_ANY_TYPE = 0 };
 void tap_deinit(struct tap *tap);
 /* Moves past the next record of that type, and returns whether there was one. */
 bool tap_next(struct tap *tap, uint32_t type, struct record *record);
-/* Moves past all records, and decodes only the newest of that type. */
-bool tap_newest(struct tap *tap, uint32_t type, struct record *record);
+/* Moves past all records, and returns whether one was a sample of a process other than the ignored.
+ * If it has passed any sample, it stores the last one's time. */
+bool tap_newest_sample(struct tap *tap, uint32_t ignored_pid, struct record *newest,
+                       uint64_t *passed_until);
 bool tap_is_intact(const struct tap *tap);
 /* The bytes that the ring's owner has not yet given back. */
 size_t tap_backlog(const struct tap *tap);

@@ -37,7 +37,7 @@ static void rare_or_wide_misses_cost_little(void **state)
 {
     assert_int_equal(run_reads(READS + 1, BRIEF, BRIEF).gave_way, 0);
     assert_int_equal(run_reads(15, PERIOD / 2, BRIEF).gave_way, 0);
-    assert_in_range(run_reads(500, BRIEF, BRIEF).gave_way, 1, READS / 25);
+    assert_int_equal(run_reads(500, BRIEF, BRIEF).gave_way, 0);
 }
 
 static void giving_way_ends_where_it_makes_reads_late(void **state)

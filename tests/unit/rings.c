@@ -2,6 +2,7 @@
 #include "record/rings/rings.h"
 #include "record/rings/budget.h"
 #include "record/rings/merge.h"
+#include "record/rings/tap.h"
 #include "tests/support/check.h"
 
 enum { RING_SIZE = 256, CPUS = 256 };
@@ -79,6 +80,30 @@ static void many_rings_merge_by_time_across_wraps(void **state)
     }
     for (size_t i = 0; i < machine->seen.len; i++)
         assert_int_equal(machine->seen.at[i], i + 1);
+}
+
+static void a_tap_looks_past_the_ignored_process(void **state)
+{
+    enum { TARGET = 5, OWN = 6 };
+    struct made_up_ring *cpu = ((struct machine *)*state)->cpus;
+    cpu->ring.attr.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+    struct tap tap = {.ring = &cpu->ring};
+    struct record newest;
+    uint64_t until = 0;
+    put(cpu, PERF_RECORD_SAMPLE, 24, TARGET, 1);
+    put(cpu, PERF_RECORD_SAMPLE, 24, TARGET, 2);
+    put(cpu, PERF_RECORD_SAMPLE, 24, OWN, 3);
+    assert_true(tap_newest_sample(&tap, OWN, &newest, &until));
+    assert_int_equal(newest.time, 2);
+    assert_int_equal(until, 3);
+    assert_true(tap_is_intact(&tap));
+    cpu->page.data_tail = 48; /* the room of the sample that it gave, not of the last */
+    assert_false(tap_is_intact(&tap));
+
+    put(cpu, PERF_RECORD_SAMPLE, 24, OWN, 4);
+    assert_false(tap_newest_sample(&tap, OWN, &newest, &until));
+    assert_int_equal(until, 4);
+    tap_deinit(&tap);
 }
 
 static void losses_and_junk_are_counted(void **state)
@@ -166,6 +191,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(many_rings_merge_by_time_across_wraps, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_tap_looks_past_the_ignored_process, set_up, tear_down),
         cmocka_unit_test_setup_teardown(losses_and_junk_are_counted, set_up, tear_down),
         cmocka_unit_test_setup_teardown(samples_give_way_to_a_pressed_ring_and_are_counted, set_up,
                                         tear_down),

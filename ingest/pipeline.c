@@ -260,7 +260,7 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
                             .stack = found.stack,
                             .event = (uint16_t)event,
                             .cpu = sample_cpu(record->cpu),
-                            .period_us = record->sample.period_us,
+                            .burst_part = record->sample.burst_part,
                             .burst = record->sample.burst};
     pipeline->last_stack = found.stack;
     pipeline->totals.samples++;
@@ -271,6 +271,11 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
     if (pipeline->options.see_sample)
         TRY(pipeline->options.see_sample(pipeline->options.context, found.thread, &sample));
     return pipeline_add_sample(pipeline, found.thread, sample);
+}
+
+const struct profile *pipeline_profile(const struct pipeline *pipeline)
+{
+    return pipeline->output.profile;
 }
 
 uint32_t pipeline_last_callers(const struct pipeline *pipeline)

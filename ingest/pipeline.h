@@ -78,6 +78,8 @@ MUST_CHECK struct error *pipeline_add_marker(struct pipeline *pipeline, const ch
                                              uint32_t *stack);
 uint32_t pipeline_trim_kernel(const struct pipeline *pipeline, uint32_t stack, uint64_t start,
                               uint64_t end);
+/* Of the present output. */
+const struct profile *pipeline_profile(const struct pipeline *pipeline);
 /* The stack above the innermost user frame of the sample that pipeline_handle() has just taken. */
 uint32_t pipeline_last_callers(const struct pipeline *pipeline);
 

@@ -13,7 +13,7 @@ struct sample_record {
     bool precise;   /* `ip` is where the event was, and all else where the interrupt came */
     bool user_only; /* the event leaves out the kernel, though its interrupt may come there */
     uint8_t burst;  /* these two are not the kernel's: see struct sample */
-    uint16_t period_us;
+    uint16_t burst_part;
     const void *readings; /* what PERF_SAMPLE_READ adds; see sample_reading() */
     uint64_t reading_count;
     const void *chain; /* 64-bit words, with PERF_CONTEXT_* markers among them */

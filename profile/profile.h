@@ -174,7 +174,7 @@ struct waker {
     uint32_t task, stack;
 };
 
-enum { NO_WAKER = 0, NO_CPU = -1 };
+enum { NO_WAKER = 0, NO_CPU = -1, WHOLE_BURST = 500 };
 
 /* The outermost frame of cost that was counted, and is in no sample. */
 #define UNSAMPLED "[unsampled]"
@@ -185,9 +185,10 @@ struct sample {
     uint32_t task, stack;
     uint16_t event;
     int16_t cpu;
-    /* The samples of one burst share a number, which is never 0, and were taken `period_us` apart.
-     * Their weights stand for the time between bursts too. Both are 0 in a steady sample. */
-    uint16_t period_us;
+    /* The samples of one burst share a number, which is never 0. Their weights stand for the time
+     * between bursts too, and a busy CPU's parts add up to WHOLE_BURST. Both are 0 in a steady
+     * sample. */
+    uint16_t burst_part;
     uint8_t burst;
     /* Loading a recording makes up two kinds of piece that have weight, and are no samples. */
     bool unsampled : 1; /* of [unsampled] */

@@ -246,7 +246,7 @@ static double period_of(const struct event *event, const struct sample_sums *all
 struct error *gaps_find(const struct profile *profile, uint32_t id, const struct sample_sums *sums,
                         thread_gaps *gaps)
 {
-    enum { SAMPLES_IN_BURST = 5 };
+    enum { SAMPLES_IN_BURST = 5 }; /* at most */
     const struct event *event = &profile->events.at[id];
     struct judge judge = {.profile = profile, .gaps = gaps};
 

@@ -3,7 +3,6 @@
 enum {
     LONGEST_THINNED_GAP = 3, /* in periods */
     LONGEST_SHIFT = 8,
-    BURST_PERIODS = 5, /* how many samples a burst takes of a thread that keeps running */
     MOST_SAMPLES = INT32_MAX,
 };
 
@@ -126,18 +125,15 @@ static struct error *sweep(struct workspace *work, float *parts)
     return NULL;
 }
 
-/* A thread's first sample weighs more or less than the rest, so the last gives the period. */
-static void divide_bursts(const struct cpu_clock *clock, const struct sample *samples, size_t count,
-                          float *parts)
+static void divide_bursts(const struct sample *samples, size_t count, float *parts)
 {
     for (size_t first = 0, end = 0; first < count; first = end) {
-        uint64_t time = 0, cpus = 0;
+        uint64_t busy = 0, cpus = 0;
         for (; end < count && samples[end].burst == samples[first].burst; end++) {
-            time += cpu_clock_time(clock, &samples[end]);
+            busy += samples[end].burst_part;
             cpus |= UINT64_C(1) << (uint16_t)samples[end].cpu % 64;
         }
-        uint64_t slot = MAX(BURST_PERIODS * cpu_clock_time(clock, &samples[end - 1]), 1);
-        double threads = MIN((double)time / (double)slot, __builtin_popcountll(cpus));
+        double threads = MIN((double)busy / WHOLE_BURST, __builtin_popcountll(cpus));
         for (size_t i = first; i < end && samples[first].burst; i++)
             parts[i] = (float)(1 / MAX(threads, 1));
     }
@@ -158,7 +154,7 @@ struct error *concurrency_find(const struct profile *profile, const struct cpu_c
         samples_sort_by_time(samples->at + first, end - first);
         TRY(lay_covers(&work, clock, samples->at + first, end - first));
         TRY(sweep(&work, parts->at + first));
-        divide_bursts(clock, samples->at + first, end - first, parts->at + first);
+        divide_bursts(samples->at + first, end - first, parts->at + first);
     }
     return NULL;
 }

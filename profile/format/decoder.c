@@ -297,7 +297,7 @@ __attribute__((flatten)) static struct error *decode_sample(struct chunk *chunk)
     sample.stack = translate_stack(chunk, cursor_varint(&chunk->in));
     if (first & flag_bits) {
         sample.burst = (uint8_t)get_delta(chunk, &chunk->burst);
-        sample.period_us = (uint16_t)cursor_bounded(&chunk->in, UINT16_MAX);
+        sample.burst_part = (uint16_t)cursor_bounded(&chunk->in, UINT16_MAX);
     }
     if (__builtin_add_overflow(chunk->decoder->weight, sample.weight, &chunk->decoder->weight))
         cursor_fail(&chunk->in);

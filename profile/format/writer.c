@@ -173,7 +173,7 @@ static void encode_sample(struct writer *writer, size_t item)
     put(writer, sample->stack);
     if (sample->burst) {
         put_delta(writer, sample->burst, &writer->previous.burst);
-        put(writer, sample->period_us);
+        put(writer, sample->burst_part);
     }
 }
 

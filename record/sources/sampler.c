@@ -45,6 +45,8 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
     sampler->demand = (struct burst_demand){.period_ns = sampler->periods.steady_ns,
                                             .threads = watch->tasks.len + watch->tasks_to_come,
                                             .most_threads = MOST_TOGGLED_EVENTS / watch->cpus.len};
+    sampler->weights.periods = sampler->periods;
+    sampler->weights.leaves_out_kernel = event_leaves_out_kernel(&context->events->at[event]);
     return bursts_create(&sampler->periods, random, &sampler->bursts);
 }
 
@@ -63,64 +65,23 @@ void sampler_close(struct sampler *sampler)
     *sampler = (struct sampler){0};
 }
 
-/* A sample stands for half a period on each side of it. A thread's first on a CPU comes after a
- * whole one, so it has to stand for the first half too, as far as that was inside the burst.
- * Where the kernel's samples are left out, the first that is seen may be a later one. */
-static uint64_t weight_of_first(const struct sampler *sampler, const struct record *record,
-                                uint32_t thread, uint64_t burst_start)
-{
-    const struct source_context *context = sampler->context;
-    uint64_t weight = sampler->periods.steady, period = sampler->periods.burst_ns;
-    uint64_t born = pipeline_thread(context->pipeline, thread)->start - context->time_offset;
-    if (event_leaves_out_kernel(&context->events->at[sampler->event]) &&
-        record->time > MAX(born, burst_start) + 2 * period)
-        return weight;
-    /* In eighths, which keeps the file small. */
-    return weight * (4 + (8 * MIN(record->time - burst_start, period) + period / 2) / period) / 8;
-}
-
-/* A live read stops the sampled thread, and its clock, while the burst runs on, which halves the
- * number of samples. So on a CPU that has been busy since the burst began, such samples share out
- * the burst's time. Work that starts later keeps its weight: reads cannot hide its beginning. */
-static uint64_t weight_with_holds(struct sampler *sampler, const struct record *record,
-                                  struct burst_place place, uint64_t weight)
-{
-    const struct snapshot *snapshot = record->sample.snapshot;
-    uint64_t period = sampler->periods.burst_ns;
-    struct sampled_cpu *cpu = &sampler->cpus[record->cpu % MOST_BURST_CPUS];
-    if (cpu->burst_start != place.start)
-        *cpu =
-            (struct sampled_cpu){.burst_start = place.start, .covered = snapshot ? place.start : 0};
-    uint64_t from = cpu->covered;
-    cpu->covered = 0;
-    if (!from || record->time > from + period * 3 / 2)
-        return weight;
-    cpu->covered = MIN(record->time + period + (snapshot ? snapshot->held_ns : 0), place.end);
-    uint64_t eighths = (8 * (cpu->covered - MIN(from, cpu->covered)) + period / 2) / period;
-    return sampler->periods.steady * MAX(eighths, 1) / 8;
-}
-
 static struct error *handle_burst_sample(struct sampler *sampler, const struct record *record,
                                          struct burst_place place)
 {
     struct pipeline *pipeline = sampler->context->pipeline;
-    uint32_t thread = pipeline_find_thread(pipeline, record->tid);
-    bool first = false;
-    if (thread != NO_ID) {
-        TRY(vec_extend(&sampler->threads, thread + 1, 0));
-        uint64_t cpu = UINT64_C(1) << record->cpu % MOST_BURST_CPUS;
-        first = !(sampler->threads.at[thread].started_on & cpu);
-        sampler->threads.at[thread].started_on |= cpu;
+    uint32_t id = pipeline_find_thread(pipeline, record->tid);
+    struct burst_thread unknown = {.started_on = UINT64_MAX}, *thread = &unknown;
+    if (id != NO_ID) {
+        TRY(vec_extend(&sampler->threads, id + 1, 0));
+        thread = &sampler->threads.at[id].in_bursts;
+        thread->born = pipeline_thread(pipeline, id)->start - sampler->context->time_offset;
     }
-    if (place.kind != PLACE_IN_BURST)
-        return NULL;
     struct record scaled = *record;
-    scaled.sample.period =
-        first ? weight_of_first(sampler, record, thread, place.start) : sampler->periods.steady;
-    scaled.sample.period = weight_with_holds(sampler, record, place, scaled.sample.period);
+    scaled.sample.period = burst_weigh(&sampler->weights, thread, record, place);
     scaled.sample.burst = place.number;
-    scaled.sample.period_us = (uint16_t)(sampler->periods.burst_ns / NS_PER_US);
-    return pipeline_handle(pipeline, sampler->event, &scaled);
+    scaled.sample.burst_part =
+        (uint16_t)(WHOLE_BURST * scaled.sample.period / (place.periods * sampler->periods.steady));
+    return scaled.sample.period ? pipeline_handle(pipeline, sampler->event, &scaled) : NULL;
 }
 
 static struct error *count_sample(struct sampler *sampler, const struct record *record)
@@ -143,8 +104,8 @@ static struct error *handle_steady_sample(struct sampler *sampler, const struct 
     uint32_t thread = pipeline_find_thread(pipeline, record->tid);
     if (thread < sampler->threads.len)
         sampler->wants_swap |=
-            lockstep_see(&sampler->threads.at[thread].lockstep, record->sample.period,
-                         pipeline_last_callers(pipeline), record->sample.ip);
+            lockstep_see(&sampler->threads.at[thread].lockstep, pipeline_profile(pipeline),
+                         record->sample.period, pipeline_last_callers(pipeline), record->sample.ip);
     return NULL;
 }
 
@@ -156,7 +117,7 @@ static struct error *handle_record(void *self, uint32_t event, const struct reco
     if ((pid_t)record->pid == sampler->own_pid)
         return NULL;
     struct burst_place place = bursts_place(sampler->bursts, record->time);
-    bool of_burst = record->sample.period == sampler->periods.burst;
+    bool of_burst = record->sample.period < 2 * sampler->periods.burst;
     bool of_spare = record->sample.period == sampler->periods.spare;
     bool due = place.kind == (of_burst ? PLACE_IN_BURST : of_spare ? PLACE_SPARE : PLACE_STEADY);
     if (due)
@@ -212,7 +173,7 @@ void sampler_enable(struct sampler *sampler, bool enable)
     if (!sampler->bursts || enable)
         return;
     bursts_halt(sampler->bursts);
-    sampler->demand.wanted = false;
+    sampler->demand.wanted = BURSTS_NONE;
 }
 
 void sampler_see_record(struct sampler *sampler, const struct record *record)
@@ -286,7 +247,7 @@ struct error *sampler_drained(struct sampler *sampler)
     }
     if (bursts_were_too_costly(sampler->bursts)) {
         demand->most_threads = MIN(demand->most_threads, demand->threads * 3 / 4);
-        demand->wanted = false;
+        demand->wanted = BURSTS_NONE;
     }
     if (burst_demand_update(demand, now))
         bursts_want(sampler->bursts, demand->wanted);

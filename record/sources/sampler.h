@@ -7,20 +7,13 @@
 #pragma once
 
 #include "record/sources/sampling/burst_demand.h"
-#include "record/sources/sampling/bursts.h"
+#include "record/sources/sampling/burst_weights.h"
 #include "record/sources/sampling/lockstep.h"
 #include "record/sources/sampling/stamps.h"
 #include "record/sources/source.h"
 
-enum { MOST_BURST_CPUS = 64 };
-
-struct sampled_cpu {
-    uint64_t burst_start; /* of the last burst that had a sample here */
-    uint64_t covered;     /* how far into it the weights reach; 0 once the CPU was not busy */
-};
-
 struct sampled_thread {
-    uint64_t started_on;         /* a bit for each CPU, modulo 64, whose burst sampler has fired */
+    struct burst_thread in_bursts;
     uint64_t cpu_time, switches; /* when /proc was last asked */
     uint64_t samples;            /* since then */
     struct last_stamp last_stamp;
@@ -38,7 +31,7 @@ struct sampler {
     struct bursts *bursts; /* or NULL, and then the rest is unused */
     struct burst_demand demand;
     bool paused;
-    struct sampled_cpu cpus[MOST_BURST_CPUS];
+    struct burst_weights weights;
     pid_t own_pid;       /* if the events are opened on prof, and toggling reaches it too */
     uint32_t latest_tid; /* to be sampled; 0 if none was since /proc was last asked */
     uint32_t asked_tid;  /* whose file `schedstat_fd` is; 0 if none is open */

@@ -57,7 +57,7 @@ static void write_random(struct profile *profile, struct aggregate *aggregate, i
                 profile, (struct waker){.task = sample.task / 2, .stack = sample.stack - 1},
                 &waker));
             sample.burst = (uint8_t)(1 + random_below(&seed, UINT8_MAX));
-            sample.period_us = (uint16_t)random_below(&seed, 200);
+            sample.burst_part = (uint16_t)random_below(&seed, 200);
         }
         made_up_send(profile, &file, &sent);
         assert_ok(file.add_sample(file.context, &sample));

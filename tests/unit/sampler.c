@@ -1,6 +1,8 @@
 #include "analysis/unsampled.h"
 #include "analysis/unsampled/gaps.h"
+#include "base/text.h"
 #include "record/sources/sampling/burst_demand.h"
+#include "record/sources/sampling/burst_weights.h"
 #include "record/sources/sampling/lockstep.h"
 #include "record/sources/sampling/periods.h"
 #include "tests/support/check.h"
@@ -50,21 +52,40 @@ static void drawn_periods_serve_a_loop_that_is_often_preempted(void **state)
     assert_true(inside >= 850);
 }
 
-enum loop_shape { CALLS_SMALL_PARTS, CALLS_LARGE_PARTS, CALLS_NOTHING, LOOP_SHAPES };
+enum loop_shape { CALLS_SMALL_PARTS, CALLS_LARGE_PARTS, CALLS_NOTHING, CALLS_MANY, LOOP_SHAPES };
+enum { PARTS = 5, CALLEES = 16 };
+
+/* main calls each part, and each part any of its callees. The first of those is the part itself. */
+static void add_loop_stacks(struct profile *profile, uint32_t stacks[PARTS][CALLEES])
+{
+    made_up_init(profile);
+    for (unsigned part = 0; part < PARTS; part++) {
+        for (unsigned callee = 0; callee < CALLEES; callee++) {
+            AUTO_FREE char *path = callee ? text_format("main;part%u;callee%u", part, callee)
+                                          : text_format("main;part%u", part);
+            stacks[part][callee] = made_up_stack(profile, STACK_WHOLE, path);
+        }
+    }
+}
 
 /* The same, for a sampler that starts with the very period of the loop. */
 static double share_with_swaps(const struct sampler_periods *periods, uint64_t loop, uint64_t phase,
                                enum loop_shape shape, unsigned *swaps)
 {
     struct lockstep lockstep = {0};
-    uint64_t start = phase, in_fifth = 0;
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    uint32_t stacks[PARTS][CALLEES];
+    add_loop_stacks(&profile, stacks);
+    uint64_t start = phase, in_fifth = 0, seed = phase + 1;
     for (unsigned i = 0; i < 2000; i++) {
         uint64_t period = *swaps % 2 ? periods->spare : periods->steady;
         phase += period;
         uint64_t part = phase % loop * 5 / loop;
         in_fifth += part ? 0 : period;
         uint64_t ip = 0x1000 * part + (shape == CALLS_LARGE_PARTS ? i * 64 % 0x1000 : 0);
-        *swaps += lockstep_see(&lockstep, period, shape == CALLS_NOTHING ? 0 : part, ip);
+        uint64_t callee = shape == CALLS_MANY ? random_below(&seed, CALLEES) : 0;
+        *swaps += lockstep_see(&lockstep, &profile, period,
+                               stacks[shape == CALLS_NOTHING ? 0 : part][callee], ip);
     }
     return 100.0 * (double)in_fifth / (double)(phase - start);
 }
@@ -73,15 +94,16 @@ static void a_loop_that_keeps_step_gets_the_spare_period(void **state)
 {
     unsigned short random[3] = {1, 2, 3};
     for (unsigned halves = 1; halves <= 4; halves *= 2) {
-        unsigned inside = 0;
+        unsigned inside[LOOP_SHAPES] = {0};
         for (unsigned run = 0; run < 200 * LOOP_SHAPES; run++) {
             struct sampler_periods periods = periods_draw(999, 1, 100000, random);
             unsigned swaps = 0;
             double share = share_with_swaps(&periods, periods.steady * halves / 2,
                                             (uint64_t)nrand48(random), run % LOOP_SHAPES, &swaps);
-            inside += fabs(share - 20) <= 1.75;
+            inside[run % LOOP_SHAPES] += fabs(share - 20) <= 1.75;
         }
-        assert_true(inside >= 190 * LOOP_SHAPES);
+        for (enum loop_shape shape = 0; shape < LOOP_SHAPES; shape++)
+            assert_in_range(inside[shape], 190, 200);
     }
 }
 
@@ -89,6 +111,10 @@ static void a_thread_that_stays_in_one_place_seldom_swaps(void **state)
 {
     unsigned swaps = 0;
     share_with_swaps(&(struct sampler_periods){.steady = 9, .spare = 11}, 1 << 30, 0, CALLS_NOTHING,
+                     &swaps);
+    assert_in_range(swaps, 1, 7);
+    swaps = 0;
+    share_with_swaps(&(struct sampler_periods){.steady = 9, .spare = 11}, 1 << 30, 0, CALLS_MANY,
                      &swaps);
     assert_in_range(swaps, 1, 7);
 }
@@ -106,7 +132,7 @@ static void periods_respect_the_kernels_limits(void **state)
 }
 
 /* A second with one busy CPU. */
-static bool after_a_second(struct burst_demand *demand, double exits, uint64_t switches)
+static enum burst_style after_a_second(struct burst_demand *demand, double exits, uint64_t switches)
 {
     for (unsigned step = 0; step < 100; step++) {
         demand->samples += 10;
@@ -121,9 +147,10 @@ static void bursts_are_for_short_threads_and_many_switches(void **state)
 {
     struct burst_demand demand = {.period_ns = NS_PER_MS, .threads = 4, .most_threads = 100};
     assert_false(after_a_second(&demand, 5, 1000));
-    assert_true(after_a_second(&demand, 100, 1000));
+    assert_int_equal(after_a_second(&demand, 100, 1000), BURSTS_LED);
+    assert_int_equal(after_a_second(&demand, 400, 1000), BURSTS_BRIEF);
     assert_false(after_a_second(&demand, 0, 1000));
-    assert_true(after_a_second(&demand, 0, 50000));
+    assert_int_equal(after_a_second(&demand, 0, 50000), BURSTS_PLAIN);
     demand.threads = 101;
     assert_false(after_a_second(&demand, 100, 50000));
 }
@@ -143,7 +170,26 @@ static void live_reads_get_bursts_only_for_very_short_threads(void **state)
 {
     struct burst_demand demand = {.period_ns = NS_PER_MS, .most_threads = 100, .held = 1e9};
     assert_false(after_a_second(&demand, 100, 50000));
-    assert_true(after_a_second(&demand, 400, 1000));
+    assert_int_equal(after_a_second(&demand, 400, 1000), BURSTS_PLAIN);
+}
+
+static void a_bursts_sample_weighs_its_period_and_a_blind_start(void **state)
+{
+    enum { SHORT = 100, START = 10000 };
+    struct burst_weights weights = {.periods = {.steady = 1600, .burst = SHORT, .burst_ns = SHORT}};
+    struct burst_place place = {.kind = PLACE_IN_BURST, .start = START, .end = START + 5 * SHORT};
+    struct burst_thread old = {0}, young = {.born = START};
+    struct record sample = {.time = START + SHORT, .sample.period = SHORT};
+    assert_int_equal(burst_weigh(&weights, &old, &sample, place), 1600);
+    assert_int_equal(burst_weigh(&weights, &young, &sample, place), 2400);
+    sample.sample.period = SHORT * 3 / 4;
+    assert_int_equal(burst_weigh(&weights, &young, &sample, place), 1200);
+
+    young = (struct burst_thread){.born = START}; /* its first falls before the burst */
+    assert_int_equal(
+        burst_weigh(&weights, &young, &sample, (struct burst_place){.kind = PLACE_BETWEEN_BURSTS}),
+        0);
+    assert_int_equal(burst_weigh(&weights, &young, &sample, place), 1200);
 }
 
 struct run {
@@ -300,6 +346,7 @@ int main(void)
         cmocka_unit_test(bursts_are_for_short_threads_and_many_switches),
         cmocka_unit_test(a_server_gets_bursts_though_its_kernel_time_is_not_sampled),
         cmocka_unit_test(live_reads_get_bursts_only_for_very_short_threads),
+        cmocka_unit_test(a_bursts_sample_weighs_its_period_and_a_blind_start),
         cmocka_unit_test(each_thread_gets_its_own_kernel_time),
         cmocka_unit_test(short_threads_that_bursts_have_covered_miss_nothing),
         cmocka_unit_test(short_threads_that_nothing_has_covered_miss_all),

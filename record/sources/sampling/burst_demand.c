@@ -8,6 +8,7 @@
 /* A live read takes as long as a burst's period, and an ordinary user's reader then often comes too
  * late. So a target whose samples need reads gets bursts only if it would lose more without. */
 #define MOST_HIDDEN_IF_HELD 0.2
+#define MOSTLY_SHORT 0.2 /* exits for each sample */
 /* In a VM a switch sets the timer for up to 10 µs; a second of toggling costs as much as 2,000. */
 #define MOST_SWITCHES_PER_MS 4.0
 #define LEAST_SWITCHES_PER_S 3000.0
@@ -40,7 +41,15 @@ bool burst_demand_update(struct burst_demand *demand, uint64_t now)
     bool slows =
         !held && demand->switches_per_ms >= leeway * MOST_SWITCHES_PER_MS &&
         demand->switches_per_ms * cpu_ms >= leeway * LEAST_SWITCHES_PER_S * MEMORY / NS_PER_S;
-    bool before = demand->wanted;
-    demand->wanted = (hides || slows) && demand->threads <= demand->most_threads;
+    enum burst_style before = demand->wanted;
+    bool mostly_short =
+        demand->exits >= (before == BURSTS_BRIEF ? 0.5 : 1) * MOSTLY_SHORT * demand->samples;
+    if ((!hides && !slows) || demand->threads > demand->most_threads)
+        demand->wanted = BURSTS_NONE;
+    else if (!hides || held)
+        demand->wanted = BURSTS_PLAIN;
+    else
+        demand->wanted =
+            mostly_short && demand->threads <= demand->most_threads / 4 ? BURSTS_BRIEF : BURSTS_LED;
     return demand->wanted != before;
 }

@@ -6,6 +6,14 @@
 
 #include "base/util.h"
 
+/* Each costs more than the one before. */
+enum burst_style {
+    BURSTS_NONE,
+    BURSTS_PLAIN,
+    BURSTS_LED,   /* the sampler goes on ahead of each, as new threads need */
+    BURSTS_BRIEF, /* that too, and there are more of fewer samples, which narrows the margins */
+};
+
 /* Zeroed but for `period_ns` and `most_threads`, it is ready. */
 struct burst_demand {
     uint64_t period_ns;
@@ -18,7 +26,7 @@ struct burst_demand {
     double switches_per_ms;  /* of CPU time */
     uint64_t cpu_per_sample; /* more than a period where the kernel's time is not sampled */
     uint64_t updated_at;
-    bool wanted;
+    enum burst_style wanted;
 };
 
 /* A thread has been switched in that often, during that much CPU time and that many samples. */

@@ -8,15 +8,17 @@
 #include <sys/prctl.h>
 
 enum {
-    SAMPLES_IN_BURST = 5,
-    LOG_SIZE = 2048, /* ten seconds of bursts at the default rate */
-    KIND_BITS = 2,
+    LOG_SIZE = 4096, /* eight seconds of brief bursts at the default rate */
+    BURST_PERIODS = 5,
+    BRIEF_BURST_PERIODS = 2,
+    KIND_BITS = 3,
+    IN_BRIEF_BURST = PLACE_IN_BURST + 1, /* a kind in the log alone */
 };
 
 enum order { ORDER_STEADY, ORDER_SWAP, ORDER_BURSTS, ORDER_HALT, ORDER_EXIT };
 
 struct bursts {
-    uint64_t length, slot;
+    struct sampler_periods periods;
     VEC(const struct ring *) rings;
 
     pthread_t thread;
@@ -24,8 +26,11 @@ struct bursts {
     pthread_cond_t changed;
     enum order order;
     bool on_spare;
+    _Atomic enum burst_style style;
     unsigned short random[3];
     uint64_t toggle_cost; /* a moving mean of the thread's CPU time */
+    uint64_t latency;     /* see note_latency() */
+    unsigned eighths;     /* see set_period() */
     atomic_bool too_costly;
 
     /* Each entry is a time, with the kind of place that begins then in its low bits. */
@@ -35,11 +40,21 @@ struct bursts {
     struct burst_place place;
 };
 
+static uint8_t burst_periods(bool brief)
+{
+    return brief ? BRIEF_BURST_PERIODS : BURST_PERIODS;
+}
+
+static void log_at(struct bursts *bursts, uint64_t time, unsigned kind)
+{
+    bursts->log[bursts->logged % LOG_SIZE] = time << KIND_BITS | kind;
+    bursts->logged++;
+}
+
 static uint64_t log_now(struct bursts *bursts, unsigned kind)
 {
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    bursts->log[bursts->logged % LOG_SIZE] = now << KIND_BITS | kind;
-    bursts->logged++;
+    log_at(bursts, now, kind);
     return now;
 }
 
@@ -51,12 +66,14 @@ struct burst_place bursts_place(struct bursts *bursts, uint64_t time)
         uint64_t entry = bursts->log[bursts->read % LOG_SIZE];
         if (entry >> KIND_BITS > time)
             break;
-        bursts->place = (struct burst_place){.kind = entry & ((1U << KIND_BITS) - 1),
+        unsigned kind = entry & ((1U << KIND_BITS) - 1);
+        bursts->place = (struct burst_place){.kind = kind == IN_BRIEF_BURST ? PLACE_IN_BURST : kind,
+                                             .periods = burst_periods(kind == IN_BRIEF_BURST),
                                              .number = (uint8_t)(1 + bursts->read % UINT8_MAX),
                                              .start = entry >> KIND_BITS};
     }
     struct burst_place place = bursts->place;
-    place.end = place.start + bursts->length;
+    place.end = place.start + place.periods * bursts->periods.burst_ns;
     if (place.kind == PLACE_IN_BURST && time >= place.end)
         place.kind = PLACE_BETWEEN_BURSTS;
     return place;
@@ -84,10 +101,11 @@ static bool sleep_until(struct bursts *bursts, uint64_t time, enum order order)
     return bursts->order == order;
 }
 
-/* A toggle may take a fortieth of a slot for each CPU, and never longer than the burst. */
+/* A toggle may take an eighth of a steady period for each CPU, and never longer than a burst. */
 static void note_cost(struct bursts *bursts, uint64_t cost)
 {
-    uint64_t most = MIN(bursts->slot / 40 * bursts->rings.len, bursts->length);
+    uint64_t most = MIN(bursts->periods.steady_ns / 8 * bursts->rings.len,
+                        BURST_PERIODS * bursts->periods.burst_ns);
     bursts->toggle_cost = (15 * bursts->toggle_cost + MIN(cost, 4 * most)) / 16;
     if (bursts->toggle_cost > most) {
         bursts->order = ORDER_STEADY; /* at once: it may be keeping the recorder off the CPU */
@@ -96,12 +114,66 @@ static void note_cost(struct bursts *bursts, uint64_t cost)
     }
 }
 
-static void run_one_burst(struct bursts *bursts)
+/* This reaches no inherited event, but those that are made from now on. */
+static void set_period(const struct bursts *bursts, unsigned eighths)
 {
+    uint64_t period = bursts->periods.burst * eighths / 8;
+    vec_for_each (ring, &bursts->rings) {
+        vec_for_each (event, &(*ring)->sides[BURST_SAMPLER].fds)
+            ioctl(event->fd, PERF_EVENT_IOC_PERIOD, &period);
+    }
+}
+
+/* About log-uniform, which spreads each multiple evenly, with a mean rate of 1: an event that is
+ * not inherited goes on giving its first period in its samples. */
+static void vary_period(struct bursts *bursts, enum burst_style style, unsigned slots)
+{
+    enum { SLOTS_FOR_EACH = 4 };
+    static const unsigned eighths[] = {6, 9, 7, 11, 8, 6, 10, 7, 12, 9};
+    unsigned wanted =
+        style == BURSTS_PLAIN ? 8 : eighths[slots / SLOTS_FOR_EACH % ARRAY_SIZE(eighths)];
+    if (wanted != bursts->eighths)
+        set_period(bursts, bursts->eighths = wanted);
+}
+
+static uint64_t draw_below(struct bursts *bursts, uint64_t limit)
+{
+    return (uint64_t)(erand48(bursts->random) * (double)limit);
+}
+
+/* Follows the time from waking to having toggled that four bursts in five keep. */
+static void note_latency(struct bursts *bursts, uint64_t latency)
+{
+    uint64_t step = bursts->latency / 64 + 1;
+    bursts->latency = latency > bursts->latency
+                          ? MIN(bursts->latency + 4 * step, bursts->periods.steady_ns / 4)
+                          : bursts->latency - MIN(step, bursts->latency);
+}
+
+/* How long toggling takes depends on what the target does: it waits for a fork or an exit, and for
+ * a CPU that has to wake. A burst that began once it is done would so miss the starts of threads.
+ * With a lead, the sampler goes on one or two periods early, and the burst begins as planned. That
+ * also gives a new thread's timer a random phase. */
+static void run_one_burst(struct bursts *bursts, enum burst_style style, uint64_t planned)
+{
+    const uint64_t period = bursts->periods.burst_ns;
+    const bool leads = style != BURSTS_PLAIN, brief = style == BURSTS_BRIEF;
+    uint64_t wake = planned - (leads ? bursts->latency + period + draw_below(bursts, period) : 0);
+    if (!sleep_until(bursts, wake, ORDER_BURSTS))
+        return;
     uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     toggle(bursts, BURST_SAMPLER, true);
     note_cost(bursts, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_time);
-    sleep_until(bursts, log_now(bursts, PLACE_IN_BURST) + bursts->length, ORDER_BURSTS);
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    note_latency(bursts, now - wake);
+    uint64_t start = now < planned ? planned
+                     : leads       ? now + period + draw_below(bursts, 4 * period)
+                                   : now;
+    log_at(bursts, start, brief ? IN_BRIEF_BURST : PLACE_IN_BURST);
+    /* A thread that was being born has missed the toggle. */
+    if (leads && sleep_until(bursts, start - period, ORDER_BURSTS))
+        toggle(bursts, BURST_SAMPLER, true);
+    sleep_until(bursts, start + burst_periods(brief) * period, ORDER_BURSTS);
     toggle(bursts, BURST_SAMPLER, false);
 }
 
@@ -109,7 +181,7 @@ static void run_one_burst(struct bursts *bursts)
  * stall the slots are given up, and their cost shows as [unsampled]. */
 static void run_bursts(struct bursts *bursts)
 {
-    enum { MOST_SLOTS_BEHIND = 4, SLOTS_TO_REPEAT = 16 };
+    enum { MOST_PERIODS_BEHIND = 20, SLOTS_TO_REPEAT = 16 };
     uint64_t slot_start = log_now(bursts, PLACE_BETWEEN_BURSTS);
     bursts->on_spare = false;
     for (unsigned slots = 0; bursts->order == ORDER_BURSTS; slots++) {
@@ -117,13 +189,15 @@ static void run_bursts(struct bursts *bursts)
             toggle(bursts, STEADY_SAMPLER, false);
             toggle(bursts, SPARE_SAMPLER, false);
         }
-        uint64_t offset =
-            (uint64_t)(erand48(bursts->random) * (double)(bursts->slot - bursts->length));
-        if (sleep_until(bursts, slot_start + offset, ORDER_BURSTS))
-            run_one_burst(bursts);
+        const enum burst_style style = bursts->style;
+        const uint64_t periods = burst_periods(style == BURSTS_BRIEF);
+        const uint64_t slot = periods * bursts->periods.steady_ns;
+        vary_period(bursts, style, slots);
+        run_one_burst(bursts, style,
+                      slot_start + draw_below(bursts, slot - periods * bursts->periods.burst_ns));
         uint64_t now = clock_ns(CLOCK_MONOTONIC);
         slot_start =
-            MAX(slot_start + bursts->slot, now - MIN(now, MOST_SLOTS_BEHIND * bursts->slot));
+            MAX(slot_start + slot, now - MIN(now, MOST_PERIODS_BEHIND * bursts->periods.steady_ns));
     }
     log_now(bursts, PLACE_STEADY);
 }
@@ -194,9 +268,11 @@ static void give_order(struct bursts *bursts, enum order order)
     pthread_cond_signal(&bursts->changed);
 }
 
-void bursts_want(struct bursts *bursts, bool wanted)
+void bursts_want(struct bursts *bursts, enum burst_style style)
 {
-    give_order(bursts, wanted ? ORDER_BURSTS : ORDER_STEADY);
+    if (style)
+        bursts->style = style;
+    give_order(bursts, style ? ORDER_BURSTS : ORDER_STEADY);
 }
 
 void bursts_swap_periods(struct bursts *bursts)
@@ -225,8 +301,9 @@ struct error *bursts_create(const struct sampler_periods *periods, const unsigne
     AUTO_FREE struct bursts *bursts = malloc(sizeof(*bursts));
     TRY_ALLOC(bursts);
     *bursts = (struct bursts){
-        .length = SAMPLES_IN_BURST * periods->burst_ns,
-        .slot = SAMPLES_IN_BURST * periods->steady_ns,
+        .periods = *periods,
+        .eighths = 8,
+        .latency = periods->burst_ns,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .changed = PTHREAD_COND_INITIALIZER,
     };

@@ -13,6 +13,9 @@
  * once. Each toggle interrupts a CPU once for every thread and ring, which is why bursts are used
  * only where they pay: see burst_demand.h.
  *
+ * A new thread's samples come at whole periods of its life. So that those are not always the same
+ * moments, the period that new threads inherit keeps changing, within a factor of two.
+ *
  * Outside bursts, a spare sampler takes turns with the steady one, when lockstep.h says so.
  *
  * A thread of its own does the toggling. It can be late, and a thread that is being born can miss a
@@ -20,6 +23,7 @@
 #pragma once
 
 #include "record/rings/ring.h"
+#include "record/sources/sampling/burst_demand.h"
 #include "record/sources/sampling/periods.h"
 
 struct bursts;
@@ -33,7 +37,7 @@ void bursts_destroy(struct bursts *bursts);
 MUST_CHECK struct error *bursts_add_ring(struct bursts *bursts, const struct ring *ring);
 
 /* Changes to bursts, or back to steady sampling, soon. */
-void bursts_want(struct bursts *bursts, bool wanted);
+void bursts_want(struct bursts *bursts, enum burst_style style);
 /* Changes from the steady sampler to the spare one, or back, soon. Not during bursts. */
 void bursts_swap_periods(struct bursts *bursts);
 /* Ends any bursts, and toggles nothing from its return until they are wanted again. The steady
@@ -44,7 +48,8 @@ bool bursts_were_too_costly(struct bursts *bursts);
 
 struct burst_place {
     enum { PLACE_STEADY, PLACE_SPARE, PLACE_BETWEEN_BURSTS, PLACE_IN_BURST } kind;
-    uint8_t number; /* of the burst; never 0 */
+    uint8_t number;  /* of the burst; never 0 */
+    uint8_t periods; /* its length */
     uint64_t start, end;
 };
 

@@ -28,6 +28,51 @@ static unsigned trail_take_fewest_moves(struct lockstep_trail *trail)
     return fewest;
 }
 
+/* A stack that ends otherwise says nothing, nor does a trunk from an earlier file. */
+static uint32_t common_stack(const struct profile *profile, uint32_t trunk, uint32_t stack)
+{
+    const struct stack *stacks = profile->stacks.at;
+    if (trunk >= profile->stacks.len)
+        return stack;
+    if (stacks[trunk].end != stacks[stack].end)
+        return trunk;
+    while (trunk != stack) {
+        if (trunk > stack)
+            trunk = stacks[trunk].parent;
+        else
+            stack = stacks[stack].parent;
+    }
+    return trunk;
+}
+
+static bool has_waited(uint8_t *waited, uint8_t *patience)
+{
+    if ((*waited)++ < *patience)
+        return false;
+    *waited = 0;
+    *patience = (uint8_t)MIN(2 * *patience + 1, MOST_PATIENCE);
+    return true;
+}
+
+/* Of two trunks on one path, the longer has the higher id. */
+static bool judge_trunk(struct lockstep_trunks *trunks)
+{
+    const uint32_t trunk = trunks->present, other = trunks->other, last = trunks->last;
+    trunks->last = trunk;
+    trunks->other = 0;
+    if (trunk < other) {
+        trunks->best = trunk;
+        return false;
+    }
+    if (trunk == other) /* it may just not have left its part yet */
+        trunks->other = other;
+    else if (other)
+        return true;
+    bool stays = trunk == last || !last;
+    trunks->patience -= !stays && trunks->patience;
+    return stays && trunk != trunks->best && has_waited(&trunks->waited, &trunks->patience);
+}
+
 static bool judge_window(struct lockstep *lockstep)
 {
     lockstep->steps = lockstep->callers.moves[0] + lockstep->lines.moves[0];
@@ -35,27 +80,34 @@ static bool judge_window(struct lockstep *lockstep)
     lockstep->seen = LOCKSTEP_LAGS;
     if (trail_take_fewest_moves(&lockstep->callers) > MOST_MOVES) {
         lockstep->waited = lockstep->patience = 0;
-        return false;
+        return judge_trunk(&lockstep->trunks);
     }
+    lockstep->trunks.last = lockstep->trunks.present;
     /* Where both periods seem to keep step, going round a few places beats staying at one. */
     if (lockstep->patience && lockstep->steps > lockstep->other_steps + MOST_MOVES)
         return false;
-    if (lockstep->waited++ < lockstep->patience &&
-        lockstep->steps + MOST_MOVES >= lockstep->other_steps)
-        return false;
-    lockstep->waited = 0;
-    lockstep->patience = (uint8_t)MIN(2 * lockstep->patience + 1, MOST_PATIENCE);
-    return true;
+    if (lockstep->steps + MOST_MOVES < lockstep->other_steps)
+        lockstep->waited = lockstep->patience;
+    return has_waited(&lockstep->waited, &lockstep->patience);
 }
 
-bool lockstep_see(struct lockstep *lockstep, uint64_t period, uint32_t callers, uint64_t ip)
+bool lockstep_see(struct lockstep *lockstep, const struct profile *profile, uint64_t period,
+                  uint32_t callers, uint64_t ip)
 {
-    if (period != lockstep->period)
+    struct lockstep_trunks *trunks = &lockstep->trunks;
+    if (period != lockstep->period) {
+        trunks->other = trunks->last;
         *lockstep = (struct lockstep){.period = period,
+                                      .trunks = *trunks,
                                       .waited = lockstep->waited,
                                       .patience = lockstep->patience,
                                       .steps = lockstep->steps,
                                       .other_steps = lockstep->steps};
+    }
+    if (lockstep->seen <= LOCKSTEP_LAGS)
+        trunks->present = callers;
+    else if (lockstep->seen % 2 == 0)
+        trunks->present = common_stack(profile, trunks->present, callers);
     bool counts = lockstep->seen >= LOCKSTEP_LAGS;
     trail_add(&lockstep->callers, callers, counts);
     trail_add(&lockstep->lines, (uint32_t)(ip / LINE_BYTES), counts);

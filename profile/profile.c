@@ -141,19 +141,29 @@ void profile_expect_location(const struct profile *profile, uint32_t object, uin
         __builtin_prefetch(&index->slots[hash_pair(address, object) & index->mask]);
 }
 
+static bool same_stack(const struct stack *a, const struct stack *b)
+{
+    return a->parent == b->parent && a->location == b->location && a->provenance == b->provenance;
+}
+
+/* New frames come in chains, so most lie right after their parent. Those need no index. */
 struct error *profile_add_stack(struct profile *profile, uint32_t parent, uint32_t location,
                                 enum provenance provenance, uint32_t *id)
 {
     const struct stack *above = &profile->stacks.at[parent];
+    const struct stack wanted = {.parent = parent,
+                                 .location = location,
+                                 .depth = (uint16_t)(above->depth + 1),
+                                 .end = above->end,
+                                 .provenance = (uint8_t)provenance};
+    *id = parent + 1;
+    if (*id == profile->stacks.len)
+        return vec_push(&profile->stacks, wanted);
+    if (same_stack(above + 1, &wanted))
+        return NULL;
     uint32_t hash = hash_pair(pair_key(parent, location), provenance);
     return index_intern(&profile->stack_index, &profile->stacks, hash, id, known,
-                        known->parent == parent && known->location == location &&
-                            known->provenance == provenance,
-                        (struct stack){.parent = parent,
-                                       .location = location,
-                                       .depth = (uint16_t)(above->depth + 1),
-                                       .end = above->end,
-                                       .provenance = (uint8_t)provenance});
+                        same_stack(known, &wanted), wanted);
 }
 
 struct error *profile_add_thread(struct profile *profile, const struct thread *thread, uint32_t *id)

@@ -92,6 +92,9 @@ struct error *arch_find_jumps(const struct elf_file *file, struct code_range cod
                               branch_vec *jumps)
 {
     struct sweep sweep = sweep_over(file, code);
+    /* The code is cold, and each instruction's place depends on the last. */
+    for (size_t at = 0; sweep.bytes && at < MIN(code.end - code.start, 2 * KIB); at += 64)
+        __builtin_prefetch(sweep.bytes + at);
     enum x86_role before = X86_OTHER, last = X86_OTHER; /* the last is no padding */
     while (sweep_next(&sweep)) {
         enum x86_role role = sweep.instruction.role;

@@ -90,9 +90,10 @@ APART static void realigned(int size)
     USE(aligned);
 }
 
+/* Some CPUs take no interrupt in a leaf that has no slow instruction. */
 APART static int leaf(int x)
 {
-    return x + 1;
+    return 1000003 / x + 1;
 }
 
 APART static int mid(int x)

@@ -4,10 +4,11 @@ prof_package(cmocka libcmocka-dev)
 set(_quick annotate attach compatibility folded_input layout merging output record report stat text
            tracing usage whole_files)
 # Live tests whose results do not depend on the machine's load. Any other runs alone.
-set(_load_free attach "cache" calls compatibility counts debug_files exports faults flamegraph
-               fleets folded_input function_names "guest_.*" imports install layout library machines
-               manual names output perf_data report rotate sharing stepping text tracing unharmed
-               usage view "viewer.*")
+set(_load_free annotate attach "cache" calls compatibility counts debug_files exports faults
+               flamegraph fleets folded_input function_names "guest_.*" hostile imports install
+               layout library machines manual merging names output perf_data perf_habits report
+               rotate sharing stepping survival terminal text tracing unharmed usage view "viewer.*"
+               whole_files)
 # These start first, so that none is left to run alone at the end.
 set(_long counts debug_files "guest_.*" names perf_data rotate stepping unharmed "viewer.*")
 # The tests of what has threads: the recorder and the browser. The build with TSan runs only these.
@@ -67,7 +68,8 @@ foreach(source ${live_tests})
   add_test(NAME e2e/${name}
            COMMAND ${PYTHON} -B -m pytest -q -rs ${source} --build=${PROJECT_BINARY_DIR}
                    ${SELECTION})
-  set_tests_properties(e2e/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600)
+  set_tests_properties(e2e/${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 3600
+                       ENVIRONMENT PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
   prof_is_among(is_quick ${name} ${_quick})
   prof_is_among(is_load_free ${name} ${_load_free})
   prof_is_among(is_long ${name} ${_long})

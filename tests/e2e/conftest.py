@@ -109,12 +109,12 @@ def compiled(public):
 
 
 @pytest.fixture
-def go_built(public):
+def go_built(public, build_dir):
     def build(source, *flags):
         program = Path(tempfile.mkdtemp(dir=public)) / Path(source).stem
         program.parent.chmod(0o755)
         subprocess.run(["go", "build", *flags, "-o", program, WORKLOADS / source], check=True,
-                       env={**os.environ, "GOCACHE": str(public / "go-cache")})
+                       env={**os.environ, "GOCACHE": str(build_dir / "go-cache")})
         return program
     return build
 

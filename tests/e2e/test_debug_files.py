@@ -227,7 +227,7 @@ def test_a_package_gives_what_its_units_give(build_dir, folder, compiler, flags,
 
 
 def test_a_supplement_gives_what_the_program_gave(build_dir, compiled, folder):
-    program = copy_into(folder, compiled("inlined.cpp", "-O2", "-g"))
+    program = copy_into(folder, compiled("inlined.cpp", "-O2", "-gdwarf-5", compiler="g++"))
     expected = all_frames(build_dir, program)
     run("dwz", "--dwarf-5", "-m", folder / "common", program, shutil.copy(program, folder / "twin"))
     assert ".debug_sup" in sections_of(program)

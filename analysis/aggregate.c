@@ -1,19 +1,8 @@
 #include "analysis/aggregate.h"
 
-#include <math.h>
-
 double cost_effective_samples(const struct cost *cost)
 {
     return cost->squares > 0 ? (double)cost->weight * (double)cost->weight / cost->squares : 0;
-}
-
-/* Agresti and Coull's interval, which does not shrink to nothing at 0% and 100%. */
-double share_margin(uint64_t weight, const struct cost *whole)
-{
-    const double z = 1.96;
-    double samples = cost_effective_samples(whole), padded = samples + z * z;
-    double share = (share_of(weight, whole->weight) / 100 * samples + z * z / 2) / padded;
-    return 100 * z * sqrt(share * (1 - share) / padded);
 }
 
 struct error *weights_overflow(void)

@@ -32,8 +32,6 @@ static inline double share_of(uint64_t part, uint64_t whole)
 
 /* (sum of weights)² / sum of squares: as many equal samples would be worth the same. */
 double cost_effective_samples(const struct cost *cost);
-/* Half of the 95% interval of the share that `weight` has of `whole`, in percentage points. */
-double share_margin(uint64_t weight, const struct cost *whole);
 
 RETURNS_ERROR struct error *weights_overflow(void);
 

@@ -2,6 +2,15 @@
 
 #include <math.h>
 
+/* Agresti and Coull's interval, which does not shrink to nothing at 0% and 100%. */
+double significance_margin(struct sampled_share part)
+{
+    const double z = 1.96;
+    double padded = part.samples + z * z;
+    double share = (part.share * part.samples + z * z / 2) / padded;
+    return 100 * z * sqrt(share * (1 - share) / padded);
+}
+
 double significance_threshold(double chance)
 {
     double low = 0, high = 40;

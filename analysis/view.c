@@ -1,6 +1,7 @@
 #include "analysis/view.h"
 
 #include "analysis/pattern.h"
+#include "analysis/significance.h"
 
 #include <math.h>
 
@@ -221,7 +222,10 @@ double view_margin(const struct view *view, uint64_t weight, const struct cost *
 {
     if (view_event_is(view, EVENT_UNCOUNTED))
         return NAN;
-    return view_event_is(view, EVENT_TIMED) ? 0 : share_margin(weight, whole);
+    if (view_event_is(view, EVENT_TIMED))
+        return 0;
+    return significance_margin((struct sampled_share){
+        .share = share_of(weight, whole->weight) / 100, .samples = cost_effective_samples(whole)});
 }
 
 static struct short_text text_millionths(uint64_t weight)

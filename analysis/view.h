@@ -58,7 +58,8 @@ const char *view_event_name(const struct view *view);
 bool view_event_is(const struct view *view, enum event_flag flag);
 /* Whether its weights are nanoseconds. */
 bool view_is_of_time(const struct view *view);
-/* The sampling error of a share, as share_margin() gives it; 0 if all weights were measured. */
+/* The sampling error of a share, as significance_margin() gives it; 0 if all weights were measured.
+ */
 double view_margin(const struct view *view, uint64_t weight, const struct cost *whole);
 /* A weight as a person reads it: a time for a clock event, and otherwise a count. */
 struct short_text view_weight_text(const struct view *view, uint64_t weight);

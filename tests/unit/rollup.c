@@ -1,4 +1,5 @@
 #include "analysis/rows.h"
+#include "analysis/significance.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
 
@@ -201,12 +202,17 @@ static void recursion_adds_to_a_total_once(void **state)
     assert_int_equal(rows.all.at[1].total, 70);
 }
 
+static double margin_of(double share, const struct cost *whole)
+{
+    return significance_margin((struct sampled_share){share, cost_effective_samples(whole)});
+}
+
 static void margins_use_the_effective_number_of_samples(void **state)
 {
     struct cost even = {10000, 10000, 10000}, uneven = {10000, 10000, 40000};
-    assert_float_equal(share_margin(2000, &even), 0.784, 0.001);
-    assert_float_equal(share_margin(2000, &uneven), 1.568, 0.002);
-    assert_true(share_margin(0, &even) > 0);
+    assert_float_equal(margin_of(0.2, &even), 0.784, 0.001);
+    assert_float_equal(margin_of(0.2, &uneven), 1.568, 0.002);
+    assert_true(margin_of(0, &even) > 0);
 }
 
 int main(void)

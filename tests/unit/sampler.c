@@ -68,26 +68,33 @@ static void add_loop_stacks(struct profile *profile, uint32_t stacks[PARTS][CALL
     }
 }
 
-/* The same, for a sampler that starts with the very period of the loop. */
-static double share_with_swaps(const struct sampler_periods *periods, uint64_t loop, uint64_t phase,
-                               enum loop_shape shape, unsigned *swaps)
+struct swapping_run {
+    double share; /* as share_of_fifth() */
+    unsigned swaps, on_spare;
+};
+
+static struct swapping_run run_with_swaps(const struct sampler_periods *periods, uint64_t loop,
+                                          uint64_t phase, enum loop_shape shape)
 {
+    struct swapping_run run = {0};
     struct lockstep lockstep = {0};
     CLEANUP(profile_deinit) struct profile profile = {0};
     uint32_t stacks[PARTS][CALLEES];
     add_loop_stacks(&profile, stacks);
     uint64_t start = phase, in_fifth = 0, seed = phase + 1;
     for (unsigned i = 0; i < 2000; i++) {
-        uint64_t period = *swaps % 2 ? periods->spare : periods->steady;
+        uint64_t period = run.swaps % 2 ? periods->spare : periods->steady;
+        run.on_spare += run.swaps % 2;
         phase += period;
         uint64_t part = phase % loop * 5 / loop;
         in_fifth += part ? 0 : period;
         uint64_t ip = 0x1000 * part + (shape == CALLS_LARGE_PARTS ? i * 64 % 0x1000 : 0);
         uint64_t callee = shape == CALLS_MANY ? random_below(&seed, CALLEES) : 0;
-        *swaps += lockstep_see(&lockstep, &profile, period,
-                               stacks[shape == CALLS_NOTHING ? 0 : part][callee], ip);
+        run.swaps += lockstep_see(&lockstep, &profile, period,
+                                  stacks[shape == CALLS_NOTHING ? 0 : part][callee], ip);
     }
-    return 100.0 * (double)in_fifth / (double)(phase - start);
+    run.share = 100.0 * (double)in_fifth / (double)(phase - start);
+    return run;
 }
 
 static void a_loop_that_keeps_step_gets_the_spare_period(void **state)
@@ -97,9 +104,9 @@ static void a_loop_that_keeps_step_gets_the_spare_period(void **state)
         unsigned inside[LOOP_SHAPES] = {0};
         for (unsigned run = 0; run < 200 * LOOP_SHAPES; run++) {
             struct sampler_periods periods = periods_draw(999, 1, 100000, random);
-            unsigned swaps = 0;
-            double share = share_with_swaps(&periods, periods.steady * halves / 2,
-                                            (uint64_t)nrand48(random), run % LOOP_SHAPES, &swaps);
+            double share = run_with_swaps(&periods, periods.steady * halves / 2,
+                                          (uint64_t)nrand48(random), run % LOOP_SHAPES)
+                               .share;
             inside[run % LOOP_SHAPES] += fabs(share - 20) <= 1.75;
         }
         for (enum loop_shape shape = 0; shape < LOOP_SHAPES; shape++)
@@ -107,16 +114,18 @@ static void a_loop_that_keeps_step_gets_the_spare_period(void **state)
     }
 }
 
+/* Its samples creep through the loop, so that each says much what the last one did. */
+static void a_loop_that_nearly_keeps_step_is_left_on_the_better_period(void **state)
+{
+    const struct sampler_periods periods = {.steady = 1045000, .spare = 830000};
+    assert_in_range(run_with_swaps(&periods, 1000000, 0, CALLS_SMALL_PARTS).on_spare, 1700, 2000);
+}
+
 static void a_thread_that_stays_in_one_place_seldom_swaps(void **state)
 {
-    unsigned swaps = 0;
-    share_with_swaps(&(struct sampler_periods){.steady = 9, .spare = 11}, 1 << 30, 0, CALLS_NOTHING,
-                     &swaps);
-    assert_in_range(swaps, 1, 7);
-    swaps = 0;
-    share_with_swaps(&(struct sampler_periods){.steady = 9, .spare = 11}, 1 << 30, 0, CALLS_MANY,
-                     &swaps);
-    assert_in_range(swaps, 1, 7);
+    const struct sampler_periods periods = {.steady = 9, .spare = 11};
+    assert_in_range(run_with_swaps(&periods, 1 << 30, 0, CALLS_NOTHING).swaps, 1, 7);
+    assert_in_range(run_with_swaps(&periods, 1 << 30, 0, CALLS_MANY).swaps, 1, 7);
 }
 
 static void periods_respect_the_kernels_limits(void **state)
@@ -341,6 +350,7 @@ int main(void)
         cmocka_unit_test(drawn_periods_keep_the_margin_for_any_loop),
         cmocka_unit_test(drawn_periods_serve_a_loop_that_is_often_preempted),
         cmocka_unit_test(a_loop_that_keeps_step_gets_the_spare_period),
+        cmocka_unit_test(a_loop_that_nearly_keeps_step_is_left_on_the_better_period),
         cmocka_unit_test(a_thread_that_stays_in_one_place_seldom_swaps),
         cmocka_unit_test(periods_respect_the_kernels_limits),
         cmocka_unit_test(bursts_are_for_short_threads_and_many_switches),

@@ -79,8 +79,9 @@ static bool judge_window(struct lockstep *lockstep)
     lockstep->steps += trail_take_fewest_moves(&lockstep->lines);
     lockstep->seen = LOCKSTEP_LAGS;
     if (trail_take_fewest_moves(&lockstep->callers) > MOST_MOVES) {
+        bool creeps = 2 * lockstep->steps + MOST_MOVES < lockstep->other_steps;
         lockstep->waited = lockstep->patience = 0;
-        return judge_trunk(&lockstep->trunks);
+        return judge_trunk(&lockstep->trunks) || creeps;
     }
     lockstep->trunks.last = lockstep->trunks.present;
     /* Where both periods seem to keep step, going round a few places beats staying at one. */

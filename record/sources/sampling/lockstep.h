@@ -3,7 +3,8 @@
  * Its samples then stay under the same callers, or go round a few, for long. So do those of a
  * thread that really stays there, and nothing tells the two apart but another period. A change of
  * period does the second kind no harm, and is asked for ever more seldom while it makes no
- * difference.
+ * difference. Samples that creep through a loop are nearly as bad, so a period is also left if they
+ * move under half as much as with the other.
  *
  * The parts of a loop may also call many different things. Then only the outer callers stay, and
  * the period is kept under which the samples have fewer of those in common. */

@@ -80,7 +80,8 @@ static bool judge_window(struct lockstep *lockstep)
     lockstep->seen = LOCKSTEP_LAGS;
     if (trail_take_fewest_moves(&lockstep->callers) > MOST_MOVES) {
         bool creeps = 2 * lockstep->steps + MOST_MOVES < lockstep->other_steps;
-        lockstep->waited = lockstep->patience = 0;
+        /* Not all at once: a thread with one hot place has such a window now and then. */
+        lockstep->patience -= lockstep->patience > 0;
         return judge_trunk(&lockstep->trunks) || creeps;
     }
     lockstep->trunks.last = lockstep->trunks.present;

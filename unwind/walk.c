@@ -1,5 +1,6 @@
 #include "unwind/walk.h"
 
+#include "unwind/go_switch.h"
 #include "unwind/libunwind_step.h"
 #include "unwind/ordinary_steps.h"
 
@@ -181,6 +182,21 @@ static struct error *read_generated(struct walk *walk, struct rule *rule)
                              rule);
 }
 
+/* Takes the step, unless the frame record is the way. */
+static struct error *find_go_return(struct walk *walk, struct go_return *back)
+{
+    struct position *now = &walk->now;
+    uint64_t unused;
+    walk->memory.beyond_copy.switched |= !walk->memory.beyond_copy.high;
+    if (!stack_read(&walk->memory, now->fp + sizeof(uint64_t), &unused))
+        walk->out->end = STACK_CUT_COPY;
+    TRY(go_find_return(walk->mapping, now->ip - now->returned_to, now->fp, &walk->memory, back));
+    if (back->way == GO_BELOW_RECORD)
+        *now = (struct position){
+            .ip = back->ip, .sp = back->sp, .fp = now->fp, .returned_to = true, .guessed = true};
+    return NULL;
+}
+
 static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *taken)
 {
     enum { START_UP_FRAME = 96, LARGEST_FRAME = 1 << 20 };
@@ -205,8 +221,13 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
         return NULL;
     if (now.fp - now.sp >= LARGEST_FRAME && !(rule.flags & RULE_SWITCHES))
         return NULL;
-    if (rule.flags & RULE_SWITCHES && !walk->memory.beyond_copy.high)
-        walk->memory.beyond_copy.switched = true;
+    struct go_return back = {.way = GO_BY_RECORD};
+    if (rule.flags & RULE_SWITCHES)
+        TRY(find_go_return(walk, &back));
+    if (back.way != GO_BY_RECORD) {
+        *taken = back.way == GO_BELOW_RECORD;
+        return NULL;
+    }
     walk->now.sp = MIN(now.sp, now.fp);
     TRY(try_guess(walk, (struct rule){RULE_FROM_FP, .cfa_offset = 16, -8, -16}, false, taken));
     walk->now.sp_unknown = host_arch.lr != NO_REGISTER;

@@ -1,5 +1,6 @@
 #include "record/live/stack_hint.h"
 
+#include "unwind/go_switch.h"
 #include "unwind/memory.h"
 
 enum {
@@ -80,6 +81,7 @@ size_t stack_hint_ranges(const struct stack_hint *hint, const struct held_thread
         count += add_range(&ranges[count], hint->other_start, hint->other_end);
     uint64_t fp = hint->switched_size ? follow_frame_pointers(thread) : 0;
     if (fp)
-        count += add_range(&ranges[count], fp, fp + hint->switched_size);
+        count +=
+            add_range(&ranges[count], fp - GO_LARGEST_SWITCHING_FRAME, fp + hint->switched_size);
     return count;
 }

@@ -100,16 +100,21 @@ static bool reduce_cfa(Dwarf_Frame *frame, uint64_t address, struct cfi_row *row
     return true;
 }
 
+bool cfi_go_function(struct cfi *cfi, uint64_t address, struct go_function *function)
+{
+    if (!cfi->tried_go)
+        cfi->go = go_table_find(cfi->file);
+    cfi->tried_go = true;
+    return go_function_around(&cfi->go, address, function);
+}
+
 /* Go's linker makes .debug_frame from the same table, with these same rows. */
 static bool find_go_row(struct cfi *cfi, uint64_t address, struct cfi_row *row)
 {
     enum { X86_64_SP = 7, ARM64_SP = 31 };
-    if (!cfi->tried_go)
-        cfi->go = go_table_find(cfi->file);
-    cfi->tried_go = true;
     struct go_function function;
     int32_t size;
-    if (!go_function_around(&cfi->go, address, &function) ||
+    if (!cfi_go_function(cfi, address, &function) ||
         !go_frame_size(&cfi->go, &function, address, &size))
         return false;
     *row = (struct cfi_row){.simple_cfa = true, .frame_pointer.how = CFI_UNCHANGED};

@@ -24,5 +24,7 @@ bool cfi_find_row(struct cfi *cfi, uint64_t address, unsigned frame_pointer, str
 
 /* The start of the function around the address, for code that has no symbols. */
 bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start);
+/* The same from Go's own table, since Go has no .eh_frame. */
+bool cfi_go_function(struct cfi *cfi, uint64_t address, struct go_function *function);
 /* Whether the function keeps a frame of at least `size` bytes from the address to its very end. */
 bool cfi_never_returns(struct cfi *cfi, uint64_t address, int64_t size);

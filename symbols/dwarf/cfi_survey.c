@@ -22,6 +22,7 @@ static void add_go_function(struct cfi_survey *survey, const char *name, uint64_
         {"runtime.mcall", CFI_GO_ROOT}, /* the scheduler, which works for no goroutine */
         {"runtime.systemstack", CFI_GO_SWITCH},
         {"runtime.morestack", CFI_GO_SWITCH},
+        {"runtime.morestack_noctxt", CFI_GO_SWITCH},
         {"runtime.asmcgocall", CFI_GO_SWITCH},
         {"runtime.nanotime1", CFI_GO_SWITCH},
         {"runtime.walltime", CFI_GO_SWITCH},

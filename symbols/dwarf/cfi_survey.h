@@ -17,7 +17,7 @@ struct special_range {
 struct cfi_survey {
     bool go, glibc; /* which runtime the file has */
     size_t count;
-    struct special_range ranges[24];
+    struct special_range ranges[32];
 };
 
 void cfi_survey(const struct elf_file *file, struct cfi_survey *survey);

@@ -63,6 +63,22 @@ def test_go_is_whole_on_its_system_stack(either_prof, go_built):
     assert rooted_share(either_prof.report()) >= 97
 
 
+def test_go_keeps_the_function_that_went_to_the_system_stack(prof, go_built):
+    program = go_built("stacks/chain.go")
+    calls = set()
+    for line in subprocess.check_output(["objdump", "-d", program], text=True).splitlines():
+        if start := re.fullmatch(r"\w+ <(.*)>:", line):
+            function = start[1]
+        elif call := re.search(r"\s(?:call|bl)\s+\w+ <(runtime.(?:system|more)stack)", line):
+            calls.add((function, call[1]))
+    prof("record", "--duration", "1s", program, "allocate")
+    seen = {(caller, callee.removesuffix(".abi0")) for stack in prof.folded("--no-inline")
+            for caller, callee in zip(stack, stack[1:])
+            if caller != "[cut]" and re.fullmatch(r"runtime.(system|more)stack(.abi0)?", callee)}
+    assert ("runtime.gcBgMarkWorker", "runtime.systemstack") in seen
+    assert seen <= calls
+
+
 def test_a_program_that_needs_no_read_has_no_reader(root_prof, compiled):
     """It is recorded once it runs: the C library's start has a large buffer, which needs one."""
     prof = root_prof

@@ -28,9 +28,10 @@ def copy_into(folder, program):
 
 
 def hottest(prof, *arguments):
-    """The heaviest stack, from main on if it has that."""
+    """The heaviest sampled stack, from main on if it has that. A VM's host can hold the CPU for
+    longer than these programs run."""
     stacks = prof.folded(*arguments)
-    stack = max(stacks, key=stacks.get)
+    stack = max((stack for stack in stacks if stack[0] != "[unsampled]"), key=stacks.get)
     return stack[stack.index("main"):] if "main" in stack else stack
 
 

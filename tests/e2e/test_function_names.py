@@ -88,6 +88,7 @@ def test_merged_functions_have_both_names(prof, compiled, linker):
 
 
 def test_the_entry_of_the_dynamic_linker(prof):
-    prof("record", "-e", "page-faults:u", "-c", 1, "true")
+    """It starts several times, since in a rare layout no initialiser meets a new page."""
+    prof("record", "-e", "page-faults:u", "-c", 1, "env", "env", "env", "true")
     roots = {stack[0] for stack in prof.folded() if {"_dl_start", "_dl_init"} & {*stack}}
     assert roots == {"_start", "_dl_start_user"}

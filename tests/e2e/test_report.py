@@ -44,7 +44,8 @@ def test_filters_split_a_recording_and_every_output_follows(prof, compiled):
         return prof.report(*options)["samples"]
 
     for row in prof.report("-s", "cpu")["rows"]:
-        assert samples("--cpu", row["cpu"]) == row["samples"]
+        # [unsampled] is on no CPU, and is no samples.
+        assert row["samples"] == (samples("--cpu", row["cpu"]) if row["cpu"] >= 0 else 0)
     assert 0 < samples("--time", ",300ms") == whole["samples"] - samples("--time", "0.3,")
     assert samples("--focus", "krava_g") == whole["parents"][0]["samples"]
     assert samples("--ignore", "krava_g") == whole["samples"] - whole["parents"][0]["samples"]

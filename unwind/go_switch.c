@@ -1,23 +1,8 @@
 #include "unwind/go_switch.h"
 
-enum { WORD = sizeof(uint64_t) };
+#include "unwind/frame_record.h"
 
-/* What is known of the return address in a slot; RULE_FALSE if it holds none of this program. */
-static struct error *rule_in_slot(const struct mapping *mapping, const struct stack_memory *memory,
-                                  uint64_t slot, struct cached_rule *rule, uint64_t *ip)
-{
-    *rule = (struct cached_rule){.rule.kind = RULE_FALSE};
-    if (!stack_peek(memory, slot, ip))
-        return NULL;
-    *ip &= host_arch.address_mask;
-    if (*ip - 1 - mapping->start >= mapping->end - mapping->start)
-        return NULL;
-    const struct cached_rule *found;
-    TRY(rule_look_up(&mapping->module->rules, mapping->module->file,
-                     rule_key(*ip - mapping->bias, true), &found));
-    *rule = *found;
-    return NULL;
-}
+enum { WORD = sizeof(uint64_t) };
 
 /* Whether the slot returns from a switch into the function that owns the record at fp, or into
  * the prologue of one that it has called. `owner` gets an address in that function, or 0. */

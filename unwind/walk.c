@@ -1,5 +1,6 @@
 #include "unwind/walk.h"
 
+#include "unwind/frame_record.h"
 #include "unwind/go_switch.h"
 #include "unwind/libunwind_step.h"
 #include "unwind/ordinary_steps.h"
@@ -201,6 +202,7 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
 {
     enum { START_UP_FRAME = 96, LARGEST_FRAME = 1 << 20 };
     const struct position now = walk->now;
+    const struct mapping *mapping = walk->mapping; /* a guess that fails leaves another there */
     bool may_start_up = now.returned_to && !now.sp_unknown && walk->mapping->module->file &&
                         !(rule.flags & RULE_SWITCHES);
     *taken = false;
@@ -222,9 +224,13 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
     if (now.fp - now.sp >= LARGEST_FRAME && !(rule.flags & RULE_SWITCHES))
         return NULL;
     struct go_return back = {.way = GO_BY_RECORD};
+    bool skips_caller = false;
     if (rule.flags & RULE_SWITCHES)
         TRY(find_go_return(walk, &back));
-    if (back.way != GO_BY_RECORD) {
+    else
+        TRY(record_is_a_callers(walk->state->space, mapping, &walk->memory, now.sp, now.fp,
+                                &skips_caller));
+    if (skips_caller || back.way != GO_BY_RECORD) {
         *taken = back.way == GO_BELOW_RECORD;
         return NULL;
     }

@@ -76,6 +76,13 @@ def test_a_table_that_leaves_out_a_push(prof, odd_code):
     assert share_of(prof, "main", "wrong_table", "untold_push") > 95
 
 
+@pytest.mark.parametrize("way", [[], ["by-pointer"]])
+def test_the_frame_pointer_skips_no_caller(prof, compiled, way):
+    record(prof, compiled("stacks/untraceable.c", "-O0"), *way)
+    stacks = [stack for stack in prof.folded() if stack[-1] in ("pushing", "bare")]
+    assert stacks and all(stack[-2] in ("middle", "[cut]") for stack in stacks), stacks
+
+
 def test_long_doubles(prof, odd_code):
     record(prof, odd_code, "long_doubles")
     assert rooted_share(prof.report()) > 99

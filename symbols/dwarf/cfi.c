@@ -137,7 +137,7 @@ static bool find_program(struct cfi *cfi, uint64_t address, struct cfi_program *
 {
     uint64_t start, entry;
     return !cfi->only_libdw && cfi_finder_below(&cfi->finder, cfi->file, address, &start, &entry) &&
-           cfi_program_read(cfi->file, entry, program) && program->start == start;
+           cfi_program_read(cfi->file, entry, &cfi->commons, program) && program->start == start;
 }
 
 bool cfi_find_row(struct cfi *cfi, uint64_t address, unsigned frame_pointer, struct cfi_row *row)

@@ -10,6 +10,7 @@
 struct cfi {
     const struct elf_file *file;
     struct cfi_finder finder;
+    struct cfi_commons commons;
     struct Dwarf_CFI_s *eh_frame;
     struct dwarf_image *debug_frame;
     struct go_table go;

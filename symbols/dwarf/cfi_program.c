@@ -26,7 +26,7 @@ static struct cursor entry_at(const struct elf_file *file, uint64_t address)
 }
 
 /* Each letter after the "z" has its data in turn. */
-static bool read_augmentation(const char *letters, struct cursor data, struct cfi_program *program)
+static bool read_augmentation(const char *letters, struct cursor data, struct cfi_common *common)
 {
     uint8_t address_form = DW_EH_PE_absptr;
     for (; *letters; letters++) {
@@ -37,65 +37,82 @@ static bool read_augmentation(const char *letters, struct cursor data, struct cf
         else if (*letters == 'P' && (cursor_u8(&data) & 7) == DW_EH_PE_udata4)
             cursor_u32(&data);
         else if (*letters == 'S')
-            program->signal_frame = true;
+            common->initial.signal_frame = true;
         else
             return false;
     }
     return !data.failed && address_form == RELATIVE_32_BITS;
 }
 
-static bool read_common(struct cursor in, struct cfi_program *program)
+static bool read_common(struct cursor in, struct cfi_common *common)
 {
     if (cursor_u32(&in) != 0 || cursor_u8(&in) != 1 || cursor_u8(&in) != 'z')
         return false;
     const char *letters = cursor_string(&in);
-    program->code_unit = cursor_varint(&in);
-    program->data_unit = signed_varint(&in);
-    program->return_column = cursor_u8(&in);
+    common->code_unit = cursor_varint(&in);
+    common->data_unit = signed_varint(&in);
+    common->return_column = cursor_u8(&in);
     uint64_t size = cursor_varint(&in);
     const void *data = cursor_bytes(&in, size);
-    program->common = in;
-    return !in.failed && cfi_is_usual_return_column(program->return_column) &&
-           read_augmentation(letters, cursor_over(data, size), program);
+    common->instructions = in;
+    return !in.failed && cfi_is_usual_return_column(common->return_column) &&
+           read_augmentation(letters, cursor_over(data, size), common);
 }
 
-bool cfi_program_read(const struct elf_file *file, uint64_t entry, struct cfi_program *program)
+static struct cfi_common *common_at(const struct elf_file *file, uint64_t address,
+                                    struct cfi_commons *commons)
+{
+    for (size_t i = 0; address && i < ARRAY_SIZE(commons->latest); i++) {
+        if (commons->latest[i].address == address)
+            return &commons->latest[i];
+    }
+    struct cfi_common read = {.address = address};
+    if (!read_common(entry_at(file, address), &read))
+        return NULL;
+    struct cfi_common *common = &commons->latest[commons->oldest++ % ARRAY_SIZE(commons->latest)];
+    *common = read;
+    return common;
+}
+
+bool cfi_program_read(const struct elf_file *file, uint64_t entry, struct cfi_commons *commons,
+                      struct cfi_program *program)
 {
     struct cursor in = entry_at(file, entry);
     uint32_t back_to_common = cursor_u32(&in);
-    *program = (struct cfi_program){.start = entry + 8 + (uint64_t)(int32_t)cursor_u32(&in)};
+    program->start = entry + 8 + (uint64_t)(int32_t)cursor_u32(&in);
     program->end = program->start + cursor_u32(&in);
     cursor_bytes(&in, cursor_varint(&in));
-    program->own = in;
-    return !in.failed && back_to_common &&
-           read_common(entry_at(file, entry + 4 - back_to_common), program);
+    program->instructions = in;
+    if (in.failed || !back_to_common)
+        return false;
+    program->common = common_at(file, entry + 4 - back_to_common, commons);
+    return program->common;
 }
 
 /* A column that an expression gives is CFI_OTHER, and such a CFA is not `simple_cfa`. */
 struct machine {
-    const struct cfi_program *program;
-    unsigned frame_pointer;
-    uint64_t location;
-    struct cfi_row row, initial;
+    const struct cfi_common *common;
+    uint64_t location; /* from the function's start */
+    struct cfi_row *row;
     size_t depth;
     struct cfi_row *remembered;
 };
 
 static void save(struct machine *machine, uint64_t column, enum cfi_how how, uint64_t units)
 {
-    struct cfi_saved saved = {how, (int64_t)(units * (uint64_t)machine->program->data_unit)};
-    if (column == machine->program->return_column)
-        machine->row.return_address = saved;
-    if (column == machine->frame_pointer)
-        machine->row.frame_pointer = saved;
+    struct cfi_saved saved = {how, (int64_t)(units * (uint64_t)machine->common->data_unit)};
+    if (column == machine->common->return_column)
+        machine->row->return_address = saved;
+    if (column == machine->common->frame_pointer)
+        machine->row->frame_pointer = saved;
 }
 
 static void restore(struct machine *machine, uint64_t column)
 {
-    if (column == machine->program->return_column)
-        machine->row.return_address = machine->initial.return_address;
-    if (column == machine->frame_pointer)
-        machine->row.frame_pointer = machine->initial.frame_pointer;
+    if (column == machine->common->return_column)
+        machine->row->return_address = machine->common->initial.return_address;
+    if (column == machine->common->frame_pointer)
+        machine->row->frame_pointer = machine->common->initial.frame_pointer;
 }
 
 static bool execute_on_column(struct machine *machine, uint8_t operation, struct cursor *in)
@@ -131,23 +148,30 @@ static bool execute_on_column(struct machine *machine, uint8_t operation, struct
 
 static bool execute(struct machine *machine, struct cursor *in)
 {
-    struct cfi_row *row = &machine->row;
+    struct cfi_row *row = machine->row;
     const uint8_t operation = cursor_u8(in), operand = operation & 0x3f;
-    switch (operation >= DW_CFA_advance_loc ? operation - operand : operation) {
-    case DW_CFA_advance_loc:
-        machine->location += operand * machine->program->code_unit;
+    /* Prologues are made of these three. Tests in turn are predicted better than a switch. */
+    if (operation - operand == DW_CFA_advance_loc) {
+        machine->location += operand * machine->common->code_unit;
         return true;
+    }
+    if (operation == DW_CFA_def_cfa_offset) {
+        row->cfa_offset = (int64_t)cursor_varint(in);
+        return row->simple_cfa;
+    }
+    if (operation - operand == DW_CFA_offset) {
+        save(machine, operand, CFI_AT_CFA, cursor_varint(in));
+        return true;
+    }
+    switch (operation >= DW_CFA_advance_loc ? operation - operand : operation) {
     case DW_CFA_advance_loc1:
-        machine->location += cursor_u8(in) * machine->program->code_unit;
+        machine->location += cursor_u8(in) * machine->common->code_unit;
         return true;
     case DW_CFA_advance_loc2:
-        machine->location += cursor_u16(in) * machine->program->code_unit;
+        machine->location += cursor_u16(in) * machine->common->code_unit;
         return true;
     case DW_CFA_advance_loc4:
-        machine->location += cursor_u32(in) * machine->program->code_unit;
-        return true;
-    case DW_CFA_offset:
-        save(machine, operand, CFI_AT_CFA, cursor_varint(in));
+        machine->location += cursor_u32(in) * machine->common->code_unit;
         return true;
     case DW_CFA_restore:
         restore(machine, operand);
@@ -158,9 +182,6 @@ static bool execute(struct machine *machine, struct cursor *in)
         return row->simple_cfa = true;
     case DW_CFA_def_cfa_register:
         row->cfa_register = (unsigned)cursor_varint(in);
-        return row->simple_cfa;
-    case DW_CFA_def_cfa_offset:
-        row->cfa_offset = (int64_t)cursor_varint(in);
         return row->simple_cfa;
     case DW_CFA_def_cfa_expression:
         cursor_bytes(in, cursor_varint(in));
@@ -187,35 +208,40 @@ static bool execute(struct machine *machine, struct cursor *in)
     }
 }
 
-static bool run_until(struct machine *machine, struct cursor in, uint64_t address)
+/* Flattened, so that the machine stays in registers. */
+static __attribute__((flatten)) bool run_until(const struct cfi_common *common, struct cursor in,
+                                               uint64_t distance, struct cfi_row *row)
 {
-    while (cursor_left(&in) && machine->location <= address) {
-        if (!execute(machine, &in))
+    struct cfi_row remembered[MOST_REMEMBERED];
+    struct machine machine = {.common = common, .row = row, .remembered = remembered};
+    while (cursor_left(&in) && machine.location <= distance) {
+        if (!execute(&machine, &in))
             return false;
     }
     return !in.failed;
 }
 
+static bool run_common(struct cfi_common *common, unsigned frame_pointer)
+{
+    if (common->has_run && common->frame_pointer == frame_pointer)
+        return true;
+    common->frame_pointer = frame_pointer;
+    common->initial = (struct cfi_row){.signal_frame = common->initial.signal_frame,
+                                       .return_address.how = CFI_UNCHANGED,
+                                       .frame_pointer.how = CFI_UNCHANGED};
+    common->has_run = run_until(common, common->instructions, UINT64_MAX, &common->initial);
+    return common->has_run;
+}
+
 bool cfi_program_run(const struct cfi_program *program, uint64_t address, unsigned frame_pointer,
                      struct cfi_row *row)
 {
-    struct cfi_row remembered[MOST_REMEMBERED];
-    struct machine machine;
-    machine.program = program;
-    machine.frame_pointer = frame_pointer;
-    machine.location = machine.depth = 0;
-    machine.remembered = remembered;
-    machine.initial = machine.row = (struct cfi_row){.signal_frame = program->signal_frame,
-                                                     .return_address.how = CFI_UNCHANGED,
-                                                     .frame_pointer.how = CFI_UNCHANGED,
-                                                     .function = program->start};
-    if (!run_until(&machine, program->common, UINT64_MAX))
+    if (!run_common(program->common, frame_pointer))
         return false;
-    machine.initial = machine.row;
-    machine.location = program->start;
-    if (!run_until(&machine, program->own, address))
+    *row = program->common->initial;
+    if (!run_until(program->common, program->instructions, address - program->start, row))
         return false;
-    *row = machine.row;
+    row->function = program->start;
     return row->simple_cfa && row->return_address.how != CFI_OTHER &&
            row->frame_pointer.how != CFI_OTHER;
 }

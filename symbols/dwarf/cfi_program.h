@@ -37,16 +37,32 @@ static inline bool cfi_is_usual_return_column(uint64_t column)
     return column == 16 || column == 30;
 }
 
-/* A frame description entry, with what its common information entry adds. */
-struct cfi_program {
-    uint64_t start, end; /* of the function */
+/* A common information entry. A file has only a few, so each is read and run once. */
+struct cfi_common {
+    uint64_t address; /* 0 if it holds none */
     uint64_t code_unit, return_column;
     int64_t data_unit;
-    bool signal_frame;
-    struct cursor common, own; /* the instructions */
+    struct cursor instructions;
+    bool has_run;
+    unsigned frame_pointer; /* the column that it was run for */
+    struct cfi_row initial;
+};
+
+/* Zeroed, it is empty. */
+struct cfi_commons {
+    struct cfi_common latest[2];
+    unsigned oldest;
+};
+
+/* A frame description entry. It is valid until `commons` is used again. */
+struct cfi_program {
+    uint64_t start, end; /* of the function */
+    struct cfi_common *common;
+    struct cursor instructions;
 };
 
 /* `entry` is a file address in .eh_frame. Each of these returns false if it declines. */
-bool cfi_program_read(const struct elf_file *file, uint64_t entry, struct cfi_program *program);
+bool cfi_program_read(const struct elf_file *file, uint64_t entry, struct cfi_commons *commons,
+                      struct cfi_program *program);
 bool cfi_program_run(const struct cfi_program *program, uint64_t address, unsigned frame_pointer,
                      struct cfi_row *row);

@@ -93,13 +93,13 @@ static size_t compare_instructions(const uint8_t *bytes, size_t size)
 {
     size_t known = 0;
     for (size_t at = 0; at < size; at++) {
-        struct x86_instruction quick, expected;
-        if (!x86_decode_common(bytes + at, size - at, &quick))
+        const struct x86_instruction quick = x86_decode_common(bytes + at, size - at);
+        if (!quick.size)
             continue;
+        const struct x86_instruction expected = x86_decode_any(bytes + at, size - at);
         known++;
         bool branches = quick.role >= X86_CALL && quick.role <= X86_MAY_JUMP;
-        if (!x86_decode_any(bytes + at, size - at, &expected) || quick.size != expected.size ||
-            quick.role != expected.role ||
+        if (quick.size != expected.size || quick.role != expected.role ||
             (branches && (quick.branch != expected.branch || quick.distance != expected.distance)))
             fail_msg("%016lx is another instruction", __builtin_bswap64(word_at(bytes + at, 0)));
     }

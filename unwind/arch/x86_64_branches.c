@@ -26,10 +26,12 @@ static struct sweep sweep_over(const struct elf_file *file, struct code_range co
 static inline bool sweep_next(struct sweep *sweep)
 {
     const size_t left = sweep->end - sweep->next;
-    if (!sweep->bytes || !left ||
-        !(x86_decode_common(sweep->bytes, left + sweep->beyond, &sweep->instruction) ||
-          x86_decode_any(sweep->bytes, left, &sweep->instruction)) ||
-        sweep->instruction.size > left)
+    if (!sweep->bytes || !left)
+        return false;
+    sweep->instruction = x86_decode_common(sweep->bytes, left + sweep->beyond);
+    if (!sweep->instruction.size)
+        sweep->instruction = x86_decode_any(sweep->bytes, left);
+    if (!sweep->instruction.size || sweep->instruction.size > left)
         return false;
     sweep->bytes += sweep->instruction.size;
     sweep->next += sweep->instruction.size;
@@ -88,6 +90,16 @@ static bool may_end_function(enum x86_role role)
     return role == X86_JUMP || role == X86_RETURN || role == X86_CALL || role == X86_TRAP;
 }
 
+/* Without a branch, since jumps are frequent and only those that leave are rare. */
+static bool jumps_out(const struct sweep *sweep, struct code_range code)
+{
+    const struct x86_instruction *last = &sweep->instruction;
+    const uint64_t offset = sweep->next + (uint64_t)last->distance - code.start;
+    const uint64_t if_jump = -(uint64_t)((last->role == X86_JUMP) | (last->role == X86_MAY_JUMP));
+    const uint64_t if_indirect = -(uint64_t)(last->branch != BRANCH_DIRECT);
+    return ((offset | if_indirect) & if_jump) >= code.end - code.start;
+}
+
 struct error *arch_find_jumps(const struct elf_file *file, struct code_range code,
                               branch_vec *jumps)
 {
@@ -98,13 +110,10 @@ struct error *arch_find_jumps(const struct elf_file *file, struct code_range cod
     enum x86_role before = X86_OTHER, last = X86_OTHER; /* the last is no padding */
     while (sweep_next(&sweep)) {
         enum x86_role role = sweep.instruction.role;
-        if (role == X86_JUMP || role == X86_MAY_JUMP) {
-            struct branch jump = branch_of(&sweep);
-            if (jump.kind != BRANCH_DIRECT || jump.target < code.start || jump.target >= code.end)
-                TRY(vec_push(jumps, jump));
-        } else if (role == X86_RETURN && before == X86_SETS_TOP) {
+        if (jumps_out(&sweep, code))
+            TRY(vec_push(jumps, branch_of(&sweep)));
+        else if ((role == X86_RETURN) & (before == X86_SETS_TOP))
             TRY(vec_push(jumps, (struct branch){.kind = BRANCH_ANYWHERE}));
-        }
         before = role;
         last = role == X86_NOP ? last : role;
     }

@@ -21,6 +21,6 @@ struct x86_instruction {
     int32_t distance; /* from its end to its target or its slot */
 };
 
-/* Each returns false if it does not know the instruction. */
-bool x86_decode_common(const uint8_t *bytes, size_t size, struct x86_instruction *instruction);
-bool x86_decode_any(const uint8_t *bytes, size_t size, struct x86_instruction *instruction);
+/* Each gives a size of 0 if it does not know the instruction. */
+struct x86_instruction x86_decode_common(const uint8_t *bytes, size_t size);
+struct x86_instruction x86_decode_any(const uint8_t *bytes, size_t size);

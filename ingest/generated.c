@@ -53,6 +53,11 @@ void generated_set_output(struct generated *generated, struct profile *profile,
     jit_namer_deinit(&generated->namer);
     generated->namer = (struct jit_namer){.profile = profile, .warnings = generated->warnings};
     generated->sink = sink;
+    generated_forget_stacks(generated);
+}
+
+void generated_forget_stacks(struct generated *generated)
+{
     vec_free(&generated->renamed);
 }
 

@@ -49,6 +49,8 @@ void generated_deinit(struct generated *generated);
 /* Comes after generated_finish() for the last output. */
 void generated_set_output(struct generated *generated, struct profile *profile,
                           struct profile_sink sink);
+/* Those of waiting samples stay. */
+void generated_forget_stacks(struct generated *generated);
 
 /* ---- Processes ---- */
 

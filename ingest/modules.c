@@ -340,6 +340,14 @@ void modules_mark_used(const address_space *space)
         module_of(mapping->module)->idle = false;
 }
 
+void modules_forget_code(struct modules *modules)
+{
+    vec_for_each (module, &modules->all) {
+        rule_cache_empty(&(*module)->unwind.rules);
+        exits_destroy(TAKE((*module)->unwind.exits));
+    }
+}
+
 /* The paths of those that have gone go too. */
 static struct error *index_anew(struct modules *modules)
 {

@@ -45,6 +45,8 @@ MUST_CHECK struct error *modules_set_output(struct modules *modules, struct prof
  * another thread: they stay open until modules_release_idle() hears that it is done. */
 MUST_CHECK struct error *modules_list_held(const struct modules *modules, held_list *held);
 
+/* Frees what unwinding has learnt of their addresses, and will learn again on need. */
+void modules_forget_code(struct modules *modules);
 /* Keeps what an address space maps from the next modules_release_idle(). */
 void modules_mark_used(const address_space *space);
 /* Closes the modules that have not been used since the last call, unless a profile needs their

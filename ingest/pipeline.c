@@ -122,6 +122,19 @@ struct error *pipeline_flush(struct pipeline *pipeline)
     return threads_flush(&pipeline->threads);
 }
 
+bool pipeline_holds_samples(const struct pipeline *pipeline)
+{
+    return pipeline->generated.waiting.len > pipeline->generated.first_waiting;
+}
+
+void pipeline_forget(struct pipeline *pipeline)
+{
+    pipeline->last_stack = STACK_WHOLE;
+    stack_ids_set_output(&pipeline->stack_ids, pipeline->modules, pipeline->output.profile);
+    generated_forget_stacks(&pipeline->generated);
+    modules_forget_code(pipeline->modules);
+}
+
 struct error *pipeline_end_output(struct pipeline *pipeline)
 {
     return generated_finish(&pipeline->generated);

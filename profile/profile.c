@@ -156,6 +156,8 @@ struct error *profile_add_stack(struct profile *profile, uint32_t parent, uint32
                                  .depth = (uint16_t)(above->depth + 1),
                                  .end = above->end,
                                  .provenance = (uint8_t)provenance};
+    if (provenance == FRAME_TAIL_CALL)
+        profile->locations.at[location].restored = true;
     *id = parent + 1;
     if (*id == profile->stacks.len)
         return vec_push(&profile->stacks, wanted);
@@ -164,6 +166,12 @@ struct error *profile_add_stack(struct profile *profile, uint32_t parent, uint32
     uint32_t hash = hash_pair(pair_key(parent, location), provenance);
     return index_intern(&profile->stack_index, &profile->stacks, hash, id, known,
                         same_stack(known, &wanted), wanted);
+}
+
+void profile_forget_stacks(struct profile *profile)
+{
+    profile->stacks.len = STACK_ROOTS;
+    index_deinit(&profile->stack_index);
 }
 
 struct error *profile_add_thread(struct profile *profile, const struct thread *thread, uint32_t *id)

@@ -125,6 +125,7 @@ struct location {
     uint32_t first_frame; /* innermost first; all but the last were inlined */
     uint16_t frame_count;
     uint8_t naming;
+    bool restored; /* some stack has had it as a tail call's frame */
 };
 
 /* An imported frame without an address is told apart by a number, at a place where no code lies. */
@@ -302,6 +303,8 @@ void profile_expect_location(const struct profile *profile, uint32_t object, uin
 MUST_CHECK struct error *profile_add_stack(struct profile *profile, uint32_t parent,
                                            uint32_t location, enum provenance provenance,
                                            uint32_t *id);
+/* Leaves only the roots. For a recorder, which has written the stacks out. */
+void profile_forget_stacks(struct profile *profile);
 /* Threads are equal by host, pid, tid and start. */
 MUST_CHECK struct error *profile_add_thread(struct profile *profile, const struct thread *thread,
                                             uint32_t *id);

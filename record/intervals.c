@@ -20,6 +20,19 @@ struct error *intervals_flush(struct measurement *measurement, struct recording 
     return recording_flush(recording, &measurement->warnings, losses);
 }
 
+struct error *intervals_forget(struct measurement *measurement, struct recording *recording)
+{
+    enum { FEW_STACKS = 1 << 14 };
+    struct interval *interval = recording->present;
+    if (!interval || interval->profile.stacks.len <= FEW_STACKS)
+        return NULL;
+    pipeline_forget(measurement->pipeline);
+    /* A thread that waits keeps its stack for as long as it likes. */
+    if (measurement->context.options->off_cpu || pipeline_holds_samples(measurement->pipeline))
+        return NULL;
+    return writer_forget_stacks(interval->writer);
+}
+
 struct error *intervals_rotate(struct measurement *measurement, struct recording *recording)
 {
     TRY(recording_collect(recording));

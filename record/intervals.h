@@ -10,6 +10,10 @@ MUST_CHECK struct error *intervals_start(struct measurement *measurement,
 /* Writes all that is new. */
 MUST_CHECK struct error *intervals_flush(struct measurement *measurement,
                                          struct recording *recording);
+/* A large program, or a runtime's compiler, never stops showing new stacks and addresses. If there
+ * are many, this frees what is kept for each, so that memory follows the time between two calls. */
+MUST_CHECK struct error *intervals_forget(struct measurement *measurement,
+                                          struct recording *recording);
 /* Ends the interval and begins the next, unless too many are waiting for their names. */
 MUST_CHECK struct error *intervals_rotate(struct measurement *measurement,
                                           struct recording *recording);

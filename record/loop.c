@@ -11,6 +11,7 @@
 #define TICK (250 * NS_PER_MS)
 #define FLUSH_INTERVAL (500 * NS_PER_MS)
 #define PRUNE_INTERVAL (1 * NS_PER_S)
+#define FORGET_INTERVAL (60 * NS_PER_S)
 /* A signal sent to the process group has reached the target too, which then ends within this. */
 #define FORWARD_AFTER (200 * NS_PER_MS)
 /* Threads report their counts as they exit, so a signalled target gets this long to do so. */
@@ -23,7 +24,7 @@
 struct loop {
     const struct loop_parts *parts;
     uint64_t now;
-    uint64_t tick_at, flush_at, prune_at;
+    uint64_t tick_at, flush_at, prune_at, forget_at;
     uint64_t enable_at, expire_at, stop_at, forward_at, suspend_at, rotate_at; /* or NEVER */
     uint64_t suspend_by;
 };
@@ -148,7 +149,11 @@ static struct error *tick(struct loop *loop)
         loop->prune_at = loop->now + PRUNE_INTERVAL;
         TRY(measurement_prune(parts->measurement, parts->status->files));
     }
-    return intervals_flush(parts->measurement, parts->recording);
+    TRY(intervals_flush(parts->measurement, parts->recording));
+    if (loop->now < loop->forget_at)
+        return NULL;
+    loop->forget_at = loop->now + FORGET_INTERVAL;
+    return intervals_forget(parts->measurement, parts->recording);
 }
 
 /* Boundaries keep to their schedule, and those that were missed are left out. */
@@ -290,6 +295,7 @@ struct error *loop_run(const struct loop_parts *parts)
         .tick_at = now + TICK,
         .flush_at = now + FLUSH_INTERVAL,
         .prune_at = now + PRUNE_INTERVAL,
+        .forget_at = now + FORGET_INTERVAL,
         .rotate_at = options->rotate ? now + delay + options->rotate : NEVER,
         .enable_at = delay ? now + delay : NEVER,
         .expire_at = options->duration ? now + delay + options->duration : NEVER,

@@ -20,7 +20,6 @@ struct namer {
     kernel_regions regions;
     struct kallsyms kallsyms;
     bool has_kallsyms, has_regions;
-    flag_vec restored; /* by location: some stack has it as a tail call's frame */
 
     /* The object in hand, and its locations by address. */
     uint32_t object;
@@ -32,7 +31,6 @@ struct namer {
 
 static void namer_deinit(struct namer *namer)
 {
-    vec_free(&namer->restored);
     vec_free(&namer->regions);
     kallsyms_deinit(&namer->kallsyms);
     pending_frames_deinit(&namer->pending);
@@ -72,7 +70,7 @@ static struct error *commit_names(struct namer *namer, const char *const *names)
 static struct error *add_pending(struct namer *namer, uint32_t id,
                                  const struct cached_address *about, const source_frames *frames)
 {
-    bool outer_only = about->is_first_byte && namer->restored.at[id];
+    bool outer_only = about->is_first_byte && namer->profile->locations.at[id].restored;
     struct pending_location waiting = {id, (enum naming)about->naming, outer_only ? 1 : frames->len,
                                        about->start};
     return pending_frames_add(&namer->pending, waiting, outer_only ? vec_last(frames) : frames->at);
@@ -331,11 +329,6 @@ struct error *symbolize(struct profile *profile, const struct symbolize_options 
             TRY(vec_push(&wanted, id));
     }
     vec_sort_with(&wanted, compare_locations, profile);
-    TRY(vec_extend(&namer.restored, profile->locations.len, false));
-    for (size_t id = STACK_ROOTS; wanted.len && id < profile->stacks.len; id++) {
-        if (profile->stacks.at[id].provenance == FRAME_TAIL_CALL)
-            namer.restored.at[profile->stacks.at[id].location] = true;
-    }
     for (size_t first = 0, end = 0; first < wanted.len; first = end) {
         namer.object = profile->locations.at[wanted.at[first]].object;
         while (end < wanted.len && profile->locations.at[wanted.at[end]].object == namer.object)

@@ -241,7 +241,7 @@ static bool find_scanned(const struct rule_cache *cache, uint64_t address, struc
     return slot && slot->key;
 }
 
-static void forget_rules(struct rule_cache *cache)
+void rule_cache_empty(struct rule_cache *cache)
 {
     free(TAKE(cache->slots));
     cache->mask = cache->count = 0;
@@ -273,12 +273,12 @@ struct error *rule_of_generated(struct rule_cache *cache, const struct memory_re
         *rule = (struct rule){RULE_NONE};
     /* Generated code comes and goes without end. */
     if (cache->count == MOST_RULES)
-        forget_rules(cache);
+        rule_cache_empty(cache);
     return rule_add(cache, scanned_address(code.start - bias), false, *rule);
 }
 
 void rule_cache_deinit(struct rule_cache *cache)
 {
     cfi_deinit(&cache->cfi);
-    forget_rules(cache);
+    rule_cache_empty(cache);
 }

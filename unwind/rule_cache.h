@@ -81,4 +81,5 @@ MUST_CHECK struct error *rule_of_generated(struct rule_cache *cache,
                                            const struct memory_reader *memory,
                                            struct memory_range code, uint64_t bias,
                                            struct rule *rule);
+void rule_cache_empty(struct rule_cache *cache);
 void rule_cache_deinit(struct rule_cache *cache);

@@ -43,6 +43,7 @@ struct writer {
     id_vec warning_texts; /* ids in the profile's strings */
     id_vec newly_named;   /* locations */
     size_t frames_written;
+    size_t stacks_forgotten;
     uint64_t losses[LOSS_KINDS]; /* as the file has them */
 };
 
@@ -60,6 +61,12 @@ static void put_delta(struct writer *writer, uint64_t value, uint64_t *previous)
 static void put_time(struct writer *writer, uint64_t time)
 {
     put_delta(writer, time, &writer->previous.time);
+}
+
+/* In the file, the profile's stacks follow those that it has forgotten. */
+static size_t stack_number(const struct writer *writer, size_t id)
+{
+    return id < STACK_ROOTS ? id : id + writer->stacks_forgotten;
 }
 
 static void encode_string(struct writer *writer, size_t item)
@@ -127,9 +134,10 @@ static void encode_location(struct writer *writer, size_t item)
 
 static void encode_stack(struct writer *writer, size_t item)
 {
-    size_t id = item + STACK_ROOTS;
-    const struct stack *stack = &writer->profile->stacks.at[id];
-    put(writer, (id - stack->parent) << PROVENANCE_BITS | stack->provenance);
+    size_t number = item + STACK_ROOTS;
+    const struct stack *stack = &writer->profile->stacks.at[number - writer->stacks_forgotten];
+    size_t distance = number - stack_number(writer, stack->parent);
+    put(writer, distance << PROVENANCE_BITS | stack->provenance);
     put_delta(writer, stack->location, &writer->previous.location);
 }
 
@@ -159,7 +167,7 @@ static void encode_task(struct writer *writer, size_t item)
 static void encode_waker(struct writer *writer, size_t item)
 {
     put(writer, writer->profile->wakers.at[item + 1].task);
-    put(writer, writer->profile->wakers.at[item + 1].stack);
+    put(writer, stack_number(writer, writer->profile->wakers.at[item + 1].stack));
 }
 
 static void encode_sample(struct writer *writer, size_t item)
@@ -170,7 +178,7 @@ static void encode_sample(struct writer *writer, size_t item)
     put(writer, (uint32_t)(sample->cpu + 1));
     put_delta(writer, sample->weight, &writer->previous.weight);
     put_time(writer, sample->time / NS_PER_US);
-    put(writer, sample->stack);
+    put(writer, stack_number(writer, sample->stack));
     if (sample->burst) {
         put_delta(writer, sample->burst, &writer->previous.burst);
         put(writer, sample->burst_part);
@@ -197,7 +205,7 @@ static void encode_wait(struct writer *writer, size_t item)
     bool alone = wait_is_single(wait);
     put(writer, (alone ? 0 : (uint64_t)wait->count) << WAKE_CAUSE_BITS | wait->cause);
     put(writer, wait->task);
-    put(writer, wait->stack);
+    put(writer, stack_number(writer, wait->stack));
     put(writer, wait->waker);
     put_time(writer, wait->from);
     put(writer, wait->blocked);
@@ -402,7 +410,8 @@ static struct error *add_news(struct writer *writer)
     TRY(add_new(writer, CHUNK_OBJECTS, encode_object, profile->objects.len));
     TRY(add_new(writer, CHUNK_CODE, encode_code, profile->codes.all.len));
     TRY(add_new(writer, CHUNK_LOCATIONS, encode_location, profile->locations.len));
-    TRY(add_new(writer, CHUNK_STACKS, encode_stack, profile->stacks.len - STACK_ROOTS));
+    TRY(add_new(writer, CHUNK_STACKS, encode_stack,
+                writer->stacks_forgotten + profile->stacks.len - STACK_ROOTS));
     TRY(add_held(writer, CHUNK_THREADS, encode_thread, &writer->threads.len));
     TRY(add_held(writer, CHUNK_THREAD_STATES, encode_thread_state, &writer->thread_states.len));
     TRY(add_held(writer, CHUNK_COMMANDS, encode_command, &writer->commands.len));
@@ -426,6 +435,14 @@ struct error *writer_flush(struct writer *writer)
 {
     TRY(add_news(writer));
     return writer_send(writer);
+}
+
+struct error *writer_forget_stacks(struct writer *writer)
+{
+    TRY(writer_flush(writer));
+    writer->stacks_forgotten = writer->written[CHUNK_STACKS];
+    profile_forget_stacks(writer->profile);
+    return NULL;
 }
 
 struct error *writer_finish(struct writer *writer)

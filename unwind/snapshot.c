@@ -10,6 +10,7 @@ void snapshot_deinit(struct snapshot *snapshot)
 void snapshot_begin(struct snapshot *snapshot, const struct memory_reader *source)
 {
     snapshot->parts.len = snapshot->notes.len = snapshot->bytes.len = 0;
+    snapshot->last_found = 0;
     snapshot->bytes.failed = false;
     snapshot->source = source;
 }
@@ -38,14 +39,29 @@ void snapshot_fetch(struct snapshot *snapshot, const struct memory_range *ranges
     }
 }
 
-struct memory_bytes snapshot_find(const struct snapshot *snapshot, uint64_t address, size_t size)
+static bool holds(const struct snapshot *snapshot, size_t place, uint64_t address, size_t size)
 {
-    vec_for_each (part, &snapshot->parts) {
-        uint64_t offset = address - part->range.start;
-        if (offset < part->range.size && size <= part->range.size - offset)
-            return (struct memory_bytes){.at = snapshot->bytes.at + part->offset,
-                                         .start = part->range.start,
-                                         .size = part->range.size};
+    if (place >= snapshot->parts.len)
+        return false;
+    const struct memory_range *range = &snapshot->parts.at[place].range;
+    const uint64_t offset = address - range->start;
+    return offset < range->size && size <= range->size - offset;
+}
+
+/* Parts are mostly read in the order of their fetching, so the search goes outwards from the last.
+ */
+struct memory_bytes snapshot_find(struct snapshot *snapshot, uint64_t address, size_t size)
+{
+    const size_t last = snapshot->last_found;
+    for (size_t away = 0; away <= last || last + away < snapshot->parts.len; away++) {
+        size_t place = last + away;
+        if (!holds(snapshot, place, address, size) &&
+            !holds(snapshot, place = last - away, address, size))
+            continue;
+        const struct snapshot_part *part = &snapshot->parts.at[snapshot->last_found = place];
+        return (struct memory_bytes){.at = snapshot->bytes.at + part->offset,
+                                     .start = part->range.start,
+                                     .size = part->range.size};
     }
     return (struct memory_bytes){0};
 }

@@ -48,6 +48,7 @@ struct snapshot {
     VEC(struct snapshot_part) parts;
     VEC(struct snapshot_part) notes; /* a range starts at its key */
     struct buffer bytes;
+    size_t last_found;                  /* a place in `parts` */
     const struct memory_reader *source; /* only while it is being taken */
     uint64_t held_ns;                   /* how long taking it kept the thread off its CPU */
 };
@@ -57,8 +58,8 @@ void snapshot_deinit(struct snapshot *snapshot);
 void snapshot_begin(struct snapshot *snapshot, const struct memory_reader *source);
 /* Adds up to SNAPSHOT_MOST_RANGES with one system call, as far as they can be read. */
 void snapshot_fetch(struct snapshot *snapshot, const struct memory_range *ranges, size_t count);
-/* The part that holds all of the range, or an empty one. Valid until the snapshot grows. */
-struct memory_bytes snapshot_find(const struct snapshot *snapshot, uint64_t address, size_t size);
+/* A part that holds all of the range, or an empty one. Valid until the snapshot grows. */
+struct memory_bytes snapshot_find(struct snapshot *snapshot, uint64_t address, size_t size);
 /* Copies bytes out. While it is being taken, it fetches those that it lacks; so one function that
  * follows pointers can serve both to take a snapshot and to read it. */
 bool snapshot_read(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size);

@@ -5,7 +5,7 @@
 
 enum {
     PAGE = 4096,
-    FIRST_READ = 192, /* most names, paths and line tables are whole in this */
+    FIRST_READ = 128, /* most names, paths and line tables are whole in this */
     FIRST_SERIAL = 12,
     LARGEST_REMEMBERED = 32 << 10,
 };
@@ -32,10 +32,12 @@ struct wanted {
 
 /* ---- The memo ---- */
 
-/* Of all that follows the reference count and the type. */
+/* Of all that follows the reference count and the type; 0 where that has no serial number. */
 static uint64_t identity_of(const struct python_build *build, uint64_t key,
                             const struct memory_bytes *header)
 {
+    if (build->minor < FIRST_SERIAL)
+        return 0;
     uint64_t hash = hash_mix(build->instance, key);
     for (size_t at = build->at.object_type + sizeof(hash); at < header->size; at += sizeof(hash))
         hash = hash_mix(hash, part_word(header, header->start + at));
@@ -136,9 +138,11 @@ static struct contents contents_of(struct code_fetcher *fetcher, const struct wa
                  : python_bytes_contents(fetcher->build, &fetcher->objects, wanted->objects[which]);
 }
 
+/* Functions that call each other often share a file. Other repeats cost less than finding them. */
 static size_t add_once(struct memory_range *ranges, size_t count, struct memory_range range)
 {
-    for (size_t i = 0; i < count; i++) {
+    enum { NEIGHBOURS = 2 * OBJECTS_OF_CODE };
+    for (size_t i = count; i-- > count - MIN(count, NEIGHBOURS);) {
         if (ranges[i].start == range.start)
             return count;
     }

@@ -64,13 +64,14 @@ static bool read_frame(const struct frame_walk *walk, uint64_t address, struct l
 {
     enum { TAG_BITS = 3 }; /* of a _PyStackRef */
     const struct python_offsets *at = &walk->build->at;
-    uint8_t bytes[LONGEST_FRAME + sizeof(uint64_t)] = {0};
+    uint8_t bytes[LONGEST_FRAME + sizeof(uint64_t)];
     size_t last = MAX(MAX(MAX(at->frame_previous, at->frame_code), at->frame_instruction),
                       MAX(at->frame_owner, at->frame_copy_index));
+    size_t size = last - last % sizeof(uint64_t) + sizeof(uint64_t);
     if (last >= LONGEST_FRAME ||
-        !read_near(walk, address, walk->build->minor == 10 ? HERE : DOWNWARDS, bytes,
-                   last - last % sizeof(uint64_t) + sizeof(uint64_t)))
+        !read_near(walk, address, walk->build->minor == 10 ? HERE : DOWNWARDS, bytes, size))
         return false;
+    memset(bytes + size, 0, sizeof(uint64_t)); /* a short field is read as a word */
     *linked = (struct linked_frame){
         .frame = {.code = word_at(bytes + at->frame_code, 0) & ~(uint64_t)TAG_BITS,
                   .instruction = word_at(bytes + at->frame_instruction, 0)},

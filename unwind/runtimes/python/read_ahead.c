@@ -1,13 +1,12 @@
 #include "unwind/runtimes/python/read_ahead.h"
 
-#include "base/index.h"
-
 enum { PAGE = 4096, LARGEST_PLANNED = 2 * PAGE };
 
-/* The slot that has the page, or the free one that would. */
+/* The slot that has the page, or the free one that would. A heap's pages mostly follow each other,
+ * and then never collide. */
 static uint8_t *slot_of(struct read_plan *plan, uint64_t page)
 {
-    size_t at = hash_mix(page, 0) % ARRAY_SIZE(plan->slots);
+    size_t at = (page + page / ARRAY_SIZE(plan->slots) * 97) % ARRAY_SIZE(plan->slots);
     while (plan->slots[at] && plan->pages[plan->slots[at] - 1].page != page)
         at = (at + 1) % ARRAY_SIZE(plan->slots);
     return &plan->slots[at];
@@ -54,7 +53,8 @@ static bool copy_range(struct read_ahead *ahead, struct memory_range range, uint
         const struct planned_page *held = &ahead->read.pages[slot - 1];
         if (piece.low < held->low || piece.high > held->high)
             return false;
-        memcpy(bytes + done, ahead->bytes + held->at + (piece.low - held->low), size_of(&piece));
+        /* gcc would make a memcpy of at most a page into `rep movs`, which is slow to start. */
+        memmove(bytes + done, ahead->bytes + held->at + (piece.low - held->low), size_of(&piece));
         done += size_of(&piece);
     }
     return true;

@@ -26,8 +26,8 @@ struct contents python_str_contents(const struct python_build *build, struct sna
     return contents;
 }
 
-struct contents python_bytes_contents(const struct python_build *build,
-                                      const struct snapshot *snapshot, uint64_t object)
+struct contents python_bytes_contents(const struct python_build *build, struct snapshot *snapshot,
+                                      uint64_t object)
 {
     struct memory_bytes header = snapshot_find(snapshot, object, build->at.bytes_data);
     uint64_t length = part_word(&header, object + build->at.bytes_size);
@@ -36,7 +36,7 @@ struct contents python_bytes_contents(const struct python_build *build,
                              .width = header.at != NULL};
 }
 
-static struct cursor cursor_of(const struct snapshot *snapshot, struct contents contents)
+static struct cursor cursor_of(struct snapshot *snapshot, struct contents contents)
 {
     size_t size = contents.length * contents.width;
     struct memory_bytes part = snapshot_find(snapshot, contents.address, size);
@@ -55,7 +55,7 @@ static void add_utf8(struct buffer *out, uint32_t code)
     buffer_add(out, bytes, 1 + more);
 }
 
-void python_add_text(struct buffer *out, const struct snapshot *snapshot, struct contents contents)
+void python_add_text(struct buffer *out, struct snapshot *snapshot, struct contents contents)
 {
     struct cursor in = cursor_of(snapshot, contents);
     size_t ascii = 0;
@@ -66,7 +66,7 @@ void python_add_text(struct buffer *out, const struct snapshot *snapshot, struct
         add_utf8(out, code);
 }
 
-void python_add_bytes(struct buffer *out, const struct snapshot *snapshot, struct contents contents)
+void python_add_bytes(struct buffer *out, struct snapshot *snapshot, struct contents contents)
 {
     struct cursor in = cursor_of(snapshot, contents);
     buffer_add(out, in.at, cursor_left(&in));

@@ -12,13 +12,12 @@ struct contents {
 /* These need only the object's header. They cut a length that is beyond all reason. */
 struct contents python_str_contents(const struct python_build *build, struct snapshot *snapshot,
                                     uint64_t object);
-struct contents python_bytes_contents(const struct python_build *build,
-                                      const struct snapshot *snapshot, uint64_t object);
+struct contents python_bytes_contents(const struct python_build *build, struct snapshot *snapshot,
+                                      uint64_t object);
 
 /* Both append nothing unless the snapshot has it all. The first appends UTF-8. */
-void python_add_text(struct buffer *out, const struct snapshot *snapshot, struct contents contents);
-void python_add_bytes(struct buffer *out, const struct snapshot *snapshot,
-                      struct contents contents);
+void python_add_text(struct buffer *out, struct snapshot *snapshot, struct contents contents);
+void python_add_bytes(struct buffer *out, struct snapshot *snapshot, struct contents contents);
 
 /* 0 unless the part has it. */
 static inline uint64_t part_word(const struct memory_bytes *part, uint64_t address)

@@ -21,6 +21,10 @@ struct committer {
     struct buffer scratch;
     VEC(struct frame) frames;
     struct id_map string_of_pointer;
+    struct {
+        uint64_t start;
+        uint32_t function;
+    } last_nameless; /* locations come in the order of their addresses */
 };
 
 static void committer_deinit(struct committer *committer)
@@ -168,6 +172,15 @@ static struct error *add_nameless(struct committer *committer, uint64_t start, u
     return buffer_check(&committer->scratch);
 }
 
+static struct error *find_nameless(struct committer *committer, uint64_t start, uint32_t *id)
+{
+    if (committer->last_nameless.function == NO_ID || committer->last_nameless.start != start)
+        TRY(add_nameless(committer, start, &committer->last_nameless.function));
+    committer->last_nameless.start = start;
+    *id = committer->last_nameless.function;
+    return NULL;
+}
+
 static struct error *add_path(struct committer *committer, const char *path, uint32_t *id)
 {
     *id = id_map_get(&committer->string_of_pointer, (uintptr_t)path);
@@ -197,7 +210,7 @@ static struct error *commit_location(struct committer *committer,
         };
         TRY(add_path(committer, pending->frames.at[i].file, &frame.file));
         if (frame.function == NO_ID)
-            TRY(add_nameless(committer, waiting->start, &frame.function));
+            TRY(find_nameless(committer, waiting->start, &frame.function));
         TRY(vec_push(&committer->frames, frame));
     }
     return profile_name_location(committer->profile, waiting->id, waiting->naming,
@@ -207,7 +220,9 @@ static struct error *commit_location(struct committer *committer,
 struct error *pending_frames_commit(const struct pending_frames *pending, struct profile *profile,
                                     uint32_t object)
 {
-    CLEANUP(committer_deinit) struct committer committer = {.profile = profile, .object = object};
+    CLEANUP(committer_deinit)
+    struct committer committer = {
+        .profile = profile, .object = object, .last_nameless.function = NO_ID};
     TRY(find_candidates(&committer, pending));
     TRY(add_functions(&committer));
     size_t first = 0;

@@ -208,6 +208,7 @@ static int timeout_ms(const struct loop *loop)
                               loop->forward_at,
                               loop->suspend_at,
                               loop->rotate_at,
+                              rings_wake_at(&loop->parts->measurement->rings, loop->now),
                               live_reads_wake_at(&loop->parts->measurement->host.reads, loop->now)};
     uint64_t wake_at = loop->tick_at;
     for (size_t i = 0; i < ARRAY_SIZE(times); i++)

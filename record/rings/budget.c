@@ -73,6 +73,10 @@ struct ring_plan budget_plan(const struct ring_needs *needs)
     size_t room = needs->stack_copy_fixed ? plan.sample_ring / 2
                                           : MAX(plan.sample_ring / in_stall, KIB + SAMPLE_OVERHEAD);
     plan.stack_copy = MIN(plan.stack_copy, room - SAMPLE_OVERHEAD) / 8 * 8;
+
+    /* The recorder wakes with cold caches, so a sample costs less in a larger batch. */
+    size_t long_stall = in_stall * 5 / 2 * (plan.stack_copy + SAMPLE_OVERHEAD);
+    plan.sample_watermark = plan.sample_ring / (plan.sample_ring / 2 >= long_stall ? 2 : 4);
     return plan;
 }
 

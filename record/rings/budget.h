@@ -19,6 +19,7 @@ struct ring_needs {
 
 struct ring_plan {
     size_t sample_ring, task_ring, count_ring; /* bytes; powers of two */
+    size_t sample_watermark;
     size_t stack_copy;
 };
 

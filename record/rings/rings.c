@@ -263,21 +263,54 @@ static void total_losses(struct rings *rings)
         rings->losses[(*ring)->loss_kind] += ring_all_lost(*ring);
 }
 
+static bool has_high_watermark(const struct ring *ring)
+{
+    return ring->attr.wakeup_watermark > ring->size / 4;
+}
+
+static void see_backlogs(struct rings *rings)
+{
+    rings->fills_quickly = false;
+    vec_for_each (each, &rings->all) {
+        const struct ring *ring = *each;
+        if (!has_high_watermark(ring))
+            continue;
+        uint64_t backlog = ring_present_head(ring) - ring->tail;
+        rings->came_late |= backlog > ring->attr.wakeup_watermark + ring->size / 8;
+        rings->fills_quickly |= backlog >= ring->size / 8;
+    }
+}
+
+uint64_t rings_wake_at(const struct rings *rings, uint64_t now)
+{
+    return rings->came_late && rings->fills_quickly ? now + 12 * NS_PER_MS : UINT64_MAX;
+}
+
+/* Unless it is checked here too, a ring seems to hold this batch and the next at once. */
+static struct error *end_drain(struct rings *rings)
+{
+    vec_for_each (ring, &rings->all) {
+        if (has_high_watermark(*ring))
+            TRY(notice_overflow(*ring));
+    }
+    total_losses(rings);
+    return NULL;
+}
+
 /* It goes by slices of the records' time, and looks up between them. */
 static struct error *drain(struct rings *rings, uint64_t patience)
 {
     const uint64_t slice = 2 * NS_PER_MS, shed_after = 10 * NS_PER_MS;
     uint64_t start = clock_ns(CLOCK_MONOTONIC);
+    see_backlogs(rings);
     vec_for_each (ring, &rings->all)
         TRY(notice_overflow(*ring));
     for (uint64_t until = 0;;) {
         TRY(rings_merge(&rings->all, until, &rings->heap));
         uint64_t oldest = oldest_waiting(rings), spent = clock_ns(CLOCK_MONOTONIC) - start;
         rings->behind = oldest <= start;
-        if (!rings->behind || (until && spent > patience)) {
-            total_losses(rings);
-            return NULL;
-        }
+        if (!rings->behind || (until && spent > patience))
+            return end_drain(rings);
         until = MIN(oldest + slice, start);
         if (spent > shed_after)
             shed_if_pressed(rings, until);

@@ -24,8 +24,9 @@ struct rings {
     int wake_fd;          /* makes it readable too; valid if it is */
     bool mapping_refused; /* the last failure was for lack of locked memory */
     bool stopped;
-    bool behind;                 /* the last drain left records that were due */
-    uint64_t losses[LOSS_KINDS]; /* since the start, as of the last drain */
+    bool behind;                   /* the last drain left records that were due */
+    bool came_late, fills_quickly; /* see rings_wake_at() */
+    uint64_t losses[LOSS_KINDS];   /* since the start, as of the last drain */
 };
 
 struct ring_request {
@@ -72,6 +73,9 @@ void rings_wake(const struct rings *rings);
 MUST_CHECK struct error *rings_drain(struct rings *rings);
 /* The same, but after a tenth of a second it leaves the rest, and sets `behind`. */
 MUST_CHECK struct error *rings_drain_awhile(struct rings *rings);
+/* When to drain without being woken, or UINT64_MAX. A high watermark leaves little room for a late
+ * drain, and cannot be lowered. So after one such drain, busy rings are emptied by the clock. */
+uint64_t rings_wake_at(const struct rings *rings, uint64_t now);
 /* Delivers the records up to a time that has passed. */
 MUST_CHECK struct error *rings_drain_until(struct rings *rings, uint64_t time);
 /* A LOST record comes only with a later write, so at the end this asks the events themselves. */

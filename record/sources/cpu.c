@@ -72,8 +72,7 @@ static struct error *open_samplers(const struct cpu_source *source, const struct
             .name = context->events->at[id].name,
             .cpu = cpu,
             .size = plan->sample_ring,
-            .watermark = plan->sample_ring / 4,
-
+            .watermark = plan->sample_watermark,
             .event = id,
             .loss_kind = LOSS_SAMPLES,
         };

@@ -153,6 +153,43 @@ static void samples_give_way_to_a_pressed_ring_and_are_counted(void **state)
     assert_int_equal(machine->seen.at[machine->seen.len - BURST], 100 * NS_PER_MS);
 }
 
+/* Fills the first ring with so many samples, drains it, and returns whether the clock is to wake.
+ */
+static bool is_woken_by_clock(struct machine *machine, struct rings *rings, size_t samples)
+{
+    for (size_t i = 0; i < samples; i++)
+        put_sample(&machine->cpus[0], machine->seen.len + i + 1);
+    assert_ok(rings_drain(rings));
+    return rings_wake_at(rings, 0) != UINT64_MAX;
+}
+
+static void after_a_late_drain_busy_rings_are_emptied_by_the_clock(void **state)
+{
+    struct machine *machine = *state;
+    struct ring *ring = &machine->cpus[0].ring;
+    struct rings rings = {.all = machine->rings};
+    ring->attr.wakeup_watermark = RING_SIZE / 2;
+    assert_false(is_woken_by_clock(machine, &rings, 6));
+    assert_int_equal(ring->checked_tail, ring->tail);
+    assert_true(is_woken_by_clock(machine, &rings, 7));
+    assert_true(is_woken_by_clock(machine, &rings, 2));
+    assert_false(is_woken_by_clock(machine, &rings, 1));
+    assert_true(is_woken_by_clock(machine, &rings, 6));
+    vec_free(&rings.heap);
+}
+
+static void a_ring_waits_until_half_full_only_if_the_rest_lasts_long(void **state)
+{
+    struct ring_needs needs = {80 * MIB,      .page_size = 4096, .cpus = 2,
+                               .samplers = 1, .rate = 999,       .stack_copy = MAX_STACK_COPY};
+    assert_int_equal(budget_plan(&needs).sample_watermark, 2 * MIB);
+    needs.sample_ring = 2 * MIB;
+    assert_int_equal(budget_plan(&needs).sample_watermark, MIB / 2);
+    needs.sample_ring = 0;
+    needs.rate = 9999;
+    assert_int_equal(budget_plan(&needs).sample_watermark, MAX_PLANNED_RING / 4);
+}
+
 static void plans_fit_the_budget(void **state)
 {
     static const size_t limits[] = {0, 64 * KIB, 8 * MIB};
@@ -195,6 +232,9 @@ int main(void)
         cmocka_unit_test_setup_teardown(losses_and_junk_are_counted, set_up, tear_down),
         cmocka_unit_test_setup_teardown(samples_give_way_to_a_pressed_ring_and_are_counted, set_up,
                                         tear_down),
+        cmocka_unit_test_setup_teardown(after_a_late_drain_busy_rings_are_emptied_by_the_clock,
+                                        set_up, tear_down),
+        cmocka_unit_test(a_ring_waits_until_half_full_only_if_the_rest_lasts_long),
         cmocka_unit_test(plans_fit_the_budget),
         cmocka_unit_test(huge_sample_rings_take_nothing_from_the_others),
     };

@@ -1,5 +1,6 @@
 #include "symbols/symbolize.h"
 
+#include "base/ranges.h"
 #include "symbols/cache/cached_frames.h"
 #include "symbols/dwarf/cfi.h"
 #include "symbols/elf/out_of_memory.h"
@@ -307,12 +308,28 @@ static struct error *name_object(struct namer *namer)
     return commit_names(namer, NULL);
 }
 
-static int compare_locations(const void *left, const void *right, void *context)
+/* Those that may get better names, by object and then by address. */
+static struct error *list_wanted(const struct profile *profile, enum debug_depth depth,
+                                 id_vec *wanted)
 {
-    const struct profile *profile = context;
-    const struct location *a = &profile->locations.at[*(const uint32_t *)left];
-    const struct location *b = &profile->locations.at[*(const uint32_t *)right];
-    return a->object != b->object ? COMPARE(a->object, b->object) : COMPARE(a->address, b->address);
+    AUTO_VEC range_vec by_address = {0};
+    AUTO_VEC id_vec next_of_object = {0};
+    TRY(vec_extend(&next_of_object, profile->objects.len + 1, 0));
+    for (uint32_t id = 0; id < profile->locations.len; id++) {
+        const struct location *location = &profile->locations.at[id];
+        if (location->naming == NAMING_DEBUG ||
+            (depth != DEBUG_ALL && !location_is_nameless(profile, location)))
+            continue;
+        TRY(vec_push(&by_address, (struct range){.start = location->address, .owner = id}));
+        next_of_object.at[location->object + 1]++;
+    }
+    ranges_sort(&by_address);
+    for (size_t object = 1; object < next_of_object.len; object++)
+        next_of_object.at[object] += next_of_object.at[object - 1];
+    TRY(vec_extend(wanted, by_address.len, 0));
+    vec_for_each (range, &by_address)
+        wanted->at[next_of_object.at[profile->locations.at[range->owner].object]++] = range->owner;
+    return NULL;
 }
 
 struct error *symbolize(struct profile *profile, const struct symbolize_options *options,
@@ -322,13 +339,7 @@ struct error *symbolize(struct profile *profile, const struct symbolize_options 
     struct namer namer = {.profile = profile, .options = options, .warnings = warnings};
 
     AUTO_VEC id_vec wanted = {0};
-    for (uint32_t id = 0; id < profile->locations.len; id++) {
-        const struct location *location = &profile->locations.at[id];
-        if (location->naming != NAMING_DEBUG &&
-            (options->depth == DEBUG_ALL || location_is_nameless(profile, location)))
-            TRY(vec_push(&wanted, id));
-    }
-    vec_sort_with(&wanted, compare_locations, profile);
+    TRY(list_wanted(profile, options->depth, &wanted));
     for (size_t first = 0, end = 0; first < wanted.len; first = end) {
         namer.object = profile->locations.at[wanted.at[first]].object;
         while (end < wanted.len && profile->locations.at[wanted.at[end]].object == namer.object)

@@ -49,7 +49,7 @@ static struct error *add_section(struct symtab *table, const struct elf_file *fi
     table->damaged |= !data || data->d_type != ELF_T_SYM;
     /* One pass over all names is far quicker than a look into each. */
     const struct cursor names = elf_file_contents(file, elf_getscn(file->elf, header.sh_link));
-    const bool has_stubs = memmem(names.at, cursor_left(&names), "$plt", strlen("$plt"));
+    const bool has_stubs = memchr(names.at, '$', cursor_left(&names));
     const bool has_adainit = memmem(names.at, cursor_left(&names), "adainit", sizeof("adainit"));
     bool is_ada = false;
     const char *source = "";

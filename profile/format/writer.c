@@ -5,7 +5,8 @@
 
 #include <zstd.h>
 
-enum { COMPRESSION_LEVEL = 3 };
+/* Higher levels take longer, and save under 1% of these numbers. */
+enum { COMPRESSION_LEVEL = 1 };
 
 /* What the items of a chunk are coded against. It starts at zero in each chunk. */
 struct previous {

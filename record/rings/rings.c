@@ -268,13 +268,14 @@ static bool has_high_watermark(const struct ring *ring)
     return ring->attr.wakeup_watermark > ring->size / 4;
 }
 
-static void see_backlogs(struct rings *rings)
+static void see_backlogs(struct rings *rings, uint64_t now)
 {
     rings->fills_quickly = false;
     vec_for_each (each, &rings->all) {
         const struct ring *ring = *each;
         if (!has_high_watermark(ring))
             continue;
+        rings->young_until = rings->young_until ? rings->young_until : now + NS_PER_S;
         uint64_t backlog = ring_present_head(ring) - ring->tail;
         rings->came_late |= backlog > ring->attr.wakeup_watermark + ring->size / 8;
         rings->fills_quickly |= backlog >= ring->size / 8;
@@ -283,7 +284,8 @@ static void see_backlogs(struct rings *rings)
 
 uint64_t rings_wake_at(const struct rings *rings, uint64_t now)
 {
-    return rings->came_late && rings->fills_quickly ? now + 12 * NS_PER_MS : UINT64_MAX;
+    bool by_clock = now < rings->young_until || (rings->came_late && rings->fills_quickly);
+    return by_clock ? now + 15 * NS_PER_MS : UINT64_MAX;
 }
 
 /* Unless it is checked here too, a ring seems to hold this batch and the next at once. */
@@ -302,7 +304,7 @@ static struct error *drain(struct rings *rings, uint64_t patience)
 {
     const uint64_t slice = 2 * NS_PER_MS, shed_after = 10 * NS_PER_MS;
     uint64_t start = clock_ns(CLOCK_MONOTONIC);
-    see_backlogs(rings);
+    see_backlogs(rings, start);
     vec_for_each (ring, &rings->all)
         TRY(notice_overflow(*ring));
     for (uint64_t until = 0;;) {

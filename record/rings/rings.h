@@ -26,7 +26,8 @@ struct rings {
     bool stopped;
     bool behind;                   /* the last drain left records that were due */
     bool came_late, fills_quickly; /* see rings_wake_at() */
-    uint64_t losses[LOSS_KINDS];   /* since the start, as of the last drain */
+    uint64_t young_until;
+    uint64_t losses[LOSS_KINDS]; /* since the start, as of the last drain */
 };
 
 struct ring_request {
@@ -74,7 +75,8 @@ MUST_CHECK struct error *rings_drain(struct rings *rings);
 /* The same, but after a tenth of a second it leaves the rest, and sets `behind`. */
 MUST_CHECK struct error *rings_drain_awhile(struct rings *rings);
 /* When to drain without being woken, or UINT64_MAX. A high watermark leaves little room for a late
- * drain, and cannot be lowered. So after one such drain, busy rings are emptied by the clock. */
+ * drain, and cannot be lowered. So after one such drain, busy rings are emptied by the clock. So
+ * are all in the first second: in a short run, each sample that the sampler acts on late counts. */
 uint64_t rings_wake_at(const struct rings *rings, uint64_t now);
 /* Delivers the records up to a time that has passed. */
 MUST_CHECK struct error *rings_drain_until(struct rings *rings, uint64_t time);

@@ -160,7 +160,7 @@ static bool is_woken_by_clock(struct machine *machine, struct rings *rings, size
     for (size_t i = 0; i < samples; i++)
         put_sample(&machine->cpus[0], machine->seen.len + i + 1);
     assert_ok(rings_drain(rings));
-    return rings_wake_at(rings, 0) != UINT64_MAX;
+    return rings_wake_at(rings, rings->young_until) != UINT64_MAX;
 }
 
 static void after_a_late_drain_busy_rings_are_emptied_by_the_clock(void **state)
@@ -170,6 +170,7 @@ static void after_a_late_drain_busy_rings_are_emptied_by_the_clock(void **state)
     struct rings rings = {.all = machine->rings};
     ring->attr.wakeup_watermark = RING_SIZE / 2;
     assert_false(is_woken_by_clock(machine, &rings, 6));
+    assert_int_not_equal(rings_wake_at(&rings, rings.young_until - 1), UINT64_MAX);
     assert_int_equal(ring->checked_tail, ring->tail);
     assert_true(is_woken_by_clock(machine, &rings, 7));
     assert_true(is_woken_by_clock(machine, &rings, 2));

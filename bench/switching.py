@@ -10,17 +10,19 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from statistics import median
 
-from peers import BARE, PERF, PERF_DWARF, PROF, Entrant, label
+from peers import BARE, PERF, PERF_DWARF, PROF, Entrant, label, perf
 
 from bench import NOBODY, Bench, Cost, in_turns, table
 
 LOOPBACK = "127.0.0.1"
 CLIENTS = "4"
+# What the kernel's timer alone costs: no sampler of a process can take less.
+FLOOR = perf("perf, with no stacks")
 
 
 def entrants(bench: Bench) -> list[Entrant]:
     return [(BARE, bench.own), *((PROF, user) for user in bench.users), (PERF, bench.own),
-            (PERF_DWARF, bench.own)]
+            (PERF_DWARF, bench.own), (FLOOR, bench.own)]
 
 
 def ping_pong(bench: Bench) -> str:

@@ -79,6 +79,8 @@ def test_a_label_reaches_only_through_a_full_table(prof, folder):
 def test_merged_functions_have_both_names(prof, compiled, linker):
     program = compiled("names/merged.c", "-O1", "-g", "-ffunction-sections", f"-fuse-ld={linker}",
                        "-Wl,--icf=all")
+    if linker == "mold" and not {"idle", "running"} <= set(run("nm", program).split()):
+        pytest.skip("this mold leaves no symbol for a function that it has merged")
     prof("record", program)
     # mold makes every symbol of a program local, and so a weak alias looks like a function.
     single = "single | also_single" if linker == "mold" else "single"

@@ -1,4 +1,5 @@
 """Stacks are whole through code that is not what its mapping or its unwind table says."""
+import os
 import platform
 import subprocess
 
@@ -93,3 +94,12 @@ def test_a_fiber(prof, compiled):
     record(prof, compiled("stacks/fiber.cpp", "-O2", "-lboost_context"))
     stacks = [stack for stack in prof.folded() if stack[-1] == "spin"]
     assert stacks and all(stack[0] == "make_fcontext" for stack in stacks)
+
+
+def test_two_hundred_thousand_generated_functions_are_read_whole(prof, compiled):
+    """The recorder has more to do than the target here, so it needs a CPU of its own."""
+    program = compiled("generated_chains.c", "-O2", "-g", "-fno-omit-frame-pointer")
+    os.unlink(prof("record", program).stdout.strip())
+    report = prof.report("--focus", "spin", "--percent-limit", 0)
+    generated = {row["sym"] for row in report["rows"] if row["sym"].startswith("generated_")}
+    assert report["finished"] and len(generated) > 150000 and len(generated) % 2000 == 0

@@ -259,8 +259,10 @@ def test_waits_have_python_frames(root_prof):
                  among=["clock_nanosleep"]) > 80
 
 
+# Debian 13's archive lacks the code of SHA-2, which the program does not call.
 @pytest.mark.parametrize("linking", [
-    ["-lpython{}"], ["-no-pie", "-l:libpython{}.a", "-lm", "-lz", "-lexpat"]],
+    ["-lpython{}"],
+    ["-no-pie", "-l:libpython{}.a", "-lm", "-lz", "-lexpat", "-Wl,--warn-unresolved-symbols"]],
     ids=["shared", "static"])
 def test_an_embedded_interpreter(prof, compiled, linking):
     release = Path(DEBIAN).resolve().name.removeprefix("python")

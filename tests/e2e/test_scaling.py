@@ -398,7 +398,9 @@ def test_a_wait_on_a_pipe_goes_on_in_the_next_file(ordinary_prof):
                   "sleep 0.7 | cat")
     stacks = ordinary_prof.folded("-e", "off-cpu", "--comm", "cat", "-i",
                                   sorted(ordinary_prof.folder.glob("part.*Z"))[1])
-    assert max(stacks, key=stacks.get)[-2:] == ("read", "[pipe]")
+    # From 2.41, glibc's read() makes the call through two helpers.
+    frames = [frame for frame in max(stacks, key=stacks.get) if "syscall_cancel" not in frame]
+    assert frames[-2:] == ["read", "[pipe]"]
 
 
 KERNEL_SLEEP_USER = """

@@ -1,6 +1,4 @@
 """Whatever prof writes, prof reads whole; and a wait gets its names as a sample does."""
-import os
-import platform
 import shutil
 import subprocess
 
@@ -17,15 +15,6 @@ def test_deep_recursion_through_inlined_levels_keeps_them_all(prof, compiled):
     report = prof.report("--focus", "spin", "--parent", "level_5")
     assert report["samples"] > 100
     assert by_key(report["parents"], "parent")["level_5"]["total"] == 100
-
-
-@pytest.mark.skipif(platform.machine() != "x86_64", reason="it generates x86-64 code")
-def test_two_hundred_thousand_generated_functions_are_read_whole(prof, compiled):
-    program = compiled("generated_chains.c", "-O2", "-g", "-fno-omit-frame-pointer")
-    os.unlink(prof("record", program).stdout.strip())
-    report = prof.report("--focus", "spin", "--percent-limit", 0)
-    generated = {row["sym"] for row in report["rows"] if row["sym"].startswith("generated_")}
-    assert report["finished"] and len(generated) > 150000 and len(generated) % 2000 == 0
 
 
 def time_in_nap(prof, *arguments):

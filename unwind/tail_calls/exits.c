@@ -27,6 +27,7 @@ void exits_destroy(struct module_exits *exits)
         entered_deinit(entered);
     vec_free(&exits->entered);
     id_map_deinit(&exits->entered_at);
+    free(exits->resolved);
     linkage_deinit(&exits->linkage);
     function_bounds_deinit(&exits->bounds);
     free(exits);

@@ -20,11 +20,20 @@ struct entered {
     VEC(struct exit) exits;
 };
 
+/* Where a name that the module calls has led, if it had just one definition. */
+struct resolved_name {
+    const char *name;
+    uint64_t space; /* its version */
+    struct unwind_module *module;
+    uint64_t address;
+};
+
 struct module_exits {
     struct function_bounds bounds;
     struct linkage linkage;
     VEC(struct entered) entered;
     struct id_map entered_at;
+    struct resolved_name *resolved; /* a cache for search.c; NULL until it is needed */
 };
 
 /* Makes `module->exits` if need be. It stays NULL if the module has no code that can be read. */

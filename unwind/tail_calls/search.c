@@ -52,20 +52,46 @@ static node_set node_at(struct search *search, struct unwind_module *module, uin
     return only(search->count++);
 }
 
-/* The order in which the dynamic linker searched is unknown, so any definition may be the one. */
-static struct error *follow_name(struct search *search, const char *name, node_set *to)
+/* The order in which the dynamic linker searched is unknown, so any definition may be the one.
+ * `sole` gets a module only if there is one definition. */
+static struct error *find_definitions(struct search *search, struct resolved_name *sole,
+                                      node_set *to)
 {
-    search->by_name = true;
+    size_t count = 0;
     *to = 0;
     vec_for_each (mapping, search->space) {
         struct unwind_module *module = mapping->module;
         struct definition found;
         TRY(exits_prepare(module));
-        for (uint32_t position = 0; module->exits && linkage_next_export(&module->exits->linkage,
-                                                                         name, &position, &found);)
+        for (uint32_t position = 0;
+             module->exits &&
+             linkage_next_export(&module->exits->linkage, sole->name, &position, &found);) {
             *to |= found.is_resolver ? END : node_at(search, module, found.address);
+            sole->module = count++ || found.is_resolver ? NULL : module;
+            sole->address = found.address;
+        }
     }
     *to = *to ? *to : END;
+    return NULL;
+}
+
+/* A library calls its own exported functions by name too, each from many places. */
+static struct error *follow_name(struct search *search, struct module_exits *from, const char *name,
+                                 node_set *to)
+{
+    enum { RESOLVED_NAMES = 512 };
+    search->by_name = true;
+    if (!from->resolved)
+        TRY_ALLOC(from->resolved = calloc(RESOLVED_NAMES, sizeof(*from->resolved)));
+    struct resolved_name *known = &from->resolved[hash_pair((uintptr_t)name, 0) % RESOLVED_NAMES];
+    if (known->name == name && known->space == search->space->version && known->module) {
+        TRY(exits_prepare(known->module));
+        *to = node_at(search, known->module, known->address);
+        return NULL;
+    }
+    struct resolved_name found = {.name = name, .space = search->space->version};
+    TRY(find_definitions(search, &found, to));
+    *known = found;
     return NULL;
 }
 
@@ -73,7 +99,7 @@ static struct error *follow(struct search *search, struct unwind_module *module,
                             const struct exit *exit, node_set *to)
 {
     if (exit->target.name)
-        return follow_name(search, exit->target.name, to);
+        return follow_name(search, module->exits, exit->target.name, to);
     *to = exit->target.address ? node_at(search, module, exit->target.address) : END;
     return NULL;
 }

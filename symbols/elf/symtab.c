@@ -208,20 +208,32 @@ static struct error *index_names(struct symtab *table)
     return NULL;
 }
 
+/* Keeps the better of two candidates for the function of which `clone` is a part. */
+static void consider_original(const struct symbol *clone, size_t length, const struct symbol *other,
+                              const struct symbol **found)
+{
+    if (other->name[0] == clone->name[0] && strncmp(other->name, clone->name, length) == 0 &&
+        (!other->name[length] || other->name[length] == '@') &&
+        (other->unit == clone->unit || (!other->unit && !*found)))
+        *found = other;
+}
+
 struct error *symtab_find_original(struct symtab *table, const struct symbol **symbol)
 {
+    enum { PASSES_FOR_AN_INDEX = 8 }; /* over all names, which take as long as making one */
     const struct symbol *clone = *symbol, *found = NULL;
     size_t length = symbol_stem_length(clone->name, clone->file);
     if (clone->name[length] != '.')
         return NULL;
-    if (!table->by_name.count)
-        TRY(index_names(table));
-    uint32_t hash = hash_bytes(clone->name, length);
-    index_for_each (id, &table->by_name, hash) {
-        const struct symbol *other = &table->symbols.at[id];
-        if (strcspn(other->name, "@") == length && memcmp(other->name, clone->name, length) == 0 &&
-            (other->unit == clone->unit || (!other->unit && !found)))
-            found = other;
+    if (table->name_searches++ < PASSES_FOR_AN_INDEX) {
+        vec_for_each (other, &table->symbols)
+            consider_original(clone, length, other, &found);
+    } else {
+        if (!table->by_name.count)
+            TRY(index_names(table));
+        uint32_t hash = hash_bytes(clone->name, length);
+        index_for_each (id, &table->by_name, hash)
+            consider_original(clone, length, &table->symbols.at[id], &found);
     }
     /* The function may go by a better alias, but not by the name of one merged with it. */
     const struct symbol *alias = found ? symtab_find(table, found->start) : NULL;

@@ -19,7 +19,8 @@ struct symtab {
     VEC(struct symbol) symbols;
     range_vec ranges;
     struct strings made_names;
-    struct index by_name; /* made when a clone first looks for its function */
+    struct index by_name; /* made once several clones have looked for their functions */
+    unsigned name_searches;
     bool damaged;
     bool has_ada;
 };

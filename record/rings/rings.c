@@ -275,7 +275,7 @@ static void see_backlogs(struct rings *rings, uint64_t now)
         const struct ring *ring = *each;
         if (!has_high_watermark(ring))
             continue;
-        rings->young_until = rings->young_until ? rings->young_until : now + NS_PER_S;
+        rings->young_until = rings->young_until ? rings->young_until : now + NS_PER_S / 2;
         uint64_t backlog = ring_present_head(ring) - ring->tail;
         rings->came_late |= backlog > ring->attr.wakeup_watermark + ring->size / 8;
         rings->fills_quickly |= backlog >= ring->size / 8;

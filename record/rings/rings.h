@@ -76,7 +76,8 @@ MUST_CHECK struct error *rings_drain(struct rings *rings);
 MUST_CHECK struct error *rings_drain_awhile(struct rings *rings);
 /* When to drain without being woken, or UINT64_MAX. A high watermark leaves little room for a late
  * drain, and cannot be lowered. So after one such drain, busy rings are emptied by the clock. So
- * are all in the first second: in a short run, each sample that the sampler acts on late counts. */
+ * are all for the first half second: in a short run, each sample that the sampler acts on late
+ * counts. */
 uint64_t rings_wake_at(const struct rings *rings, uint64_t now);
 /* Delivers the records up to a time that has passed. */
 MUST_CHECK struct error *rings_drain_until(struct rings *rings, uint64_t time);

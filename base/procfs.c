@@ -136,6 +136,25 @@ struct task_runs procfs_runs(pid_t tid)
     return procfs_runs_from(fd);
 }
 
+void procfs_forget_runs(struct kept_runs *kept)
+{
+    if (kept->tid)
+        close_fd(&kept->fd);
+    kept->tid = 0;
+}
+
+struct task_runs procfs_kept_runs(struct kept_runs *kept, pid_t tid)
+{
+    if (kept->tid != tid) {
+        procfs_forget_runs(kept);
+        *kept = (struct kept_runs){.tid = tid, .fd = procfs_open_runs(tid)};
+    }
+    struct task_runs runs = procfs_runs_from(kept->fd);
+    if (!runs.known)
+        procfs_forget_runs(kept);
+    return runs;
+}
+
 bool procfs_tells_runs(void)
 {
     return procfs_runs(getpid()).turns > 0;

@@ -65,6 +65,17 @@ struct task_runs procfs_runs(pid_t tid);
 /* The same through a descriptor that can be kept, and may be -1. */
 int procfs_open_runs(pid_t tid);
 struct task_runs procfs_runs_from(int fd);
+
+/* The file of the task that was asked about last, since opening costs several times as much as
+ * reading. Zeroed, it is closed. */
+struct kept_runs {
+    pid_t tid;
+    int fd;
+};
+
+struct task_runs procfs_kept_runs(struct kept_runs *kept, pid_t tid);
+void procfs_forget_runs(struct kept_runs *kept);
+
 /* A kernel can have the file and give zeros for all. */
 bool procfs_tells_runs(void);
 

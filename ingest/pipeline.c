@@ -164,6 +164,22 @@ static struct error *resync_sample(struct pipeline *pipeline, const struct recor
                         "samples have no names or callers; /proc gave those of later ones");
 }
 
+/* The stack is NO_ID if the runtime knows no frame. */
+static struct error *find_dropped_stack(struct pipeline *pipeline,
+                                        const struct sample_context *context,
+                                        const struct record *record, struct found_stack *found)
+{
+    struct unwound *unwound = &pipeline->unwinder.result;
+    found->stack = NO_ID;
+    TRY(unwind_dropped_sample(&pipeline->unwinder, context, record));
+    if (!unwound->frames.len)
+        return NULL;
+    found->end = unwound->end;
+    TRY(stack_ids_find(&pipeline->stack_ids, found->thread, context->space, unwound,
+                       &found->stack));
+    return pipeline_add_marker(pipeline, "[kernel]", &found->stack);
+}
+
 struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record *record,
                                   enum sample_origin origin, struct found_stack *found)
 {
@@ -186,6 +202,8 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
         .paths = &pipeline->stack_ids.paths,
         .runtime = runtimes_find(&pipeline->runtimes, record->pid),
     };
+    if (record->sample.was_dropped)
+        return find_dropped_stack(pipeline, &context, record, found);
     TRY(unwind_sample(&pipeline->unwinder, &context, record));
     struct unwound *unwound = &pipeline->unwinder.result;
     process->loading &= vec_last(&unwound->frames)->module == pipeline->unwinder.kernel;
@@ -263,11 +281,25 @@ struct error *pipeline_set_command(struct pipeline *pipeline, uint32_t pid, cons
     return threads_set_command(&pipeline->threads, pid, command);
 }
 
+/* A dropped sample comes a little out of order, and so perhaps after its thread's end or file's. */
+static bool is_overtaken(const struct pipeline *pipeline, const struct record *record)
+{
+    const struct pipeline_output *output = &pipeline->output;
+    uint32_t thread = pipeline_find_thread(pipeline, record->tid);
+    return thread == NO_ID || pipeline_thread(pipeline, thread)->end ||
+           record->time + pipeline->options.time_offset <
+               output->profile->sources.at[output->source].start;
+}
+
 static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
                                    const struct record *record)
 {
+    if (record->sample.was_dropped && is_overtaken(pipeline, record))
+        return NULL;
     struct found_stack found;
     TRY(pipeline_find_stack(pipeline, record, SAMPLE_ON_CPU, &found));
+    if (found.stack == NO_ID)
+        return NULL;
     struct sample sample = {.time = record->time + pipeline->options.time_offset,
                             .weight = record->sample.period,
                             .stack = found.stack,

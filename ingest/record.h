@@ -24,6 +24,7 @@ struct sample_record {
     const void *registers; /* a word for each bit of `register_mask` */
     uint64_t register_mask;
     bool lacks_registers;      /* it was made up from /proc, and all but sp and ip are 0 */
+    bool was_dropped;          /* the kernel gave none, so it has only a period and a snapshot */
     const uint8_t *stack;      /* starts at the user stack pointer */
     uint64_t stack_size;       /* as much as the kernel could copy */
     bool stack_is_full;        /* the kernel could have copied more */

@@ -167,6 +167,19 @@ static struct error *rewrite(struct runtime_walk *walk, struct unwound *out)
     return NULL;
 }
 
+struct error *runtime_find_start(struct process_runtime *entry, struct user_state *state)
+{
+    if (entry->runtime->find_registers)
+        TRY(entry->runtime->find_registers(entry->state, state->snapshot, &state->registers));
+    uint64_t sp = state->registers.at[host_arch.sp];
+    struct memory_bytes part = snapshot_find_longest(state->snapshot, sp);
+    if (part.at) {
+        state->stack = part.at + (sp - part.start);
+        state->stack_size = part.size - (sp - part.start);
+    }
+    return NULL;
+}
+
 struct error *runtime_walk(struct process_runtime *entry, struct walker *walker,
                            const struct user_state *state, const struct record *record,
                            struct unwound *out)

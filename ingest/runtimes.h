@@ -38,6 +38,10 @@ void runtimes_mark_used(const struct runtimes *runtimes);
 /* NULL if the process has none. */
 struct process_runtime *runtimes_find(const struct runtimes *runtimes, uint32_t pid);
 
+/* For a sample that has only a snapshot: sets the registers and the stack of `state` to those of a
+ * frame that the runtime knows. The stack's size stays 0 if there is none. */
+MUST_CHECK struct error *runtime_find_start(struct process_runtime *runtime,
+                                            struct user_state *state);
 /* walk_stack(), with the runtime taking part. */
 MUST_CHECK struct error *runtime_walk(struct process_runtime *runtime, struct walker *walker,
                                       const struct user_state *state, const struct record *record,

@@ -150,6 +150,21 @@ struct error *unwind_sample(struct unwinder *unwinder, const struct sample_conte
     return NULL;
 }
 
+struct error *unwind_dropped_sample(struct unwinder *unwinder, const struct sample_context *context,
+                                    const struct record *record)
+{
+    struct unwound *out = &unwinder->result;
+    *out = (struct unwound){.frames = out->frames};
+    out->frames.len = 0;
+    struct user_state state = {context->space, .snapshot = record->sample.snapshot};
+    if (context->runtime)
+        TRY(runtime_find_start(context->runtime, &state));
+    if (state.stack_size)
+        TRY(runtime_walk(context->runtime, &unwinder->walker, &state, record, out));
+    out->end = MAX(out->end, STACK_INFERRED);
+    return NULL;
+}
+
 void unwinder_deinit(struct unwinder *unwinder)
 {
     walker_deinit(&unwinder->walker);

@@ -25,4 +25,9 @@ struct sample_context {
 MUST_CHECK struct error *unwind_sample(struct unwinder *unwinder,
                                        const struct sample_context *context,
                                        const struct record *record);
+/* The same for a sample that the kernel has dropped, from its runtime's innermost frame on. It gets
+ * no frame if that is unknown. */
+MUST_CHECK struct error *unwind_dropped_sample(struct unwinder *unwinder,
+                                               const struct sample_context *context,
+                                               const struct record *record);
 void unwinder_deinit(struct unwinder *unwinder);

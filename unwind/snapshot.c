@@ -66,6 +66,14 @@ struct memory_bytes snapshot_find(struct snapshot *snapshot, uint64_t address, s
     return (struct memory_bytes){0};
 }
 
+struct memory_bytes snapshot_find_longest(struct snapshot *snapshot, uint64_t address)
+{
+    struct memory_bytes longest = {.start = address}, part;
+    while ((part = snapshot_find(snapshot, address, longest.start + longest.size - address + 1)).at)
+        longest = part;
+    return longest;
+}
+
 bool snapshot_read(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size)
 {
     struct memory_bytes part = snapshot_find(snapshot, address, size);

@@ -60,6 +60,8 @@ void snapshot_begin(struct snapshot *snapshot, const struct memory_reader *sourc
 void snapshot_fetch(struct snapshot *snapshot, const struct memory_range *ranges, size_t count);
 /* A part that holds all of the range, or an empty one. Valid until the snapshot grows. */
 struct memory_bytes snapshot_find(struct snapshot *snapshot, uint64_t address, size_t size);
+/* Likewise, the part that goes on farthest from the address. */
+struct memory_bytes snapshot_find_longest(struct snapshot *snapshot, uint64_t address);
 /* Copies bytes out. While it is being taken, it fetches those that it lacks; so one function that
  * follows pointers can serve both to take a snapshot and to read it. */
 bool snapshot_read(struct snapshot *snapshot, uint64_t address, void *bytes, size_t size);
@@ -75,6 +77,7 @@ struct held_thread {
     uint32_t pid, tid;
     struct registers registers; /* in user space */
     struct memory_bytes copy;   /* of its stack, from sp on */
+    uint64_t stack_end; /* 0, unless the kernel gave neither of those: how far its last copy went */
     void
         *memo; /* the reading thread's own bytes, zeroed once and kept between takes; may be NULL */
 };
@@ -85,5 +88,6 @@ enum { CAPTURE_MEMO_SIZE = 512 << 10 };
  * may use nothing but its arguments, and should return within tens of microseconds. */
 struct capture {
     void (*take)(const void *settings, const struct held_thread *thread, struct snapshot *snapshot);
+    bool needs_no_registers; /* so it can serve a sample that the kernel has dropped */
     _Alignas(uint64_t) uint8_t settings[512];
 };

@@ -75,11 +75,39 @@ static sigset_t own_signal(void)
     return signals;
 }
 
-static void await_work(const struct cpu_thread *thread)
+static void interrupt_sleep(int signal)
+{
+}
+
+/* An interrupt runs each clock's timers in the order of their latest times, and stops at the first
+ * that is not due. So this sleeps on a clock of its own: on CLOCK_MONOTONIC, the scheduler's tick
+ * could stand in its way. Returns false if it cannot. */
+static bool sleep_until_interrupt(struct cpu_thread *thread, const sigset_t *signals)
+{
+    uint64_t slack = thread->wake_by - thread->wake_from;
+    if (slack != thread->slack &&
+        (prctl(PR_SET_TIMERSLACK, slack) != 0 ||
+         sigaction(CPU_THREAD_SIGNAL, &(struct sigaction){.sa_handler = interrupt_sleep}, NULL)))
+        return false;
+    thread->slack = slack;
+    if (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0)
+        return true;
+    pthread_sigmask(SIG_UNBLOCK, signals, NULL);
+    uint64_t now = clock_ns(CLOCK_MONOTONIC), left = thread->wake_from - now;
+    struct timespec time = {.tv_sec = (time_t)(left / NS_PER_S),
+                            .tv_nsec = (long)(left % NS_PER_S)};
+    if (now < thread->wake_from)
+        clock_nanosleep(CLOCK_BOOTTIME, 0, &time, NULL);
+    pthread_sigmask(SIG_BLOCK, signals, NULL);
+    return true;
+}
+
+static void await_work(struct cpu_thread *thread)
 {
     if (thread->fd < 0) {
         sigset_t signals = own_signal();
-        sigwaitinfo(&signals, NULL);
+        if (!thread->wake_by || !sleep_until_interrupt(thread, &signals))
+            sigwaitinfo(&signals, NULL);
         return;
     }
     struct pollfd ready[] = {{.fd = thread->fd, .events = POLLIN},

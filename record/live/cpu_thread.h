@@ -22,6 +22,10 @@ struct cpu_thread {
     void *context;
     int fd; /* it works whenever this is readable; or -1, and whenever it gets the signal */
 
+    /* Its work may set these, to be woken also by the first timer interrupt between the two. */
+    uint64_t wake_from, wake_by;
+
+    uint64_t slack;
     pid_t tid;   /* 0 unless it runs */
     bool pinned; /* prof's cpuset may exclude the CPU */
     pthread_t handle;

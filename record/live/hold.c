@@ -86,6 +86,11 @@ static bool left_promptly(const struct holder *holder, uint32_t tid)
 
 void hold_rest(struct holder *holder)
 {
+    /* The first measure meets cold caches, and can be three times too long. */
+    if (holder->prompt && holder->measures < 4) {
+        holder->prompt = MIN(holder->prompt, measure_prompt(holder));
+        holder->measures++;
+    }
     if (!holder->rested_at)
         holder->own_runs_fd = procfs_open_runs((pid_t)syscall(SYS_gettid));
     holder->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -103,15 +108,20 @@ static uint64_t delay_after_signal(const struct holder *holder)
                                                     : UINT64_MAX;
 }
 
+/* What is still to come when the reader is woken, in sixths of the whole. Its timer wakes it within
+ * the tick's own interrupt, which for a sample is a third earlier than the signal. */
+enum rest { AFTER_SIGNAL = 2, AFTER_TIMER = 3, AFTER_TIMER_AND_SIGNAL = 4, WHOLE = 6 };
+
 /* A sample's signal is sent by an interrupt that is pending as the sample's own ends (irq_work), so
  * the thread cannot run before it, however long a VM's host makes that take. After it, the thread
  * runs only while the reader waits. An ordinary reader may be waiting for the end of the thread's
  * slice, so it is allowed only the rest of the interrupt: a third of the whole. */
-bool hold_begin(struct holder *holder, const struct record *sample)
+static bool begin(struct holder *holder, uint32_t tid, uint64_t time, bool in_kernel,
+                  enum rest rest)
 {
     holder->switches = own_switches();
-    holder->sampled = sample->time;
-    holder->in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    holder->sampled = time;
+    holder->in_kernel = in_kernel;
     holder->delay = delay_after_signal(holder);
     uint64_t rested_cpu_time = holder->cpu_time;
     holder->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -120,16 +130,32 @@ bool hold_begin(struct holder *holder, const struct record *sample)
         holder->prompt = measure_prompt(holder);
         holder->is_real_time = sched_getscheduler(0) == SCHED_FIFO;
     }
-    holder->leave_by = sample->time + holder->prompt;
+    holder->leave_by = time + holder->prompt;
     if (holder->delay != UINT64_MAX) {
         came -= holder->cpu_time - rested_cpu_time;
         bool waits_for_kernel = holder->in_kernel || holder->is_real_time;
-        holder->leave_by = came - holder->delay + holder->prompt / (waits_for_kernel ? 1 : 3);
+        holder->woken = came - holder->delay;
+        holder->leave_by =
+            holder->woken + holder->prompt * (waits_for_kernel ? WHOLE : rest) / WHOLE;
     }
-    holder->since = sample->time;
+    holder->since = time;
     if (holder->delay < holder->prompt / 3)
         holder->since = MAX(holder->rested_at, holder->signalled_since);
-    return came <= holder->leave_by || left_promptly(holder, sample->tid);
+    return came <= holder->leave_by || left_promptly(holder, tid);
+}
+
+bool hold_begin(struct holder *holder, const struct record *sample, bool has_timer)
+{
+    return begin(holder, sample->tid, sample->time,
+                 (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+                 has_timer ? AFTER_TIMER_AND_SIGNAL : AFTER_SIGNAL);
+}
+
+/* Nothing tells a wait for the kernel from one for the slice's end, so it gets the short limit. */
+bool hold_begin_at_wake(struct holder *holder, uint32_t tid)
+{
+    return begin(holder, tid, holder->rested_at + 1, false, AFTER_TIMER) &&
+           holder->delay != UINT64_MAX;
 }
 
 /* A system call may write its results to any frame but that of its own stub. */

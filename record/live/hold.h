@@ -20,7 +20,8 @@
 /* What one CPU's proofs share. */
 struct holder {
     int cpu;
-    uint64_t prompt; /* the limit in (1); 0 until the first proof */
+    uint64_t prompt;   /* the limit in (1); 0 until the first proof */
+    unsigned measures; /* of that, after the first */
     bool is_real_time;
     struct {
         uint32_t tid;
@@ -34,6 +35,7 @@ struct holder {
     /* The proof in hand. */
     uint64_t sampled, leave_by;
     uint64_t delay; /* for which the reader waited for the CPU; UINT64_MAX if that is unknown */
+    uint64_t woken; /* when it began to, if that is known */
     uint64_t since; /* the proof holds for the thread's samples from then on; a host's stall makes
                        several */
     long switches;
@@ -44,8 +46,10 @@ struct holder {
 void holder_deinit(struct holder *holder);
 /* The reader is about to sleep. */
 void hold_rest(struct holder *holder);
-/* Whether there is any use in reading. */
-bool hold_begin(struct holder *holder, const struct record *sample);
+/* Whether there is any use in reading. `has_timer`: the reader had set one for this sample. */
+bool hold_begin(struct holder *holder, const struct record *sample, bool has_timer);
+/* The same for a wake-up by the reader's own timer, which stands for the sample. */
+bool hold_begin_at_wake(struct holder *holder, uint32_t tid);
 /* After the last read: whether it all stands. */
 bool hold_end(struct holder *holder, const struct held_thread *thread);
 /* If the reader has lost the CPU since hold_begin(), the time that it has run; otherwise 0. */

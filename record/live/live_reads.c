@@ -135,6 +135,7 @@ struct error *live_reads_update(struct live_reads *live)
             TRY(start_reader(live, *number));
         if (!cpu->reader)
             continue;
+        TRY(sample_reader_catch_up(cpu->reader));
         cpu->unneeded = any ? cpu->unneeded : 0;
         cpu->trial_left = now < live->eager_until ? cpu->trial_left : 0;
         sample_reader_guess(cpu->reader, cpu->trial_left);

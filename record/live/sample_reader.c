@@ -4,33 +4,18 @@
 #include "record/live/cpu_thread.h"
 #include "record/live/head_start.h"
 #include "record/live/hold.h"
+#include "record/live/kernel_ticks.h"
 #include "record/live/process_memory.h"
+#include "record/live/snapshot_queue.h"
 #include "record/rings/tap.h"
 
 #include <errno.h>
-
-/* A reader that has not dealt with a sample by then has no proof for it, or an unusually long read.
- */
-#define AWAIT_READER (2 * NS_PER_MS)
-
-enum { MOST_WAITING_BYTES = 32 * MIB };
-
-struct taken {
-    struct taken *next;
-    uint64_t since, time; /* of the samples that it serves */
-    uint32_t tid;
-    struct snapshot snapshot;
-};
 
 struct read_ring {
     struct sample_reader *reader;
     struct ring *ring;
     struct tap tap;
-    /* Under the reader's lock. */
-    struct taken *oldest, *newest;
-    uint64_t done_until; /* the time of the last sample that the reader has dealt with */
-    /* The main thread's. */
-    struct taken *in_use;
+    struct snapshot_queue queue;
 };
 
 struct sample_reader {
@@ -49,59 +34,88 @@ struct sample_reader {
     atomic_bool guesses;
     atomic_int refusal;
 
-    pthread_mutex_t lock; /* never held over a system call */
-    pthread_cond_t progressed;
-    size_t waiting_bytes;
-    struct taken *spares; /* fresh memory would fault in while the thread waits */
-    size_t spare_bytes;
+    /* For the samples that the kernel drops. */
+    struct read_ring *ticking; /* whose they are; NULL if it drops none */
+    struct kernel_ticks ticks;
+    struct held_thread ticking_thread;
+    struct kept_runs ticking_runs;
+    struct taken *at_tick;
+    bool is_unconfirmed; /* `at_tick` waits for the next wake-up to show that it was one */
 };
 
-static void taken_destroy(struct taken **taken)
+static bool is_in_time(struct sample_reader *reader, uint64_t time, bool held)
 {
-    if (*taken)
-        snapshot_deinit(&(*taken)->snapshot);
-    free(TAKE(*taken));
+    reader->gives_way = head_start_see(&reader->head_start, time, !held, reader->holder.delay);
+    if (!held)
+        cpu_thread_shorten_slice(&reader->thread);
+    return held;
 }
 
-static size_t size_of(const struct taken *taken)
+/* Into `next`. A snapshot is a help, so whatever fails here only leaves the sample without one. */
+static bool take(struct sample_reader *reader, struct held_thread thread,
+                 const struct stack_hint *hint, const struct capture *capture)
 {
-    return sizeof(*taken) + taken->snapshot.bytes.cap;
-}
+    struct memory_range ranges[HINTED_RANGES];
+    size_t count = stack_hint_ranges(hint, &thread, ranges);
+    if ((!count && !capture->take) ||
+        (!reader->next && !(reader->next = calloc(1, sizeof(*reader->next)))))
+        return false;
 
-/* Under the lock. */
-static void retire(struct sample_reader *reader, struct taken **taken)
-{
-    if (!*taken || reader->spare_bytes > MOST_WAITING_BYTES / 2)
-        return;
-    reader->spare_bytes += size_of(*taken);
-    (*taken)->next = reader->spares;
-    reader->spares = TAKE(*taken);
-}
-
-/* Under the lock. */
-static struct taken *reuse(struct sample_reader *reader)
-{
-    struct taken *taken = reader->spares;
-    if (taken) {
-        reader->spares = TAKE(taken->next);
-        reader->spare_bytes -= size_of(taken);
+    struct taken *taken = reader->next;
+    struct memory_reader memory = process_memory(thread.tid);
+    *taken = (struct taken){.since = reader->holder.since,
+                            .pid = thread.pid,
+                            .tid = thread.tid,
+                            .snapshot = taken->snapshot};
+    snapshot_begin(&taken->snapshot, &memory);
+    errno = 0;
+    for (size_t i = 0; i < count; i++) /* one by one, since each may end at an unmapped page */
+        snapshot_fetch(&taken->snapshot, &ranges[i], 1);
+    if (capture->take) {
+        thread.memo = reader->memo = reader->memo ? reader->memo : calloc(1, CAPTURE_MEMO_SIZE);
+        capture->take(capture->settings, &thread, &taken->snapshot);
     }
-    return taken;
+    taken->snapshot.source = NULL;
+    if (errno == EPERM || errno == ENOSYS)
+        atomic_store(&reader->refusal, errno);
+    if (hold_end(&reader->holder, &thread))
+        return true;
+    cpu_thread_lengthen_slice(&reader->thread, hold_interrupted_after(&reader->holder));
+    return false;
 }
 
-/* A snapshot is a help, so whatever fails here only leaves the sample without one. */
-static bool take(struct sample_reader *reader, const struct record *record)
+static uint64_t ticking_cpu_time(struct sample_reader *reader)
+{
+    return procfs_kept_runs(&reader->ticking_runs, (pid_t)reader->ticks.tid).time;
+}
+
+/* When the reader was woken. A thread that was not held has run while the reader waited. */
+static uint64_t cpu_time_at_wake(struct sample_reader *reader, bool held)
+{
+    return ticking_cpu_time(reader) - (held ? 0 : reader->holder.delay);
+}
+
+/* A real-time thread's timers have no slack. */
+static void follow_ticks(struct sample_reader *reader, const struct record *record, bool held,
+                         uint64_t stack_end)
+{
+    const struct holder *holder = &reader->holder;
+    reader->ticking_thread =
+        (struct held_thread){.pid = record->pid, .tid = record->tid, .stack_end = stack_end};
+    if (kernel_ticks_see_sample(&reader->ticks, record->tid, record->time, record->sample.period) &&
+        holder->delay != UINT64_MAX && !holder->is_real_time)
+        kernel_ticks_await(&reader->ticks,
+                           cpu_time_at_wake(reader, held) - (holder->woken - record->time));
+}
+
+static bool take_sample(struct sample_reader *reader, const struct read_ring *read,
+                        const struct record *record)
 {
     const struct sample_record *sample = &record->sample;
     if (sample->abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
-    bool late = !hold_begin(&reader->holder, record);
-    reader->gives_way =
-        head_start_see(&reader->head_start, record->time, late, reader->holder.delay);
-    if (late) {
-        cpu_thread_shorten_slice(&reader->thread);
-        return false;
-    }
+    bool has_timer = reader->thread.wake_by && record->time >= reader->thread.wake_from;
+    bool in_time = is_in_time(reader, record->time, hold_begin(&reader->holder, record, has_timer));
     struct held_thread thread = {.pid = record->pid, .tid = record->tid};
     sample_registers(sample, &thread.registers);
     thread.copy = (struct memory_bytes){.at = sample->stack,
@@ -113,107 +127,132 @@ static bool take(struct sample_reader *reader, const struct record *record)
     struct capture capture;
     capture.take = NULL;
     live_needs_look_up(reader->needs, thread.pid, thread.tid, &hint, &capture);
-    struct memory_range ranges[HINTED_RANGES];
-    size_t count = stack_hint_ranges(&hint, &thread, ranges);
-    if ((!count && !capture.take) ||
-        (!reader->next && !(reader->next = calloc(1, sizeof(*reader->next)))))
+    if (read == reader->ticking && capture.take && capture.needs_no_registers)
+        follow_ticks(reader, record, in_time, MAX(thread.copy.start + thread.copy.size, hint.top));
+    if (!in_time || !take(reader, thread, &hint, &capture))
         return false;
+    reader->next->time = record->time;
+    return true;
+}
 
-    struct taken *taken = reader->next;
-    struct memory_reader memory = process_memory(thread.tid);
-    taken->since = reader->holder.since;
-    taken->time = record->time;
-    taken->tid = thread.tid;
-    snapshot_begin(&taken->snapshot, &memory);
-    errno = 0;
-    for (size_t i = 0; i < count; i++) /* one by one, since each may end at an unmapped page */
-        snapshot_fetch(&taken->snapshot, &ranges[i], 1);
-    if (capture.take) {
-        thread.memo = reader->memo = reader->memo ? reader->memo : calloc(1, CAPTURE_MEMO_SIZE);
-        capture.take(capture.settings, &thread, &taken->snapshot);
+static void settle_tick(struct sample_reader *reader, bool confirmed)
+{
+    if (reader->is_unconfirmed && confirmed &&
+        snapshot_queue_put(&reader->ticking->queue, &reader->at_tick, 0))
+        rings_wake(reader->rings);
+    reader->is_unconfirmed = false;
+}
+
+/* After a wake-up without a sample. A ring that is nearly full drops samples too. */
+static void serve_tick(struct sample_reader *reader)
+{
+    const struct holder *holder = &reader->holder;
+    const struct ring *ring = reader->ticking->ring;
+    struct held_thread thread = reader->ticking_thread;
+    settle_tick(reader, true);
+    bool held = hold_begin_at_wake(&reader->holder, thread.tid);
+    if (holder->delay == UINT64_MAX ||
+        tap_backlog(&reader->ticking->tap) + ring->attr.sample_stack_user + KIB > ring->size) {
+        reader->ticks.due = 0;
+        return;
     }
-    taken->snapshot.source = NULL;
-    if (errno == EPERM || errno == ENOSYS)
-        atomic_store(&reader->refusal, errno);
-    if (hold_end(&reader->holder, &thread))
-        return true;
-    cpu_thread_lengthen_slice(&reader->thread, hold_interrupted_after(&reader->holder));
-    return false;
+    if (!kernel_ticks_see_wake(&reader->ticks, holder->woken, cpu_time_at_wake(reader, held)) ||
+        !is_in_time(reader, holder->woken, held))
+        return;
+    struct capture capture = {0};
+    live_needs_look_up(reader->needs, thread.pid, thread.tid, &(struct stack_hint){0}, &capture);
+    if (!capture.needs_no_registers || !take(reader, thread, &(struct stack_hint){0}, &capture))
+        return;
+    struct taken *taken = reader->next;
+    taken->since = taken->time = holder->woken;
+    taken->period = reader->ticks.period;
+    reader->next = reader->at_tick;
+    reader->at_tick = taken;
+    reader->is_unconfirmed = true;
 }
 
 /* Only the newest sample can be the one that the thread is still at. But on a busy CPU prof's main
  * thread may come between the two, and be sampled itself. */
-static void serve_ring(struct sample_reader *reader, struct read_ring *read)
+static bool serve_ring(struct sample_reader *reader, struct read_ring *read)
 {
     struct record record;
     uint64_t done_until = 0;
     bool found = tap_newest_sample(&read->tap, reader->own_pid, &record, &done_until);
     if (!done_until)
-        return;
-    bool proven = found && take(reader, &record) && tap_is_intact(&read->tap);
+        return false;
+    if (read == reader->ticking) {
+        settle_tick(reader, !kernel_ticks_undone_by(&reader->ticks, done_until));
+        reader->ticks.due = 0;
+    }
+    bool proven = found && take_sample(reader, read, &record) && tap_is_intact(&read->tap);
     uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (proven) {
         reader->next->snapshot.held_ns = cpu_time - reader->cpu_time;
         cpu_thread_fit_slice(&reader->thread, cpu_time - reader->holder.cpu_time);
     }
     reader->cpu_time = cpu_time;
-    pthread_mutex_lock(&reader->lock);
-    if (proven && reader->waiting_bytes < MOST_WAITING_BYTES) {
-        reader->waiting_bytes += size_of(reader->next);
-        *(read->oldest ? &read->newest->next : &read->oldest) = reader->next;
-        read->newest = reader->next;
-        reader->next = reuse(reader);
-    }
-    read->done_until = done_until;
-    bool pressed = reader->waiting_bytes > MOST_WAITING_BYTES / 4;
-    pthread_mutex_unlock(&reader->lock);
-    pthread_cond_signal(&reader->progressed);
+    bool pressed = snapshot_queue_put(&read->queue, proven ? &reader->next : NULL, done_until);
     if (pressed || tap_backlog(&read->tap) >= read->ring->attr.wakeup_watermark)
         rings_wake(reader->rings);
+    return true;
 }
 
 static void serve(void *context)
 {
     struct sample_reader *reader = context;
+    struct kernel_ticks *ticks = &reader->ticks;
+    bool sampled = false;
     vec_for_each (read, &reader->all)
-        serve_ring(reader, read);
-    if (reader->gives_way) {
+        sampled |= serve_ring(reader, read);
+    if (!sampled && ticks->due && clock_ns(CLOCK_MONOTONIC) >= ticks->from) {
+        serve_tick(reader);
+        reader->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    }
+    bool gave_way = reader->gives_way;
+    reader->gives_way = false;
+    if (gave_way) {
         cpu_thread_give_way(&reader->thread);
         reader->head_start.back_at = clock_ns(CLOCK_MONOTONIC);
-        reader->gives_way = false;
     }
-    hold_rest(&reader->holder);
+    hold_rest(&reader->holder); /* which may end the reader's slice, so it comes first */
+    kernel_ticks_plan(ticks, reader->holder.rested_at, ticks->due ? ticking_cpu_time(reader) : 0,
+                      gave_way);
+    reader->thread.wake_from = ticks->from;
+    reader->thread.wake_by = ticks->until;
 }
 
-/* Replaces the snapshot in use with the oldest that begins by `time`, and returns that. */
-static struct taken *pop(struct read_ring *read, uint64_t time)
+static struct error *hand_over_dropped(const struct ring *ring, struct taken *taken)
 {
-    struct sample_reader *reader = read->reader;
-    pthread_mutex_lock(&reader->lock);
-    retire(reader, &read->in_use);
-    uint64_t limit = time + AWAIT_READER;
-    struct timespec deadline = {.tv_sec = (time_t)(limit / NS_PER_S),
-                                .tv_nsec = (long)(limit % NS_PER_S)};
-    while (reader->armed && read->done_until < time && clock_ns(CLOCK_MONOTONIC) < limit)
-        pthread_cond_timedwait(&reader->progressed, &reader->lock, &deadline);
-    struct taken *taken = read->oldest && read->oldest->since <= time ? read->oldest : NULL;
-    if (taken) {
-        read->oldest = taken->next;
-        reader->waiting_bytes -= size_of(taken);
-    }
-    pthread_mutex_unlock(&reader->lock);
-    taken_destroy(&read->in_use);
-    return read->in_use = taken;
+    if (!taken->period)
+        return NULL;
+    struct record record = {
+        .type = PERF_RECORD_SAMPLE,
+        .pid = taken->pid,
+        .tid = taken->tid,
+        .cpu = ring->cpu,
+        .time = taken->time,
+        .sample = {.period = taken->period, .was_dropped = true, .snapshot = &taken->snapshot}};
+    return ring->handler.handle(ring->handler.context, ring->event, &record);
 }
 
-static struct snapshot *find_snapshot(void *context, const struct record *sample)
+static struct error *find_snapshot(void *context, struct record *sample)
 {
     struct read_ring *read = context;
-    struct taken *taken = read->in_use;
-    while ((!taken || taken->time < sample->time) && (taken = pop(read, sample->time)))
-        continue;
-    return taken && taken->since <= sample->time && taken->tid == sample->tid ? &taken->snapshot
-                                                                              : NULL;
+    struct taken *taken = read->queue.in_use;
+    while ((!taken || taken->time < sample->time) &&
+           (taken = snapshot_queue_pop(&read->queue, sample->time, read->reader->armed)))
+        TRY(hand_over_dropped(read->ring, taken));
+    if (taken && !taken->period && taken->since <= sample->time && taken->tid == sample->tid)
+        sample->sample.snapshot = &taken->snapshot;
+    return NULL;
+}
+
+struct error *sample_reader_catch_up(struct sample_reader *reader)
+{
+    struct read_ring *read = reader->ticking;
+    for (struct taken *taken; read && (taken = snapshot_queue_pop_dropped(&read->queue));)
+        TRY(hand_over_dropped(read->ring, taken));
+    return NULL;
 }
 
 void sample_reader_arm(struct sample_reader *reader, bool armed)
@@ -255,17 +294,17 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
         .needs = needs,
         .own_pid = (uint32_t)getpid(),
         .thread = {.name = "prof-reader", .work = serve, .context = reader, .fd = -1},
-        .holder = {.cpu = cpu, .signalled_since = UINT64_MAX},
-        .lock = PTHREAD_MUTEX_INITIALIZER};
-    pthread_condattr_t monotonic;
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&reader->progressed, &monotonic);
+        .holder = {.cpu = cpu, .signalled_since = UINT64_MAX}};
     vec_for_each (ring, &rings->all) {
         if ((*ring)->cpu == (uint32_t)cpu && (*ring)->loss_kind == LOSS_SAMPLES &&
             (*ring)->attr.sample_type & PERF_SAMPLE_STACK_USER)
             TRY(vec_push(&reader->all,
                          (struct read_ring){.reader = reader, .ring = *ring, .tap.ring = *ring}));
+    }
+    vec_for_each (read, &reader->all) {
+        snapshot_queue_init(&read->queue);
+        if (!reader->ticking && read->ring->misses_kernel)
+            reader->ticking = read;
     }
     if (reader->all.len)
         TRY(cpu_thread_start(&reader->thread, cpu, parent));
@@ -283,16 +322,14 @@ void sample_reader_destroy(struct sample_reader *reader)
     cpu_thread_stop(&reader->thread);
     vec_for_each (read, &reader->all) {
         read->ring->snapshots = (struct snapshot_finder){0};
-        while (pop(read, UINT64_MAX))
-            continue;
+        snapshot_queue_deinit(&read->queue);
         tap_deinit(&read->tap);
     }
-    do
-        taken_destroy(&reader->next);
-    while ((reader->next = reuse(reader)));
+    taken_destroy(&reader->next);
+    taken_destroy(&reader->at_tick);
+    procfs_forget_runs(&reader->ticking_runs);
     vec_free(&reader->all);
     holder_deinit(&reader->holder);
     free(reader->memo);
-    pthread_cond_destroy(&reader->progressed);
     free(reader);
 }

@@ -3,7 +3,10 @@
  *
  * A ring wakes its waiters only at its watermark, which is fixed. But an event whose descriptor has
  * O_ASYNC signals at every overflow (__perf_event_overflow() in kernel/events/core.c), and that can
- * be turned on and off at any time. */
+ * be turned on and off at any time.
+ *
+ * It also makes up for the samples that an ordinary user is denied in the kernel, where a snapshot
+ * alone gives the stack: see kernel_ticks.h. */
 #pragma once
 
 #include "record/live/needs.h"
@@ -21,5 +24,7 @@ void sample_reader_destroy(struct sample_reader *reader);
 void sample_reader_arm(struct sample_reader *reader, bool armed);
 /* While this is on, it also reads above a full copy of whose thread nothing is known yet. */
 void sample_reader_guess(struct sample_reader *reader, bool guesses);
+/* After a drain: hands over the samples that it has made up for, and that no later one has. */
+MUST_CHECK struct error *sample_reader_catch_up(struct sample_reader *reader);
 /* The errno of a read that was not allowed, or 0. */
 int sample_reader_refusal(const struct sample_reader *reader);

@@ -42,7 +42,7 @@ static struct error *deliver(struct ring *ring)
 {
     struct record *record = &ring->next;
     if (ring->snapshots.find && record->type == PERF_RECORD_SAMPLE)
-        record->sample.snapshot = ring->snapshots.find(ring->snapshots.context, record);
+        TRY(ring->snapshots.find(ring->snapshots.context, record));
     if (record->type == PERF_RECORD_LOST)
         ring->lost += record->lost;
     else

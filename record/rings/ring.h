@@ -28,9 +28,11 @@ struct side_sampler {
     task_events fds;
 };
 
-/* Finds what another thread has read for a sample, or NULL. That lasts until the next call. */
+/* Gives a sample what another thread has read for it, which lasts until the next call. First it
+ * hands the ring's handler any earlier samples that the kernel dropped, and that thread made up
+ * for. */
 struct snapshot_finder {
-    struct snapshot *(*find)(void *context, const struct record *sample);
+    struct error *(*find)(void *context, struct record *sample);
     void *context;
 };
 
@@ -47,7 +49,8 @@ struct ring {
     task_events fds;
     VEC(struct ring_extra_fds) extra_fds;
     struct side_sampler sides[SIDE_SAMPLERS];
-    bool pausable; /* it starts and stops with the measuring */
+    bool pausable;      /* it starts and stops with the measuring */
+    bool misses_kernel; /* it samples a clock, and is not allowed the ticks in the kernel */
 
     /* The kernel's buffer. Positions only grow, and wrap modulo `size`. */
     struct perf_event_mmap_page *page;

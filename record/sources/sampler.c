@@ -50,16 +50,9 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
     return bursts_create(&sampler->periods, random, &sampler->bursts);
 }
 
-static void close_schedstat(struct sampler *sampler)
-{
-    if (sampler->asked_tid)
-        close(sampler->schedstat_fd);
-    sampler->asked_tid = 0;
-}
-
 void sampler_close(struct sampler *sampler)
 {
-    close_schedstat(sampler);
+    procfs_forget_runs(&sampler->asked);
     bursts_destroy(sampler->bursts);
     vec_free(&sampler->threads);
     *sampler = (struct sampler){0};
@@ -102,7 +95,7 @@ static struct error *handle_steady_sample(struct sampler *sampler, const struct 
     struct pipeline *pipeline = sampler->context->pipeline;
     TRY(pipeline_handle(pipeline, sampler->event, record));
     uint32_t thread = pipeline_find_thread(pipeline, record->tid);
-    if (thread < sampler->threads.len)
+    if (thread < sampler->threads.len && !record->sample.was_dropped)
         sampler->wants_swap |=
             lockstep_see(&sampler->threads.at[thread].lockstep, pipeline_profile(pipeline),
                          record->sample.period, pipeline_last_callers(pipeline), record->sample.ip);
@@ -160,6 +153,8 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
         request->handler = (struct record_handler){handle_stamped_ahead, sampler};
     struct ring *ring;
     TRY(rings_open(context->rings, context->watch, request, &ring));
+    const struct event_spec *event = &context->events->at[sampler->event];
+    ring->misses_kernel = event->narrowed && event_is_clock(event);
     if (!sampler->bursts)
         return NULL;
     TRY(ring_open_side_sampler(ring, SIDE_BURST, sampler->periods.burst));
@@ -187,20 +182,6 @@ void sampler_see_record(struct sampler *sampler, const struct record *record)
     }
 }
 
-/* Opening the file costs several times as much as reading it, and mostly the thread is the same. */
-static struct task_runs read_schedstat(struct sampler *sampler, uint32_t tid)
-{
-    if (sampler->asked_tid != tid) {
-        close_schedstat(sampler);
-        sampler->schedstat_fd = procfs_open_runs((pid_t)tid);
-        sampler->asked_tid = sampler->schedstat_fd < 0 ? 0 : tid;
-    }
-    struct task_runs runs = procfs_runs_from(sampler->schedstat_fd);
-    if (!runs.known)
-        close_schedstat(sampler);
-    return runs;
-}
-
 /* An ordinary user may not count context switches, but /proc has each thread's. The thread that was
  * sampled last is a fair draw from all the CPU time. */
 static struct error *ask_for_switches(struct sampler *sampler)
@@ -210,7 +191,7 @@ static struct error *ask_for_switches(struct sampler *sampler)
     sampler->latest_tid = 0;
     if (id == NO_ID)
         return NULL;
-    struct task_runs runs = read_schedstat(sampler, tid);
+    struct task_runs runs = procfs_kept_runs(&sampler->asked, (pid_t)tid);
     uint64_t cpu_time = runs.time, switches = runs.turns;
     TRY(vec_extend(&sampler->threads, id + 1, 0));
     struct sampled_thread *thread = &sampler->threads.at[id];

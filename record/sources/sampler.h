@@ -6,6 +6,7 @@
  * with. */
 #pragma once
 
+#include "base/procfs.h"
 #include "record/sources/sampling/burst_demand.h"
 #include "record/sources/sampling/burst_weights.h"
 #include "record/sources/sampling/lockstep.h"
@@ -34,8 +35,7 @@ struct sampler {
     struct burst_weights weights;
     pid_t own_pid;       /* if the events are opened on prof, and toggling reaches it too */
     uint32_t latest_tid; /* to be sampled; 0 if none was since /proc was last asked */
-    uint32_t asked_tid;  /* whose file `schedstat_fd` is; 0 if none is open */
-    int schedstat_fd;
+    struct kept_runs asked;
     uint64_t ask_at, ask_every;
     bool wants_swap;  /* of the steady period and the spare one */
     uint64_t swap_at; /* at the earliest */

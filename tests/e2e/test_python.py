@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
+from statistics import mean
 
 import pytest
 
@@ -59,38 +60,34 @@ def short(stacks):
     return merged
 
 
-def check_mixed(prof, build):
+def mixed_errors(prof, build):
+    """By how many points the report misses the shares of `squeeze` and `count`."""
     most_unread = 0.03
     printed = prof("record", interpreter(build), workload(prof, "known/mixed.py")).stdout
     stacks, report = prof.folded(), prof.report("-T")
-    total = report["totals"]["task-clock"]["value"]
-    sampled = sum(w for stack, w in stacks.items() if "[unsampled]" not in stack)
-    read = sampled - sum(w for stack, w in stacks.items() if UNREAD in stack)
-    assert read >= sampled * (1 - most_unread)
-    found = {name: sum(w for stack, w in stacks.items() if name in stack)
-             for name in ("squeeze", "count")}
-    # The kernel's time is zlib's page faults, which an ordinary user can count but not sample.
-    found["squeeze"] += total - sampled
-    for name, expected in map(str.split, printed.splitlines()):
-        assert 100 * found[name] / total == pytest.approx(float(expected), abs=3)
+    assert share(stacks, UNREAD) <= 100 * most_unread
     assert share(stacks, "squeeze", among=["deflate"]) > 95
     assert not [stack for stack in stacks
                 if "deflate" in stack and "squeeze" not in stack and UNREAD not in stack]
     assert paths_to(stacks, "fibonacci", "main") == {("main", "count", "fibonacci")}
     assert not [name for stack in stacks for name in stack if "EvalFrame" in name]
     assert report["stacks"]["cut"] <= report["samples"] * most_unread
+    return [share(stacks, name) - float(expected)
+            for name, expected in map(str.split, printed.splitlines())]
 
 
 @pytest.mark.parametrize("build", versions(*BUILDS))
 def test_shares_are_true_for_root(root_prof, build):
-    check_mixed(root_prof, build)
+    assert mixed_errors(root_prof, build) == pytest.approx([0, 0], abs=3)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("build", BUILDS)
 def test_shares_are_true_for_an_ordinary_user(ordinary_prof, build):
-    """This program reads its CPU clock all the time, so its reader needs a head start."""
-    check_mixed(ordinary_prof, build)
+    """This program reads its CPU clock all the time, so its reader needs a head start. Up to half
+    of `squeeze` is in the kernel. A run's own margin is 1.8 points, so it takes the mean of five."""
+    runs = [mixed_errors(ordinary_prof, build) for _ in range(5)]
+    assert [mean(errors) for errors in zip(*runs)] == pytest.approx([0, 0], abs=3)
 
 
 @pytest.mark.parametrize("release", versions(*RELEASES))
@@ -174,6 +171,22 @@ def test_threads_that_come_and_go_keep_their_time(root_prof):
     stacks = root_prof.folded()
     assert share(stacks, "[unsampled]") < 25
     assert share(stacks, "brief", among=["spin"]) == 100 and share(stacks, UNREAD) < 3
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("build", versions("debian", *BUILDS[1:]))
+def test_an_ordinary_users_kernel_time_goes_to_its_function(ordinary_prof, build):
+    record_shapes(ordinary_prof, build, "system_calls", seconds=0.6)
+    stacks = short(ordinary_prof.folded())
+    in_kernel = {s: w for s, w in stacks.items() if s[-1] == "[kernel]" and s[0] != "[unsampled]"}
+    assert share(in_kernel, "_start", "system_calls", "ffi_call", "qsort_r", among=["turns"]) == 100
+    assert share(in_kernel, "reads", among=["turns"]) > 95
+    assert share(stacks, "turns", "[kernel]") > share(stacks, "[unsampled]")
+
+
+def test_user_space_alone_can_be_asked_for(ordinary_prof):
+    record_shapes(ordinary_prof, "debian", "system_calls", options=["-e", "task-clock:u"])
+    assert share(ordinary_prof.folded(), "[kernel]", among=["system_calls"]) == 0
 
 
 def test_a_subinterpreter_goes_on_from_its_caller(prof):

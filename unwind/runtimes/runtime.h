@@ -69,7 +69,11 @@ struct runtime {
     struct error *(*create)(const struct runtime_process *process, void **state);
     void (*destroy)(void *state);
 
-    /* Either may be NULL. */
+    /* Any of these may be NULL. */
+    /* For a sample without registers: those of a native frame from which the walk can start, found
+     * by the capture's snapshot. Leaves them zero if there is none. */
+    struct error *(*find_registers)(void *state, const struct snapshot *snapshot,
+                                    struct registers *registers);
     struct error *(*step)(void *state, const struct runtime_sample *sample, struct step *step);
     /* Appends the user stack to `out`, leaf first: those of `walked` that are to stay, and its own
      * frames. out->end is the walk's, and may be changed. Frames beyond MAX_STACK_DEPTH are cut. */

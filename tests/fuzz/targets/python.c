@@ -48,6 +48,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     python_take(&build, &thread, &snapshot);
     python_take(&build, &thread, &snapshot); /* by the memo */
+    python_take(&build, &(struct held_thread){.tid = 1, .stack_end = size, .memo = memo},
+                &snapshot);
     snapshot.source = NULL;
     error_destroy(python_read_stack(&build, &thread.copy, &snapshot, &stack));
     vec_for_each (call, &stack.calls) {

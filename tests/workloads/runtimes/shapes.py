@@ -192,6 +192,24 @@ def subinterpreter():
     interpreters.create().exec("def guest():\n for _ in range(10 ** 7): pass\nguest()")
 
 
+def system_calls():
+    """Turns of some microseconds in the kernel and outside it, under a native caller."""
+    zeros, room = os.open("/dev/zero", os.O_RDONLY), [bytearray(200000)]
+
+    def reads():
+        os.readv(zeros, room)
+
+    def turns(left, right):
+        for _ in range(100):
+            reads()
+            spin(100)
+        return 0
+
+    function = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(turns)
+    qsort = ctypes.CDLL(None).qsort
+    repeat(lambda: qsort((ctypes.c_int * 8)(), 8, 4, function))
+
+
 def nap():
     time.sleep(SECONDS / 10)
 

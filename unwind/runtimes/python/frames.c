@@ -180,7 +180,7 @@ static bool walk_states(struct frame_walk *walk, const struct thread_states *sta
     return true;
 }
 
-/* Returns how far above sp the innermost eval call is. */
+/* Returns how far above sp the innermost eval call is, or its address if sp is unknown. */
 static uint64_t fetch_frames(const struct python_build *build, const struct held_thread *held,
                              struct snapshot *snapshot, const struct thread_states *states)
 {
@@ -191,7 +191,7 @@ static uint64_t fetch_frames(const struct python_build *build, const struct held
         .build = build, .copy = &held->copy, .snapshot = snapshot, .fetcher = &fetcher};
     walk_states(&walk, states);
     uint64_t distance = walk.first_anchor - held->copy.start;
-    if (!walk.first_anchor || distance >= FARTHEST)
+    if (!walk.first_anchor || (distance >= FARTHEST && !held->stack_end))
         return UINT64_MAX;
     code_fetcher_flush(&fetcher);
     return distance;
@@ -240,6 +240,25 @@ static void take(const struct python_build *build, const struct held_thread *thr
         leave_note(snapshot, &note);
 }
 
+/* Only a thread whose state is known can be read so. The stack from its innermost eval call on
+ * takes the place of the copy. */
+static void take_without_registers(const struct python_build *build,
+                                   const struct held_thread *thread, struct snapshot *snapshot,
+                                   const struct memory_reader *memory)
+{
+    enum { LARGEST_EVAL_FRAME = 2048, LARGEST_COPY = 256 << 10 };
+    struct note note = {.is_own = true};
+    if (!thread_states_recall(build, thread, snapshot->source, &note.states))
+        return;
+    uint64_t anchor = fetch_frames(build, thread, snapshot, &note.states);
+    if (anchor == UINT64_MAX)
+        return;
+    uint64_t size = MIN(thread->stack_end - anchor, LARGEST_COPY) + LARGEST_EVAL_FRAME;
+    snapshot->source = memory;
+    snapshot_fetch(snapshot, &(struct memory_range){anchor - LARGEST_EVAL_FRAME, size}, 1);
+    leave_note(snapshot, &note);
+}
+
 void python_take(const void *settings, const struct held_thread *thread, struct snapshot *snapshot)
 {
     struct python_memo *memo = thread->memo;
@@ -247,7 +266,10 @@ void python_take(const void *settings, const struct held_thread *thread, struct 
     struct memory_reader ahead =
         memo ? read_ahead_begin(&memo->ahead, thread->tid, memory) : *memory;
     snapshot->source = &ahead;
-    take(settings, thread, snapshot);
+    if (thread->stack_end)
+        take_without_registers(settings, thread, snapshot, memory);
+    else
+        take(settings, thread, snapshot);
     snapshot->source = memory;
 }
 

@@ -12,6 +12,9 @@ struct python {
     struct python_build build;
     struct python_stack stack;
     void *memo; /* for waits, which no capture has run on; made at the first */
+    /* The registers of some eval call, with sp and fp counted from its anchor. All have one layout.
+     */
+    struct walked_frame eval;
 };
 
 static void destroy(void *state)
@@ -29,7 +32,7 @@ static struct error *create(const struct runtime_process *process, void **state)
     *state = NULL;
     if (!python_identify(process, &build))
         return NULL;
-    struct capture capture = {.take = python_take};
+    struct capture capture = {.take = python_take, .needs_no_registers = true};
     _Static_assert(sizeof(build) <= sizeof(capture.settings), "the settings hold a build");
     memcpy(capture.settings, &build, sizeof(build));
     TRY(process->set_capture(process, &capture));
@@ -57,6 +60,20 @@ static struct error *read_stack(struct python *python, const struct runtime_samp
         python_take(&python->build, &thread, sample->snapshot);
     }
     return python_read_stack(&python->build, &sample->copy, sample->snapshot, &python->stack);
+}
+
+static struct error *find_registers(void *state, const struct snapshot *snapshot,
+                                    struct registers *registers)
+{
+    struct python *python = state;
+    TRY(python_read_stack(&python->build, &(struct memory_bytes){0}, snapshot, &python->stack));
+    if (!python->stack.calls.len || !python->eval.ip)
+        return NULL;
+    uint64_t anchor = python->stack.calls.at[0].anchor;
+    registers->at[host_arch.ip] = python->eval.ip;
+    registers->at[host_arch.sp] = anchor + python->eval.sp;
+    registers->at[host_arch.fp] = anchor + python->eval.fp;
+    return NULL;
 }
 
 /* Merges the two stacks of one sample, from the leaf outwards. */
@@ -144,8 +161,12 @@ static struct error *add_walked(struct merge *merge, const walked_frames *all,
     bool is_innermost = !merge->past_eval, is_read = merge->python->stack.calls.len;
     if (holds_call(merge, all, walked)) {
         merge->past_eval = true;
+        uint64_t anchor = next_call(merge)->anchor;
         if (walked->frame.module != merge->python->process->mapping.module)
             TRY(vec_push(&merge->out->frames, walked->frame));
+        else if (role == ROLE_EVAL && !is_last)
+            merge->python->eval = (struct walked_frame){
+                .ip = walked->ip, .sp = walked->sp - anchor, .fp = walked->fp - anchor};
         return add_call(merge);
     }
     /* With -X perf, each eval call comes from a trampoline that repeats its function's name. */
@@ -241,4 +262,5 @@ const struct runtime python_runtime = {.object = "[python]",
                                        .recognizes = python_is_in,
                                        .create = create,
                                        .destroy = destroy,
+                                       .find_registers = find_registers,
                                        .rewrite = rewrite};

@@ -1,0 +1,43 @@
+/* When a thread's sampling clock will next tick, so that a reader can meet the ticks that fall in
+ * the kernel. For an ordinary user the kernel drops those without a trace, but an interpreter's
+ * frames can be read without the registers.
+ *
+ * The clock is a timer that runs while the thread does, so the thread's CPU time tells when it is
+ * due. The reader sleeps with a timeout whose slack spans that moment, and a timer interrupt runs
+ * every timer whose slack has begun (__hrtimer_run_queues() in kernel/time/hrtimer.c). So the
+ * tick's own interrupt wakes the reader, and if no sample comes with it, the thread was in the
+ * kernel.
+ *
+ * Another timer's interrupt may come first. Then the true tick follows at once, and undoes it. */
+#pragma once
+
+#include "base/util.h"
+
+/* One reader's, for the thread that it saw last. Zeroed, it is ready. */
+struct kernel_ticks {
+    uint32_t tid;
+    uint64_t period;
+    uint64_t last;        /* the time of its last tick */
+    uint32_t credit;      /* how many more ticks are worth a timer; each dropped one renews it */
+    uint64_t due;         /* the thread's CPU time at the next tick; 0 if that is not awaited */
+    uint64_t from, until; /* the slack; 0 if no timeout is set */
+    bool gave_way;        /* the reader, since the last tick; each switch shifts the two clocks */
+    int64_t lateness[2];  /* of samples behind what the CPU time foretold, by `gave_way` */
+};
+
+/* Takes a sample, and returns whether to await the next tick. */
+bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t time,
+                             uint64_t period);
+/* Then this takes the thread's CPU time at the sample. */
+void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time);
+/* Takes a wake-up without a sample, and the thread's CPU time then. Returns whether it was a tick.
+ */
+bool kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time);
+/* Sets `from` and `until`, just before the thread gets the CPU back. */
+void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time, bool gave_way);
+
+/* Whether a sample shows that what seemed to be the thread's last tick was none. */
+static inline bool kernel_ticks_undone_by(const struct kernel_ticks *ticks, uint64_t time)
+{
+    return time < ticks->last + ticks->period / 2;
+}

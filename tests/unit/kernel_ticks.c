@@ -1,0 +1,118 @@
+/* Which of a reader's wake-ups are ticks of the sampling clock. */
+#include "record/live/kernel_ticks.h"
+
+#include "tests/support/check.h"
+
+#define PERIOD NS_PER_MS
+#define HELD (50 * NS_PER_US) /* the thread, at each tick */
+
+enum { TID = 7 };
+
+struct timeline {
+    struct kernel_ticks ticks;
+    uint64_t now, cpu_time;
+};
+
+static void run_for(struct timeline *line, uint64_t time)
+{
+    line->now += time;
+    line->cpu_time += time;
+}
+
+static void rest(struct timeline *line)
+{
+    line->now += HELD;
+    kernel_ticks_plan(&line->ticks, line->now, line->cpu_time, false);
+}
+
+/* Returns whether the reader then sets a timer. */
+static bool sample_after(struct timeline *line, uint64_t time)
+{
+    run_for(line, time);
+    if (kernel_ticks_see_sample(&line->ticks, TID, line->now, PERIOD))
+        kernel_ticks_await(&line->ticks, line->cpu_time);
+    rest(line);
+    return line->ticks.until;
+}
+
+static bool is_tick_after(struct timeline *line, uint64_t time)
+{
+    run_for(line, time);
+    bool is_tick = kernel_ticks_see_wake(&line->ticks, line->now, line->cpu_time);
+    rest(line);
+    return is_tick;
+}
+
+static struct timeline after_a_gap(void)
+{
+    struct timeline line = {.now = NS_PER_S};
+    assert_false(sample_after(&line, PERIOD));
+    assert_false(sample_after(&line, PERIOD));
+    assert_true(sample_after(&line, 2 * PERIOD));
+    return line;
+}
+
+static void a_long_system_call_is_followed_throughout(void **state)
+{
+    struct timeline line = after_a_gap();
+    for (int i = 0; i < 1000; i++) {
+        assert_in_range(line.now + PERIOD, line.ticks.from, line.ticks.until);
+        assert_true(is_tick_after(&line, PERIOD));
+    }
+    assert_false(kernel_ticks_undone_by(&line.ticks, line.now + PERIOD));
+}
+
+static void a_thread_in_user_space_soon_needs_no_timer(void **state)
+{
+    struct timeline line = after_a_gap();
+    for (int i = 0; i < 100; i++)
+        sample_after(&line, PERIOD);
+    assert_false(sample_after(&line, PERIOD));
+}
+
+static void the_timeout_itself_is_no_tick(void **state)
+{
+    struct timeline line = after_a_gap();
+    uint64_t late = line.ticks.until - line.now - PERIOD;
+    assert_false(is_tick_after(&line, PERIOD + late));
+    assert_true(is_tick_after(&line, PERIOD - late));
+}
+
+static void a_thread_that_sleeps_has_no_tick(void **state)
+{
+    struct timeline line = after_a_gap();
+    int wakes = 0;
+    for (; line.ticks.until && wakes < 10; wakes++) {
+        line.now = line.ticks.from + HELD; /* another timer's interrupt */
+        assert_false(is_tick_after(&line, 0));
+    }
+    assert_in_range(wakes, 1, 2);
+}
+
+static void a_sample_undoes_an_interrupt_just_before_it(void **state)
+{
+    struct timeline line = after_a_gap();
+    assert_true(is_tick_after(&line, PERIOD - HELD));
+    assert_true(kernel_ticks_undone_by(&line.ticks, line.now + HELD));
+}
+
+static void the_timer_follows_clocks_that_differ(void **state)
+{
+    struct timeline line = after_a_gap();
+    for (int i = 0; i < 40; i++)
+        sample_after(&line, PERIOD - HELD);
+    assert_in_range(line.now + PERIOD - HELD - line.ticks.from, HELD, 2 * HELD);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_long_system_call_is_followed_throughout),
+        cmocka_unit_test(a_thread_in_user_space_soon_needs_no_timer),
+        cmocka_unit_test(the_timeout_itself_is_no_tick),
+        cmocka_unit_test(a_thread_that_sleeps_has_no_tick),
+        cmocka_unit_test(a_sample_undoes_an_interrupt_just_before_it),
+        cmocka_unit_test(the_timer_follows_clocks_that_differ),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

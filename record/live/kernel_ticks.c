@@ -31,7 +31,7 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
     ticks->last = time;
     ticks->credit -= ticks->credit > 0;
     ticks->due = 0;
-    return ticks->credit && period > EARLY + LATE;
+    return ticks->credit && period > 3 * EARLY + LATE;
 }
 
 void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time)

@@ -98,6 +98,7 @@ def test_a_program_that_needs_no_read_has_no_reader(root_prof, compiled):
     assert "prof-reader" in prof("record", "sh", "-c", f"{script}; kill $!").stdout
 
 
+@pytest.mark.needs_speed
 def test_a_reader_that_is_started_ahead_sleeps_until_it_is_needed(ordinary_prof, compiled):
     script = f"{compiled('rollup.c', '-O2', '-static')} 1000; cat /proc/$PPID/task/*/status"
     printed = ordinary_prof("record", "sh", "-c", script).stdout

@@ -380,6 +380,9 @@ def test_one_file_holds_nothing_of_processes_that_have_gone(ordinary_prof, store
     with recording(ordinary_prof, *engine, "-e", "cpu-clock", "-c", 10**12, "sh", "-c",
                    churn_script(stores), stdin=subprocess.PIPE) as recorder:
         until_ready(recorder)
+        # A reader opens a file in its first turn, which on a busy machine comes late.
+        wait_until(lambda: all(status_of(tid, "State") == "S"
+                               for tid in os.listdir(f"/proc/{recorder.pid}/task")))
         before = holdings(recorder.pid)
         for number in range(10):
             print(number, file=recorder.stdin, flush=True)

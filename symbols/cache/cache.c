@@ -69,7 +69,21 @@ static uint32_t checksum_of_mapped(const struct header *header, size_t file_size
     return checksum;
 }
 
-struct cached cache_map(const char *name)
+/* A file's time is sealed with its checksum, and any later write breaks the seal. Only a crash can
+ * damage it without that. */
+static long seal_of(const struct header *header)
+{
+    return (long)(1 + header->checksum % (NS_PER_S - 1));
+}
+
+static void seal(int fd, const struct header *header)
+{
+    const struct timespec times[] = {{.tv_nsec = UTIME_OMIT},
+                                     {.tv_sec = time(NULL) - 1, .tv_nsec = seal_of(header)}};
+    futimens(fd, times);
+}
+
+static struct cached map(const char *name, bool trusts_seal)
 {
     AUTO_CLOSE int folder = open_cache_folder();
     AUTO_CLOSE int fd = openat(folder, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
@@ -81,10 +95,21 @@ struct cached cache_map(const char *name)
     if (header == MAP_FAILED)
         return (struct cached){0};
     struct cached cached = {header + 1, (size_t)status.st_size - sizeof(*header)};
+    bool is_sealed = trusts_seal && status.st_mtim.tv_nsec == seal_of(header);
     if (header->magic != MAGIC ||
-        header->checksum != checksum_of_mapped(header, (size_t)status.st_size))
+        (!is_sealed && header->checksum != checksum_of_mapped(header, (size_t)status.st_size)))
         cache_unmap(&cached);
     return cached;
+}
+
+struct cached cache_map(const char *name)
+{
+    return map(name, false);
+}
+
+struct cached cache_map_of_this_boot(const char *name)
+{
+    return map(name, true);
 }
 
 void cache_unmap(struct cached *cached)
@@ -155,6 +180,8 @@ void cache_store(const char *name, const struct buffer *contents)
     CLEANUP(staged_file_discard) struct staged_file file = NO_STAGED_FILE;
     if (staged_file_create(&file, folder, "%s.%d", name, gettid()) == 0 &&
         file_write_all(file.fd, &header, sizeof(header)) == 0 &&
-        file_write_all(file.fd, contents->at, contents->len) == 0)
+        file_write_all(file.fd, contents->at, contents->len) == 0) {
+        seal(file.fd, &header);
         (void)!staged_file_publish(&file, name, true);
+    }
 }

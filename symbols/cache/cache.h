@@ -15,6 +15,9 @@ struct cached {
 };
 
 struct cached cache_map(const char *name);
+/* For a file that the caller drops after a reboot. It is not summed unless it has been written to.
+ */
+struct cached cache_map_of_this_boot(const char *name);
 void cache_unmap(struct cached *cached);
 /* Does nothing with a buffer that has failed. */
 void cache_store(const char *name, const struct buffer *contents);

@@ -108,7 +108,7 @@ static struct error *make_table(struct kallsyms *symbols, const char *root,
 
 static void load(struct kallsyms *symbols, const struct kallsyms_table *stamps, bool with_modules)
 {
-    symbols->cached = cache_map(CACHE_NAME);
+    symbols->cached = cache_map_of_this_boot(CACHE_NAME);
     const struct kallsyms_table *table = symbols->cached.bytes;
     size_t size = symbols->cached.size, room = size - sizeof(*table);
     if (size > sizeof(*table) && table->magic == MAGIC && table->boot == stamps->boot &&

@@ -215,6 +215,10 @@ static void the_cache_holds_for_one_boot_and_one_set_of_modules(void **state)
     assert_kernel_name(*state, 0xffffffff81000100, "moved");
     assert_int_equal(truncate(cache, 70), 0);
     assert_kernel_name(*state, 0xffffffff81000100, "moved");
+
+    AUTO_CLOSE int fd = open(cache, O_WRONLY | O_CLOEXEC);
+    assert_int_equal(pwrite(fd, "s", 1, lseek(fd, -2, SEEK_END)), 1); /* "moves" */
+    assert_kernel_name(*state, 0xffffffff81000100, "moved");
 }
 
 static void kernel_code_comes_from_kcore_while_it_runs(void **state)

@@ -12,16 +12,17 @@ enum {
 };
 
 /* The readers inherit this. Without it, each step of their start waits out a busy CPU's slice. */
-static void hurry(void *unused)
+static void hurry(void)
 {
     ask_for_short_slices(0);
 }
 
 void live_reads_prepare(struct live_reads *live)
 {
-    /* Without the starter, they only start more slowly. */
-    if (!live->starter.started && errand_thread_start(&live->starter) == 0)
-        errand_thread_run(&live->starter, hurry, NULL);
+    if (live->starter.started)
+        return;
+    live->starter.prepare = hurry;
+    errand_thread_start(&live->starter); /* without it, they only start more slowly */
 }
 
 /* A small machine soon has no free CPU, and an ordinary user's readers then take several ticks of
@@ -61,6 +62,8 @@ void live_reads_close(struct live_reads *live)
         sample_reader_destroy(cpu->reader);
     vec_free(&live->cpus);
     live->rings = NULL;
+    if (live->eager_until) /* it has been used, and is not opened again */
+        errand_thread_dismiss(&live->starter);
 }
 
 void live_reads_deinit(struct live_reads *live)

@@ -11,6 +11,8 @@ static void await(sem_t *semaphore)
 static void *serve(void *argument)
 {
     struct errand_thread *thread = argument;
+    if (thread->prepare)
+        thread->prepare();
     for (await(&thread->asked); thread->work; await(&thread->asked)) {
         thread->work(thread->argument);
         sem_post(&thread->done);
@@ -27,14 +29,21 @@ int errand_thread_start(struct errand_thread *thread)
     return errnum;
 }
 
-void errand_thread_stop(struct errand_thread *thread)
+void errand_thread_dismiss(struct errand_thread *thread)
 {
-    if (!thread->started)
+    if (!thread->started || thread->dismissed)
         return;
     thread->work = NULL;
+    thread->dismissed = true;
     sem_post(&thread->asked);
-    pthread_join(thread->handle, NULL);
-    thread->started = false;
+}
+
+void errand_thread_stop(struct errand_thread *thread)
+{
+    errand_thread_dismiss(thread);
+    if (thread->started)
+        pthread_join(thread->handle, NULL);
+    thread->started = thread->dismissed = false;
 }
 
 void errand_thread_run(struct errand_thread *thread, void (*work)(void *argument), void *argument)

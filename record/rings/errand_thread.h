@@ -8,7 +8,8 @@
 
 /* Zeroed, it has no thread, and errands run on the caller's. It must not move while it has one. */
 struct errand_thread {
-    bool started;
+    void (*prepare)(void); /* may be set before the start; nobody waits for it */
+    bool started, dismissed;
     pthread_t handle;
     pthread_mutex_t turn; /* of the callers */
     sem_t asked, done;
@@ -18,5 +19,7 @@ struct errand_thread {
 
 /* Returns 0 or an errno. */
 int errand_thread_start(struct errand_thread *thread);
+/* Lets it end meanwhile, so that errand_thread_stop() need not wait. No errand may follow. */
+void errand_thread_dismiss(struct errand_thread *thread);
 void errand_thread_stop(struct errand_thread *thread);
 void errand_thread_run(struct errand_thread *thread, void (*work)(void *argument), void *argument);

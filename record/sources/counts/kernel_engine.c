@@ -296,7 +296,8 @@ struct error *kernel_engine_probe(const int_vec *cpus, bool *works)
             return NULL;
         }
     }
-    pid_t child = fork();
+    /* After a fork, each page that prof writes to would fault again. */
+    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork): it only exits
     if (child < 0)
         return error_errno(errno, "cannot start a process");
     if (child == 0)

@@ -8,6 +8,7 @@
 #include "tests/support/made_up.h"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <ftw.h>
 
 static void assert_shown(const char *linked, enum name_style style, const char *expected)

@@ -258,10 +258,15 @@ static struct error *make_groups(struct builder *builder)
     const bool *wanted = builder->wanted;
     bool are_several = wanted[KEY_HOST] || wanted[KEY_COMM] || wanted[KEY_PID] || wanted[KEY_TID] ||
                        wanted[KEY_CPU] || wanted[KEY_PARENT];
+    bool task_decides = !wanted[KEY_CPU] && !wanted[KEY_PARENT];
+    AUTO_VEC id_vec group_of_task = {0};
+    TRY(vec_extend(&group_of_task, are_several ? view->profile->tasks.len : 1, FILL_NO_ID));
     vec_for_each (entry, &view->entries) {
-        uint32_t parent = rollup ? rollup->parent_of_call.at[entry->call] : 0, id = 0;
-        if (are_several || !builder->groups.len)
-            TRY(find_group(builder, entry, parent, &id));
+        uint32_t parent = rollup ? rollup->parent_of_call.at[entry->call] : 0;
+        uint32_t *known = &group_of_task.at[are_several ? entry->task : 0];
+        if (!task_decides || *known == NO_ID)
+            TRY(find_group(builder, entry, parent, known));
+        uint32_t id = *known;
         bool shown = !rollup || rollup_shows(rollup, parent);
         TRY(vec_push(&builder->next_entry, builder->groups.at[id].first_entry));
         if (shown)

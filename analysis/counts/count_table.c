@@ -175,27 +175,53 @@ static struct error *check_counts(struct count_table *counts, struct id_map *row
     return NULL;
 }
 
+struct routine_weight {
+    uint64_t weight;
+    uint32_t routine;
+};
+
+/* `weights` has a zero for each routine, before and after. */
+static void find_hottest(struct count_row *row, const struct routine_weight *parts, size_t count,
+                         uint64_t *weights)
+{
+    uint64_t best = 0;
+    for (const struct routine_weight *part = parts; part < parts + count; part++) {
+        weights[part->routine] += part->weight;
+        if (weights[part->routine] > best) {
+            best = weights[part->routine];
+            row->hottest = part->routine;
+        }
+    }
+    for (size_t i = 0; i < count; i++)
+        weights[parts[i].routine] = 0;
+}
+
+/* The entries are sorted by thread, by counting: a table of pairs would miss the cache at each. */
 static struct error *add_samples(struct count_table *counts, const struct view *view)
 {
-    CLEANUP(id_map_deinit) struct id_map weight_at = {0};
+    const struct task *tasks = counts->profile->tasks.at;
+    AUTO_VEC id_vec next = {0};
+    AUTO_VEC VEC(struct routine_weight) parts = {0};
     AUTO_VEC u64_vec weights = {0};
-    AUTO_VEC u64_vec best = {0};
-    TRY(vec_extend(&best, counts->rows.len, 0));
+    TRY(vec_extend(&next, counts->rows.len + 1, 0));
+    TRY(vec_reserve(&parts, view->entries.len + 1));
+    TRY(vec_extend(&weights, view->graph->routines.len + 1, 0));
+    vec_for_each (entry, &view->entries)
+        next.at[tasks[entry->task].thread + 1]++;
+    for (size_t thread = 1; thread < next.len; thread++)
+        next.at[thread] += next.at[thread - 1];
     vec_for_each (entry, &view->entries) {
-        uint32_t thread = counts->profile->tasks.at[entry->task].thread;
+        uint32_t thread = tasks[entry->task].thread;
         uint32_t routine = view->graph->calls.at[entry->call].routine;
-        uint64_t *weight;
-        TRY(id_map_item(&weight_at, &weights, pair_key(thread, routine), &weight, 0));
         struct count_row *row = &counts->rows.at[thread];
         cost_add(&row->sampled, &entry->cost);
         if (!entry->cost.samples && unsampled_has_marker(view->graph->routines.at[routine].name))
             row->unsampled += entry->cost.weight;
-        *weight += entry->cost.weight;
-        if (*weight > best.at[thread]) {
-            best.at[thread] = *weight;
-            row->hottest = routine;
-        }
+        parts.at[next.at[thread]++] = (struct routine_weight){entry->cost.weight, routine};
     }
+    for (size_t thread = 0, first = 0; thread < counts->rows.len; first = next.at[thread++])
+        find_hottest(&counts->rows.at[thread], parts.at + first, next.at[thread] - first,
+                     weights.at);
     counts->total.sampled = view->total;
     return NULL;
 }

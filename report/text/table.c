@@ -202,7 +202,7 @@ static void put_styled(const struct screen *screen, enum style style, const char
     bool styled = screen->colour && style != STYLE_PLAIN && size;
     if (styled)
         fputs(codes[style], screen->out);
-    fwrite(text, 1, size, screen->out);
+    fwrite_unlocked(text, 1, size, screen->out);
     if (styled)
         fputs("\033[m", screen->out);
 }
@@ -264,8 +264,8 @@ static void print_row(const struct table *table, const struct table_cell *cell,
             owed += used = column->width - MIN(cell->width, column->width);
         bool bar = MAX(cell->solid * 8, cell->shaded) * (double)column->width >= 50;
         if (*text || bar) {
-            fprintf(screen->out, "%*s", (int)owed, "");
-            owed = 0;
+            for (; owed; owed--)
+                putc_unlocked(' ', screen->out);
             used += bar ? put_bar(screen, cell, column->width)
                         : put_text(screen, text, cell, column->width);
         }

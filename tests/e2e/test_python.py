@@ -85,7 +85,7 @@ def test_shares_are_true_for_root(root_prof, build):
 @pytest.mark.parametrize("build", BUILDS)
 def test_shares_are_true_for_an_ordinary_user(ordinary_prof, build):
     """This program reads its CPU clock all the time, so its reader needs a head start. Up to half
-    of `squeeze` is in the kernel. A run's own margin is 1.8 points, so it takes the mean of five."""
+    of `squeeze` is in the kernel. One run's margin is 1.8 points, so this averages five."""
     runs = [mixed_errors(ordinary_prof, build) for _ in range(5)]
     assert [mean(errors) for errors in zip(*runs)] == pytest.approx([0, 0], abs=3)
 

@@ -26,7 +26,7 @@ def names_by_caller(prof, *arguments):
     found = collections.defaultdict(collections.Counter)
     for stack, weight in prof.folded(*arguments).items():
         caller = re.fullmatch("call_(.*)", stack[-2] if len(stack) > 1 else "")
-        if caller and "clock" not in stack[-1]:
+        if caller and caller[0] != "call_init" and "clock" not in stack[-1]:  # that is ld.so's
             found[caller[1]][stack[-1]] += weight
     return found
 

@@ -90,6 +90,7 @@ static bool sleep_until_interrupt(struct cpu_thread *thread, const sigset_t *sig
          sigaction(CPU_THREAD_SIGNAL, &(struct sigaction){.sa_handler = interrupt_sleep}, NULL)))
         return false;
     thread->slack = slack;
+    thread->has_timer = true;
     if (sigtimedwait(signals, NULL, &(struct timespec){0}) > 0)
         return true;
     pthread_sigmask(SIG_UNBLOCK, signals, NULL);

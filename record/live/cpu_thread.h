@@ -25,6 +25,7 @@ struct cpu_thread {
     /* Its work may set these, to be woken also by the first timer interrupt between the two. */
     uint64_t wake_from, wake_by;
 
+    bool has_timer; /* that has worked before */
     uint64_t slack;
     pid_t tid;   /* 0 unless it runs */
     bool pinned; /* prof's cpuset may exclude the CPU */

@@ -144,11 +144,21 @@ static bool begin(struct holder *holder, uint32_t tid, uint64_t time, bool in_ke
     return came <= holder->leave_by || left_promptly(holder, tid);
 }
 
-bool hold_begin(struct holder *holder, const struct record *sample, bool has_timer)
+bool hold_begin(struct holder *holder, const struct record *sample, enum wake wake)
 {
-    return begin(holder, sample->tid, sample->time,
-                 (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
-                 has_timer ? AFTER_TIMER_AND_SIGNAL : AFTER_SIGNAL);
+    static const enum rest rests[] = {[WAKE_BY_SIGNAL] = AFTER_SIGNAL,
+                                      [WAKE_BY_BOTH] = AFTER_TIMER_AND_SIGNAL,
+                                      [WAKE_BY_TIMER] = AFTER_TIMER};
+    bool held = begin(holder, sample->tid, sample->time,
+                      (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
+                      rests[wake]);
+    if (wake != WAKE_BY_TIMER)
+        return held;
+    holder->since = sample->time;
+    if (holder->delay == UINT64_MAX || holder->woken <= sample->time + holder->prompt / 3)
+        return held;
+    holder->delay = UINT64_MAX; /* it was not this sample that woke the reader */
+    return false;
 }
 
 /* Nothing tells a wait for the kernel from one for the slice's end, so it gets the short limit. */
@@ -156,6 +166,12 @@ bool hold_begin_at_wake(struct holder *holder, uint32_t tid)
 {
     return begin(holder, tid, holder->rested_at + 1, false, AFTER_TIMER) &&
            holder->delay != UINT64_MAX;
+}
+
+bool hold_found_running(const struct holder *holder, uint32_t tid)
+{
+    uint64_t left = left_cpu_by(tid);
+    return left != UINT64_MAX && left + holder->prompt / 6 >= holder->woken;
 }
 
 /* A system call may write its results to any frame but that of its own stub. */

@@ -46,10 +46,15 @@ struct holder {
 void holder_deinit(struct holder *holder);
 /* The reader is about to sleep. */
 void hold_rest(struct holder *holder);
-/* Whether there is any use in reading. `has_timer`: the reader had set one for this sample. */
-bool hold_begin(struct holder *holder, const struct record *sample, bool has_timer);
+/* What a sample wakes the reader by. A timer does so only if the sample falls into its slack. */
+enum wake { WAKE_BY_SIGNAL, WAKE_BY_BOTH, WAKE_BY_TIMER };
+
+/* Whether there is any use in reading. */
+bool hold_begin(struct holder *holder, const struct record *sample, enum wake wake);
 /* The same for a wake-up by the reader's own timer, which stands for the sample. */
 bool hold_begin_at_wake(struct holder *holder, uint32_t tid);
+/* After that: whether the thread had the CPU then. Its own timer may have ended a sleep. */
+bool hold_found_running(const struct holder *holder, uint32_t tid);
 /* After the last read: whether it all stands. */
 bool hold_end(struct holder *holder, const struct held_thread *thread);
 /* If the reader has lost the CPU since hold_begin(), the time that it has run; otherwise 0. */

@@ -8,7 +8,12 @@
  * tick's own interrupt wakes the reader, and if no sample comes with it, the thread was in the
  * kernel.
  *
- * Another timer's interrupt may come first. Then the true tick follows at once, and undoes it. */
+ * Another timer's interrupt may come first. Then the true tick follows at once, and undoes it.
+ *
+ * A sample's signal takes a second interrupt, which the clock counts as the thread's. If only the
+ * ticks in user space had that, they would move through a regular loop at another pace than the
+ * rest, and its shares would be off by a third. So the timer replaces the signal, once the thread
+ * has had the CPU to itself for a while: another thread's sample would wake nobody. */
 #pragma once
 
 #include "base/util.h"
@@ -19,6 +24,8 @@ struct kernel_ticks {
     uint64_t period;
     uint64_t last;        /* the time of its last tick */
     uint32_t credit;      /* how many more ticks are worth a timer; each dropped one renews it */
+    uint32_t streak;      /* its ticks since another thread's */
+    uint32_t hidden;      /* how often such a sample has found the signal off */
     uint64_t due;         /* the thread's CPU time at the next tick; 0 if that is not awaited */
     uint64_t from, until; /* the slack; 0 if no timeout is set */
     bool gave_way;        /* the reader, since the last tick; each switch shifts the two clocks */
@@ -30,11 +37,18 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
                              uint64_t period);
 /* Then this takes the thread's CPU time at the sample. */
 void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time);
-/* Takes a wake-up without a sample, and the thread's CPU time then. Returns whether it was a tick.
- */
-bool kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time);
+/* Takes a wake-up without a sample, the thread's CPU time then, and whether it was running. Returns
+ * whether it was a tick. */
+bool kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time, bool runs);
 /* Sets `from` and `until`, just before the thread gets the CPU back. */
 void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time, bool gave_way);
+
+/* After the plan: whether the timer is enough. */
+bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks);
+/* Takes a sample of another thread. */
+void kernel_ticks_see_other(struct kernel_ticks *ticks);
+/* Before kernel_ticks_see_wake(): whether the thread has been off the CPU since the plan. */
+bool kernel_ticks_saw_pause(const struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time);
 
 /* Whether a sample shows that what seemed to be the thread's last tick was none. */
 static inline bool kernel_ticks_undone_by(const struct kernel_ticks *ticks, uint64_t time)

@@ -30,7 +30,8 @@ struct sample_reader {
     struct taken *next; /* the thread's: where the next snapshot goes */
     uint64_t cpu_time;  /* the thread's, when it had dealt with the last sample */
     VEC(struct read_ring) all;
-    bool armed;
+    pthread_mutex_t signal_lock; /* for changes to these two */
+    bool armed, muted;           /* the main thread's; the reader's, for `ticking` alone */
     atomic_bool guesses;
     atomic_int refusal;
 
@@ -115,7 +116,10 @@ static bool take_sample(struct sample_reader *reader, const struct read_ring *re
     if (sample->abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
     bool has_timer = reader->thread.wake_by && record->time >= reader->thread.wake_from;
-    bool in_time = is_in_time(reader, record->time, hold_begin(&reader->holder, record, has_timer));
+    enum wake wake = reader->muted && read == reader->ticking ? WAKE_BY_TIMER
+                     : has_timer                              ? WAKE_BY_BOTH
+                                                              : WAKE_BY_SIGNAL;
+    bool in_time = is_in_time(reader, record->time, hold_begin(&reader->holder, record, wake));
     struct held_thread thread = {.pid = record->pid, .tid = record->tid};
     sample_registers(sample, &thread.registers);
     thread.copy = (struct memory_bytes){.at = sample->stack,
@@ -156,7 +160,10 @@ static void serve_tick(struct sample_reader *reader)
         reader->ticks.due = 0;
         return;
     }
-    if (!kernel_ticks_see_wake(&reader->ticks, holder->woken, cpu_time_at_wake(reader, held)) ||
+    uint64_t cpu_time = cpu_time_at_wake(reader, held);
+    bool paused = kernel_ticks_saw_pause(&reader->ticks, holder->woken, cpu_time);
+    bool runs = !paused || hold_found_running(holder, thread.tid);
+    if (!kernel_ticks_see_wake(&reader->ticks, holder->woken, cpu_time, runs) ||
         !is_in_time(reader, holder->woken, held))
         return;
     struct capture capture = {0};
@@ -182,6 +189,8 @@ static bool serve_ring(struct sample_reader *reader, struct read_ring *read)
         return false;
     if (read == reader->ticking) {
         settle_tick(reader, !kernel_ticks_undone_by(&reader->ticks, done_until));
+        if (found && record.tid != reader->ticks.tid)
+            kernel_ticks_see_other(&reader->ticks);
         reader->ticks.due = 0;
     }
     bool proven = found && take_sample(reader, read, &record) && tap_is_intact(&read->tap);
@@ -195,6 +204,21 @@ static bool serve_ring(struct sample_reader *reader, struct read_ring *read)
     if (pressed || tap_backlog(&read->tap) >= read->ring->attr.wakeup_watermark)
         rings_wake(reader->rings);
     return true;
+}
+
+/* Each descriptor takes a system call, so not where prof has attached to many threads. */
+static void mute(struct sample_reader *reader, bool muted)
+{
+    enum { MOST_DESCRIPTORS = 32 };
+    if (muted == reader->muted)
+        return;
+    const struct ring *ring = reader->ticking->ring;
+    if (ring->fds.len > MOST_DESCRIPTORS || ring->extra_fds.len)
+        return;
+    pthread_mutex_lock(&reader->signal_lock);
+    reader->muted = muted;
+    ring_signal_samples(ring, reader->armed && !muted ? reader->thread.tid : 0);
+    pthread_mutex_unlock(&reader->signal_lock);
 }
 
 static void serve(void *context)
@@ -219,6 +243,7 @@ static void serve(void *context)
                       gave_way);
     reader->thread.wake_from = ticks->from;
     reader->thread.wake_by = ticks->until;
+    mute(reader, reader->thread.has_timer && kernel_ticks_need_no_signal(ticks));
 }
 
 static struct error *hand_over_dropped(const struct ring *ring, struct taken *taken)
@@ -259,12 +284,16 @@ void sample_reader_arm(struct sample_reader *reader, bool armed)
 {
     if (armed == reader->armed)
         return;
+    pthread_mutex_lock(&reader->signal_lock);
     reader->armed = armed;
     reader->holder.signalled_since = UINT64_MAX;
     vec_for_each (read, &reader->all) {
         rings_listen(reader->rings, read->ring, !armed);
-        ring_signal_samples(read->ring, armed ? reader->thread.tid : 0);
+        ring_signal_samples(read->ring, armed && !(reader->muted && read == reader->ticking)
+                                            ? reader->thread.tid
+                                            : 0);
     }
+    pthread_mutex_unlock(&reader->signal_lock);
     if (armed)
         reader->holder.signalled_since = clock_ns(CLOCK_MONOTONIC);
 }
@@ -293,6 +322,7 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
         .rings = rings,
         .needs = needs,
         .own_pid = (uint32_t)getpid(),
+        .signal_lock = PTHREAD_MUTEX_INITIALIZER,
         .thread = {.name = "prof-reader", .work = serve, .context = reader, .fd = -1},
         .holder = {.cpu = cpu, .signalled_since = UINT64_MAX}};
     vec_for_each (ring, &rings->all) {

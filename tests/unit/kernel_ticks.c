@@ -38,7 +38,7 @@ static bool sample_after(struct timeline *line, uint64_t time)
 static bool is_tick_after(struct timeline *line, uint64_t time)
 {
     run_for(line, time);
-    bool is_tick = kernel_ticks_see_wake(&line->ticks, line->now, line->cpu_time);
+    bool is_tick = kernel_ticks_see_wake(&line->ticks, line->now, line->cpu_time, true);
     rest(line);
     return is_tick;
 }
@@ -104,6 +104,33 @@ static void the_timer_follows_clocks_that_differ(void **state)
     assert_in_range(line.now + PERIOD - HELD - line.ticks.from, HELD, 2 * HELD);
 }
 
+static void a_sleep_that_ends_in_the_slack_is_no_tick(void **state)
+{
+    struct timeline line = after_a_gap();
+    run_for(&line, PERIOD - HELD);
+    assert_false(kernel_ticks_saw_pause(&line.ticks, line.now, line.cpu_time));
+    line.now += HELD;
+    assert_true(kernel_ticks_saw_pause(&line.ticks, line.now, line.cpu_time));
+    assert_false(kernel_ticks_see_wake(&line.ticks, line.now, line.cpu_time, false));
+}
+
+static unsigned ticks_until_muted(struct timeline *line)
+{
+    unsigned count = 0;
+    for (; !kernel_ticks_need_no_signal(&line->ticks); count++)
+        assert_true(is_tick_after(line, PERIOD));
+    return count;
+}
+
+static void the_signal_stays_on_for_longer_after_it_was_missed(void **state)
+{
+    struct timeline line = after_a_gap();
+    unsigned first = ticks_until_muted(&line);
+    assert_in_range(first, 1, 16);
+    kernel_ticks_see_other(&line.ticks);
+    assert_in_range(ticks_until_muted(&line), 4 * first, 64);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -113,6 +140,8 @@ int main(void)
         cmocka_unit_test(a_thread_that_sleeps_has_no_tick),
         cmocka_unit_test(a_sample_undoes_an_interrupt_just_before_it),
         cmocka_unit_test(the_timer_follows_clocks_that_differ),
+        cmocka_unit_test(a_sleep_that_ends_in_the_slack_is_no_tick),
+        cmocka_unit_test(the_signal_stays_on_for_longer_after_it_was_missed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

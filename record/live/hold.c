@@ -51,36 +51,48 @@ static long own_switches(void)
     return usage.ru_nvcsw + usage.ru_nivcsw;
 }
 
-/* When the task last ran, on its CPU's task clock; 0 if the kernel does not say. The line is
- * "se.exec_start : MILLISECONDS.NANOSECONDS". */
-static uint64_t last_ran(uint32_t tid)
+/* From /proc/TID/sched; zeros if the kernel does not say. */
+struct task_history {
+    uint64_t last_ran; /* on its CPU's task clock */
+    uint64_t migrations;
+};
+
+/* The lines are "se.exec_start : MILLISECONDS.NANOSECONDS" and "se.nr_migrations : COUNT". */
+static struct task_history history_of(uint32_t tid)
 {
-    char text[256];
+    struct task_history history = {0};
+    char text[512];
     AUTO_CLOSE int fd = open(procfs_path((pid_t)tid, "sched").text, O_RDONLY | O_CLOEXEC);
     ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
     text[MAX(length, 0)] = '\0';
     char *at = strstr(text, "--\nse.exec_start");
     if (!at || !(at = strchr(at, ':')))
-        return 0;
+        return history;
     uint64_t milliseconds = strtoull(at + 1, &at, 10);
-    return *at == '.' ? milliseconds * NS_PER_MS + strtoull(at + 1, NULL, 10) : 0;
+    if (*at == '.')
+        history.last_ran = milliseconds * NS_PER_MS + strtoull(at + 1, NULL, 10);
+    if ((at = strstr(at, "se.nr_migrations")) && (at = strchr(at, ':')))
+        history.migrations = strtoull(at + 1, NULL, 10);
+    return history;
 }
 
 /* The latest time at which the thread can have left this CPU, or UINT64_MAX. The reader's own stamp
  * ties the task clock to the samples'. That clock leaves out stolen time, which only makes the
  * answer later. */
-static uint64_t left_cpu_by(uint32_t tid)
+static uint64_t left_cpu_by(uint32_t tid, struct task_history *history)
 {
     clock_ns(CLOCK_THREAD_CPUTIME_ID); /* this renews the stamp */
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    uint64_t own = last_ran((uint32_t)syscall(SYS_gettid)), its = last_ran(tid);
+    uint64_t own = history_of((uint32_t)syscall(SYS_gettid)).last_ran;
+    *history = history_of(tid);
+    uint64_t its = history->last_ran;
     return its && its <= own && own - its <= now ? now - (own - its) : UINT64_MAX;
 }
 
 /* A stamp from before the sample is from another CPU's clock. */
 static bool left_promptly(const struct holder *holder, uint32_t tid)
 {
-    uint64_t left = left_cpu_by(tid);
+    uint64_t left = left_cpu_by(tid, &(struct task_history){0});
     return left >= holder->sampled && left <= holder->leave_by;
 }
 
@@ -168,9 +180,13 @@ bool hold_begin_at_wake(struct holder *holder, uint32_t tid)
            holder->delay != UINT64_MAX;
 }
 
-bool hold_found_running(const struct holder *holder, uint32_t tid)
+bool hold_found_back(struct holder *holder, uint32_t tid, bool *moved)
 {
-    uint64_t left = left_cpu_by(tid);
+    struct task_history history;
+    uint64_t left = left_cpu_by(tid, &history);
+    *moved = tid != holder->back_tid || history.migrations != holder->back_migrations;
+    holder->back_tid = tid;
+    holder->back_migrations = history.migrations;
     return left != UINT64_MAX && left + holder->prompt / 6 >= holder->woken;
 }
 

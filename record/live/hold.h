@@ -31,6 +31,8 @@ struct holder {
     uint64_t rested_at;               /* when the reader last went to sleep; 0 before the first */
     struct task_runs own_runs;        /* then */
     int own_runs_fd;
+    uint32_t back_tid; /* of the last hold_found_back() */
+    uint64_t back_migrations;
 
     /* The proof in hand. */
     uint64_t sampled, leave_by;
@@ -53,8 +55,9 @@ enum wake { WAKE_BY_SIGNAL, WAKE_BY_BOTH, WAKE_BY_TIMER };
 bool hold_begin(struct holder *holder, const struct record *sample, enum wake wake);
 /* The same for a wake-up by the reader's own timer, which stands for the sample. */
 bool hold_begin_at_wake(struct holder *holder, uint32_t tid);
-/* After that: whether the thread had the CPU then. Its own timer may have ended a sleep. */
-bool hold_found_running(const struct holder *holder, uint32_t tid);
+/* After that, for a thread that has been off the CPU: whether it had it then, and was not only just
+ * woken by a timer of its own. Stores whether it may have been on another since the last call. */
+bool hold_found_back(struct holder *holder, uint32_t tid, bool *moved);
 /* After the last read: whether it all stands. */
 bool hold_end(struct holder *holder, const struct held_thread *thread);
 /* If the reader has lost the CPU since hold_begin(), the time that it has run; otherwise 0. */

@@ -2,37 +2,58 @@
 
 /* How far a tick may be from where it is foretold. Another timer's interrupt in the early part is
  * taken for it, so that is short. The late part covers a VM's host, and interrupts that are off. */
-#define EARLY (70 * NS_PER_US)
-#define LATE (250 * NS_PER_US)
-/* The time of a wake-up is worked out, and may come out too early by this. */
-#define DOUBT (15 * NS_PER_US)
+#define EARLY ((int64_t)(70 * NS_PER_US))
+#define LATE ((int64_t)(250 * NS_PER_US))
+#define SLACK (50 * NS_PER_MS) /* the longest sleep that a thread is followed through */
+#define BRIEF (30 * NS_PER_US) /* the reader's way to sleep; less than any sleep of the thread */
 
-enum { CREDIT = 64, MISS = CREDIT / 2, LEAST_STREAK = 8, MOST_HIDDEN = 4 };
+enum { CREDIT = 64, MISS = CREDIT / 8, LEAST_STREAK = 8, MOST_HIDDEN = 4 };
+
+/* Wake-ups for nothing use up the reader's share of the CPU, and it then comes late for samples. */
+enum { TICK_WORTH = 8, LATE_COST = 2 * TICK_WORTH, MOST_WORTH = 8 * TICK_WORTH, REST = 256 };
+
+static void add_worth(struct kernel_ticks *ticks, int worth)
+{
+    ticks->worth = MIN(ticks->worth + worth, MOST_WORTH);
+    if (ticks->worth < -MOST_WORTH / 2) {
+        ticks->worth = 0;
+        ticks->rest = REST;
+    }
+}
 
 static void learn_lateness(struct kernel_ticks *ticks, uint64_t time)
 {
     int64_t *lateness = &ticks->lateness[ticks->gave_way], most = 2 * EARLY;
-    int64_t error = (int64_t)(time - ticks->from - EARLY);
-    if (ticks->from && llabs(error) < most)
+    int64_t error = (int64_t)(time - ticks->foretold);
+    if (ticks->until && llabs(error) < most)
         *lateness = MAX(MIN(*lateness + error / 8, most), -most);
 }
 
-bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t time,
-                             uint64_t period)
+static void see_tick(struct kernel_ticks *ticks, uint64_t time)
 {
+    ticks->last = time;
+    ticks->streak++;
+    ticks->paused = false;
+}
+
+bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t time,
+                             uint64_t period, bool late)
+{
+    if (late && ticks->paused)
+        add_worth(ticks, -LATE_COST);
+    ticks->rest -= ticks->rest > 0;
     if (tid == ticks->tid && period == ticks->period) {
         learn_lateness(ticks, time);
         /* The thread may as well have slept, and that costs only some timers. */
         if (time > ticks->last + period / 4 * 7)
             ticks->credit = CREDIT;
     }
+    see_tick(ticks, time);
     ticks->tid = tid;
-    ticks->streak++;
     ticks->period = period;
-    ticks->last = time;
     ticks->credit -= ticks->credit > 0;
     ticks->due = 0;
-    return ticks->credit && period > 3 * EARLY + LATE;
+    return ticks->credit && !ticks->rest && period > 3 * EARLY + LATE;
 }
 
 void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time)
@@ -40,29 +61,52 @@ void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time)
     ticks->due = cpu_time + ticks->period;
 }
 
-bool kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time, bool runs)
+static int64_t overdue_by(const struct kernel_ticks *ticks, uint64_t cpu_time)
 {
-    /* A thread that has not had the CPU throughout comes to its tick later. */
-    bool is_behind =
-        cpu_time + (runs ? 2 * EARLY : 0) < ticks->due + (uint64_t)ticks->lateness[ticks->gave_way];
-    bool is_tick = runs && !is_behind && time + DOUBT >= ticks->from && time + DOUBT < ticks->until;
-    if (!is_tick) {
-        ticks->credit -= MIN(ticks->credit, MISS);
-        ticks->due = !ticks->credit ? 0 : is_behind ? ticks->due : ticks->due + ticks->period;
-        return false;
-    }
-    /* A late interrupt does not put off the next. */
-    ticks->due = MIN(cpu_time, ticks->due + EARLY / 2) + ticks->period;
-    ticks->last = time;
-    ticks->credit = CREDIT;
-    ticks->streak++;
-    return true;
+    return (int64_t)(cpu_time - ticks->due) - ticks->lateness[ticks->gave_way];
 }
 
-bool kernel_ticks_saw_pause(const struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time)
+bool kernel_ticks_is_due(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time)
 {
-    int64_t by_clock = (int64_t)(time - ticks->from - EARLY) + ticks->lateness[ticks->gave_way];
-    return by_clock - (int64_t)(cpu_time - ticks->due) > (int64_t)(2 * DOUBT);
+    ticks->paused |=
+        (int64_t)(time - ticks->foretold) - overdue_by(ticks, cpu_time) > (int64_t)BRIEF;
+    int64_t late = ticks->paused ? 2 * EARLY : LATE, overdue = overdue_by(ticks, cpu_time);
+    if (overdue >= late) /* it has missed some */
+        ticks->due += ((uint64_t)(overdue - late) / ticks->period + 1) * ticks->period;
+    return time + BRIEF < ticks->until &&
+           overdue_by(ticks, cpu_time) > (ticks->paused ? -EARLY : -2 * EARLY);
+}
+
+void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time,
+                           bool is_tick)
+{
+    if (!is_tick) {
+        ticks->credit -= MIN(ticks->credit, MISS);
+        add_worth(ticks, -1);
+        if (!ticks->credit || time + BRIEF >= ticks->until)
+            ticks->due = 0;
+        return;
+    }
+    /* A late interrupt does not put off the next, but each switch shifts the two clocks. */
+    ticks->due = (ticks->paused ? cpu_time : MIN(cpu_time, ticks->due + EARLY / 2)) + ticks->period;
+    ticks->credit = CREDIT;
+    add_worth(ticks, TICK_WORTH);
+    see_tick(ticks, time);
+}
+
+void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time, bool gave_way)
+{
+    ticks->from = ticks->until = 0;
+    ticks->gave_way = gave_way;
+    if (ticks->due && cpu_time >= ticks->due) /* too close to meet */
+        ticks->due += ticks->period;
+    if (cpu_time >= ticks->due || ticks->due - cpu_time > 2 * ticks->period) {
+        ticks->due = 0;
+        return;
+    }
+    ticks->foretold = now + (ticks->due - cpu_time) + (uint64_t)ticks->lateness[gave_way];
+    ticks->from = MAX(ticks->foretold - EARLY, now + BRIEF);
+    ticks->until = ticks->from + SLACK;
 }
 
 bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks)
@@ -70,20 +114,9 @@ bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks)
     return ticks->until && ticks->streak >= (uint32_t)LEAST_STREAK << (2 * ticks->hidden);
 }
 
-void kernel_ticks_see_other(struct kernel_ticks *ticks)
+void kernel_ticks_see_other(struct kernel_ticks *ticks, uint64_t time)
 {
-    ticks->hidden += kernel_ticks_need_no_signal(ticks) && ticks->hidden < MOST_HIDDEN;
+    if (kernel_ticks_need_no_signal(ticks) && time < ticks->from)
+        ticks->hidden = MIN(ticks->hidden + 1, MOST_HIDDEN);
     ticks->streak = 0;
-}
-
-void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time, bool gave_way)
-{
-    ticks->from = ticks->until = 0;
-    ticks->gave_way = gave_way;
-    if (cpu_time + 3 * EARLY > ticks->due || ticks->due - cpu_time > 2 * ticks->period) {
-        ticks->due = 0;
-        return;
-    }
-    ticks->from = now + (ticks->due - cpu_time) + (uint64_t)ticks->lateness[gave_way] - EARLY;
-    ticks->until = ticks->from + EARLY + LATE;
 }

@@ -3,17 +3,16 @@
  * frames can be read without the registers.
  *
  * The clock is a timer that runs while the thread does, so the thread's CPU time tells when it is
- * due. The reader sleeps with a timeout whose slack spans that moment, and a timer interrupt runs
+ * due. The reader sleeps with a timeout whose slack begins just before, and a timer interrupt runs
  * every timer whose slack has begun (__hrtimer_run_queues() in kernel/time/hrtimer.c). So the
  * tick's own interrupt wakes the reader, and if no sample comes with it, the thread was in the
- * kernel.
- *
- * Another timer's interrupt may come first. Then the true tick follows at once, and undoes it.
+ * kernel. Other timers wake it too. The CPU time rules most of those out, and a sample that follows
+ * at once undoes the rest.
  *
  * A sample's signal takes a second interrupt, which the clock counts as the thread's. If only the
  * ticks in user space had that, they would move through a regular loop at another pace than the
  * rest, and its shares would be off by a third. So the timer replaces the signal, once the thread
- * has had the CPU to itself for a while: another thread's sample would wake nobody. */
+ * has had the CPU to itself for a while: another's sample before the slack would wake nobody. */
 #pragma once
 
 #include "base/util.h"
@@ -22,33 +21,41 @@
 struct kernel_ticks {
     uint32_t tid;
     uint64_t period;
-    uint64_t last;        /* the time of its last tick */
-    uint32_t credit;      /* how many more ticks are worth a timer; each dropped one renews it */
-    uint32_t streak;      /* its ticks since another thread's */
-    uint32_t hidden;      /* how often such a sample has found the signal off */
+    uint64_t last;   /* the time of its last tick */
+    bool paused;     /* it has been off the CPU since */
+    uint32_t credit; /* how many more ticks are worth a timer; each dropped one renews it */
+    uint32_t streak; /* its ticks since another thread's sample */
+    uint32_t hidden; /* how often such a sample has woken nobody */
+    int worth;       /* of the recent wake-ups */
+    uint32_t rest;   /* samples for which they are not worth it */
+
     uint64_t due;         /* the thread's CPU time at the next tick; 0 if that is not awaited */
+    uint64_t foretold;    /* the time of that, if the thread runs on */
     uint64_t from, until; /* the slack; 0 if no timeout is set */
-    bool gave_way;        /* the reader, since the last tick; each switch shifts the two clocks */
+    bool gave_way;        /* the reader, before that; each switch shifts the two clocks */
     int64_t lateness[2];  /* of samples behind what the CPU time foretold, by `gave_way` */
 };
 
-/* Takes a sample, and returns whether to await the next tick. */
+/* Takes a sample, for which the reader may have come `late`, and returns whether to await the next
+ * tick. */
 bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t time,
-                             uint64_t period);
+                             uint64_t period, bool late);
 /* Then this takes the thread's CPU time at the sample. */
 void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time);
-/* Takes a wake-up without a sample, the thread's CPU time then, and whether it was running. Returns
- * whether it was a tick. */
-bool kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time, bool runs);
+/* Comes first, for a sample of another thread. */
+void kernel_ticks_see_other(struct kernel_ticks *ticks, uint64_t time);
+
+/* Whether a wake-up without a sample comes at the time for a tick. If the thread has `paused`, it
+ * is one only if the thread was running again, and has been on no other CPU. */
+bool kernel_ticks_is_due(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time);
+/* Then this takes the verdict. */
+void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time,
+                           bool is_tick);
+
 /* Sets `from` and `until`, just before the thread gets the CPU back. */
 void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time, bool gave_way);
-
-/* After the plan: whether the timer is enough. */
+/* After that: whether the timer is enough. */
 bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks);
-/* Takes a sample of another thread. */
-void kernel_ticks_see_other(struct kernel_ticks *ticks);
-/* Before kernel_ticks_see_wake(): whether the thread has been off the CPU since the plan. */
-bool kernel_ticks_saw_pause(const struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time);
 
 /* Whether a sample shows that what seemed to be the thread's last tick was none. */
 static inline bool kernel_ticks_undone_by(const struct kernel_ticks *ticks, uint64_t time)

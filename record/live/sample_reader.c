@@ -103,7 +103,8 @@ static void follow_ticks(struct sample_reader *reader, const struct record *reco
     const struct holder *holder = &reader->holder;
     reader->ticking_thread =
         (struct held_thread){.pid = record->pid, .tid = record->tid, .stack_end = stack_end};
-    if (kernel_ticks_see_sample(&reader->ticks, record->tid, record->time, record->sample.period) &&
+    if (kernel_ticks_see_sample(&reader->ticks, record->tid, record->time, record->sample.period,
+                                !held) &&
         holder->delay != UINT64_MAX && !holder->is_real_time)
         kernel_ticks_await(&reader->ticks,
                            cpu_time_at_wake(reader, held) - (holder->woken - record->time));
@@ -161,10 +162,13 @@ static void serve_tick(struct sample_reader *reader)
         return;
     }
     uint64_t cpu_time = cpu_time_at_wake(reader, held);
-    bool paused = kernel_ticks_saw_pause(&reader->ticks, holder->woken, cpu_time);
-    bool runs = !paused || hold_found_running(holder, thread.tid);
-    if (!kernel_ticks_see_wake(&reader->ticks, holder->woken, cpu_time, runs) ||
-        !is_in_time(reader, holder->woken, held))
+    bool is_tick = kernel_ticks_is_due(&reader->ticks, holder->woken, cpu_time), moved = false;
+    if (is_tick && reader->ticks.paused)
+        is_tick = hold_found_back(&reader->holder, thread.tid, &moved) && !moved;
+    kernel_ticks_see_wake(&reader->ticks, holder->woken, cpu_time, is_tick);
+    if (moved) /* each CPU has a clock of its own */
+        reader->ticks.due = 0;
+    if (!is_tick || !is_in_time(reader, holder->woken, held))
         return;
     struct capture capture = {0};
     live_needs_look_up(reader->needs, thread.pid, thread.tid, &(struct stack_hint){0}, &capture);
@@ -190,7 +194,7 @@ static bool serve_ring(struct sample_reader *reader, struct read_ring *read)
     if (read == reader->ticking) {
         settle_tick(reader, !kernel_ticks_undone_by(&reader->ticks, done_until));
         if (found && record.tid != reader->ticks.tid)
-            kernel_ticks_see_other(&reader->ticks);
+            kernel_ticks_see_other(&reader->ticks, record.time);
         reader->ticks.due = 0;
     }
     bool proven = found && take_sample(reader, read, &record) && tap_is_intact(&read->tap);

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 import pytest
 
@@ -182,6 +182,14 @@ def test_an_ordinary_users_kernel_time_goes_to_its_function(ordinary_prof, build
     assert share(in_kernel, "_start", "system_calls", "ffi_call", "qsort_r", among=["turns"]) == 100
     assert share(in_kernel, "reads", among=["turns"]) > 95
     assert share(stacks, "turns", "[kernel]") > share(stacks, "[unsampled]")
+
+
+@pytest.mark.full
+def test_ticks_in_the_kernel_keep_pace_with_the_others(ordinary_prof):
+    def error():
+        printed = ordinary_prof("record", DEBIAN, workload(ordinary_prof, "runtimes/fault_loop.py"))
+        return abs(share(ordinary_prof.folded(), "computes") - float(printed.stdout))
+    assert median(error() for _ in range(9)) < 3
 
 
 def test_user_space_alone_can_be_asked_for(ordinary_prof):

@@ -29,7 +29,7 @@ static void rest(struct timeline *line)
 static bool sample_after(struct timeline *line, uint64_t time)
 {
     run_for(line, time);
-    if (kernel_ticks_see_sample(&line->ticks, TID, line->now, PERIOD))
+    if (kernel_ticks_see_sample(&line->ticks, TID, line->now, PERIOD, false))
         kernel_ticks_await(&line->ticks, line->cpu_time);
     rest(line);
     return line->ticks.until;
@@ -38,7 +38,8 @@ static bool sample_after(struct timeline *line, uint64_t time)
 static bool is_tick_after(struct timeline *line, uint64_t time)
 {
     run_for(line, time);
-    bool is_tick = kernel_ticks_see_wake(&line->ticks, line->now, line->cpu_time, true);
+    bool is_tick = kernel_ticks_is_due(&line->ticks, line->now, line->cpu_time);
+    kernel_ticks_see_wake(&line->ticks, line->now, line->cpu_time, is_tick);
     rest(line);
     return is_tick;
 }
@@ -73,20 +74,27 @@ static void a_thread_in_user_space_soon_needs_no_timer(void **state)
 static void the_timeout_itself_is_no_tick(void **state)
 {
     struct timeline line = after_a_gap();
-    uint64_t late = line.ticks.until - line.now - PERIOD;
-    assert_false(is_tick_after(&line, PERIOD + late));
-    assert_true(is_tick_after(&line, PERIOD - late));
+    line.now = line.ticks.until - PERIOD;
+    assert_false(is_tick_after(&line, PERIOD));
+    assert_false(line.ticks.until);
+}
+
+static void other_timers_are_no_ticks(void **state)
+{
+    struct timeline line = after_a_gap();
+    assert_false(is_tick_after(&line, PERIOD + PERIOD / 2)); /* one was missed */
+    assert_true(is_tick_after(&line, PERIOD / 2));
 }
 
 static void a_thread_that_sleeps_has_no_tick(void **state)
 {
     struct timeline line = after_a_gap();
     int wakes = 0;
-    for (; line.ticks.until && wakes < 10; wakes++) {
+    for (; line.ticks.until && wakes < 100; wakes++) {
         line.now = line.ticks.from + HELD; /* another timer's interrupt */
         assert_false(is_tick_after(&line, 0));
     }
-    assert_in_range(wakes, 1, 2);
+    assert_in_range(wakes, 1, 8);
 }
 
 static void a_sample_undoes_an_interrupt_just_before_it(void **state)
@@ -104,14 +112,28 @@ static void the_timer_follows_clocks_that_differ(void **state)
     assert_in_range(line.now + PERIOD - HELD - line.ticks.from, HELD, 2 * HELD);
 }
 
-static void a_sleep_that_ends_in_the_slack_is_no_tick(void **state)
+static void a_thread_is_followed_through_a_sleep(void **state)
 {
     struct timeline line = after_a_gap();
-    run_for(&line, PERIOD - HELD);
-    assert_false(kernel_ticks_saw_pause(&line.ticks, line.now, line.cpu_time));
-    line.now += HELD;
-    assert_true(kernel_ticks_saw_pause(&line.ticks, line.now, line.cpu_time));
-    assert_false(kernel_ticks_see_wake(&line.ticks, line.now, line.cpu_time, false));
+    run_for(&line, PERIOD / 2);
+    assert_false(line.ticks.paused);
+    line.now += 10 * PERIOD;
+    assert_false(is_tick_after(&line, 0));
+    run_for(&line, PERIOD / 2);
+    assert_true(kernel_ticks_is_due(&line.ticks, line.now, line.cpu_time) && line.ticks.paused);
+}
+
+static void wakes_that_find_no_tick_become_rare(void **state)
+{
+    struct timeline line = after_a_gap();
+    unsigned wakes = 0;
+    for (int i = 0; i < 1000; i++) {
+        line.now += PERIOD; /* a sleep, whose end wakes the reader */
+        if (line.ticks.until)
+            wakes += !is_tick_after(&line, 0);
+        sample_after(&line, PERIOD);
+    }
+    assert_in_range(wakes, 1, 200);
 }
 
 static unsigned ticks_until_muted(struct timeline *line)
@@ -127,7 +149,7 @@ static void the_signal_stays_on_for_longer_after_it_was_missed(void **state)
     struct timeline line = after_a_gap();
     unsigned first = ticks_until_muted(&line);
     assert_in_range(first, 1, 16);
-    kernel_ticks_see_other(&line.ticks);
+    kernel_ticks_see_other(&line.ticks, line.now);
     assert_in_range(ticks_until_muted(&line), 4 * first, 64);
 }
 
@@ -140,7 +162,9 @@ int main(void)
         cmocka_unit_test(a_thread_that_sleeps_has_no_tick),
         cmocka_unit_test(a_sample_undoes_an_interrupt_just_before_it),
         cmocka_unit_test(the_timer_follows_clocks_that_differ),
-        cmocka_unit_test(a_sleep_that_ends_in_the_slack_is_no_tick),
+        cmocka_unit_test(other_timers_are_no_ticks),
+        cmocka_unit_test(wakes_that_find_no_tick_become_rare),
+        cmocka_unit_test(a_thread_is_followed_through_a_sleep),
         cmocka_unit_test(the_signal_stays_on_for_longer_after_it_was_missed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,7 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 
@@ -65,6 +66,30 @@ void cpu_thread_give_way(const struct cpu_thread *thread)
         return;
     sched_yield();
     ask_for_slices(0, slice);
+}
+
+static bool make_real_time(struct cpu_thread *thread)
+{
+    return thread->is_real_time =
+               sched_setscheduler(thread->tid, SCHED_FIFO,
+                                  &(struct sched_param){.sched_priority = 1}) == 0;
+}
+
+/* A real-time thread's timers have no slack, so it takes the highest ordinary priority meanwhile.
+ */
+bool cpu_thread_allow_timer(struct cpu_thread *thread, bool wanted)
+{
+    if (wanted && thread->is_real_time &&
+        setpriority(PRIO_PROCESS, (id_t)thread->tid, PRIO_MIN) == 0 &&
+        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0}) == 0) {
+        thread->is_real_time = false;
+        thread->was_real_time = true;
+        thread->slack = 0;
+        ask_for_slices(0, MAX(thread->slice, SHORTEST_SLICE));
+    } else if (!wanted && thread->was_real_time) {
+        thread->was_real_time = !make_real_time(thread);
+    }
+    return !thread->is_real_time;
 }
 
 static sigset_t own_signal(void)
@@ -167,7 +192,7 @@ struct error *cpu_thread_start(struct cpu_thread *thread, int cpu, struct errand
     cpu_set_t one[MAX_CPUS / CPU_SETSIZE] = {0};
     CPU_SET_S((size_t)cpu, sizeof(one), one);
     thread->pinned = sched_setaffinity(thread->tid, sizeof(one), one) == 0;
-    if (sched_setscheduler(thread->tid, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}))
+    if (!make_real_time(thread))
         ask_for_short_slices(thread->tid);
     return NULL;
 }

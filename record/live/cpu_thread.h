@@ -25,7 +25,9 @@ struct cpu_thread {
     /* Its work may set these, to be woken also by the first timer interrupt between the two. */
     uint64_t wake_from, wake_by;
 
-    bool has_timer; /* that has worked before */
+    atomic_bool is_real_time;
+    bool was_real_time; /* until it needed the timer */
+    bool has_timer;     /* that has worked before */
     uint64_t slack;
     pid_t tid;   /* 0 unless it runs */
     bool pinned; /* prof's cpuset may exclude the CPU */
@@ -53,5 +55,8 @@ void cpu_thread_fit_slice(struct cpu_thread *thread, uint64_t work_time);
 /* For the thread itself, when it has come too late. Waking preempts only a task that has more of
  * its own slice left than this one asks for. */
 void cpu_thread_shorten_slice(struct cpu_thread *thread);
+/* For the thread itself, before it sets `wake_from` or stops doing so. Returns false if it may not.
+ */
+bool cpu_thread_allow_timer(struct cpu_thread *thread, bool wanted);
 /* For the thread itself: lets the CPU's other tasks run for a moment, while it stays runnable. */
 void cpu_thread_give_way(const struct cpu_thread *thread);

@@ -3,7 +3,6 @@
 #include "record/live/process_memory.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
@@ -138,10 +137,8 @@ static bool begin(struct holder *holder, uint32_t tid, uint64_t time, bool in_ke
     uint64_t rested_cpu_time = holder->cpu_time;
     holder->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     uint64_t came = clock_ns(CLOCK_MONOTONIC);
-    if (!holder->prompt) {
+    if (!holder->prompt)
         holder->prompt = measure_prompt(holder);
-        holder->is_real_time = sched_getscheduler(0) == SCHED_FIFO;
-    }
     holder->leave_by = time + holder->prompt;
     if (holder->delay != UINT64_MAX) {
         came -= holder->cpu_time - rested_cpu_time;
@@ -156,18 +153,20 @@ static bool begin(struct holder *holder, uint32_t tid, uint64_t time, bool in_ke
     return came <= holder->leave_by || left_promptly(holder, tid);
 }
 
-bool hold_begin(struct holder *holder, const struct record *sample, enum wake wake)
+/* An interrupt runs the timers whose slack had begun at its start, a moment before its sample. */
+bool hold_begin(struct holder *holder, const struct record *sample, struct wake wake)
 {
-    static const enum rest rests[] = {[WAKE_BY_SIGNAL] = AFTER_SIGNAL,
-                                      [WAKE_BY_BOTH] = AFTER_TIMER_AND_SIGNAL,
-                                      [WAKE_BY_TIMER] = AFTER_TIMER};
+    bool by_timer = wake.timer_from && sample->time >= wake.timer_from;
     bool held = begin(holder, sample->tid, sample->time,
                       (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL,
-                      rests[wake]);
-    if (wake != WAKE_BY_TIMER)
+                      !wake.by_signal ? AFTER_TIMER
+                      : by_timer      ? AFTER_TIMER_AND_SIGNAL
+                                      : AFTER_SIGNAL);
+    if (wake.by_signal || holder->delay == UINT64_MAX)
         return held;
-    holder->since = sample->time;
-    if (holder->delay == UINT64_MAX || holder->woken <= sample->time + holder->prompt / 3)
+    uint64_t moment = holder->prompt / 3;
+    holder->since = MIN(MAX(holder->since, wake.timer_from + moment), sample->time);
+    if (sample->time >= wake.timer_from + moment || holder->woken <= sample->time + moment)
         return held;
     holder->delay = UINT64_MAX; /* it was not this sample that woke the reader */
     return false;

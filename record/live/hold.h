@@ -22,7 +22,7 @@ struct holder {
     int cpu;
     uint64_t prompt;   /* the limit in (1); 0 until the first proof */
     unsigned measures; /* of that, after the first */
-    bool is_real_time;
+    bool is_real_time; /* the reader, or of the highest priority; it sets this */
     struct {
         uint32_t tid;
         int fd;
@@ -48,11 +48,14 @@ struct holder {
 void holder_deinit(struct holder *holder);
 /* The reader is about to sleep. */
 void hold_rest(struct holder *holder);
-/* What a sample wakes the reader by. A timer does so only if the sample falls into its slack. */
-enum wake { WAKE_BY_SIGNAL, WAKE_BY_BOTH, WAKE_BY_TIMER };
+/* What a sample can have woken the reader by. */
+struct wake {
+    bool by_signal;
+    uint64_t timer_from; /* when its timer's slack began; 0 if it had none */
+};
 
 /* Whether there is any use in reading. */
-bool hold_begin(struct holder *holder, const struct record *sample, enum wake wake);
+bool hold_begin(struct holder *holder, const struct record *sample, struct wake wake);
 /* The same for a wake-up by the reader's own timer, which stands for the sample. */
 bool hold_begin_at_wake(struct holder *holder, uint32_t tid);
 /* After that, for a thread that has been off the CPU: whether it had it then, and was not only just

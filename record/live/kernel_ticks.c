@@ -9,8 +9,9 @@
 
 enum { CREDIT = 64, MISS = CREDIT / 8, LEAST_STREAK = 8, MOST_HIDDEN = 4 };
 
-/* Wake-ups for nothing use up the reader's share of the CPU, and it then comes late for samples. */
-enum { TICK_WORTH = 8, LATE_COST = 2 * TICK_WORTH, MOST_WORTH = 8 * TICK_WORTH, REST = 256 };
+/* What the timer gains and costs, in signals saved. Wake-ups for nothing use up the reader's share
+ * of the CPU, and it then comes late for samples. */
+enum { TICK_WORTH = 32, MISS_COST = 4, LATE_COST = 64, MOST_WORTH = 256, REST = 256 };
 
 static void add_worth(struct kernel_ticks *ticks, int worth)
 {
@@ -29,6 +30,11 @@ static void learn_lateness(struct kernel_ticks *ticks, uint64_t time)
         *lateness = MAX(MIN(*lateness + error / 8, most), -most);
 }
 
+static bool has_cpu_to_itself(const struct kernel_ticks *ticks)
+{
+    return ticks->streak >= (uint32_t)LEAST_STREAK << (2 * ticks->hidden);
+}
+
 static void see_tick(struct kernel_ticks *ticks, uint64_t time)
 {
     ticks->last = time;
@@ -39,8 +45,12 @@ static void see_tick(struct kernel_ticks *ticks, uint64_t time)
 bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t time,
                              uint64_t period, bool late)
 {
-    if (late && ticks->paused)
-        add_worth(ticks, -LATE_COST);
+    /* After a host's stall, the clock is ahead of the CPU time. A sleep looks the same, and must
+     * not bring the signal back where some ticks are dropped. */
+    ticks->is_unsure =
+        llabs((int64_t)(time - ticks->foretold)) > EARLY && ticks->credit <= 2 * MISS;
+    if (ticks->until)
+        add_worth(ticks, late ? -LATE_COST : 1);
     ticks->rest -= ticks->rest > 0;
     if (tid == ticks->tid && period == ticks->period) {
         learn_lateness(ticks, time);
@@ -52,13 +62,17 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
     ticks->tid = tid;
     ticks->period = period;
     ticks->credit -= ticks->credit > 0;
+    if (has_cpu_to_itself(ticks))
+        ticks->credit = MAX(ticks->credit, 2 * MISS);
     ticks->due = 0;
     return ticks->credit && !ticks->rest && period > 3 * EARLY + LATE;
 }
 
 void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time)
 {
-    ticks->due = cpu_time + ticks->period;
+    /* A late interrupt does not put off the next. */
+    bool was_late = cpu_time - (ticks->was_due + EARLY / 2) < ticks->period / 2;
+    ticks->due = (was_late ? ticks->was_due + EARLY / 2 : cpu_time) + ticks->period;
 }
 
 static int64_t overdue_by(const struct kernel_ticks *ticks, uint64_t cpu_time)
@@ -80,14 +94,16 @@ bool kernel_ticks_is_due(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu
 void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time,
                            bool is_tick)
 {
+    int64_t overdue = overdue_by(ticks, cpu_time);
+    ticks->is_unsure = is_tick ? overdue < -EARLY / 4 : overdue > -2 * EARLY;
     if (!is_tick) {
         ticks->credit -= MIN(ticks->credit, MISS);
-        add_worth(ticks, -1);
+        add_worth(ticks, -MISS_COST);
         if (!ticks->credit || time + BRIEF >= ticks->until)
             ticks->due = 0;
         return;
     }
-    /* A late interrupt does not put off the next, but each switch shifts the two clocks. */
+    /* As for a sample; but each switch has shifted the two clocks. */
     ticks->due = (ticks->paused ? cpu_time : MIN(cpu_time, ticks->due + EARLY / 2)) + ticks->period;
     ticks->credit = CREDIT;
     add_worth(ticks, TICK_WORTH);
@@ -111,7 +127,7 @@ void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_ti
 
 bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks)
 {
-    return ticks->until && ticks->streak >= (uint32_t)LEAST_STREAK << (2 * ticks->hidden);
+    return ticks->until && !ticks->is_unsure && has_cpu_to_itself(ticks);
 }
 
 void kernel_ticks_see_other(struct kernel_ticks *ticks, uint64_t time)

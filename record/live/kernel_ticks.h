@@ -1,6 +1,6 @@
-/* When a thread's sampling clock will next tick, so that a reader can meet the ticks that fall in
- * the kernel. For an ordinary user the kernel drops those without a trace, but an interpreter's
- * frames can be read without the registers.
+/* When a thread's sampling clock will next tick, so that a reader can wake with it. That saves the
+ * sample's signal, and meets the ticks that fall in the kernel. For an ordinary user the kernel
+ * drops those without a trace, but an interpreter's frames can be read without the registers.
  *
  * The clock is a timer that runs while the thread does, so the thread's CPU time tells when it is
  * due. The reader sleeps with a timeout whose slack begins just before, and a timer interrupt runs
@@ -9,10 +9,11 @@
  * kernel. Other timers wake it too. The CPU time rules most of those out, and a sample that follows
  * at once undoes the rest.
  *
- * A sample's signal takes a second interrupt, which the clock counts as the thread's. If only the
- * ticks in user space had that, they would move through a regular loop at another pace than the
- * rest, and its shares would be off by a third. So the timer replaces the signal, once the thread
- * has had the CPU to itself for a while: another's sample before the slack would wake nobody. */
+ * The signal takes a second interrupt, which in a VM is a quarter of what a read costs the thread.
+ * And if only the ticks in user space had it, they would move through a regular loop at another
+ * pace than the rest, and its shares would be off by a third. So the timer replaces the signal,
+ * once the thread has had the CPU to itself for a while: another's sample before the slack wakes
+ * nobody. */
 #pragma once
 
 #include "base/util.h"
@@ -30,8 +31,10 @@ struct kernel_ticks {
     uint32_t rest;   /* samples for which they are not worth it */
 
     uint64_t due;         /* the thread's CPU time at the next tick; 0 if that is not awaited */
+    uint64_t was_due;     /* when a sample came; the caller moves it here */
     uint64_t foretold;    /* the time of that, if the thread runs on */
     uint64_t from, until; /* the slack; 0 if no timeout is set */
+    bool is_unsure;       /* the next tick may come before the slack, as just after another timer */
     bool gave_way;        /* the reader, before that; each switch shifts the two clocks */
     int64_t lateness[2];  /* of samples behind what the CPU time foretold, by `gave_way` */
 };

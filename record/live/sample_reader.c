@@ -30,13 +30,15 @@ struct sample_reader {
     struct taken *next; /* the thread's: where the next snapshot goes */
     uint64_t cpu_time;  /* the thread's, when it had dealt with the last sample */
     VEC(struct read_ring) all;
-    pthread_mutex_t signal_lock; /* for changes to these two */
-    bool armed, muted;           /* the main thread's; the reader's, for `ticking` alone */
+    pthread_mutex_t signal_lock; /* for changes to these three */
+    bool armed;                  /* only the main thread changes it */
+    atomic_bool muted;           /* `ticking` sends no signal */
+    _Atomic uint64_t unmuted_until;
     atomic_bool guesses;
     atomic_int refusal;
 
-    /* For the samples that the kernel drops. */
-    struct read_ring *ticking; /* whose they are; NULL if it drops none */
+    /* For waking with a clock's ticks. */
+    struct read_ring *ticking; /* NULL if none samples a clock */
     struct kernel_ticks ticks;
     struct held_thread ticking_thread;
     struct kept_runs ticking_runs;
@@ -96,7 +98,6 @@ static uint64_t cpu_time_at_wake(struct sample_reader *reader, bool held)
     return ticking_cpu_time(reader) - (held ? 0 : reader->holder.delay);
 }
 
-/* A real-time thread's timers have no slack. */
 static void follow_ticks(struct sample_reader *reader, const struct record *record, bool held,
                          uint64_t stack_end)
 {
@@ -105,7 +106,7 @@ static void follow_ticks(struct sample_reader *reader, const struct record *reco
         (struct held_thread){.pid = record->pid, .tid = record->tid, .stack_end = stack_end};
     if (kernel_ticks_see_sample(&reader->ticks, record->tid, record->time, record->sample.period,
                                 !held) &&
-        holder->delay != UINT64_MAX && !holder->is_real_time)
+        holder->delay != UINT64_MAX)
         kernel_ticks_await(&reader->ticks,
                            cpu_time_at_wake(reader, held) - (holder->woken - record->time));
 }
@@ -116,10 +117,8 @@ static bool take_sample(struct sample_reader *reader, const struct read_ring *re
     const struct sample_record *sample = &record->sample;
     if (sample->abi != PERF_SAMPLE_REGS_ABI_64)
         return false;
-    bool has_timer = reader->thread.wake_by && record->time >= reader->thread.wake_from;
-    enum wake wake = reader->muted && read == reader->ticking ? WAKE_BY_TIMER
-                     : has_timer                              ? WAKE_BY_BOTH
-                                                              : WAKE_BY_SIGNAL;
+    struct wake wake = {.by_signal = !reader->muted || read != reader->ticking,
+                        .timer_from = reader->thread.wake_from};
     bool in_time = is_in_time(reader, record->time, hold_begin(&reader->holder, record, wake));
     struct held_thread thread = {.pid = record->pid, .tid = record->tid};
     sample_registers(sample, &thread.registers);
@@ -162,13 +161,15 @@ static void serve_tick(struct sample_reader *reader)
         return;
     }
     uint64_t cpu_time = cpu_time_at_wake(reader, held);
-    bool is_tick = kernel_ticks_is_due(&reader->ticks, holder->woken, cpu_time), moved = false;
+    bool is_tick = kernel_ticks_is_due(&reader->ticks, holder->woken, cpu_time) &&
+                   ring->attr.exclude_kernel,
+         moved = false;
     if (is_tick && reader->ticks.paused)
         is_tick = hold_found_back(&reader->holder, thread.tid, &moved) && !moved;
     kernel_ticks_see_wake(&reader->ticks, holder->woken, cpu_time, is_tick);
     if (moved) /* each CPU has a clock of its own */
         reader->ticks.due = 0;
-    if (!is_tick || !is_in_time(reader, holder->woken, held))
+    if (!is_tick || !ring->misses_kernel || !is_in_time(reader, holder->woken, held))
         return;
     struct capture capture = {0};
     live_needs_look_up(reader->needs, thread.pid, thread.tid, &(struct stack_hint){0}, &capture);
@@ -195,6 +196,7 @@ static bool serve_ring(struct sample_reader *reader, struct read_ring *read)
         settle_tick(reader, !kernel_ticks_undone_by(&reader->ticks, done_until));
         if (found && record.tid != reader->ticks.tid)
             kernel_ticks_see_other(&reader->ticks, record.time);
+        reader->ticks.was_due = reader->ticks.due;
         reader->ticks.due = 0;
     }
     bool proven = found && take_sample(reader, read, &record) && tap_is_intact(&read->tap);
@@ -214,7 +216,7 @@ static bool serve_ring(struct sample_reader *reader, struct read_ring *read)
 static void mute(struct sample_reader *reader, bool muted)
 {
     enum { MOST_DESCRIPTORS = 32 };
-    if (muted == reader->muted)
+    if (muted == reader->muted || (muted && reader->holder.rested_at < reader->unmuted_until))
         return;
     const struct ring *ring = reader->ticking->ring;
     if (ring->fds.len > MOST_DESCRIPTORS || ring->extra_fds.len)
@@ -223,6 +225,21 @@ static void mute(struct sample_reader *reader, bool muted)
     reader->muted = muted;
     ring_signal_samples(ring, reader->armed && !muted ? reader->thread.tid : 0);
     pthread_mutex_unlock(&reader->signal_lock);
+}
+
+/* The other sampler's first tick may come at any time. */
+static void expect_change(void *context)
+{
+    const struct read_ring *read = context;
+    struct sample_reader *reader = read->reader;
+    if (read != reader->ticking)
+        return;
+    reader->unmuted_until = clock_ns(CLOCK_MONOTONIC) + 5 * NS_PER_MS;
+    if (!reader->muted || !reader->armed)
+        return;
+    reader->holder.signalled_since = UINT64_MAX;
+    mute(reader, false);
+    reader->holder.signalled_since = clock_ns(CLOCK_MONOTONIC);
 }
 
 static void serve(void *context)
@@ -242,6 +259,9 @@ static void serve(void *context)
         cpu_thread_give_way(&reader->thread);
         reader->head_start.back_at = clock_ns(CLOCK_MONOTONIC);
     }
+    if (!cpu_thread_allow_timer(&reader->thread, ticks->due))
+        ticks->due = 0;
+    reader->holder.is_real_time = reader->thread.is_real_time || reader->thread.was_real_time;
     hold_rest(&reader->holder); /* which may end the reader's slice, so it comes first */
     kernel_ticks_plan(ticks, reader->holder.rested_at, ticks->due ? ticking_cpu_time(reader) : 0,
                       gave_way);
@@ -337,13 +357,14 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
     }
     vec_for_each (read, &reader->all) {
         snapshot_queue_init(&read->queue);
-        if (!reader->ticking && read->ring->misses_kernel)
+        if (!reader->ticking && read->ring->samples_clock)
             reader->ticking = read;
     }
     if (reader->all.len)
         TRY(cpu_thread_start(&reader->thread, cpu, parent));
     vec_for_each (read, &reader->all)
-        read->ring->snapshots = (struct snapshot_finder){.find = find_snapshot, .context = read};
+        read->ring->snapshots = (struct snapshot_finder){
+            .find = find_snapshot, .expect_change = expect_change, .context = read};
     *result = reader->thread.pinned ? TAKE(reader) : NULL;
     return NULL;
 }

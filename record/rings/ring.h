@@ -33,6 +33,7 @@ struct side_sampler {
  * for. */
 struct snapshot_finder {
     struct error *(*find)(void *context, struct record *sample);
+    void (*expect_change)(void *context); /* another of the ring's samplers is about to take over */
     void *context;
 };
 
@@ -49,8 +50,9 @@ struct ring {
     task_events fds;
     VEC(struct ring_extra_fds) extra_fds;
     struct side_sampler sides[SIDE_SAMPLERS];
-    bool pausable;      /* it starts and stops with the measuring */
-    bool misses_kernel; /* it samples a clock, and is not allowed the ticks in the kernel */
+    bool pausable; /* it starts and stops with the measuring */
+    bool samples_clock;
+    bool misses_kernel; /* for lack of privilege */
 
     /* The kernel's buffer. Positions only grow, and wrap modulo `size`. */
     struct perf_event_mmap_page *page;

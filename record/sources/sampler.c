@@ -154,7 +154,8 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
     struct ring *ring;
     TRY(rings_open(context->rings, context->watch, request, &ring));
     const struct event_spec *event = &context->events->at[sampler->event];
-    ring->misses_kernel = event->narrowed && event_is_clock(event);
+    ring->samples_clock = event_is_clock(event);
+    ring->misses_kernel = event->narrowed;
     if (!sampler->bursts)
         return NULL;
     TRY(ring_open_side_sampler(ring, SIDE_BURST, sampler->periods.burst));
@@ -208,8 +209,13 @@ static struct error *ask_for_switches(struct sampler *sampler)
 static void swap_periods(struct sampler *sampler, uint64_t now)
 {
     const struct burst_demand *demand = &sampler->demand;
-    if (!demand->wanted && demand->threads <= demand->most_threads)
+    if (!demand->wanted && demand->threads <= demand->most_threads) {
+        vec_for_each (ring, &sampler->context->rings->all) {
+            if ((*ring)->snapshots.expect_change)
+                (*ring)->snapshots.expect_change((*ring)->snapshots.context);
+        }
         bursts_swap_periods(sampler->bursts);
+    }
     sampler->wants_swap = false;
     sampler->swap_at = now + SWAP_EVERY;
 }

@@ -63,12 +63,19 @@ static void a_long_system_call_is_followed_throughout(void **state)
     assert_false(kernel_ticks_undone_by(&line.ticks, line.now + PERIOD));
 }
 
-static void a_thread_in_user_space_soon_needs_no_timer(void **state)
+static void a_thread_that_has_the_cpu_to_itself_needs_no_signal(void **state)
 {
-    struct timeline line = after_a_gap();
+    struct timeline line = {.now = NS_PER_S};
     for (int i = 0; i < 100; i++)
         sample_after(&line, PERIOD);
-    assert_false(sample_after(&line, PERIOD));
+    assert_true(kernel_ticks_need_no_signal(&line.ticks));
+    for (int i = 0; i < 100; i++) {
+        if (i % 4 == 0)
+            kernel_ticks_see_other(&line.ticks, line.now);
+        sample_after(&line, PERIOD);
+        assert_false(kernel_ticks_need_no_signal(&line.ticks));
+    }
+    assert_false(line.ticks.until);
 }
 
 static void the_timeout_itself_is_no_tick(void **state)
@@ -100,7 +107,10 @@ static void a_thread_that_sleeps_has_no_tick(void **state)
 static void a_sample_undoes_an_interrupt_just_before_it(void **state)
 {
     struct timeline line = after_a_gap();
+    for (int i = 0; i < 20; i++)
+        sample_after(&line, PERIOD);
     assert_true(is_tick_after(&line, PERIOD - HELD));
+    assert_false(kernel_ticks_need_no_signal(&line.ticks));
     assert_true(kernel_ticks_undone_by(&line.ticks, line.now + HELD));
 }
 
@@ -157,7 +167,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_system_call_is_followed_throughout),
-        cmocka_unit_test(a_thread_in_user_space_soon_needs_no_timer),
+        cmocka_unit_test(a_thread_that_has_the_cpu_to_itself_needs_no_signal),
         cmocka_unit_test(the_timeout_itself_is_no_tick),
         cmocka_unit_test(a_thread_that_sleeps_has_no_tick),
         cmocka_unit_test(a_sample_undoes_an_interrupt_just_before_it),

@@ -70,9 +70,10 @@ void cpu_thread_give_way(const struct cpu_thread *thread)
 
 static bool make_real_time(struct cpu_thread *thread)
 {
-    return thread->is_real_time =
-               sched_setscheduler(thread->tid, SCHED_FIFO,
-                                  &(struct sched_param){.sched_priority = 1}) == 0;
+    bool made = sched_setscheduler(thread->tid, SCHED_FIFO,
+                                   &(struct sched_param){.sched_priority = 1}) == 0;
+    thread->is_real_time = made;
+    return made;
 }
 
 /* A real-time thread's timers have no slack, so it takes the highest ordinary priority meanwhile.

@@ -52,6 +52,9 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
     if (ticks->until)
         add_worth(ticks, late ? -LATE_COST : 1);
     ticks->rest -= ticks->rest > 0;
+    /* Between bursts, an exec may turn the steady sampler on. Its ticks do not foretell theirs. */
+    if (period <= 3 * EARLY + LATE)
+        ticks->rest = MAX(ticks->rest, CREDIT);
     if (tid == ticks->tid && period == ticks->period) {
         learn_lateness(ticks, time);
         /* The thread may as well have slept, and that costs only some timers. */
@@ -65,7 +68,7 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
     if (has_cpu_to_itself(ticks))
         ticks->credit = MAX(ticks->credit, 2 * MISS);
     ticks->due = 0;
-    return ticks->credit && !ticks->rest && period > 3 * EARLY + LATE;
+    return ticks->credit && !ticks->rest;
 }
 
 void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time)

@@ -146,6 +146,15 @@ static void wakes_that_find_no_tick_become_rare(void **state)
     assert_in_range(wakes, 1, 200);
 }
 
+static void no_timer_is_set_between_bursts(void **state)
+{
+    struct timeline line = after_a_gap();
+    for (int i = 0; i < 100; i++) {
+        assert_false(kernel_ticks_see_sample(&line.ticks, TID, line.now, PERIOD / 10, false));
+        assert_false(sample_after(&line, 2 * PERIOD));
+    }
+}
+
 static unsigned ticks_until_muted(struct timeline *line)
 {
     unsigned count = 0;
@@ -173,6 +182,7 @@ int main(void)
         cmocka_unit_test(a_sample_undoes_an_interrupt_just_before_it),
         cmocka_unit_test(the_timer_follows_clocks_that_differ),
         cmocka_unit_test(other_timers_are_no_ticks),
+        cmocka_unit_test(no_timer_is_set_between_bursts),
         cmocka_unit_test(wakes_that_find_no_tick_become_rare),
         cmocka_unit_test(a_thread_is_followed_through_a_sleep),
         cmocka_unit_test(the_signal_stays_on_for_longer_after_it_was_missed),

@@ -80,8 +80,7 @@ static bool make_real_time(struct cpu_thread *thread)
  */
 bool cpu_thread_allow_timer(struct cpu_thread *thread, bool wanted)
 {
-    if (wanted && thread->is_real_time &&
-        setpriority(PRIO_PROCESS, (id_t)thread->tid, PRIO_MIN) == 0 &&
+    if (wanted && thread->is_real_time && thread->is_favoured &&
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0}) == 0) {
         thread->is_real_time = false;
         thread->was_real_time = true;
@@ -193,6 +192,9 @@ struct error *cpu_thread_start(struct cpu_thread *thread, int cpu, struct errand
     cpu_set_t one[MAX_CPUS / CPU_SETSIZE] = {0};
     CPU_SET_S((size_t)cpu, sizeof(one), one);
     thread->pinned = sched_setaffinity(thread->tid, sizeof(one), one) == 0;
+    /* First, since the scheduler rescales what a thread owes only while it is an ordinary one. A
+     * debt from its start would else grow to tens of milliseconds: see cpu_thread_allow_timer(). */
+    thread->is_favoured = setpriority(PRIO_PROCESS, (id_t)thread->tid, PRIO_MIN) == 0;
     if (!make_real_time(thread))
         ask_for_short_slices(thread->tid);
     return NULL;

@@ -26,8 +26,9 @@ struct cpu_thread {
     uint64_t wake_from, wake_by;
 
     atomic_bool is_real_time;
-    bool was_real_time; /* until it needed the timer */
-    bool has_timer;     /* that has worked before */
+    atomic_bool is_favoured; /* it has the highest ordinary priority */
+    bool was_real_time;      /* until it needed the timer */
+    bool has_timer;          /* that has worked before */
     uint64_t slack;
     pid_t tid;   /* 0 unless it runs */
     bool pinned; /* prof's cpuset may exclude the CPU */

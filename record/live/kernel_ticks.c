@@ -49,8 +49,10 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
      * not bring the signal back where some ticks are dropped. */
     ticks->is_unsure =
         llabs((int64_t)(time - ticks->foretold)) > EARLY && ticks->credit <= 2 * MISS;
+    bool after_gap = time > ticks->last + period / 4 * 7;
+    /* Where no tick is dropped, a gap is a sleep, a stall or a sample that woke nobody. */
     if (ticks->until)
-        add_worth(ticks, late ? -LATE_COST : 1);
+        add_worth(ticks, late || (after_gap && ticks->samples_kernel) ? -LATE_COST : 1);
     ticks->rest -= ticks->rest > 0;
     /* Between bursts, an exec may turn the steady sampler on. Its ticks do not foretell theirs. */
     if (period <= 3 * EARLY + LATE)
@@ -58,7 +60,7 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
     if (tid == ticks->tid && period == ticks->period) {
         learn_lateness(ticks, time);
         /* The thread may as well have slept, and that costs only some timers. */
-        if (time > ticks->last + period / 4 * 7)
+        if (after_gap && !ticks->samples_kernel)
             ticks->credit = CREDIT;
     }
     see_tick(ticks, time);

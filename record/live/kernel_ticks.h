@@ -20,6 +20,7 @@
 
 /* One reader's, for the thread that it saw last. Zeroed, it is ready. */
 struct kernel_ticks {
+    bool samples_kernel; /* the clock drops no tick; this may be set at first */
     uint32_t tid;
     uint64_t period;
     uint64_t last;   /* the time of its last tick */

@@ -360,6 +360,7 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
         if (!reader->ticking && read->ring->samples_clock)
             reader->ticking = read;
     }
+    reader->ticks.samples_kernel = reader->ticking && !reader->ticking->ring->attr.exclude_kernel;
     if (reader->all.len)
         TRY(cpu_thread_start(&reader->thread, cpu, parent));
     vec_for_each (read, &reader->all)

@@ -5,8 +5,9 @@
 
 #include <zstd.h>
 
-/* Higher levels take longer, and save under 1% of these numbers. */
-enum { COMPRESSION_LEVEL = 1 };
+/* The thorough level saves a twentieth of a file, and takes several times as long. So it is for the
+ * names, which come once, and for the small chunks of a recorder that has little to do. */
+enum { FAST_LEVEL = 1, THOROUGH_LEVEL = 7, SMALL_CHUNK = 16 * KIB };
 
 /* What the items of a chunk are coded against. It starts at zero in each chunk. */
 struct previous {
@@ -323,8 +324,9 @@ static struct error *seal_chunk(struct writer *writer, enum chunk_kind kind, siz
     uint8_t *room = buffer_room(&writer->out.bytes, sizeof(header) + bound);
     TRY_ALLOC(room);
     uint8_t *payload = room + sizeof(header);
+    bool thorough = kind == CHUNK_STRINGS || writer->raw.len < SMALL_CHUNK;
     size_t size = ZSTD_compressCCtx(writer->compressor, payload, bound, writer->raw.at,
-                                    writer->raw.len, COMPRESSION_LEVEL);
+                                    writer->raw.len, thorough ? THOROUGH_LEVEL : FAST_LEVEL);
     if (ZSTD_isError(size))
         return error_new(ERROR_FAILED, "cannot compress %s: %s", writer->path,
                          ZSTD_getErrorName(size));

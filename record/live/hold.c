@@ -12,8 +12,7 @@ void holder_deinit(struct holder *holder)
         if (holder->stats[i].tid)
             close_fd(&holder->stats[i].fd);
     }
-    if (holder->rested_at)
-        close_fd(&holder->own_runs_fd);
+    procfs_forget_runs(&holder->own_runs_file);
 }
 
 static struct task_place place_of(struct holder *holder, uint32_t tid)
@@ -95,6 +94,12 @@ static bool left_promptly(const struct holder *holder, uint32_t tid)
     return left >= holder->sampled && left <= holder->leave_by;
 }
 
+static struct task_runs own_runs(struct holder *holder)
+{
+    struct kept_runs *file = &holder->own_runs_file;
+    return procfs_kept_runs(file, file->tid ? file->tid : (pid_t)syscall(SYS_gettid));
+}
+
 void hold_rest(struct holder *holder)
 {
     /* The first measure meets cold caches, and can be three times too long. */
@@ -102,19 +107,17 @@ void hold_rest(struct holder *holder)
         holder->prompt = MIN(holder->prompt, measure_prompt(holder));
         holder->measures++;
     }
-    if (!holder->rested_at)
-        holder->own_runs_fd = procfs_open_runs((pid_t)syscall(SYS_gettid));
     holder->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    holder->own_runs = procfs_runs_from(holder->own_runs_fd);
+    holder->own_runs = own_runs(holder);
     holder->rested_at = clock_ns(CLOCK_MONOTONIC);
 }
 
 /* How long the reader waited for the CPU, if it was this sample that woke it; else UINT64_MAX. */
-static uint64_t delay_after_signal(const struct holder *holder)
+static uint64_t delay_after_signal(struct holder *holder)
 {
     if (!holder->rested_at || holder->sampled <= MAX(holder->rested_at, holder->signalled_since))
         return UINT64_MAX;
-    struct task_runs runs = procfs_runs_from(holder->own_runs_fd);
+    struct task_runs runs = own_runs(holder);
     return runs.turns == holder->own_runs.turns + 1 ? runs.delay - holder->own_runs.delay
                                                     : UINT64_MAX;
 }

@@ -30,7 +30,7 @@ struct holder {
     _Atomic uint64_t signalled_since; /* each later sample wakes the reader; or UINT64_MAX */
     uint64_t rested_at;               /* when the reader last went to sleep; 0 before the first */
     struct task_runs own_runs;        /* then */
-    int own_runs_fd;
+    struct kept_runs own_runs_file;
     uint32_t back_tid; /* of the last hold_found_back() */
     uint64_t back_migrations;
 

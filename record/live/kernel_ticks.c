@@ -69,7 +69,6 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
     ticks->credit -= ticks->credit > 0;
     if (has_cpu_to_itself(ticks))
         ticks->credit = MAX(ticks->credit, 2 * MISS);
-    ticks->due = 0;
     return ticks->credit && !ticks->rest;
 }
 

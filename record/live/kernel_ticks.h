@@ -32,13 +32,20 @@ struct kernel_ticks {
     uint32_t rest;   /* samples for which they are not worth it */
 
     uint64_t due;         /* the thread's CPU time at the next tick; 0 if that is not awaited */
-    uint64_t was_due;     /* when a sample came; the caller moves it here */
+    uint64_t was_due;     /* that, when the last sample came */
     uint64_t foretold;    /* the time of that, if the thread runs on */
     uint64_t from, until; /* the slack; 0 if no timeout is set */
     bool is_unsure;       /* the next tick may come before the slack, as just after another timer */
     bool gave_way;        /* the reader, before that; each switch shifts the two clocks */
     int64_t lateness[2];  /* of samples behind what the CPU time foretold, by `gave_way` */
 };
+
+/* Any sample on the CPU ends the wait for the tick. */
+static inline void kernel_ticks_end_wait(struct kernel_ticks *ticks)
+{
+    ticks->was_due = ticks->due;
+    ticks->due = 0;
+}
 
 /* Takes a sample, for which the reader may have come `late`, and returns whether to await the next
  * tick. */

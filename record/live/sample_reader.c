@@ -196,8 +196,7 @@ static bool serve_ring(struct sample_reader *reader, struct read_ring *read)
         settle_tick(reader, !kernel_ticks_undone_by(&reader->ticks, done_until));
         if (found && record.tid != reader->ticks.tid)
             kernel_ticks_see_other(&reader->ticks, record.time);
-        reader->ticks.was_due = reader->ticks.due;
-        reader->ticks.due = 0;
+        kernel_ticks_end_wait(&reader->ticks);
     }
     bool proven = found && take_sample(reader, read, &record) && tap_is_intact(&read->tap);
     uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);

@@ -29,6 +29,7 @@ static void rest(struct timeline *line)
 static bool sample_after(struct timeline *line, uint64_t time)
 {
     run_for(line, time);
+    kernel_ticks_end_wait(&line->ticks);
     if (kernel_ticks_see_sample(&line->ticks, TID, line->now, PERIOD, false))
         kernel_ticks_await(&line->ticks, line->cpu_time);
     rest(line);

@@ -10,6 +10,8 @@ from harness import repeats, rooted_share
 
 pytestmark = pytest.mark.sanitize
 
+READER_WAKES = r"Name:\tprof-reader\n.*?\nvoluntary_ctxt_switches:\t(\d+)"
+
 
 @contextlib.contextmanager
 def busy_loops(count):
@@ -102,6 +104,15 @@ def test_a_program_that_needs_no_read_has_no_reader(root_prof, compiled):
 def test_a_reader_that_is_started_ahead_sleeps_until_it_is_needed(ordinary_prof, compiled):
     script = f"{compiled('rollup.c', '-O2', '-static')} 1000; cat /proc/$PPID/task/*/status"
     printed = ordinary_prof("record", "sh", "-c", script).stdout
-    wakes = re.findall(r"Name:\tprof-reader\n.*?\nvoluntary_ctxt_switches:\t(\d+)", printed, re.S)
+    wakes = re.findall(READER_WAKES, printed, re.S)
     assert ordinary_prof.report()["samples"] > 30 and all(int(count) < 10 for count in wakes)
     assert wakes or os.cpu_count() > 4
+
+
+@pytest.mark.sanitize
+def test_a_reader_stays_asleep_after_the_start(ordinary_prof, compiled):
+    """A sanitizer makes the start slow, so this leaves it out."""
+    step = f"{compiled('rollup.c', '-O2', '-static')} 1000; cat /proc/$PPID/task/*/status; echo @"
+    printed = ordinary_prof("record", "sh", "-c", f"{step}; {step}").stdout.split("@\n")
+    before, after = (sum(map(int, re.findall(READER_WAKES, part, re.S))) for part in printed[:2])
+    assert ordinary_prof.report()["samples"] > 60 and after - before < 10

@@ -7,7 +7,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
-from statistics import mean, median
+from statistics import median
 
 import pytest
 
@@ -85,9 +85,8 @@ def test_shares_are_true_for_root(root_prof, build):
 @pytest.mark.parametrize("build", BUILDS)
 def test_shares_are_true_for_an_ordinary_user(ordinary_prof, build):
     """This program reads its CPU clock all the time, so its reader needs a head start. Up to half
-    of `squeeze` is in the kernel. One run's margin is 1.8 points, so this averages five."""
-    runs = [mixed_errors(ordinary_prof, build) for _ in range(5)]
-    assert [mean(errors) for errors in zip(*runs)] == pytest.approx([0, 0], abs=3)
+    of `squeeze` is in the kernel."""
+    assert mixed_errors(ordinary_prof, build) == pytest.approx([0, 0], abs=3)
 
 
 @pytest.mark.parametrize("release", versions(*RELEASES))

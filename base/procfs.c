@@ -113,12 +113,12 @@ bool procfs_exists(pid_t tid)
     return access(procfs_path(tid, "").text, F_OK) == 0;
 }
 
-int procfs_open_runs(pid_t tid)
+static int open_runs(pid_t tid)
 {
     return open(procfs_path(tid, "schedstat").text, O_RDONLY | O_CLOEXEC);
 }
 
-struct task_runs procfs_runs_from(int fd)
+static struct task_runs read_runs(int fd)
 {
     char text[96], *rest;
     ssize_t length = pread(fd, text, sizeof(text) - 1, 0);
@@ -132,8 +132,8 @@ struct task_runs procfs_runs_from(int fd)
 
 struct task_runs procfs_runs(pid_t tid)
 {
-    AUTO_CLOSE int fd = procfs_open_runs(tid);
-    return procfs_runs_from(fd);
+    AUTO_CLOSE int fd = open_runs(tid);
+    return read_runs(fd);
 }
 
 void procfs_forget_runs(struct kept_runs *kept)
@@ -147,9 +147,9 @@ struct task_runs procfs_kept_runs(struct kept_runs *kept, pid_t tid)
 {
     if (kept->tid != tid) {
         procfs_forget_runs(kept);
-        *kept = (struct kept_runs){.tid = tid, .fd = procfs_open_runs(tid)};
+        *kept = (struct kept_runs){.tid = tid, .fd = open_runs(tid)};
     }
-    struct task_runs runs = procfs_runs_from(kept->fd);
+    struct task_runs runs = read_runs(kept->fd);
     if (!runs.known)
         procfs_forget_runs(kept);
     return runs;

@@ -62,9 +62,6 @@ struct task_runs {
 };
 
 struct task_runs procfs_runs(pid_t tid);
-/* The same through a descriptor that can be kept, and may be -1. */
-int procfs_open_runs(pid_t tid);
-struct task_runs procfs_runs_from(int fd);
 
 /* The file of the task that was asked about last, since opening costs several times as much as
  * reading. Zeroed, it is closed. */

@@ -109,7 +109,6 @@ def test_a_reader_that_is_started_ahead_sleeps_until_it_is_needed(ordinary_prof,
     assert wakes or os.cpu_count() > 4
 
 
-@pytest.mark.sanitize
 def test_a_reader_stays_asleep_after_the_start(ordinary_prof, compiled):
     """A sanitizer makes the start slow, so this leaves it out."""
     step = f"{compiled('rollup.c', '-O2', '-static')} 1000; cat /proc/$PPID/task/*/status; echo @"

@@ -64,14 +64,15 @@ def overhead(bench: Bench) -> str:
 
 
 def memory(bench: Bench) -> str:
-    """With --runs 50, the long recordings take ten minutes each."""
+    """No name comes twice. With --runs 50, the long recordings take ten minutes each."""
     copy_workloads(bench)
     python, java = installed("python=3.13", "python3"), installed("openjdk=21", "java")
     bench.own.run(installed("openjdk=21", "javac"), "-d", ".",
                   str(ROOT / "tests" / "workloads" / "runtimes" / "Unloading.java"))
-    programs = {"Python": [python, "make_code.py"], "Java": [java, "-Xmx32m", "Unloading"],
+    programs = {"Python": [python, "make_code.py"],
+                "Java": [java, "-Xmx32m", "-Dnames=99999", "Unloading"],
                 "JavaScript": [installed("nodejs=24", "node"), "make_code.js"]}
     return table(["Code made and freed", "Samples", "Resident", "Of that, heap", "Rings",
                   "Descriptors"],
                  [[f"{name}, {length} s", *watch_recorder(bench.own, [*words, str(length)])]
-                  for name, words in programs.items() for length in (6, 12 * bench.runs)])
+                  for name, words in programs.items() for length in (60, 12 * bench.runs)])

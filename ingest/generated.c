@@ -6,8 +6,10 @@
 
 enum { MOST_WAITING = 1 << 20 };
 
+/* A location that waits for a name, perhaps for longer than the profile remembers it. */
 struct unnamed {
-    uint32_t location;
+    uint32_t object; /* in `forgotten` */
+    uint64_t address;
     uint64_t time; /* of its first sample */
 };
 
@@ -17,7 +19,7 @@ struct generator {
     struct jit_log *log;
     bool maps_unknown_files;
     VEC(struct unnamed) unnamed;
-    struct id_map is_unnamed; /* by location */
+    struct id_map is_unnamed; /* by location_key() */
 };
 
 static void forget_unnamed(struct generator *generator)
@@ -61,6 +63,11 @@ void generated_forget_stacks(struct generated *generated)
     vec_free(&generated->renamed);
 }
 
+void generated_forget_profile(struct generated *generated)
+{
+    jit_namer_deinit(&generated->namer);
+}
+
 static struct generator *find_generator(const struct generated *generated, uint32_t pid)
 {
     uint32_t at = generated->generators.len ? id_map_get(&generated->generator_of_pid, pid) : NO_ID;
@@ -74,17 +81,40 @@ static uint64_t now(const struct generated *generated)
 
 /* ---- Names ---- */
 
+static uint64_t location_key(const struct profile *profile, uint32_t id)
+{
+    const struct location *location = &profile->locations.at[id];
+    const struct object *object = &profile->objects.at[location->object];
+    return hash_mix(hash_mix(location->address, object->load_stamp), object->generated_at);
+}
+
+static bool is_unnamed(const struct generator *generator, const struct profile *profile,
+                       uint32_t location)
+{
+    return generator->unnamed.len &&
+           id_map_get(&generator->is_unnamed, location_key(profile, location)) != NO_ID;
+}
+
+static struct error *name_late(struct generated *generated, struct generator *generator,
+                               struct unnamed unnamed, struct jit_answer answer)
+{
+    struct profile *profile = generated->namer.profile;
+    uint32_t location;
+    TRY(forgotten_recall_object(generated->forgotten, profile, &unnamed.object));
+    TRY(profile_add_location(profile, unnamed.object, unnamed.address, &location));
+    id_map_remove(&generator->is_unnamed, location_key(profile, location));
+    return jit_name_location(&generated->namer, location, answer);
+}
+
 static struct error *name_unnamed(struct generated *generated, struct generator *generator,
                                   bool last_chance)
 {
     size_t kept = 0;
     vec_for_each (unnamed, &generator->unnamed) {
-        uint64_t address = generated->namer.profile->locations.at[unnamed->location].address;
         struct jit_answer answer =
-            jit_log_find(generator->log, address, unnamed->time, last_chance);
-        TRY(jit_name_location(&generated->namer, unnamed->location, answer));
+            jit_log_find(generator->log, unnamed->address, unnamed->time, last_chance);
         if (answer.code)
-            id_map_remove(&generator->is_unnamed, unnamed->location);
+            TRY(name_late(generated, generator, *unnamed, answer));
         else
             generator->unnamed.at[kept++] = *unnamed;
     }
@@ -118,13 +148,16 @@ static struct error *rename_location(struct generated *generated, struct generat
     uint64_t address = namer->profile->locations.at[*location].address;
     struct jit_answer answer = jit_log_find(generator->log, address, time, generator->ended);
     /* Samples in code that had no name must not get that of later code. */
-    if (id_map_get(&generator->is_unnamed, *location) == NO_ID)
+    if (!is_unnamed(generator, namer->profile, *location))
         TRY(jit_name_location(namer, *location, answer));
     TRY(jit_choose_location(namer, answer, generator->since, location));
-    if (answer.code || id_map_get(&generator->is_unnamed, *location) != NO_ID)
+    if (answer.code || is_unnamed(generator, namer->profile, *location))
         return NULL;
-    TRY(vec_push(&generator->unnamed, (struct unnamed){.location = *location, .time = time}));
-    return id_map_put(&generator->is_unnamed, *location, 0);
+    struct unnamed unnamed = {
+        .object = namer->profile->locations.at[*location].object, .address = address, .time = time};
+    TRY(forgotten_keep_object(generated->forgotten, namer->profile, &unnamed.object));
+    TRY(vec_push(&generator->unnamed, unnamed));
+    return id_map_put(&generator->is_unnamed, location_key(namer->profile, *location), 0);
 }
 
 static struct error *rename_stack(struct generated *generated, struct generator *generator,

@@ -9,7 +9,7 @@
  * caught up with them, or for ten seconds. Times are the profile's. */
 #pragma once
 
-#include "ingest/modules.h"
+#include "ingest/forgotten.h"
 #include "profile/sink.h"
 #include "symbols/jit/jit_names.h"
 
@@ -24,10 +24,11 @@ struct renamed_stack {
     uint32_t stack, version;
 };
 
-/* Zeroed but for its first four fields, it needs only an output. */
+/* Zeroed but for its first five fields, it needs only an output. */
 struct generated {
     const struct host *host; /* NULL leaves all names to the symbolizer */
     struct modules *modules;
+    struct forgotten *forgotten;
     struct warnings *warnings;
     uint64_t time_offset;
 
@@ -51,6 +52,8 @@ void generated_set_output(struct generated *generated, struct profile *profile,
                           struct profile_sink sink);
 /* Those of waiting samples stay. */
 void generated_forget_stacks(struct generated *generated);
+/* Comes before the profile is emptied, when no sample waits. */
+void generated_forget_profile(struct generated *generated);
 
 /* ---- Processes ---- */
 

@@ -7,6 +7,7 @@ struct module {
     struct object object;        /* its path is an id in the table's own strings */
     uint64_t device, inode;
     uint32_t id;       /* of the object in the profile; NO_ID until a stack passes through it */
+    uint64_t stamp;    /* of generated code's object; 0 until it needs one */
     uint64_t held_for; /* it is needed until this many profiles have been named */
     bool idle;         /* nothing has shown since modules_release_idle() that it is mapped */
     bool unverified;   /* nothing but its path vouches for its file */
@@ -25,6 +26,7 @@ struct modules {
 
     struct profile *profile;
     uint64_t profiles; /* so far, with this one */
+    uint64_t stamp;    /* for generated code that needs one now */
     VEC(struct module *) of_object;
 };
 
@@ -281,6 +283,8 @@ static struct error *add_object(struct modules *modules, struct module *module)
     struct object object = module->object;
     const char *path = strings_get(&modules->paths, object.path);
     TRY(profile_intern(modules->profile, path, &object.path));
+    if (object.kind == OBJECT_ANONYMOUS)
+        object.load_stamp = module->stamp = module->stamp ? module->stamp : modules->stamp;
     TRY(profile_add_object(modules->profile, &object, &module->id));
     TRY(vec_extend(&modules->of_object, module->id + 1, 0));
     modules->of_object.at[module->id] = module;
@@ -305,21 +309,58 @@ struct error *modules_locate(struct modules *modules, struct unwind_module *unwi
     return profile_add_location(modules->profile, module->id, address, location);
 }
 
+struct error *modules_object(struct modules *modules, struct unwind_module *unwind,
+                             uint32_t *object)
+{
+    struct module *module = module_of(unwind);
+    if (module->id == NO_ID)
+        TRY(add_object(modules, module));
+    *object = module->id;
+    return NULL;
+}
+
 void modules_expect(const struct modules *modules, struct unwind_module *unwind, uint64_t address)
 {
     profile_expect_location(modules->profile, module_of(unwind)->id, address);
 }
 
-struct error *modules_set_output(struct modules *modules, struct profile *profile, module_list *old)
+static struct error *leave_objects(struct modules *modules, module_list *old)
 {
     vec_for_each (module, &modules->of_object)
         TRY(vec_push(old, *module ? &(*module)->unwind : NULL));
     vec_for_each (module, &modules->all)
         (*module)->id = NO_ID;
     modules->of_object.len = 0;
+    return NULL;
+}
+
+struct error *modules_set_output(struct modules *modules, struct profile *profile, uint64_t start,
+                                 module_list *old)
+{
+    vec_for_each (module, &modules->all)
+        (*module)->stamp = 0;
+    modules->stamp = start;
     modules->profile = profile;
     modules->profiles++;
-    return NULL;
+    return leave_objects(modules, old);
+}
+
+/* Code without names keeps its object, so that its addresses are not kept once for each stamp. */
+struct error *modules_forget_objects(struct modules *modules, module_list *old)
+{
+    const struct profile *profile = modules->profile;
+    CLEANUP(id_map_deinit) struct id_map named_pids = {0};
+    vec_for_each (function, &profile->functions) {
+        const struct object *object = &profile->objects.at[function->object];
+        if (object->kind == OBJECT_ANONYMOUS)
+            TRY(id_map_put(&named_pids, object->pid, 0));
+    }
+    vec_for_each (module, &modules->all) {
+        if (id_map_get(&named_pids, (*module)->object.pid) != NO_ID)
+            (*module)->stamp = 0;
+    }
+    modules->stamp++;
+    return leave_objects(modules, old);
 }
 
 struct error *modules_list_held(const struct modules *modules, held_list *held)

@@ -33,14 +33,20 @@ MUST_CHECK struct error *modules_map(struct modules *modules, address_space *spa
  * to the kernel module or BPF function that holds it. */
 MUST_CHECK struct error *modules_locate(struct modules *modules, struct unwind_module *module,
                                         uint64_t address, uint32_t *location);
+/* The module's own object in the profile. */
+MUST_CHECK struct error *modules_object(struct modules *modules, struct unwind_module *module,
+                                        uint32_t *object);
 /* Starts fetching what modules_locate() will read. */
 void modules_expect(const struct modules *modules, struct unwind_module *unwind, uint64_t address);
 
 typedef VEC(struct unwind_module *) module_list;
 
-/* Goes on in a new profile. Fills `old` with the module of each object of the last one, or NULL. */
+/* Goes on in a new profile, which begins at `start`. Fills `old` with the module of each object of
+ * the last one, or NULL. */
 MUST_CHECK struct error *modules_set_output(struct modules *modules, struct profile *profile,
-                                            module_list *old);
+                                            uint64_t start, module_list *old);
+/* The same, for a profile that is about to be emptied while its file goes on. */
+MUST_CHECK struct error *modules_forget_objects(struct modules *modules, module_list *old);
 /* Replaces `held` with the files behind the profile's objects, for symbolize(). That may run on
  * another thread: they stay open until modules_release_idle() hears that it is done. */
 MUST_CHECK struct error *modules_list_held(const struct modules *modules, held_list *held);

@@ -16,6 +16,7 @@ struct pipeline {
     struct resync resync;
     struct runtimes runtimes;
     struct generated generated;
+    struct forgotten forgotten;
     struct moved_text moved_text;
     struct unwinder unwinder;
     struct stack_ids stack_ids;
@@ -33,6 +34,7 @@ struct error *pipeline_create(const struct pipeline_options *options, struct pip
     pipeline->generated =
         (struct generated){.host = options->host.jit_source ? &pipeline->options.host : NULL,
                            .modules = pipeline->modules,
+                           .forgotten = &pipeline->forgotten,
                            .warnings = options->warnings,
                            .time_offset = options->time_offset};
     pipeline->resync = (struct resync){.host = &pipeline->options.host,
@@ -59,6 +61,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     vec_free(&pipeline->moved_text.suspects);
     runtimes_deinit(&pipeline->runtimes);
     generated_deinit(&pipeline->generated);
+    forgotten_deinit(&pipeline->forgotten);
     resync_deinit(&pipeline->resync);
     threads_deinit(&pipeline->threads);
     modules_destroy(pipeline->modules);
@@ -107,7 +110,8 @@ struct error *pipeline_set_output(struct pipeline *pipeline, const struct pipeli
     const struct profile *old = pipeline->output.profile;
     AUTO_VEC module_list module_of_object = {0};
     pipeline->output = *output;
-    TRY(modules_set_output(pipeline->modules, output->profile, &module_of_object));
+    TRY(modules_set_output(pipeline->modules, output->profile,
+                           output->profile->sources.at[output->source].start, &module_of_object));
     stack_ids_set_output(&pipeline->stack_ids, pipeline->modules, output->profile);
     generated_set_output(&pipeline->generated, output->profile, output->sink);
     runtimes_set_output(&pipeline->runtimes, output->profile);
@@ -127,7 +131,7 @@ bool pipeline_holds_samples(const struct pipeline *pipeline)
     return pipeline->generated.waiting.len > pipeline->generated.first_waiting;
 }
 
-void pipeline_forget(struct pipeline *pipeline)
+void pipeline_forget_caches(struct pipeline *pipeline)
 {
     pipeline->last_stack = STACK_WHOLE;
     stack_ids_set_output(&pipeline->stack_ids, pipeline->modules, pipeline->output.profile);
@@ -135,9 +139,19 @@ void pipeline_forget(struct pipeline *pipeline)
     modules_forget_code(pipeline->modules);
 }
 
+struct error *pipeline_forget_profile(struct pipeline *pipeline)
+{
+    AUTO_VEC module_list module_of_object = {0};
+    TRY(modules_forget_objects(pipeline->modules, &module_of_object));
+    TRY(forgotten_keep_unnamed(&pipeline->forgotten, pipeline->output.profile, &module_of_object));
+    generated_forget_profile(&pipeline->generated);
+    return threads_forget_strings(&pipeline->threads);
+}
+
 struct error *pipeline_end_output(struct pipeline *pipeline)
 {
-    return generated_finish(&pipeline->generated);
+    TRY(generated_finish(&pipeline->generated));
+    return forgotten_recall_all(&pipeline->forgotten, pipeline->modules, pipeline->output.profile);
 }
 
 struct error *pipeline_list_held(const struct pipeline *pipeline, held_list *held)

@@ -50,7 +50,9 @@ MUST_CHECK struct error *pipeline_flush(struct pipeline *pipeline);
 /* Whether samples that have their stacks are still waiting for names. */
 bool pipeline_holds_samples(const struct pipeline *pipeline);
 /* Empties its caches. Unless it holds samples, it then has no id of a stack. */
-void pipeline_forget(struct pipeline *pipeline);
+void pipeline_forget_caches(struct pipeline *pipeline);
+/* Comes after that, when it holds no samples. The output's profile must then be emptied. */
+MUST_CHECK struct error *pipeline_forget_profile(struct pipeline *pipeline);
 /* Comes when the output will get no more samples, before its last flush. */
 MUST_CHECK struct error *pipeline_end_output(struct pipeline *pipeline);
 /* Replaces `held` with the open files behind the profile's objects, for symbolize(). */

@@ -65,6 +65,14 @@ struct error *threads_flush(struct threads *threads)
     return NULL;
 }
 
+struct error *threads_forget_strings(struct threads *threads)
+{
+    TRY(threads_flush(threads));
+    vec_for_each (entry, &threads->all)
+        entry->command = 0;
+    return NULL;
+}
+
 struct error *threads_task(struct threads *threads, uint32_t id, uint32_t *task)
 {
     struct thread_entry *entry = &threads->all.at[id];

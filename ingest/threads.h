@@ -44,6 +44,8 @@ MUST_CHECK struct error *threads_set_output(struct threads *threads, struct prof
                                             uint32_t source, struct profile_sink sink);
 /* Gives the output the names and ends that have changed. */
 MUST_CHECK struct error *threads_flush(struct threads *threads);
+/* Flushes, and then has no id of a string. */
+MUST_CHECK struct error *threads_forget_strings(struct threads *threads);
 /* What a sample of the thread refers to. */
 MUST_CHECK struct error *threads_task(struct threads *threads, uint32_t id, uint32_t *task);
 

@@ -168,10 +168,16 @@ struct error *profile_add_stack(struct profile *profile, uint32_t parent, uint32
                         same_stack(known, &wanted), wanted);
 }
 
-void profile_forget_stacks(struct profile *profile)
+struct error *profile_forget(struct profile *profile)
 {
-    profile->stacks.len = STACK_ROOTS;
-    index_deinit(&profile->stack_index);
+    CLEANUP(profile_deinit) struct profile old = *profile;
+    TRY(profile_init(profile));
+    memcpy(profile->losses, old.losses, sizeof(old.losses));
+    profile->pauses = old.pauses;
+    profile->warnings = old.warnings;
+    old.pauses.at = NULL;
+    old.warnings = (struct warnings){0};
+    return profile_copy_description(profile, &old);
 }
 
 struct error *profile_add_thread(struct profile *profile, const struct thread *thread, uint32_t *id)

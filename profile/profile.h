@@ -78,7 +78,9 @@ struct object {
     uint32_t path;
     struct file_identity file;
     /* The kernel: stamps that tell this boot from others, and this load of a module or BPF program
-     * from others. The first is 0 if it is unknown, the second for the kernel proper. */
+     * from others. The first is 0 if it is unknown, the second for the kernel proper.
+     * Generated code has the second, to tell apart the files, and the parts of a long file, in
+     * which one address may have different names. */
     uint64_t boot_stamp, load_stamp;
     /* Generated and interpreted code: its process, and since when it has had its addresses. Code
      * that takes the place of other code is another object. */
@@ -303,8 +305,9 @@ void profile_expect_location(const struct profile *profile, uint32_t object, uin
 MUST_CHECK struct error *profile_add_stack(struct profile *profile, uint32_t parent,
                                            uint32_t location, enum provenance provenance,
                                            uint32_t *id);
-/* Leaves only the roots. For a recorder, which has written the stacks out. */
-void profile_forget_stacks(struct profile *profile);
+/* Leaves its description, pauses, warnings and losses. For a recorder, which has written the rest.
+ */
+MUST_CHECK struct error *profile_forget(struct profile *profile);
 /* Threads are equal by host, pid, tid and start. */
 MUST_CHECK struct error *profile_add_thread(struct profile *profile, const struct thread *thread,
                                             uint32_t *id);

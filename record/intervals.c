@@ -1,5 +1,7 @@
 #include "record/intervals.h"
 
+#include <malloc.h>
+
 struct error *intervals_start(struct measurement *measurement, struct recording *recording)
 {
     struct pipeline_output output;
@@ -26,11 +28,14 @@ struct error *intervals_forget(struct measurement *measurement, struct recording
     struct interval *interval = recording->present;
     if (!interval || interval->profile.stacks.len <= FEW_STACKS)
         return NULL;
-    pipeline_forget(measurement->pipeline);
+    pipeline_forget_caches(measurement->pipeline);
     /* A thread that waits keeps its stack for as long as it likes. */
     if (measurement->context.options->off_cpu || pipeline_holds_samples(measurement->pipeline))
         return NULL;
-    return writer_forget_stacks(interval->writer);
+    TRY(pipeline_forget_profile(measurement->pipeline));
+    TRY(writer_forget(interval->writer));
+    malloc_trim(0);
+    return NULL;
 }
 
 struct error *intervals_rotate(struct measurement *measurement, struct recording *recording)

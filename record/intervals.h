@@ -10,7 +10,7 @@ MUST_CHECK struct error *intervals_start(struct measurement *measurement,
 /* Writes all that is new. */
 MUST_CHECK struct error *intervals_flush(struct measurement *measurement,
                                          struct recording *recording);
-/* A large program, or a runtime's compiler, never stops showing new stacks and addresses. If there
+/* A large program, or a runtime's compiler, never stops showing new stacks and names. If there
  * are many, this frees what is kept for each, so that memory follows the time between two calls. */
 MUST_CHECK struct error *intervals_forget(struct measurement *measurement,
                                           struct recording *recording);

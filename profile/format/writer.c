@@ -31,7 +31,8 @@ struct writer {
     struct buffer raw; /* a chunk being built */
     struct previous previous;
     uint64_t chunks;
-    size_t written[CHUNK_KINDS]; /* items */
+    size_t written[CHUNK_KINDS];   /* items */
+    size_t forgotten[CHUNK_KINDS]; /* of those, the ones that the profile no longer has */
     /* What has come through the sink since the last flush. */
     VEC(struct thread) threads;
     VEC(struct thread_state) thread_states;
@@ -45,7 +46,6 @@ struct writer {
     id_vec warning_texts; /* ids in the profile's strings */
     id_vec newly_named;   /* locations */
     size_t frames_written;
-    size_t stacks_forgotten;
     uint64_t losses[LOSS_KINDS]; /* as the file has them */
 };
 
@@ -65,10 +65,20 @@ static void put_time(struct writer *writer, uint64_t time)
     put_delta(writer, time, &writer->previous.time);
 }
 
-/* In the file, the profile's stacks follow those that it has forgotten. */
+/* In the file, the profile's items follow those that it has forgotten. */
+static size_t number_of(const struct writer *writer, enum chunk_kind kind, size_t id)
+{
+    return id + writer->forgotten[kind];
+}
+
 static size_t stack_number(const struct writer *writer, size_t id)
 {
-    return id < STACK_ROOTS ? id : id + writer->stacks_forgotten;
+    return id < STACK_ROOTS ? id : number_of(writer, CHUNK_STACKS, id);
+}
+
+static void put_string(struct writer *writer, uint32_t id)
+{
+    put(writer, id ? number_of(writer, CHUNK_STRINGS, id) : 0);
 }
 
 static void encode_string(struct writer *writer, size_t item)
@@ -81,18 +91,18 @@ static void encode_string(struct writer *writer, size_t item)
 static void encode_source(struct writer *writer, size_t item)
 {
     const struct source *source = &writer->profile->sources.at[item];
-    put(writer, source->command);
-    put(writer, source->host);
-    put(writer, source->arch);
-    put(writer, source->kernel);
-    put(writer, source->engine);
+    put_string(writer, source->command);
+    put_string(writer, source->host);
+    put_string(writer, source->arch);
+    put_string(writer, source->kernel);
+    put_string(writer, source->engine);
     put(writer, source->start);
 }
 
 static void encode_label(struct writer *writer, size_t item)
 {
-    put(writer, writer->profile->labels.at[item].key);
-    put(writer, writer->profile->labels.at[item].value);
+    put_string(writer, writer->profile->labels.at[item].key);
+    put_string(writer, writer->profile->labels.at[item].value);
 }
 
 static void encode_pause(struct writer *writer, size_t item)
@@ -105,7 +115,7 @@ static void encode_pause(struct writer *writer, size_t item)
 static void encode_event(struct writer *writer, size_t item)
 {
     const struct event *event = &writer->profile->events.at[item];
-    put(writer, event->name);
+    put_string(writer, event->name);
     put(writer, event->flags);
     put(writer, event->frequency);
     put(writer, event->period);
@@ -116,7 +126,7 @@ static void encode_object(struct writer *writer, size_t item)
 {
     const struct object *object = &writer->profile->objects.at[item];
     put(writer, object->kind);
-    put(writer, object->path);
+    put_string(writer, object->path);
     put(writer, object->pid);
     put(writer, object->file.size);
     put(writer, object->file.modified);
@@ -130,17 +140,18 @@ static void encode_object(struct writer *writer, size_t item)
 static void encode_location(struct writer *writer, size_t item)
 {
     const struct location *location = &writer->profile->locations.at[item];
-    put(writer, location->object);
+    put(writer, number_of(writer, CHUNK_OBJECTS, location->object));
     put_delta(writer, location->address, &writer->previous.address);
 }
 
 static void encode_stack(struct writer *writer, size_t item)
 {
-    size_t number = item + STACK_ROOTS;
-    const struct stack *stack = &writer->profile->stacks.at[number - writer->stacks_forgotten];
-    size_t distance = number - stack_number(writer, stack->parent);
+    const struct stack *stack = &writer->profile->stacks.at[item + STACK_ROOTS];
+    size_t distance =
+        stack_number(writer, item + STACK_ROOTS) - stack_number(writer, stack->parent);
     put(writer, distance << PROVENANCE_BITS | stack->provenance);
-    put_delta(writer, stack->location, &writer->previous.location);
+    put_delta(writer, number_of(writer, CHUNK_LOCATIONS, stack->location),
+              &writer->previous.location);
 }
 
 static void encode_thread(struct writer *writer, size_t item)
@@ -156,14 +167,14 @@ static void encode_thread_state(struct writer *writer, size_t item)
 {
     const struct thread_state *state = &writer->thread_states.at[item];
     put(writer, state->number);
-    put(writer, state->name);
+    put_string(writer, state->name);
     put(writer, state->lifetime);
 }
 
 static void encode_task(struct writer *writer, size_t item)
 {
     put(writer, writer->tasks.at[item].thread);
-    put(writer, writer->tasks.at[item].name);
+    put_string(writer, writer->tasks.at[item].name);
 }
 
 static void encode_waker(struct writer *writer, size_t item)
@@ -231,7 +242,7 @@ static void encode_rest(struct writer *writer, size_t item)
 static void encode_command(struct writer *writer, size_t item)
 {
     put(writer, writer->commands.at[item].number);
-    put(writer, writer->commands.at[item].command);
+    put_string(writer, writer->commands.at[item].command);
 }
 
 static void encode_loss(struct writer *writer, size_t kind)
@@ -243,16 +254,16 @@ static void encode_loss(struct writer *writer, size_t kind)
 
 static void encode_warning(struct writer *writer, size_t item)
 {
-    put(writer, writer->warning_texts.at[item]);
+    put_string(writer, writer->warning_texts.at[item]);
     put(writer, writer->profile->warnings.all.at[item].kind);
 }
 
 static void encode_function(struct writer *writer, size_t item)
 {
     const struct function *function = &writer->profile->functions.at[item];
-    put_delta(writer, function->name, &writer->previous.function);
-    put(writer, function->object);
-    put(writer, function->file);
+    put_delta(writer, number_of(writer, CHUNK_STRINGS, function->name), &writer->previous.function);
+    put(writer, number_of(writer, CHUNK_OBJECTS, function->object));
+    put_string(writer, function->file);
     put(writer, function->flags | (function->start_line ? HAS_START_LINE : 0));
     if (function->start_line)
         put(writer, function->start_line);
@@ -261,13 +272,15 @@ static void encode_function(struct writer *writer, size_t item)
 static void encode_names(struct writer *writer, size_t item)
 {
     const struct location *location = &writer->profile->locations.at[writer->newly_named.at[item]];
-    put_delta(writer, writer->newly_named.at[item], &writer->previous.location);
+    put_delta(writer, number_of(writer, CHUNK_LOCATIONS, writer->newly_named.at[item]),
+              &writer->previous.location);
     put(writer, location->naming);
     put(writer, location->frame_count);
     for (size_t i = 0; i < location->frame_count; i++) {
         const struct frame *frame = &writer->profile->frames.at[location->first_frame + i];
-        put_delta(writer, frame->function, &writer->previous.function);
-        put(writer, frame->file);
+        put_delta(writer, number_of(writer, CHUNK_FUNCTIONS, frame->function),
+                  &writer->previous.function);
+        put_string(writer, frame->file);
         put(writer, frame->line);
     }
 }
@@ -276,7 +289,7 @@ static void encode_code(struct writer *writer, size_t item)
 {
     const struct generated_codes *codes = &writer->profile->codes;
     const struct generated_code *code = &codes->all.at[item];
-    put(writer, code->object);
+    put(writer, number_of(writer, CHUNK_OBJECTS, code->object));
     put(writer, code->machine);
     put_delta(writer, code->start, &writer->previous.address);
     put(writer, code->size);
@@ -286,7 +299,7 @@ static void encode_code(struct writer *writer, size_t item)
     for (uint32_t i = 0, offset = 0; i < code->line_count; i++) {
         const struct code_line *line = &codes->lines.at[code->first_line + i];
         put(writer, line->offset - offset);
-        put(writer, line->file);
+        put_string(writer, line->file);
         put(writer, line->line);
         offset = line->offset;
     }
@@ -361,7 +374,7 @@ static struct error *add_items(struct writer *writer, enum chunk_kind kind, enco
 static struct error *add_new(struct writer *writer, enum chunk_kind kind, encoder *encode,
                              size_t size)
 {
-    return add_items(writer, kind, encode, writer->written[kind], size);
+    return add_items(writer, kind, encode, writer->written[kind] - writer->forgotten[kind], size);
 }
 
 /* Adds all that has come through the sink for one kind. */
@@ -413,8 +426,7 @@ static struct error *add_news(struct writer *writer)
     TRY(add_new(writer, CHUNK_OBJECTS, encode_object, profile->objects.len));
     TRY(add_new(writer, CHUNK_CODE, encode_code, profile->codes.all.len));
     TRY(add_new(writer, CHUNK_LOCATIONS, encode_location, profile->locations.len));
-    TRY(add_new(writer, CHUNK_STACKS, encode_stack,
-                writer->stacks_forgotten + profile->stacks.len - STACK_ROOTS));
+    TRY(add_new(writer, CHUNK_STACKS, encode_stack, profile->stacks.len - STACK_ROOTS));
     TRY(add_held(writer, CHUNK_THREADS, encode_thread, &writer->threads.len));
     TRY(add_held(writer, CHUNK_THREAD_STATES, encode_thread_state, &writer->thread_states.len));
     TRY(add_held(writer, CHUNK_COMMANDS, encode_command, &writer->commands.len));
@@ -440,11 +452,15 @@ struct error *writer_flush(struct writer *writer)
     return writer_send(writer);
 }
 
-struct error *writer_forget_stacks(struct writer *writer)
+struct error *writer_forget(struct writer *writer)
 {
+    static const enum chunk_kind kinds[] = {CHUNK_STRINGS,   CHUNK_OBJECTS, CHUNK_CODE,
+                                            CHUNK_LOCATIONS, CHUNK_STACKS,  CHUNK_FUNCTIONS};
     TRY(writer_flush(writer));
-    writer->stacks_forgotten = writer->written[CHUNK_STACKS];
-    profile_forget_stacks(writer->profile);
+    TRY(profile_forget(writer->profile));
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+        writer->forgotten[kinds[i]] = writer->written[kinds[i]];
+    writer->frames_written = 0;
     return NULL;
 }
 

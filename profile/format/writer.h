@@ -15,9 +15,9 @@ void writer_destroy(struct writer *writer);
  * end are written only by `update_thread`, and a sample's time is cut to the microsecond. */
 struct profile_sink writer_sink(struct writer *writer);
 MUST_CHECK struct error *writer_flush(struct writer *writer);
-/* Flushes, and empties the profile's table of stacks. A stack that comes again is written again,
- * and a reader makes one of the two. */
-MUST_CHECK struct error *writer_forget_stacks(struct writer *writer);
+/* Flushes, and empties the profile, which must have no waker. A stack, location or name that comes
+ * again is written again, and a reader makes one of the two. */
+MUST_CHECK struct error *writer_forget(struct writer *writer);
 /* Flushes, and marks the file finished. */
 MUST_CHECK struct error *writer_finish(struct writer *writer);
 uint64_t writer_size(const struct writer *writer);

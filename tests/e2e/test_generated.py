@@ -70,6 +70,16 @@ def test_every_rotated_file_has_its_names(prof, record):
     assert_named(prof, "first", "second", arguments=[word for f in files for word in ("-i", f)])
 
 
+def test_merged_files_keep_their_own_names_for_one_address(prof, record):
+    record(prof, "map", "reuse", options=("--rotate", "50ms"))
+    files = [("-i", file) for file in sorted(prof.folder.glob("prof*.data*"))]
+    apart = collections.defaultdict(collections.Counter)
+    for file in files:
+        for caller, names in names_by_caller(prof, *file).items():
+            apart[caller] += names
+    assert names_by_caller(prof, *(word for file in files for word in file)) == apart
+
+
 @pytest.mark.parametrize("how, memory", [
     ("map", "anonymous"), ("late-map", "anonymous"), ("dump", "anonymous"), ("map", "file"),
     ("late-map", "file"), ("map", "private-file"), ("late-map", "data")])

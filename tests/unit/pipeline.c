@@ -1,11 +1,6 @@
 /* The pipeline on made-up records and a made-up host: thread ids, outputs, and lost records. */
-#include "analysis/aggregate.h"
-#include "profile/format/reader.h"
-#include "profile/format/writer.h"
 #include "tests/support/check.h"
 #include "tests/support/made_up.h"
-
-#include <sys/mman.h>
 
 enum { PID = 10, CODE = 0x1000 };
 
@@ -179,56 +174,6 @@ static void a_carried_stack_has_its_module_in_the_next_profile(void **state)
     assert_int_equal(held.len, second->objects.len);
 }
 
-/* Each sample's weight spells the addresses of its two frames. */
-static void send_spelt_sample(struct world *world, uint64_t weight)
-{
-    const uint64_t chain[] = {PERF_CONTEXT_KERNEL, weight % 10, weight / 10 % 10 + 1};
-    tell(world, (struct record){.type = PERF_RECORD_SAMPLE,
-                                .pid = PID,
-                                .tid = PID,
-                                .sample = {.period = weight, .chain = chain, .chain_length = 3}});
-}
-
-static void stacks_that_are_forgotten_and_met_again_are_read_as_one(void **state)
-{
-    enum { SAMPLES = 1000 };
-    struct world *world = *state;
-    struct profile *written = &world->second.profile;
-    struct writer *writer;
-    AUTO_CLOSE int fd = memfd_create("prof.data", 0);
-    assert_ok(writer_create(written, fd, "memory", &writer));
-    assert_ok(pipeline_set_output(
-        world->pipeline, &(struct pipeline_output){.profile = written, .sink = writer_sink(writer)},
-        NULL));
-    for (uint64_t i = 1; i <= SAMPLES; i++) {
-        send_spelt_sample(world, 100 + i / 2 * 37 % 100);
-        if (i % 70)
-            continue;
-        pipeline_forget(world->pipeline);
-        assert_ok(writer_forget_stacks(writer));
-        assert_int_equal(written->stacks.len, STACK_ROOTS);
-    }
-    assert_ok(writer_finish(writer));
-    writer_destroy(writer);
-
-    CLEANUP(profile_deinit) struct profile read;
-    CLEANUP(aggregate_deinit) struct aggregate got = {.keep_samples = true};
-    CLEANUP(input_deinit) struct input input = {.fd = fd, .name = "memory"};
-    struct sample_sink sink = aggregate_sink(&got);
-    lseek(fd, 0, SEEK_SET);
-    assert_ok(profile_init(&read));
-    assert_ok(reader_read(&input, &read, &sink, NULL));
-    assert_int_equal(got.samples.len, SAMPLES);
-    assert_int_equal(read.stacks.len, STACK_ROOTS + 10 + 100);
-    vec_for_each (sample, &got.samples) {
-        const struct stack *leaf = &read.stacks.at[sample->stack];
-        const struct stack *caller = &read.stacks.at[leaf->parent];
-        assert_int_equal(read.locations.at[leaf->location].address, sample->weight % 10);
-        assert_int_equal(read.locations.at[caller->location].address, sample->weight / 10 % 10);
-        assert_true(caller->parent < STACK_ROOTS);
-    }
-}
-
 static void after_a_gap_every_kind_of_sample_waits_for_proc(void **state)
 {
     struct world *world = *state;
@@ -256,7 +201,6 @@ int main(void)
         TEST(threads_that_come_and_go_take_no_more_ids),
         TEST(a_process_knows_its_parent),
         TEST(a_carried_stack_has_its_module_in_the_next_profile),
-        TEST(stacks_that_are_forgotten_and_met_again_are_read_as_one),
         TEST(after_a_gap_every_kind_of_sample_waits_for_proc),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,7 +6,7 @@ import java.nio.charset.StandardCharsets;
  * differ only in their names, so the JVM gives each the addresses of an earlier one. Worker00007 is only
  * ever called by run1, since 7 % 3 is 1.
  *
- * Its argument is the seconds to go on for.
+ * Its argument is the seconds to go on for. -Dnames says how many names it uses.
  */
 public class Unloading {
     public static class Worker00000 implements Runnable {
@@ -46,7 +46,8 @@ public class Unloading {
             Unloading.class.getResourceAsStream("Unloading$Worker00000.class").readAllBytes();
         String original = new String(bytes, StandardCharsets.ISO_8859_1);
         long end = System.nanoTime() + (long) (Double.parseDouble(arguments[0]) * 1e9);
-        for (int number = 0; System.nanoTime() < end; number = (number + 1) % 300) {
+        int names = Integer.getInteger("names", 300);
+        for (int number = 0; System.nanoTime() < end; number = (number + 1) % names) {
             work(new Loader().load(original, number), number);
             System.gc();
         }

@@ -24,7 +24,8 @@ struct unwound {
     VEC(struct unwound_frame) frames; /* leaf first */
     struct known_callers *callers;    /* if set, they follow `frames`; see call_paths.h */
     enum stack_end end;
-    bool reads_late; /* its names were read from the process afterwards, and may not last */
+    bool reads_late;  /* its names were read from the process afterwards, and may not last */
+    bool missed_code; /* one had gone by then, or may have */
     struct stack_demand beyond_copy;
 };
 

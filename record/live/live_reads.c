@@ -78,6 +78,8 @@ struct error *live_reads_see(struct live_reads *live, const struct record *sampl
 {
     if (stack->reads_late)
         live->prompt_until = sample->time + NS_PER_S;
+    if (stack->missed_code)
+        live->hurried_until = sample->time + NS_PER_S / 4;
     if (sample->cpu < live->cpus.len && live->cpus.at[sample->cpu].trial_left)
         live->cpus.at[sample->cpu].trial_left--;
     if (!live->rings || (!stack->beyond_copy.high && !live_needs_any(&live->needs)))
@@ -167,6 +169,7 @@ uint64_t live_reads_wake_at(const struct live_reads *live, uint64_t now)
     if (!live->rings)
         return UINT64_MAX;
     return now < live->eager_until || reads_waits(live) ? now + NS_PER_MS / 2
+           : now < live->hurried_until                  ? now + NS_PER_MS
            : live->partly_armed                         ? now + 2 * NS_PER_MS
            : now < live->prompt_until                   ? now + 4 * NS_PER_MS
                                                         : UINT64_MAX;

@@ -25,6 +25,7 @@ struct live_reads {
     VEC(struct live_cpu) cpus; /* by number */
     uint64_t eager_until;      /* the rings are looked at often until then; 0 before the first */
     uint64_t prompt_until;     /* and fairly often until then, for a runtime that is read late */
+    uint64_t hurried_until;    /* and more often, once that was too late */
     uint64_t paced_cpu_time;   /* the main thread's, at the last live_reads_pace() */
     bool partly_armed;
 };

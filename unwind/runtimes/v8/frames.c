@@ -59,6 +59,7 @@ static struct error *add_named(const struct stepping *stepping, struct interpret
 
 static struct error *add_unknown(const struct stepping *stepping)
 {
+    stepping->step->out->missed_code = true;
     return add_named(stepping, (struct interpreted_frame){.name = "[unknown JavaScript]"});
 }
 

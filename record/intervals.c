@@ -34,8 +34,18 @@ struct error *intervals_forget(struct measurement *measurement, struct recording
         return NULL;
     TRY(pipeline_forget_profile(measurement->pipeline));
     TRY(writer_forget(interval->writer));
+    interval->has_forgotten = true;
     malloc_trim(0);
     return NULL;
+}
+
+/* To forget for the first time now would write every address twice. */
+struct error *intervals_make_room(struct measurement *measurement, struct recording *recording)
+{
+    pipeline_forget_caches(measurement->pipeline);
+    return recording->present && recording->present->has_forgotten
+               ? intervals_forget(measurement, recording)
+               : NULL;
 }
 
 struct error *intervals_rotate(struct measurement *measurement, struct recording *recording)

@@ -116,7 +116,7 @@ static struct error *finish(struct session *session)
     observer_release_terminal(session->queue.observer);
     observer_deliver(&session->queue, true);
     measurement_close(measurement);
-    pipeline_forget_caches(measurement->pipeline); /* naming can use their memory */
+    TRY(intervals_make_room(measurement, &session->recording));
     TRY(pipeline_end_output(measurement->pipeline));
     /* Naming can take a while, and may be killed. */
     TRY(intervals_flush(measurement, &session->recording));

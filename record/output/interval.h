@@ -11,6 +11,7 @@ struct interval {
     struct writer *writer;
     struct staged_file file; /* only with --rotate */
     held_list held;          /* set when it ends; the files stay open until it is finished */
+    bool has_forgotten;      /* its profile lacks some of what the file has */
     struct interval *next;   /* in the queue of the thread that names them */
 };
 

@@ -132,15 +132,29 @@ def test_every_frame_has_its_true_caller(prof, java, compiled, jdk, mode):
     assert cut_share(prof) < 3
 
 
-@pytest.mark.parametrize("jdk", versions(*JDKS))
-def test_an_unloaded_class_does_not_get_the_name_of_the_next(prof, java, jdk):
-    prof("record", *java(jdk, "Unloading", "-Xmx32m"), repeats(3, 5))
-    stacks = prof.folded()
+def checked_workers(stacks):
+    """The weight of Unloading's workers, each of which must be under its own caller."""
     named = 0
     for stack, value in stacks.items():
         if found := re.search(r"\.run(\d);Unloading\$Worker(\d+)", ";".join(stack)):
             assert int(found[2]) % 3 == int(found[1]), stack
             named += value
+    return named
+
+
+@pytest.mark.parametrize("jdk", versions(*JDKS))
+def test_a_class_that_lives_for_milliseconds_does_not_get_the_name_of_the_last(prof, java, jdk):
+    """It may be compiled, sampled and unloaded between two looks at the JVM."""
+    flags = "-Xmx32m", "-Dturns=2000000", "-Dlife=0"
+    prof("record", *java(jdk, "Unloading", *flags), repeats(3, 5))
+    assert checked_workers(prof.folded()) > 0
+
+
+@pytest.mark.parametrize("jdk", versions(*JDKS))
+def test_an_unloaded_class_does_not_get_the_name_of_the_next(prof, java, jdk):
+    prof("record", *java(jdk, "Unloading", "-Xmx32m"), repeats(3, 5))
+    stacks = prof.folded()
+    named = checked_workers(stacks)
     # How much of a worker the compiler inlines into `work` differs from run to run.
     unknown = sum(value for stack, value in stacks.items()
                   if "Unloading.work" in stack and UNKNOWN in stack)

@@ -6,14 +6,18 @@ import java.nio.charset.StandardCharsets;
  * differ only in their names, so the JVM gives each the addresses of an earlier one. Worker00007 is only
  * ever called by run1, since 7 % 3 is 1.
  *
- * Its argument is the seconds to go on for. -Dnames says how many names it uses.
+ * Its argument is the seconds to go on for. -Dnames says how many names it uses. -Dturns sets the
+ * length of a worker's loop and -Dlife the nanoseconds for which it is called again.
  */
 public class Unloading {
+    public static final int TURNS = Integer.getInteger("turns", 1000);
+    static final long LIFE = Long.getLong("life", 20000000);
+
     public static class Worker00000 implements Runnable {
         long sum;
 
         public void run() {
-            for (int i = 0; i < 1000; i++) sum = sum * 31 + i;
+            for (int i = 0; i < TURNS; i++) sum = sum * 31 + i;
         }
     }
 
@@ -32,13 +36,14 @@ public class Unloading {
     static void run2(Runnable worker) { worker.run(); }
 
     static void work(Runnable worker, int number) {
-        for (long end = System.nanoTime() + 20000000; System.nanoTime() < end;) {
+        long end = System.nanoTime() + LIFE;
+        do {
             switch (number % 3) {
                 case 0 -> run0(worker);
                 case 1 -> run1(worker);
                 default -> run2(worker);
             }
-        }
+        } while (System.nanoTime() < end);
     }
 
     public static void main(String[] arguments) throws IOException, ReflectiveOperationException {

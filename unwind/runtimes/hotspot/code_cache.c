@@ -213,7 +213,8 @@ static struct error *load_blob(struct code_cache *cache, const struct vm *vm,
         return NULL;
     CLEANUP(blob_cleanup) struct blob *blob = malloc(sizeof(*blob));
     TRY_ALLOC(blob);
-    *blob = (struct blob){.address = start, .found = history->now, .checked = history->now};
+    *blob = (struct blob){
+        .address = start, .found = history->now, .checked = history->now, .ran = history->sampled};
     bool whole;
     TRY(read_blob(vm, blob, &whole));
     if (!whole || address < blob->code.start || address >= blob->code.end)
@@ -234,10 +235,13 @@ struct error *code_cache_find(struct code_cache *cache, const struct vm *vm,
         return NULL;
     if (known && is_still_there(vm, known)) {
         known->checked = history->now;
+        known->ran = history->sampled;
         return NULL;
     }
-    /* One that has just been freed, with nothing in its place, is what the sample met. */
+    /* One that has just been freed, with nothing in its place, may still lead to a caller. */
     if (known && !history_is_recent(history, known->checked))
         *found = NULL;
+    else if (known && !history_had_no_successor(history, vm, known->ran))
+        known->since = UINT64_MAX;
     return load_blob(cache, vm, history, address, found);
 }

@@ -28,6 +28,7 @@ struct blob {
     uint64_t address;
     struct blob_identity identity;
     uint64_t found, checked; /* when it was first and last seen there */
+    uint64_t ran;            /* the time of the sample for which it last was */
     uint64_t since;          /* an earlier sample may have met another blob at its address */
     char name[64];
     struct code code;

@@ -61,3 +61,9 @@ uint64_t history_since(struct history *history, const struct vm *vm, uint64_t re
     bool unexplained = history_is_recent(history, replaced) && history->unloaded < replaced;
     return unexplained ? history->clock() : history->unloaded;
 }
+
+bool history_had_no_successor(struct history *history, const struct vm *vm, uint64_t ran)
+{
+    read_count(history, vm);
+    return history->counter && history->unloaded < ran;
+}

@@ -25,6 +25,10 @@ void history_begin_sample(struct history *history, const struct vm *vm, uint64_t
  * when something else was last seen in its place, or 0. */
 uint64_t history_since(struct history *history, const struct vm *vm, uint64_t replaced);
 
+/* Comes after a read that found nothing in the place of what last ran at this time. Tells whether
+ * that is what the sample met: once classes have been unloaded, another may have come and gone. */
+bool history_had_no_successor(struct history *history, const struct vm *vm, uint64_t ran);
+
 /* Whether what was last seen at this time, and has gone since, may be what the sample met. */
 static inline bool history_is_recent(const struct history *history, uint64_t seen)
 {

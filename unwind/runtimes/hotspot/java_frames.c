@@ -116,6 +116,8 @@ static struct error *add_frame(const struct stepping *stepping, struct interpret
 /* In place of a name that may be that of the code's successor, or cannot be read. */
 static struct error *add_unknown(const struct stepping *stepping)
 {
+    const struct history *history = &stepping->metadata->history;
+    stepping->step->out->missed_code |= history_is_recent(history, history->unloaded);
     return add_frame(stepping, (struct interpreted_frame){.name = "[unknown Java code]"});
 }
 

@@ -208,6 +208,8 @@ static struct error *update(struct methods *methods, const struct vm *vm, struct
                             uint64_t address, struct method *method)
 {
     if (method->name && still_holds(vm, method)) {
+        if (method->since == UINT64_MAX) /* it had gone, and has been loaded again */
+            method->since = history_since(history, vm, 0);
         method->checked = history->now;
         method->ran = history->sampled;
         return NULL;
@@ -215,6 +217,8 @@ static struct error *update(struct methods *methods, const struct vm *vm, struct
     struct method fresh = {.checked = history->now, .ran = history->sampled};
     struct error *error = read_method(methods, vm, address, &fresh);
     if (error || (!fresh.name && history_is_recent(history, method->checked))) {
+        if (!error && !history_had_no_successor(history, vm, method->ran))
+            method->since = UINT64_MAX;
         vec_free(&fresh.lines);
         return error;
     }

@@ -1,5 +1,7 @@
 #include "analysis/call_graph.h"
 
+#include "analysis/namesakes.h"
+
 static struct error *keep_name(struct call_graph *graph, const char *text, uint32_t *id)
 {
     return strings_intern(&graph->names, text, id);
@@ -65,7 +67,8 @@ static struct error *make_routines(struct call_graph *graph)
                      (struct routine){
                          .name = strings_get(&graph->names, group->name),
                          .object = strings_get(&graph->names, group->object),
-                         .file = profile_string(profile, file),
+                         .path = profile_string(profile, group->many_files ? file : group->file),
+                         .has_namesake = group->many_files,
                          .kind = object_frame_kind(&profile->objects.at[function->object]),
                      }));
     }
@@ -179,7 +182,7 @@ static struct error *give_leaves_to_roots(struct call_graph *graph)
             continue;
         if (unknown == graph->routines.len)
             TRY(vec_push(&graph->routines,
-                         (struct routine){.name = "[unknown]", .object = "[unknown]", .file = ""}));
+                         (struct routine){.name = "[unknown]", .object = "[unknown]", .path = ""}));
         struct call call = {
             .parent = entry->stack, .routine = unknown, .end = (uint8_t)entry->stack};
         TRY(add_call(graph, call, &graph->call_of_stack.at[entry->stack]));
@@ -195,6 +198,7 @@ struct error *call_graph_init(struct call_graph *graph, const struct profile *pr
     TRY(make_routines(graph));
     TRY(make_calls(graph));
     TRY(give_leaves_to_roots(graph));
+    TRY(namesakes_label(graph));
     index_deinit(&graph->call_index);
     return NULL;
 }

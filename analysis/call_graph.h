@@ -14,7 +14,10 @@ struct naming_options {
 /* A function as it is shown. Its clones are one routine, and so are its builds in merged files. */
 struct routine {
     const char *name, *object; /* raw text: an output must escape them */
-    const char *file;          /* "" unless it tells static namesakes apart */
+    const char *path;          /* its source file, if it is static or interpreted; else "" */
+    const char *place;         /* as much of the path's end as tells it from namesakes, or "" */
+    const char *label;         /* "NAME (PLACE)", or without a place the name */
+    bool has_namesake;         /* in its object, from another file */
     enum frame_kind kind;
 };
 

@@ -1,5 +1,6 @@
 #include "analysis/pattern.h"
 
+#include "analysis/namesakes.h"
 #include "analysis/unsampled/causes.h"
 
 #include "base/text.h"
@@ -103,6 +104,19 @@ static enum fit fit_of(const char *name, const char *pattern)
 
 typedef VEC(enum fit) fit_vec;
 
+static struct error *fit_in_place(const struct call_graph *graph, const char *pattern,
+                                  fit_vec *fits)
+{
+    for (size_t id = 0, length; id < fits->len; id++) {
+        if (!routine_is_placed_by(&graph->routines.at[id], pattern, &length) || !length)
+            continue;
+        AUTO_FREE char *name = strndup(pattern, length);
+        TRY_ALLOC(name);
+        fits->at[id] = MAX(fits->at[id], fit_of(graph->routines.at[id].name, name));
+    }
+    return NULL;
+}
+
 static struct error *fit_in_style(const struct call_graph *graph, const char *pattern,
                                   enum name_style style, fit_vec *fits)
 {
@@ -127,6 +141,7 @@ static struct error *match_literally(const struct call_graph *graph, const char 
     TRY(vec_reserve(&fits, graph->routines.len));
     vec_for_each (routine, &graph->routines)
         TRY(vec_push(&fits, fit_of(routine->name, pattern)));
+    TRY(fit_in_place(graph, pattern, &fits));
     /* Demangling every name again is slow, so only the styles that can help are tried. */
     const bool can_help[] = {[NAME_SHORT] = true,
                              [NAME_FULL] = strpbrk(pattern, "(<"),
@@ -153,7 +168,7 @@ static struct error *tell_matches(const struct call_graph *graph, const char *pa
     size_t count = 0;
     for (size_t id = 0; id < graph->routines.len; id++) {
         if (matches->at[id] && count++ < MOST_NAMED)
-            buffer_printf(&names, "%s%.100s", count > 1 ? ", " : "", graph->routines.at[id].name);
+            buffer_printf(&names, "%s%.100s", count > 1 ? ", " : "", graph->routines.at[id].label);
     }
     if (count > MOST_NAMED)
         buffer_printf(&names, " and %zu more", count - MOST_NAMED);

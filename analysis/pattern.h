@@ -4,7 +4,8 @@
  * 2. An operator's name, such as operator[] or Map::operator(): the functions of that name, or
  *    whose name ends in it after "::". There may be none.
  * 3. The name of a function, short, full or as linked.
- * 4. The end of such names, after "::" or ".".
+ * 4. The end of such names, after "::" or ".". Either may be followed by " (FILE)", the end of the
+ *    path of a static or interpreted function.
  * 5. Otherwise it is a POSIX extended regular expression, unanchored, over the names as shown.
  *    It never selects [unsampled] or its causes. */
 #pragma once

@@ -1,5 +1,7 @@
 #include "analysis/tree.h"
 
+#include "analysis/namesakes.h"
+
 enum { MOST_NODES = 1 << 21, MOST_STEPS = 1 << 25 };
 
 /* Samples that have come to `node` by way of `call`. */
@@ -13,7 +15,7 @@ struct builder {
     struct tree *tree;
     const struct view *view;
     const struct tree_options *options;
-    id_vec name_of_routine, top_of_thread, path;
+    id_vec name_of_routine, label_of_routine, top_of_thread, path;
     uint32_t cut_name;
     VEC(struct visit) visits;
     id_vec visit_of_call;   /* without threads */
@@ -24,6 +26,7 @@ struct builder {
 static void builder_deinit(struct builder *builder)
 {
     vec_free(&builder->name_of_routine);
+    vec_free(&builder->label_of_routine);
     vec_free(&builder->top_of_thread);
     vec_free(&builder->path);
     vec_free(&builder->visits);
@@ -60,8 +63,7 @@ static struct error *descend(const struct builder *builder, uint32_t *at, uint32
                              uint32_t routine, enum node_kind kind)
 {
     struct tree *tree = builder->tree;
-    bool by_name = routine == NO_ID || builder->options->merge_namesakes;
-    uint32_t label = by_name ? label_of_name(name) : 2 * routine + 1;
+    uint32_t label = routine == NO_ID ? label_of_name(name) : builder->label_of_routine.at[routine];
     uint32_t child = find_child(tree, *at, label);
     if (child == NO_ID) {
         child = (uint32_t)tree->nodes.len;
@@ -73,8 +75,6 @@ static struct error *descend(const struct builder *builder, uint32_t *at, uint32
                                                  .depth = tree->nodes.at[*at].depth + 1,
                                                  .kind = kind}));
         TRY(add_child(tree, *at, (struct tree_edge){label, child}));
-    } else if (tree->nodes.at[child].routine != routine) {
-        tree->nodes.at[child].routine = NO_ID;
     }
     *at = child;
     return NULL;
@@ -323,6 +323,7 @@ static struct error *link_children(struct tree *tree, bool by_weight)
 static struct error *mark_namesakes(struct builder *builder)
 {
     struct node *nodes = builder->tree->nodes.at;
+    bool merged = builder->options->merge_namesakes;
     CLEANUP(id_map_deinit) struct id_map first_with = {0}; /* by parent and name */
     AUTO_VEC id_vec uses_of_name = {0};
     TRY(vec_extend(&uses_of_name, strings_count(&builder->tree->names), 0));
@@ -338,9 +339,33 @@ static struct error *mark_namesakes(struct builder *builder)
             TRY(id_map_put(&first_with, pair_key(node->parent, name), id));
         else
             node->has_namesake = nodes[sibling].has_namesake = true;
-        if (parent->name == node->name && parent->routine != node->routine &&
+        if (!merged && parent->name == node->name && parent->routine != node->routine &&
             parent->routine != NO_ID)
             node->has_namesake = parent->has_namesake = true;
+    }
+    vec_for_each (node, &builder->tree->nodes) {
+        if (merged && node->has_namesake)
+            node->name = builder->tree->routines[node->routine].label;
+    }
+    return NULL;
+}
+
+static struct error *name_routines(struct builder *builder)
+{
+    struct tree *tree = builder->tree;
+    for (uint32_t id = 0; id < builder->view->graph->routines.len; id++) {
+        const struct routine *routine = &tree->routines[id];
+        uint32_t name, label;
+        TRY(strings_intern(&tree->names, routine->name, &name));
+        TRY(vec_push(&builder->name_of_routine, name));
+        label = name;
+        if (*routine->place) {
+            TRY(strings_intern(&tree->names, routine->label, &label));
+            TRY(vec_extend(&tree->has_places, name + 1, 0));
+            tree->has_places.at[name] = true;
+        }
+        TRY(vec_push(&builder->label_of_routine,
+                     builder->options->merge_namesakes ? label_of_name(label) : 2 * id + 1));
     }
     return NULL;
 }
@@ -348,13 +373,9 @@ static struct error *mark_namesakes(struct builder *builder)
 struct error *tree_init(struct tree *tree, const struct view *view,
                         const struct tree_options *options)
 {
-    *tree = (struct tree){0};
+    *tree = (struct tree){.routines = view->graph->routines.at};
     CLEANUP(builder_deinit) struct builder builder = {tree, view, .options = options};
-    vec_for_each (routine, &view->graph->routines) {
-        uint32_t name;
-        TRY(strings_intern(&tree->names, routine->name, &name));
-        TRY(vec_push(&builder.name_of_routine, name));
-    }
+    TRY(name_routines(&builder));
     TRY(vec_push(&tree->nodes, (struct node){.name = "all",
                                              .routine = NO_ID,
                                              .parent = NO_ID,
@@ -371,7 +392,7 @@ struct error *tree_init(struct tree *tree, const struct view *view,
     }
     TRY(options->reverse ? build_from_leaves(&builder) : build_from_roots(&builder));
     TRY(buffer_check(&builder.text));
-    if (!options->merge_namesakes)
+    if (!options->merge_namesakes || tree->has_places.len)
         TRY(mark_namesakes(&builder));
     return link_children(tree, options->by_weight);
 }
@@ -380,14 +401,33 @@ void tree_deinit(struct tree *tree)
 {
     vec_free(&tree->nodes);
     strings_deinit(&tree->names);
+    vec_free(&tree->has_places);
     vec_free(&tree->eldest);
     id_map_deinit(&tree->younger);
 }
 
-uint32_t tree_child_named(const struct tree *tree, uint32_t parent, const char *name)
+/* Files count only where one of the sides has siblings of the name, so a function may be moved. */
+uint32_t tree_child_like(const struct tree *tree, uint32_t parent, const struct tree *other,
+                         uint32_t like)
 {
-    uint32_t id = strings_find(&tree->names, name);
-    return id == NO_ID || parent == NO_ID ? NO_ID : find_child(tree, parent, label_of_name(id));
+    const struct node *wanted = &other->nodes.at[like], *nodes = tree->nodes.at;
+    const struct routine *routine =
+        wanted->routine == NO_ID ? NULL : &other->routines[wanted->routine];
+    uint32_t name = strings_find(&tree->names, routine ? routine->name : wanted->name);
+    if (name == NO_ID || parent == NO_ID)
+        return NO_ID;
+    bool has_places = name < tree->has_places.len && tree->has_places.at[name];
+    if (!routine || (!has_places && !wanted->has_namesake))
+        return find_child(tree, parent, label_of_name(name));
+    for (uint32_t id = nodes[parent].first_child; id != NO_ID; id = nodes[id].next_sibling) {
+        const struct routine *own =
+            nodes[id].routine == NO_ID ? NULL : &tree->routines[nodes[id].routine];
+        if (own && strcmp(own->name, routine->name) == 0 &&
+            (!(nodes[id].has_namesake || wanted->has_namesake) ||
+             routines_share_place(own, routine)))
+            return id;
+    }
+    return NO_ID;
 }
 
 uint32_t tree_next(const struct tree *tree, uint32_t id, bool descend)

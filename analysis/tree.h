@@ -8,7 +8,7 @@ enum node_kind { NODE_FUNCTION, NODE_THREAD, NODE_CUT };
 /* A parent's id is below its child's. */
 struct node {
     const char *name; /* raw text */
-    uint32_t routine; /* NO_ID unless it stands for exactly one function */
+    uint32_t routine; /* the first that it stands for; NO_ID unless it is a function */
     uint32_t parent;  /* NO_ID in the root, which is node 0 */
     uint32_t first_child, next_sibling;
     uint32_t depth;
@@ -20,12 +20,14 @@ struct node {
 };
 
 struct tree_options {
-    bool by_thread;       /* NAME-TID comes first */
-    bool by_thread_name;  /* with by_thread, NAME alone: for comparing two runs */
-    bool reverse;         /* leaves come first */
-    bool by_weight;       /* siblings go heaviest first; otherwise by name */
-    bool merge_namesakes; /* for outputs that have only names: siblings of one name are one node */
-    bool fold_recursion;  /* a function that calls itself is one node */
+    bool by_thread;      /* NAME-TID comes first */
+    bool by_thread_name; /* with by_thread, NAME alone: for comparing two runs */
+    bool reverse;        /* leaves come first */
+    bool by_weight;      /* siblings go heaviest first; otherwise by name */
+    /* For outputs that have only names. Siblings of one name are one node, unless their files tell
+     * them apart: then their labels are their names. */
+    bool merge_namesakes;
+    bool fold_recursion; /* a function that calls itself is one node */
     /* A lighter thread gets no children, and its cost counts as its own. So it is for any lighter
      * node of a reversed tree, whose size can otherwise be stacks times depth. */
     uint64_t least_weight;
@@ -40,7 +42,9 @@ struct tree_edge {
 
 struct tree {
     VEC(struct node) nodes;
+    const struct routine *routines;
     struct strings names;
+    flag_vec has_places; /* by name: some routine of that name has a place */
     /* Children are found by a label: their routine or name. Most nodes have only one, which then
      * costs no hashing. */
     VEC(struct tree_edge) eldest; /* by parent; the child is 0 if there is none */
@@ -54,8 +58,10 @@ MUST_CHECK struct error *tree_init(struct tree *tree, const struct view *view,
                                    const struct tree_options *options);
 void tree_deinit(struct tree *tree);
 
-/* In a tree with merged namesakes; NO_ID if there is none, or `parent` is NO_ID. */
-uint32_t tree_child_named(const struct tree *tree, uint32_t parent, const char *name);
+/* The child that stands for the same as a node of another tree; both have merged namesakes. NO_ID
+ * if there is none, or `parent` is NO_ID. */
+uint32_t tree_child_like(const struct tree *tree, uint32_t parent, const struct tree *other,
+                         uint32_t like);
 
 /* The next node in depth-first order, or NO_ID. Without `descend`, it skips the children. */
 uint32_t tree_next(const struct tree *tree, uint32_t id, bool descend);

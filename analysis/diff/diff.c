@@ -1,6 +1,7 @@
 /* Matches the two sides' events and functions. */
 #include "analysis/diff/diff.h"
 
+#include "analysis/namesakes.h"
 #include "analysis/rollup.h"
 
 #include <math.h>
@@ -60,9 +61,10 @@ static struct error *make_totals(struct diff *diff)
     return NULL;
 }
 
-/* What one side spent under one name; the texts are ids in the diff's names. */
+/* What one side spent under one name. */
 struct item {
-    uint32_t name, object, file;
+    uint32_t name, object; /* in the diff's names */
+    const char *path;
     uint32_t routine; /* NO_ID for a row of a rollup that is no function */
     enum side side;
     struct cost cost;
@@ -87,6 +89,7 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
     TRY(vec_extend(items, view->graph->routines.len, 0));
     for (size_t id = 0; id < items->len; id++) {
         items->at[id].side = side;
+        items->at[id].path = view->graph->routines.at[id].path;
         items->at[id].routine = (uint32_t)id;
         TRY(strings_intern(&diff->names, view->graph->routines.at[id].name, &items->at[id].name));
         TRY(strings_intern(&diff->names, view->graph->routines.at[id].object,
@@ -99,9 +102,6 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
         bool renamed = strcmp(object->name, profile_object_name(profile, function->object)) != 0;
         if (renamed)
             TRY(strings_intern(&diff->names, object->name, &item->object));
-        if (function->file)
-            TRY(strings_intern(&diff->names, base_name(profile_string(profile, function->file)),
-                               &item->file));
         if (!(function->flags & FUNCTION_NAMELESS) || (object->same_build && !renamed))
             continue;
         text.len = 0;
@@ -126,7 +126,7 @@ static struct error *add_items(struct diff *diff, enum side side, item_vec *all,
             cost_add(&items.at[view->graph->calls.at[entry->call].routine].cost, &entry->cost);
     }
     vec_for_each (parent, &rollup.parents) {
-        struct item rest = {.routine = NO_ID, .side = side, .cost = parent->cost};
+        struct item rest = {.path = "", .routine = NO_ID, .side = side, .cost = parent->cost};
         if (parent->routine != NO_ID) {
             items.at[parent->routine].cost = parent->cost;
             continue;
@@ -146,21 +146,28 @@ static int compare_items(const void *left, const void *right)
     const struct item *a = left, *b = right;
     if (a->name != b->name)
         return COMPARE(a->name, b->name);
-    return COMPARE(pair_key(a->object, a->file), pair_key(b->object, b->file));
+    return a->object != b->object ? COMPARE(a->object, b->object)
+                                  : compare_path_ends(a->path, b->path);
 }
 
-enum match_level { BY_NAME, BY_OBJECT, BY_FILE };
+/* From BY_FILE on, each level takes one more part of the path. */
+enum { BY_NAME, BY_OBJECT, BY_FILE, DEEPEST_LEVEL = 64 };
 
-static bool alike(const struct item *a, const struct item *b, enum match_level level)
+static const char *place_at(const struct item *item, size_t level)
+{
+    return path_end(item->path, level < BY_FILE ? 0 : level - BY_OBJECT);
+}
+
+static bool alike(const struct item *a, const struct item *b, size_t level)
 {
     return a->name == b->name && (level < BY_OBJECT || a->object == b->object) &&
-           (level < BY_FILE || a->file == b->file);
+           strcmp(place_at(a, level), place_at(b, level)) == 0;
 }
 
 /* Object and file tell only namesakes apart, so a program may be renamed and a function moved. */
-// NOLINTNEXTLINE(misc-no-recursion): three levels deep
+// NOLINTNEXTLINE(misc-no-recursion): to DEEPEST_LEVEL at most
 static struct error *match(struct diff *diff, const struct item *first, const struct item *end,
-                           enum match_level level)
+                           size_t level)
 {
     for (const struct item *next = first; first < end; first = next) {
         struct diff_row row = {.name = strings_get(&diff->names, first->name)};
@@ -173,9 +180,10 @@ static struct error *match(struct diff *diff, const struct item *first, const st
             if (!row.object || next->side == SIDE_NEW)
                 row.object = strings_get(&diff->names, next->object);
         }
-        row.file = strings_get(&diff->names, level == BY_FILE ? first->file : 0);
-        TRY(ambiguous && level < BY_FILE ? match(diff, first, next, level + 1)
-                                         : vec_push(&diff->rows, row));
+        row.file = place_at(first, level);
+        bool can_tell = level < BY_OBJECT || strcmp(first->path, next[-1].path) != 0;
+        TRY(ambiguous && can_tell && level < DEEPEST_LEVEL ? match(diff, first, next, level + 1)
+                                                           : vec_push(&diff->rows, row));
     }
     return NULL;
 }

@@ -94,7 +94,7 @@ static void write_frames(struct speedscope *writer)
         json_string(json, "name", writer->names.of_frame.at[i]);
         if (i < writer->view->graph->routines.len) {
             const struct routine *routine = &writer->view->graph->routines.at[i];
-            json_string(json, "file", *routine->file ? routine->file : routine->object);
+            json_string(json, "file", *routine->place ? routine->path : routine->object);
         }
         json_end_object(json);
     }

@@ -269,8 +269,10 @@ static void begin_routine(struct stacks *stacks, const struct routine *routine, 
     if (unqualified_name(routine->name) != routine->name)
         put_name(stacks, json, "brief", unqualified_name(routine->name));
     put_name(stacks, json, "object", routine->object);
-    if (*routine->file)
-        put_name(stacks, json, "file", base_name(routine->file));
+    if (*routine->place)
+        put_name(stacks, json, "file", routine->place);
+    if (*routine->path && stacks->rows)
+        put_name(stacks, json, "path", routine->path);
     if (routine->kind == FRAME_KERNEL)
         json_bool(json, "kernel", true);
     json_uint(json, "shade", shade_of(routine->name));
@@ -315,7 +317,8 @@ static struct error *put_routines(struct stacks *stacks, struct json *json)
     }
     json_begin_array(json, "routines");
     for (size_t i = 0; i < ARRAY_SIZE(made_up); i++) {
-        begin_routine(stacks, &(struct routine){.name = made_up[i], .object = "", .file = ""},
+        begin_routine(stacks,
+                      &(struct routine){.name = made_up[i], .object = "", .path = "", .place = ""},
                       json);
         json_end_object(json);
     }

@@ -27,11 +27,11 @@ static struct error *make_tree(const struct flamegraph *graph, const struct view
 static struct error *match_old_nodes(struct page *page)
 {
     TRY(vec_push(&page->old_of_node, 0));
-    for (size_t id = 1; id < page->tree.nodes.len; id++) {
+    for (uint32_t id = 1; id < page->tree.nodes.len; id++) {
         const struct node *node = &page->tree.nodes.at[id];
         TRY(vec_push(
             &page->old_of_node,
-            tree_child_named(&page->old_tree, page->old_of_node.at[node->parent], node->name)));
+            tree_child_like(&page->old_tree, page->old_of_node.at[node->parent], &page->tree, id)));
     }
     return NULL;
 }

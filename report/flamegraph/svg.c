@@ -85,7 +85,8 @@ static void put_frame(struct picture *picture, uint32_t id, double x, double wid
                                                : " tail call");
 
     unsigned y = row_y(picture, node->depth);
-    put_box(out, x, y, width > 3 ? width - 1 : width, ROW - 1, look, shade_of(node->name));
+    const char *name = node->has_namesake ? page->tree.routines[node->routine].name : node->name;
+    put_box(out, x, y, width > 3 ? width - 1 : width, ROW - 1, look, shade_of(name));
     const char *label = buffer_text(&picture->text);
     size_t columns = (size_t)(MAX(width - 8, 0) / COLUMN_WIDTH);
     if (node->kind == NODE_FUNCTION && text_width(label) > columns)

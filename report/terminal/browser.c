@@ -226,13 +226,13 @@ static struct error *act_on_function(struct scene *scene, uint32_t key, uint32_t
     case 'a':
         return scene_annotate(scene, routine->name, scene->routine_keys.at[id]);
     case 'z':
-        return toggle_filter(scene, &question->focus, routine->name);
+        return toggle_filter(scene, &question->focus, routine->label);
     case 'x':
-        return toggle_filter(scene, &question->ignore, routine->name);
+        return toggle_filter(scene, &question->ignore, routine->label);
     case 'd':
         return toggle_filter(scene, &question->object, routine->object);
     default:
-        return scene_roll_up(scene, routine->name);
+        return scene_roll_up(scene, routine->label);
     }
 }
 

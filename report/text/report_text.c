@@ -24,8 +24,7 @@ static struct error *print_unnamed(const struct report *report, const struct scr
 
 static void add_routine(struct table *table, const char *indent, const struct routine *routine)
 {
-    table_cell(table, *routine->file ? "%s%s (%s)" : "%s%s", indent, routine->name,
-               base_name(routine->file));
+    table_cell(table, "%s%s", indent, routine->label);
     table_name_from(table, strlen(indent));
     table_style(table, routine->kind == FRAME_KERNEL ? STYLE_CYAN : STYLE_PLAIN);
 }

@@ -94,7 +94,7 @@ static const char *origin_of(const struct printer *printer, const struct node *n
     if (!node->has_namesake)
         return "";
     const struct routine *routine = &printer->report->view->graph->routines.at[node->routine];
-    return *routine->file ? routine->file : routine->object;
+    return *routine->place ? routine->place : routine->object;
 }
 
 static void add_node(struct printer *printer, const struct node *node)

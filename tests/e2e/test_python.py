@@ -51,10 +51,12 @@ def callers_of(stacks, name):
 
 
 def short(stacks):
-    """Without the classes and outer functions, which 3.10 does not know, or a namesake's file."""
+    """Without the classes and outer functions, which 3.10 does not know, a lambda's line or a
+    namesake's file."""
     merged = {}
     for stack, weight in stacks.items():
-        key = tuple(name if name[0] == "[" else name.split(" (")[0].rsplit(".", 1)[-1]
+        key = tuple(name if name[0] == "["
+                    else re.sub(r":\d+>$", ">", name.split(" (")[0].rsplit(".", 1)[-1])
                     for name in stack)
         merged[key] = merged.get(key, 0) + weight
     return merged
@@ -114,7 +116,8 @@ def test_every_shape_of_stack(prof, build):
         *(name for stack in stacks for name in stack[:-1] if re.fullmatch(r"made\d[02468]", name)
           and "spin" in stack)}
     if build != "3.10":
-        assert callers_of(named, "Job.__init__") == {"names.<locals>.<lambda>"}
+        [caller] = callers_of(named, "Job.__init__")
+        assert re.fullmatch(r"names\.<locals>\.<lambda:\d+>", caller)
         assert callers_of(named, "Job.cold") == {"Job.__init__"}
         assert share(named, "Job.__init__", among=["names"]) > 10
     assert paths_to(stacks, "größe", "names") == {("names", "repeat", "<lambda>", "計算𠀀", "größe")}

@@ -46,7 +46,8 @@
  * @property {string} [brief] the name without its namespaces and classes
  * @property {string[]} [aliases] its short or its full name, where `name` is not that
  * @property {string} object
- * @property {string} [file] where it tells static namesakes apart
+ * @property {string} [file] as much of its source's path as tells it from namesakes
+ * @property {string} [path] in a comparison: all of that path, also without namesakes
  * @property {true} [kernel]
  * @property {number} shade
  * @property {number} [row] in a comparison: the row of `prof diff` that holds its own cost
@@ -143,4 +144,12 @@ export function readPageData() {
     if (stacks) unpackStacks(stacks);
   }
   return data;
+}
+
+/**
+ * The name, with the file where that tells namesakes apart.
+ * @param {Routine} routine
+ */
+export function labelOf({ name, file }) {
+  return file ? `${name} (${file})` : name;
 }

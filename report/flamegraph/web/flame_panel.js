@@ -131,7 +131,7 @@ export class FlamePanel {
     const { current, focus, painter } = this.view;
     const any = current.samples || current.weight;
     const facts = any ? painter.describe(current).join(" · ") : "no samples";
-    this.#details.replaceChildren(html("strong", {}, current.name), html("span", {}, facts));
+    this.#details.replaceChildren(html("strong", {}, current.title), html("span", {}, facts));
     this.#reset.disabled = !focus.parent;
     this.changed();
   }

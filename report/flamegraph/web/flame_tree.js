@@ -1,7 +1,8 @@
 // The frames of a flame graph. A frame's children are made when they are first asked for, so the
 // work follows what is on the screen, not the size of the profile.
-import { CALL_INFERRED, CALL_INLINED, CALL_TAIL_CALL, ROUTINE_ALL } from "./data.js";
+import { CALL_INFERRED, CALL_INLINED, CALL_TAIL_CALL, ROUTINE_ALL, labelOf } from "./data.js";
 
+/** @import { Routine } from "./data.js" */
 /** @import { Selected } from "./selection.js" */
 
 /**
@@ -10,6 +11,22 @@ import { CALL_INFERRED, CALL_INLINED, CALL_TAIL_CALL, ROUTINE_ALL } from "./data
  * @property {boolean} reverse
  * @property {boolean} comparing threads go by name alone, since ids differ from run to run
  */
+
+/**
+ * What finds a frame among its siblings, in any tree.
+ * @typedef {object} Step
+ * @property {string} name
+ * @property {Routine} [routine]
+ * @property {boolean} [hasNamesake]
+ */
+
+/**
+ * @param {Routine} routine
+ * @param {Routine} other
+ */
+function isInPlaceOf({ path, file }, other) {
+  return !other.file || `/${path ?? file}`.endsWith(`/${other.file}`);
+}
 
 export class Frame {
   /**
@@ -20,6 +37,8 @@ export class Frame {
   constructor(parent, name, routine) {
     this.parent = parent;
     this.name = name;
+    /** As it is shown: with its file, if a sibling has its name. */
+    this.title = name;
     this.routine = routine;
     /** @type {number} */
     this.depth = parent ? parent.depth + 1 : 0;
@@ -74,7 +93,9 @@ export class FlameTree {
     const threads = this.arrangement.byThread && !frame.parent;
     const byName = threads ? this.#splitByThread(frame) : this.#splitByCall(frame);
     frame.items = [];
-    frame.children = [...byName.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
+    frame.children = [...byName.values()].sort((a, b) =>
+      (a.name === b.name ? a.title < b.title : a.name < b.name) ? -1 : 1,
+    );
     let offset = frame.offset;
     for (const child of frame.children) {
       child.offset = offset;
@@ -85,9 +106,18 @@ export class FlameTree {
 
   /**
    * @param {Frame} frame
-   * @param {string} name
+   * @returns {Step}
    */
-  childNamed(frame, name) {
+  stepTo({ name, title, routine }) {
+    return { name, routine: this.stacks.routines[routine], hasNamesake: title !== name };
+  }
+
+  /**
+   * The twin of tree_child_like() in analysis/tree.c.
+   * @param {Frame} frame
+   * @param {Step} step
+   */
+  childLike(frame, { name, routine, hasNamesake }) {
     const children = this.childrenOf(frame);
     let [low, high] = [0, children.length];
     while (low < high) {
@@ -95,15 +125,22 @@ export class FlameTree {
       if (children[middle].name < name) low = middle + 1;
       else high = middle;
     }
-    return children[low]?.name === name ? children[low] : null;
+    const isAlone = !hasNamesake && children[low + 1]?.name !== name;
+    for (; children[low]?.name === name; low++) {
+      const own = this.stacks.routines[children[low].routine];
+      if (isAlone || !routine || (isInPlaceOf(own, routine) && isInPlaceOf(routine, own))) {
+        return children[low];
+      }
+    }
+    return null;
   }
 
   /**
-   * The deepest frame that lies on the same path of names as a frame of another tree.
+   * The deepest frame that lies on the same path of names as a frame of another tree of these stacks.
    * @param {Frame} other
    */
   follow(other) {
-    return this.#descend(other.path().map(({ name }) => name));
+    return this.#descend(other.path().map((frame) => this.stepTo(frame)));
   }
 
   /**
@@ -126,9 +163,13 @@ export class FlameTree {
     for (let call = leaves[best]; call; call = parent[call]) calls.push(call);
     if (!this.arrangement.reverse) calls.reverse();
     calls.length = calls.findIndex((call) => routine[call] === wanted) + 1;
-    const names = calls.map((call) => routines[routine[call]].name);
-    if (this.arrangement.byThread) names.unshift(this.#threadName(thread[best]));
-    return this.#descend(names);
+    /** @type {Step[]} */
+    const steps = calls.map((call) => ({
+      name: routines[routine[call]].name,
+      routine: routines[routine[call]],
+    }));
+    if (this.arrangement.byThread) steps.unshift({ name: this.#threadName(thread[best]) });
+    return this.#descend(steps);
   }
 
   /** @param {number} thread */
@@ -137,11 +178,11 @@ export class FlameTree {
     return this.arrangement.comparing ? name : `${name}-${tid}`;
   }
 
-  /** @param {string[]} names */
-  #descend(names) {
+  /** @param {Step[]} steps */
+  #descend(steps) {
     let frame = this.root;
-    for (const name of names) {
-      const child = this.childNamed(frame, name);
+    for (const step of steps) {
+      const child = this.childLike(frame, step);
       if (!child) break;
       frame = child;
     }
@@ -181,7 +222,20 @@ export class FlameTree {
       if (data.calls.flags[call] & CALL_INFERRED) child.inferred += weight;
       if (data.calls.flags[call] & CALL_TAIL_CALL) child.tailCall += weight;
     }
+    this.#titleNamesakes(byName);
     return byName;
+  }
+
+  /** @param {Map<string, Frame>} byLabel */
+  #titleNamesakes(byLabel) {
+    /** @type {Map<string, number>} */
+    const uses = new Map();
+    for (const [label, { name }] of byLabel) {
+      if (label !== name) uses.set(name, (uses.get(name) ?? Number(byLabel.has(name))) + 1);
+    }
+    for (const [label, child] of byLabel) {
+      if ((uses.get(child.name) ?? 0) > 1) child.title = label;
+    }
   }
 
   /**
@@ -215,8 +269,9 @@ export class FlameTree {
    * @param {number} routine
    */
   #childFor(byName, parent, name, routine) {
-    let child = byName.get(name);
-    if (!child) byName.set(name, (child = new Frame(parent, name, routine)));
+    const label = routine === ROUTINE_ALL ? name : labelOf(this.stacks.routines[routine]);
+    let child = byName.get(label);
+    if (!child) byName.set(label, (child = new Frame(parent, name, routine)));
     if (child.routine !== routine) (child.namesakes ??= new Set()).add(routine);
     return child;
   }

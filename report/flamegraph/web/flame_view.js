@@ -186,7 +186,7 @@ export class FlameView {
     if (!event || !box) return;
     const facts = box.frame ? this.painter.describe(box.frame) : ["Zoom in to see them."];
     this.tooltip.replaceChildren(
-      html("strong", {}, box.frame?.name ?? "Frames too narrow to draw"),
+      html("strong", {}, box.frame?.title ?? "Frames too narrow to draw"),
       ...facts.map((fact) => html("div", {}, fact)),
     );
     this.tooltip.style.left = "0";

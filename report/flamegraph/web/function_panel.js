@@ -1,5 +1,5 @@
 // The table of functions, beside the callers and callees of the chosen one.
-import { ROUTINE_CUT } from "./data.js";
+import { ROUTINE_CUT, labelOf } from "./data.js";
 import { button, html } from "./dom.js";
 import { formatCount, formatShare } from "./format.js";
 import { FunctionCosts } from "./functions.js";
@@ -145,8 +145,7 @@ export class FunctionPanel {
 
   /** @param {number} routine */
   #nameOf(routine) {
-    const { name, file } = this.routines[routine];
-    return file ? `${name} (${file})` : name;
+    return labelOf(this.routines[routine]);
   }
 
   /**

@@ -65,7 +65,8 @@ export class Painter {
     const matched = [frame.routine, ...(frame.namesakes ?? [])].some((id) => search.routines[id]);
     const colour = matched ? MATCH_COLOUR : this.palette[paint][shade];
     const mark = this.old && kernel ? " [k]" : "";
-    return { colour, label: frame.name + mark, brief: brief + mark, italic, dashed };
+    const place = frame.title.slice(frame.name.length);
+    return { colour, label: frame.title + mark, brief: brief + place + mark, italic, dashed };
   }
 
   /**
@@ -119,7 +120,7 @@ export class Painter {
     for (; at.parent && !this.#oldFrames.has(at); at = at.parent) unknown.push(at);
     let found = this.#oldFrames.get(at) ?? null;
     for (const step of unknown.reverse()) {
-      found = found && old.childNamed(found, step.name);
+      found = found && old.childLike(found, this.tree.stepTo(step));
       this.#oldFrames.set(step, found);
     }
     return found;

@@ -57,8 +57,8 @@ function fitOf(name, text) {
  * @param {string} text not empty
  */
 export function matchRoutines(routines, text) {
-  const fits = routines.map(({ name, aliases = [] }) =>
-    [name, ...aliases]
+  const fits = routines.map(({ name, file, aliases = [] }) =>
+    [name, ...aliases, ...(file ? [`${name} (${file})`] : [])]
       .flatMap((whole) => (whole.includes(" | ") ? [whole, ...whole.split(" | ")] : whole))
       .reduce((best, alias) => Math.max(best, fitOf(alias, text)), 0),
   );

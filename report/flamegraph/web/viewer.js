@@ -1,6 +1,6 @@
 // The viewer's program. It holds the one selection and the one search, and shows them in each part.
 import { followAddress, numbersIn, saveInAddress } from "./address.js";
-import { ROUTINE_ALL, readPageData } from "./data.js";
+import { ROUTINE_ALL, labelOf, readPageData } from "./data.js";
 import { arrowKeys, button, html, onKeys, setAttributes } from "./dom.js";
 import { FlamePanel } from "./flame_panel.js";
 import { FunctionPanel } from "./function_panel.js";
@@ -180,7 +180,7 @@ class Viewer {
 
   /** @param {number} routine */
   #reveal(routine) {
-    this.searchBox.input.value = this.stacks.routines[routine].name;
+    this.searchBox.input.value = labelOf(this.stacks.routines[routine]);
     this.search = this.stacks.search(this.searchBox.input.value, routine);
     this.#open(0);
     this.flame.reveal(routine);

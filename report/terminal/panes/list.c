@@ -137,12 +137,10 @@ void draw_routine(struct pen *pen, const struct scene *scene, uint32_t routine, 
         return;
     }
     const struct routine *shown = scene_routine(scene, routine);
-    AUTO_FREE char *name =
-        *shown->file ? text_format("%s (%s)", shown->name, base_name(shown->file)) : NULL;
     bool marked = scene->found.at[routine] && scene->place.pane != PANE_FUNCTIONS;
     struct ink ink = {.style = shown->kind == FRAME_KERNEL ? STYLE_CYAN : STYLE_PLAIN,
                       .fill = marked ? FILL_FOUND : FILL_NONE};
-    pen_name(pen, ink, width, name ? name : shown->name);
+    pen_name(pen, ink, width, shown->label);
 }
 
 void draw_detail(struct pen *pen, const struct scene *scene, uint32_t routine, uint64_t weight)

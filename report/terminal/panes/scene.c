@@ -119,7 +119,8 @@ static struct error *make_routine_keys(struct scene *scene)
 {
     // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): narrowed_init() has set the graph
     vec_for_each (routine, &scene->view->graph->routines) {
-        uint64_t origin = hash_text(routine->object) << 32 | hash_text(routine->file);
+        uint64_t origin = hash_text(routine->object) << 32 |
+                          hash_text(routine->has_namesake ? routine->path : "");
         uint64_t name = hash_text(routine->name) << 32 | strlen(routine->name);
         TRY(vec_push(&scene->routine_keys, hash_mix(name, origin)));
     }

@@ -190,7 +190,7 @@ static struct error *print_function(const struct page *page)
     const struct view *view = page->annotation->view;
     const struct annotated_function *function = page->function;
     const struct split_cost *cost = &function->cost;
-    TRY(screen_styled_line(page->screen, STYLE_BOLD, "%s  (%s)", function->routine->name,
+    TRY(screen_styled_line(page->screen, STYLE_BOLD, "%s  (%s)", function->routine->label,
                            function->routine->object));
     bool of_time = view_event_is(view, EVENT_WAITS);
     TRY(screen_paragraph(

@@ -182,6 +182,14 @@ static void fetch_objects(struct code_fetcher *fetcher, const struct wanted *wan
     snapshot_fetch(&fetcher->objects, ranges, longer);
 }
 
+/* Only their lines tell a function's lambdas apart. */
+static bool is_lambda(const struct buffer *out, size_t name)
+{
+    size_t length = strlen("<lambda>");
+    return out->len >= name + length &&
+           memcmp(out->at + out->len - length, "<lambda>", length) == 0;
+}
+
 static void add_record(struct code_fetcher *fetcher, const struct wanted *wanted,
                        const struct contents *contents)
 {
@@ -195,6 +203,10 @@ static void add_record(struct code_fetcher *fetcher, const struct wanted *wanted
         size_t which = turn % OBJECTS_OF_CODE, before = out->len;
         (which ? python_add_text : python_add_bytes)(out, &fetcher->objects, contents[which]);
         whole &= contents[which].width && (out->len > before || !contents[which].length);
+        if (which == 1 && is_lambda(out, before)) {
+            out->len--;
+            buffer_printf(out, ":%u>", wanted->header.first_line);
+        }
         buffer_add(out, "", which != 0);
     }
     if (!whole)

@@ -1,0 +1,100 @@
+#include "analysis/namesakes.h"
+
+const char *path_end(const char *path, size_t parts)
+{
+    const char *at = path + strlen(path);
+    while (parts && at > path && (at[-1] != '/' || --parts))
+        at--;
+    return at;
+}
+
+/* A path's start counts as a slash, and comes just before one. */
+static int rank_of_byte_before(const char *path, size_t at)
+{
+    return !at ? 0 : path[at - 1] == '/' ? 1 : 2 + (uint8_t)path[at - 1];
+}
+
+int compare_path_ends(const char *a, const char *b)
+{
+    size_t in_a = strlen(a), in_b = strlen(b);
+    for (; in_a && in_b && a[in_a - 1] == b[in_b - 1]; in_a--)
+        in_b--;
+    return COMPARE(rank_of_byte_before(a, in_a), rank_of_byte_before(b, in_b));
+}
+
+static bool path_ends_in(const char *path, const char *end, size_t length)
+{
+    size_t before = strlen(path) - length;
+    return before <= strlen(path) && memcmp(path + before, end, length) == 0 &&
+           (!before || !length || path[before - 1] == '/');
+}
+
+bool routine_is_placed_by(const struct routine *routine, const char *text, size_t *name_length)
+{
+    if (!*routine->path || !ends_with(text, ")"))
+        return false;
+    for (const char *at = text; (at = strstr(at, " (")); at++) {
+        size_t length = strlen(at) - strlen(" ()");
+        *name_length = (size_t)(at - text);
+        if (length && path_ends_in(routine->path, at + strlen(" ("), length))
+            return true;
+    }
+    return false;
+}
+
+bool routines_share_place(const struct routine *a, const struct routine *b)
+{
+    return path_ends_in(a->path, b->place, strlen(b->place)) &&
+           path_ends_in(b->path, a->place, strlen(a->place));
+}
+
+/* Names and objects are interned, so equal ones are one pointer. */
+static int compare_routines(const void *left, const void *right, void *context)
+{
+    const struct routine *all = context;
+    const struct routine *a = &all[*(const uint32_t *)left], *b = &all[*(const uint32_t *)right];
+    if (a->name != b->name)
+        return strcmp(a->name, b->name);
+    return a->object != b->object ? strcmp(a->object, b->object)
+                                  : compare_path_ends(a->path, b->path);
+}
+
+/* Lengthens a routine's place until it is not also the end of the other's path. */
+static void set_apart(struct routine *routine, const struct routine *other)
+{
+    while (routine->place > routine->path &&
+           path_ends_in(other->path, routine->place, strlen(routine->place))) {
+        do
+            routine->place--;
+        while (routine->place > routine->path && routine->place[-1] != '/');
+    }
+}
+
+struct error *namesakes_label(struct call_graph *graph)
+{
+    struct routine *all = graph->routines.at;
+    AUTO_VEC id_vec order = {0};
+    for (uint32_t id = 0; id < graph->routines.len; id++) {
+        all[id].label = all[id].name;
+        all[id].place = all[id].has_namesake ? base_name(all[id].path) : "";
+        if (all[id].has_namesake && *all[id].path)
+            TRY(vec_push(&order, id));
+    }
+    vec_sort_with(&order, compare_routines, all);
+    for (size_t i = 1; i < order.len; i++) {
+        struct routine *a = &all[order.at[i - 1]], *b = &all[order.at[i]];
+        if (a->name == b->name && a->object == b->object) {
+            set_apart(a, b);
+            set_apart(b, a);
+        }
+    }
+    AUTO_BUFFER struct buffer text = {0};
+    vec_for_each (id, &order) {
+        uint32_t label;
+        text.len = 0;
+        buffer_printf(&text, "%s (%s)", all[*id].name, all[*id].place);
+        TRY(strings_intern(&graph->names, buffer_text(&text), &label));
+        all[*id].label = strings_get(&graph->names, label);
+    }
+    return buffer_check(&text);
+}

@@ -1,11 +1,14 @@
 """What naming a language's frames costs its program, beside py-spy, and the recorder."""
+import math
 import shutil
 import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from bench import ROOT, Bench, User, in_turns, table
-from growth import watch_recorder
+from bench import ROOT, Bench, User, in_turns, mebibytes, table, watch
+from growth import footprint
 
 NO_RUNTIME = "C, with no runtime"
 
@@ -64,15 +67,27 @@ def overhead(bench: Bench) -> str:
 
 
 def memory(bench: Bench) -> str:
-    """No name comes twice. With --runs 50, the long recordings take ten minutes each."""
+    """The programs run side by side for two minutes a run, and never use a name twice."""
     copy_workloads(bench)
+    user, length = bench.own, 120 * bench.runs
     python, java = installed("python=3.13", "python3"), installed("openjdk=21", "java")
-    bench.own.run(installed("openjdk=21", "javac"), "-d", ".",
-                  str(ROOT / "tests" / "workloads" / "runtimes" / "Unloading.java"))
+    user.run(installed("openjdk=21", "javac"), "-d", ".",
+             str(ROOT / "tests" / "workloads" / "runtimes" / "Unloading.java"))
     programs = {"Python": [python, "make_code.py"],
                 "Java": [java, "-Xmx32m", "-Dnames=99999", "Unloading"],
                 "JavaScript": [installed("nodejs=24", "node"), "make_code.js"]}
-    return table(["Code made and freed", "Samples", "Resident", "Of that, heap", "Rings",
-                  "Descriptors"],
-                 [[f"{name}, {length} s", *watch_recorder(bench.own, [*words, str(length)])]
-                  for name, words in programs.items() for length in (60, 12 * bench.runs)])
+    user.run("prof", "record", "spin", "1", "100")  # caches the kernel's names
+
+    def row(name: str) -> list[str]:
+        start = time.monotonic()
+        process = user.start(["prof", "record", "-o", name, *programs[name], str(length)])
+        seen = watch(process, lambda: (time.monotonic() - start, footprint(process.pid).heap), 0.02)
+        if process.returncode:
+            raise RuntimeError(f"the recording of {name} failed")
+        spans = (0, 60), (60, 120), (length - 60, length), (length, math.inf)
+        return [name, *(mebibytes(max(heap for at, heap in seen if since <= at < until))
+                        for since, until in spans)]
+
+    with ThreadPoolExecutor(len(programs)) as pool:
+        return table([f"Largest heap in {length} s", "First minute", "Second", "Last", "Naming"],
+                     list(pool.map(row, programs)))

@@ -1,7 +1,5 @@
 #include "analysis/call_graph.h"
 
-#include "analysis/namesakes.h"
-
 static struct error *keep_name(struct call_graph *graph, const char *text, uint32_t *id)
 {
     return strings_intern(&graph->names, text, id);
@@ -198,7 +196,7 @@ struct error *call_graph_init(struct call_graph *graph, const struct profile *pr
     TRY(make_routines(graph));
     TRY(make_calls(graph));
     TRY(give_leaves_to_roots(graph));
-    TRY(namesakes_label(graph));
+    TRY(routines_label(graph->routines.at, graph->routines.len, &graph->names));
     index_deinit(&graph->call_index);
     return NULL;
 }

@@ -4,21 +4,12 @@
 #pragma once
 
 #include "analysis/aggregate.h"
+#include "analysis/routine.h"
 #include "symbols/demangle/demangle.h"
 
 struct naming_options {
     enum name_style style;
     bool no_inline;
-};
-
-/* A function as it is shown. Its clones are one routine, and so are its builds in merged files. */
-struct routine {
-    const char *name, *object; /* raw text: an output must escape them */
-    const char *path;          /* its source file, if it is static or interpreted; else "" */
-    const char *place;         /* as much of the path's end as tells it from namesakes, or "" */
-    const char *label;         /* "NAME (PLACE)", or without a place the name */
-    bool has_namesake;         /* in its object, from another file */
-    enum frame_kind kind;
 };
 
 /* A node of the tree of routines. The first STACK_ROOTS are the roots, as in the profile, and a

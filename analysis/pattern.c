@@ -1,6 +1,6 @@
 #include "analysis/pattern.h"
 
-#include "analysis/namesakes.h"
+#include "analysis/routine.h"
 #include "analysis/unsampled/causes.h"
 
 #include "base/text.h"

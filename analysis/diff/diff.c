@@ -1,8 +1,8 @@
 /* Matches the two sides' events and functions. */
 #include "analysis/diff/diff.h"
 
-#include "analysis/namesakes.h"
 #include "analysis/rollup.h"
+#include "analysis/routine.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "analysis/namesakes.h"
+#include "analysis/routine.h"
 
 const char *path_end(const char *path, size_t parts)
 {
@@ -70,11 +70,10 @@ static void set_apart(struct routine *routine, const struct routine *other)
     }
 }
 
-struct error *namesakes_label(struct call_graph *graph)
+struct error *routines_label(struct routine *all, size_t count, struct strings *names)
 {
-    struct routine *all = graph->routines.at;
     AUTO_VEC id_vec order = {0};
-    for (uint32_t id = 0; id < graph->routines.len; id++) {
+    for (uint32_t id = 0; id < count; id++) {
         all[id].label = all[id].name;
         all[id].place = all[id].has_namesake ? base_name(all[id].path) : "";
         if (all[id].has_namesake && *all[id].path)
@@ -93,8 +92,8 @@ struct error *namesakes_label(struct call_graph *graph)
         uint32_t label;
         text.len = 0;
         buffer_printf(&text, "%s (%s)", all[*id].name, all[*id].place);
-        TRY(strings_intern(&graph->names, buffer_text(&text), &label));
-        all[*id].label = strings_get(&graph->names, label);
+        TRY(strings_intern(names, buffer_text(&text), &label));
+        all[*id].label = strings_get(names, label);
     }
     return buffer_check(&text);
 }

@@ -1,0 +1,29 @@
+/* Functions of one name are told apart by the ends of their source files' paths. Only the end of a
+ * path is the same wherever a program was built or installed. */
+#pragma once
+
+#include "profile/profile.h"
+
+/* A function as it is shown. Its clones are one routine, and so are its builds in merged files. */
+struct routine {
+    const char *name, *object; /* raw text: an output must escape them */
+    const char *path;          /* its source file, if it is static or interpreted; else "" */
+    const char *place;         /* as much of the path's end as tells it from namesakes, or "" */
+    const char *label;         /* "NAME (PLACE)", or without a place the name */
+    bool has_namesake;         /* in its object, from another file */
+    enum frame_kind kind;
+};
+
+/* Gives each routine its `place` and its `label`, which is kept in `names`. */
+MUST_CHECK struct error *routines_label(struct routine *all, size_t count, struct strings *names);
+
+/* Whether the text is "NAME (PLACE)" with an end of the routine's path. If so, it stores the length
+ * of NAME. */
+bool routine_is_placed_by(const struct routine *routine, const char *text, size_t *name_length);
+/* For namesakes of two recordings, whether each is in the other's place. */
+bool routines_share_place(const struct routine *a, const struct routine *b);
+
+/* The last `parts` parts of a path, or all if it has fewer. */
+const char *path_end(const char *path, size_t parts);
+/* By their last bytes first, so that paths with the same end are neighbours. */
+int compare_path_ends(const char *a, const char *b);

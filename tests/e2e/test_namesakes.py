@@ -55,14 +55,13 @@ def test_every_output_tells_them_apart_and_a_pattern_selects_one(prof, browser):
 
 
 def test_a_change_between_them_is_no_noise(prof):
-    old, new = record(prof, "v1", 0.45, 0.15), record(prof, "v2", 0.15, 0.45)
+    # Verdicts go by shares, so only work that stays the same shows that both have changed.
+    main = MAIN + PACKAGE.replace("run", "steady") + "steady(0.9)\n"
+    old, new = record(prof, "v1", 0.45, 0.15, main=main), record(prof, "v2", 0.15, 0.45, main=main)
     rows = json.loads(prof("diff", "--json", "-p", "run", old, new).stdout)["rows"]
     rows = by_key([row for row in rows if "file" in row], "file")
-    assert set(rows) == {"parse/__init__.py", "render/__init__.py"}
-    parse, render = rows["parse/__init__.py"], rows["render/__init__.py"]
-    # In runs of one length, either change explains the other.
-    assert (parse["verdict"], render["verdict"]) in {
-        ("shrank", "grew"), ("displaced", "grew"), ("shrank", "displaced")}
+    assert {file: row["verdict"] for file, row in rows.items()} == {
+        "parse/__init__.py": "shrank", "render/__init__.py": "grew"}
 
 
 @pytest.mark.parametrize("alone", ["old", "new"])

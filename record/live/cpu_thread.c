@@ -110,8 +110,8 @@ static void interrupt_sleep(int signal)
 static bool sleep_until_interrupt(struct cpu_thread *thread, const sigset_t *signals)
 {
     uint64_t slack = thread->wake_by - thread->wake_from;
-    if (slack != thread->slack &&
-        (prctl(PR_SET_TIMERSLACK, slack) != 0 ||
+    if ((slack != thread->slack && prctl(PR_SET_TIMERSLACK, slack) != 0) ||
+        (!thread->has_timer &&
          sigaction(CPU_THREAD_SIGNAL, &(struct sigaction){.sa_handler = interrupt_sleep}, NULL)))
         return false;
     thread->slack = slack;

@@ -39,7 +39,7 @@ static void see_tick(struct kernel_ticks *ticks, uint64_t time)
 {
     ticks->last = time;
     ticks->streak++;
-    ticks->paused = false;
+    ticks->paused = ticks->has_turned = false;
 }
 
 bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t time,
@@ -64,6 +64,8 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
             ticks->credit = CREDIT;
     }
     see_tick(ticks, time);
+    if (tid != ticks->tid)
+        ticks->other_left = 0;
     ticks->tid = tid;
     ticks->period = period;
     ticks->credit -= ticks->credit > 0;
@@ -127,6 +129,24 @@ void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_ti
     ticks->foretold = now + (ticks->due - cpu_time) + (uint64_t)ticks->lateness[gave_way];
     ticks->from = MAX(ticks->foretold - EARLY, now + BRIEF);
     ticks->until = ticks->from + SLACK;
+}
+
+uint64_t kernel_ticks_time_for_turn(const struct kernel_ticks *ticks, uint64_t now, double random)
+{
+    uint64_t earliest = now + ticks->period / 10, latest = ticks->foretold - ticks->period / 5;
+    if (!ticks->until || ticks->has_turned || latest <= earliest)
+        return 0;
+    return earliest + (uint64_t)(random * (double)(latest - earliest));
+}
+
+void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t cpu_time)
+{
+    uint64_t left = ticks->due > cpu_time ? ticks->due - cpu_time : 0, period = ticks->period;
+    ticks->due = ticks->other_left ? cpu_time + ticks->other_left : 0;
+    ticks->period = ticks->other_left ? ticks->other_period : period;
+    ticks->other_left = left;
+    ticks->other_period = period;
+    ticks->has_turned = true;
 }
 
 bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks)

@@ -38,6 +38,11 @@ struct kernel_ticks {
     bool is_unsure;       /* the next tick may come before the slack, as just after another timer */
     bool gave_way;        /* the reader, before that; each switch shifts the two clocks */
     int64_t lateness[2];  /* of samples behind what the CPU time foretold, by `gave_way` */
+
+    /* While the ring is dithered (rings/dither.h), of the sampler that is off. */
+    uint64_t other_left; /* CPU time until its tick; 0 if that is unknown */
+    uint64_t other_period;
+    bool has_turned; /* since the last tick */
 };
 
 /* Any sample on the CPU ends the wait for the tick. */
@@ -67,6 +72,17 @@ void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t c
 void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time, bool gave_way);
 /* After that: whether the timer is enough. */
 bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks);
+
+/* After kernel_ticks_plan(): when to change to the other sampler, well clear of both ticks; or 0.
+ * `random` is from 0 to 1. */
+uint64_t kernel_ticks_time_for_turn(const struct kernel_ticks *ticks, uint64_t now, double random);
+/* The reader has made that change, at this CPU time of the thread. */
+void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t cpu_time);
+/* Another thread has made one. */
+static inline void kernel_ticks_lose_track(struct kernel_ticks *ticks)
+{
+    ticks->due = ticks->other_left = 0;
+}
 
 /* Whether a sample shows that what seemed to be the thread's last tick was none. */
 static inline bool kernel_ticks_undone_by(const struct kernel_ticks *ticks, uint64_t time)

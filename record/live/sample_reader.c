@@ -7,6 +7,7 @@
 #include "record/live/kernel_ticks.h"
 #include "record/live/process_memory.h"
 #include "record/live/snapshot_queue.h"
+#include "record/rings/dither.h"
 #include "record/rings/tap.h"
 
 #include <errno.h>
@@ -44,6 +45,9 @@ struct sample_reader {
     struct kept_runs ticking_runs;
     struct taken *at_tick;
     bool is_unconfirmed; /* `at_tick` waits for the next wake-up to show that it was one */
+    uint32_t turns;      /* of the ring's dithering, as the reader knows them */
+    uint64_t turn_at;    /* 0 unless it is to wake for the next */
+    unsigned short random[3];
 };
 
 static bool is_in_time(struct sample_reader *reader, uint64_t time, bool held)
@@ -131,7 +135,8 @@ static bool take_sample(struct sample_reader *reader, const struct read_ring *re
     struct capture capture;
     capture.take = NULL;
     live_needs_look_up(reader->needs, thread.pid, thread.tid, &hint, &capture);
-    if (read == reader->ticking && capture.take && capture.needs_no_registers)
+    if (read == reader->ticking &&
+        (capture.take ? capture.needs_no_registers : read->ring->misses_kernel && hint.depth))
         follow_ticks(reader, record, in_time, MAX(thread.copy.start + thread.copy.size, hint.top));
     if (!in_time || !take(reader, thread, &hint, &capture))
         return false;
@@ -241,15 +246,43 @@ static void expect_change(void *context)
     reader->holder.signalled_since = clock_ns(CLOCK_MONOTONIC);
 }
 
+static void make_turn(struct sample_reader *reader)
+{
+    enum { LEADS_FOR = 8 }; /* periods */
+    struct ring *ring = reader->ticking->ring;
+    settle_tick(reader, true);
+    if (!dither_turn(ring))
+        return;
+    reader->turns++;
+    ring->dither.led_until = reader->turn_at + LEADS_FOR * reader->ticks.period;
+    kernel_ticks_see_turn(&reader->ticks, ticking_cpu_time(reader));
+}
+
+/* Returns whether the ring is dithered. */
+static bool follow_dither(struct sample_reader *reader)
+{
+    const struct dither *dither = reader->ticking ? &reader->ticking->ring->dither : NULL;
+    if (!dither)
+        return false;
+    uint32_t turns = dither->turns;
+    if (turns != reader->turns)
+        kernel_ticks_lose_track(&reader->ticks);
+    reader->turns = turns;
+    return dither->is_on;
+}
+
 static void serve(void *context)
 {
     struct sample_reader *reader = context;
     struct kernel_ticks *ticks = &reader->ticks;
-    bool sampled = false;
+    bool sampled = false, dithered = follow_dither(reader);
     vec_for_each (read, &reader->all)
         sampled |= serve_ring(reader, read);
-    if (!sampled && ticks->due && clock_ns(CLOCK_MONOTONIC) >= ticks->from) {
-        serve_tick(reader);
+    if (!sampled && ticks->due && clock_ns(CLOCK_MONOTONIC) >= reader->thread.wake_from) {
+        if (reader->turn_at)
+            make_turn(reader);
+        else
+            serve_tick(reader);
         reader->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     }
     bool gave_way = reader->gives_way;
@@ -258,15 +291,21 @@ static void serve(void *context)
         cpu_thread_give_way(&reader->thread);
         reader->head_start.back_at = clock_ns(CLOCK_MONOTONIC);
     }
+    if (dithered && ticks->samples_kernel) /* leading would cost more than the signals it saves */
+        ticks->due = 0;
     if (!cpu_thread_allow_timer(&reader->thread, ticks->due))
         ticks->due = 0;
     reader->holder.is_real_time = reader->thread.is_real_time || reader->thread.was_real_time;
     hold_rest(&reader->holder); /* which may end the reader's slice, so it comes first */
     kernel_ticks_plan(ticks, reader->holder.rested_at, ticks->due ? ticking_cpu_time(reader) : 0,
                       gave_way);
-    reader->thread.wake_from = ticks->from;
-    reader->thread.wake_by = ticks->until;
-    mute(reader, reader->thread.has_timer && kernel_ticks_need_no_signal(ticks));
+    reader->turn_at = dithered ? kernel_ticks_time_for_turn(ticks, reader->holder.rested_at,
+                                                            erand48(reader->random))
+                               : 0;
+    reader->thread.wake_from = reader->turn_at ? reader->turn_at : ticks->from;
+    reader->thread.wake_by = reader->turn_at ? reader->turn_at + 1 : ticks->until;
+    mute(reader, reader->thread.has_timer && kernel_ticks_need_no_signal(ticks) &&
+                     (!dithered || ticks->other_left));
 }
 
 static struct error *hand_over_dropped(const struct ring *ring, struct taken *taken)

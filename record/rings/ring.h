@@ -6,6 +6,9 @@
 #include "profile/profile.h"
 #include "record/rings/extra_fd_tables.h"
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 /* An event that writes to a ring, and the task that it was opened on. */
 struct task_event {
     int fd;
@@ -20,12 +23,21 @@ struct ring_extra_fds {
     task_events fds;
 };
 
-/* The ring's event again, with another period. Only sources/sampling/bursts.c turns one on. */
+/* The ring's event again, with another period. See sources/sampling/bursts.h. */
 enum side { SIDE_BURST, SIDE_SPARE, SIDE_SAMPLERS };
 
 struct side_sampler {
     uint64_t period; /* 0 if the ring has none */
     task_events fds;
+};
+
+/* See dither.h. Zeroed, it is off, and the steady sampler runs. */
+struct dither {
+    pthread_mutex_t lock; /* for toggling */
+    atomic_bool is_on;
+    _Atomic uint32_t turns;      /* odd while the spare sampler runs */
+    _Atomic uint64_t sampled_at; /* the time of a recent sample; the main thread sets it */
+    _Atomic uint64_t led_until;  /* the reader sets it */
 };
 
 /* Gives a sample what another thread has read for it, which lasts until the next call. First it
@@ -50,6 +62,7 @@ struct ring {
     task_events fds;
     VEC(struct ring_extra_fds) extra_fds;
     struct side_sampler sides[SIDE_SAMPLERS];
+    struct dither dither;
     bool pausable; /* it starts and stops with the measuring */
     bool samples_clock;
     bool misses_kernel; /* for lack of privilege */

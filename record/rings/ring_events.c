@@ -210,6 +210,12 @@ static void enable_event(const struct task_event *event, void *enable)
     ioctl(event->fd, *(const bool *)enable ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+void task_events_toggle(const task_events *events, bool enable)
+{
+    vec_for_each (event, events)
+        enable_event(event, &enable);
+}
+
 void ring_enable(const struct ring *ring, bool enable)
 {
     for_each_steady(ring, enable_event, &enable);

@@ -18,6 +18,8 @@ void ring_close_events(struct ring *ring);
  * off. */
 MUST_CHECK struct error *ring_open_side_sampler(struct ring *ring, enum side side, uint64_t period);
 
+/* For one of the samplers of a ring that has side samplers, and so no extra descriptors. */
+void task_events_toggle(const task_events *events, bool enable);
 /* For all but the side samplers. */
 void ring_enable(const struct ring *ring, bool enable);
 /* Has each sample send SIGIO to one of prof's threads; for 0, to none. */

@@ -45,8 +45,11 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
     sampler->demand = (struct burst_demand){.period_ns = sampler->periods.steady_ns,
                                             .threads = watch->tasks.len + watch->tasks_to_come,
                                             .most_threads = MOST_TOGGLED_EVENTS / watch->cpus.len};
+    sampler->is_clock = event_is_clock(&context->events->at[event]);
     sampler->weights.periods = sampler->periods;
     sampler->weights.leaves_out_kernel = event_leaves_out_kernel(&context->events->at[event]);
+    sampler->drops_ticks = sampler->is_clock && sampler->weights.leaves_out_kernel;
+    sampler->counts_ticks = sampler->drops_ticks && dropped_ticks_can_be_counted();
     return bursts_create(&sampler->periods, random, &sampler->bursts);
 }
 
@@ -82,12 +85,36 @@ static struct error *count_sample(struct sampler *sampler, const struct record *
     sampler->demand.samples++;
     sampler->demand.held += record->sample.snapshot != NULL;
     sampler->latest_tid = record->tid;
+    sampler->sampled_cpus |= UINT64_C(1) << record->cpu % MOST_BURST_CPUS;
     uint32_t thread = pipeline_find_thread(sampler->context->pipeline, record->tid);
     if (thread == NO_ID)
         return NULL;
     TRY(vec_extend(&sampler->threads, thread + 1, 0));
     sampler->threads.at[thread].samples++;
+    if (!record->sample.was_dropped)
+        sampler->threads.at[thread].sampled += record->sample.period;
     return NULL;
+}
+
+static void judge_periods(struct sampler *sampler, struct sampled_thread *thread,
+                          const struct record *record)
+{
+    const struct pipeline *pipeline = sampler->context->pipeline;
+    const struct profile *profile = pipeline_profile(pipeline);
+    const uint64_t period = record->sample.period;
+    struct dropped_ticks dropped = {0};
+    if (sampler->drops_ticks)
+        dropped = dropped_ticks_before(&thread->last_tick, record);
+    for (unsigned i = 0; i < dropped.count; i++) /* they keep step as much as any */
+        sampler->wants_swap |= lockstep_see(&thread->lockstep, profile, period, STACK_WHOLE, 0);
+    sampler->wants_swap |= lockstep_see(&thread->lockstep, profile, period,
+                                        pipeline_last_callers(pipeline), record->sample.ip);
+    enum resonance_verdict verdict =
+        sampler->is_clock ? resonance_see(&thread->resonance, record, dropped) : RESONANCE_NONE;
+    if (verdict > sampler->verdict) {
+        sampler->verdict = verdict;
+        sampler->resonant_tid = record->tid;
+    }
 }
 
 static struct error *handle_steady_sample(struct sampler *sampler, const struct record *record)
@@ -96,9 +123,7 @@ static struct error *handle_steady_sample(struct sampler *sampler, const struct 
     TRY(pipeline_handle(pipeline, sampler->event, record));
     uint32_t thread = pipeline_find_thread(pipeline, record->tid);
     if (thread < sampler->threads.len && !record->sample.was_dropped)
-        sampler->wants_swap |=
-            lockstep_see(&sampler->threads.at[thread].lockstep, pipeline_profile(pipeline),
-                         record->sample.period, pipeline_last_callers(pipeline), record->sample.ip);
+        judge_periods(sampler, &sampler->threads.at[thread], record);
     return NULL;
 }
 
@@ -112,11 +137,16 @@ static struct error *handle_record(void *self, uint32_t event, const struct reco
     struct burst_place place = bursts_place(sampler->bursts, record->time);
     bool of_burst = record->sample.period < 2 * sampler->periods.burst;
     bool of_spare = record->sample.period == sampler->periods.spare;
-    bool due = place.kind == (of_burst ? PLACE_IN_BURST : of_spare ? PLACE_SPARE : PLACE_STEADY);
+    bool dithered = !of_burst && place.kind == PLACE_DITHERED;
+    bool due = dithered || place.kind == (of_burst   ? PLACE_IN_BURST
+                                          : of_spare ? PLACE_SPARE
+                                                     : PLACE_STEADY);
     if (due)
         TRY(count_sample(sampler, record));
     if (of_burst)
         return handle_burst_sample(sampler, record, place);
+    if (dithered)
+        return pipeline_handle(sampler->context->pipeline, event, record);
     /* An exec has turned the steady sampler on again, and two at once cost twice as much. */
     sampler->wants_swap |=
         !due && place.kind == PLACE_SPARE && record->time > place.start + SWAP_EVERY;
@@ -145,6 +175,8 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
         request->attr.sample_period = sampler->periods.steady;
         request->attr.sample_type |= PERF_SAMPLE_PERIOD; /* it tells the samplers apart */
     }
+    if (sampler->counts_ticks)
+        request->attr.sample_type |= PERF_SAMPLE_READ;
     request->handler = sampler->bursts
                            ? (struct record_handler){handle_record, sampler}
                            : (struct record_handler){pipeline_handle, context->pipeline};
@@ -183,13 +215,13 @@ void sampler_see_record(struct sampler *sampler, const struct record *record)
     }
 }
 
-/* An ordinary user may not count context switches, but /proc has each thread's. The thread that was
- * sampled last is a fair draw from all the CPU time. */
-static struct error *ask_for_switches(struct sampler *sampler)
+/* An ordinary user may not count context switches, but /proc has each thread's. Stores the thread,
+ * or NULL if there is no news of it. */
+static struct error *ask_about_thread(struct sampler *sampler, uint32_t tid, uint64_t now,
+                                      struct sampled_thread **result)
 {
-    uint32_t tid = sampler->latest_tid;
+    *result = NULL;
     uint32_t id = pipeline_find_thread(sampler->context->pipeline, tid);
-    sampler->latest_tid = 0;
     if (id == NO_ID)
         return NULL;
     struct task_runs runs = procfs_kept_runs(&sampler->asked, (pid_t)tid);
@@ -198,26 +230,71 @@ static struct error *ask_for_switches(struct sampler *sampler)
     struct sampled_thread *thread = &sampler->threads.at[id];
     if (cpu_time <= thread->cpu_time || switches < thread->switches)
         return NULL;
-    burst_demand_see_switches(&sampler->demand, switches - thread->switches,
-                              cpu_time - thread->cpu_time, thread->samples);
-    thread->samples = 0;
+    /* --off-cpu takes a sample at each switch, so bursts would save it little. */
+    if (!sampler->context->options->off_cpu)
+        burst_demand_see_switches(&sampler->demand, switches - thread->switches,
+                                  cpu_time - thread->cpu_time, thread->samples);
+    if (thread->asked_at)
+        resonance_see_times(&thread->resonance,
+                            (struct thread_times){.elapsed = now - thread->asked_at,
+                                                  .on_cpu = cpu_time - thread->cpu_time,
+                                                  .sampled = thread->sampled});
+    thread->samples = thread->sampled = 0;
+    thread->asked_at = now;
     thread->cpu_time = cpu_time;
     thread->switches = switches;
+    *result = thread;
     return NULL;
+}
+
+static bool may_swap(const struct sampler *sampler)
+{
+    return !sampler->demand.wanted && sampler->demand.threads <= sampler->demand.most_threads;
+}
+
+static void expect_change(const struct sampler *sampler)
+{
+    vec_for_each (ring, &sampler->context->rings->all) {
+        if ((*ring)->snapshots.expect_change)
+            (*ring)->snapshots.expect_change((*ring)->snapshots.context);
+    }
 }
 
 static void swap_periods(struct sampler *sampler, uint64_t now)
 {
-    const struct burst_demand *demand = &sampler->demand;
-    if (!demand->wanted && demand->threads <= demand->most_threads) {
-        vec_for_each (ring, &sampler->context->rings->all) {
-            if ((*ring)->snapshots.expect_change)
-                (*ring)->snapshots.expect_change((*ring)->snapshots.context);
-        }
+    if (may_swap(sampler)) {
+        expect_change(sampler);
         bursts_swap_periods(sampler->bursts);
     }
     sampler->wants_swap = false;
     sampler->swap_at = now + SWAP_EVERY;
+}
+
+/* Dithering hides the pattern that called for it. So it stops after a while, to see whether that
+ * comes back; and then goes on for longer. */
+static struct error *judge_resonance(struct sampler *sampler, uint64_t now)
+{
+    const uint64_t least_span = 2 * NS_PER_S, most_span = 32 * NS_PER_S;
+    struct sampled_thread *thread;
+    TRY(ask_about_thread(sampler, sampler->resonant_tid, now, &thread));
+    if (!thread || !may_swap(sampler) ||
+        !resonance_is_borne_out(&thread->resonance, sampler->verdict))
+        return NULL;
+    bool again = now < sampler->dither_until + least_span;
+    sampler->dither_span = again ? MIN(4 * sampler->dither_span, most_span) : least_span;
+    sampler->dither_until = now + sampler->dither_span;
+    expect_change(sampler);
+    bursts_dither(sampler->bursts, sampler->dither_until);
+    return NULL;
+}
+
+static void note_sampled_cpus(struct sampler *sampler, uint64_t now)
+{
+    vec_for_each (ring, &sampler->context->rings->all) {
+        if (sampler->sampled_cpus >> (*ring)->cpu % MOST_BURST_CPUS & 1)
+            (*ring)->dither.sampled_at = now;
+    }
+    sampler->sampled_cpus = 0;
 }
 
 struct error *sampler_drained(struct sampler *sampler)
@@ -226,9 +303,14 @@ struct error *sampler_drained(struct sampler *sampler)
         return NULL;
     struct burst_demand *demand = &sampler->demand;
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    /* --off-cpu takes a sample at each switch, so bursts would save it little. */
-    if (sampler->latest_tid && now >= sampler->ask_at && !sampler->context->options->off_cpu) {
-        TRY(ask_for_switches(sampler));
+    note_sampled_cpus(sampler, now);
+    if (sampler->verdict) {
+        TRY(judge_resonance(sampler, now));
+        sampler->verdict = RESONANCE_NONE;
+    } else if (sampler->latest_tid && now >= sampler->ask_at) {
+        /* The thread that was sampled last is a fair draw from all the CPU time. */
+        TRY(ask_about_thread(sampler, sampler->latest_tid, now, &(struct sampled_thread *){0}));
+        sampler->latest_tid = 0;
         sampler->ask_at = now + sampler->ask_every;
         sampler->ask_every = MIN(sampler->ask_every * 5 / 4, 100 * NS_PER_MS);
     }

@@ -2,23 +2,27 @@
  *
  * An event that follows time gets a period from periods.h. One such event of a run may also be
  * sampled in bursts (bursts.h), whenever burst_demand.h says so, and at a spare period whenever
- * lockstep.h does. Any other event keeps the period or the kernel's frequency mode that it came
- * with. */
+ * lockstep.h or resonance.h does. Any other event keeps the period or the kernel's frequency mode
+ * that it came with. */
 #pragma once
 
 #include "base/procfs.h"
 #include "record/sources/sampling/burst_demand.h"
 #include "record/sources/sampling/burst_weights.h"
 #include "record/sources/sampling/lockstep.h"
+#include "record/sources/sampling/resonance.h"
 #include "record/sources/sampling/stamps.h"
 #include "record/sources/source.h"
 
 struct sampled_thread {
     struct burst_thread in_bursts;
-    uint64_t cpu_time, switches; /* when /proc was last asked */
-    uint64_t samples;            /* since then */
+    uint64_t asked_at;           /* when /proc was last asked; 0 if never */
+    uint64_t cpu_time, switches; /* then */
+    uint64_t samples, sampled;   /* since then; the latter is the weight of those from the kernel */
     struct last_stamp last_stamp;
+    struct last_tick last_tick;
     struct lockstep lockstep;
+    struct resonance resonance;
 };
 
 /* Zeroed, it is closed. */
@@ -39,6 +43,13 @@ struct sampler {
     uint64_t ask_at, ask_every;
     bool wants_swap;  /* of the steady period and the spare one */
     uint64_t swap_at; /* at the earliest */
+
+    bool is_clock;
+    bool drops_ticks, counts_ticks; /* see dropped_ticks.h */
+    uint64_t sampled_cpus;          /* since the last drain; a bit for each, modulo 64 */
+    uint32_t resonant_tid;          /* has the strongest verdict since then */
+    enum resonance_verdict verdict;
+    uint64_t dither_until, dither_span;
 };
 
 /* Comes before any event is opened. The sampler must not move. Close it after a failure too. */

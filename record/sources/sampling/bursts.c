@@ -1,6 +1,8 @@
 #include "record/sources/sampling/bursts.h"
 
 #include "record/live/cpu_thread.h"
+#include "record/rings/dither.h"
+#include "record/rings/ring_events.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -15,17 +17,19 @@ enum {
     IN_BRIEF_BURST = PLACE_IN_BURST + 1, /* a kind in the log alone */
 };
 
-enum order { ORDER_STEADY, ORDER_SWAP, ORDER_BURSTS, ORDER_HALT, ORDER_EXIT };
+enum order { ORDER_STEADY, ORDER_SWAP, ORDER_DITHER, ORDER_BURSTS, ORDER_HALT, ORDER_EXIT };
 
 struct bursts {
     struct sampler_periods periods;
-    VEC(const struct ring *) rings;
+    VEC(struct ring *) rings;
 
     pthread_t thread;
     pthread_mutex_t lock; /* the thread holds it whenever it is not asleep */
     pthread_cond_t changed;
     enum order order;
     bool on_spare;
+    bool dithers;
+    _Atomic uint64_t dither_until;
     _Atomic enum burst_style style;
     unsigned short random[3];
     uint64_t toggle_cost; /* a moving mean of the thread's CPU time */
@@ -83,11 +87,9 @@ enum sampler { BURST_SAMPLER = SIDE_BURST, SPARE_SAMPLER = SIDE_SPARE, STEADY_SA
 
 static void toggle(const struct bursts *bursts, enum sampler sampler, bool on)
 {
-    vec_for_each (ring, &bursts->rings) {
-        vec_for_each (event,
-                      sampler == STEADY_SAMPLER ? &(*ring)->fds : &(*ring)->sides[sampler].fds)
-            ioctl(event->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
-    }
+    vec_for_each (ring, &bursts->rings)
+        task_events_toggle(sampler == STEADY_SAMPLER ? &(*ring)->fds : &(*ring)->sides[sampler].fds,
+                           on);
 }
 
 /* Returns false as soon as the order is another. */
@@ -224,6 +226,58 @@ static void swap_periods(struct bursts *bursts)
     bursts->order = ORDER_STEADY;
 }
 
+static void end_dither(struct bursts *bursts)
+{
+    if (!bursts->dithers)
+        return;
+    vec_for_each (ring, &bursts->rings)
+        dither_enable(*ring, false);
+    log_now(bursts, PLACE_STEADY);
+    bursts->dithers = false;
+}
+
+/* Only on the CPUs that the target uses. Returns when the next turn can be needed. */
+static uint64_t turn_rings(struct bursts *bursts, uint64_t now)
+{
+    const uint64_t longest_drain = 500 * NS_PER_MS;
+    uint64_t needed = now + longest_drain / 10;
+    vec_for_each (ring, &bursts->rings) {
+        const struct dither *dither = &(*ring)->dither;
+        dither_enable(*ring, now < dither->sampled_at + longest_drain);
+        uint64_t led_until = dither->led_until;
+        if (now >= led_until)
+            dither_turn(*ring);
+        needed = dither->is_on ? MIN(needed, led_until) : needed;
+    }
+    return needed;
+}
+
+/* A turn lasts about a period, or longer where toggling would take over an eighth of a CPU. */
+static void run_dither(struct bursts *bursts)
+{
+    bursts->dithers = true;
+    uint64_t now = log_now(bursts, PLACE_DITHERED), needed = now, cost = 0;
+    if (bursts->on_spare) {
+        toggle(bursts, STEADY_SAMPLER, true);
+        toggle(bursts, SPARE_SAMPLER, false);
+        bursts->on_spare = false;
+    }
+    while (sleep_until(bursts, needed, ORDER_DITHER)) {
+        now = clock_ns(CLOCK_MONOTONIC);
+        if (now >= bursts->dither_until) {
+            bursts->order = ORDER_STEADY;
+            break;
+        }
+        uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        needed = turn_rings(bursts, now);
+        cost = (15 * cost + clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_time) / 16;
+        uint64_t mean = MAX(bursts->periods.steady_ns, 8 * cost);
+        now += mean / 2 + draw_below(bursts, mean);
+        needed = MAX(needed, now);
+    }
+    end_dither(bursts);
+}
+
 /* A burst that had to wait for a free CPU would favour the moments when the target sleeps. */
 static void ask_to_wake_on_time(void)
 {
@@ -242,6 +296,10 @@ static void *follow_orders(void *argument)
             ask_to_wake_on_time();
             run_bursts(bursts);
             return_to_steady(bursts);
+        } else if (bursts->order == ORDER_DITHER) {
+            ask_to_wake_on_time();
+            run_dither(bursts);
+            return_to_steady(bursts);
         } else if (bursts->order == ORDER_SWAP) {
             swap_periods(bursts);
             return_to_steady(bursts);
@@ -257,13 +315,15 @@ static void give_order(struct bursts *bursts, enum order order)
 {
     pthread_mutex_lock(&bursts->lock);
     if (order == ORDER_HALT && bursts->logged) {
+        end_dither(bursts);
         toggle(bursts, BURST_SAMPLER, false);
         toggle(bursts, SPARE_SAMPLER, false);
         if (bursts->on_spare)
             log_now(bursts, PLACE_STEADY);
         bursts->on_spare = false;
     }
-    bursts->order = order;
+    if (order != ORDER_SWAP || bursts->order != ORDER_DITHER)
+        bursts->order = order;
     pthread_mutex_unlock(&bursts->lock);
     pthread_cond_signal(&bursts->changed);
 }
@@ -280,6 +340,12 @@ void bursts_swap_periods(struct bursts *bursts)
     give_order(bursts, ORDER_SWAP);
 }
 
+void bursts_dither(struct bursts *bursts, uint64_t until)
+{
+    bursts->dither_until = until;
+    give_order(bursts, ORDER_DITHER);
+}
+
 void bursts_halt(struct bursts *bursts)
 {
     give_order(bursts, ORDER_HALT);
@@ -290,7 +356,7 @@ bool bursts_were_too_costly(struct bursts *bursts)
     return atomic_exchange(&bursts->too_costly, false);
 }
 
-struct error *bursts_add_ring(struct bursts *bursts, const struct ring *ring)
+struct error *bursts_add_ring(struct bursts *bursts, struct ring *ring)
 {
     return vec_push(&bursts->rings, ring);
 }

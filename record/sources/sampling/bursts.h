@@ -16,7 +16,8 @@
  * A new thread's samples come at whole periods of its life. So that those are not always the same
  * moments, the period that new threads inherit keeps changing, within a factor of two.
  *
- * Outside bursts, a spare sampler takes turns with the steady one, when lockstep.h says so.
+ * Outside bursts, a spare sampler takes turns with the steady one, when lockstep.h says so; and at
+ * every tick (rings/dither.h) when resonance.h does.
  *
  * A thread of its own does the toggling. It can be late, and a thread that is being born can miss a
  * toggle, so it logs what it meant, and bursts_place() holds each sample against that log. */
@@ -34,20 +35,22 @@ MUST_CHECK struct error *bursts_create(const struct sampler_periods *periods,
 /* Comes before the rings go. */
 void bursts_destroy(struct bursts *bursts);
 /* A ring with all three samplers. All are added before the first bursts_want(). */
-MUST_CHECK struct error *bursts_add_ring(struct bursts *bursts, const struct ring *ring);
+MUST_CHECK struct error *bursts_add_ring(struct bursts *bursts, struct ring *ring);
 
 /* Changes to bursts, or back to steady sampling, soon. */
 void bursts_want(struct bursts *bursts, enum burst_style style);
 /* Changes from the steady sampler to the spare one, or back, soon. Not during bursts. */
 void bursts_swap_periods(struct bursts *bursts);
-/* Ends any bursts, and toggles nothing from its return until they are wanted again. The steady
- * sampler may be on or off. */
+/* Dithers the rings that have samples, from soon until that time. Not during bursts. */
+void bursts_dither(struct bursts *bursts, uint64_t until);
+/* Ends any bursts or dithering, and toggles nothing from its return until they are wanted again.
+ * The steady sampler may be on or off. */
 void bursts_halt(struct bursts *bursts);
 /* Whether the thread has left the bursts because toggling took too long. Asking clears it. */
 bool bursts_were_too_costly(struct bursts *bursts);
 
 struct burst_place {
-    enum { PLACE_STEADY, PLACE_SPARE, PLACE_BETWEEN_BURSTS, PLACE_IN_BURST } kind;
+    enum { PLACE_STEADY, PLACE_SPARE, PLACE_DITHERED, PLACE_BETWEEN_BURSTS, PLACE_IN_BURST } kind;
     uint8_t number;  /* of the burst; never 0 */
     uint8_t periods; /* its length */
     uint64_t start, end;

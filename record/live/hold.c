@@ -6,23 +6,29 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+static void close_thread_file(struct thread_file *file)
+{
+    if (file->tid)
+        close_fd(&file->fd);
+    file->tid = 0;
+}
+
 void holder_deinit(struct holder *holder)
 {
-    for (size_t i = 0; i < ARRAY_SIZE(holder->stats); i++) {
-        if (holder->stats[i].tid)
-            close_fd(&holder->stats[i].fd);
-    }
+    for (size_t i = 0; i < ARRAY_SIZE(holder->stats); i++)
+        close_thread_file(&holder->stats[i]);
+    close_thread_file(&holder->own_sched);
+    close_thread_file(&holder->sched);
     procfs_forget_runs(&holder->own_runs_file);
 }
 
 static struct task_place place_of(struct holder *holder, uint32_t tid)
 {
-    __typeof__(holder->stats[0]) *stat = &holder->stats[tid % ARRAY_SIZE(holder->stats)];
+    struct thread_file *stat = &holder->stats[tid % ARRAY_SIZE(holder->stats)];
     struct task_place place = stat->tid == tid ? procfs_place(stat->fd) : (struct task_place){0};
     if (place.state)
         return place;
-    if (stat->tid)
-        close_fd(&stat->fd);
+    close_thread_file(stat);
     stat->tid = tid;
     stat->fd = procfs_open_place((pid_t)tid);
     return procfs_place(stat->fd);
@@ -56,12 +62,17 @@ struct task_history {
 };
 
 /* The lines are "se.exec_start : MILLISECONDS.NANOSECONDS" and "se.nr_migrations : COUNT". */
-static struct task_history history_of(uint32_t tid)
+static struct task_history history_of(struct thread_file *file, uint32_t tid)
 {
     struct task_history history = {0};
     char text[512];
-    AUTO_CLOSE int fd = open(procfs_path((pid_t)tid, "sched").text, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, text, sizeof(text) - 1);
+    ssize_t length = file->tid == tid ? pread(file->fd, text, sizeof(text) - 1, 0) : 0;
+    if (length <= 0) {
+        close_thread_file(file);
+        *file = (struct thread_file){
+            .tid = tid, .fd = open(procfs_path((pid_t)tid, "sched").text, O_RDONLY | O_CLOEXEC)};
+        length = read(file->fd, text, sizeof(text) - 1);
+    }
     text[MAX(length, 0)] = '\0';
     char *at = strstr(text, "--\nse.exec_start");
     if (!at || !(at = strchr(at, ':')))
@@ -77,20 +88,20 @@ static struct task_history history_of(uint32_t tid)
 /* The latest time at which the thread can have left this CPU, or UINT64_MAX. The reader's own stamp
  * ties the task clock to the samples'. That clock leaves out stolen time, which only makes the
  * answer later. */
-static uint64_t left_cpu_by(uint32_t tid, struct task_history *history)
+static uint64_t left_cpu_by(struct holder *holder, uint32_t tid, struct task_history *history)
 {
     clock_ns(CLOCK_THREAD_CPUTIME_ID); /* this renews the stamp */
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
-    uint64_t own = history_of((uint32_t)syscall(SYS_gettid)).last_ran;
-    *history = history_of(tid);
+    uint64_t own = history_of(&holder->own_sched, (uint32_t)syscall(SYS_gettid)).last_ran;
+    *history = history_of(&holder->sched, tid);
     uint64_t its = history->last_ran;
     return its && its <= own && own - its <= now ? now - (own - its) : UINT64_MAX;
 }
 
 /* A stamp from before the sample is from another CPU's clock. */
-static bool left_promptly(const struct holder *holder, uint32_t tid)
+static bool left_promptly(struct holder *holder, uint32_t tid)
 {
-    uint64_t left = left_cpu_by(tid, &(struct task_history){0});
+    uint64_t left = left_cpu_by(holder, tid, &(struct task_history){0});
     return left >= holder->sampled && left <= holder->leave_by;
 }
 
@@ -182,10 +193,20 @@ bool hold_begin_at_wake(struct holder *holder, uint32_t tid)
            holder->delay != UINT64_MAX;
 }
 
+/* One that waited for the reader has begun its turn at the rest. If it has slept since, and had no
+ * other turn, the sleep came last. */
+bool hold_may_be_back(const struct holder *holder, struct task_runs at_rest, struct task_runs now)
+{
+    uint64_t turns = now.turns - at_rest.turns, waited = now.delay - at_rest.delay;
+    bool has_slept =
+        holder->rested_at + now.time - at_rest.time + waited + holder->prompt / 3 < holder->woken;
+    return turns > 1 || (turns == 1 && !(has_slept && waited > holder->prompt / 10));
+}
+
 bool hold_found_back(struct holder *holder, uint32_t tid, bool *moved)
 {
     struct task_history history;
-    uint64_t left = left_cpu_by(tid, &history);
+    uint64_t left = left_cpu_by(holder, tid, &history);
     *moved = tid != holder->back_tid || history.migrations != holder->back_migrations;
     holder->back_tid = tid;
     holder->back_migrations = history.migrations;

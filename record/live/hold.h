@@ -17,16 +17,20 @@
 #include "ingest/record.h"
 #include "unwind/snapshot.h"
 
+/* One of a thread's files in /proc. Zeroed, it is closed. */
+struct thread_file {
+    uint32_t tid;
+    int fd;
+};
+
 /* What one CPU's proofs share. */
 struct holder {
     int cpu;
     uint64_t prompt;   /* the limit in (1); 0 until the first proof */
     unsigned measures; /* of that, after the first */
     bool is_real_time; /* the reader, or of the highest priority; it sets this */
-    struct {
-        uint32_t tid;
-        int fd;
-    } stats[8];                       /* open /proc/TID/stat files */
+    struct thread_file stats[8];
+    struct thread_file own_sched, sched;
     _Atomic uint64_t signalled_since; /* each later sample wakes the reader; or UINT64_MAX */
     uint64_t rested_at;               /* when the reader last went to sleep; 0 before the first */
     struct task_runs own_runs;        /* then */
@@ -58,7 +62,11 @@ struct wake {
 bool hold_begin(struct holder *holder, const struct record *sample, struct wake wake);
 /* The same for a wake-up by the reader's own timer, which stands for the sample. */
 bool hold_begin_at_wake(struct holder *holder, uint32_t tid);
-/* After that, for a thread that has been off the CPU: whether it had it then, and was not only just
+/* After that, for a thread that has been off the CPU: false if its runs at the reader's rest and
+ * now show that it did not have it then. The next check would use up the reader's share just before
+ * the tick. */
+bool hold_may_be_back(const struct holder *holder, struct task_runs at_rest, struct task_runs now);
+/* Then: whether it had it then, and was not only just
  * woken by a timer of its own. Stores whether it may have been on another since the last call. */
 bool hold_found_back(struct holder *holder, uint32_t tid, bool *moved);
 /* After the last read: whether it all stands. */

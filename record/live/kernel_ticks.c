@@ -11,14 +11,24 @@ enum { CREDIT = 64, MISS = CREDIT / 8, LEAST_STREAK = 8, MOST_HIDDEN = 4 };
 
 /* What the timer gains and costs, in signals saved. Wake-ups for nothing use up the reader's share
  * of the CPU, and it then comes late for samples. */
-enum { TICK_WORTH = 32, MISS_COST = 4, LATE_COST = 64, MOST_WORTH = 256, REST = 256 };
+enum {
+    TICK_WORTH = 128,
+    MISS_COST = 4,
+    LATE_COST = 64,
+    MOST_LOSS = 128,
+    LEAST_REST = 64,
+    MOST_REST = 1024
+};
 
 static void add_worth(struct kernel_ticks *ticks, int worth)
 {
-    ticks->worth = MIN(ticks->worth + worth, MOST_WORTH);
-    if (ticks->worth < -MOST_WORTH / 2) {
+    int most = (ticks->samples_kernel ? 2 : 8) * MOST_LOSS;
+    ticks->worth = MIN(ticks->worth + worth, most);
+    if (ticks->worth == most)
+        ticks->last_rest = 0;
+    if (ticks->worth < -MOST_LOSS) {
         ticks->worth = 0;
-        ticks->rest = REST;
+        ticks->rest = ticks->last_rest = MIN(MAX(4 * ticks->last_rest, LEAST_REST), MOST_REST);
     }
 }
 
@@ -39,7 +49,7 @@ static void see_tick(struct kernel_ticks *ticks, uint64_t time)
 {
     ticks->last = time;
     ticks->streak++;
-    ticks->paused = ticks->has_turned = false;
+    ticks->paused = false;
 }
 
 bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t time,
@@ -86,15 +96,27 @@ static int64_t overdue_by(const struct kernel_ticks *ticks, uint64_t cpu_time)
     return (int64_t)(cpu_time - ticks->due) - ticks->lateness[ticks->gave_way];
 }
 
+static void look_for_pause(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time)
+{
+    if ((int64_t)(time - ticks->foretold) - overdue_by(ticks, cpu_time) > (int64_t)BRIEF) {
+        ticks->paused = true;
+        ticks->paused_at = time;
+    }
+}
+
 bool kernel_ticks_is_due(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time)
 {
-    ticks->paused |=
-        (int64_t)(time - ticks->foretold) - overdue_by(ticks, cpu_time) > (int64_t)BRIEF;
+    look_for_pause(ticks, time, cpu_time);
     int64_t late = ticks->paused ? 2 * EARLY : LATE, overdue = overdue_by(ticks, cpu_time);
     if (overdue >= late) /* it has missed some */
         ticks->due += ((uint64_t)(overdue - late) / ticks->period + 1) * ticks->period;
     return time + BRIEF < ticks->until &&
-           overdue_by(ticks, cpu_time) > (ticks->paused ? -EARLY : -2 * EARLY);
+           overdue_by(ticks, cpu_time) > (ticks->paused ? -EARLY / 2 : -2 * EARLY);
+}
+
+bool kernel_ticks_is_punctual(const struct kernel_ticks *ticks, uint64_t cpu_time)
+{
+    return overdue_by(ticks, cpu_time) < EARLY / 2;
 }
 
 void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time,
@@ -131,22 +153,28 @@ void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_ti
     ticks->until = ticks->from + SLACK;
 }
 
-uint64_t kernel_ticks_time_for_turn(const struct kernel_ticks *ticks, uint64_t now, double random)
+/* A turn just before a tick makes the reader late for it. But turns that come in a pause all meet
+ * the thread at one place, which would get too few samples if they kept clear of the ticks. */
+void kernel_ticks_plan_turn(struct kernel_ticks *ticks, uint64_t now, double random)
 {
-    uint64_t earliest = now + ticks->period / 10, latest = ticks->foretold - ticks->period / 5;
-    if (!ticks->until || ticks->has_turned || latest <= earliest)
-        return 0;
-    return earliest + (uint64_t)(random * (double)(latest - earliest));
+    const uint64_t period = ticks->period, drawn = (uint64_t)(random * (double)period);
+    bool pauses = now < ticks->paused_at + SLACK;
+    if (!ticks->turn_at)
+        ticks->turn_at = now + (period / 2 + drawn) * (pauses ? 3 : 1);
+    if (!pauses && ticks->turn_at - (ticks->foretold - period / 5) < period / 5 * 2)
+        ticks->turn_at = ticks->foretold + period / 5 + drawn / 2;
 }
 
-void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t cpu_time)
+void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time)
 {
-    uint64_t left = ticks->due > cpu_time ? ticks->due - cpu_time : 0, period = ticks->period;
+    const uint64_t period = ticks->period, due = ticks->due;
+    if (ticks->until > now)
+        look_for_pause(ticks, now, cpu_time);
     ticks->due = ticks->other_left ? cpu_time + ticks->other_left : 0;
     ticks->period = ticks->other_left ? ticks->other_period : period;
-    ticks->other_left = left;
+    ticks->other_left = due > cpu_time ? due - cpu_time : period - (cpu_time - due) % period;
     ticks->other_period = period;
-    ticks->has_turned = true;
+    ticks->turn_at = 0;
 }
 
 bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks)

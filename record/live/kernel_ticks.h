@@ -30,6 +30,7 @@ struct kernel_ticks {
     uint32_t hidden; /* how often such a sample has woken nobody */
     int worth;       /* of the recent wake-ups */
     uint32_t rest;   /* samples for which they are not worth it */
+    uint32_t last_rest;
 
     uint64_t due;         /* the thread's CPU time at the next tick; 0 if that is not awaited */
     uint64_t was_due;     /* that, when the last sample came */
@@ -42,7 +43,8 @@ struct kernel_ticks {
     /* While the ring is dithered (rings/dither.h), of the sampler that is off. */
     uint64_t other_left; /* CPU time until its tick; 0 if that is unknown */
     uint64_t other_period;
-    bool has_turned; /* since the last tick */
+    uint64_t turn_at;   /* when it is to take over; 0 if that is not planned */
+    uint64_t paused_at; /* when the thread was last seen to have paused */
 };
 
 /* Any sample on the CPU ends the wait for the tick. */
@@ -64,6 +66,8 @@ void kernel_ticks_see_other(struct kernel_ticks *ticks, uint64_t time);
 /* Whether a wake-up without a sample comes at the time for a tick. If the thread has `paused`, it
  * is one only if the thread was running again, and has been on no other CPU. */
 bool kernel_ticks_is_due(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time);
+/* If it is: whether so exactly that the thread must have kept to this CPU's clock. */
+bool kernel_ticks_is_punctual(const struct kernel_ticks *ticks, uint64_t cpu_time);
 /* Then this takes the verdict. */
 void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time,
                            bool is_tick);
@@ -73,12 +77,11 @@ void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_ti
 /* After that: whether the timer is enough. */
 bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks);
 
-/* After kernel_ticks_plan(): when to change to the other sampler, well clear of both ticks; or 0.
- * `random` is from 0 to 1. */
-uint64_t kernel_ticks_time_for_turn(const struct kernel_ticks *ticks, uint64_t now, double random);
-/* The reader has made that change, at this CPU time of the thread. */
-void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t cpu_time);
-/* Another thread has made one. */
+/* After that, while the reader leads the dithering: sets `turn_at`. `random` is from 0 to 1. */
+void kernel_ticks_plan_turn(struct kernel_ticks *ticks, uint64_t now, double random);
+/* The reader has changed to the other sampler. */
+void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time);
+/* Another thread has. */
 static inline void kernel_ticks_lose_track(struct kernel_ticks *ticks)
 {
     ticks->due = ticks->other_left = 0;

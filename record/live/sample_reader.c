@@ -43,10 +43,10 @@ struct sample_reader {
     struct kernel_ticks ticks;
     struct held_thread ticking_thread;
     struct kept_runs ticking_runs;
+    struct task_runs runs; /* as read last */
     struct taken *at_tick;
     bool is_unconfirmed; /* `at_tick` waits for the next wake-up to show that it was one */
     uint32_t turns;      /* of the ring's dithering, as the reader knows them */
-    uint64_t turn_at;    /* 0 unless it is to wake for the next */
     unsigned short random[3];
 };
 
@@ -93,7 +93,8 @@ static bool take(struct sample_reader *reader, struct held_thread thread,
 
 static uint64_t ticking_cpu_time(struct sample_reader *reader)
 {
-    return procfs_kept_runs(&reader->ticking_runs, (pid_t)reader->ticks.tid).time;
+    reader->runs = procfs_kept_runs(&reader->ticking_runs, (pid_t)reader->ticks.tid);
+    return reader->runs.time;
 }
 
 /* When the reader was woken. A thread that was not held has run while the reader waited. */
@@ -158,6 +159,7 @@ static void serve_tick(struct sample_reader *reader)
     const struct holder *holder = &reader->holder;
     const struct ring *ring = reader->ticking->ring;
     struct held_thread thread = reader->ticking_thread;
+    const struct task_runs at_rest = reader->runs;
     settle_tick(reader, true);
     bool held = hold_begin_at_wake(&reader->holder, thread.tid);
     if (holder->delay == UINT64_MAX ||
@@ -170,7 +172,10 @@ static void serve_tick(struct sample_reader *reader)
                    ring->attr.exclude_kernel,
          moved = false;
     if (is_tick && reader->ticks.paused)
-        is_tick = hold_found_back(&reader->holder, thread.tid, &moved) && !moved;
+        is_tick = hold_may_be_back(holder, at_rest, reader->runs) &&
+                  hold_found_back(&reader->holder, thread.tid, &moved);
+    moved &= !is_tick || !kernel_ticks_is_punctual(&reader->ticks, cpu_time);
+    is_tick &= !moved;
     kernel_ticks_see_wake(&reader->ticks, holder->woken, cpu_time, is_tick);
     if (moved) /* each CPU has a clock of its own */
         reader->ticks.due = 0;
@@ -246,16 +251,14 @@ static void expect_change(void *context)
     reader->holder.signalled_since = clock_ns(CLOCK_MONOTONIC);
 }
 
-static void make_turn(struct sample_reader *reader)
+static void make_turn(struct sample_reader *reader, uint64_t now)
 {
-    enum { LEADS_FOR = 8 }; /* periods */
-    struct ring *ring = reader->ticking->ring;
     settle_tick(reader, true);
-    if (!dither_turn(ring))
-        return;
-    reader->turns++;
-    ring->dither.led_until = reader->turn_at + LEADS_FOR * reader->ticks.period;
-    kernel_ticks_see_turn(&reader->ticks, ticking_cpu_time(reader));
+    kernel_ticks_see_turn(&reader->ticks, now, ticking_cpu_time(reader));
+    if (dither_turn(reader->ticking->ring))
+        reader->turns++;
+    else
+        kernel_ticks_lose_track(&reader->ticks);
 }
 
 /* Returns whether the ring is dithered. */
@@ -271,18 +274,43 @@ static bool follow_dither(struct sample_reader *reader)
     return dither->is_on;
 }
 
+static void plan_sleep(struct sample_reader *reader, bool dithered, bool gave_way)
+{
+    enum { LEADS_FOR = 16 }; /* periods */
+    struct kernel_ticks *ticks = &reader->ticks;
+    struct cpu_thread *thread = &reader->thread;
+    if (dithered && ticks->samples_kernel) /* leading would cost more than the signals it saves */
+        ticks->due = 0;
+    if (!cpu_thread_allow_timer(thread, ticks->due))
+        ticks->due = 0;
+    reader->holder.is_real_time = thread->is_real_time || thread->was_real_time;
+    hold_rest(&reader->holder); /* which may end the reader's slice, so it comes first */
+    const uint64_t now = reader->holder.rested_at;
+    kernel_ticks_plan(ticks, now, ticks->due ? ticking_cpu_time(reader) : 0, gave_way);
+    if (dithered && ticks->due) {
+        kernel_ticks_plan_turn(ticks, now, erand48(reader->random));
+        reader->ticking->ring->dither.led_until = now + LEADS_FOR * ticks->period;
+    } else {
+        ticks->turn_at = 0;
+    }
+    thread->wake_from = ticks->turn_at ? MIN(ticks->from, ticks->turn_at) : ticks->from;
+    thread->wake_by = ticks->turn_at ? MIN(ticks->until, ticks->turn_at + 1) : ticks->until;
+    mute(reader, thread->has_timer && kernel_ticks_need_no_signal(ticks) &&
+                     (!dithered || ticks->other_left));
+}
+
 static void serve(void *context)
 {
     struct sample_reader *reader = context;
-    struct kernel_ticks *ticks = &reader->ticks;
+    const struct kernel_ticks *ticks = &reader->ticks;
     bool sampled = false, dithered = follow_dither(reader);
     vec_for_each (read, &reader->all)
         sampled |= serve_ring(reader, read);
-    if (!sampled && ticks->due && clock_ns(CLOCK_MONOTONIC) >= reader->thread.wake_from) {
-        if (reader->turn_at)
-            make_turn(reader);
-        else
-            serve_tick(reader);
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    if (ticks->due && ticks->turn_at && now >= ticks->turn_at) {
+        make_turn(reader, now);
+    } else if (!sampled && ticks->due && now >= ticks->from) {
+        serve_tick(reader);
         reader->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     }
     bool gave_way = reader->gives_way;
@@ -291,21 +319,7 @@ static void serve(void *context)
         cpu_thread_give_way(&reader->thread);
         reader->head_start.back_at = clock_ns(CLOCK_MONOTONIC);
     }
-    if (dithered && ticks->samples_kernel) /* leading would cost more than the signals it saves */
-        ticks->due = 0;
-    if (!cpu_thread_allow_timer(&reader->thread, ticks->due))
-        ticks->due = 0;
-    reader->holder.is_real_time = reader->thread.is_real_time || reader->thread.was_real_time;
-    hold_rest(&reader->holder); /* which may end the reader's slice, so it comes first */
-    kernel_ticks_plan(ticks, reader->holder.rested_at, ticks->due ? ticking_cpu_time(reader) : 0,
-                      gave_way);
-    reader->turn_at = dithered ? kernel_ticks_time_for_turn(ticks, reader->holder.rested_at,
-                                                            erand48(reader->random))
-                               : 0;
-    reader->thread.wake_from = reader->turn_at ? reader->turn_at : ticks->from;
-    reader->thread.wake_by = reader->turn_at ? reader->turn_at + 1 : ticks->until;
-    mute(reader, reader->thread.has_timer && kernel_ticks_need_no_signal(ticks) &&
-                     (!dithered || ticks->other_left));
+    plan_sleep(reader, dithered, gave_way);
 }
 
 static struct error *hand_over_dropped(const struct ring *ring, struct taken *taken)

@@ -87,7 +87,11 @@ static bool take(struct sample_reader *reader, struct held_thread thread,
         atomic_store(&reader->refusal, errno);
     if (hold_end(&reader->holder, &thread))
         return true;
-    cpu_thread_lengthen_slice(&reader->thread, hold_interrupted_after(&reader->holder));
+    uint64_t interrupted_after = hold_interrupted_after(&reader->holder);
+    if (interrupted_after)
+        cpu_thread_lengthen_slice(&reader->thread, interrupted_after);
+    else /* the thread has moved on in what little time it had */
+        is_in_time(reader, reader->holder.sampled, false);
     return false;
 }
 

@@ -12,8 +12,8 @@ set(_load_free annotate attach "cache" calls compatibility counts debug_files ex
 # These start first, so that none is left to run alone at the end.
 set(_long counts debug_files "guest_.*" names perf_data rotate stepping unharmed "viewer.*")
 # The tests of what has threads: the recorder and the browser. The build with TSan runs only these.
-set(_threaded attach counts live_reads load output record rotate rings rotated_files survival
-              tracing view waiting whole_files)
+set(_threaded attach counts live_reads load output record rotate rings rotated_files shares
+              survival tracing view waiting whole_files)
 
 # Sets `result` to whether `name` matches one of the patterns that follow.
 function(prof_is_among result name)

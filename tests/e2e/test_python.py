@@ -194,6 +194,13 @@ def test_ticks_in_the_kernel_keep_pace_with_the_others(ordinary_prof):
     assert median(error() for _ in range(9)) < 3
 
 
+def test_kernel_time_is_followed_through_short_sleeps(ordinary_prof):
+    def caught():
+        done = ordinary_prof("record", DEBIAN, workload(ordinary_prof, "runtimes/short_sleeps.py"))
+        return share(ordinary_prof.folded(), "calls") / float(done.stdout)
+    assert max(caught() for _ in range(3)) > 0.5
+
+
 def test_user_space_alone_can_be_asked_for(ordinary_prof):
     record_shapes(ordinary_prof, "debian", "system_calls", options=["-e", "task-clock:u"])
     assert share(ordinary_prof.folded(), "[kernel]", among=["system_calls"]) == 0

@@ -1,11 +1,14 @@
 """Shares are true on programs that were not written for a profiler: tests/workloads/known/."""
 import json
 import subprocess
+from itertools import groupby
+from statistics import median
 
 import pytest
 from harness import FULL, assert_share, by_key, repeats
 
 FLAGS = ("-O2", "-g", "-pthread")
+LOOP_SIZES = range(3000, 8000, 750)  # for rounds of about 60 to 150 µs
 REQUEST_PARTS = {"parse": 37.5, "reply": 12.5, "housekeeping": 50}
 
 
@@ -32,6 +35,40 @@ def test_a_regular_loop_does_not_keep_step(prof, compiled, length):
         row = parents(prof, "fifth", options=("--ignore", "[unsampled]"))["fifth"]
         errors.append(standard_errors(row, 20))
     assert sorted(errors)[-2] < 5  # one period in a hundred does fit the loop
+
+
+@pytest.mark.parametrize("shape, old_kernel", [
+    ("kernel", False), pytest.param("kernel", True, marks=pytest.mark.full),
+    pytest.param("deep", False, marks=pytest.mark.full)])
+def test_the_cost_of_ticks_does_not_steer_them(ordinary_prof, compiled, shape, old_kernel):
+    """Chance gives a median error of 1.5 points."""
+    program = compiled("regular_loop.c", *FLAGS)
+    preload = compiled("old_kernel.c", "-O2", "-shared", "-fPIC") if old_kernel else ""
+
+    def error(size):
+        done = ordinary_prof("record", "-e", "task-clock", program, size, 20000, shape,
+                             env={"LD_PRELOAD": str(preload)})
+        return abs(parents(ordinary_prof, "compute")["compute"]["total"] - float(done.stdout))
+    assert median(map(error, LOOP_SIZES)) < 5
+
+
+def dithered_samples(prof, compiled, *options):
+    """Not every run is dithered: the loop may keep step with both periods, or with neither."""
+    for size in LOOP_SIZES:
+        prof("record", "-e", "task-clock", *options, compiled("regular_loop.c", *FLAGS), size,
+             40000, "deep")
+        rows = map(json.loads, prof("export", "-f", "rows").stdout.splitlines())
+        samples = [row["weight"] for row in rows if row["stack"][0] != "[unsampled]"]
+        if len(list(groupby(samples))) > 100:
+            return samples
+    pytest.fail("no run was dithered")
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("options", [(), ("--duration", "600ms")])
+def test_dithered_samples_add_up_to_the_count(root_prof, compiled, options):
+    sampled = sum(dithered_samples(root_prof, compiled, *options))
+    assert sampled == pytest.approx(root_prof.report()["coverage"]["counted"], rel=0.06)
 
 
 def test_only_c_fixes_the_period(prof, compiled):

@@ -173,6 +173,62 @@ static void the_signal_stays_on_for_longer_after_it_was_missed(void **state)
     assert_in_range(ticks_until_muted(&line), 4 * first, 64);
 }
 
+static void turn_after(struct timeline *line, uint64_t time)
+{
+    run_for(line, time);
+    kernel_ticks_see_turn(&line->ticks, line->now, line->cpu_time);
+    rest(line);
+}
+
+static void each_sampler_goes_on_where_its_turn_ended(void **state)
+{
+    struct timeline line = after_a_gap();
+    turn_after(&line, PERIOD / 4);
+    assert_false(line.ticks.until); /* the other's ticks are still unknown */
+    assert_true(sample_after(&line, PERIOD / 3));
+    turn_after(&line, PERIOD / 2);
+    assert_true(is_tick_after(&line, PERIOD / 4 * 3));
+    turn_after(&line, PERIOD / 4);
+    assert_true(is_tick_after(&line, PERIOD / 2));
+    kernel_ticks_lose_track(&line.ticks);
+    assert_true(sample_after(&line, PERIOD));
+    turn_after(&line, PERIOD / 2);
+    assert_false(line.ticks.until);
+}
+
+static unsigned turns_near_the_tick(struct timeline *line)
+{
+    unsigned near = 0;
+    for (unsigned i = 0; i < 100; i++) {
+        line->ticks.turn_at = line->now + (i + 1) * PERIOD / 50;
+        kernel_ticks_plan_turn(&line->ticks, line->now, 0.5);
+        near += llabs((int64_t)(line->ticks.turn_at - line->ticks.foretold)) < (int64_t)PERIOD / 10;
+    }
+    return near;
+}
+
+static void turns_avoid_ticks_unless_the_thread_pauses(void **state)
+{
+    struct timeline line = after_a_gap();
+    assert_int_equal(turns_near_the_tick(&line), 0);
+    line.now += 2 * PERIOD;
+    assert_false(is_tick_after(&line, 0));
+    assert_in_range(turns_near_the_tick(&line), 9, 11);
+}
+
+static void short_sleeps_are_worth_their_wakes(void **state)
+{
+    struct timeline line = after_a_gap();
+    for (int i = 0; i < 1000; i++) {
+        for (int sleep = 0; sleep < 5; sleep++) {
+            line.now += PERIOD;
+            assert_false(is_tick_after(&line, PERIOD / 8));
+        }
+        assert_true(i % 3 ? sample_after(&line, PERIOD / 8 * 3)
+                          : is_tick_after(&line, PERIOD / 8 * 3));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -187,6 +243,9 @@ int main(void)
         cmocka_unit_test(wakes_that_find_no_tick_become_rare),
         cmocka_unit_test(a_thread_is_followed_through_a_sleep),
         cmocka_unit_test(the_signal_stays_on_for_longer_after_it_was_missed),
+        cmocka_unit_test(each_sampler_goes_on_where_its_turn_ended),
+        cmocka_unit_test(turns_avoid_ticks_unless_the_thread_pauses),
+        cmocka_unit_test(short_sleeps_are_worth_their_wakes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

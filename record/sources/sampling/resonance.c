@@ -2,10 +2,11 @@
 
 #include <math.h>
 
-/* By how many standard deviations a pattern must stand out; it is judged 125 times a second. Costs
- * differ most by a live read or a dropped sample, and then a faint pattern matters. */
-#define CLEAR 4.2
-#define FAINT 3.3
+/* By how many standard deviations a pattern must stand out; it is judged 125 times a second. The
+ * more the costs differ, the fainter a pattern matters. */
+#define IN_COSTS 4.2
+#define IN_GAPS 3.8
+#define WITH_READS 3.3
 
 enum {
     JUDGE_EVERY = 8,
@@ -85,13 +86,14 @@ static bool sticks(struct resonance *resonance, unsigned dropped)
 enum resonance_verdict resonance_see(struct resonance *resonance, const struct record *sample,
                                      struct dropped_ticks dropped)
 {
-    double deviations = sample->sample.snapshot ? FAINT : CLEAR;
+    const bool is_read = sample->sample.snapshot;
     unsigned found = sticks(resonance, dropped.count) ? dropped.count : 0;
     for (unsigned i = 0; i <= dropped.count; i++) {
-        unsigned lag = add_tick(&resonance->gaps, i == dropped.count, FAINT);
+        unsigned lag =
+            add_tick(&resonance->gaps, i == dropped.count, is_read ? WITH_READS : IN_GAPS);
         found = found ? found : lag;
     }
-    if (add_tick(&resonance->costs, is_dear(resonance, sample), deviations) ||
+    if (add_tick(&resonance->costs, is_dear(resonance, sample), is_read ? WITH_READS : IN_COSTS) ||
         (found && !dropped.is_guess))
         return RESONANCE_CERTAIN;
     return !found               ? RESONANCE_NONE

@@ -44,6 +44,10 @@ def printed_shares(user: User, printed: str) -> Shares:
     return {name: float(share) for name, share in map(str.split, printed.splitlines())}
 
 
+def printed_compute(user: User, printed: str) -> Shares:
+    return {"compute": float(printed)}
+
+
 def compiler_times(user: User, printed: str) -> Shares:
     """gcc -time has each program's user and system time from wait4()."""
     cpu = {"cc1": 0.0, "as": 0.0}
@@ -67,10 +71,13 @@ CASES = {
     "crowded": Case("Long loops on a crowded CPU",
                     [["crowded_loop", ns] for ns in ("1000000", "930000", "1070000", "1130000")],
                     printed_shares),
+    "steering": Case("Loops of 0.1 ms, with system calls or deep stacks",
+                     [["regular_loop", size, "20000", shape]
+                      for size in ("3000", "4100", "5200", "6300", "7400")
+                      for shape in ("kernel", "deep")], printed_compute),
     "requests": Case("Threads of 0.4 and 1.2 ms", [["requests", "400"], ["requests", "1200"]],
                      REQUEST, among_parts=True),
-    "system-calls": Case("Mostly system calls", [["system_calls"]],
-                         lambda user, printed: {"compute": float(printed)}),
+    "system-calls": Case("Mostly system calls", [["system_calls"]], printed_compute),
     "sqlite": Case("SQLite", [["database"]], printed_shares),
     "make": Case("`make -j4` of 100 files", [["make", "-sBj4", "-f", "small.mk"]], compiler_times,
                  among_parts=True, programs=True),
@@ -83,6 +90,7 @@ def build(user: User) -> None:
     user.compile(f"{KNOWN}/tail_calls.c", compiler="clang", name="tail_calls-clang")
     for level in "0123":
         user.compile("examples/ex.c", f"-O{level}", name=f"ex-O{level}")
+    user.compile("tests/workloads/regular_loop.c", "-g")
     user.compile("bench/workloads/crowded_loop.c")
     user.compile("bench/workloads/database.c", "-lsqlite3")
     (user.folder / "small.mk").write_text(MAKEFILE)

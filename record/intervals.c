@@ -35,8 +35,7 @@ struct error *intervals_forget(struct measurement *measurement, struct recording
     TRY(pipeline_forget_profile(measurement->pipeline));
     TRY(writer_forget(interval->writer));
     interval->has_forgotten = true;
-    /* malloc raises this as large blocks are freed. Tables that grow again would then leave holes.
-     */
+    /* malloc raises this as large blocks are freed, and tables that regrow then leave holes. */
     mallopt(M_MMAP_THRESHOLD, 128 * KIB);
     malloc_trim(0);
     return NULL;

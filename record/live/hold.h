@@ -66,8 +66,8 @@ bool hold_begin_at_wake(struct holder *holder, uint32_t tid);
  * now show that it did not have it then. The next check would use up the reader's share just before
  * the tick. */
 bool hold_may_be_back(const struct holder *holder, struct task_runs at_rest, struct task_runs now);
-/* Then: whether it had it then, and was not only just
- * woken by a timer of its own. Stores whether it may have been on another since the last call. */
+/* Then: whether it had it, and was not only just woken by a timer of its own. Stores whether it may
+ * have been on another since the last call. */
 bool hold_found_back(struct holder *holder, uint32_t tid, bool *moved);
 /* After the last read: whether it all stands. */
 bool hold_end(struct holder *holder, const struct held_thread *thread);

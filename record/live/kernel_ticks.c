@@ -155,14 +155,16 @@ void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_ti
 
 /* A turn just before a tick makes the reader late for it. But turns that come in a pause all meet
  * the thread at one place, which would get too few samples if they kept clear of the ticks. */
-void kernel_ticks_plan_turn(struct kernel_ticks *ticks, uint64_t now, double random)
+void kernel_ticks_plan_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t length,
+                            double random)
 {
-    const uint64_t period = ticks->period, drawn = (uint64_t)(random * (double)period);
+    const uint64_t period = ticks->period;
     bool pauses = now < ticks->paused_at + SLACK;
     if (!ticks->turn_at)
-        ticks->turn_at = now + (period / 2 + drawn) * (pauses ? 3 : 1);
+        ticks->turn_at =
+            now + (uint64_t)((0.5 + random) * (double)MAX(length, pauses ? 3 * period : 0));
     if (!pauses && ticks->turn_at - (ticks->foretold - period / 5) < period / 5 * 2)
-        ticks->turn_at = ticks->foretold + period / 5 + drawn / 2;
+        ticks->turn_at = ticks->foretold + period / 5 + (uint64_t)(random * (double)period / 2);
 }
 
 void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time)

@@ -77,8 +77,10 @@ void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_ti
 /* After that: whether the timer is enough. */
 bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks);
 
-/* After that, while the reader leads the dithering: sets `turn_at`. `random` is from 0 to 1. */
-void kernel_ticks_plan_turn(struct kernel_ticks *ticks, uint64_t now, double random);
+/* After that, while the reader leads the dithering: sets `turn_at`, for turns of that mean length.
+ * `random` is from 0 to 1. */
+void kernel_ticks_plan_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t length,
+                            double random);
 /* The reader has changed to the other sampler. */
 void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time);
 /* Another thread has. */

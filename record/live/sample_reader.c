@@ -2,12 +2,12 @@
 
 #include "ingest/sample_registers.h"
 #include "record/live/cpu_thread.h"
+#include "record/live/dither_lead.h"
 #include "record/live/head_start.h"
 #include "record/live/hold.h"
 #include "record/live/kernel_ticks.h"
 #include "record/live/process_memory.h"
 #include "record/live/snapshot_queue.h"
-#include "record/rings/dither.h"
 #include "record/rings/tap.h"
 
 #include <errno.h>
@@ -46,8 +46,7 @@ struct sample_reader {
     struct task_runs runs; /* as read last */
     struct taken *at_tick;
     bool is_unconfirmed; /* `at_tick` waits for the next wake-up to show that it was one */
-    uint32_t turns;      /* of the ring's dithering, as the reader knows them */
-    unsigned short random[3];
+    struct dither_lead lead;
 };
 
 static bool is_in_time(struct sample_reader *reader, uint64_t time, bool held)
@@ -140,8 +139,7 @@ static bool take_sample(struct sample_reader *reader, const struct read_ring *re
     struct capture capture;
     capture.take = NULL;
     live_needs_look_up(reader->needs, thread.pid, thread.tid, &hint, &capture);
-    if (read == reader->ticking &&
-        (capture.take ? capture.needs_no_registers : read->ring->misses_kernel && hint.depth))
+    if (read == reader->ticking && capture.take && capture.needs_no_registers)
         follow_ticks(reader, record, in_time, MAX(thread.copy.start + thread.copy.size, hint.top));
     if (!in_time || !take(reader, thread, &hint, &capture))
         return false;
@@ -255,32 +253,9 @@ static void expect_change(void *context)
     reader->holder.signalled_since = clock_ns(CLOCK_MONOTONIC);
 }
 
-static void make_turn(struct sample_reader *reader, uint64_t now)
+static void plan_sleep(struct sample_reader *reader, bool gave_way)
 {
-    settle_tick(reader, true);
-    kernel_ticks_see_turn(&reader->ticks, now, ticking_cpu_time(reader));
-    if (dither_turn(reader->ticking->ring))
-        reader->turns++;
-    else
-        kernel_ticks_lose_track(&reader->ticks);
-}
-
-/* Returns whether the ring is dithered. */
-static bool follow_dither(struct sample_reader *reader)
-{
-    const struct dither *dither = reader->ticking ? &reader->ticking->ring->dither : NULL;
-    if (!dither)
-        return false;
-    uint32_t turns = dither->turns;
-    if (turns != reader->turns)
-        kernel_ticks_lose_track(&reader->ticks);
-    reader->turns = turns;
-    return dither->is_on;
-}
-
-static void plan_sleep(struct sample_reader *reader, bool dithered, bool gave_way)
-{
-    enum { LEADS_FOR = 16 }; /* periods */
+    const bool dithered = reader->lead.is_on;
     struct kernel_ticks *ticks = &reader->ticks;
     struct cpu_thread *thread = &reader->thread;
     if (dithered && ticks->samples_kernel) /* leading would cost more than the signals it saves */
@@ -291,12 +266,7 @@ static void plan_sleep(struct sample_reader *reader, bool dithered, bool gave_wa
     hold_rest(&reader->holder); /* which may end the reader's slice, so it comes first */
     const uint64_t now = reader->holder.rested_at;
     kernel_ticks_plan(ticks, now, ticks->due ? ticking_cpu_time(reader) : 0, gave_way);
-    if (dithered && ticks->due) {
-        kernel_ticks_plan_turn(ticks, now, erand48(reader->random));
-        reader->ticking->ring->dither.led_until = now + LEADS_FOR * ticks->period;
-    } else {
-        ticks->turn_at = 0;
-    }
+    dither_lead_plan(&reader->lead, now);
     thread->wake_from = ticks->turn_at ? MIN(ticks->from, ticks->turn_at) : ticks->from;
     thread->wake_by = ticks->turn_at ? MIN(ticks->until, ticks->turn_at + 1) : ticks->until;
     mute(reader, thread->has_timer && kernel_ticks_need_no_signal(ticks) &&
@@ -307,12 +277,14 @@ static void serve(void *context)
 {
     struct sample_reader *reader = context;
     const struct kernel_ticks *ticks = &reader->ticks;
-    bool sampled = false, dithered = follow_dither(reader);
+    bool sampled = false;
+    dither_lead_catch_up(&reader->lead);
     vec_for_each (read, &reader->all)
         sampled |= serve_ring(reader, read);
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     if (ticks->due && ticks->turn_at && now >= ticks->turn_at) {
-        make_turn(reader, now);
+        settle_tick(reader, true);
+        dither_lead_turn(&reader->lead, now, ticking_cpu_time(reader));
     } else if (!sampled && ticks->due && now >= ticks->from) {
         serve_tick(reader);
         reader->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -323,7 +295,7 @@ static void serve(void *context)
         cpu_thread_give_way(&reader->thread);
         reader->head_start.back_at = clock_ns(CLOCK_MONOTONIC);
     }
-    plan_sleep(reader, dithered, gave_way);
+    plan_sleep(reader, gave_way);
 }
 
 static struct error *hand_over_dropped(const struct ring *ring, struct taken *taken)
@@ -417,6 +389,8 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
             reader->ticking = read;
     }
     reader->ticks.samples_kernel = reader->ticking && !reader->ticking->ring->attr.exclude_kernel;
+    reader->lead = (struct dither_lead){.ring = reader->ticking ? reader->ticking->ring : NULL,
+                                        .ticks = &reader->ticks};
     if (reader->all.len)
         TRY(cpu_thread_start(&reader->thread, cpu, parent));
     vec_for_each (read, &reader->all)

@@ -5,6 +5,7 @@
 /* For a moment both run, or neither. Changing the order makes those errors cancel. */
 static void turn(struct ring *ring)
 {
+    uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID), cost = ring->dither.cost;
     uint32_t turns = ++ring->dither.turns;
     const task_events *spare = &ring->sides[SIDE_SPARE].fds;
     const task_events *next = turns & 1 ? spare : &ring->fds,
@@ -12,6 +13,8 @@ static void turn(struct ring *ring)
     bool overlaps = turns & 2;
     task_events_toggle(overlaps ? next : last, overlaps);
     task_events_toggle(overlaps ? last : next, !overlaps);
+    cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
+    ring->dither.cost = cost ? (7 * cost + cpu_time) / 8 : cpu_time;
 }
 
 void dither_enable(struct ring *ring, bool on)
@@ -36,4 +39,15 @@ bool dither_turn(struct ring *ring)
         turn(ring);
     pthread_mutex_unlock(&dither->lock);
     return is_on;
+}
+
+uint64_t dither_tend(struct ring *ring, uint64_t now)
+{
+    const uint64_t two_drains = 500 * NS_PER_MS;
+    const struct dither *dither = &ring->dither;
+    dither_enable(ring, now < dither->sampled_at + two_drains);
+    uint64_t led_until = dither->led_until;
+    if (now >= led_until)
+        dither_turn(ring);
+    return dither->is_on ? led_until : now + two_drains / 10;
 }

@@ -35,7 +35,8 @@ struct side_sampler {
 struct dither {
     pthread_mutex_t lock; /* for toggling */
     atomic_bool is_on;
-    _Atomic uint32_t turns;      /* odd while the spare sampler runs */
+    _Atomic uint32_t turns; /* odd while the spare sampler runs */
+    _Atomic uint64_t cost;  /* the CPU time of a turn, which grows with the number of threads */
     _Atomic uint64_t sampled_at; /* the time of a recent sample; the main thread sets it */
     _Atomic uint64_t led_until;  /* the reader sets it */
 };

@@ -201,7 +201,7 @@ static unsigned turns_near_the_tick(struct timeline *line)
     unsigned near = 0;
     for (unsigned i = 0; i < 100; i++) {
         line->ticks.turn_at = line->now + (i + 1) * PERIOD / 50;
-        kernel_ticks_plan_turn(&line->ticks, line->now, 0.5);
+        kernel_ticks_plan_turn(&line->ticks, line->now, PERIOD, 0.5);
         near += llabs((int64_t)(line->ticks.turn_at - line->ticks.foretold)) < (int64_t)PERIOD / 10;
     }
     return near;

@@ -236,27 +236,10 @@ static void end_dither(struct bursts *bursts)
     bursts->dithers = false;
 }
 
-/* Only on the CPUs that the target uses. Returns when the next turn can be needed. */
-static uint64_t turn_rings(struct bursts *bursts, uint64_t now)
-{
-    const uint64_t longest_drain = 500 * NS_PER_MS;
-    uint64_t needed = now + longest_drain / 10;
-    vec_for_each (ring, &bursts->rings) {
-        const struct dither *dither = &(*ring)->dither;
-        dither_enable(*ring, now < dither->sampled_at + longest_drain);
-        uint64_t led_until = dither->led_until;
-        if (now >= led_until)
-            dither_turn(*ring);
-        needed = dither->is_on ? MIN(needed, led_until) : needed;
-    }
-    return needed;
-}
-
-/* A turn lasts about a period, or longer where toggling would take over an eighth of a CPU. */
 static void run_dither(struct bursts *bursts)
 {
     bursts->dithers = true;
-    uint64_t now = log_now(bursts, PLACE_DITHERED), needed = now, cost = 0;
+    uint64_t now = log_now(bursts, PLACE_DITHERED), needed = now;
     if (bursts->on_spare) {
         toggle(bursts, STEADY_SAMPLER, true);
         toggle(bursts, SPARE_SAMPLER, false);
@@ -268,10 +251,14 @@ static void run_dither(struct bursts *bursts)
             bursts->order = ORDER_STEADY;
             break;
         }
-        uint64_t cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        needed = turn_rings(bursts, now);
-        cost = (15 * cost + clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_time) / 16;
-        uint64_t mean = MAX(bursts->periods.steady_ns, 8 * cost);
+        uint64_t cost = 0;
+        needed = bursts->dither_until;
+        vec_for_each (ring, &bursts->rings) {
+            uint64_t next = dither_tend(*ring, now);
+            needed = MIN(needed, next);
+            cost += (*ring)->dither.is_on ? (*ring)->dither.cost : 0;
+        }
+        uint64_t mean = dither_turn_length(bursts->periods.steady_ns, cost);
         now += mean / 2 + draw_below(bursts, mean);
         needed = MAX(needed, now);
     }

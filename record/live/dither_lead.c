@@ -31,7 +31,7 @@ void dither_lead_plan(struct dither_lead *lead, uint64_t now)
         return;
     }
     struct dither *dither = &lead->ring->dither;
-    kernel_ticks_plan_turn(ticks, now, dither_turn_length(ticks->period, dither->cost),
-                           erand48(lead->random));
+    uint64_t length = MAX(ticks->period, 12 * dither->cost); /* the thread waits for each turn */
+    kernel_ticks_plan_turn(ticks, now, length, erand48(lead->random));
     dither->led_until = now + LEADS_FOR * ticks->period;
 }

@@ -139,7 +139,10 @@ static bool take_sample(struct sample_reader *reader, const struct read_ring *re
     struct capture capture;
     capture.take = NULL;
     live_needs_look_up(reader->needs, thread.pid, thread.tid, &hint, &capture);
-    if (read == reader->ticking && capture.take && capture.needs_no_registers)
+    /* A deep stack cannot be read without registers, but waking at dropped ticks too makes them
+     * nearly as dear as samples (sources/sampling/resonance.h). */
+    if (read == reader->ticking &&
+        (capture.take ? capture.needs_no_registers : read->ring->misses_kernel && hint.depth))
         follow_ticks(reader, record, in_time, MAX(thread.copy.start + thread.copy.size, hint.top));
     if (!in_time || !take(reader, thread, &hint, &capture))
         return false;

@@ -10,12 +10,6 @@
 
 #include "record/rings/ring.h"
 
-/* The mean: a period, unless toggling would then take over a twelfth of the time. */
-static inline uint64_t dither_turn_length(uint64_t period, uint64_t cost)
-{
-    return MAX(period, 12 * cost);
-}
-
 /* Turning it off goes back to the steady sampler. */
 void dither_enable(struct ring *ring, bool on);
 /* Changes to the other sampler, unless it is off or another thread is at it. */

@@ -17,9 +17,11 @@ INLINE void multiply(long size)
     }
 }
 
-KEEP void compute(long size)
+/* The time since `start` has half of each call of the clock, so this makes one of the two. */
+KEEP long compute(long size, long start)
 {
     multiply(size);
+    return thread_cpu() - start;
 }
 
 KEEP int in_kernel(long size)
@@ -48,8 +50,7 @@ int main(int argc, char **argv)
     memset(frame, 0, sizeof(frame));
     __asm__ volatile("" : : "r"(frame) : "memory");
     for (long start; (start = thread_cpu()) < 1000000000;) {
-        compute(size);
-        computing += thread_cpu() - start;
+        computing += compute(size, start);
         if (!(is_deep ? deep(size, stack_bytes) : in_kernel(size)))
             return 1;
     }

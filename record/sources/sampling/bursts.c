@@ -236,6 +236,7 @@ static void end_dither(struct bursts *bursts)
     bursts->dithers = false;
 }
 
+/* A turn lasts about a period, or longer where toggling would take over a sixth of the time. */
 static void run_dither(struct bursts *bursts)
 {
     bursts->dithers = true;
@@ -258,7 +259,7 @@ static void run_dither(struct bursts *bursts)
             needed = MIN(needed, next);
             cost += (*ring)->dither.is_on ? (*ring)->dither.cost : 0;
         }
-        uint64_t mean = dither_turn_length(bursts->periods.steady_ns, cost);
+        uint64_t mean = MAX(bursts->periods.steady_ns, 6 * cost);
         now += mean / 2 + draw_below(bursts, mean);
         needed = MAX(needed, now);
     }

@@ -2,11 +2,10 @@
 
 #include <math.h>
 
-/* By how many standard deviations a pattern must stand out; it is judged 125 times a second. The
- * more the costs differ, the fainter a pattern matters. */
-#define IN_COSTS 4.2
-#define IN_GAPS 3.8
-#define WITH_READS 3.3
+/* By how many standard deviations a pattern must stand out; it is judged 125 times a second. A live
+ * read makes a tick several times as dear, and then a fainter pattern matters. */
+#define CLEAR 4.0
+#define FAINT 3.3
 
 enum {
     JUDGE_EVERY = 8,
@@ -59,23 +58,26 @@ static unsigned add_tick(struct tick_pattern *pattern, bool kind, double deviati
     return found;
 }
 
-/* Costs are in bytes of stack that take as long to copy. */
-static bool is_dear(struct resonance *resonance, const struct record *sample)
+static bool is_deep(struct resonance *resonance, uint32_t stack_size)
 {
-    enum { KERNEL_CHAIN = 8 * KIB, WORTH_NOTICE = 1 * KIB };
-    bool in_kernel = (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    uint32_t cost = (uint32_t)sample->sample.stack_size + (in_kernel ? KERNEL_CHAIN : 0);
-    uint32_t mean = resonance->mean_cost ? resonance->mean_cost : cost;
-    resonance->mean_cost = (15 * mean + cost) / 16;
-    return cost > mean + WORTH_NOTICE;
+    uint32_t mean = resonance->mean_size ? resonance->mean_size : stack_size;
+    resonance->mean_size = (15 * mean + stack_size) / 16;
+    return stack_size > mean + KIB;
+}
+
+/* The longest copy and a live read can steer ticks with hardly a pattern. Then it is enough that
+ * they often change between user space and the kernel. */
+static bool changes_often(const struct tick_pattern *modes)
+{
+    return modes->ticks >= 32 && modes->alike[0] < modes->ticks / 5 * 4;
 }
 
 /* Two gaps that are each too long for chance. */
 static bool sticks(struct resonance *resonance, unsigned dropped)
 {
     enum { LONG_GAP = 10, SAMPLES_MISSED = 6, REMEMBERED = 64 };
-    const struct tick_pattern *gaps = &resonance->gaps;
-    bool is_long = dropped >= LONG_GAP && dropped * gaps->ones > SAMPLES_MISSED * gaps->ticks;
+    const struct tick_pattern *modes = &resonance->modes;
+    bool is_long = dropped >= LONG_GAP && dropped * modes->ones > SAMPLES_MISSED * modes->ticks;
     bool again = is_long && resonance->stuck_before;
     resonance->stuck_before -= resonance->stuck_before > 0;
     if (is_long)
@@ -87,14 +89,20 @@ enum resonance_verdict resonance_see(struct resonance *resonance, const struct r
                                      struct dropped_ticks dropped)
 {
     const bool is_read = sample->sample.snapshot;
+    const bool in_kernel =
+        (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    const double deviations = is_read ? FAINT : CLEAR;
     unsigned found = sticks(resonance, dropped.count) ? dropped.count : 0;
     for (unsigned i = 0; i <= dropped.count; i++) {
-        unsigned lag =
-            add_tick(&resonance->gaps, i == dropped.count, is_read ? WITH_READS : IN_GAPS);
+        unsigned lag = add_tick(&resonance->modes, i == dropped.count && !in_kernel, deviations);
         found = found ? found : lag;
     }
-    if (add_tick(&resonance->costs, is_dear(resonance, sample), is_read ? WITH_READS : IN_COSTS) ||
-        (found && !dropped.is_guess))
+    if (is_read && sample->sample.stack_is_full && changes_often(&resonance->modes)) {
+        resonance->modes = (struct tick_pattern){0};
+        found = 1;
+    }
+    bool deep = is_deep(resonance, (uint32_t)sample->sample.stack_size);
+    if (add_tick(&resonance->depths, deep, deviations) || (found && !dropped.is_guess))
         return RESONANCE_CERTAIN;
     return !found               ? RESONANCE_NONE
            : found <= SHORT_LAG ? RESONANCE_IN_SHORT_GAPS

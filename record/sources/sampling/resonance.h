@@ -30,10 +30,10 @@ struct thread_times {
 
 /* One thread's. Zeroed, it is ready. */
 struct resonance {
-    struct tick_pattern costs; /* whether a sample was dearer than most */
-    struct tick_pattern gaps;  /* whether there was one */
-    struct thread_times times; /* of late */
-    uint32_t mean_cost;
+    struct tick_pattern depths; /* whether a sample had more stack than most */
+    struct tick_pattern modes;  /* whether a tick fell in user space */
+    struct thread_times times;  /* of late */
+    uint32_t mean_size;
     uint8_t stuck_before; /* samples for which a long gap is remembered */
 };
 

@@ -1,5 +1,9 @@
-use std::hint::black_box;
 use std::ops::Add;
+
+/// Debian 12's Rust has no `std::hint::black_box`.
+fn black_box<T: Copy>(value: T) -> T {
+    unsafe { std::ptr::read_volatile(&value) }
+}
 
 #[inline(never)]
 fn hot<T: Add<Output = T> + Copy>(step: T) -> T {

@@ -218,7 +218,7 @@ def test_generated_code_keeps_the_python_frames(prof, setting):
     record_shapes(prof, "3.14", "lines", launcher=["env", setting])
     for thread in prof.report("-T")["threads"]:
         Path(f"/tmp/perf-{thread['pid']}.map").unlink(missing_ok=True)
-    stacks = prof.folded()
+    stacks = short(prof.folded())
     assert callers_of(stacks, "spin") == {"lines"}
     assert share(stacks, "spin") > 30
     assert not [stack for stack in stacks if "[anon]" in stack and "<module>" not in stack

@@ -117,12 +117,17 @@ static void judge_periods(struct sampler *sampler, struct sampled_thread *thread
     }
 }
 
-static struct error *handle_steady_sample(struct sampler *sampler, const struct record *record)
+static struct error *handle_steady_sample(struct sampler *sampler, const struct record *record,
+                                          bool dithered)
 {
     struct pipeline *pipeline = sampler->context->pipeline;
     TRY(pipeline_handle(pipeline, sampler->event, record));
     uint32_t thread = pipeline_find_thread(pipeline, record->tid);
-    if (thread < sampler->threads.len && !record->sample.was_dropped)
+    if (thread >= sampler->threads.len || record->sample.was_dropped)
+        return NULL;
+    if (dithered) /* or all of that time would later pass for dropped ticks */
+        sampler->threads.at[thread].last_tick = (struct last_tick){0};
+    else
         judge_periods(sampler, &sampler->threads.at[thread], record);
     return NULL;
 }
@@ -145,12 +150,10 @@ static struct error *handle_record(void *self, uint32_t event, const struct reco
         TRY(count_sample(sampler, record));
     if (of_burst)
         return handle_burst_sample(sampler, record, place);
-    if (dithered)
-        return pipeline_handle(sampler->context->pipeline, event, record);
     /* An exec has turned the steady sampler on again, and two at once cost twice as much. */
     sampler->wants_swap |=
         !due && place.kind == PLACE_SPARE && record->time > place.start + SWAP_EVERY;
-    return due ? handle_steady_sample(sampler, record) : NULL;
+    return due ? handle_steady_sample(sampler, record, dithered) : NULL;
 }
 
 static struct error *handle_stamped_ahead(void *self, uint32_t event, const struct record *record)

@@ -68,28 +68,49 @@ void cpu_thread_give_way(const struct cpu_thread *thread)
     ask_for_slices(0, slice);
 }
 
-static bool make_real_time(struct cpu_thread *thread)
+static bool ask_for_real_time(pid_t tid)
 {
-    bool made = sched_setscheduler(thread->tid, SCHED_FIFO,
-                                   &(struct sched_param){.sched_priority = 1}) == 0;
-    thread->is_real_time = made;
-    return made;
+    return sched_setscheduler(tid, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) == 0;
 }
 
-/* A real-time thread's timers have no slack, so it takes the highest ordinary priority meanwhile.
- */
-bool cpu_thread_allow_timer(struct cpu_thread *thread, bool wanted)
+/* A thread that began as an ordinary one would keep a debt to the scheduler from its start, and
+ * once lowered, would wait a tick for the CPU. */
+void cpu_thread_prepare_parent(void)
 {
-    if (wanted && thread->is_real_time && thread->is_favoured &&
-        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0}) == 0) {
-        thread->is_real_time = false;
-        thread->was_real_time = true;
-        thread->slack = 0;
-        ask_for_slices(0, MAX(thread->slice, SHORTEST_SLICE));
-    } else if (!wanted && thread->was_real_time) {
-        thread->was_real_time = !make_real_time(thread);
-    }
-    return !thread->is_real_time;
+    if (!ask_for_real_time(0))
+        ask_for_short_slices(0);
+}
+
+static bool make_real_time(struct cpu_thread *thread)
+{
+    if (!ask_for_real_time(thread->tid))
+        return false;
+    thread->slack = 0; /* the kernel resets it */
+    thread->rank = RANK_REAL_TIME;
+    return true;
+}
+
+bool cpu_thread_want_timer(struct cpu_thread *thread, bool wanted)
+{
+    thread->wants_timer = wanted;
+    return thread->rank != RANK_REAL_TIME;
+}
+
+/* A thread that lowered itself would lose the CPU at once, and get it back only at the scheduler's
+ * next tick: up to ten samples later. One that is lowered in its sleep preempts as it wakes. */
+void cpu_thread_grant_timer(struct cpu_thread *thread)
+{
+    if (!thread->wants_timer || thread->rank != RANK_REAL_TIME || !thread->is_favoured ||
+        sched_setscheduler(thread->tid, SCHED_OTHER, &(struct sched_param){0}) != 0)
+        return;
+    ask_for_short_slices(thread->tid);
+    thread->rank = RANK_LOWERED;
+}
+
+void cpu_thread_regain_rank(struct cpu_thread *thread)
+{
+    if (thread->rank == RANK_LOWERED && !thread->wants_timer && make_real_time(thread))
+        thread->slice = 0;
 }
 
 static sigset_t own_signal(void)
@@ -192,8 +213,7 @@ struct error *cpu_thread_start(struct cpu_thread *thread, int cpu, struct errand
     cpu_set_t one[MAX_CPUS / CPU_SETSIZE] = {0};
     CPU_SET_S((size_t)cpu, sizeof(one), one);
     thread->pinned = sched_setaffinity(thread->tid, sizeof(one), one) == 0;
-    /* First, since the scheduler rescales what a thread owes only while it is an ordinary one. A
-     * debt from its start would else grow to tens of milliseconds: see cpu_thread_allow_timer(). */
+    /* First, since the scheduler rescales what a thread owes only while it is an ordinary one. */
     thread->is_favoured = setpriority(PRIO_PROCESS, (id_t)thread->tid, PRIO_MIN) == 0;
     if (!make_real_time(thread))
         ask_for_short_slices(thread->tid);

@@ -15,6 +15,10 @@
 /* What a descriptor with O_ASYNC sends. All signals are blocked in the thread. */
 enum { CPU_THREAD_SIGNAL = SIGIO };
 
+/* A real-time thread's timers have no slack, so one that wants them is lowered to the highest
+ * ordinary priority. Only another thread lowers it, and only itself raises it again. */
+enum cpu_thread_rank { RANK_ORDINARY, RANK_REAL_TIME, RANK_LOWERED };
+
 /* Zeroed, it is stopped. It must not move while it runs. */
 struct cpu_thread {
     const char *name; /* as ps shows it */
@@ -25,10 +29,10 @@ struct cpu_thread {
     /* Its work may set these, to be woken also by the first timer interrupt between the two. */
     uint64_t wake_from, wake_by;
 
-    atomic_bool is_real_time;
+    _Atomic enum cpu_thread_rank rank;
     atomic_bool is_favoured; /* it has the highest ordinary priority */
-    bool was_real_time;      /* until it needed the timer */
-    bool has_timer;          /* that has worked before */
+    atomic_bool wants_timer;
+    bool has_timer; /* that has worked before */
     uint64_t slack;
     pid_t tid;   /* 0 unless it runs */
     bool pinned; /* prof's cpuset may exclude the CPU */
@@ -41,6 +45,8 @@ struct cpu_thread {
     atomic_bool stopping;
 };
 
+/* For a thread that does nothing but start them. They inherit its rank. */
+void cpu_thread_prepare_parent(void);
 /* Its first four fields are set. `parent`, which may be NULL, is the thread to start it from. */
 MUST_CHECK struct error *cpu_thread_start(struct cpu_thread *thread, int cpu,
                                           struct errand_thread *parent);
@@ -56,8 +62,12 @@ void cpu_thread_fit_slice(struct cpu_thread *thread, uint64_t work_time);
 /* For the thread itself, when it has come too late. Waking preempts only a task that has more of
  * its own slice left than this one asks for. */
 void cpu_thread_shorten_slice(struct cpu_thread *thread);
-/* For the thread itself, before it sets `wake_from` or stops doing so. Returns false if it may not.
- */
-bool cpu_thread_allow_timer(struct cpu_thread *thread, bool wanted);
+/* For the thread itself, before it sets `wake_from` or stops doing so. Returns false if it may not,
+ * or not before cpu_thread_grant_timer(). */
+bool cpu_thread_want_timer(struct cpu_thread *thread, bool wanted);
+/* For another thread, now and then. */
+void cpu_thread_grant_timer(struct cpu_thread *thread);
+/* For the thread itself, when it has come too late. */
+void cpu_thread_regain_rank(struct cpu_thread *thread);
 /* For the thread itself: lets the CPU's other tasks run for a moment, while it stays runnable. */
 void cpu_thread_give_way(const struct cpu_thread *thread);

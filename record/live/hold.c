@@ -249,6 +249,12 @@ bool hold_end(struct holder *holder, const struct held_thread *thread)
     return false;
 }
 
+bool hold_was_moved(struct holder *holder, uint32_t tid)
+{
+    struct task_place place = place_of(holder, tid);
+    return place.state && place.cpu != holder->cpu;
+}
+
 uint64_t hold_interrupted_after(const struct holder *holder)
 {
     return own_switches() == holder->switches

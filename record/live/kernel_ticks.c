@@ -138,6 +138,20 @@ void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t c
     see_tick(ticks, time);
 }
 
+/* The scheduler's tick would wake the reader, find two tasks on the CPU, and have an idle one fetch
+ * the thread: which then happens during the read. Its ticks are at whole multiples of their period.
+ */
+static void keep_clear_of_scheduler(struct kernel_ticks *ticks)
+{
+    const uint64_t interrupt = 25 * NS_PER_US, period = ticks->scheduler_period;
+    uint64_t by = ticks->foretold - (ticks->samples_kernel ? 0 : interrupt + EARLY / 7);
+    uint64_t clear = period ? by / period * period + interrupt : 0;
+    if (clear > ticks->from) {
+        ticks->from = clear;
+        ticks->is_unsure = true;
+    }
+}
+
 void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time, bool gave_way)
 {
     ticks->from = ticks->until = 0;
@@ -150,6 +164,7 @@ void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_ti
     }
     ticks->foretold = now + (ticks->due - cpu_time) + (uint64_t)ticks->lateness[gave_way];
     ticks->from = MAX(ticks->foretold - EARLY, now + BRIEF);
+    keep_clear_of_scheduler(ticks);
     ticks->until = ticks->from + SLACK;
 }
 

@@ -20,7 +20,8 @@
 
 /* One reader's, for the thread that it saw last. Zeroed, it is ready. */
 struct kernel_ticks {
-    bool samples_kernel; /* the clock drops no tick; this may be set at first */
+    bool samples_kernel;       /* the clock drops no tick; this may be set at first */
+    uint64_t scheduler_period; /* and this */
     uint32_t tid;
     uint64_t period;
     uint64_t last;   /* the time of its last tick */

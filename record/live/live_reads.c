@@ -12,16 +12,11 @@ enum {
 };
 
 /* The readers inherit this. Without it, each step of their start waits out a busy CPU's slice. */
-static void hurry(void)
-{
-    ask_for_short_slices(0);
-}
-
 void live_reads_prepare(struct live_reads *live)
 {
     if (live->starter.started)
         return;
-    live->starter.prepare = hurry;
+    live->starter.prepare = cpu_thread_prepare_parent;
     errand_thread_start(&live->starter); /* without it, they only start more slowly */
 }
 

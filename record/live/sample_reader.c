@@ -27,6 +27,7 @@ struct sample_reader {
     struct holder holder;
     struct head_start head_start;
     bool gives_way;
+    bool has_missed;    /* a read, since it woke */
     void *memo;         /* made for the first capture */
     struct taken *next; /* the thread's: where the next snapshot goes */
     uint64_t cpu_time;  /* the thread's, when it had dealt with the last sample */
@@ -52,6 +53,7 @@ struct sample_reader {
 static bool is_in_time(struct sample_reader *reader, uint64_t time, bool held)
 {
     reader->gives_way = head_start_see(&reader->head_start, time, !held, reader->holder.delay);
+    reader->has_missed |= !held;
     if (!held)
         cpu_thread_shorten_slice(&reader->thread);
     return held;
@@ -87,10 +89,13 @@ static bool take(struct sample_reader *reader, struct held_thread thread,
     if (hold_end(&reader->holder, &thread))
         return true;
     uint64_t interrupted_after = hold_interrupted_after(&reader->holder);
-    if (interrupted_after)
+    if (interrupted_after) {
+        reader->has_missed = true;
         cpu_thread_lengthen_slice(&reader->thread, interrupted_after);
-    else /* the thread has moved on in what little time it had */
+    } else if (!hold_was_moved(&reader->holder, thread.tid)) {
+        /* The thread has gone on in what little time it had. */
         is_in_time(reader, reader->holder.sampled, false);
+    }
     return false;
 }
 
@@ -263,9 +268,12 @@ static void plan_sleep(struct sample_reader *reader, bool gave_way)
     struct cpu_thread *thread = &reader->thread;
     if (dithered && ticks->samples_kernel) /* leading would cost more than the signals it saves */
         ticks->due = 0;
-    if (!cpu_thread_allow_timer(thread, ticks->due))
+    if (!cpu_thread_want_timer(thread, ticks->due))
         ticks->due = 0;
-    reader->holder.is_real_time = thread->is_real_time || thread->was_real_time;
+    if (reader->has_missed)
+        cpu_thread_regain_rank(thread);
+    reader->has_missed = false;
+    reader->holder.is_real_time = thread->rank != RANK_ORDINARY;
     hold_rest(&reader->holder); /* which may end the reader's slice, so it comes first */
     const uint64_t now = reader->holder.rested_at;
     kernel_ticks_plan(ticks, now, ticks->due ? ticking_cpu_time(reader) : 0, gave_way);
@@ -330,6 +338,7 @@ static struct error *find_snapshot(void *context, struct record *sample)
 struct error *sample_reader_catch_up(struct sample_reader *reader)
 {
     struct read_ring *read = reader->ticking;
+    cpu_thread_grant_timer(&reader->thread);
     for (struct taken *taken; read && (taken = snapshot_queue_pop_dropped(&read->queue));)
         TRY(hand_over_dropped(read->ring, taken));
     return NULL;
@@ -392,6 +401,9 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
             reader->ticking = read;
     }
     reader->ticks.samples_kernel = reader->ticking && !reader->ticking->ring->attr.exclude_kernel;
+    struct timespec coarse = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &coarse);
+    reader->ticks.scheduler_period = (uint64_t)coarse.tv_nsec;
     reader->lead = (struct dither_lead){.ring = reader->ticking ? reader->ticking->ring : NULL,
                                         .ticks = &reader->ticks};
     if (reader->all.len)

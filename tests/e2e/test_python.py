@@ -175,6 +175,13 @@ def test_threads_that_come_and_go_keep_their_time(root_prof):
     assert share(stacks, "brief", among=["spin"]) == 100 and share(stacks, UNREAD) < 3
 
 
+def test_a_thread_is_read_on_each_cpu_that_it_moves_to(root_prof):
+    def unread():
+        root_prof("record", DEBIAN, workload(root_prof, "runtimes/migrates.py"))
+        return share(root_prof.folded(), UNREAD)
+    assert median(unread() for _ in range(3)) < 2
+
+
 @pytest.mark.sanitize
 @pytest.mark.parametrize("build", versions("debian", *BUILDS[1:]))
 def test_an_ordinary_users_kernel_time_goes_to_its_function(ordinary_prof, build):

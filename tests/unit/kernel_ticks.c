@@ -79,6 +79,19 @@ static void a_thread_that_has_the_cpu_to_itself_needs_no_signal(void **state)
     assert_false(line.ticks.until);
 }
 
+static void the_schedulers_tick_does_not_wake_the_reader(void **state)
+{
+    const uint64_t lead = 50 * NS_PER_US;
+    struct timeline line = after_a_gap();
+    line.ticks.scheduler_period = 4 * NS_PER_MS;
+    const uint64_t its_tick = 2 * NS_PER_S;
+    line.now = its_tick + lead - PERIOD;
+    kernel_ticks_plan(&line.ticks, line.now, line.cpu_time, false);
+    assert_in_range(line.ticks.from, its_tick + 1, its_tick + lead - 1);
+    assert_true(is_tick_after(&line, PERIOD));
+    assert_true(line.ticks.from + lead < line.now + PERIOD);
+}
+
 static void the_timeout_itself_is_no_tick(void **state)
 {
     struct timeline line = after_a_gap();
@@ -234,6 +247,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_system_call_is_followed_throughout),
         cmocka_unit_test(a_thread_that_has_the_cpu_to_itself_needs_no_signal),
+        cmocka_unit_test(the_schedulers_tick_does_not_wake_the_reader),
         cmocka_unit_test(the_timeout_itself_is_no_tick),
         cmocka_unit_test(a_thread_that_sleeps_has_no_tick),
         cmocka_unit_test(a_sample_undoes_an_interrupt_just_before_it),

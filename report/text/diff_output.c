@@ -128,6 +128,21 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
     table_style(table, has_changed(row) ? STYLE_BOLD : STYLE_PLAIN);
 }
 
+/* Rows that kept their ratios look the same whether the runs did unlike amounts of work, as two
+ * seconds of a server may, or each of them changed alike. Only the user knows which. */
+static struct error *explain_displaced(const struct diff *diff, const struct screen *screen)
+{
+    const double beyond_drift = 1.5;
+    double old = (double)diff->steady[SIDE_OLD].weight, new = (double)diff->steady[SIDE_NEW].weight;
+    if (!old || !new || fmax(new / old, old / new) < beyond_drift)
+        return screen_footnote(screen, "A displaced share moved only because others did.");
+    return screen_footnote(
+        screen,
+        "Displaced rows kept their ratios to each other, at %.*f times the cost. "
+        "If both runs did the same work, they all %s.",
+        new > old ? 1 : 2, new / old, new > old ? "grew" : "shrank");
+}
+
 static struct error *print_rows(const struct diff *diff, const struct diff_options *options,
                                 const struct screen *screen)
 {
@@ -161,8 +176,7 @@ static struct error *print_rows(const struct diff *diff, const struct diff_optio
                             text_count(hidden).text, hidden == 1 ? "" : "s"));
     TRY(screen_footnote(screen, "Change is in points of the share of %s.",
                         view_event_name(diff->views[SIDE_NEW])));
-    return displaced ? screen_footnote(screen, "A displaced share moved only because others did.")
-                     : NULL;
+    return displaced ? explain_displaced(diff, screen) : NULL;
 }
 
 struct error *diff_text(const struct diff *diff, const struct diff_options *options,

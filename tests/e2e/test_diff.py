@@ -97,6 +97,16 @@ def test_a_longer_run_does_not_turn_a_speedup_round(prof):
         "f": "shrank", "g": "displaced", "h": "displaced"}
 
 
+@pytest.mark.parametrize("new, said", [
+    ((150, 451, 60), "at 3.2 times the cost. If both runs did the same work, they all grew."),
+    ((150, 150, 12), "A displaced share moved only because others did."),
+])
+def test_displaced_rows_whose_cost_moved_are_pointed_out(prof, new, said):
+    for name, weights in ("old", (451, 150, 12)), ("new", new):
+        (prof.folder / name).write_text("f {}\ng {}\nh {}\n".format(*weights))
+    assert said in " ".join(prof("diff", "old", "new").stdout.split())
+
+
 def test_a_row_that_lost_share_and_cost_has_not_grown(prof):
     (prof.folder / "old").write_text("f 3001\ng 5500\nh 900\n")
     (prof.folder / "new").write_text("f 15001\ng 4300\nh 10\n")

@@ -1,128 +1,8 @@
 #include "record/live/sample_reader.h"
 
 #include "ingest/sample_registers.h"
-#include "record/live/cpu_thread.h"
-#include "record/live/dither_lead.h"
-#include "record/live/head_start.h"
-#include "record/live/hold.h"
-#include "record/live/kernel_ticks.h"
-#include "record/live/process_memory.h"
-#include "record/live/snapshot_queue.h"
-#include "record/rings/tap.h"
-
-#include <errno.h>
-
-struct read_ring {
-    struct sample_reader *reader;
-    struct ring *ring;
-    struct tap tap;
-    struct snapshot_queue queue;
-};
-
-struct sample_reader {
-    struct rings *rings;
-    struct live_needs *needs;
-    uint32_t own_pid;
-    struct cpu_thread thread;
-    struct holder holder;
-    struct head_start head_start;
-    bool gives_way;
-    bool has_missed;    /* a read, since it woke */
-    void *memo;         /* made for the first capture */
-    struct taken *next; /* the thread's: where the next snapshot goes */
-    uint64_t cpu_time;  /* the thread's, when it had dealt with the last sample */
-    VEC(struct read_ring) all;
-    pthread_mutex_t signal_lock; /* for changes to these three */
-    bool armed;                  /* only the main thread changes it */
-    atomic_bool muted;           /* `ticking` sends no signal */
-    _Atomic uint64_t unmuted_until;
-    atomic_bool guesses;
-    atomic_int refusal;
-
-    /* For waking with a clock's ticks. */
-    struct read_ring *ticking; /* NULL if none samples a clock */
-    struct kernel_ticks ticks;
-    struct held_thread ticking_thread;
-    struct kept_runs ticking_runs;
-    struct task_runs runs; /* as read last */
-    struct taken *at_tick;
-    bool is_unconfirmed; /* `at_tick` waits for the next wake-up to show that it was one */
-    struct dither_lead lead;
-};
-
-static bool is_in_time(struct sample_reader *reader, uint64_t time, bool held)
-{
-    reader->gives_way = head_start_see(&reader->head_start, time, !held, reader->holder.delay);
-    reader->has_missed |= !held;
-    if (!held)
-        cpu_thread_shorten_slice(&reader->thread);
-    return held;
-}
-
-/* Into `next`. A snapshot is a help, so whatever fails here only leaves the sample without one. */
-static bool take(struct sample_reader *reader, struct held_thread thread,
-                 const struct stack_hint *hint, const struct capture *capture)
-{
-    struct memory_range ranges[HINTED_RANGES];
-    size_t count = stack_hint_ranges(hint, &thread, ranges);
-    if ((!count && !capture->take) ||
-        (!reader->next && !(reader->next = calloc(1, sizeof(*reader->next)))))
-        return false;
-
-    struct taken *taken = reader->next;
-    struct memory_reader memory = process_memory(thread.tid);
-    *taken = (struct taken){.since = reader->holder.since,
-                            .pid = thread.pid,
-                            .tid = thread.tid,
-                            .snapshot = taken->snapshot};
-    snapshot_begin(&taken->snapshot, &memory);
-    errno = 0;
-    for (size_t i = 0; i < count; i++) /* one by one, since each may end at an unmapped page */
-        snapshot_fetch(&taken->snapshot, &ranges[i], 1);
-    if (capture->take) {
-        thread.memo = reader->memo = reader->memo ? reader->memo : calloc(1, CAPTURE_MEMO_SIZE);
-        capture->take(capture->settings, &thread, &taken->snapshot);
-    }
-    taken->snapshot.source = NULL;
-    if (errno == EPERM || errno == ENOSYS)
-        atomic_store(&reader->refusal, errno);
-    if (hold_end(&reader->holder, &thread))
-        return true;
-    uint64_t interrupted_after = hold_interrupted_after(&reader->holder);
-    if (interrupted_after) {
-        reader->has_missed = true;
-        cpu_thread_lengthen_slice(&reader->thread, interrupted_after);
-    } else if (!hold_was_moved(&reader->holder, thread.tid)) {
-        /* The thread has gone on in what little time it had. */
-        is_in_time(reader, reader->holder.sampled, false);
-    }
-    return false;
-}
-
-static uint64_t ticking_cpu_time(struct sample_reader *reader)
-{
-    reader->runs = procfs_kept_runs(&reader->ticking_runs, (pid_t)reader->ticks.tid);
-    return reader->runs.time;
-}
-
-/* When the reader was woken. A thread that was not held has run while the reader waited. */
-static uint64_t cpu_time_at_wake(struct sample_reader *reader, bool held)
-{
-    return ticking_cpu_time(reader) - (held ? 0 : reader->holder.delay);
-}
-
-static void follow_ticks(struct sample_reader *reader, const struct record *record, bool held,
-                         uint64_t stack_end)
-{
-    const struct holder *holder = &reader->holder;
-    reader->ticking_thread =
-        (struct held_thread){.pid = record->pid, .tid = record->tid, .stack_end = stack_end};
-    if (kernel_ticks_see_sample(&reader->ticks, record->tid, record->time, record->sample.period,
-                                !held) &&
-        holder->delay != UINT64_MAX)
-        kernel_ticks_await(&reader->ticks,
-                           cpu_time_at_wake(reader, held) - (holder->woken - record->time));
-}
+#include "record/live/reader_take.h"
+#include "record/live/reader_ticks.h"
 
 static bool take_sample(struct sample_reader *reader, const struct read_ring *read,
                         const struct record *record)
@@ -132,7 +12,8 @@ static bool take_sample(struct sample_reader *reader, const struct read_ring *re
         return false;
     struct wake wake = {.by_signal = !reader->muted || read != reader->ticking,
                         .timer_from = reader->thread.wake_from};
-    bool in_time = is_in_time(reader, record->time, hold_begin(&reader->holder, record, wake));
+    bool in_time =
+        reader_is_in_time(reader, record->time, hold_begin(&reader->holder, record, wake));
     struct held_thread thread = {.pid = record->pid, .tid = record->tid};
     sample_registers(sample, &thread.registers);
     thread.copy = (struct memory_bytes){.at = sample->stack,
@@ -148,59 +29,12 @@ static bool take_sample(struct sample_reader *reader, const struct read_ring *re
      * nearly as dear as samples (sources/sampling/resonance.h). */
     if (read == reader->ticking &&
         (capture.take ? capture.needs_no_registers : read->ring->misses_kernel && hint.depth))
-        follow_ticks(reader, record, in_time, MAX(thread.copy.start + thread.copy.size, hint.top));
-    if (!in_time || !take(reader, thread, &hint, &capture))
+        reader_follow_ticks(reader, record, in_time,
+                            MAX(thread.copy.start + thread.copy.size, hint.top));
+    if (!in_time || !reader_take(reader, thread, &hint, &capture))
         return false;
     reader->next->time = record->time;
     return true;
-}
-
-static void settle_tick(struct sample_reader *reader, bool confirmed)
-{
-    if (reader->is_unconfirmed && confirmed &&
-        snapshot_queue_put(&reader->ticking->queue, &reader->at_tick, 0))
-        rings_wake(reader->rings);
-    reader->is_unconfirmed = false;
-}
-
-/* After a wake-up without a sample. A ring that is nearly full drops samples too. */
-static void serve_tick(struct sample_reader *reader)
-{
-    const struct holder *holder = &reader->holder;
-    const struct ring *ring = reader->ticking->ring;
-    struct held_thread thread = reader->ticking_thread;
-    const struct task_runs at_rest = reader->runs;
-    settle_tick(reader, true);
-    bool held = hold_begin_at_wake(&reader->holder, thread.tid);
-    if (holder->delay == UINT64_MAX ||
-        tap_backlog(&reader->ticking->tap) + ring->attr.sample_stack_user + KIB > ring->size) {
-        reader->ticks.due = 0;
-        return;
-    }
-    uint64_t cpu_time = cpu_time_at_wake(reader, held);
-    bool is_tick = kernel_ticks_is_due(&reader->ticks, holder->woken, cpu_time) &&
-                   ring->attr.exclude_kernel,
-         moved = false;
-    if (is_tick && reader->ticks.paused)
-        is_tick = hold_may_be_back(holder, at_rest, reader->runs) &&
-                  hold_found_back(&reader->holder, thread.tid, &moved);
-    moved &= !is_tick || !kernel_ticks_is_punctual(&reader->ticks, cpu_time);
-    is_tick &= !moved;
-    kernel_ticks_see_wake(&reader->ticks, holder->woken, cpu_time, is_tick);
-    if (moved) /* each CPU has a clock of its own */
-        reader->ticks.due = 0;
-    if (!is_tick || !ring->misses_kernel || !is_in_time(reader, holder->woken, held))
-        return;
-    struct capture capture = {0};
-    live_needs_look_up(reader->needs, thread.pid, thread.tid, &(struct stack_hint){0}, &capture);
-    if (!capture.needs_no_registers || !take(reader, thread, &(struct stack_hint){0}, &capture))
-        return;
-    struct taken *taken = reader->next;
-    taken->since = taken->time = holder->woken;
-    taken->period = reader->ticks.period;
-    reader->next = reader->at_tick;
-    reader->at_tick = taken;
-    reader->is_unconfirmed = true;
 }
 
 /* Only the newest sample can be the one that the thread is still at. But on a busy CPU prof's main
@@ -213,7 +47,7 @@ static bool serve_ring(struct sample_reader *reader, struct read_ring *read)
     if (!done_until)
         return false;
     if (read == reader->ticking) {
-        settle_tick(reader, !kernel_ticks_undone_by(&reader->ticks, done_until));
+        reader_settle_tick(reader, !kernel_ticks_undone_by(&reader->ticks, done_until));
         if (found && record.tid != reader->ticks.tid)
             kernel_ticks_see_other(&reader->ticks, record.time);
         kernel_ticks_end_wait(&reader->ticks);
@@ -276,7 +110,7 @@ static void plan_sleep(struct sample_reader *reader, bool gave_way)
     reader->holder.is_real_time = thread->rank != RANK_ORDINARY;
     hold_rest(&reader->holder); /* which may end the reader's slice, so it comes first */
     const uint64_t now = reader->holder.rested_at;
-    kernel_ticks_plan(ticks, now, ticks->due ? ticking_cpu_time(reader) : 0, gave_way);
+    kernel_ticks_plan(ticks, now, ticks->due ? reader_ticking_cpu_time(reader) : 0, gave_way);
     dither_lead_plan(&reader->lead, now);
     thread->wake_from = ticks->turn_at ? MIN(ticks->from, ticks->turn_at) : ticks->from;
     thread->wake_by = ticks->turn_at ? MIN(ticks->until, ticks->turn_at + 1) : ticks->until;
@@ -294,10 +128,10 @@ static void serve(void *context)
         sampled |= serve_ring(reader, read);
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     if (ticks->due && ticks->turn_at && now >= ticks->turn_at) {
-        settle_tick(reader, true);
-        dither_lead_turn(&reader->lead, now, ticking_cpu_time(reader));
+        reader_settle_tick(reader, true);
+        dither_lead_turn(&reader->lead, now, reader_ticking_cpu_time(reader));
     } else if (!sampled && ticks->due && now >= ticks->from) {
-        serve_tick(reader);
+        reader_serve_tick(reader);
         reader->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     }
     bool gave_way = reader->gives_way;

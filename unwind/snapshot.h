@@ -82,7 +82,18 @@ struct held_thread {
         *memo; /* the reading thread's own bytes, zeroed once and kept between takes; may be NULL */
 };
 
-enum { CAPTURE_MEMO_SIZE = 512 << 10 };
+enum { CAPTURE_MEMO_SIZE = 512 << 10, MEMO_THREADS = 256 };
+
+/* A memo begins with these, so that one can move with its thread to another CPU's memo. */
+struct thread_memo {
+    uint64_t tid;
+    uint64_t words[3];
+};
+
+static inline void *thread_memo_in(void *memo, uint32_t tid)
+{
+    return (struct thread_memo *)memo + tid % MEMO_THREADS;
+}
 
 /* What to read at each sample of a process. It is copied by value to the reading threads, so `take`
  * may use nothing but its arguments, and should return within tens of microseconds. */

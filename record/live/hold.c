@@ -22,7 +22,7 @@ void holder_deinit(struct holder *holder)
     procfs_forget_runs(&holder->own_runs_file);
 }
 
-static struct task_place place_of(struct holder *holder, uint32_t tid)
+struct task_place hold_place_of(struct holder *holder, uint32_t tid)
 {
     struct thread_file *stat = &holder->stats[tid % ARRAY_SIZE(holder->stats)];
     struct task_place place = stat->tid == tid ? procfs_place(stat->fd) : (struct task_place){0};
@@ -42,7 +42,7 @@ static uint64_t measure_prompt(struct holder *holder)
     uint64_t least = UINT64_MAX;
     for (int i = 0; i < TRIES; i++) {
         uint64_t before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        place_of(holder, (uint32_t)syscall(SYS_gettid));
+        hold_place_of(holder, (uint32_t)syscall(SYS_gettid));
         least = MIN(least, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before);
     }
     return MAX(least * TIMES_AS_LONG, 80 * NS_PER_US);
@@ -239,7 +239,7 @@ bool hold_end(struct holder *holder, const struct held_thread *thread)
         long switches = own_switches();
         if (switches != holder->switches && !left_promptly(holder, thread->tid))
             return false;
-        struct task_place place = place_of(holder, thread->tid);
+        struct task_place place = hold_place_of(holder, thread->tid);
         if (!place.state || place.cpu != holder->cpu ||
             (place.state != 'R' && !(holder->in_kernel && sleeps_where_sampled(thread))))
             return false;
@@ -247,12 +247,6 @@ bool hold_end(struct holder *holder, const struct held_thread *thread)
             return true;
     }
     return false;
-}
-
-bool hold_was_moved(struct holder *holder, uint32_t tid)
-{
-    struct task_place place = place_of(holder, tid);
-    return place.state && place.cpu != holder->cpu;
 }
 
 uint64_t hold_interrupted_after(const struct holder *holder)

@@ -71,8 +71,7 @@ bool hold_may_be_back(const struct holder *holder, struct task_runs at_rest, str
 bool hold_found_back(struct holder *holder, uint32_t tid, bool *moved);
 /* After the last read: whether it all stands. */
 bool hold_end(struct holder *holder, const struct held_thread *thread);
-/* If not: whether the scheduler has moved the waiting thread to another CPU, as it does when its
- * tick falls into a read. The reader can do nothing about that. */
-bool hold_was_moved(struct holder *holder, uint32_t tid);
+/* Where a thread is listed now. */
+struct task_place hold_place_of(struct holder *holder, uint32_t tid);
 /* If the reader has lost the CPU since hold_begin(), the time that it has run; otherwise 0. */
 uint64_t hold_interrupted_after(const struct holder *holder);

@@ -9,6 +9,12 @@
 
 enum { CREDIT = 64, MISS = CREDIT / 8, LEAST_STREAK = 8, MOST_HIDDEN = 4 };
 
+enum {
+    LONG_CALL = 3, /* periods without a sample */
+    MOST_PERIODS =
+        16, /* that one read stands for; the longer ago, the likelier it was another call */
+};
+
 /* What the timer gains and costs, in signals saved. Wake-ups for nothing use up the reader's share
  * of the CPU, and it then comes late for samples. */
 enum {
@@ -88,7 +94,31 @@ void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time)
 {
     /* A late interrupt does not put off the next. */
     bool was_late = cpu_time - (ticks->was_due + EARLY / 2) < ticks->period / 2;
+    ticks->sampled = ticks->read_until = cpu_time;
+    ticks->is_out_of_step = false;
     ticks->due = (was_late ? ticks->was_due + EARLY / 2 : cpu_time) + ticks->period;
+}
+
+void kernel_ticks_lose_phase(struct kernel_ticks *ticks, uint64_t period)
+{
+    ticks->period = period ? period : ticks->period;
+    ticks->other_left = 0;
+    ticks->is_out_of_step = true;
+    ticks->due = !ticks->samples_kernel && period; /* kernel_ticks_plan() will guess */
+}
+
+void kernel_ticks_adopt(struct kernel_ticks *ticks, uint32_t tid, uint64_t period,
+                        uint64_t cpu_time)
+{
+    if (ticks->rest || !period)
+        return;
+    /* One that has not been away is still in its call. */
+    if (tid != ticks->tid || cpu_time > ticks->read_until + LONG_CALL * period)
+        ticks->sampled = ticks->read_until = cpu_time;
+    ticks->tid = tid;
+    ticks->credit = MAX(ticks->credit, CREDIT / 2);
+    ticks->streak = 0;
+    kernel_ticks_lose_phase(ticks, period);
 }
 
 static int64_t overdue_by(const struct kernel_ticks *ticks, uint64_t cpu_time)
@@ -104,14 +134,39 @@ static void look_for_pause(struct kernel_ticks *ticks, uint64_t time, uint64_t c
     }
 }
 
+bool kernel_ticks_is_in_long_call(const struct kernel_ticks *ticks, uint64_t cpu_time)
+{
+    return !ticks->samples_kernel && cpu_time >= ticks->sampled + LONG_CALL * ticks->period;
+}
+
+static uint64_t periods_unread(const struct kernel_ticks *ticks, uint64_t cpu_time)
+{
+    uint64_t rounded = cpu_time + ticks->period / 2;
+    return (rounded - MIN(ticks->read_until, rounded)) / ticks->period;
+}
+
+void kernel_ticks_see_switch(struct kernel_ticks *ticks, uint64_t cpu_time)
+{
+    ticks->read_until = MAX(ticks->read_until, cpu_time - MIN(cpu_time, ticks->period));
+}
+
 bool kernel_ticks_is_due(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time)
 {
     look_for_pause(ticks, time, cpu_time);
     int64_t late = ticks->paused ? 2 * EARLY : LATE, overdue = overdue_by(ticks, cpu_time);
-    if (overdue >= late) /* it has missed some */
+    const bool has_missed = overdue >= late;
+    if (has_missed)
         ticks->due += ((uint64_t)(overdue - late) / ticks->period + 1) * ticks->period;
-    return time + BRIEF < ticks->until &&
-           overdue_by(ticks, cpu_time) > (ticks->paused ? -EARLY / 2 : -2 * EARLY);
+    bool is_due = !ticks->is_out_of_step &&
+                  overdue_by(ticks, cpu_time) > (ticks->paused ? -EARLY / 2 : -2 * EARLY);
+    if (!is_due && (ticks->is_out_of_step || has_missed) &&
+        kernel_ticks_is_in_long_call(ticks, cpu_time) && periods_unread(ticks, cpu_time)) {
+        /* This is most likely a tick, so it gives the phase; but the signal stays on. */
+        ticks->due = cpu_time + EARLY / 2;
+        ticks->is_out_of_step = false;
+        is_due = true;
+    }
+    return is_due && time + BRIEF < ticks->until;
 }
 
 bool kernel_ticks_is_punctual(const struct kernel_ticks *ticks, uint64_t cpu_time)
@@ -123,7 +178,9 @@ void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t c
                            bool is_tick)
 {
     int64_t overdue = overdue_by(ticks, cpu_time);
-    ticks->is_unsure = is_tick ? overdue < -EARLY / 4 : overdue > -2 * EARLY;
+    ticks->is_unsure = is_tick
+                           ? overdue < -EARLY / 4
+                           : overdue > -2 * EARLY || kernel_ticks_is_in_long_call(ticks, cpu_time);
     if (!is_tick) {
         ticks->credit -= MIN(ticks->credit, MISS);
         add_worth(ticks, -MISS_COST);
@@ -136,6 +193,22 @@ void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t c
     ticks->credit = CREDIT;
     add_worth(ticks, TICK_WORTH);
     see_tick(ticks, time);
+}
+
+uint64_t kernel_ticks_weigh_read(struct kernel_ticks *ticks, uint64_t cpu_time)
+{
+    uint64_t periods =
+        kernel_ticks_is_in_long_call(ticks, cpu_time) ? MAX(periods_unread(ticks, cpu_time), 1) : 1;
+    ticks->read_until += periods * ticks->period;
+    return MIN(periods, MOST_PERIODS) * ticks->period;
+}
+
+void kernel_ticks_see_unknown_wake(struct kernel_ticks *ticks)
+{
+    ticks->credit -= MIN(ticks->credit, MISS);
+    ticks->is_unsure = true;
+    if (!ticks->credit || ticks->samples_kernel)
+        ticks->due = 0;
 }
 
 /* The scheduler's tick would wake the reader, find two tasks on the CPU, and have an idle one fetch
@@ -158,7 +231,12 @@ void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_ti
     ticks->gave_way = gave_way;
     if (ticks->due && cpu_time >= ticks->due) /* too close to meet */
         ticks->due += ticks->period;
-    if (cpu_time >= ticks->due || ticks->due - cpu_time > 2 * ticks->period) {
+    ticks->is_out_of_step |= cpu_time >= ticks->due && !ticks->samples_kernel;
+    if (ticks->due && ticks->is_out_of_step) { /* no read is of use until it is in a long call */
+        uint64_t useful =
+            MAX(ticks->sampled + LONG_CALL * ticks->period, ticks->read_until + ticks->period / 2);
+        ticks->due = MAX(useful, cpu_time) + EARLY;
+    } else if (cpu_time >= ticks->due || ticks->due - cpu_time > 2 * ticks->period) {
         ticks->due = 0;
         return;
     }
@@ -182,21 +260,25 @@ void kernel_ticks_plan_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t l
         ticks->turn_at = ticks->foretold + period / 5 + (uint64_t)(random * (double)period / 2);
 }
 
-void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time)
+void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time,
+                           uint64_t next_period)
 {
     const uint64_t period = ticks->period, due = ticks->due;
     if (ticks->until > now)
         look_for_pause(ticks, now, cpu_time);
-    ticks->due = ticks->other_left ? cpu_time + ticks->other_left : 0;
-    ticks->period = ticks->other_left ? ticks->other_period : period;
+    if (ticks->other_left && next_period) {
+        ticks->due = cpu_time + ticks->other_left;
+        ticks->period = next_period;
+    } else {
+        kernel_ticks_lose_phase(ticks, next_period);
+    }
     ticks->other_left = due > cpu_time ? due - cpu_time : period - (cpu_time - due) % period;
-    ticks->other_period = period;
     ticks->turn_at = 0;
 }
 
 bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks)
 {
-    return ticks->until && !ticks->is_unsure && has_cpu_to_itself(ticks);
+    return ticks->until && !ticks->is_unsure && !ticks->is_out_of_step && has_cpu_to_itself(ticks);
 }
 
 void kernel_ticks_see_other(struct kernel_ticks *ticks, uint64_t time)

@@ -13,7 +13,12 @@
  * And if only the ticks in user space had it, they would move through a regular loop at another
  * pace than the rest, and its shares would be off by a third. So the timer replaces the signal,
  * once the thread has had the CPU to itself for a while: another's sample before the slack wakes
- * nobody. */
+ * nobody.
+ *
+ * Only a sample tells the clock's phase, and a host's stall, a change of period or a move to
+ * another CPU loses it. But a thread that has run for some periods without a sample is in a long
+ * call, where any moment is as good as a tick. There each read stands for all the CPU time since
+ * the last. */
 #pragma once
 
 #include "base/util.h"
@@ -35,6 +40,9 @@ struct kernel_ticks {
 
     uint64_t due;         /* the thread's CPU time at the next tick; 0 if that is not awaited */
     uint64_t was_due;     /* that, when the last sample came */
+    uint64_t sampled;     /* its CPU time then */
+    uint64_t read_until;  /* the CPU time that samples and reads stand for */
+    bool is_out_of_step;  /* the phase is unknown */
     uint64_t foretold;    /* the time of that, if the thread runs on */
     uint64_t from, until; /* the slack; 0 if no timeout is set */
     bool is_unsure;       /* the next tick may come before the slack, as just after another timer */
@@ -43,15 +51,14 @@ struct kernel_ticks {
 
     /* While the ring is dithered (rings/dither.h), of the sampler that is off. */
     uint64_t other_left; /* CPU time until its tick; 0 if that is unknown */
-    uint64_t other_period;
-    uint64_t turn_at;   /* when it is to take over; 0 if that is not planned */
-    uint64_t paused_at; /* when the thread was last seen to have paused */
+    uint64_t turn_at;    /* when it is to take over; 0 if that is not planned */
+    uint64_t paused_at;  /* when the thread was last seen to have paused */
 };
 
 /* Any sample on the CPU ends the wait for the tick. */
 static inline void kernel_ticks_end_wait(struct kernel_ticks *ticks)
 {
-    ticks->was_due = ticks->due;
+    ticks->was_due = ticks->is_out_of_step ? 0 : ticks->due;
     ticks->due = 0;
 }
 
@@ -61,6 +68,9 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
                              uint64_t period, bool late);
 /* Then this takes the thread's CPU time at the sample. */
 void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time);
+/* In place of both, for a thread that was in a long call when it was last followed. */
+void kernel_ticks_adopt(struct kernel_ticks *ticks, uint32_t tid, uint64_t period,
+                        uint64_t cpu_time);
 /* Comes first, for a sample of another thread. */
 void kernel_ticks_see_other(struct kernel_ticks *ticks, uint64_t time);
 
@@ -73,6 +83,15 @@ bool kernel_ticks_is_punctual(const struct kernel_ticks *ticks, uint64_t cpu_tim
 void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time,
                            bool is_tick);
 
+/* After a tick, if the thread was read: the CPU time that the read stands for. */
+uint64_t kernel_ticks_weigh_read(struct kernel_ticks *ticks, uint64_t cpu_time);
+/* The thread may have been on another CPU until then, and have samples there. */
+void kernel_ticks_see_switch(struct kernel_ticks *ticks, uint64_t cpu_time);
+/* In place of all those, if the reader cannot tell when it was woken. */
+void kernel_ticks_see_unknown_wake(struct kernel_ticks *ticks);
+/* Whether the thread has run for some ticks without a sample on this CPU. */
+bool kernel_ticks_is_in_long_call(const struct kernel_ticks *ticks, uint64_t cpu_time);
+
 /* Sets `from` and `until`, just before the thread gets the CPU back. */
 void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time, bool gave_way);
 /* After that: whether the timer is enough. */
@@ -83,12 +102,11 @@ bool kernel_ticks_need_no_signal(const struct kernel_ticks *ticks);
 void kernel_ticks_plan_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t length,
                             double random);
 /* The reader has changed to the other sampler. */
-void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time);
-/* Another thread has. */
-static inline void kernel_ticks_lose_track(struct kernel_ticks *ticks)
-{
-    ticks->due = ticks->other_left = 0;
-}
+void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time,
+                           uint64_t next_period);
+/* Another thread has, or the last tick's time is unknown. The period is 0 if the clock has stopped.
+ */
+void kernel_ticks_lose_phase(struct kernel_ticks *ticks, uint64_t period);
 
 /* Whether a sample shows that what seemed to be the thread's last tick was none. */
 static inline bool kernel_ticks_undone_by(const struct kernel_ticks *ticks, uint64_t time)

@@ -27,8 +27,8 @@ static void start_ahead(struct live_reads *live)
 {
     vec_for_each (number, live->online) {
         struct live_cpu *cpu = &live->cpus.at[*number];
-        error_destroy(
-            sample_reader_create(live->rings, &live->needs, *number, &live->starter, &cpu->reader));
+        error_destroy(sample_reader_create(live->rings, &live->needs, &live->handovers, *number,
+                                           &live->starter, &cpu->reader));
         cpu->tried = cpu->reader;
         if (cpu->reader) {
             cpu->trial_left = TRIAL;
@@ -43,6 +43,7 @@ struct error *live_reads_open(struct live_reads *live, struct rings *rings, cons
 {
     vec_for_each (cpu, online)
         TRY(vec_extend(&live->cpus, (size_t)*cpu + 1, 0));
+    TRY(vec_extend(&live->handovers, live->cpus.len, 0));
     live->rings = rings;
     live->online = online;
     live->warnings = warnings;
@@ -56,6 +57,7 @@ void live_reads_close(struct live_reads *live)
     vec_for_each (cpu, &live->cpus)
         sample_reader_destroy(cpu->reader);
     vec_free(&live->cpus);
+    vec_free(&live->handovers);
     live->rings = NULL;
     if (live->eager_until) /* it has been used, and is not opened again */
         errand_thread_dismiss(&live->starter);
@@ -92,6 +94,17 @@ struct error *live_reads_see(struct live_reads *live, const struct record *sampl
     return NULL;
 }
 
+struct error *live_reads_catch_up(struct live_reads *live, uint64_t time)
+{
+    if (!live->needs.processes.len)
+        return NULL;
+    vec_for_each (cpu, &live->cpus) {
+        if (cpu->reader)
+            TRY(sample_reader_catch_up(cpu->reader, time));
+    }
+    return NULL;
+}
+
 static struct error *warn_of_refusal(const struct live_reads *live, const struct live_cpu *cpu)
 {
     int errnum = sample_reader_refusal(cpu->reader);
@@ -107,8 +120,8 @@ static struct error *start_reader(struct live_reads *live, int number)
 {
     struct live_cpu *cpu = &live->cpus.at[number];
     cpu->tried = true;
-    struct error *error =
-        sample_reader_create(live->rings, &live->needs, number, &live->starter, &cpu->reader);
+    struct error *error = sample_reader_create(live->rings, &live->needs, &live->handovers, number,
+                                               &live->starter, &cpu->reader);
     if (!error || error->code == ERROR_NO_MEMORY)
         return error;
     warn_of(live->warnings, WARNING_LIVE_READ_REFUSED, "deep stacks are cut: %.*s",
@@ -135,7 +148,7 @@ struct error *live_reads_update(struct live_reads *live)
             TRY(start_reader(live, *number));
         if (!cpu->reader)
             continue;
-        TRY(sample_reader_catch_up(cpu->reader));
+        TRY(sample_reader_catch_up(cpu->reader, UINT64_MAX));
         cpu->unneeded = any ? cpu->unneeded : 0;
         cpu->trial_left = now < live->eager_until ? cpu->trial_left : 0;
         sample_reader_guess(cpu->reader, cpu->trial_left);

@@ -23,10 +23,11 @@ struct live_reads {
     const int_vec *online;
     struct warnings *warnings;
     VEC(struct live_cpu) cpus; /* by number */
-    uint64_t eager_until;      /* the rings are looked at often until then; 0 before the first */
-    uint64_t prompt_until;     /* and fairly often until then, for a runtime that is read late */
-    uint64_t hurried_until;    /* and more often, once that was too late */
-    uint64_t paced_cpu_time;   /* the main thread's, at the last live_reads_pace() */
+    handover_vec handovers;
+    uint64_t eager_until;    /* the rings are looked at often until then; 0 before the first */
+    uint64_t prompt_until;   /* and fairly often until then, for a runtime that is read late */
+    uint64_t hurried_until;  /* and more often, once that was too late */
+    uint64_t paced_cpu_time; /* the main thread's, at the last live_reads_pace() */
     bool partly_armed;
 };
 
@@ -42,6 +43,9 @@ void live_reads_deinit(struct live_reads *live);
 /* Learns from each CPU sample's stack. */
 MUST_CHECK struct error *live_reads_see(struct live_reads *live, const struct record *sample,
                                         const struct unwound *stack);
+/* Comes before a thread's end of that time is handled: hands over what was read at its last ticks.
+ */
+MUST_CHECK struct error *live_reads_catch_up(struct live_reads *live, uint64_t time);
 /* After each drain: arms and disarms. */
 MUST_CHECK struct error *live_reads_update(struct live_reads *live);
 /* Comes before the main thread waits for the rings. */

@@ -3,6 +3,7 @@
 
 #include "record/live/cpu_thread.h"
 #include "record/live/dither_lead.h"
+#include "record/live/handover.h"
 #include "record/live/head_start.h"
 #include "record/live/hold.h"
 #include "record/live/kernel_ticks.h"
@@ -32,7 +33,7 @@ struct sample_reader {
     uint64_t cpu_time;  /* the thread's, when it had dealt with the last sample */
     VEC(struct read_ring) all;
     pthread_mutex_t signal_lock; /* for changes to these three */
-    bool armed;                  /* only the main thread changes it */
+    atomic_bool armed;           /* only the main thread changes it */
     atomic_bool muted;           /* `ticking` sends no signal */
     _Atomic uint64_t unmuted_until;
     atomic_bool guesses;
@@ -41,10 +42,18 @@ struct sample_reader {
     /* For waking with a clock's ticks. */
     struct read_ring *ticking; /* NULL if none samples a clock */
     struct kernel_ticks ticks;
-    struct held_thread ticking_thread;
+    struct followed_thread ticking_thread;
+    struct followed_thread in_call; /* the last that was seen in a long one */
+    uint32_t returns_left;          /* to that, unless it is seen there again */
     struct kept_runs ticking_runs;
     struct task_runs runs; /* as read last */
     struct taken *at_tick;
     bool is_unconfirmed; /* `at_tick` waits for the next wake-up to show that it was one */
     struct dither_lead lead;
+    handover_vec *handovers;
 };
+
+static inline struct handover *reader_handover(const struct sample_reader *reader)
+{
+    return &reader->handovers->at[reader->holder.cpu];
+}

@@ -13,6 +13,18 @@ bool reader_is_in_time(struct sample_reader *reader, uint64_t time, bool held)
     return held;
 }
 
+/* The scheduler does that when its tick falls into a read, and no reader can prevent it. */
+static bool was_moved(struct holder *holder, uint32_t tid)
+{
+    struct task_place place = hold_place_of(holder, tid);
+    return place.state && place.cpu != holder->cpu;
+}
+
+void *reader_memo(struct sample_reader *reader)
+{
+    return reader->memo = reader->memo ? reader->memo : calloc(1, CAPTURE_MEMO_SIZE);
+}
+
 bool reader_take(struct sample_reader *reader, struct held_thread thread,
                  const struct stack_hint *hint, const struct capture *capture)
 {
@@ -33,7 +45,7 @@ bool reader_take(struct sample_reader *reader, struct held_thread thread,
     for (size_t i = 0; i < count; i++) /* one by one, since each may end at an unmapped page */
         snapshot_fetch(&taken->snapshot, &ranges[i], 1);
     if (capture->take) {
-        thread.memo = reader->memo = reader->memo ? reader->memo : calloc(1, CAPTURE_MEMO_SIZE);
+        thread.memo = reader_memo(reader);
         capture->take(capture->settings, &thread, &taken->snapshot);
     }
     taken->snapshot.source = NULL;
@@ -45,7 +57,7 @@ bool reader_take(struct sample_reader *reader, struct held_thread thread,
     if (interrupted_after) {
         reader->has_missed = true;
         cpu_thread_lengthen_slice(&reader->thread, interrupted_after);
-    } else if (!hold_was_moved(&reader->holder, thread.tid)) {
+    } else if (!was_moved(&reader->holder, thread.tid)) {
         /* The thread has gone on in what little time it had. */
         reader_is_in_time(reader, reader->holder.sampled, false);
     }

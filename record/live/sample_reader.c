@@ -112,6 +112,7 @@ static void plan_sleep(struct sample_reader *reader, bool gave_way)
     const uint64_t now = reader->holder.rested_at;
     kernel_ticks_plan(ticks, now, ticks->due ? reader_ticking_cpu_time(reader) : 0, gave_way);
     dither_lead_plan(&reader->lead, now);
+    reader_handover(reader)->is_busy = ticks->due;
     thread->wake_from = ticks->turn_at ? MIN(ticks->from, ticks->turn_at) : ticks->from;
     thread->wake_by = ticks->turn_at ? MIN(ticks->until, ticks->turn_at + 1) : ticks->until;
     mute(reader, thread->has_timer && kernel_ticks_need_no_signal(ticks) &&
@@ -123,7 +124,7 @@ static void serve(void *context)
     struct sample_reader *reader = context;
     const struct kernel_ticks *ticks = &reader->ticks;
     bool sampled = false;
-    dither_lead_catch_up(&reader->lead);
+    reader_catch_up_with_clock(reader);
     vec_for_each (read, &reader->all)
         sampled |= serve_ring(reader, read);
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
@@ -134,6 +135,7 @@ static void serve(void *context)
         reader_serve_tick(reader);
         reader->cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     }
+    reader_return_to_call(reader);
     bool gave_way = reader->gives_way;
     reader->gives_way = false;
     if (gave_way) {
@@ -169,11 +171,11 @@ static struct error *find_snapshot(void *context, struct record *sample)
     return NULL;
 }
 
-struct error *sample_reader_catch_up(struct sample_reader *reader)
+struct error *sample_reader_catch_up(struct sample_reader *reader, uint64_t time)
 {
     struct read_ring *read = reader->ticking;
     cpu_thread_grant_timer(&reader->thread);
-    for (struct taken *taken; read && (taken = snapshot_queue_pop_dropped(&read->queue));)
+    for (struct taken *taken; read && (taken = snapshot_queue_pop_dropped(&read->queue, time));)
         TRY(hand_over_dropped(read->ring, taken));
     return NULL;
 }
@@ -211,14 +213,16 @@ static void cleanup(struct sample_reader **reader)
     sample_reader_destroy(*reader);
 }
 
-struct error *sample_reader_create(struct rings *rings, struct live_needs *needs, int cpu,
-                                   struct errand_thread *parent, struct sample_reader **result)
+struct error *sample_reader_create(struct rings *rings, struct live_needs *needs,
+                                   handover_vec *handovers, int cpu, struct errand_thread *parent,
+                                   struct sample_reader **result)
 {
     CLEANUP(cleanup) struct sample_reader *reader = malloc(sizeof(*reader));
     TRY_ALLOC(reader);
     *reader = (struct sample_reader){
         .rings = rings,
         .needs = needs,
+        .handovers = handovers,
         .own_pid = (uint32_t)getpid(),
         .signal_lock = PTHREAD_MUTEX_INITIALIZER,
         .thread = {.name = "prof-reader", .work = serve, .context = reader, .fd = -1},
@@ -245,6 +249,7 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
     vec_for_each (read, &reader->all)
         read->ring->snapshots = (struct snapshot_finder){
             .find = find_snapshot, .expect_change = expect_change, .context = read};
+    handover_set_reader(reader_handover(reader), reader->thread.tid);
     *result = reader->thread.pinned ? TAKE(reader) : NULL;
     return NULL;
 }
@@ -254,6 +259,7 @@ void sample_reader_destroy(struct sample_reader *reader)
     if (!reader)
         return;
     sample_reader_arm(reader, false);
+    handover_set_reader(reader_handover(reader), 0);
     cpu_thread_stop(&reader->thread);
     vec_for_each (read, &reader->all) {
         read->ring->snapshots = (struct snapshot_finder){0};

@@ -92,10 +92,10 @@ struct taken *snapshot_queue_pop(struct snapshot_queue *queue, uint64_t time, bo
     return queue->in_use = taken;
 }
 
-struct taken *snapshot_queue_pop_dropped(struct snapshot_queue *queue)
+struct taken *snapshot_queue_pop_dropped(struct snapshot_queue *queue, uint64_t time)
 {
     pthread_mutex_lock(&queue->lock);
     bool found = queue->oldest && queue->oldest->period;
     pthread_mutex_unlock(&queue->lock);
-    return found ? snapshot_queue_pop(queue, UINT64_MAX, false) : NULL;
+    return found ? snapshot_queue_pop(queue, time, false) : NULL;
 }

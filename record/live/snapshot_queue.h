@@ -40,4 +40,4 @@ bool snapshot_queue_put(struct snapshot_queue *queue, struct taken **taken, uint
  * `awaits`, the reader gets a moment to deal with a sample of that time. */
 struct taken *snapshot_queue_pop(struct snapshot_queue *queue, uint64_t time, bool awaits);
 /* The same for the oldest, if it stands for a dropped sample. */
-struct taken *snapshot_queue_pop_dropped(struct snapshot_queue *queue);
+struct taken *snapshot_queue_pop_dropped(struct snapshot_queue *queue, uint64_t time);

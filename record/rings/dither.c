@@ -11,6 +11,7 @@ static void turn(struct ring *ring)
     const task_events *next = turns & 1 ? spare : &ring->fds,
                       *last = turns & 1 ? &ring->fds : spare;
     bool overlaps = turns & 2;
+    ring->period = turns & 1 ? ring->sides[SIDE_SPARE].period : ring->attr.sample_period;
     task_events_toggle(overlaps ? next : last, overlaps);
     task_events_toggle(overlaps ? last : next, !overlaps);
     cpu_time = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_time;

@@ -63,8 +63,10 @@ struct ring {
     task_events fds;
     VEC(struct ring_extra_fds) extra_fds;
     struct side_sampler sides[SIDE_SAMPLERS];
+    _Atomic uint64_t period; /* with those; see ring_period() */
     struct dither dither;
     bool pausable; /* it starts and stops with the measuring */
+    atomic_bool is_paused;
     bool samples_clock;
     bool misses_kernel; /* for lack of privilege */
 
@@ -93,6 +95,14 @@ struct ring {
     uint64_t in_gaps;                    /* how many of the refused a RECORD_GAP has stood for */
     bool gap_is_next, suspected;
 };
+
+/* Of the sampler that runs; 0 in a pause, during bursts, and if the kernel chooses it. */
+static inline uint64_t ring_period(const struct ring *ring)
+{
+    if (ring->is_paused || ring->attr.freq)
+        return 0;
+    return ring->sides[SIDE_SPARE].period ? ring->period : ring->attr.sample_period;
+}
 
 static inline uint64_t ring_all_lost(const struct ring *ring)
 {

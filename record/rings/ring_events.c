@@ -130,6 +130,7 @@ struct error *ring_open_side_sampler(struct ring *ring, enum side side, uint64_t
 {
     bool ended = false;
     ring->sides[side].period = period;
+    ring->period = ring->attr.sample_period;
     vec_for_each (event, &ring->fds)
         TRY(add_side_sampler(ring, &ring->sides[side], event->task, &ended));
     return NULL;
@@ -216,8 +217,9 @@ void task_events_toggle(const task_events *events, bool enable)
         enable_event(event, &enable);
 }
 
-void ring_enable(const struct ring *ring, bool enable)
+void ring_enable(struct ring *ring, bool enable)
 {
+    ring->is_paused = !enable;
     for_each_steady(ring, enable_event, &enable);
 }
 

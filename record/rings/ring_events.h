@@ -21,7 +21,7 @@ MUST_CHECK struct error *ring_open_side_sampler(struct ring *ring, enum side sid
 /* For one of the samplers of a ring that has side samplers, and so no extra descriptors. */
 void task_events_toggle(const task_events *events, bool enable);
 /* For all but the side samplers. */
-void ring_enable(const struct ring *ring, bool enable);
+void ring_enable(struct ring *ring, bool enable);
 /* Has each sample send SIGIO to one of prof's threads; for 0, to none. */
 void ring_signal_samples(const struct ring *ring, pid_t tid);
 /* The records that the kernel has had no room for, where it counts them. */

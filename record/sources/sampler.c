@@ -141,7 +141,8 @@ static struct error *handle_record(void *self, uint32_t event, const struct reco
         return NULL;
     struct burst_place place = bursts_place(sampler->bursts, record->time);
     bool of_burst = record->sample.period < 2 * sampler->periods.burst;
-    bool of_spare = record->sample.period == sampler->periods.spare;
+    bool of_spare = record->sample.was_dropped ? place.kind == PLACE_SPARE
+                                               : record->sample.period == sampler->periods.spare;
     bool dithered = !of_burst && place.kind == PLACE_DITHERED;
     bool due = dithered || place.kind == (of_burst   ? PLACE_IN_BURST
                                           : of_spare ? PLACE_SPARE

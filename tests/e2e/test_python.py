@@ -208,6 +208,24 @@ def test_kernel_time_is_followed_through_short_sleeps(ordinary_prof):
     assert max(caught() for _ in range(3)) > 0.5
 
 
+def test_a_long_call_is_followed_from_cpu_to_cpu(ordinary_prof):
+    def caught():
+        done = ordinary_prof("record", DEBIAN, workload(ordinary_prof, "runtimes/long_call.py"))
+        return share(ordinary_prof.folded(), "calls") / float(done.stdout)
+    assert 0.7 < median(caught() for _ in range(3)) < 1.1
+
+
+def test_a_pause_is_not_taken_for_a_long_call(ordinary_prof):
+    with ordinary_prof.start("record", "--control", "fd:0", DEBIAN, "-c",
+                             "import time\nwhile time.process_time() < 1.5: sum(range(100000))",
+                             stdin=subprocess.PIPE, text=True) as recorder:
+        for command in ["disable", "enable"] * 30:
+            time.sleep(0.02)
+            print(command, file=recorder.stdin, flush=True)
+        assert recorder.wait(20) == 0
+    assert share(ordinary_prof.folded(), "<module>", "[kernel]") < 3
+
+
 def test_user_space_alone_can_be_asked_for(ordinary_prof):
     record_shapes(ordinary_prof, "debian", "system_calls", options=["-e", "task-clock:u"])
     assert share(ordinary_prof.folded(), "[kernel]", among=["system_calls"]) == 0

@@ -64,6 +64,41 @@ static void a_long_system_call_is_followed_throughout(void **state)
     assert_false(kernel_ticks_undone_by(&line.ticks, line.now + PERIOD));
 }
 
+static uint64_t weight_after(struct timeline *line, uint64_t time)
+{
+    return is_tick_after(line, time) ? kernel_ticks_weigh_read(&line->ticks, line->cpu_time) : 0;
+}
+
+static void a_long_call_keeps_its_time_through_stalls(void **state)
+{
+    struct timeline line = after_a_gap();
+    const uint64_t start = line.cpu_time;
+    uint64_t weight = 0;
+    for (uint64_t i = 0; i < 100; i++)
+        weight += weight_after(&line, PERIOD + i % 7 * PERIOD / 3);
+    assert_in_range(weight, line.cpu_time - start - PERIOD, line.cpu_time - start + PERIOD);
+}
+
+static void time_on_another_cpu_is_not_taken_for_a_call(void **state)
+{
+    struct timeline line = after_a_gap();
+    kernel_ticks_see_switch(&line.ticks, line.cpu_time + 10 * PERIOD);
+    assert_int_equal(weight_after(&line, 10 * PERIOD), PERIOD);
+}
+
+static void an_adopted_thread_is_read_once_it_is_known_to_be_in_a_call(void **state)
+{
+    struct timeline line = {.now = NS_PER_S, .cpu_time = NS_PER_S};
+    kernel_ticks_adopt(&line.ticks, TID, PERIOD, line.cpu_time);
+    rest(&line);
+    assert_int_equal(weight_after(&line, PERIOD / 10), 0); /* this may be any interrupt */
+    assert_int_equal(weight_after(&line, PERIOD / 2 * 3), 0);
+    assert_int_equal(weight_after(&line, 2 * PERIOD), 4 * PERIOD);
+    kernel_ticks_lose_phase(&line.ticks, 0);
+    rest(&line);
+    assert_false(line.ticks.until);
+}
+
 static void a_thread_that_has_the_cpu_to_itself_needs_no_signal(void **state)
 {
     struct timeline line = {.now = NS_PER_S};
@@ -189,7 +224,7 @@ static void the_signal_stays_on_for_longer_after_it_was_missed(void **state)
 static void turn_after(struct timeline *line, uint64_t time)
 {
     run_for(line, time);
-    kernel_ticks_see_turn(&line->ticks, line->now, line->cpu_time);
+    kernel_ticks_see_turn(&line->ticks, line->now, line->cpu_time, PERIOD);
     rest(line);
 }
 
@@ -197,16 +232,16 @@ static void each_sampler_goes_on_where_its_turn_ended(void **state)
 {
     struct timeline line = after_a_gap();
     turn_after(&line, PERIOD / 4);
-    assert_false(line.ticks.until); /* the other's ticks are still unknown */
+    assert_false(is_tick_after(&line, PERIOD / 10)); /* the other's ticks are still unknown */
     assert_true(sample_after(&line, PERIOD / 3));
     turn_after(&line, PERIOD / 2);
     assert_true(is_tick_after(&line, PERIOD / 4 * 3));
     turn_after(&line, PERIOD / 4);
     assert_true(is_tick_after(&line, PERIOD / 2));
-    kernel_ticks_lose_track(&line.ticks);
+    kernel_ticks_lose_phase(&line.ticks, PERIOD);
     assert_true(sample_after(&line, PERIOD));
     turn_after(&line, PERIOD / 2);
-    assert_false(line.ticks.until);
+    assert_false(is_tick_after(&line, PERIOD / 2));
 }
 
 static unsigned turns_near_the_tick(struct timeline *line)
@@ -246,6 +281,9 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_system_call_is_followed_throughout),
+        cmocka_unit_test(a_long_call_keeps_its_time_through_stalls),
+        cmocka_unit_test(time_on_another_cpu_is_not_taken_for_a_call),
+        cmocka_unit_test(an_adopted_thread_is_read_once_it_is_known_to_be_in_a_call),
         cmocka_unit_test(a_thread_that_has_the_cpu_to_itself_needs_no_signal),
         cmocka_unit_test(the_schedulers_tick_does_not_wake_the_reader),
         cmocka_unit_test(the_timeout_itself_is_no_tick),

@@ -87,9 +87,14 @@ enum sampler { BURST_SAMPLER = SIDE_BURST, SPARE_SAMPLER = SIDE_SPARE, STEADY_SA
 
 static void toggle(const struct bursts *bursts, enum sampler sampler, bool on)
 {
-    vec_for_each (ring, &bursts->rings)
+    const uint64_t periods[] = {
+        [SPARE_SAMPLER] = bursts->periods.spare, [STEADY_SAMPLER] = bursts->periods.steady};
+    vec_for_each (ring, &bursts->rings) {
+        if (on)
+            (*ring)->period = periods[sampler];
         task_events_toggle(sampler == STEADY_SAMPLER ? &(*ring)->fds : &(*ring)->sides[sampler].fds,
                            on);
+    }
 }
 
 /* Returns false as soon as the order is another. */
@@ -309,6 +314,8 @@ static void give_order(struct bursts *bursts, enum order order)
         if (bursts->on_spare)
             log_now(bursts, PLACE_STEADY);
         bursts->on_spare = false;
+        vec_for_each (ring, &bursts->rings)
+            (*ring)->period = bursts->periods.steady;
     }
     if (order != ORDER_SWAP || bursts->order != ORDER_DITHER)
         bursts->order = order;

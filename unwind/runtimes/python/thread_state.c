@@ -6,8 +6,7 @@ enum { LONGEST_STATE = 512, MOST_READS = 8192 };
 
 static struct remembered_thread *memo_of(const struct held_thread *thread)
 {
-    struct python_memo *memo = thread->memo;
-    return memo ? &memo->threads[thread->tid % ARRAY_SIZE(memo->threads)] : NULL;
+    return thread->memo ? thread_memo_in(thread->memo, thread->tid) : NULL;
 }
 
 static uint64_t word_of(const struct memory_reader *memory, uint64_t address)

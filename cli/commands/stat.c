@@ -179,6 +179,7 @@ static struct error *count_repeatedly(const struct arguments *arguments,
                                       int *exit_status)
 {
     struct warnings *warnings = warnings_for(arguments);
+    struct failed_runs failed = {0};
 
     for (bool cut_short = false; !cut_short && repeated->elapsed.count < arguments->repeat;) {
         CLEANUP(counted_run_deinit) struct counted_run run = {0};
@@ -195,13 +196,13 @@ static struct error *count_repeatedly(const struct arguments *arguments,
             TRY(warnings_add(&means->warnings, WARNING_RUN_CUT_SHORT,
                              "run %" PRIu64 " of %" PRIu64 " was cut short%s", number,
                              arguments->repeat, number > 1 ? ", and is left out" : ""));
-        else if (status && !*exit_status)
-            TRY(warnings_add(&means->warnings, WARNING_RUN_CUT_SHORT,
-                             "run %" PRIu64 " ended with status %d", number, status));
+        else
+            failed_runs_see(&failed, number, status);
         *exit_status = status ? status : *exit_status;
         TRY(warnings_copy(warnings, &means->warnings, SCOPE_USER));
     }
-    return NULL;
+    TRY(failed_runs_tell(&failed, "", &repeated->profile.warnings));
+    return warnings_copy(warnings, &repeated->profile.warnings, SCOPE_USER);
 }
 
 static struct error *run_repeatedly(const struct arguments *arguments, struct output *output,

@@ -1,5 +1,7 @@
 #include "cli/stat/counted_run.h"
 
+#include <inttypes.h>
+
 #include "cli/messages.h"
 
 #include <sys/wait.h>
@@ -22,4 +24,24 @@ void counted_run_deinit(struct counted_run *run)
 bool counted_run_is_cut_short(const struct counted_run *run)
 {
     return run->status.interrupted || WIFSIGNALED(run->status.target_status);
+}
+
+void failed_runs_see(struct failed_runs *failed, uint64_t number, int status)
+{
+    failed->runs++;
+    if (status && !failed->failures++) {
+        failed->first = number;
+        failed->status = status;
+    }
+}
+
+struct error *failed_runs_tell(const struct failed_runs *failed, const char *subject,
+                               struct warnings *warnings)
+{
+    if (!failed->failures)
+        return NULL;
+    return warnings_add(warnings, WARNING_RUN_CUT_SHORT,
+                        "%" PRIu64 " of %" PRIu64 " runs%s failed; run %" PRIu64
+                        " ended with status %d",
+                        failed->failures, failed->runs, subject, failed->first, failed->status);
 }

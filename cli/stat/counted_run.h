@@ -21,3 +21,15 @@ static inline uint64_t counted_run_elapsed(const struct counted_run *run)
 {
     return run->status.elapsed - run->status.paused;
 }
+
+/* Of a series. Zeroed, it has seen none. */
+struct failed_runs {
+    uint64_t runs, failures;
+    uint64_t first; /* that failed, and its status */
+    int status;
+};
+
+void failed_runs_see(struct failed_runs *failed, uint64_t number, int status);
+/* `subject` follows the word "runs", with its space. */
+MUST_CHECK struct error *failed_runs_tell(const struct failed_runs *failed, const char *subject,
+                                          struct warnings *warnings);

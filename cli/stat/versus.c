@@ -17,7 +17,8 @@ struct series {
     uint64_t rounds;
     uint64_t old_first_left; /* of the rounds to come, those that the old command opens */
     off_t input_start;       /* of standard input; -1 unless it is a file */
-    bool failed[SIDES], cut_short;
+    struct failed_runs failed[SIDES];
+    bool cut_short;
 };
 
 struct round {
@@ -73,11 +74,8 @@ static struct error *run_side(struct series *series, enum side side, struct roun
                          "run %" PRIu64
                          " of the %s command was cut short, and its round is left out",
                          number, side_names[side]));
-    else if (status && !series->failed[side])
-        TRY(warnings_add(notes, WARNING_RUN_CUT_SHORT,
-                         "run %" PRIu64 " of the %s command ended with status %d", number,
-                         side_names[side], status));
-    series->failed[side] |= status != 0;
+    else
+        failed_runs_see(&series->failed[side], number, status);
     versus->exit_status = status ? status : versus->exit_status;
 
     if (!versus->profile.events.len)
@@ -124,7 +122,10 @@ struct error *versus_run(struct versus *versus, const char *old_command,
         TRY(run_round(&series));
         TRY(warnings_copy(warnings, &versus->profile.warnings, SCOPE_USER));
     }
-    return NULL;
+    static const char *const subjects[SIDES] = {" of the old command", " of the new command"};
+    for (enum side side = 0; side < SIDES; side++)
+        TRY(failed_runs_tell(&series.failed[side], subjects[side], &versus->profile.warnings));
+    return warnings_copy(warnings, &versus->profile.warnings, SCOPE_USER);
 }
 
 void versus_deinit(struct versus *versus)

@@ -78,7 +78,7 @@ def test_text_and_separated_values(prof):
 
 def test_failures_are_told_with_their_side(prof):
     result = compare(prof, "false", "true", options=("-r", 2), status=1)
-    assert "run 1 of the old command ended with status 1" in result["notes"]
+    assert "2 of 2 runs of the old command failed; run 1 ended with status 1" in result["notes"]
     dies = "test -e ran && kill $$; touch ran"
     result = compare(prof, "true", "sh", "-c", dies, status=143)
     assert result["runs"] == 1 and any("run 2 of the new" in note for note in result["notes"])

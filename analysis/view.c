@@ -213,6 +213,15 @@ bool view_event_is(const struct view *view, enum event_flag flag)
     return view->event != NO_ID && (view->profile->events.at[view->event].flags & flag);
 }
 
+size_t view_whole_runs(const struct view *view)
+{
+    vec_for_each (source, &view->profile->sources) {
+        if (source->imported || !source->finished)
+            return 0;
+    }
+    return view->options.filter.time.text ? 0 : view->profile->sources.len;
+}
+
 bool view_is_of_time(const struct view *view)
 {
     return view->event != NO_ID && view->profile->events.at[view->event].unit == UNIT_NANOSECONDS;

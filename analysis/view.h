@@ -56,6 +56,8 @@ const struct thread *view_thread_of(const struct view *view, uint32_t task);
 const char *view_event_name(const struct view *view);
 /* Whether the view's event has a flag; false if nothing was sampled. */
 bool view_event_is(const struct view *view, enum event_flag flag);
+/* How many recordings it spans from start to end; 0 for a part of their time, or text or pprof. */
+size_t view_whole_runs(const struct view *view);
 /* Whether its weights are nanoseconds. */
 bool view_is_of_time(const struct view *view);
 /* The sampling error of a share, as significance_margin() gives it; 0 if all weights were measured.

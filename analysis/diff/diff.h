@@ -1,5 +1,6 @@
 /* `prof diff`: two views, matched by name. A change is judged by share, since the time of identical
- * runs can differ by far more than their shares do. */
+ * runs can differ by far more than their shares do. Costs decide only which rows are the yardstick.
+ */
 #pragma once
 
 #include "analysis/counts/count_table.h"
@@ -28,7 +29,7 @@ struct diff {
     /* Without `parent`: numbers that are equal for the routines of one row; NO_ID if in none. */
     id_vec row_of_routine[SIDES];
     double critical;           /* the evidence that a verdict takes */
-    struct cost steady[SIDES]; /* of the rows that neither grew nor shrank */
+    struct cost steady[SIDES]; /* of the yardstick: rows that neither grew nor shrank */
     counterparts objects[SIDES];
     struct strings names;
 };
@@ -48,6 +49,9 @@ void diff_deinit(struct diff *diff);
 void diff_set_verdicts(struct diff *diff);
 /* The verdict on any part of the samples, such as a frame of a flame graph. */
 enum verdict diff_verdict_of_part(const struct diff *diff, const uint64_t weights[SIDES]);
+/* The new cost of the steady rows over the old, if that is more than like runs differ by; else 0.
+ */
+double diff_steady_ratio(const struct diff *diff);
 /* False if every verdict is VERDICT_UNTESTED. */
 bool diff_is_testable(const struct diff *diff);
 const char *verdict_name(enum verdict verdict);

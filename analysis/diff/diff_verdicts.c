@@ -14,6 +14,9 @@
 /* Fewer samples than this in the rows that did not change are no yardstick. */
 #define FEWEST_STEADY 10
 
+/* The times of identical runs seldom differ by a greater factor. */
+#define DRIFT 1.3
+
 const char *verdict_name(enum verdict verdict)
 {
     static const char *const names[] = {"grew", "shrank", "displaced", "noise", "untested"};
@@ -136,19 +139,73 @@ static bool has_yardstick(const struct diff *diff)
            cost_effective_samples(&diff->steady[SIDE_NEW]) >= FEWEST_STEADY;
 }
 
+/* For a row that did not change. */
+static enum verdict verdict_by_share(const struct diff *diff, const struct diff_row *row,
+                                     const struct cost wholes[SIDES])
+{
+    return fabs(evidence(row, wholes)) >= diff->critical ? VERDICT_DISPLACED : VERDICT_NOISE;
+}
+
+double diff_steady_ratio(const struct diff *diff)
+{
+    if (!has_yardstick(diff))
+        return 0;
+    double ratio = (double)diff->steady[SIDE_NEW].weight / (double)diff->steady[SIDE_OLD].weight;
+    return fabs(log(ratio)) >= log(DRIFT) ? ratio : 0;
+}
+
+static bool is_unchanged_in_cost(const struct diff_row *row, double steady_ratio)
+{
+    double own = log((double)row->costs[SIDE_NEW].weight / (double)row->costs[SIDE_OLD].weight);
+    return !is_open(row) && fabs(own) < fmin(fabs(log(steady_ratio)) / 3, log(DRIFT));
+}
+
+/* Shares take the largest group of rows that kept their ratios for the unchanged one. But a loop
+ * that runs half as often changes all its functions alike. So if, between whole runs, that group's
+ * cost has moved far and the rows that seemed to change cost what they did, those are the
+ * yardstick. */
+static void judge_against_unchanged_costs(struct diff *diff, const struct cost wholes[SIDES])
+{
+    const double ratio = diff_steady_ratio(diff);
+    const size_t runs = view_whole_runs(diff->views[SIDE_OLD]);
+    if (!ratio || !runs || runs != view_whole_runs(diff->views[SIDE_NEW]))
+        return;
+    struct cost kept[SIDES] = {0};
+    uint64_t changed = 0;
+    vec_for_each (row, &diff->rows) {
+        for (int side = 0; side < SIDES && !is_open(row); side++) {
+            changed += row->costs[side].weight;
+            if (is_unchanged_in_cost(row, ratio))
+                cost_add(&kept[side], &row->costs[side]);
+        }
+    }
+    if (2 * (kept[SIDE_OLD].weight + kept[SIDE_NEW].weight) <= changed)
+        return;
+    vec_for_each (row, &diff->rows) {
+        struct cost with_kept[SIDES] = {kept[SIDE_OLD], kept[SIDE_NEW]};
+        for (int side = 0; side < SIDES; side++)
+            cost_add(&with_kept[side], &row->costs[side]);
+        double g = is_unchanged_in_cost(row, ratio) ? 0 : evidence(row, with_kept);
+        if (fabs(g) >= diff->critical)
+            row->verdict = g > 0 ? VERDICT_GREW : VERDICT_SHRANK;
+        else
+            row->verdict = verdict_by_share(diff, row, wholes);
+    }
+    memcpy(diff->steady, kept, sizeof(kept));
+}
+
 void diff_set_verdicts(struct diff *diff)
 {
     enum { MOST_ROUNDS = 64 };
     const struct cost wholes[SIDES] = {diff->views[SIDE_OLD]->total, diff->views[SIDE_NEW]->total};
     double critical = significance_threshold(FALSE_ALARMS / (double)MAX(diff->rows.len, 1));
     bool testable = diff_is_testable(diff);
+    diff->critical = critical;
     vec_for_each (row, &diff->rows) {
         row->change = share_of(row->costs[SIDE_NEW].weight, wholes[SIDE_NEW].weight) -
                       share_of(row->costs[SIDE_OLD].weight, wholes[SIDE_OLD].weight);
-        row->verdict = fabs(evidence(row, wholes)) >= critical ? VERDICT_DISPLACED : VERDICT_NOISE;
-        row->verdict = testable ? row->verdict : VERDICT_UNTESTED;
+        row->verdict = testable ? verdict_by_share(diff, row, wholes) : VERDICT_UNTESTED;
     }
-    diff->critical = critical;
     add_up_open_rows(diff);
     for (int round = 1; testable && settle_clearest(diff, critical, round == MOST_ROUNDS);)
         round++;
@@ -157,6 +214,7 @@ void diff_set_verdicts(struct diff *diff)
             !kept_its_cost(row, wholes))
             row->verdict = row->change > 0 ? VERDICT_GREW : VERDICT_SHRANK;
     }
+    judge_against_unchanged_costs(diff, wholes);
     vec_sort(&diff->rows, compare_rows);
 }
 

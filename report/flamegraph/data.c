@@ -421,6 +421,7 @@ struct error *flamegraph_stacks_json(const struct view *view, const struct time_
     json_bool(json, "clock", view_is_of_time(view));
     json_bool(json, "waits", view_event_is(view, EVENT_WAITS));
     json_bool(json, "counted", !view_event_is(view, EVENT_UNCOUNTED));
+    json_uint(json, "wholeRuns", view_whole_runs(view));
     double draws = view_event_is(view, EVENT_TIMED) ? 0 : cost_effective_samples(&view->total);
     json_number(json, "drawWeight", draws > 0 ? (double)view->total.weight / draws : 0);
     json_uint(json, "stride", stacks.stride);

@@ -130,17 +130,19 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
 
 /* Rows that kept their ratios look the same whether the runs did unlike amounts of work, as two
  * seconds of a server may, or each of them changed alike. Only the user knows which. */
-static struct error *explain_displaced(const struct diff *diff, const struct screen *screen)
+static struct error *point_out_common_change(const struct diff *diff, size_t changed,
+                                             const struct screen *screen)
 {
-    const double beyond_drift = 1.5;
-    double old = (double)diff->steady[SIDE_OLD].weight, new = (double)diff->steady[SIDE_NEW].weight;
-    if (!old || !new || fmax(new / old, old / new) < beyond_drift)
-        return screen_footnote(screen, "A displaced share moved only because others did.");
-    return screen_footnote(
-        screen,
-        "Displaced rows kept their ratios to each other, at %.*f times the cost. "
-        "If both runs did the same work, they all %s.",
-        new > old ? 1 : 2, new / old, new > old ? "grew" : "shrank");
+    double ratio = diff_is_testable(diff) ? diff_steady_ratio(diff) : 0;
+    if (!ratio)
+        return NULL;
+    bool grew = ratio > 1;
+    return screen_paragraph(screen,
+                            "Together %s cost %.*f times as much: they all %s, "
+                            "unless the new run did %s work or had a %s machine.",
+                            changed ? "the rest" : "they", grew ? 1 : 2, ratio,
+                            grew ? "grew" : "shrank", grew ? "more" : "less",
+                            grew ? "slower" : "faster");
 }
 
 static struct error *print_rows(const struct diff *diff, const struct diff_options *options,
@@ -169,6 +171,7 @@ static struct error *print_rows(const struct diff *diff, const struct diff_optio
                              changed ? text_count(changed).text : "None",
                              text_count(diff->rows.len).text, diff->parent ? "row" : "function",
                              diff->rows.len == 1 ? "" : "s"));
+    TRY(point_out_common_change(diff, changed, screen));
     fputc('\n', screen->out);
     TRY(table_print(&table, screen));
     if (hidden)
@@ -176,7 +179,8 @@ static struct error *print_rows(const struct diff *diff, const struct diff_optio
                             text_count(hidden).text, hidden == 1 ? "" : "s"));
     TRY(screen_footnote(screen, "Change is in points of the share of %s.",
                         view_event_name(diff->views[SIDE_NEW])));
-    return displaced ? explain_displaced(diff, screen) : NULL;
+    return displaced ? screen_footnote(screen, "A displaced share moved only because others did.")
+                     : NULL;
 }
 
 struct error *diff_text(const struct diff *diff, const struct diff_options *options,

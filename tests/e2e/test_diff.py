@@ -98,10 +98,11 @@ def test_a_longer_run_does_not_turn_a_speedup_round(prof):
 
 
 @pytest.mark.parametrize("new, said", [
-    ((150, 451, 60), "at 3.2 times the cost. If both runs did the same work, they all grew."),
+    ((150, 451, 60), "Together the rest cost 3.2 times as much: they all grew, unless"),
+    ((225, 75, 6), "Together they cost 0.50 times as much: they all shrank, unless"),
     ((150, 150, 12), "A displaced share moved only because others did."),
 ])
-def test_displaced_rows_whose_cost_moved_are_pointed_out(prof, new, said):
+def test_steady_rows_whose_cost_moved_are_pointed_out(prof, new, said):
     for name, weights in ("old", (451, 150, 12)), ("new", new):
         (prof.folder / name).write_text("f {}\ng {}\nh {}\n".format(*weights))
     assert said in " ".join(prof("diff", "old", "new").stdout.split())

@@ -94,6 +94,21 @@ def test_the_page_has_the_verdicts_of_prof_diff(prof, browser):
     assert "noise" in assert_same_verdicts("--comm", "io", "--time", "0.1,0.4").values()
 
 
+def test_between_whole_runs_the_part_that_kept_its_cost_is_displaced(prof, compiled, browser):
+    """Most of the time is in two functions that change alike, as when a loop runs more often."""
+    program = compiled("timed_parts.c", "-O2")
+    prof("record", "-o", "old", program, 150, 150, 300)
+    prof("record", "-o", "new", program, 600, 600, 300)
+    for old, new, verdict in ("old", "new", "grew"), ("new", "old", "shrank"):
+        wanted = {"first": verdict, "second": verdict, "third": "displaced"}.items()
+        rows = json.loads(prof("diff", "--json", old, new).stdout)["rows"]
+        assert {row["sym"]: row["verdict"] for row in rows}.items() >= wanted
+        page = show(browser, draw(prof, f"{new}.html", "-i", new, "--diff", old))
+        press(page, "2")
+        shown = {row["Function"]: row["Verdict"] for row in table(page, "functions")}
+        assert shown.items() >= wanted
+
+
 def test_a_search_selects_what_parent_does(prof, browser):
     names = ["Map::operator[]", "Vec::operator[]", "operator+", "operators", "parse", "ns::parse",
              "Job.run", "ns::run", "rerun", "all_of", "Parse2", "_ZN2ns4stepEi", "a.b", "axb"]

@@ -21,6 +21,7 @@
  * @property {boolean} clock weights are nanoseconds
  * @property {boolean} waits a sample may last many slots, and is counted only in its first
  * @property {boolean} counted the number of samples is known, so that a change can be tested
+ * @property {number} wholeRuns how many recordings it spans from start to end
  * @property {number} drawWeight of one independent sample or burst; 0 if all weights were measured
  * @property {number} slots how many stretches the time is divided into; 0 without times
  * @property {number} slotWidth in nanoseconds; the same for both sides of a comparison

@@ -14,6 +14,7 @@ const FALSE_ALARMS = 0.01;
 const AS_STRONG = 0.8;
 const MOST_ROUNDS = 64;
 const FEWEST_STEADY = 10;
+const DRIFT = 1.3;
 
 /** @param {DiffRow[]} rows */
 function costsOfAll(rows) {
@@ -92,10 +93,7 @@ export class Comparison {
     this.possible = this.wholes.every(({ weight }) => weight > 0);
     this.testable = old.stacks.data.counted && now.stacks.data.counted;
     this.critical = thresholdFor(FALSE_ALARMS / Math.max(open.length, 1));
-    for (const row of this.testable && this.possible ? open : []) {
-      const moved = Math.abs(evidenceOfRow(row, this.wholes)) >= this.critical;
-      row.verdict = moved ? "displaced" : "noise";
-    }
+    for (const row of this.testable && this.possible ? open : []) this.#judgeByShare(row);
     for (let round = 1; this.testable && round <= MOST_ROUNDS; round++) {
       const rest = this.#settleClearest(open, round === MOST_ROUNDS);
       if (rest.length === open.length) break;
@@ -107,6 +105,35 @@ export class Comparison {
     for (const row of this.hasYardstick ? [] : open) {
       if (row.verdict !== "displaced" || keptItsCost(row, this.wholes)) continue;
       row.verdict = evidenceOfRow(row, this.wholes) > 0 ? "grew" : "shrank";
+    }
+    const [oldRuns, runs] = [old, now].map((side) => (side.timed ? 0 : side.stacks.data.wholeRuns));
+    if (runs && runs === oldRuns && this.hasYardstick) this.#judgeAgainstUnchangedCosts();
+  }
+
+  /** @param {DiffRow} row */
+  #judgeByShare(row) {
+    const moved = Math.abs(evidenceOfRow(row, this.wholes)) >= this.critical;
+    row.verdict = moved ? "displaced" : "noise";
+  }
+
+  #judgeAgainstUnchangedCosts() {
+    /** @param {Cost[]} costs */
+    const distanceOf = ([old, now]) => Math.abs(Math.log(now.weight / old.weight));
+    /** @param {DiffRow[]} rows */
+    const weightOf = (rows) => costsOfAll(rows).reduce((sum, { weight }) => sum + weight, 0);
+    const rows = [...this.rows.values()];
+    const changed = rows.filter(({ verdict }) => verdict === "grew" || verdict === "shrank");
+    const near = Math.min(distanceOf(this.steady) / 3, Math.log(DRIFT));
+    const kept = new Set(changed.filter(({ costs }) => distanceOf(costs) < near));
+    if (distanceOf(this.steady) < Math.log(DRIFT) || 2 * weightOf([...kept]) <= weightOf(changed)) {
+      return;
+    }
+    this.steady = costsOfAll([...kept]);
+    for (const row of rows) {
+      const withKept = costsOfAll([row, { costs: this.steady, verdict: "noise" }]);
+      const g = kept.has(row) ? 0 : evidenceOfRow(row, withKept);
+      if (Math.abs(g) >= this.critical) row.verdict = g > 0 ? "grew" : "shrank";
+      else this.#judgeByShare(row);
     }
   }
 

@@ -55,7 +55,7 @@ const char *wait_kind_name(enum wait_kind kind)
     static const char *const names[WAIT_KINDS] = {
         [WAIT_OTHER] = "other",     [WAIT_LOCK] = "lock",   [WAIT_CONDITION] = "condition",
         [WAIT_IO] = "I/O",          [WAIT_SLEEP] = "sleep", [WAIT_CHILD] = "child",
-        [WAIT_CPU] = "no free CPU",
+        [WAIT_CPU] = "no free CPU", [WAIT_GIL] = "GIL",
     };
     return names[kind];
 }
@@ -129,6 +129,24 @@ static const struct function_clues *clues_of(struct wait_kinds *kinds, uint32_t 
     return clues;
 }
 
+/* CPython's own locks are semaphores, so the interpreter waits on a condition variable only for the
+ * GIL. That also tells it in a stripped build, where nothing is left between the two. */
+static bool waits_for_gil(const struct profile *profile, const struct named_stack *named, size_t at)
+{
+    static const struct clue between[] = {{WAIT_CONDITION, "pthread_cond_* PyCOND_*"}, {0}};
+    static const struct clue takers[] = {{WAIT_GIL, "take_gil* PyEval_RestoreThread"}, {0}};
+    size_t caller = at;
+    while (caller < named->count &&
+           match(between, without_prefixes(name_of(profile, named->functions[caller]))))
+        caller++;
+    if (caller == at || caller == named->count)
+        return false;
+    const struct function *function = &profile->functions.at[named->functions[caller]];
+    return match(takers, profile_string(profile, function->name)) ||
+           strcmp(profile_string(profile, profile->objects.at[function->object].path),
+                  "[python]") == 0;
+}
+
 static enum wait_kind classify(struct wait_kinds *kinds, uint32_t stack)
 {
     const struct profile *profile = kinds->profile;
@@ -146,7 +164,7 @@ static enum wait_kind classify(struct wait_kinds *kinds, uint32_t stack)
         bool fits = found == FUTEX ? clues->direct != WAIT_IO && clues->direct != WAIT_SLEEP
                                    : found != POLL;
         if (clues->direct && fits && !hinted)
-            return (enum wait_kind)clues->direct;
+            return waits_for_gil(profile, &named, i) ? WAIT_GIL : (enum wait_kind)clues->direct;
         if (!hinted)
             hinted = found == POLL ? clues->above_poll : clues->above_futex;
     }

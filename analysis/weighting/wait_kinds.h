@@ -7,6 +7,7 @@
 enum wait_kind {
     WAIT_OTHER,
     WAIT_LOCK,
+    WAIT_GIL, /* CPython's lock on the interpreter */
     WAIT_CONDITION,
     WAIT_IO,
     WAIT_SLEEP,

@@ -306,6 +306,21 @@ def test_every_rotated_file_has_the_names(prof):
     assert [row["sym"] for row in merged["rows"]].count("spin") == 1
 
 
+@pytest.mark.parametrize("build", ["debian", "3.14"])
+def test_waits_for_the_gil_are_told_from_those_for_a_thread(prof, build):
+    prof("record", "--off-cpu", interpreter(build), "-c", """if True:
+        import threading, time
+        def computes():
+            while time.thread_time() < 0.2:
+                sum(range(1000))
+        threads = [threading.Thread(target=computes) for _ in range(3)]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]""")
+    blocked = [row for row in prof.report("--waits")["waits"] if row["kind"] != "no free CPU"]
+    longest = max((row for row in blocked if row["sym"] == "computes"), key=lambda r: r["total"])
+    assert longest["kind"] == "GIL" and longest["total"] > 0.3e9
+    assert any(row["kind"] != "GIL" and row["longest"] > 0.3e9 for row in blocked)
+
+
 def test_waits_have_python_frames(root_prof):
     record_shapes(root_prof, "debian", "waits", seconds=0.4,
                   options=["--off-cpu", "--rotate", "100ms", "-o", "part"])

@@ -1,25 +1,32 @@
 #include "analysis/weighting/path_walk.h"
 
 #include "analysis/weighting/likely_waker.h"
+#include "analysis/weighting/path_end.h"
 
 #include <math.h>
 
-#define EXIT_SPREAD (100 * NS_PER_MS) /* between the ends of the threads that one exit ends */
+#define LEAST_LOOK_BACK (10 * NS_PER_MS)
 
 enum {
+    INCIDENTAL = 50, /* waits for others that take under one part in so many of a thread's time */
     HOPS_WANTED = 1 << 18, /* through summed waits; with more of them, each hop is made longer */
     MOST_HOPS = 1 << 23,
     MOST_STANDING_HOPS = 64, /* at one moment, which only a damaged file has more than two of */
 };
 
+struct blocked_time {
+    uint64_t all, on_others;
+};
+
 /* One wait, or the sums that share a span. */
 struct stretch {
     uint64_t from, to;
-    uint32_t first, count; /* in the walk's order of waits */
-    uint64_t links;        /* how many of its waits lead to another thread */
-    uint64_t own;          /* its span less the time blocked in those */
-    uint64_t on_path;      /* of that, for sums */
-    bool guessed;
+    uint32_t first, count;             /* in the walk's order of waits */
+    uint64_t links;                    /* how many of its waits lead to another thread */
+    uint64_t own;                      /* its span less the time blocked in those */
+    struct blocked_time before, until; /* from the thread's start */
+    uint64_t on_path;                  /* of that, for sums */
+    bool guessed, has_birth;
 };
 
 struct walk {
@@ -34,9 +41,11 @@ struct walk {
     uint64_t random, hops, inferred;
 
     uint32_t thread;
-    uint64_t time;
+    uint64_t start, time;
     bool guessing;
-    VEC(bool) is_sure; /* by thread: it was reached without a guess */
+    uint32_t left_at[8]; /* the last waits at which it has moved to a waker ... */
+    size_t departures;   /* ... of so many since it last came back */
+    VEC(bool) is_sure;   /* by thread: it was reached without a guess */
 };
 
 static void walk_deinit(struct walk *walk)
@@ -82,19 +91,25 @@ static struct error *add_stretches(struct walk *walk, uint32_t first, uint32_t e
             break;
         }
     }
+    struct blocked_time blocked = {0};
     for (uint32_t place = first; place < end; place++) {
         const struct wait *wait = wait_at(walk, place);
         if (place == first || vec_last(&walk->stretches)->from != wait->from)
             TRY(vec_push(&walk->stretches, (struct stretch){.from = wait->from,
                                                             .to = wait->from + wait->span,
                                                             .first = place,
-                                                            .own = wait->span}));
+                                                            .own = wait->span,
+                                                            .before = blocked}));
         struct stretch *stretch = vec_last(&walk->stretches);
         stretch->count++;
         if (link_of(walk, wait) != NO_ID) {
             stretch->links += wait->count;
             stretch->own -= MIN(stretch->own, wait->blocked);
+            stretch->has_birth |= wait->cause == WAKE_BY_BIRTH;
+            blocked.on_others += wait->blocked;
         }
+        blocked.all += wait->blocked;
+        stretch->until = blocked;
     }
     return NULL;
 }
@@ -145,11 +160,35 @@ static enum step_kind kind_of_blocking(struct walk *walk, const struct wait *wai
     return unknown ? STEP_UNKNOWN : STEP_BLOCKED;
 }
 
+/* Before a long wait for something outside: goes back to a thread that has only just been left, and
+ * had only just begun to wait. Stores whether there is one. */
+static struct error *come_back(struct walk *walk, const struct wait *outside, bool *came_back)
+{
+    *came_back = false;
+    for (size_t back = 1; back <= MIN(walk->departures, ARRAY_SIZE(walk->left_at)); back++) {
+        uint32_t id = walk->left_at[(walk->departures - back) % ARRAY_SIZE(walk->left_at)];
+        const struct wait *wait = &walk->profile->waits.at[id];
+        uint64_t detour = wait->from + wait->blocked - MIN(wait->from, walk->time);
+        if (outside->blocked < LEAST_LOOK_BACK || detour >= outside->blocked / INCIDENTAL)
+            continue;
+        *came_back = true;
+        walk->departures = 0;
+        walk->thread = thread_of(walk->profile, wait->task);
+        return step_back(walk, STEP_BLOCKED, id, wait->from);
+    }
+    return NULL;
+}
+
 /* Crosses a wait that no recorded thread is known to have ended. */
 static struct error *cross_unlinked(struct walk *walk, uint32_t id)
 {
     const struct wait *wait = &walk->profile->waits.at[id];
     enum step_kind kind = kind_of_blocking(walk, wait);
+    bool came_back = false;
+    if (kind == STEP_BLOCKED && wait->cause != WAKE_PAUSED)
+        TRY(come_back(walk, wait, &came_back));
+    if (came_back)
+        return NULL;
     const struct sample *last = kind == STEP_UNKNOWN && wait->cause == WAKE_UNKNOWN
                                     ? likely_waker(&walk->blames.kinds, walk->samples, wait)
                                     : NULL;
@@ -166,8 +205,8 @@ static bool is_summed(const struct walk *walk, const struct stretch *stretch)
     return stretch->count > 1 || !wait_is_single(wait_at(walk, stretch->first));
 }
 
-/* A thread's last stretch that starts before the present time, or NULL. */
-static struct stretch *stretch_before(const struct walk *walk, uint32_t thread)
+/* A thread's last stretch that starts before the time, or NULL. */
+static struct stretch *stretch_before(const struct walk *walk, uint32_t thread, uint64_t time)
 {
     uint32_t first = walk->first_stretch.at[thread], end = walk->first_stretch.at[thread + 1];
     if (first == end)
@@ -176,12 +215,33 @@ static struct stretch *stretch_before(const struct walk *walk, uint32_t thread)
         struct stretch *at;
         size_t len;
     } own = {.at = walk->stretches.at + first, .len = end - first};
-    size_t count = vec_upper_bound(&own, from, walk->time - 1);
+    size_t count = vec_upper_bound(&own, from, time - 1);
     return count ? &own.at[count - 1] : NULL;
 }
 
-static struct error *cross_wait(struct walk *walk, uint32_t id, bool may_leave)
+/* Whether the present thread has hardly waited for others, beside the time that it was not blocked:
+ * in this stretch and for long before. */
+static bool is_incidental(const struct walk *walk, const struct stretch *stretch)
 {
+    const struct blocked_time until = stretch->until;
+    uint64_t window = 2 * (until.on_others - stretch->before.on_others) * INCIDENTAL;
+    window = MIN(MAX(window, LEAST_LOOK_BACK), stretch->to - MIN(walk->start, stretch->to));
+    if (!stretch->links || stretch->has_birth || window < LEAST_LOOK_BACK)
+        return false;
+    uint64_t from = MIN(stretch->to - window, stretch->from);
+    const struct stretch *first = from ? stretch_before(walk, walk->thread, from) : NULL;
+    struct blocked_time before = {0};
+    if (first) {
+        before = first->to <= from ? first->until : first->before;
+        from = first->to <= from ? from : first->from;
+    }
+    uint64_t span = stretch->to - from, unblocked = span - MIN(span, until.all - before.all);
+    return until.on_others - before.on_others < unblocked / INCIDENTAL;
+}
+
+static struct error *cross_wait(struct walk *walk, const struct stretch *stretch, bool may_leave)
+{
+    const uint32_t id = walk->order.at[stretch->first];
     const struct wait *wait = &walk->profile->waits.at[id];
     uint64_t woken = wait->from + wait->blocked;
     TRY(step_back(walk, STEP_DELAYED, id, woken));
@@ -189,12 +249,16 @@ static struct error *cross_wait(struct walk *walk, uint32_t id, bool may_leave)
     uint32_t link = may_leave ? link_of(walk, wait) : NO_ID;
     if (link == NO_ID)
         return cross_unlinked(walk, id);
+    if (is_incidental(walk, stretch))
+        return step_back(walk, STEP_BLOCKED, id, wait->from);
     /* A thread that is woken on its way to block still runs up to its switch, and by then the waker
      * may have begun a wait of its own. */
-    const struct stretch *wakers = wait->blocked ? NULL : stretch_before(walk, link);
+    const struct stretch *wakers = wait->blocked ? NULL : stretch_before(walk, link, walk->time);
     if (wakers && wakers->to > walk->time && !is_summed(walk, wakers) &&
         wait->cause != WAKE_BY_BIRTH)
         TRY(step_back(walk, STEP_RUNNING, NO_ID, wakers->from));
+    if (wait->cause != WAKE_BY_BIRTH)
+        walk->left_at[walk->departures++ % ARRAY_SIZE(walk->left_at)] = id;
     walk->thread = link;
     walk->inferred += wait->waker == NO_WAKER;
     return NULL;
@@ -210,7 +274,7 @@ static double draw(struct walk *walk)
 static void cross_sums(struct walk *walk, struct stretch *stretch)
 {
     double left = (double)(walk->time - stretch->from), hop = left;
-    if (stretch->links && walk->hops++ < MOST_HOPS)
+    if (stretch->links && !is_incidental(walk, stretch) && walk->hops++ < MOST_HOPS)
         hop = 1 - log(draw(walk)) * walk->hop_scale * (double)stretch->own / (double)stretch->links;
     uint64_t length = hop < left ? (uint64_t)hop : walk->time - stretch->from;
     stretch->on_path += length;
@@ -238,14 +302,14 @@ static struct error *walk_back(struct walk *walk, uint64_t start)
         walk->is_sure.at[walk->thread] = !walk->guessing;
         if (thread->end)
             TRY(step_back(walk, STEP_EXITING, NO_ID, MAX(thread->end, start)));
-        struct stretch *stretch = stretch_before(walk, walk->thread);
+        struct stretch *stretch = stretch_before(walk, walk->thread, walk->time);
         if (!stretch)
             return step_back(walk, STEP_RUNNING, NO_ID, MAX(thread->start, start));
         TRY(step_back(walk, STEP_RUNNING, NO_ID, stretch->to));
         if (is_summed(walk, stretch))
             cross_sums(walk, stretch);
         else
-            TRY(cross_wait(walk, walk->order.at[stretch->first], standing < MOST_STANDING_HOPS));
+            TRY(cross_wait(walk, stretch, standing < MOST_STANDING_HOPS));
         standing = walk->time == before ? standing + 1 : 0;
     }
     return NULL;
@@ -279,47 +343,6 @@ static struct error *add_summed_steps(struct walk *walk, const struct stretch *s
     return left ? vec_push(walk->steps, step) : NULL;
 }
 
-static uint32_t busiest_thread(const struct walk *walk, uint64_t start, uint64_t end)
-{
-    const struct profile *profile = walk->profile;
-    uint32_t best = 0;
-    double most = -1;
-    for (uint32_t id = 0; id < profile->threads.len; id++) {
-        const struct thread *thread = &profile->threads.at[id];
-        uint32_t first = walk->first_stretch.at[id], last = walk->first_stretch.at[id + 1];
-        if (!thread->tid || (thread->end && thread->end + EXIT_SPREAD < end))
-            continue;
-        double running = (double)end - (double)MAX(thread->start, start);
-        for (uint32_t at = first; at < last; at++) {
-            const struct stretch *stretch = &walk->stretches.at[at];
-            for (uint32_t i = 0; i < stretch->count; i++) {
-                const struct wait *wait = wait_at(walk, stretch->first + i);
-                running -= (double)(wait->blocked + wait->delayed);
-            }
-        }
-        best = running > most ? id : best;
-        most = MAX(most, running);
-    }
-    return best;
-}
-
-/* An exit also ends the process's idle threads, a little after the one that called it. */
-static uint32_t choose_last_thread(const struct walk *walk, uint64_t start, uint64_t end)
-{
-    const struct thread *threads = walk->profile->threads.at;
-    uint32_t leader = NO_ID, latest = 0;
-    for (uint32_t id = 0; id < walk->profile->threads.len; id++) {
-        if (threads[id].pid != threads[0].pid || threads[id].host != threads[0].host)
-            continue;
-        if (!threads[id].end)
-            return busiest_thread(walk, start, end);
-        leader = threads[id].tid == threads[id].pid ? id : leader;
-        latest = threads[id].end > threads[latest].end ? id : latest;
-    }
-    return leader != NO_ID && threads[leader].end + EXIT_SPREAD >= threads[latest].end ? leader
-                                                                                       : latest;
-}
-
 struct error *path_walk(const struct profile *profile, const sample_vec *samples, path_steps *steps,
                         uint32_t *last_thread, uint64_t *inferred)
 {
@@ -336,8 +359,10 @@ struct error *path_walk(const struct profile *profile, const sample_vec *samples
     vec_for_each (stretch, &walk.stretches)
         walk.hop_scale += is_summed(&walk, stretch) ? (double)stretch->links / HOPS_WANTED : 0;
     walk.hop_scale = MAX(walk.hop_scale, 1);
-    *last_thread = walk.thread = choose_last_thread(&walk, start, end);
+    TRY(path_end_choose(profile, start, end, &walk.thread));
+    *last_thread = walk.thread;
     walk.time = profile->threads.at[walk.thread].end ? profile->threads.at[walk.thread].end : end;
+    walk.start = start;
     TRY(walk_back(&walk, start));
     vec_for_each (stretch, &walk.stretches) {
         if (stretch->on_path)

@@ -5,6 +5,11 @@
  * path, the other's work is. At a thread's birth it moves to its parent. A wait that no recorded
  * thread ended is on the path as a whole.
  *
+ * A thread that hardly ever waits for others stays on the path through such a wait. Its own chain
+ * is then as long as the waker's, to within 2%, and the waker may only have held a lock for a
+ * moment, between long sleeps or work that nobody waits for. Likewise a thread that has waited for
+ * 2% as long as its waker slept just before takes the path back.
+ *
  * Where waits were summed, their order is not known. There the walk leaves the thread after a
  * random time, whose mean is the thread's own time between two such waits, for a waker drawn by how
  * often each woke it. That gives each thread its share of the path, though not its exact moments.
@@ -37,8 +42,8 @@ struct path_step {
 
 typedef VEC(struct path_step) path_steps;
 
-/* Appends the steps, in no order, and stores the thread in which the path ends: that of the command
- * if it ended within the recording, and otherwise the busiest. `inferred` counts the links to an
+/* Appends the steps, in no order, and stores the thread in which the path ends (path_end.h).
+ * `inferred` counts the links to an
  * ended child that no waker confirms. The samples are in time order. */
 MUST_CHECK struct error *path_walk(const struct profile *profile, const sample_vec *samples,
                                    path_steps *steps, uint32_t *last_thread, uint64_t *inferred);

@@ -178,6 +178,13 @@ def test_a_poll_of_a_pipe_leads_to_the_writer(ordinary_prof, wait, timeout):
     assert (report["critical_path"]["guessed"] > 30) == (timeout is None)
 
 
+@pytest.mark.parametrize("otherwise", ["sleeps", "works"])
+def test_a_moments_holder_of_a_lock_does_not_get_the_path(root_prof, compiled, otherwise):
+    root_prof("record", "--off-cpu", compiled("heartbeat.c", *FLAGS), otherwise)
+    path = shares(root_prof, "--critical-path")
+    assert path["compute"] > 90 and path["beat"] < 5
+
+
 def test_a_timer_is_blamed_on_no_thread(root_prof, stages):
     """The ticker shares its one CPU with a busy thread, which every timer interrupts."""
     cpu = min(os.sched_getaffinity(0))

@@ -51,9 +51,65 @@ static void a_wakeup_before_the_switch_leaves_nothing_unknown(void **state)
     assert_int_equal(lengths[second], 450);
 }
 
+/* The second thread's time on the path, if the first has waited for it so long before the end. */
+static uint64_t wakers_time(uint64_t blocked, unsigned times)
+{
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    assert_null(profile_init(&profile));
+    assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = NS_PER_S}));
+    uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2), last;
+    vec_for_each (thread, &profile.threads)
+        thread->end = NS_PER_S;
+    for (unsigned left = times; left; left--)
+        add_wait(&profile, first, NS_PER_S - 2 * left * blocked, blocked, second);
+    AUTO_VEC path_steps steps = {0};
+    uint64_t inferred, lengths[2] = {0};
+    assert_null(path_walk(&profile, &(sample_vec){0}, &steps, &last, &inferred));
+    vec_for_each (step, &steps)
+        lengths[step->thread] += step->length;
+    assert_int_equal(lengths[first] + lengths[second], NS_PER_S - START);
+    return lengths[second];
+}
+
+static void a_brief_meeting_does_not_hand_the_path_over(void **state)
+{
+    assert_int_equal(wakers_time(100 * NS_PER_US, 1), 0);
+    assert_int_equal(wakers_time(10 * NS_PER_MS, 1), 0);
+    assert_true(wakers_time(50 * NS_PER_MS, 1) > 900 * NS_PER_MS);
+    assert_true(wakers_time(100 * NS_PER_US, 100) > 990 * NS_PER_MS);
+}
+
+/* The first thread waits for the second, which a timer has woken just after that began. */
+static void a_wakers_long_sleep_gives_the_path_back(void **state)
+{
+    const uint64_t end = NS_PER_S, step = 100 * NS_PER_US;
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    assert_null(profile_init(&profile));
+    assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = end}));
+    uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2),
+             third = add_task(&profile, 3), last;
+    vec_for_each (thread, &profile.threads)
+        thread->end = end;
+    add_wait(&profile, first, end - 200 * step, 190 * step, third);
+    add_wait(&profile, first, end - 5 * step, 4 * step, second);
+    add_wait(&profile, second, START, end - 4 * step - START, first);
+    vec_last(&profile.waits)->cause = WAKE_BY_INTERRUPT;
+    vec_last(&profile.waits)->waker = NO_WAKER;
+
+    AUTO_VEC path_steps steps = {0};
+    uint64_t inferred, lengths[3] = {0};
+    assert_null(path_walk(&profile, &(sample_vec){0}, &steps, &last, &inferred));
+    vec_for_each (each, &steps)
+        lengths[each->thread] += each->length;
+    assert_int_equal(lengths[second], 3 * step);
+    assert_int_equal(lengths[first] + lengths[second] + lengths[third], end - START);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_brief_meeting_does_not_hand_the_path_over),
+        cmocka_unit_test(a_wakers_long_sleep_gives_the_path_back),
         cmocka_unit_test(a_wakeup_before_the_switch_leaves_nothing_unknown),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

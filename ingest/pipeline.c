@@ -22,6 +22,9 @@ struct pipeline {
     struct stack_ids stack_ids;
     struct sample_totals totals;
     uint32_t last_stack;
+    struct last_dropped {
+        uint32_t tid, stack;
+    } last_dropped[64]; /* by tid */
 };
 
 struct error *pipeline_create(const struct pipeline_options *options, struct pipeline **result)
@@ -305,6 +308,17 @@ static bool is_overtaken(const struct pipeline *pipeline, const struct record *r
                output->profile->sources.at[output->source].start;
 }
 
+/* The gap was in the kernel, but in which call is known only if it is the same at both ends. */
+static uint64_t weight_of_dropped(struct pipeline *pipeline, const struct record *record,
+                                  uint32_t stack)
+{
+    struct last_dropped *last =
+        &pipeline->last_dropped[record->tid % ARRAY_SIZE(pipeline->last_dropped)];
+    bool same_call = last->tid == record->tid && last->stack == stack;
+    *last = (struct last_dropped){.tid = record->tid, .stack = stack};
+    return record->sample.period + (same_call ? record->sample.gap : 0);
+}
+
 static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
                                    const struct record *record)
 {
@@ -321,6 +335,8 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
                             .cpu = sample_cpu(record->cpu),
                             .burst_part = record->sample.burst_part,
                             .burst = record->sample.burst};
+    if (record->sample.was_dropped)
+        sample.weight = weight_of_dropped(pipeline, record, found.stack);
     pipeline->last_stack = found.stack;
     pipeline->totals.samples++;
     const struct unwound *unwound = &pipeline->unwinder.result;

@@ -23,8 +23,10 @@ struct sample_record {
     uint64_t abi;          /* PERF_SAMPLE_REGS_ABI_* */
     const void *registers; /* a word for each bit of `register_mask` */
     uint64_t register_mask;
-    bool lacks_registers;      /* it was made up from /proc, and all but sp and ip are 0 */
-    bool was_dropped;          /* the kernel gave none, so it has only a period and a snapshot */
+    bool lacks_registers; /* it was made up from /proc, and all but sp and ip are 0 */
+    bool was_dropped;     /* the kernel gave none, so it has only a period and a snapshot */
+    uint64_t
+        gap; /* with that: CPU time since the thread's last such sample, which none stands for */
     const uint8_t *stack;      /* starts at the user stack pointer */
     uint64_t stack_size;       /* as much as the kernel could copy */
     bool stack_is_full;        /* the kernel could have copied more */

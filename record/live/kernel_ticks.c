@@ -195,12 +195,14 @@ void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t c
     see_tick(ticks, time);
 }
 
-uint64_t kernel_ticks_weigh_read(struct kernel_ticks *ticks, uint64_t cpu_time)
+uint64_t kernel_ticks_see_read(struct kernel_ticks *ticks, uint64_t cpu_time)
 {
-    uint64_t periods =
-        kernel_ticks_is_in_long_call(ticks, cpu_time) ? MAX(periods_unread(ticks, cpu_time), 1) : 1;
+    const bool follows_read = ticks->read_until != ticks->sampled;
+    uint64_t periods = MAX(periods_unread(ticks, cpu_time), 1);
     ticks->read_until += periods * ticks->period;
-    return MIN(periods, MOST_PERIODS) * ticks->period;
+    return follows_read && kernel_ticks_is_in_long_call(ticks, cpu_time)
+               ? (MIN(periods, MOST_PERIODS) - 1) * ticks->period
+               : 0;
 }
 
 void kernel_ticks_see_unknown_wake(struct kernel_ticks *ticks)

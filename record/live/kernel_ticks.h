@@ -17,8 +17,8 @@
  *
  * Only a sample tells the clock's phase, and a host's stall, a change of period or a move to
  * another CPU loses it. But a thread that has run for some periods without a sample is in a long
- * call, where any moment is as good as a tick. There each read stands for all the CPU time since
- * the last. */
+ * call, where any moment is as good as a tick. Two reads there that find the same stack stand for
+ * the CPU time between them. */
 #pragma once
 
 #include "base/util.h"
@@ -83,8 +83,8 @@ bool kernel_ticks_is_punctual(const struct kernel_ticks *ticks, uint64_t cpu_tim
 void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time,
                            bool is_tick);
 
-/* After a tick, if the thread was read: the CPU time that the read stands for. */
-uint64_t kernel_ticks_weigh_read(struct kernel_ticks *ticks, uint64_t cpu_time);
+/* After a tick, if the thread was read: the CPU time since the last read that got none. */
+uint64_t kernel_ticks_see_read(struct kernel_ticks *ticks, uint64_t cpu_time);
 /* The thread may have been on another CPU until then, and have samples there. */
 void kernel_ticks_see_switch(struct kernel_ticks *ticks, uint64_t cpu_time);
 /* In place of all those, if the reader cannot tell when it was woken. */

@@ -112,7 +112,8 @@ static bool read_at_tick(struct sample_reader *reader, uint64_t cpu_time)
         return false;
     struct taken *taken = reader->next;
     taken->since = taken->time = reader->holder.woken;
-    taken->period = kernel_ticks_weigh_read(&reader->ticks, cpu_time);
+    taken->period = reader->ticks.period;
+    taken->gap = kernel_ticks_see_read(&reader->ticks, cpu_time);
     reader->next = reader->at_tick;
     reader->at_tick = taken;
     reader->is_unconfirmed = true;

@@ -149,13 +149,15 @@ static struct error *hand_over_dropped(const struct ring *ring, struct taken *ta
 {
     if (!taken->period)
         return NULL;
-    struct record record = {
-        .type = PERF_RECORD_SAMPLE,
-        .pid = taken->pid,
-        .tid = taken->tid,
-        .cpu = ring->cpu,
-        .time = taken->time,
-        .sample = {.period = taken->period, .was_dropped = true, .snapshot = &taken->snapshot}};
+    struct record record = {.type = PERF_RECORD_SAMPLE,
+                            .pid = taken->pid,
+                            .tid = taken->tid,
+                            .cpu = ring->cpu,
+                            .time = taken->time,
+                            .sample = {.period = taken->period,
+                                       .was_dropped = true,
+                                       .gap = taken->gap,
+                                       .snapshot = &taken->snapshot}};
     return ring->handler.handle(ring->handler.context, ring->event, &record);
 }
 

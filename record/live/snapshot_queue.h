@@ -10,6 +10,7 @@ struct taken {
     uint64_t since, time; /* of the samples that it serves */
     uint32_t pid, tid;
     uint64_t period; /* 0, unless it stands for a sample that the kernel dropped */
+    uint64_t gap;    /* as that sample has it */
     struct snapshot snapshot;
 };
 

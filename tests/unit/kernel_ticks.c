@@ -66,7 +66,8 @@ static void a_long_system_call_is_followed_throughout(void **state)
 
 static uint64_t weight_after(struct timeline *line, uint64_t time)
 {
-    return is_tick_after(line, time) ? kernel_ticks_weigh_read(&line->ticks, line->cpu_time) : 0;
+    return is_tick_after(line, time) ? PERIOD + kernel_ticks_see_read(&line->ticks, line->cpu_time)
+                                     : 0;
 }
 
 static void a_long_call_keeps_its_time_through_stalls(void **state)
@@ -93,7 +94,8 @@ static void an_adopted_thread_is_read_once_it_is_known_to_be_in_a_call(void **st
     rest(&line);
     assert_int_equal(weight_after(&line, PERIOD / 10), 0); /* this may be any interrupt */
     assert_int_equal(weight_after(&line, PERIOD / 2 * 3), 0);
-    assert_int_equal(weight_after(&line, 2 * PERIOD), 4 * PERIOD);
+    assert_int_equal(weight_after(&line, 2 * PERIOD), PERIOD); /* the call may have just begun */
+    assert_int_equal(weight_after(&line, 3 * PERIOD), 3 * PERIOD);
     kernel_ticks_lose_phase(&line.ticks, 0);
     rest(&line);
     assert_false(line.ticks.until);

@@ -30,6 +30,7 @@ struct diff {
     id_vec row_of_routine[SIDES];
     double critical;           /* the evidence that a verdict takes */
     struct cost steady[SIDES]; /* of the yardstick: rows that neither grew nor shrank */
+    bool judged_by_cost;       /* those are the rows that kept their cost, not their ratios */
     counterparts objects[SIDES];
     struct strings names;
 };

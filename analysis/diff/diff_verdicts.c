@@ -192,6 +192,7 @@ static void judge_against_unchanged_costs(struct diff *diff, const struct cost w
             row->verdict = verdict_by_share(diff, row, wholes);
     }
     memcpy(diff->steady, kept, sizeof(kept));
+    diff->judged_by_cost = true;
 }
 
 void diff_set_verdicts(struct diff *diff)

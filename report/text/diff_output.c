@@ -133,6 +133,9 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
 static struct error *point_out_common_change(const struct diff *diff, size_t changed,
                                              const struct screen *screen)
 {
+    if (diff->judged_by_cost)
+        return screen_paragraph(screen, "That is if both runs did the same work. If not, the "
+                                        "displaced rows may be the ones that changed.");
     double ratio = diff_is_testable(diff) ? diff_steady_ratio(diff) : 0;
     if (!ratio)
         return NULL;
@@ -143,6 +146,20 @@ static struct error *point_out_common_change(const struct diff *diff, size_t cha
                             changed ? "the rest" : "they", grew ? 1 : 2, ratio,
                             grew ? "grew" : "shrank", grew ? "more" : "less",
                             grew ? "slower" : "faster");
+}
+
+static struct error *point_out_coverage(const struct diff *diff, const struct screen *screen)
+{
+    enum { LEAST_POINTS = 5 };
+    double shares[SIDES];
+    for (int side = 0; side < SIDES; side++)
+        shares[side] = share_of(view_unsampled(diff->views[side]), diff->views[side]->total.weight);
+    if (fabs(shares[SIDE_NEW] - shares[SIDE_OLD]) < LEAST_POINTS)
+        return NULL;
+    return screen_paragraph(screen,
+                            "[unsampled] went from %.0f%% to %.0f%%. Cost that was only sampled "
+                            "better or worse in one run looks like a change too.",
+                            shares[SIDE_OLD], shares[SIDE_NEW]);
 }
 
 static struct error *print_rows(const struct diff *diff, const struct diff_options *options,
@@ -172,6 +189,7 @@ static struct error *print_rows(const struct diff *diff, const struct diff_optio
                              text_count(diff->rows.len).text, diff->parent ? "row" : "function",
                              diff->rows.len == 1 ? "" : "s"));
     TRY(point_out_common_change(diff, changed, screen));
+    TRY(point_out_coverage(diff, screen));
     fputc('\n', screen->out);
     TRY(table_print(&table, screen));
     if (hidden)

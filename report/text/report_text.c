@@ -103,6 +103,15 @@ static void add_parent(struct table *table, const struct report *report,
     }
 }
 
+static struct error *point_out_lower_bounds(const struct view *view, const struct screen *screen)
+{
+    enum { LEAST_SHARE = 5 };
+    return share_of(view_unsampled(view), view->total.weight) < LEAST_SHARE
+               ? NULL
+               : screen_footnote(screen, "Each share is a lower bound: any part of [unsampled] may "
+                                         "be its own, beyond the margin.");
+}
+
 static struct error *print_rollup(const struct report *report, const struct screen *screen)
 {
     const struct report_options *options = report->options;
@@ -120,7 +129,8 @@ static struct error *print_rollup(const struct report *report, const struct scre
             !options->order.count)
             add_leaves(&table, report, parent);
     }
-    return table_print(&table, screen);
+    TRY(table_print(&table, screen));
+    return screen->separator ? NULL : point_out_lower_bounds(report->view, screen);
 }
 
 static struct error *print_call_costs(const struct report *report, const struct screen *screen)

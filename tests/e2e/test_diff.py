@@ -5,7 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import ROOMY, WORKLOADS, repeats, symbol_address
+from harness import ROOMY, SAMPLES_ONLY, WORKLOADS, repeats, symbol_address
 
 
 def diff(prof, *arguments):
@@ -106,6 +106,15 @@ def test_steady_rows_whose_cost_moved_are_pointed_out(prof, new, said):
     for name, weights in ("old", (451, 150, 12)), ("new", new):
         (prof.folder / name).write_text("f {}\ng {}\nh {}\n".format(*weights))
     assert said in " ".join(prof("diff", "old", "new").stdout.split())
+
+
+def test_what_was_not_sampled_is_said_to_blur_the_rows(ordinary_prof, compiled):
+    program = compiled("timed_parts.c", "-O2")
+    ordinary_prof("record", "sh", "-c", f"{program} 100 0 0; head -c 50M /dev/urandom >/dev/null")
+    assert "lower bound" in ordinary_prof("report", "-p", "first").stdout
+    ordinary_prof("record", program, 100, 0, 0)
+    assert "lower bound" not in ordinary_prof("report", "-p", "first", *SAMPLES_ONLY).stdout
+    assert "[unsampled] went from" in ordinary_prof("diff").stdout
 
 
 def test_a_row_that_lost_share_and_cost_has_not_grown(prof):

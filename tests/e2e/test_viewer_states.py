@@ -103,6 +103,7 @@ def test_between_whole_runs_the_part_that_kept_its_cost_is_displaced(prof, compi
         wanted = {"first": verdict, "second": verdict, "third": "displaced"}.items()
         rows = json.loads(prof("diff", "--json", old, new).stdout)["rows"]
         assert {row["sym"]: row["verdict"] for row in rows}.items() >= wanted
+        assert "if both runs did the same work" in prof("diff", old, new).stdout
         page = show(browser, draw(prof, f"{new}.html", "-i", new, "--diff", old))
         press(page, "2")
         shown = {row["Function"]: row["Verdict"] for row in table(page, "functions")}

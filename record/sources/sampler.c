@@ -49,6 +49,7 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
     sampler->weights.periods = sampler->periods;
     sampler->weights.leaves_out_kernel = event_leaves_out_kernel(&context->events->at[event]);
     sampler->drops_ticks = sampler->is_clock && sampler->weights.leaves_out_kernel;
+    sampler->demand.drops_ticks = sampler->drops_ticks;
     sampler->counts_ticks = sampler->drops_ticks && dropped_ticks_can_be_counted();
     return bursts_create(&sampler->periods, random, &sampler->bursts);
 }
@@ -288,6 +289,7 @@ static struct error *judge_resonance(struct sampler *sampler, uint64_t now)
     sampler->dither_span = again ? MIN(4 * sampler->dither_span, most_span) : least_span;
     sampler->dither_until = now + sampler->dither_span;
     expect_change(sampler);
+    burst_demand_see_dithering(&sampler->demand, sampler->dither_until);
     bursts_dither(sampler->bursts, sampler->dither_until);
     return NULL;
 }

@@ -39,7 +39,8 @@ def test_a_regular_loop_does_not_keep_step(prof, compiled, length):
 
 @pytest.mark.parametrize("shape, old_kernel", [
     ("kernel", False), pytest.param("kernel", True, marks=pytest.mark.full),
-    pytest.param("deep", False, marks=pytest.mark.full)])
+    pytest.param("deep", False, marks=pytest.mark.full),
+    pytest.param("sleeps", False, marks=pytest.mark.full)])
 def test_the_cost_of_ticks_does_not_steer_them(ordinary_prof, compiled, shape, old_kernel):
     """Chance gives a median error of 1.5 points."""
     program = compiled("regular_loop.c", *FLAGS)

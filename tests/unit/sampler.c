@@ -175,6 +175,25 @@ static void a_server_gets_bursts_though_its_kernel_time_is_not_sampled(void **st
     assert_true(demand.wanted);
 }
 
+static void a_loop_that_steers_dropped_ticks_gets_no_bursts(void **state)
+{
+    const struct burst_demand fresh = {
+        .period_ns = NS_PER_MS, .drops_ticks = true, .threads = 1, .most_threads = 100};
+    struct burst_demand irregular = fresh, regular = fresh, ping_pong = fresh;
+    assert_int_equal(after_a_second(&irregular, 0, 10000), BURSTS_PLAIN);
+    unsigned looks = 0;
+    for (unsigned step = 0; step < 100; step++) {
+        irregular.samples += 100;
+        burst_demand_update(&irregular, irregular.updated_at + 100 * NS_PER_MS);
+        looks += !irregular.wanted;
+    }
+    assert_in_range(looks, 3, 5);
+    burst_demand_see_dithering(&regular, 2 * NS_PER_S);
+    burst_demand_see_dithering(&ping_pong, 2 * NS_PER_S);
+    assert_false(after_a_second(&regular, 0, 10000));
+    assert_int_equal(after_a_second(&ping_pong, 0, 100000), BURSTS_PLAIN);
+}
+
 static void live_reads_get_bursts_only_for_very_short_threads(void **state)
 {
     struct burst_demand demand = {.period_ns = NS_PER_MS, .most_threads = 100, .held = 1e9};
@@ -355,6 +374,7 @@ int main(void)
         cmocka_unit_test(periods_respect_the_kernels_limits),
         cmocka_unit_test(bursts_are_for_short_threads_and_many_switches),
         cmocka_unit_test(a_server_gets_bursts_though_its_kernel_time_is_not_sampled),
+        cmocka_unit_test(a_loop_that_steers_dropped_ticks_gets_no_bursts),
         cmocka_unit_test(live_reads_get_bursts_only_for_very_short_threads),
         cmocka_unit_test(a_bursts_sample_weighs_its_period_and_a_blind_start),
         cmocka_unit_test(each_thread_gets_its_own_kernel_time),

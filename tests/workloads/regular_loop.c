@@ -1,6 +1,7 @@
-/* regular_loop SIZE STACK_BYTES kernel|deep: for a second, a short loop that does the same work in
- * each round, half of it in `compute`. The other half is in the kernel, under a stack of that size;
- * or in a function that alone has such a stack. Prints compute's true share. */
+/* regular_loop SIZE STACK_BYTES kernel|sleeps|deep: for a second, a short loop that does the same
+ * work in each round, half of it in `compute`. The other half is in the kernel, under a stack of
+ * that size; or in a function that alone has such a stack. `sleeps` is like `kernel`, with a sleep
+ * in each round. Prints compute's true share. */
 #include "known/known.h"
 
 #include <string.h>
@@ -53,6 +54,8 @@ int main(int argc, char **argv)
         computing += compute(size, start);
         if (!(is_deep ? deep(size, stack_bytes) : in_kernel(size)))
             return 1;
+        if (argv[3][0] == 's')
+            usleep(1);
     }
     printf("%.1f\n", 100.0 * (double)computing / (double)thread_cpu());
     return 0;

@@ -12,6 +12,11 @@
 /* In a VM a switch sets the timer for up to 10 µs; a second of toggling costs as much as 2,000. */
 #define MOST_SWITCHES_PER_MS 4.0
 #define LEAST_SWITCHES_PER_S 3000.0
+/* A look for resonance, which only steady samples show. Above this rate it costs too much, and a
+ * loop that switches in each round is too short to keep time. */
+#define LOOK (400 * NS_PER_MS)
+#define LOOK_EVERY (8 * NS_PER_S)
+#define MOST_SWITCHES_TO_LOOK 30.0
 /* A thread's first answer covers all its life, also before the recording. */
 #define MOST_PERIODS_PER_SAMPLE 20
 
@@ -22,6 +27,22 @@ void burst_demand_see_switches(struct burst_demand *demand, uint64_t switches, u
     demand->switches_per_ms = (demand->switches_per_ms + rate) / 2;
     uint64_t each = MIN(cpu_time / MAX(samples, 1), MOST_PERIODS_PER_SAMPLE * demand->period_ns);
     demand->cpu_per_sample = (demand->cpu_per_sample + each) / 2;
+}
+
+void burst_demand_see_dithering(struct burst_demand *demand, uint64_t until)
+{
+    demand->look_until = until + LOOK;
+}
+
+/* A burst cannot be dithered, and where the kernel drops ticks, a regular loop steers its later
+ * ones by up to 20 points. So such a loop has to bear the cost of its switches. */
+static bool looks_for_resonance(struct burst_demand *demand, uint64_t now)
+{
+    if (!demand->drops_ticks || demand->switches_per_ms > MOST_SWITCHES_TO_LOOK)
+        return false;
+    if (!demand->look_until || now >= demand->look_until + LOOK_EVERY)
+        demand->look_until = now + LOOK;
+    return now < demand->look_until;
 }
 
 bool burst_demand_update(struct burst_demand *demand, uint64_t now)
@@ -41,6 +62,7 @@ bool burst_demand_update(struct burst_demand *demand, uint64_t now)
     bool slows =
         !held && demand->switches_per_ms >= leeway * MOST_SWITCHES_PER_MS &&
         demand->switches_per_ms * cpu_ms >= leeway * LEAST_SWITCHES_PER_S * MEMORY / NS_PER_S;
+    slows = slows && !looks_for_resonance(demand, now);
     enum burst_style before = demand->wanted;
     bool mostly_short =
         demand->exits >= (before == BURSTS_BRIEF ? 0.5 : 1) * MOSTLY_SHORT * demand->samples;

@@ -1,5 +1,7 @@
 #include "analysis/weighting/concurrency.h"
 
+#include <math.h>
+
 enum {
     LONGEST_THINNED_GAP = 3, /* in periods */
     LONGEST_SHIFT = 8,
@@ -11,10 +13,15 @@ struct cover {
     float density;
 };
 
+/* Of a moment, for a cover: `if_full` at a density of 1, and that much less at 0. */
+struct part {
+    double if_full, less_if_thin;
+};
+
 struct workspace {
     VEC(struct cover) covers;
     u64_vec edges, spare, lanes;
-    VEC(double) integrals;
+    VEC(struct part) integrals;
 };
 
 static void workspace_deinit(struct workspace *work)
@@ -99,28 +106,49 @@ static struct error *list_edges(struct workspace *work, uint64_t *origin, unsign
     return NULL;
 }
 
-/* A cover's part is the mean of 1 / max(threads, 1) over it, which is a difference of integrals. */
+/* With densities that add up to n + f, n + 1 threads run for f of the time, and else n. A thread
+ * that is there throughout sees just that. One that comes and goes makes the difference itself, and
+ * so sees more of n + 1: by as much as makes all their parts add up to one. */
+static struct part part_among(double threads, double variance)
+{
+    double whole = floor(threads), rest = threads - whole;
+    if (whole < 1)
+        return (struct part){.if_full = 1};
+    double step = 1 / whole - 1 / (whole + 1), own = rest * (1 - rest);
+    return (struct part){.if_full = 1 / whole - rest * step,
+                         .less_if_thin = own > 0 ? step * own / MAX(variance, own) : 0};
+}
+
+/* A cover's part is its mean over the cover, which is a difference of integrals. */
 static struct error *sweep(struct workspace *work, float *parts)
 {
     uint64_t origin, now = 0;
     unsigned shift;
-    double threads = 0, integral = 0;
+    double threads = 0, variance = 0;
+    struct part integral = {0};
     TRY(list_edges(work, &origin, &shift));
     TRY(vec_extend(&work->integrals, work->covers.len, 0));
     vec_for_each (edge, &work->edges) {
         size_t i = (uint32_t)*edge >> 1;
         const struct cover *cover = &work->covers.at[i];
-        integral += (double)((*edge >> 32) - now) / MAX(threads, 1);
+        const double density = cover->density, passed = (double)((*edge >> 32) - now);
+        struct part part = part_among(threads, variance);
+        integral.if_full += passed * part.if_full;
+        integral.less_if_thin += passed * part.less_if_thin;
         now = *edge >> 32;
+        const double sign = *edge & 1 ? -1 : 1;
+        threads += sign * density;
+        variance += sign * density * (1 - density);
+        struct part *start = &work->integrals.at[i];
         if (!(*edge & 1)) {
-            threads += cover->density;
-            work->integrals.at[i] = integral;
+            *start = integral;
             continue;
         }
-        uint64_t ticks = now - ((cover->from - origin) >> shift);
-        parts[i] = (float)(ticks ? (integral - work->integrals.at[i]) / (double)ticks
-                                 : 1 / MAX(threads, 1));
-        threads -= cover->density;
+        double ticks = (double)(now - ((cover->from - origin) >> shift));
+        if (ticks > 0)
+            part = (struct part){(integral.if_full - start->if_full) / ticks,
+                                 (integral.less_if_thin - start->less_if_thin) / ticks};
+        parts[i] = (float)(part.if_full - (1 - density) * part.less_if_thin);
     }
     return NULL;
 }

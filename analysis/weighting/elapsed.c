@@ -4,6 +4,8 @@
 #include "analysis/weighting/concurrency.h"
 #include "analysis/weighting/vacancies.h"
 
+#include <math.h>
+
 #define SHORTEST_BLOCK (10 * NS_PER_MS)
 
 enum { MOST_BLOCKS = 1000 };
@@ -53,6 +55,19 @@ static struct error *make_blocks(struct division *division)
     return vec_push(&division->first_block, (uint32_t)division->blocks.len);
 }
 
+/* A part between 1/n and 1/(n + 1) is a mixture of both. In a burst it is only noise. */
+static struct error *add_to_histogram(struct division *division, const struct sample *sample,
+                                      double part)
+{
+    if (sample->burst)
+        return division_add_to_histogram(division, 1 / part, sample->time, sample->weight);
+    double fewer = MAX(floor(1 / part), 1), more = MAX(1 / part - fewer, 0);
+    uint64_t with_more = (uint64_t)((double)sample->weight * MIN(more, 1) + 0.5);
+    TRY(division_add_to_histogram(division, fewer, sample->time, sample->weight - with_more));
+    return with_more ? division_add_to_histogram(division, fewer + 1, sample->time, with_more)
+                     : NULL;
+}
+
 static struct error *weigh_samples(struct division *division, const float *parts)
 {
     const struct weighing *weighing = division->weighing;
@@ -78,8 +93,7 @@ static struct error *weigh_samples(struct division *division, const float *parts
         division->shared += sample.weight;
         if (time_range_overlap(weighing->window, sample.time, sample.time + 1))
             division->parallelism->cpu_time += cpu_time;
-        TRY(division_add_to_histogram(division, 1 / MAX(parts[i], 1e-6), sample.time,
-                                      sample.weight));
+        TRY(add_to_histogram(division, &sample, MAX(parts[i], 1e-6)));
         TRY(weighing->sink.add(weighing->sink.context, &sample));
     }
     return NULL;

@@ -15,7 +15,7 @@ static const struct clue kernel_clues[] = {
     {FUTEX, "*futex*"},
     {POLL, "*_poll* *epoll* *select*"},
     {WAIT_SLEEP, "*nanosleep* *sys_pause *sigsuspend* *sigtimedwait*"},
-    {WAIT_CHILD, "do_wait* kernel_wait* *vfork* kernel_clone"},
+    {WAIT_CHILD, "do_wait do_wait.* kernel_wait* *vfork* kernel_clone"},
     {WAIT_LOCK, "*rwsem* *mutex_lock* *flock* *setlk* *semtimedop*"},
     {WAIT_IO, "*pipe* *sock* sk_* tcp_* unix_* inet_* *tty* io_* folio_wait* filemap_* vfs_* "
               "*fsync* *eventfd* do_swap_page"},

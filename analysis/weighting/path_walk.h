@@ -10,6 +10,9 @@
  * moment, between long sleeps or work that nobody waits for. Likewise a thread that has waited for
  * 2% as long as its waker slept just before takes the path back.
  *
+ * From the holder of a lock the walk comes back to the waiter, unless the holder had just waited
+ * too.
+ *
  * Where waits were summed, their order is not known. There the walk leaves the thread after a
  * random time, whose mean is the thread's own time between two such waits, for a waker drawn by how
  * often each woke it. That gives each thread its share of the path, though not its exact moments.

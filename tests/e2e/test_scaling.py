@@ -76,6 +76,19 @@ def test_a_serial_phase_is_half_of_the_elapsed_time(either_prof, phases):
     assert "█" in first_screen(prof, "--timeline")
 
 
+def test_a_thread_that_comes_and_goes_overlaps_with_a_busy_one(prof):
+    """It runs for 40% of the time, in spells about as long as the period."""
+    samples = sorted([(step, 0, "busy") for step in range(1, 1001)]
+                     + [(step * 2.5, 1, "brief") for step in range(1, 401)])
+    (prof.folder / "script").write_text("".join(
+        f"app {10 + cpu} [00{cpu}] {100 + time / 1000:.6f}: {MS} task-clock:\n"
+        f"\t0 {name} (/app)\n\n" for time, cpu, name in samples))
+    elapsed = shares(prof, "-i", "script", "--latency")
+    assert [elapsed["busy"], elapsed["brief"]] == pytest.approx([80, 20], abs=1)
+    histogram = prof.report("-i", "script", "--latency")["parallelism"]["histogram"]
+    assert histogram == pytest.approx([0, 60, 40], abs=1)
+
+
 def test_idle_time_is_measured_time(prof):
     prof("record", "-D", 300, "sleep", 0.6)
     report = prof.report("--latency")
@@ -183,6 +196,23 @@ def test_a_moments_holder_of_a_lock_does_not_get_the_path(root_prof, compiled, o
     root_prof("record", "--off-cpu", compiled("heartbeat.c", *FLAGS), otherwise)
     path = shares(root_prof, "--critical-path")
     assert path["compute"] > 90 and path["beat"] < 5
+
+
+def test_a_holders_work_outside_the_lock_is_not_on_the_path(root_prof, compiled):
+    root_prof("record", "--off-cpu", compiled("shared_lock.c", *FLAGS))
+    path = shares(root_prof, "--critical-path")
+    assert path["needed"] > 60 and path["aside"] < 20
+
+
+def test_a_timerfd_is_no_child(root_prof):
+    root_prof("record", "--off-cpu", "/usr/bin/python3", "-c", """if True:
+        import ctypes, os
+        libc = ctypes.CDLL(None)
+        timer = libc.timerfd_create(1, 0)
+        libc.timerfd_settime(timer, 0, (ctypes.c_long * 4)(0, 0, 0, 200_000_000), None)
+        os.read(timer, 8)""")
+    rows = root_prof.report("--waits")["waits"]
+    assert "I/O" in [row["kind"] for row in rows if row["longest"] > 100 * MS]
 
 
 def test_a_timer_is_blamed_on_no_thread(root_prof, stages):

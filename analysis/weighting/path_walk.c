@@ -7,8 +7,8 @@
 #include <math.h>
 
 enum {
-    CONVOY =
-        10, /* a holder that waited itself within so many lengths of the wait was handed the lock */
+    /* A holder that itself waited within so many lengths of the wait was handed the lock. */
+    CONVOY = 10,
     HOPS_WANTED = 1 << 18, /* through summed waits; with more of them, each hop is made longer */
     MOST_HOPS = 1 << 23,
     MOST_STANDING_HOPS = 64, /* at one moment, which only a damaged file has more than two of */

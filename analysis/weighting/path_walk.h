@@ -46,7 +46,7 @@ struct path_step {
 typedef VEC(struct path_step) path_steps;
 
 /* Appends the steps, in no order, and stores the thread in which the path ends (path_end.h).
- * `inferred` counts the links to an
- * ended child that no waker confirms. The samples are in time order. */
+ * `inferred` counts the links to an ended child that no waker confirms. The samples are in time
+ * order. */
 MUST_CHECK struct error *path_walk(const struct profile *profile, const sample_vec *samples,
                                    path_steps *steps, uint32_t *last_thread, uint64_t *inferred);

@@ -10,9 +10,8 @@
 enum { CREDIT = 64, MISS = CREDIT / 8, LEAST_STREAK = 8, MOST_HIDDEN = 4 };
 
 enum {
-    LONG_CALL = 3, /* periods without a sample */
-    MOST_PERIODS =
-        16, /* that one read stands for; the longer ago, the likelier it was another call */
+    LONG_CALL = 3,     /* periods without a sample */
+    MOST_PERIODS = 16, /* that one read stands for */
 };
 
 /* What the timer gains and costs, in signals saved. Wake-ups for nothing use up the reader's share
@@ -219,7 +218,9 @@ void kernel_ticks_see_unknown_wake(struct kernel_ticks *ticks)
 static void keep_clear_of_scheduler(struct kernel_ticks *ticks)
 {
     const uint64_t interrupt = 25 * NS_PER_US, period = ticks->scheduler_period;
-    uint64_t by = ticks->foretold - (ticks->samples_kernel ? 0 : interrupt + EARLY / 7);
+    /* A dropped tick sends no signal, so the slack must still begin before it. */
+    const uint64_t lead = ticks->samples_kernel ? 0 : interrupt + 10 * NS_PER_US;
+    uint64_t by = ticks->foretold - lead;
     uint64_t clear = period ? by / period * period + interrupt : 0;
     if (clear > ticks->from) {
         ticks->from = clear;

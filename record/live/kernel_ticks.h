@@ -43,7 +43,7 @@ struct kernel_ticks {
     uint64_t sampled;     /* its CPU time then */
     uint64_t read_until;  /* the CPU time that samples and reads stand for */
     bool is_out_of_step;  /* the phase is unknown */
-    uint64_t foretold;    /* the time of that, if the thread runs on */
+    uint64_t foretold;    /* the time of the next tick, if the thread runs on */
     uint64_t from, until; /* the slack; 0 if no timeout is set */
     bool is_unsure;       /* the next tick may come before the slack, as just after another timer */
     bool gave_way;        /* the reader, before that; each switch shifts the two clocks */
@@ -104,8 +104,7 @@ void kernel_ticks_plan_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t l
 /* The reader has changed to the other sampler. */
 void kernel_ticks_see_turn(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_time,
                            uint64_t next_period);
-/* Another thread has, or the last tick's time is unknown. The period is 0 if the clock has stopped.
- */
+/* Another thread has, or the last tick's time is unknown. A period of 0 means no clock. */
 void kernel_ticks_lose_phase(struct kernel_ticks *ticks, uint64_t period);
 
 /* Whether a sample shows that what seemed to be the thread's last tick was none. */

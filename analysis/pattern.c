@@ -51,8 +51,8 @@ static bool lacks_call_chains(const struct profile *profile)
 
 static bool is_marker(const char *pattern)
 {
-    static const char *const markers[] = {"[cut]",     "[other]",     "[unknown]",   "[idle]",
-                                          "[blocked]", "[preempted]", "[new thread]"};
+    static const char *const markers[] = {"[cut]",     "[other]",     "[unknown]",    "[idle]",
+                                          "[blocked]", "[preempted]", "[new thread]", READ_MARKER};
     for (size_t i = 0; i < ARRAY_SIZE(markers); i++) {
         if (strcmp(pattern, markers[i]) == 0)
             return true;

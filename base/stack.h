@@ -21,6 +21,7 @@ enum stack_end {
     STACK_CUT_FRAME_POINTERS,
     STACK_CUT_WAIT_UNSEEN,
     STACK_CUT_INTERPRETER, /* it lacks frames of a language runtime, not always the outermost */
+    STACK_CUT_EMPTY_COPY,  /* the page at sp was not in memory: untouched, or gone in execve */
     STACK_ROOTS = 32
 };
 

@@ -22,6 +22,7 @@ struct pipeline {
     struct stack_ids stack_ids;
     struct sample_totals totals;
     uint32_t last_stack;
+    bool last_was_held;
     struct last_dropped {
         uint32_t tid, stack;
     } last_dropped[64]; /* by tid */
@@ -229,6 +230,8 @@ struct error *pipeline_find_stack(struct pipeline *pipeline, const struct record
     /* /proc gives only two registers, so the reason for a cut would mislead. */
     if (record->sample.lacks_registers && stack_end_is_cut(unwound->end))
         unwound->end = STACK_CUT_WAIT_UNSEEN;
+    if (unwound->end == STACK_CUT_COPY && !record->sample.stack_size)
+        unwound->end = STACK_CUT_EMPTY_COPY;
     found->end = unwound->end;
     TRY(generated_claim_frames(&pipeline->generated, &process->space, record->pid,
                                record->time + pipeline->options.time_offset, unwound));
@@ -338,6 +341,7 @@ static struct error *handle_sample(struct pipeline *pipeline, uint32_t event,
     if (record->sample.was_dropped)
         sample.weight = weight_of_dropped(pipeline, record, found.stack);
     pipeline->last_stack = found.stack;
+    pipeline->last_was_held = record->sample.snapshot && !record->sample.was_dropped;
     pipeline->totals.samples++;
     const struct unwound *unwound = &pipeline->unwinder.result;
     pipeline->totals.frames +=
@@ -357,6 +361,11 @@ uint32_t pipeline_last_callers(const struct pipeline *pipeline)
 {
     uint32_t stack = pipeline_trim_kernel(pipeline, pipeline->last_stack, 0, UINT64_MAX);
     return stack < STACK_ROOTS ? stack : pipeline->output.profile->stacks.at[stack].parent;
+}
+
+bool pipeline_last_was_held(const struct pipeline *pipeline)
+{
+    return pipeline->last_was_held;
 }
 
 static struct error *end_program(struct pipeline *pipeline, uint32_t pid)

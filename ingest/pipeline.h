@@ -88,6 +88,8 @@ uint32_t pipeline_trim_kernel(const struct pipeline *pipeline, uint32_t stack, u
 const struct profile *pipeline_profile(const struct pipeline *pipeline);
 /* The stack above the innermost user frame of the sample that pipeline_handle() has just taken. */
 uint32_t pipeline_last_callers(const struct pipeline *pipeline);
+/* Whether that sample's thread stood still until its memory had been read. */
+bool pipeline_last_was_held(const struct pipeline *pipeline);
 
 /* These pass an item on to the output, with the output's numbers for the thread. */
 MUST_CHECK struct error *pipeline_add_sample(struct pipeline *pipeline, uint32_t thread,

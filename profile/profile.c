@@ -5,6 +5,8 @@ const char *stack_end_reason(enum stack_end end)
     switch (end) {
     case STACK_CUT_COPY:
         return "deeper than the stack copy";
+    case STACK_CUT_EMPTY_COPY:
+        return "in execve or on a new page of stack";
     case STACK_CUT_NO_TABLE:
         return "at code without unwind tables";
     case STACK_CUT_NO_MAPPING:

@@ -19,6 +19,16 @@ struct error *stack_add_marker(struct profile *profile, const char *name, uint32
     return profile_add_stack(profile, *stack, location, FRAME_SEEN, stack);
 }
 
+bool stack_ends_in_marker(const struct profile *profile, uint32_t stack, const char *name)
+{
+    if (stack < STACK_ROOTS)
+        return false;
+    const struct location *leaf = &profile->locations.at[profile->stacks.at[stack].location];
+    const struct object *object = &profile->objects.at[leaf->object];
+    return object->kind == OBJECT_UNKNOWN &&
+           strcmp(profile_string(profile, object->path), name) == 0;
+}
+
 uint32_t stack_trim_kernel(const struct profile *profile, uint32_t stack, uint64_t start,
                            uint64_t end)
 {

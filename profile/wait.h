@@ -18,6 +18,8 @@
 /* These end the stack of a wait that was read through /proc, which has no kernel frames. */
 #define PIPE_MARKER "[pipe]"
 #define TIMEOUT_MARKER "[with timeout]"
+/* This ends the stack of a wait for the CPU that prof's own reader had taken. */
+#define READ_MARKER "[read by prof]"
 
 /* What let the thread go on. Recordings store these numbers, so a new one goes at the end. */
 enum wake_cause {

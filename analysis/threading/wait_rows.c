@@ -99,11 +99,13 @@ static struct error *add_part(struct builder *builder, const struct wait *wait, 
     uint64_t length = clip(rows->view, wait, delayed ? wait->blocked : 0, whole);
     if (!length)
         return NULL;
-    enum wait_kind kind = delayed ? WAIT_CPU : wait_kind_of(&builder->blames.kinds, wait);
-    uint32_t call;
+    enum wait_kind kind = delayed ? wait_delay_kind(rows->view->profile, wait)
+                                  : wait_kind_of(&builder->blames.kinds, wait);
+    uint32_t call = rows->view->graph->call_of_stack.at[wait->stack];
     struct wait_row *row;
     struct place *place;
-    TRY(own_call_of(&builder->own, rows->view->graph->call_of_stack.at[wait->stack], &call));
+    if (kind != WAIT_PROF) /* which no function has caused, so it is one row */
+        TRY(own_call_of(&builder->own, call, &call));
     TRY(id_map_item(&builder->row_of, &rows->all, pair_key(routine_of(rows->view, call), kind),
                     &row, (struct wait_row){.kind = kind}));
     uint32_t id = (uint32_t)(row - rows->all.at);

@@ -1,6 +1,7 @@
 #include "analysis/weighting/critical_path.h"
 
 #include "analysis/unsampled/causes.h"
+#include "analysis/weighting/wait_kinds.h"
 #include "profile/stack_edits.h"
 
 /* One thread's running on the path. */
@@ -156,7 +157,8 @@ static struct error *stack_of_wait(const struct weighing *weighing, const struct
     if (step->kind == STEP_BLOCKED || has_marker)
         return NULL;
     *stack = stack_trim_kernel(profile, *stack, 0, UINT64_MAX);
-    return stack_add_marker(profile, "[preempted]", stack);
+    bool by_prof = wait_delay_kind(profile, wait) == WAIT_PROF;
+    return stack_add_marker(profile, by_prof ? READ_MARKER : "[preempted]", stack);
 }
 
 /* Adds so much of a step, which no sample stands for. */

@@ -1,5 +1,7 @@
 #include "analysis/weighting/wait_kinds.h"
 
+#include "profile/stack_edits.h"
+
 #include <fnmatch.h>
 
 /* Clues that leave the kind to the callers. */
@@ -55,7 +57,7 @@ const char *wait_kind_name(enum wait_kind kind)
     static const char *const names[WAIT_KINDS] = {
         [WAIT_OTHER] = "other",     [WAIT_LOCK] = "lock",   [WAIT_CONDITION] = "condition",
         [WAIT_IO] = "I/O",          [WAIT_SLEEP] = "sleep", [WAIT_CHILD] = "child",
-        [WAIT_CPU] = "no free CPU", [WAIT_GIL] = "GIL",
+        [WAIT_CPU] = "no free CPU", [WAIT_GIL] = "GIL",     [WAIT_PROF] = "profiler",
     };
     return names[kind];
 }
@@ -180,6 +182,11 @@ enum wait_kind wait_kind_of(struct wait_kinds *kinds, const struct wait *wait)
     if (!*known)
         *known = (uint8_t)(classify(kinds, wait->stack) + 1);
     return (enum wait_kind)(*known - 1);
+}
+
+enum wait_kind wait_delay_kind(const struct profile *profile, const struct wait *wait)
+{
+    return stack_ends_in_marker(profile, wait->stack, READ_MARKER) ? WAIT_PROF : WAIT_CPU;
 }
 
 struct wait_traits wait_traits_of(struct wait_kinds *kinds, const struct wait *wait)

@@ -13,6 +13,7 @@ enum wait_kind {
     WAIT_SLEEP,
     WAIT_CHILD, /* a process or a thread, to end */
     WAIT_CPU,
+    WAIT_PROF, /* for the CPU, while prof read the thread's memory */
     WAIT_KINDS
 };
 
@@ -31,6 +32,9 @@ void wait_kinds_deinit(struct wait_kinds *kinds);
 
 /* Of the time that it was blocked. */
 enum wait_kind wait_kind_of(struct wait_kinds *kinds, const struct wait *wait);
+
+/* Of the time that it was delayed. */
+enum wait_kind wait_delay_kind(const struct profile *profile, const struct wait *wait);
 
 /* Known only of a stack that was read through /proc. */
 struct wait_traits {

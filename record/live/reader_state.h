@@ -9,6 +9,7 @@
 #include "record/live/kernel_ticks.h"
 #include "record/live/needs.h"
 #include "record/live/snapshot_queue.h"
+#include "record/rings/reader_turns.h"
 #include "record/rings/rings.h"
 #include "record/rings/tap.h"
 
@@ -38,6 +39,7 @@ struct sample_reader {
     _Atomic uint64_t unmuted_until;
     atomic_bool guesses;
     atomic_int refusal;
+    struct reader_turns *turns; /* NULL unless switches are recorded */
 
     /* For waking with a clock's ticks. */
     struct read_ring *ticking; /* NULL if none samples a clock */

@@ -4,6 +4,8 @@
 #include "record/live/reader_take.h"
 #include "record/live/reader_ticks.h"
 
+#define LONGEST_VAIN_YIELD (20 * NS_PER_US) /* one in which no other thread gets the CPU */
+
 static bool take_sample(struct sample_reader *reader, const struct read_ring *read,
                         const struct record *record)
 {
@@ -119,10 +121,21 @@ static void plan_sleep(struct sample_reader *reader, bool gave_way)
                      (!dithered || ticks->other_left));
 }
 
+/* Returns the time, or 0 if turns are not kept. */
+static uint64_t end_turn(struct sample_reader *reader, uint64_t began)
+{
+    if (!reader->turns)
+        return 0;
+    struct reader_turn turn = {.from = began, .to = clock_ns(CLOCK_MONOTONIC)};
+    reader_turns_add(reader->turns, turn);
+    return turn.to;
+}
+
 static void serve(void *context)
 {
     struct sample_reader *reader = context;
     const struct kernel_ticks *ticks = &reader->ticks;
+    uint64_t began = reader->turns ? clock_ns(CLOCK_MONOTONIC) : 0;
     bool sampled = false;
     reader_catch_up_with_clock(reader);
     vec_for_each (read, &reader->all)
@@ -139,10 +152,14 @@ static void serve(void *context)
     bool gave_way = reader->gives_way;
     reader->gives_way = false;
     if (gave_way) {
+        uint64_t ended = end_turn(reader, began);
         cpu_thread_give_way(&reader->thread);
         reader->head_start.back_at = clock_ns(CLOCK_MONOTONIC);
+        if (reader->head_start.back_at - ended > LONGEST_VAIN_YIELD)
+            began = reader->head_start.back_at;
     }
     plan_sleep(reader, gave_way);
+    end_turn(reader, began);
 }
 
 static struct error *hand_over_dropped(const struct ring *ring, struct taken *taken)
@@ -230,6 +247,8 @@ struct error *sample_reader_create(struct rings *rings, struct live_needs *needs
         .thread = {.name = "prof-reader", .work = serve, .context = reader, .fd = -1},
         .holder = {.cpu = cpu, .signalled_since = UINT64_MAX}};
     vec_for_each (ring, &rings->all) {
+        if ((*ring)->cpu == (uint32_t)cpu && (*ring)->reader_turns)
+            reader->turns = (*ring)->reader_turns;
         if ((*ring)->cpu == (uint32_t)cpu && (*ring)->loss_kind == LOSS_SAMPLES &&
             (*ring)->attr.sample_type & PERF_SAMPLE_STACK_USER)
             TRY(vec_push(&reader->all,

@@ -54,7 +54,8 @@ struct ring {
     /* Its events, and where their records go. */
     struct perf_event_attr attr;
     struct record_handler handler;
-    struct snapshot_finder snapshots; /* zeroed if nobody reads */
+    struct snapshot_finder snapshots;  /* zeroed if nobody reads */
+    struct reader_turns *reader_turns; /* of a ring of switches, whose source owns it */
     uint32_t event;
     uint32_t cpu;
     const char *name; /* for messages */

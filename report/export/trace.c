@@ -220,7 +220,7 @@ static struct error *write_wait(struct trace *trace, const struct item *item, ui
     /* Chromium takes whichever end it meets first in the file for the start. */
     TRY(write_arrow(trace, item));
     write_part(trace, item->thread, wait_kind_of(&trace->blames.kinds, wait), from, woken);
-    write_part(trace, item->thread, WAIT_CPU, woken, to);
+    write_part(trace, item->thread, wait_delay_kind(trace->view->profile, wait), woken, to);
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 #include "record/sources/off_cpu/off_cpu.h"
 
 #include "base/procfs.h"
+#include "profile/stack_edits.h"
 #include "record/live/sleeper_memory.h"
 #include "record/sources/cpu.h"
 #include "record/sources/off_cpu/sleepers.h"
@@ -26,6 +27,7 @@ struct off_cpu {
     struct wakeups wakeups;
     bool sees_wakeups;
     VEC(struct switch_ring) rings;
+    struct reader_turns *reader_turns; /* by ring */
     uint64_t lost_task_records;
 
     uint32_t waits, wall; /* events; both are NO_ID with -n, and `wall` without privilege */
@@ -51,6 +53,8 @@ static struct error *shape_stack(const struct off_cpu *off_cpu, enum thread_stat
                                       off_cpu->scheduler_end);
         return *stack < STACK_ROOTS ? pipeline_add_marker(pipeline, "[blocked]", stack) : NULL;
     }
+    if (stack_ends_in_marker(pipeline_profile(pipeline), *stack, READ_MARKER))
+        return NULL;
     *stack = pipeline_trim_kernel(pipeline, *stack, 0, UINT64_MAX);
     if (*stack == WAIT_AT_BIRTH)
         TRY(pipeline_add_marker(pipeline, "[new thread]", stack));
@@ -107,6 +111,19 @@ static struct error *reach(struct off_cpu *off_cpu, uint64_t time)
     return more ? switch_tracker_doubt(&off_cpu->tracker, time) : NULL;
 }
 
+static struct error *see_switch_in(struct off_cpu *off_cpu, const struct switch_ring *ring,
+                                   const struct record *record)
+{
+    const uint64_t offset = off_cpu->context->time_offset;
+    if (off_cpu->unmapped.all.len)
+        TRY(unmapped_waits_remove(&off_cpu->unmapped, record->tid));
+    struct reader_turn turn = reader_turns_before(ring->ring->reader_turns, record->time);
+    if (!turn.to)
+        return NULL;
+    turn = (struct reader_turn){.from = turn.from + offset, .to = turn.to + offset};
+    return switch_tracker_see_return(&off_cpu->tracker, record->tid, turn, record->time + offset);
+}
+
 static struct error *handle_switch(void *self, uint32_t place, const struct record *record)
 {
     struct off_cpu *off_cpu = self;
@@ -116,8 +133,8 @@ static struct error *handle_switch(void *self, uint32_t place, const struct reco
     TRY(reach(off_cpu, time));
     ring->last = time;
     ring->read_at = source_now(off_cpu->context);
-    if (off_cpu->unmapped.all.len && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
-        TRY(unmapped_waits_remove(&off_cpu->unmapped, record->tid));
+    if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+        TRY(see_switch_in(off_cpu, ring, record));
     return switch_tracker_see(&off_cpu->tracker, record, time);
 }
 
@@ -190,6 +207,7 @@ static struct error *open_switches(struct off_cpu *off_cpu, const struct ring_pl
     request.attr.context_switch = 1;
     struct ring *ring;
     TRY(open_unpaused(off_cpu->context, &request, &ring));
+    ring->reader_turns = &off_cpu->reader_turns[off_cpu->rings.len];
     return vec_push(&off_cpu->rings, (struct switch_ring){.ring = ring});
 }
 
@@ -256,6 +274,9 @@ static struct error *open_rings(void *self, const struct ring_plan *plan)
 {
     struct off_cpu *off_cpu = self;
     off_cpu->rings.len = 0;
+    free(off_cpu->reader_turns);
+    off_cpu->reader_turns = calloc(off_cpu->context->watch->cpus.len, sizeof(struct reader_turns));
+    TRY_ALLOC(off_cpu->reader_turns);
     vec_for_each (cpu, &off_cpu->context->watch->cpus) {
         TRY(open_switches(off_cpu, plan, *cpu));
         if (off_cpu->wall != NO_ID)
@@ -320,6 +341,8 @@ static struct error *see_sample(void *self, uint32_t thread, const struct sample
     struct pipeline *pipeline = off_cpu->context->pipeline;
     uint32_t tid = pipeline_thread(pipeline, thread)->tid;
     TRY(switch_tracker_see_running(&off_cpu->tracker, tid, sample->time));
+    if (pipeline_last_was_held(pipeline))
+        switch_tracker_see_hold(&off_cpu->tracker, tid, sample);
     if (sample->event != off_cpu->clock || !tid)
         return NULL;
     struct sample repeated = *sample;
@@ -354,6 +377,7 @@ static void destroy(void *self)
 {
     struct off_cpu *off_cpu = self;
     switch_tracker_deinit(&off_cpu->tracker);
+    free(off_cpu->reader_turns);
     unmapped_waits_deinit(&off_cpu->unmapped);
     sleepers_deinit(&off_cpu->sleepers);
     wakeups_deinit(&off_cpu->wakeups);

@@ -1,6 +1,7 @@
 #include "record/sources/off_cpu/switch_tracker.h"
 
 #define SHORTEST_WINDOW (5 * NS_PER_MS)
+#define LONGEST_SWITCH (50 * NS_PER_US)   /* from one thread to the next, in a slow VM */
 #define EARLIEST_WAKEUP (200 * NS_PER_US) /* before the switch that it belongs to */
 
 enum {
@@ -129,6 +130,7 @@ static struct error *flush_log(struct switch_tracker *tracker, struct thread_tim
         times->ending.cause = times->state == STATE_PREEMPTED ? WAKE_NOT_NEEDED : WAKE_UNKNOWN;
         times->ending.waker = NO_WAKER;
         times->early = (struct wakeup){0};
+        times->held_at = 0;
     }
     return wait_log_flush(&tracker->logger, &times->log, times->pid, times->tid);
 }
@@ -437,6 +439,34 @@ struct error *switch_tracker_see_running(struct switch_tracker *tracker, uint32_
     times->state = STATE_RUNNING;
     times->doubtful = false;
     return NULL;
+}
+
+void switch_tracker_see_hold(struct switch_tracker *tracker, uint32_t tid,
+                             const struct sample *sample)
+{
+    struct thread_times *times = find_times(tracker, tid);
+    if (!times)
+        return;
+    times->held_stack = sample->stack;
+    times->held_at = sample->time;
+}
+
+/* The stack that was sampled at the switch is read too late for an interpreter's frames. */
+struct error *switch_tracker_see_return(struct switch_tracker *tracker, uint32_t tid,
+                                        struct reader_turn turn, uint64_t time)
+{
+    struct thread_times *times = find_times(tracker, tid);
+    if (!times || times->ending.cause != WAKE_NOT_NEEDED || !tracker->add_wait)
+        return NULL;
+    if (times->switched_at - times->held_at < LONGEST_SWITCH) {
+        times->stack = times->held_stack;
+        times->stack_read_at = 0;
+    }
+    times->held_at = 0;
+    if (turn.from - times->switched_at >= LONGEST_SWITCH || time - turn.to >= LONGEST_SWITCH)
+        return NULL;
+    times->stack = pipeline_trim_kernel(tracker->pipeline, times->stack, 0, UINT64_MAX);
+    return pipeline_add_marker(tracker->pipeline, READ_MARKER, &times->stack);
 }
 
 struct error *switch_tracker_doubt(struct switch_tracker *tracker, uint64_t time)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "ingest/pipeline.h"
+#include "record/rings/reader_turns.h"
 #include "record/sources/off_cpu/wait_log.h"
 
 enum thread_state { STATE_RUNNING, STATE_BLOCKED, STATE_PREEMPTED, THREAD_STATES };
@@ -48,6 +49,8 @@ struct thread_times {
     struct wakeup ending; /* of that wait */
     /* A thread can be woken after it has decided to sleep, and before its switch is told. */
     struct wakeup early;
+    uint32_t held_stack; /* of its last sample, at which it stood still to be read ... */
+    uint64_t held_at;    /* ... from this time; or 0 */
     struct wait_log log;
 };
 
@@ -97,6 +100,13 @@ bool switch_tracker_replace_stack(struct switch_tracker *tracker, uint32_t tid, 
 /* A sample has found the thread on a CPU. */
 MUST_CHECK struct error *switch_tracker_see_running(struct switch_tracker *tracker, uint32_t tid,
                                                     uint64_t time);
+/* The thread lost its CPU at that sample, until its memory had been read. */
+void switch_tracker_see_hold(struct switch_tracker *tracker, uint32_t tid,
+                             const struct sample *sample);
+/* Comes before the thread's switch in at `time`, with the last turn of prof's reader on that CPU.
+ */
+MUST_CHECK struct error *switch_tracker_see_return(struct switch_tracker *tracker, uint32_t tid,
+                                                   struct reader_turn turn, uint64_t time);
 /* Switches of any thread may be missing between these times. */
 MUST_CHECK struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from,
                                              uint64_t to);

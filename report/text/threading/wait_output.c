@@ -106,7 +106,7 @@ static struct error *print_row(const struct wait_rows *rows, const struct wait_r
                            text_duration(row->total).text, text_count(row->count).text,
                            text_duration(row->longest).text, wait_kind_name(row->kind),
                            wait_call_name(rows->view, row->call)));
-    if (row->kind == WAIT_CPU)
+    if (row->kind == WAIT_CPU || row->kind == WAIT_PROF)
         return NULL;
     add_callers(rows->view, row->call, INDENT "from ", screen, &callers);
     if (callers.len)

@@ -1,5 +1,7 @@
 #include "profile/merge.h"
 
+#include "profile/wait_parts.h"
+
 /* What the files so far have said of one event. */
 struct usage {
     uint32_t flags;
@@ -105,5 +107,5 @@ struct error *merge_files(struct profile *profile, const char *const *paths, siz
                          "only %zu of the %zu recordings counted %s", usage->counting_files, count,
                          event_name(&merge, id)));
     }
-    return NULL;
+    return wait_parts_join(profile);
 }

@@ -1,6 +1,7 @@
 #include "analysis/weighting/path_walk.h"
 
 #include "analysis/weighting/likely_waker.h"
+#include "analysis/weighting/lock_hold.h"
 #include "analysis/weighting/path_end.h"
 #include "analysis/weighting/stretches.h"
 
@@ -11,6 +12,7 @@ enum {
     CONVOY = 10,
     HOPS_WANTED = 1 << 18, /* through summed waits; with more of them, each hop is made longer */
     MOST_HOPS = 1 << 23,
+    MOST_WAITS_SEEN = 256,
     MOST_STANDING_HOPS = 64, /* at one moment, which only a damaged file has more than two of */
 };
 
@@ -76,15 +78,42 @@ static enum step_kind kind_of_blocking(struct walk *walk, const struct wait *wai
     return unknown ? STEP_UNKNOWN : STEP_BLOCKED;
 }
 
-/* Comes before the move to a waker. A lock's holder matters only while it has the lock, which on
- * average is twice as long as the wait. What it did before just happened to come first. */
-static void plan_return(struct walk *walk, const struct stretch *stretch, const struct wait *wait)
+/* The present thread's last wait for another before this one, or NULL. */
+static const struct stretch *last_linked(struct walk *walk, const struct stretch *stretch)
 {
+    const struct stretch *first = &walk->stretches.all.at[walk->stretches.first.at[walk->thread]];
+    for (size_t back = 1; back <= MIN((size_t)(stretch - first), MOST_WAITS_SEEN); back++) {
+        const struct stretch *earlier = stretch - back;
+        if (earlier->links || back == MOST_WAITS_SEEN ||
+            stretches_is_for_lock(&walk->stretches, wait_at(walk, earlier->first)))
+            return earlier;
+    }
+    return NULL;
+}
+
+static bool may_have_waited_for(struct walk *walk, const struct wait *wait, uint32_t holder)
+{
+    return stretches_is_for_lock(&walk->stretches, wait) &&
+           (wait->cause == WAKE_UNKNOWN || stretches_link_of(&walk->stretches, wait) == holder);
+}
+
+/* Comes before the move to a waker. A lock's holder matters only while it has the lock: what it
+ * did before just happened to come first. Not so if the waiter had got the lock when it was last
+ * let go, and was then away for longer than the lock was free. That waiter gets one turn for
+ * each of the holder's, however fast it is. */
+static void plan_return(struct walk *walk, const struct stretch *stretch, uint32_t holder)
+{
+    const struct wait *wait = wait_at(walk, stretch->first);
     if (walk->return_at || !stretches_is_for_lock(&walk->stretches, wait))
         return;
-    bool is_first = stretch == &walk->stretches.all.at[walk->stretches.first.at[walk->thread]];
-    uint64_t ran_since = is_first ? walk->profile->threads.at[walk->thread].start : stretch[-1].to;
-    walk->return_at = MAX(wait->from - MIN(wait->from, wait->blocked), MIN(ran_since, wait->from));
+    const struct stretch *last = last_linked(walk, stretch);
+    struct lock_wait lock = {.wait = wait, .holder = holder};
+    lock.earliest =
+        MIN(last ? last->to : walk->profile->threads.at[walk->thread].start, wait->from);
+    uint64_t taken = lock_hold_start(&walk->stretches, walk->samples, lock);
+    bool in_step = last && may_have_waited_for(walk, wait_at(walk, last->first), holder) &&
+                   wait->from - taken > taken - lock.earliest;
+    walk->return_at = in_step ? lock.earliest : taken;
     walk->returns_to = walk->thread;
 }
 
@@ -134,7 +163,7 @@ static struct error *cross_unlinked(struct walk *walk, const struct stretch *str
     if (!last || last->time >= walk->time)
         return step_back(walk, kind, id, wait->from);
     TRY(step_back(walk, kind, id, last->time));
-    plan_return(walk, stretch, wait);
+    plan_return(walk, stretch, thread_of(walk, last->task));
     walk->thread = thread_of(walk, last->task);
     walk->guessing = true;
     return NULL;
@@ -159,7 +188,7 @@ static struct error *cross_wait(struct walk *walk, const struct stretch *stretch
                      wakers->to + CONVOY * wait->blocked >= woken &&
                      !stretches_is_incidental(&walk->stretches, wakers, walk->start);
     if (!in_convoy)
-        plan_return(walk, stretch, wait);
+        plan_return(walk, stretch, link);
     if (!wait->blocked && wakers && wakers->to > walk->time &&
         !stretches_is_summed(&walk->stretches, wakers) && wait->cause != WAKE_BY_BIRTH)
         TRY(step_back(walk, STEP_RUNNING, NO_ID, wakers->from));

@@ -315,10 +315,19 @@ def test_waits_for_the_gil_are_told_from_those_for_a_thread(prof, build):
                 sum(range(1000))
         threads = [threading.Thread(target=computes) for _ in range(3)]
         [thread.start() for thread in threads], [thread.join() for thread in threads]""")
-    blocked = [row for row in prof.report("--waits")["waits"] if row["kind"] != "no free CPU"]
+    blocked = [row for row in prof.report("--waits")["waits"]
+               if row["kind"] not in ("no free CPU", "profiler")]
     longest = max((row for row in blocked if row["sym"] == "computes"), key=lambda r: r["total"])
     assert longest["kind"] == "GIL" and longest["total"] > 0.3e9
     assert any(row["kind"] != "GIL" and row["longest"] > 0.3e9 for row in blocked)
+
+
+def test_profs_reads_are_not_taken_for_a_busy_machine(either_prof):
+    record_shapes(either_prof, "debian", "lines", seconds=0.5, options=["--off-cpu"])
+    report = either_prof.report("--waits")
+    [row] = [row for row in report["waits"] if row["kind"] == "profiler"]
+    assert row["sym"] == "[read by prof]" and row["count"] > report["samples"] / 2
+    assert share(either_prof.folded("-e", "off-cpu"), "lines", among=["[read by prof]"]) > 50
 
 
 def test_waits_have_python_frames(root_prof):

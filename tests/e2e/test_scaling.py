@@ -129,8 +129,9 @@ def test_the_holder_of_a_lock_is_blamed(root_prof, lock_holder):
     assert [(waker["name"], waker["sym"], waker["share"]) for waker in row["wakers"]] == [
         ("writer", "compact", 100)]
     assert report["waits"][0] == row and wait_row(report, "logger", "sleep")["count"] == 1
-    for kind, state in ("no free CPU", "preempted"), (None, "blocked"):
-        rows = [row for row in report["waits"] if (row["kind"] == "no free CPU") == bool(kind)]
+    for state in "preempted", "blocked":
+        rows = [row for row in report["waits"]
+                if (row["kind"] in ("no free CPU", "profiler")) == (state == "preempted")]
         assert sum(row["total"] for row in rows) == report["totals"][state]["value"]
     assert "woken by writer" in first_screen(root_prof, "--waits")
     table = list(csv.DictReader(io.StringIO(root_prof("report", "--waits", "-t", ",").stdout)))
@@ -202,6 +203,18 @@ def test_a_holders_work_outside_the_lock_is_not_on_the_path(root_prof, compiled)
     root_prof("record", "--off-cpu", compiled("shared_lock.c", *FLAGS))
     path = shares(root_prof, "--critical-path")
     assert path["needed"] > 60 and path["aside"] < 20
+
+
+def test_a_starved_thread_is_not_on_the_path(either_prof, compiled):
+    either_prof("record", "--off-cpu", compiled("starved.c", *FLAGS))
+    path = shares(either_prof, "--critical-path")
+    assert path["inside"] > 60 and path["own"] < 30
+
+
+def test_a_long_hold_does_not_bring_the_holders_other_work(root_prof, compiled):
+    root_prof("record", "--off-cpu", compiled("starved.c", *FLAGS), "often")
+    path = shares(root_prof, "--critical-path")
+    assert path["inside"] > 35 and path["own"] > 35 and path["outside"] < 10
 
 
 def test_a_timerfd_is_no_child(root_prof):
@@ -427,6 +440,19 @@ def test_the_path_of_a_later_file_leaves_the_waiting_parent(root_prof):
     report = root_prof.report("--critical-path", "-s", "comm", "-i",
                               sorted(root_prof.folder.glob("part.*Z"))[4])
     assert report["rows"][0]["comm"] == "cksum"
+
+
+@pytest.mark.sanitize
+@pytest.mark.parametrize("backwards", [False, True])
+def test_a_wait_over_several_files_is_one_wait(root_prof, backwards):
+    root_prof("record", "--off-cpu", "--rotate", "200ms", "-o", "part", "sh", "-c",
+              "timeout 0.7 cksum /dev/zero; true")
+    files = [argument for file in sorted(root_prof.folder.glob("part.*Z"), reverse=backwards)
+             for argument in ("-i", file)]
+    waits = root_prof.report("--waits", "--comm", "sh", *files)["waits"]
+    row = max(waits, key=lambda row: row["total"])
+    assert len(files) >= 8 and (row["kind"], row["count"]) == ("child", 1)
+    assert row["longest"] == row["total"] > 700 * MS and row["wakers"][0]["share"] == 100
 
 
 @pytest.mark.sanitize

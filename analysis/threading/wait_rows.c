@@ -159,8 +159,8 @@ static struct error *finish_rows(struct builder *builder)
     }
     /* A lock that is never given up is the very thing to show. */
     vec_for_each (row, &rows->all)
-        row->idle = row->kind == WAIT_SLEEP ||
-                    (row->kind != WAIT_LOCK && row->by_cause[WAKE_NOT_YET] > row->total / 10 * 9);
+        row->idle = row->kind == WAIT_SLEEP || (!wait_kind_is_lock(row->kind) &&
+                                                row->by_cause[WAKE_NOT_YET] > row->total / 10 * 9);
     vec_sort(&rows->all, compare_rows);
     return NULL;
 }

@@ -51,7 +51,7 @@ const struct sample *likely_waker(struct wait_kinds *kinds, const sample_vec *sa
     struct wait_traits traits = wait_traits_of(kinds, wait);
     /* A stack that the kernel sampled does not say whether there was a timeout. */
     traits.has_timeout |= stack_trim_kernel(profile, wait->stack, 0, UINT64_MAX) != wait->stack;
-    if ((kind != WAIT_LOCK && kind != WAIT_GIL && kind != WAIT_CONDITION && !traits.on_pipe) ||
+    if ((!wait_kind_is_lock(kind) && kind != WAIT_CONDITION && !traits.on_pipe) ||
         follows_outside_event(kinds, wait))
         return NULL;
 

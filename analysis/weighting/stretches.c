@@ -21,8 +21,7 @@ uint32_t stretches_link_of(struct stretches *stretches, const struct wait *wait)
 
 bool stretches_is_for_lock(struct stretches *stretches, const struct wait *wait)
 {
-    enum wait_kind kind = wait_kind_of(&stretches->blames.kinds, wait);
-    return kind == WAIT_LOCK || kind == WAIT_GIL;
+    return wait_kind_is_lock(wait_kind_of(&stretches->blames.kinds, wait));
 }
 
 static int compare_starts(const void *left, const void *right, void *waits)

@@ -55,9 +55,11 @@ static const struct clue poll_callers[] = {
 const char *wait_kind_name(enum wait_kind kind)
 {
     static const char *const names[WAIT_KINDS] = {
-        [WAIT_OTHER] = "other",     [WAIT_LOCK] = "lock",   [WAIT_CONDITION] = "condition",
-        [WAIT_IO] = "I/O",          [WAIT_SLEEP] = "sleep", [WAIT_CHILD] = "child",
-        [WAIT_CPU] = "no free CPU", [WAIT_GIL] = "GIL",     [WAIT_PROF] = "profiler",
+        [WAIT_OTHER] = "other",         [WAIT_LOCK] = "lock",
+        [WAIT_CONDITION] = "condition", [WAIT_IO] = "I/O",
+        [WAIT_SLEEP] = "sleep",         [WAIT_CHILD] = "child",
+        [WAIT_CPU] = "no free CPU",     [WAIT_GIL] = "GIL",
+        [WAIT_PROF] = "profiler",       [WAIT_MALLOC] = "malloc lock",
     };
     return names[kind];
 }
@@ -149,6 +151,22 @@ static bool waits_for_gil(const struct profile *profile, const struct named_stac
                   "[python]") == 0;
 }
 
+/* The frames from `at` on are a lock's own and its callers. */
+static bool is_in_allocator(const struct profile *profile, const struct named_stack *named,
+                            size_t at)
+{
+    enum { MOST_BETWEEN = 4 };
+    static const struct clue allocators[] = {
+        {WAIT_MALLOC, "malloc calloc realloc free cfree memalign int_free* int_malloc arena_get* "
+                      "reused_arena malloc_mutex_*"},
+        {0}};
+    for (size_t i = at; i < MIN(named->count, at + MOST_BETWEEN); i++) {
+        if (match(allocators, without_prefixes(name_of(profile, named->functions[i]))))
+            return true;
+    }
+    return false;
+}
+
 static enum wait_kind classify(struct wait_kinds *kinds, uint32_t stack)
 {
     const struct profile *profile = kinds->profile;
@@ -165,6 +183,9 @@ static enum wait_kind classify(struct wait_kinds *kinds, uint32_t stack)
         /* Far above a futex, read() or system() says nothing of it. */
         bool fits = found == FUTEX ? clues->direct != WAIT_IO && clues->direct != WAIT_SLEEP
                                    : found != POLL;
+        if ((clues->direct == WAIT_LOCK || found == FUTEX) && callers &&
+            is_in_allocator(profile, &named, i))
+            return WAIT_MALLOC;
         if (clues->direct && fits && !hinted)
             return waits_for_gil(profile, &named, i) ? WAIT_GIL : (enum wait_kind)clues->direct;
         if (!hinted)

@@ -7,7 +7,8 @@
 enum wait_kind {
     WAIT_OTHER,
     WAIT_LOCK,
-    WAIT_GIL, /* CPython's lock on the interpreter */
+    WAIT_GIL,    /* CPython's lock on the interpreter */
+    WAIT_MALLOC, /* a lock inside the allocator */
     WAIT_CONDITION,
     WAIT_IO,
     WAIT_SLEEP,
@@ -18,6 +19,11 @@ enum wait_kind {
 };
 
 const char *wait_kind_name(enum wait_kind kind);
+
+static inline bool wait_kind_is_lock(enum wait_kind kind)
+{
+    return kind == WAIT_LOCK || kind == WAIT_GIL || kind == WAIT_MALLOC;
+}
 
 /* Remembers the answers for a profile whose locations have their names. */
 struct wait_kinds {

@@ -217,6 +217,13 @@ def test_a_long_hold_does_not_bring_the_holders_other_work(root_prof, compiled):
     assert path["inside"] > 35 and path["own"] > 35 and path["outside"] < 10
 
 
+def test_the_allocators_lock_is_named(root_prof, compiled):
+    root_prof("record", "--off-cpu", "env", "MALLOC_ARENA_MAX=1", compiled("allocators.c", *FLAGS))
+    kinds = {row["kind"] for row in root_prof.report("--waits")["waits"]
+             if row["sym"] == "allocates"}
+    assert "malloc lock" in kinds and "lock" not in kinds
+
+
 def test_a_timerfd_is_no_child(root_prof):
     root_prof("record", "--off-cpu", "/usr/bin/python3", "-c", """if True:
         import ctypes, os

@@ -13,9 +13,13 @@ static struct error *print_interval(const struct window *window, uint64_t *start
     TRY(count_table_init(&counts, &loaded.profile, NULL));
     const struct source *source = loaded.profile.sources.at;
     *start = *start ? *start : source->start;
+    uint64_t paused = 0, length = source->end - source->start;
+    vec_for_each (pause, &loaded.profile.pauses)
+        paused += MIN(pause->to - pause->from, length - paused);
     return print(context, &(struct stat_result){.counts = &counts,
                                                 .runs = 1,
-                                                .elapsed = source->end - source->start,
+                                                .elapsed = length - paused,
+                                                .paused = paused,
                                                 .since = source->start - *start,
                                                 .until = source->end - *start});
 }

@@ -1,4 +1,5 @@
 """What a user of perf types."""
+import json
 import re
 import subprocess
 
@@ -57,6 +58,13 @@ def test_counts_come_in_detail_and_at_intervals(prof):
     lines = prof("stat", "-I", 100, "-e", "page-faults", "-x", ",", "sleep", 0.45).stderr
     times = [float(line.split(",")[0]) for line in lines.splitlines() if "page-faults" in line]
     assert len(times) >= 2 and times == sorted(times) and times[-1] >= 0.4
+
+
+def test_an_interval_leaves_out_its_pause(prof):
+    lines = prof("stat", "-I", 300, "-D", 600, "--json", "timeout", 1, "cksum", "/dev/zero",
+                 status=None).stderr
+    first = json.JSONDecoder().raw_decode(lines)[0]
+    assert first["paused"] >= 0.59e9 > first["elapsed"]
 
 
 @pytest.mark.sanitize

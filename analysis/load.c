@@ -1,6 +1,7 @@
 #include "analysis/load.h"
 
 #include "analysis/input.h"
+#include "analysis/pattern.h"
 #include "analysis/unsampled.h"
 #include "analysis/weigh.h"
 #include "base/text.h"
@@ -130,6 +131,29 @@ static struct error *name_locations(const struct load_options *options, struct p
     return symbolize(profile, &symbols, &known);
 }
 
+static struct error *make_graph(const struct load_options *options, struct loaded *loaded)
+{
+    struct call_graph *graph = &loaded->graph;
+    struct naming_options naming = options->naming;
+    TRY(call_graph_init(graph, &loaded->profile, &loaded->aggregate, &naming));
+    if (options->keeps_style)
+        return NULL;
+    const struct filter *filter = &options->view.filter;
+    const string_vec *lists[] = {&filter->focus, &filter->ignore, options->parents};
+    bool splits = false;
+    for (size_t i = 0; i < ARRAY_SIZE(lists) && lists[i]; i++) {
+        vec_for_each (pattern, lists[i])
+            TRY(pattern_splits_routine(graph, *pattern, &splits));
+    }
+    if (options->symbol)
+        TRY(pattern_splits_routine(graph, options->symbol, &splits));
+    if (!splits)
+        return NULL;
+    call_graph_deinit(graph);
+    naming.style = NAME_FULL;
+    return call_graph_init(graph, &loaded->profile, &loaded->aggregate, &naming);
+}
+
 struct error *load(const struct load_options *options, const char *const *paths, size_t count,
                    struct warnings *warnings, struct loaded *loaded)
 {
@@ -144,7 +168,7 @@ struct error *load(const struct load_options *options, const char *const *paths,
     if (request.wanted || request.all)
         TRY(weigh(&request, &loaded->profile, &loaded->store, &loaded->aggregate,
                   &loaded->weightings));
-    TRY(call_graph_init(&loaded->graph, &loaded->profile, &loaded->aggregate, &options->naming));
+    TRY(make_graph(options, loaded));
     struct view_options shown = options->view;
     shown.warnings = warnings;
     shown.event = request.wanted ? weighting_event_name(request.wanted) : request.event;

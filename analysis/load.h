@@ -11,6 +11,11 @@ struct load_options {
     struct naming_options naming;
     struct view_options view;
 
+    /* What will be looked for. One overload or instance among several gets full names. */
+    const string_vec *parents; /* may be NULL */
+    const char *symbol;        /* likewise */
+    bool keeps_style;          /* even so, since the names must be those of another load */
+
     enum weighting weighting; /* of the first view; its event is then the one that is weighed */
 
     /* What the caller needs. */

@@ -117,6 +117,53 @@ static struct error *fit_in_place(const struct call_graph *graph, const char *pa
     return NULL;
 }
 
+/* "work<int>" is also the name of "int work<int>(int) const". */
+static enum fit fit_of_instance(const char *name, const char *pattern)
+{
+    const size_t length = strlen(pattern);
+    int depth = 0;
+    for (const char *at = name; *at && ends_with(pattern, ">"); at++) {
+        bool starts_word = at == name || at[-1] == ' ' || at[-1] == ':';
+        if (!depth && starts_word && starts_with(at, pattern) && at[length] == '(' &&
+            !strstr(at + length, ")::"))
+            return at > name && at[-1] == ':' ? FIT_END : FIT_WHOLE;
+        depth += (*at == '<' || *at == '(') - (*at == '>' || *at == ')');
+    }
+    return FIT_NONE;
+}
+
+static enum fit fit_of_any(const char *name, const char *pattern)
+{
+    return MAX(fit_of(name, pattern), fit_of_instance(name, pattern));
+}
+
+struct error *pattern_splits_routine(const struct call_graph *graph, const char *pattern,
+                                     bool *splits)
+{
+    enum { SOME_FIT = 1, SOME_DO_NOT = 2 };
+    const struct profile *profile = graph->profile;
+    if (graph->options.style != NAME_SHORT || !(strpbrk(pattern, "(<") || name_is_mangled(pattern)))
+        return NULL;
+    AUTO_BUFFER struct buffer name = {0}, wanted = {0};
+    AUTO_VEC VEC(uint8_t) seen = {0};
+    TRY(vec_extend(&seen, graph->routines.len, 0));
+    if (name_is_mangled(pattern))
+        demangle(pattern, NAME_FULL, &wanted);
+    else
+        buffer_add_text(&wanted, pattern);
+    for (size_t id = 0; id < profile->functions.len && !*splits; id++) {
+        const char *linked = profile_string(profile, profile->functions.at[id].name);
+        uint8_t *kinds = &seen.at[graph->routine_of_function.at[id]];
+        if (!name_is_mangled(linked))
+            continue;
+        name.len = 0;
+        demangle(linked, NAME_FULL, &name);
+        *kinds |= fit_of_any(buffer_text(&name), buffer_text(&wanted)) ? SOME_FIT : SOME_DO_NOT;
+        *splits = *kinds == (SOME_FIT | SOME_DO_NOT);
+    }
+    return error_first(buffer_check(&name), buffer_check(&wanted));
+}
+
 static struct error *fit_in_style(const struct call_graph *graph, const char *pattern,
                                   enum name_style style, fit_vec *fits)
 {
@@ -129,7 +176,7 @@ static struct error *fit_in_style(const struct call_graph *graph, const char *pa
         name.len = 0;
         demangle(linked, style, &name);
         enum fit *fit = &fits->at[graph->routine_of_function.at[id]];
-        *fit = MAX(*fit, fit_of(buffer_text(&name), pattern));
+        *fit = MAX(*fit, fit_of_any(buffer_text(&name), pattern));
     }
     return buffer_check(&name);
 }
@@ -140,7 +187,7 @@ static struct error *match_literally(const struct call_graph *graph, const char 
     AUTO_VEC fit_vec fits = {0};
     TRY(vec_reserve(&fits, graph->routines.len));
     vec_for_each (routine, &graph->routines)
-        TRY(vec_push(&fits, fit_of(routine->name, pattern)));
+        TRY(vec_push(&fits, fit_of_any(routine->name, pattern)));
     TRY(fit_in_place(graph, pattern, &fits));
     /* Demangling every name again is slow, so only the styles that can help are tried. */
     const bool can_help[] = {[NAME_SHORT] = true,
@@ -204,6 +251,13 @@ static struct error *match(const struct call_graph *graph, const char *pattern, 
     *vec_last(matches) = strcmp(pattern, "[cut]") == 0;
     if (*pattern)
         TRY(match_literally(graph, pattern, matches));
+    bool splits = false;
+    if (any(matches) && warnings)
+        TRY(pattern_splits_routine(graph, pattern, &splits));
+    if (splits)
+        warn_of(warnings, WARNING_OPTION,
+                "'%s' is counted with its other overloads or instances; --full-names parts them",
+                pattern);
     if (any(matches))
         return NULL;
     if (is_marker(pattern))

@@ -20,6 +20,10 @@ MUST_CHECK struct error *patterns_match(const struct call_graph *graph, const st
 MUST_CHECK struct error *pattern_require(const struct call_graph *graph, const char *pattern,
                                          flag_vec *matches);
 
+/* Sets `splits` if it names one overload or instance, which a short name has merged with others. */
+MUST_CHECK struct error *pattern_splits_routine(const struct call_graph *graph, const char *pattern,
+                                                bool *splits);
+
 static inline bool matches_cut(const flag_vec *matches)
 {
     return *vec_last(matches);

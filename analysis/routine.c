@@ -97,3 +97,43 @@ struct error *routines_label(struct routine *all, size_t count, struct strings *
     }
     return buffer_check(&text);
 }
+
+size_t common_path_parts(const char *a, const char *b)
+{
+    size_t parts = 0;
+    for (const char *end = NULL;
+         end != a && strcmp(path_end(a, parts + 1), path_end(b, parts + 1)) == 0;)
+        end = path_end(a, ++parts);
+    return parts;
+}
+
+static int compare_files(const void *left, const void *right, void *profile)
+{
+    return compare_path_ends(profile_string(profile, *(const uint32_t *)left),
+                             profile_string(profile, *(const uint32_t *)right));
+}
+
+struct error *source_places(const struct profile *profile, string_vec *places)
+{
+    AUTO_VEC id_vec files = {0};
+    TRY(vec_extend(places, strings_count(&profile->strings), 0));
+    vec_for_each (frame, &profile->frames) {
+        if (frame->file && !places->at[frame->file])
+            TRY(vec_push(&files, frame->file));
+        places->at[frame->file] = base_name(profile_string(profile, frame->file));
+    }
+    vec_sort_with(&files, compare_files, (void *)profile);
+    for (size_t i = 1; i < files.len; i++) {
+        const char *a = profile_string(profile, files.at[i - 1]);
+        const char *b = profile_string(profile, files.at[i]);
+        bool same = path_ends_in(b, a, strlen(a)); /* a relative path comes first */
+        size_t parts = common_path_parts(a, b) + 1;
+        if (same) {
+            places->at[files.at[i]] = b + strlen(b) - strlen(places->at[files.at[i - 1]]);
+            continue;
+        }
+        places->at[files.at[i - 1]] = MIN(places->at[files.at[i - 1]], path_end(a, parts));
+        places->at[files.at[i]] = path_end(b, parts);
+    }
+    return NULL;
+}

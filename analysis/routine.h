@@ -23,6 +23,12 @@ bool routine_is_placed_by(const struct routine *routine, const char *text, size_
 /* For namesakes of two recordings, whether each is in the other's place. */
 bool routines_share_place(const struct routine *a, const struct routine *b);
 
+/* Stores, for each string that is the file of a frame, as much of its end as tells it from the
+ * other files. For any other string it stores NULL. */
+MUST_CHECK struct error *source_places(const struct profile *profile, string_vec *places);
+/* How many whole parts two paths have in common at their ends. */
+size_t common_path_parts(const char *a, const char *b);
+
 /* The last `parts` parts of a path, or all if it has fewer. */
 const char *path_end(const char *path, size_t parts);
 /* By their last bytes first, so that paths with the same end are neighbours. */

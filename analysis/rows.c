@@ -107,6 +107,7 @@ struct builder {
     VEC(struct group) groups;
     id_vec key_of_frame, point_of_stack, next_entry, reached;
     struct index frame_key_index, group_index;
+    string_vec places; /* by source file */
     struct buffer text;
 };
 
@@ -119,6 +120,7 @@ static void builder_deinit(struct builder *builder)
     vec_free(&builder->point_of_stack);
     vec_free(&builder->next_entry);
     vec_free(&builder->reached);
+    vec_free(&builder->places);
     index_deinit(&builder->frame_key_index);
     index_deinit(&builder->group_index);
     buffer_deinit(&builder->text);
@@ -135,8 +137,7 @@ static struct error *add_frame_key(struct builder *builder, uint32_t routine, ui
     if (builder->wanted[KEY_SRCLINE]) {
         builder->text.len = 0;
         if (file)
-            buffer_printf(&builder->text, "%s:%u", base_name(profile_string(view->profile, file)),
-                          line);
+            buffer_printf(&builder->text, "%s:%u", builder->places.at[file], line);
         else
             buffer_printf(&builder->text, "%s:?", view->graph->routines.at[routine].name);
         TRY(strings_intern(&rows->texts, buffer_text(&builder->text), &frame_key.line));
@@ -153,6 +154,8 @@ static struct error *make_frame_keys(struct builder *builder)
     const struct view *view = builder->rows->view;
     TRY(vec_extend(&builder->key_of_frame, view->profile->frames.len, 0));
     TRY(vec_reserve(&builder->frame_keys, 1));
+    if (builder->wanted[KEY_SRCLINE])
+        TRY(source_places(view->profile, &builder->places));
     for (size_t i = 0; i < view->profile->frames.len; i++) {
         const struct frame *frame = &view->profile->frames.at[i];
         TRY(add_frame_key(builder, view->graph->routine_of_function.at[frame->function],

@@ -338,3 +338,10 @@ uint32_t profile_choose_event(const struct profile *profile, const char *name, e
 const char *profile_object_name(const struct profile *profile, uint32_t object);
 bool profile_finished(const struct profile *profile);
 bool profile_damaged(const struct profile *profile);
+
+/* False for the times of a perf.data file that counts from its machine's boot, and of folded text.
+ */
+static inline bool is_wall_time(uint64_t time)
+{
+    return time / NS_PER_S > 1000000000;
+}

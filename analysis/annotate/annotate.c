@@ -87,6 +87,7 @@ static struct error *find_spots(struct annotation *annotation, const flag_vec *m
         size_t count;
         struct spot spot = {&view->profile->locations.at[id], own,
                             call_graph_frames(view->graph, id, &count), costs.at[id]};
+        spot.inlined_routine = routine_of(view, spot.innermost);
         uint32_t routine = routine_of(view, spot.own);
         struct annotated_function *function;
         TRY(id_map_item(&function_at, &annotation->functions, routine, &function,
@@ -107,7 +108,7 @@ static uint64_t inlined_key(const struct spot *spot)
 {
     return spot->innermost == spot->own
                ? 0
-               : pair_key(spot->innermost->function + 1, spot->innermost->line);
+               : pair_key(spot->inlined_routine + 1, spot->innermost->line);
 }
 
 static int compare_by_line(const void *left, const void *right)
@@ -129,9 +130,10 @@ static struct error *add_line(struct annotation *annotation, struct annotated_fu
     const struct profile *profile = annotation->view->profile;
     const char *path = profile_string(profile, frame->file);
     struct source_file *file;
-    TRY(source_files_get(&annotation->sources, frame->file, path, &file));
+    TRY(source_files_get(&annotation->sources, frame->file, &file));
     uint64_t built = profile->objects.at[spot->location->object].file.modified;
-    if (file->found && file->modified > (built ? built : profile->sources.at[0].start))
+    built = built ? built : profile->sources.at[0].start;
+    if (file->found && is_wall_time(built) && file->modified > built)
         function->stale_source = function->stale_source ? function->stale_source : path;
     if (!file->found && !file->reported && names_a_file(path) && frame == spot->own) {
         file->reported = true;
@@ -170,8 +172,7 @@ static struct error *add_sampled_line(struct annotation *annotation,
             continue;
         if (spot == first || inlined_key(spot) != inlined_key(spot - 1))
             TRY(add_line(annotation, function, spot, spot->innermost));
-        vec_last(&function->lines)->inlined =
-            view->graph->routines.at[routine_of(view, spot->innermost)].name;
+        vec_last(&function->lines)->inlined = view->graph->routines.at[spot->inlined_routine].name;
         split_cost_add(&vec_last(&function->lines)->cost, &spot->cost);
     }
     return NULL;
@@ -241,9 +242,9 @@ static struct error *find_each_hot(struct annotation *annotation)
 struct error *annotation_init(struct annotation *annotation, const struct view *view,
                               const struct annotate_options *options, struct warnings *warnings)
 {
-    *annotation =
-        (struct annotation){view, options, warnings,
-                            .sources = {options->symbols->symfs, &options->source_directories}};
+    *annotation = (struct annotation){
+        view, options, warnings,
+        .sources = {view->profile, options->symbols->symfs, &options->source_directories}};
     TRY(options->pattern ? find_matching(annotation) : find_each_hot(annotation));
     vec_for_each (function, &annotation->functions) {
         TRY(annotate_lines(annotation, function));

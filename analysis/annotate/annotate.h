@@ -29,6 +29,7 @@ struct spot {
     const struct location *location;
     const struct frame *own, *innermost; /* they differ in code that was inlined into it */
     struct split_cost cost;
+    uint32_t inlined_routine; /* that of `innermost` */
 };
 
 /* All strings below are raw text. */

@@ -46,7 +46,9 @@ static struct error *open_code(struct lister *lister, uint32_t object)
     opened->generated = generated_codes_find(&profile->codes, object);
     struct error *error = NULL;
     const struct object *recorded = &profile->objects.at[object];
-    if (recorded->kind == OBJECT_KERNEL)
+    if (recorded->kind == OBJECT_UNKNOWN && profile->sources.at[0].imported)
+        error = error_new(ERROR_NOT_FOUND, "an imported profile does not say where its code is");
+    else if (recorded->kind == OBJECT_KERNEL)
         error = kernel_code_open("", recorded->boot_stamp, recorded->load_stamp, &opened->kernel);
     else if (recorded->kind != OBJECT_ANONYMOUS)
         error = object_symbols_open(profile, object, options->symbols, NULL, &opened->code);
@@ -152,8 +154,11 @@ static struct error *spell(struct lister *lister, const struct code_range *range
     }
     buffer_add_text(&lister->text, decoded->text);
     if (symbol)
-        buffer_printf(&lister->text, target == start ? " <%s>" : " <%s+0x%" PRIx64 ">",
-                      instruction->callee, target - start);
+        buffer_printf(&lister->text, target == start ? " <%s%s>" : " <%s%s+0x%" PRIx64 ">",
+                      instruction->callee,
+                      strstr(symbol, ".cold") && !strstr(instruction->callee, ".cold") ? ".cold"
+                                                                                       : "",
+                      target - start);
     return keep_text(lister, &instruction->text);
 }
 
@@ -164,13 +169,13 @@ static struct error *list_bare_spots(struct lister *lister, uint64_t address)
     for (; lister->next < lister->end && lister->next->location->address < address;
          lister->next++) {
         const struct spot *spot = lister->next;
-        uint32_t routine = view->graph->routine_of_function.at[spot->innermost->function];
         TRY(vec_push(
             &lister->function->instructions,
             (struct annotated_instruction){
                 spot->location->address, "", profile_string(view->profile, spot->innermost->file),
                 spot->innermost->line,
-                spot->innermost == spot->own ? NULL : view->graph->routines.at[routine].name,
+                spot->innermost == spot->own ? NULL
+                                             : view->graph->routines.at[spot->inlined_routine].name,
                 .follows = true, spot->cost}));
     }
     return NULL;

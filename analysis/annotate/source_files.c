@@ -1,5 +1,6 @@
 #include "analysis/annotate/source_files.h"
 
+#include "analysis/routine.h"
 #include "base/file.h"
 #include "base/text.h"
 
@@ -43,16 +44,32 @@ static struct error *try_path(struct source_file *file, const char *directory, c
     return file->found ? split_lines(file, bytes, (size_t)size) : NULL;
 }
 
-struct error *source_files_get(struct source_files *files, uint32_t key, const char *path,
-                               struct source_file **file)
+/* With only the end of a path, a folder can lead to another recorded file of the same name. */
+static bool leads_to_namesake(const struct profile *profile, const char *path,
+                              const char *directory, const char *tail)
 {
+    AUTO_FREE char *joined = text_format("%s/%s", directory, tail);
+    AUTO_FREE char *found = joined ? realpath(joined, NULL) : NULL;
+    const size_t parts = found ? common_path_parts(found, path) : 0;
+    for (size_t i = 0; parts && i < profile->frames.len; i++) {
+        if (common_path_parts(found, profile_string(profile, profile->frames.at[i].file)) > parts)
+            return true;
+    }
+    return false;
+}
+
+struct error *source_files_get(struct source_files *files, uint32_t key, struct source_file **file)
+{
+    const char *path = profile_string(files->profile, key);
     size_t known = files->files.len;
     TRY(id_map_item(&files->file_at, &files->files, key, file, (struct source_file){0}));
     if (files->files.len == known || !*path)
         return NULL;
     vec_for_each (directory, files->directories) {
-        for (const char *tail = path; tail && !(*file)->found; tail = strchr(tail + 1, '/'))
-            TRY(try_path(*file, *directory, tail));
+        for (const char *tail = path; tail && !(*file)->found; tail = strchr(tail + 1, '/')) {
+            if (!leads_to_namesake(files->profile, path, *directory, tail))
+                TRY(try_path(*file, *directory, tail));
+        }
     }
     if (files->symfs)
         TRY(try_path(*file, files->symfs, path));

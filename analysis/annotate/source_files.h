@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "base/index.h"
+#include "profile/profile.h"
 
 struct source_file {
     bool found, reported;
@@ -13,15 +13,17 @@ struct source_file {
 
 /* Zeroed but for where to look, it is ready. */
 struct source_files {
+    const struct profile *profile;
     const char *symfs;             /* goes before a path; may be NULL */
     const string_vec *directories; /* each is tried first, with every tail of a path */
     VEC(struct source_file) files;
     struct id_map file_at;
 };
 
-/* `key` stands for the path. The result is valid until the next call; its lines for longer. */
+/* `key` is the path's string in the profile. The result is valid until the next call; its lines for
+ * longer. */
 MUST_CHECK struct error *source_files_get(struct source_files *files, uint32_t key,
-                                          const char *path, struct source_file **file);
+                                          struct source_file **file);
 void source_files_deinit(struct source_files *files);
 /* Counting from 1; NULL if there is no such line. */
 const char *source_file_line(const struct source_file *file, uint32_t line);

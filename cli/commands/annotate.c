@@ -38,6 +38,7 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(options_parse(&annotate_command, argc, argv, &arguments, &operands));
     if (!arguments.annotate.pattern && operands[0])
         arguments.annotate.pattern = *operands++;
+    arguments.input.load.symbol = arguments.annotate.pattern;
     if (operands[0])
         return error_new(ERROR_USAGE, "name one function, as in `prof annotate main`\n"
                                       "`prof report` lists them; a recording is named with -i.");

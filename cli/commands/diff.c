@@ -161,6 +161,7 @@ static struct error *run(int argc, char **argv, int *status)
         return error_new(ERROR_USAGE, "--fail-above judges an exact total, which this filter "
                                       "cannot narrow\nOnly --pid, --tid and --comm go with it.");
     TRY(choose_files(&arguments, operands));
+    arguments.input.load.keeps_style = true;
     arguments.input.load.view.event_may_be_counted = gated;
     struct input_options sides[SIDES];
     CLEANUP(loaded_deinit) struct loaded old = {0};

@@ -76,6 +76,7 @@ static struct error *run(int argc, char **argv, int *status)
     bool html;
     TRY(choose_format(arguments.input.output, &html));
     arguments.input.load.keep_samples = html;
+    arguments.input.load.keeps_style = arguments.old;
     arguments.input.load.most_samples = MOST_SAMPLES;
     arguments.input.load.all_weightings = html && !arguments.old;
 

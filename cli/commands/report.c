@@ -152,6 +152,7 @@ static struct error *parse(int argc, char **argv, struct arguments *arguments)
                          "See `prof report --help`.",
                          operands[0]);
     arguments->report.parent = arguments->parents.len ? &arguments->parents : NULL;
+    arguments->input.load.parents = &arguments->parents;
     arguments->input.load.lines = sort_order_has(&arguments->report.order, KEY_SRCLINE);
     arguments->input.load.by_cpu = sort_order_has(&arguments->report.order, KEY_CPU);
     struct report_options *report = &arguments->report;

@@ -32,6 +32,7 @@ static struct error *run(int argc, char **argv, int *status)
     for (; *files; files++)
         TRY(vec_push(&arguments.input.inputs, *files));
     arguments.first.pane = arguments.parents.len ? PANE_ROLLUP : PANE_FUNCTIONS;
+    arguments.input.load.parents = &arguments.parents;
     return browse(&arguments.input, &arguments.annotate, &arguments.parents, arguments.first);
 }
 

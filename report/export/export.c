@@ -3,14 +3,14 @@
 #include "base/text.h"
 
 struct error *export_names_init(struct export_names *names, const struct view *view,
-                                const char *also)
+                                enum export_naming naming, const char *also)
 {
     *names = (struct export_names){.view = view};
     AUTO_BUFFER struct buffer text = {0};
     vec_for_each (routine, &view->graph->routines) {
         uint32_t id;
         text.len = 0;
-        text_escape(&text, routine->name, also);
+        text_escape(&text, naming == EXPORT_BARE ? routine->name : routine->label, also);
         TRY(strings_intern(&names->texts, buffer_text(&text), &id));
         TRY(vec_push(&names->of_frame, strings_get(&names->texts, id)));
     }

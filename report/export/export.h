@@ -12,9 +12,13 @@ struct export_names {
     id_vec stack; /* what export_names_walk() found: places in `of_frame`, root first */
 };
 
+/* A function's place tells it from its namesakes, but only those that this recording has. So it is
+ * left out where the output of many recordings is added up by name. */
+enum export_naming { EXPORT_WITH_PLACES, EXPORT_BARE };
+
 /* `also` is as for text_escape(). Deinit is safe on zeroed names, and after init failed. */
 MUST_CHECK struct error *export_names_init(struct export_names *names, const struct view *view,
-                                           const char *also);
+                                           enum export_naming naming, const char *also);
 void export_names_deinit(struct export_names *names);
 /* Fills `stack` with the frames of a call. One that did not reach its root starts with [cut]. */
 MUST_CHECK struct error *export_names_walk(struct export_names *names, uint32_t call);
@@ -26,10 +30,3 @@ void escape_line_start(struct buffer *out, const char *text, const char *also);
 /* The kept samples that pass the filters, as places in the aggregate, oldest first. They are of
  * every event unless the user chose one. */
 MUST_CHECK struct error *export_samples(const struct view *view, id_vec *places);
-
-/* False for the times of a perf.data file that counts from its machine's boot, and of folded text.
- */
-static inline bool is_wall_time(uint64_t time)
-{
-    return time / NS_PER_S > 1000000000;
-}

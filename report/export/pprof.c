@@ -214,7 +214,7 @@ static struct error *put_frame(struct pprof *writer, const struct frame *frame)
     uint32_t routine = writer->view->graph->routine_of_function.at[frame->function];
     uint32_t id = id_map_get(&writer->function_ids, pair_key(routine, frame->file));
     if (id == NO_ID) {
-        TRY(write_function(writer, writer->view->graph->routines.at[routine].name,
+        TRY(write_function(writer, writer->view->graph->routines.at[routine].label,
                            profile_string(profile, profile->functions.at[frame->function].name),
                            profile_string(profile, frame->file),
                            profile->functions.at[frame->function].start_line, &id));

@@ -76,7 +76,7 @@ struct error *sample_rows_write(const struct view *view, FILE *out)
 {
     CLEANUP(row_writer_deinit) struct row_writer writer = {view->profile, {.out = out}};
     AUTO_VEC id_vec places = {0};
-    TRY(export_names_init(&writer.names, view, ";"));
+    TRY(export_names_init(&writer.names, view, EXPORT_BARE, ";"));
     TRY(list_labels(&writer));
     TRY(export_samples(view, &places));
     for (size_t i = 0; i < places.len && !ferror(out); i++)

@@ -191,7 +191,7 @@ struct error *script_write(const struct view *view, const struct script_options 
     fputs(buffer_text(&script.text), out);
     if (options->header_only)
         return NULL;
-    TRY(export_names_init(&script.names, view, ""));
+    TRY(export_names_init(&script.names, view, EXPORT_BARE, ""));
     TRY(vec_extend(&script.lines_of_location, view->profile->locations.len, FILL_NO_ID));
     TRY(export_samples(view, &places));
     if (options->dump)

@@ -146,7 +146,7 @@ struct error *speedscope_write(const struct view *view, FILE *out)
 {
     CLEANUP(speedscope_deinit) struct speedscope writer = {view, {.out = out}};
     struct json *json = &writer.json;
-    TRY(export_names_init(&writer.names, view, ""));
+    TRY(export_names_init(&writer.names, view, EXPORT_WITH_PLACES, ""));
     TRY(add_thread_lanes(&writer));
     if (writer.lanes.len != 1)
         TRY(add_sum_lane(&writer));

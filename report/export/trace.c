@@ -287,7 +287,7 @@ struct error *trace_write(const struct view *view, bool show_arguments, FILE *ou
     struct trace trace = {
         .view = view, .json = {.out = out, .line_depth = 2}, .own.graph = view->graph};
     TRY(timeline_init(&trace.timeline, view, STEPS, 1));
-    TRY(export_names_init(&trace.names, view, ""));
+    TRY(export_names_init(&trace.names, view, EXPORT_WITH_PLACES, ""));
     TRY(blames_init(&trace.blames, view->profile));
     TRY(list_items(&trace));
     json_begin_object(&trace.json, NULL);

@@ -205,7 +205,7 @@ def test_births_and_execs(root_prof, shapes, launcher, shape, count):
 
 
 def test_a_stack_without_a_copy_is_not_called_deep(root_prof):
-    root_prof("record", "-F", 9999, *ROOMY, "sh", "-c", "for i in $(seq 300); do /bin/true; done")
+    root_prof("record", "-F", 9999, *ROOMY, "sh", "-c", "for i in $(seq 600); do /bin/true; done")
     assert "in execve or on a new page" in root_prof("report", "--focus", "begin_new_exec").stdout
 
 

@@ -3,7 +3,7 @@
 #include "analysis/weighting/likely_waker.h"
 #include "analysis/weighting/lock_hold.h"
 #include "analysis/weighting/path_end.h"
-#include "analysis/weighting/stretches.h"
+#include "analysis/weighting/unseen_waker.h"
 
 #include <math.h>
 
@@ -26,6 +26,8 @@ struct walk {
 
     uint32_t thread;
     uint64_t start, time;
+    uint64_t
+        last_return; /* it has gone forward again to this time, and never will to a later one */
     bool guessing;
     uint64_t return_at;  /* unless 0, when it goes back from the holder of a lock ... */
     uint32_t returns_to; /* ... to this thread */
@@ -145,14 +147,40 @@ static struct error *come_back(struct walk *walk, const struct wait *outside, bo
     return NULL;
 }
 
+/* The steps since the waker stopped are taken back. Returns whether there is one. */
+static bool move_to_unseen_waker(struct walk *walk, const struct stretch *stretch)
+{
+    path_steps *steps = walk->steps;
+    uint64_t awake_until = walk->time;
+    for (size_t i = steps->len; i-- > 0 && steps->at[i].from == awake_until;) {
+        const struct path_step *step = &steps->at[i];
+        if (step->thread != walk->thread ||
+            (step->kind != STEP_RUNNING && step->kind != STEP_DELAYED))
+            break;
+        awake_until = step->to;
+    }
+    const struct wait *stop =
+        unseen_waker_stop(&walk->stretches, stretch, MIN(awake_until, walk->last_return));
+    if (walk->return_at || !stop || stop->from <= walk->time)
+        return false;
+    while (vec_last(steps)->to <= stop->from)
+        steps->len--;
+    vec_last(steps)->from = walk->time = walk->last_return = stop->from;
+    vec_last(steps)->length = vec_last(steps)->to - stop->from;
+    walk->thread = thread_of(walk, stop->task);
+    walk->departures = 0;
+    return true;
+}
+
 /* Crosses a wait that no recorded thread is known to have ended. */
 static struct error *cross_unlinked(struct walk *walk, const struct stretch *stretch)
 {
     const uint32_t id = walk->stretches.order.at[stretch->first];
     const struct wait *wait = &walk->profile->waits.at[id];
     enum step_kind kind = kind_of_blocking(walk, wait);
-    bool came_back = false;
-    if (kind == STEP_BLOCKED && wait->cause != WAKE_PAUSED)
+    bool from_outside = kind == STEP_BLOCKED && wait->cause != WAKE_PAUSED;
+    bool came_back = from_outside && move_to_unseen_waker(walk, stretch);
+    if (from_outside && !came_back)
         TRY(come_back(walk, wait, &came_back));
     if (came_back)
         return NULL;
@@ -305,6 +333,7 @@ struct error *path_walk(const struct profile *profile, const sample_vec *samples
     *last_thread = walk.thread;
     walk.time = profile->threads.at[walk.thread].end ? profile->threads.at[walk.thread].end : end;
     walk.start = start;
+    walk.last_return = UINT64_MAX;
     TRY(walk_back(&walk, start));
     vec_for_each (stretch, &walk.stretches.all) {
         if (stretch->on_path)

@@ -217,6 +217,12 @@ def test_a_long_hold_does_not_bring_the_holders_other_work(root_prof, compiled):
     assert path["inside"] > 35 and path["own"] > 35 and path["outside"] < 10
 
 
+def test_a_loops_timer_does_not_take_the_path_from_its_worker(root_prof, compiled):
+    root_prof("record", "--off-cpu", compiled("event_loop.c", *FLAGS))
+    path = shares(root_prof, "--critical-path")
+    assert path["job"] > 75 and path["tick"] < 15
+
+
 def test_the_allocators_lock_is_named(root_prof, compiled):
     root_prof("record", "--off-cpu", "env", "MALLOC_ARENA_MAX=1", compiled("allocators.c", *FLAGS))
     kinds = {row["kind"] for row in root_prof.report("--waits")["waits"]

@@ -68,7 +68,9 @@ static bool try_sampler(struct perf_event_attr attr)
 /* The event itself may be too rare for a short trial, and the driver treats cycles alike. */
 struct error *stamps_probe(const struct event_spec *event, bool *run_ahead)
 {
-    *run_ahead = false;
+    *run_ahead = !event_uses_pmu(event) && !event_is_clock(event);
+    if (!event_uses_pmu(event))
+        return NULL;
     CLEANUP(events_deinit) event_list cycles = {0};
     TRY(events_parse(&cycles, "cycles:u"));
     TRY(event_probe(&cycles.at[0]));

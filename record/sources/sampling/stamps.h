@@ -1,7 +1,9 @@
 /* In the kernel's frequency mode, each sample is stamped with a period, which should be the one
  * that it ends. Intel's driver before Linux 6.16, and that of older AMD cores, stamp the one that
  * it begins. A new thread's periods grow from 1, so a short thread would weigh several times too
- * much. Distributions carry the fix to older kernels, so prof tries what this one does. */
+ * much. Distributions carry the fix to older kernels, so prof tries what this one does. Software
+ * events but for the clocks always run ahead (perf_swevent_set_period() in kernel/events/core.c).
+ */
 #pragma once
 
 #include "events/event.h"

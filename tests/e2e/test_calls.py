@@ -65,6 +65,12 @@ def test_only_the_rows_of_programs_after_an_exec_are_incomplete(ordinary_prof):
     assert rows["sh"] == exactly(2) and rows["echo"]["status"] == "incomplete"
 
 
+def test_a_thread_that_execs_keeps_its_own_calls(prof, compiled):
+    counts, _ = count(prof, "calls:hit", compiled("exec_from_thread.c", "-O2", "-pthread"))
+    assert {row["tid"] == row["pid"]: row["counts"]["calls:hit"]["value"]
+            for row in counts["threads"]} == {True: 1, False: 20}
+
+
 @pytest.mark.parametrize("name, words", [("wrp", "The nearest names are: wrap"),
                                          ("weigh", "for shop::weigh(double)"),
                                          ("walk", "begins with a loop"),

@@ -48,6 +48,34 @@ static struct error *remove_partial(struct kernel_state *state, uint32_t at)
     return id_map_put(&state->partial_at, pair_key(partial->thread, partial->event), at);
 }
 
+static size_t counted_events(const struct kernel_state *state)
+{
+    size_t counted = 0;
+    vec_for_each (parts, &state->parts_of_event)
+        counted += *parts > 0;
+    return counted;
+}
+
+/* A thread that calls exec takes over the first one's id, and reports the events that an exec
+ * removes before any record has said so. By then the first has reported all of its own, or
+ * never will, if the counters were opened on it. */
+static uint32_t thread_after_exec(struct counts *counts, uint32_t thread)
+{
+    const struct kernel_state *state = counts->state;
+    const struct thread_info *first = counts_thread(counts, thread);
+    if (!first->end || first->tid != first->pid)
+        return thread;
+    bool has_originals = counts->context->watch->tasks.at[0] == (int)first->tid;
+    if (!has_originals && (thread >= state->rows_of_thread.len ||
+                           state->rows_of_thread.at[thread] < counted_events(state)))
+        return thread;
+    vec_for_each (id, pipeline_threads(counts->context->pipeline)) {
+        if (counts_thread(counts, *id)->pid == first->pid && !counts_thread(counts, *id)->end)
+            return *id;
+    }
+    return thread;
+}
+
 static struct error *handle_read(void *self, uint32_t event, const struct record *record)
 {
     struct counts *counts = self;
@@ -62,6 +90,7 @@ static struct error *handle_read(void *self, uint32_t event, const struct record
     uint32_t thread;
     TRY(pipeline_get_thread(context->pipeline, record->pid, record->tid,
                             record->time + context->time_offset, &thread));
+    thread = thread_after_exec(counts, thread);
     struct partial *partial;
     TRY(id_map_item(&state->partial_at, &state->partials, pair_key(thread, event), &partial,
                     (struct partial){.thread = thread, .event = event}));
@@ -133,14 +162,6 @@ static struct error *read_total(struct counts *counts, uint32_t event, struct re
         counts->events.at[event].lost |= (*ring)->lost > 0;
     }
     return NULL;
-}
-
-static size_t counted_events(const struct kernel_state *state)
-{
-    size_t counted = 0;
-    vec_for_each (parts, &state->parts_of_event)
-        counted += *parts > 0;
-    return counted;
 }
 
 /* A thread's records follow its exit at once, unless they are lost. */

@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/perf_habits.h"
+#include "cli/run_options.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -119,6 +120,10 @@ int main(int argc, char **argv)
     if (error) {
         status = exit_status_of(error, command);
         print_error_message(error);
+    }
+    if (status == EXIT_BY_CTRL_C && !fflush(NULL)) {
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
     }
     return status;
 }

@@ -146,5 +146,7 @@ void run_options_deinit(struct record_options *options)
 int run_exit_status(const struct record_status *status)
 {
     int ended = status->target_status;
+    if (status->by_keyboard && WIFSIGNALED(ended) && WTERMSIG(ended) == SIGINT)
+        return EXIT_BY_CTRL_C;
     return WIFSIGNALED(ended) ? 128 + WTERMSIG(ended) : WEXITSTATUS(ended);
 }

@@ -17,3 +17,6 @@ void run_options_deinit(struct record_options *options);
 
 /* What prof exits with after a run that it did not fail itself. */
 int run_exit_status(const struct record_status *status);
+/* As an exit status it is 130. But a shell goes on with its loop or script unless its child has
+ * died of the Ctrl-C, so prof does as the command did. */
+enum { EXIT_BY_CTRL_C = 256 + 130 };

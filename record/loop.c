@@ -92,6 +92,7 @@ static void ask_to_stop(struct loop *loop, const struct signalfd_siginfo *info)
 {
     bool has_command = target_runs(loop->parts->tracer->target);
     loop->parts->status->interrupted = (int)info->ssi_signo;
+    loop->parts->status->by_keyboard = came_from_keyboard(info);
     loop->stop_at = MIN(loop->stop_at, loop->now + (has_command ? STOP_AFTER : 0));
     if (has_command && !came_from_keyboard(info))
         loop->forward_at = MIN(loop->forward_at, loop->now + FORWARD_AFTER);

@@ -13,6 +13,7 @@ struct record_status {
     bool target_ended;
     int target_status; /* as waitpid gives it; 0 if there was no command, or prof ended it */
     int interrupted;   /* the signal that asked prof to stop, or 0 */
+    bool by_keyboard;  /* so the shell got it too */
 };
 
 /* Zeroed, it hears nothing. */

@@ -96,6 +96,10 @@ static struct error *stop(struct session *session)
     TRY(measurement_stop(measurement));
     TRY(tracer_release(&session->tracer));
     TRY(warn_of_death(session));
+    if (session->loop.status->interrupted && target_runs(&session->target))
+        TRY(warnings_add(&measurement->warnings, WARNING_RUN_CUT_SHORT,
+                         "measuring ended at a signal, and %s ran on",
+                         session->options->command[0]));
     if (session->loop.status->expired && target_runs(&session->target)) {
         kill(session->target.pid, SIGTERM);
         if (measurement->counts.engine == &kernel_engine)

@@ -36,8 +36,7 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
         .paused = watch->paused,
         .ask_every = 10 * NS_PER_MS,
     };
-    if (context->description->events.at[event].frequency && !sampler->periods.steady &&
-        event_uses_pmu(&context->events->at[event]))
+    if (context->description->events.at[event].frequency && !sampler->periods.steady)
         TRY(stamps_probe(&context->events->at[event], &sampler->stamps_run_ahead));
     if (!may_burst || !sampler->periods.burst || !suits_bursts(watch))
         return NULL;

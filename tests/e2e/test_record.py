@@ -1,6 +1,7 @@
 """The main job on programs whose profiles are known."""
 import os
 import signal
+import subprocess
 
 import pytest
 from harness import ROOT, WORKLOADS, assert_share, by_key, rooted_share
@@ -41,6 +42,30 @@ def test_tiny_leaves_keep_their_callers_until_ctrl_c(prof, compiled):
             callers = stack[:stack.index(leaf)]
             assert callers[0] == "_start"
             assert callers[-1] == "main" or callers[-2:] == ("main", "krava_g")
+
+
+@pytest.mark.parametrize("command", ["record", "stat"])
+def test_ctrl_c_ends_the_shells_loop_too(prof, command):
+    """A shell goes on unless its child has died of the signal."""
+    outside, inside = os.openpty()
+    with subprocess.Popen(
+            ["setsid", "--ctty", "bash", "-c",
+             f"for i in 1 2; do {prof.program} {command} sh -c ': >ready; exec sleep 3'\n"
+             ": >next; done"],
+            stdin=inside, cwd=prof.folder, stderr=subprocess.DEVNULL) as shell:
+        wait_until((prof.folder / "ready").exists)
+        os.write(outside, b"\x03")
+        assert shell.wait(20) == -signal.SIGINT
+    os.close(outside)
+    os.close(inside)
+    assert not (prof.folder / "next").exists()
+
+
+def test_what_a_thread_does_first_gets_no_more_than_its_page_faults(prof, compiled):
+    prof("record", "-e", "page-faults", compiled("faulting_threads.c", "-O2", "-pthread"))
+    report = prof.report("-p", "early", "-p", "late")
+    parents = by_key(report["parents"], "parent")
+    assert parents["early"]["total"] < 11 and 40 < parents["late"]["total"] < 91
 
 
 @pytest.mark.parametrize("command", [

@@ -6,6 +6,7 @@
 #include "cli/perf_habits.h"
 
 #include <getopt.h>
+#include <math.h>
 
 struct error *option_flag(void *field, const char *value)
 {
@@ -55,7 +56,7 @@ struct error *option_percent(void *field, const char *value)
     char *end;
     double *number = field;
     *number = strtod(value, &end);
-    if (end == value || (*end && strcmp(end, "%") != 0) || !(*number >= 0))
+    if (end == value || (*end && strcmp(end, "%") != 0) || !(*number >= 0) || isinf(*number))
         return error_new(ERROR_USAGE, "'%s' is not a percentage such as 0.5", value);
     return NULL;
 }

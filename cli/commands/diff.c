@@ -106,6 +106,35 @@ static const struct diff_total *find_gated(const struct diff *diff, const char *
     return name || event != NO_ID || !diff->totals.len ? NULL : diff->totals.at;
 }
 
+/* By a signal, or by --duration before its first thread had ended. */
+static bool was_cut_short(const struct profile *profile)
+{
+    uint64_t end = 0;
+    vec_for_each (source, &profile->sources)
+        end = MAX(end, source->end);
+    const struct thread *first = profile->threads.at;
+    return warnings_have(&profile->warnings, WARNING_RUN_CUT_SHORT) ||
+           (profile->threads.len && (!first->end || first->end > end));
+}
+
+/* A run that did less of the work would pass for an improvement. */
+static struct error *check_same_extent(const struct diff *diff, const struct arguments *arguments)
+{
+    for (int side = 0; side < SIDES; side++) {
+        const struct profile *own = diff->views[side]->profile,
+                             *other = diff->views[!side]->profile;
+        const char *flaw = was_cut_short(own) && !was_cut_short(other) ? "was cut short"
+                           : own->pauses.len && !other->pauses.len     ? "was paused"
+                                                                       : NULL;
+        if (flaw)
+            return error_new(ERROR_FAILED,
+                             "--fail-above needs the same work in both runs, and only that of %s "
+                             "%s\nRecord both in the same way, to the end.",
+                             arguments->diff.paths[side], flaw);
+    }
+    return NULL;
+}
+
 /* A gate that cannot judge must not pass. */
 static struct error *check_gate(const struct diff *diff, const struct arguments *arguments)
 {
@@ -118,6 +147,16 @@ static struct error *check_gate(const struct diff *diff, const struct arguments 
                          name ? name : "instructions", name ? name : "instructions");
     for (int side = 0; side < SIDES; side++) {
         const struct count_cell *cell = &total->cells[side];
+        const flag_vec *kept = &diff->views[side]->thread_kept;
+        if (kept->len && !memchr(kept->at, true, kept->len))
+            return error_new(ERROR_FAILED,
+                             "the filter keeps no thread of %s\n`prof report -T` lists them.",
+                             arguments->diff.paths[side]);
+        if (cell->status == COUNT_ESTIMATED && arguments->input.load.view.filter.comms.len)
+            return error_new(ERROR_FAILED,
+                             "--fail-above needs exact totals, and --comm keeps only a part of a "
+                             "thread in %s\nGive all the names that it had, or use --tid.",
+                             arguments->diff.paths[side]);
         if (!cell->present || cell->status != COUNT_EXACT ||
             !profile_finished(diff->views[side]->profile))
             return error_new(ERROR_FAILED,
@@ -126,6 +165,7 @@ static struct error *check_gate(const struct diff *diff, const struct arguments 
                              "at once.",
                              total->name, arguments->diff.paths[side]);
     }
+    TRY(check_same_extent(diff, arguments));
     uint64_t old = total->cells[SIDE_OLD].value, new = total->cells[SIDE_NEW].value;
     double change = relative_change(old, new);
     if (change > arguments->fail_above)

@@ -55,6 +55,16 @@ def test_the_gate_judges_an_exact_total(prof, compiled):
     assert "exact" in prof("diff", "-e", calls, "--fail-above", 50, status=1).stderr
 
 
+@pytest.mark.parametrize("options, script, flaw", [
+    ([], "kill -KILL $$", "cut short"), (["--duration", "50ms"], "exec sleep 9", "cut short"),
+    (["-D", 50], "sleep 0.2", "paused")])
+def test_the_gate_passes_no_run_that_did_less(prof, options, script, flaw):
+    prof("record", "sh", "-c", "sleep 0.1")
+    prof("record", *options, "sh", "-c", script, status=None)
+    assert flaw in prof("diff", "-e", "page-faults", "--fail-above", 500, status=1).stderr
+    prof("diff", "-e", "page-faults", "--fail-above", 0, "prof.data", "prof.data")
+
+
 @pytest.mark.sanitize
 def test_unlike_or_missing_sides_are_refused(prof):
     prof("record", "-e", "task-clock", "true")

@@ -1,5 +1,7 @@
 #include "analysis/call_graph.h"
 
+#include "analysis/object_names.h"
+
 static struct error *keep_name(struct call_graph *graph, const char *text, uint32_t *id)
 {
     return strings_intern(&graph->names, text, id);
@@ -32,7 +34,7 @@ static struct error *group_functions(struct call_graph *graph, namesakes_vec *gr
             TRY(keep_name(graph, buffer_text(&name), shown));
         }
         struct namesakes key = {.name = *shown};
-        TRY(keep_name(graph, profile_object_name(profile, function->object), &key.object));
+        TRY(keep_name(graph, graph->object_names.at[function->object], &key.object));
         struct namesakes *group;
         TRY(id_map_item(&group_of, groups, pair_key(key.name, key.object), &group, key));
         if (!group->file)
@@ -193,6 +195,9 @@ struct error *call_graph_init(struct call_graph *graph, const struct profile *pr
                               const struct naming_options *options)
 {
     *graph = (struct call_graph){.profile = profile, .aggregate = aggregate, .options = *options};
+    TRY(object_names_find(profile, aggregate, &graph->object_names));
+    vec_for_each (name, &graph->object_names)
+        graph->has_long_object_names |= strchr(*name, '/') != NULL;
     TRY(make_routines(graph));
     TRY(make_calls(graph));
     TRY(give_leaves_to_roots(graph));
@@ -205,6 +210,7 @@ void call_graph_deinit(struct call_graph *graph)
 {
     vec_free(&graph->routines);
     vec_free(&graph->calls);
+    vec_free(&graph->object_names);
     vec_free(&graph->routine_of_function);
     vec_free(&graph->call_of_stack);
     strings_deinit(&graph->names);

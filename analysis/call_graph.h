@@ -29,6 +29,8 @@ struct call_graph {
     VEC(struct routine) routines;
     VEC(struct call) calls;
     id_vec routine_of_function, call_of_stack;
+    string_vec object_names; /* by object; see object_names.h */
+    bool has_long_object_names;
     struct strings names;
     struct index call_index; /* only while it is built */
 };

@@ -80,9 +80,10 @@ static struct error *filter_by_object(struct view *view)
     for (size_t id = 0; id < kept.len; id++)
         kept.at[id] = name_list_has(dsos, view->graph->routines.at[id].object);
     for (size_t id = 0; id < profile->functions.len; id++) {
-        uint32_t path = profile->objects.at[profile->functions.at[id].object].path;
-        kept.at[view->graph->routine_of_function.at[id]] |=
-            name_list_has(dsos, profile_string(profile, path));
+        const char *path =
+            profile_string(profile, profile->objects.at[profile->functions.at[id].object].path);
+        for (const char *end = path; end; end = strchr(end, '/'), end += end != NULL)
+            kept.at[view->graph->routine_of_function.at[id]] |= name_list_has(dsos, end);
     }
     for (size_t id = STACK_ROOTS; id < view->graph->calls.len; id++)
         view->call_kept.at[id] &= kept.at[view->graph->calls.at[id].routine];

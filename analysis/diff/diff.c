@@ -1,6 +1,8 @@
 /* Matches the two sides' events and functions. */
 #include "analysis/diff/diff.h"
 
+#include "analysis/diff/moved_lines.h"
+#include "analysis/object_names.h"
 #include "analysis/rollup.h"
 #include "analysis/routine.h"
 
@@ -61,23 +63,45 @@ static struct error *make_totals(struct diff *diff)
     return NULL;
 }
 
-/* What one side spent under one name. */
-struct item {
-    uint32_t name, object; /* in the diff's names */
-    const char *path;
-    uint32_t routine; /* NO_ID for a row of a rollup that is no function */
-    enum side side;
-    struct cost cost;
-};
-
-typedef VEC(struct item) item_vec;
-
 /* Code without a name is known by its address, which a rebuild moves, so that of an object which
  * the other side lacks is taken together. */
 static void name_by_place(const char *name, const struct counterpart *object, struct buffer *out)
 {
     const char *offset = strrchr(name, '+');
     buffer_printf(out, "[%s%s", object->name, offset && object->same_build ? offset : "]");
+}
+
+/* An object has part of its path in its name only on a side that has its namesake too. */
+static const char *longer_name(const struct diff *diff, enum side side, uint32_t id)
+{
+    const struct call_graph *own = diff->views[side]->graph, *other = diff->views[!side]->graph;
+    const struct object *object = &own->profile->objects.at[id];
+    const char *name = own->object_names.at[id], *path = profile_string(own->profile, object->path);
+    for (uint32_t k = 0; k < other->object_names.len; k++) {
+        const char *longer = other->object_names.at[k];
+        const struct object *twin = &other->profile->objects.at[k];
+        if (strlen(longer) > strlen(name) && strcmp(base_name(longer), base_name(name)) == 0 &&
+            (objects_are_one_build(object, twin) ||
+             strcmp(path, profile_string(other->profile, twin->path)) == 0))
+            return longer;
+    }
+    return name;
+}
+
+/* Likewise a static function has only the name of its file, but its lines have the path. And
+ * without those, a file's number in the symbol table means nothing in another build. */
+static void settle_paths(const struct view *view, item_vec *items)
+{
+    vec_for_each (frame, &view->profile->frames) {
+        struct item *item = &items->at[view->graph->routine_of_function.at[frame->function]];
+        const char *path = profile_string(view->profile, frame->file);
+        if (strcmp(base_name(path), item->path) == 0)
+            item->path = path;
+    }
+    vec_for_each (item, items) {
+        if (item->path[0] == '#' && !item->same_build)
+            item->path = base_name(item->path);
+    }
 }
 
 /* An item for each routine. */
@@ -95,19 +119,25 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
         TRY(strings_intern(&diff->names, view->graph->routines.at[id].object,
                            &items->at[id].object));
     }
+    const struct call_graph *other = diff->views[!side]->graph;
     for (size_t id = 0; id < profile->functions.len; id++) {
         const struct function *function = &profile->functions.at[id];
         const struct counterpart *object = &diff->objects[side].at[function->object];
         struct item *item = &items->at[view->graph->routine_of_function.at[id]];
         bool renamed = strcmp(object->name, profile_object_name(profile, function->object)) != 0;
-        if (renamed)
-            TRY(strings_intern(&diff->names, object->name, &item->object));
+        if (renamed || other->has_long_object_names)
+            TRY(strings_intern(&diff->names,
+                               renamed ? object->name : longer_name(diff, side, function->object),
+                               &item->object));
+        item->same_build =
+            object->same_build && profile->objects.at[function->object].kind == OBJECT_ELF;
         if (!(function->flags & FUNCTION_NAMELESS) || (object->same_build && !renamed))
             continue;
         text.len = 0;
         name_by_place(profile_string(profile, function->name), object, &text);
         TRY(strings_intern(&diff->names, buffer_text(&text), &item->name));
     }
+    settle_paths(view, items);
     return buffer_check(&text);
 }
 
@@ -164,6 +194,15 @@ static bool alike(const struct item *a, const struct item *b, size_t level)
            strcmp(place_at(a, level), place_at(b, level)) == 0;
 }
 
+/* A package's first file is known by its folder. */
+static const char *file_name_of(const char *path)
+{
+    const char *name = base_name(path);
+    bool is_first = starts_with(name, "__init__.") || starts_with(name, "index.") ||
+                    strcmp(name, "mod.rs") == 0;
+    return path_end(path, 1 + is_first);
+}
+
 /* Object and file tell only namesakes apart, so a program may be renamed and a function moved. */
 // NOLINTNEXTLINE(misc-no-recursion): to DEEPEST_LEVEL at most
 static struct error *match(struct diff *diff, const struct item *first, const struct item *end,
@@ -171,16 +210,23 @@ static struct error *match(struct diff *diff, const struct item *first, const st
 {
     for (const struct item *next = first; first < end; first = next) {
         struct diff_row row = {.name = strings_get(&diff->names, first->name)};
+        const char *paths[SIDES] = {"", ""};
         bool ambiguous = false;
         for (; next < end && alike(first, next, level); next++) {
             ambiguous |= !cost_is_empty(&row.costs[next->side]);
             cost_add(&row.costs[next->side], &next->cost);
+            paths[next->side] = next->path;
             if (next->routine != NO_ID)
                 diff->row_of_routine[next->side].at[next->routine] = (uint32_t)diff->rows.len;
             if (!row.object || next->side == SIDE_NEW)
                 row.object = strings_get(&diff->names, next->object);
         }
         row.file = place_at(first, level);
+        const char *files[SIDES] = {file_name_of(paths[SIDE_OLD]), file_name_of(paths[SIDE_NEW])};
+        if (*files[SIDE_OLD] && *files[SIDE_NEW] && strcmp(files[SIDE_OLD], files[SIDE_NEW]) != 0) {
+            row.old_file = files[SIDE_OLD];
+            row.file = files[SIDE_NEW];
+        }
         bool can_tell = level < BY_OBJECT || strcmp(first->path, next[-1].path) != 0;
         TRY(ambiguous && can_tell && level < DEEPEST_LEVEL ? match(diff, first, next, level + 1)
                                                            : vec_push(&diff->rows, row));
@@ -196,6 +242,7 @@ static struct error *make_rows(struct diff *diff, struct warnings *warnings)
                      &diff->objects[SIDE_OLD], &diff->objects[SIDE_NEW]));
     TRY(add_items(diff, SIDE_OLD, &items, NULL));
     TRY(add_items(diff, SIDE_NEW, &items, warnings));
+    TRY(moved_lines_follow(&items, &diff->names));
     vec_sort(&items, compare_items);
     TRY(match(diff, items.at, items.at + items.len, BY_NAME));
     diff_set_verdicts(diff);

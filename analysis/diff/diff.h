@@ -9,6 +9,7 @@
 
 struct diff_row {
     const char *name, *object, *file; /* raw text; the last two may be "" */
+    const char *old_file;             /* NULL unless it was in another file than `file` */
     struct cost costs[SIDES];
     double change; /* of its share, in percentage points */
     enum verdict verdict;

@@ -55,6 +55,12 @@ static bool is_open(const struct diff_row *row)
     return row->verdict >= VERDICT_DISPLACED;
 }
 
+/* Such a row has changed by any yardstick, and so says nothing of which is right. */
+static bool came_or_went(const struct diff_row *row)
+{
+    return !row->costs[SIDE_OLD].weight || !row->costs[SIDE_NEW].weight;
+}
+
 static void add_up_open_rows(struct diff *diff)
 {
     memset(diff->steady, 0, sizeof(diff->steady));
@@ -68,7 +74,7 @@ static void add_up_open_rows(struct diff *diff)
  * alone cannot tell that: of two rows, each is as strong evidence as the other. */
 static bool kept_its_cost(const struct diff_row *row, const struct cost wholes[SIDES])
 {
-    if (!row->costs[SIDE_OLD].weight || !row->costs[SIDE_NEW].weight)
+    if (came_or_went(row))
         return false;
     double own = log((double)row->costs[SIDE_NEW].weight / (double)row->costs[SIDE_OLD].weight);
     double whole = log((double)wholes[SIDE_NEW].weight / (double)wholes[SIDE_OLD].weight);
@@ -173,7 +179,7 @@ static void judge_against_unchanged_costs(struct diff *diff, const struct cost w
     struct cost kept[SIDES] = {0};
     uint64_t changed = 0;
     vec_for_each (row, &diff->rows) {
-        for (int side = 0; side < SIDES && !is_open(row); side++) {
+        for (int side = 0; side < SIDES && !is_open(row) && !came_or_went(row); side++) {
             changed += row->costs[side].weight;
             if (is_unchanged_in_cost(row, ratio))
                 cost_add(&kept[side], &row->costs[side]);
@@ -211,7 +217,7 @@ void diff_set_verdicts(struct diff *diff)
     for (int round = 1; testable && settle_clearest(diff, critical, round == MOST_ROUNDS);)
         round++;
     vec_for_each (row, &diff->rows) {
-        if (row->verdict == VERDICT_DISPLACED && !has_yardstick(diff) &&
+        if (row->verdict == VERDICT_DISPLACED && (came_or_went(row) || !has_yardstick(diff)) &&
             !kept_its_cost(row, wholes))
             row->verdict = row->change > 0 ? VERDICT_GREW : VERDICT_SHRANK;
     }

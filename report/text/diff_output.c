@@ -123,7 +123,10 @@ static void add_row(struct table *table, const struct diff *diff, const struct d
         table_cell(table, "%s", text_count(row->costs[side].samples).text);
     table_cell(table, "%s", row->object);
     table_style(table, STYLE_DIM);
-    table_cell(table, *row->file ? "%s (%s)" : "%s", row->name, row->file);
+    if (row->old_file)
+        table_cell(table, "%s (%s → %s)", row->name, row->old_file, row->file);
+    else
+        table_cell(table, *row->file ? "%s (%s)" : "%s", row->name, row->file);
     table_keep_end(table);
     table_style(table, has_changed(row) ? STYLE_BOLD : STYLE_PLAIN);
 }
@@ -238,6 +241,8 @@ static void write_row(const struct diff *diff, const struct diff_row *row, struc
     json_string(json, "dso", row->object);
     if (*row->file)
         json_string(json, "file", row->file);
+    if (row->old_file)
+        json_string(json, "old_file", row->old_file);
     json_bool(json, "changed", has_changed(row));
     json_string(json, "verdict", verdict_name(row->verdict));
     json_number(json, "change", row->change);

@@ -53,40 +53,6 @@ def test_copies_are_one_function_and_namesakes_are_not(prof, folder, compiler, d
     assert by_key(prof.report("--parent", "split")["parents"], "parent")["split"]["samples"] > 0
 
 
-@pytest.mark.sanitize
-def test_files_of_one_name_are_told_apart(prof, folder):
-    for part in "012":
-        source = copy_into(folder / f"part{part}", WORKLOADS / "names" / "namesakes.cpp")
-        run("g++", "-O2", "-g", "-c", f"-DPART={part}", "-DSECONDS=0.3", f"-I{WORKLOADS}/names",
-            source.name, cwd=source.parent)
-    run("g++", *folder.glob("part?/*.o"), "-o", folder / "namesakes")
-    prof("record", "-F", 4999, *ROOMY, "./namesakes")
-    rows = prof.report("-s", "srcline,sym", "--focus", "twin")["rows"]
-    assert {row["srcline"].split(":")[0] for row in rows if row["sym"] == "twin"} == {
-        f"part{part}/namesakes.cpp" for part in "012"}
-    prof("export", "-f", "pprof", "-o", "twins.pprof")
-    twins = [sorted(row["self"] for row in prof.report(*file)["rows"] if "twin" in row["sym"])
-             for file in ([], ["-i", "twins.pprof"])]
-    assert len(twins[0]) == 3 and twins[0] == twins[1]
-
-    (folder / "moved").mkdir()
-    for part in "12":
-        (folder / f"part{part}").rename(folder / "moved" / f"part{part}")
-    for part, has_text in ("1", True), ("2", False):
-        shown = prof("annotate", "--source-dir", "moved/part1", f"twin (part{part}/namesakes.cpp)")
-        assert ("WORK;" in shown.stdout, "cannot read" not in shown.stderr) == (has_text, has_text)
-
-
-@pytest.mark.parametrize("name", ["work<int>", "void work<int>(int)", "_Z4workIiEvi"])
-def test_one_instance_of_a_template_is_not_counted_with_the_others(prof, compiled, name):
-    prof("record", "-F", 4999, *ROOMY, compiled("names/instances.cpp", "-O2", "-DSECONDS=0.3",
-                                               compiler="g++"))
-    parents = by_key(prof.report("--parent", name)["parents"], "parent")
-    assert 15 < parents["void work<int>(int)"]["total"] < 35
-    assert by_key(prof.report("--parent", "work")["parents"], "parent")["work"]["total"] > 80
-    assert "--full-names" in prof("diff", "-p", name, "prof.data", "prof.data").stderr
-
-
 @pytest.mark.parametrize("mangling", [[], ["-C", "symbol-mangling-version=v0"]])
 def test_rust(prof, compiled, mangling):
     prof("record", compiled("names/generic.rs", "-O", "-g", *mangling, compiler="rustc"))

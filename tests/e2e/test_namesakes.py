@@ -1,86 +1,136 @@
-"""Functions of one name in files of one name stay apart, wherever the program is installed."""
+"""Things of one name are not added up, and one thing is not split, in reports and diffs."""
 import json
-import re
 
 import pytest
-from flames import browser_fixture, running_browser_fixture  # noqa: F401
-from flames import draw, drawn_frames, frame_named, point_at, show, static_frames, texts
-from harness import by_key
+from harness import ROOMY, WORKLOADS, by_key
+from naming import copy_into, run
 
-PYTHON = "/usr/bin/python3"
-PARSE, RENDER = "run (parse/__init__.py)", "run (render/__init__.py)"
-PACKAGE = """import time
-def run(seconds):
-    end = time.process_time() + seconds
-    while time.process_time() < end:
-        for _ in range(20000):
-            pass
-"""
-MAIN = """import sys, parse, render
-def main():
-    for package, seconds in zip((parse, render), map(float, sys.argv[1:])):
-        package.run(seconds)
-main()
+pytestmark = pytest.mark.sanitize
+RECORD = ("record", "-F", 4999, *ROOMY)
+SPIN = """
+#include <time.h>
+#define SPIN(ms) for (long end = clock() + (ms) * 1000; clock() < end;) \\
+                     for (volatile int i = 0; i < 50000; i++) {}
 """
 
 
-def record(prof, name, *seconds, main=MAIN):
-    for package in "parse", "render":
-        (prof.folder / name / package).mkdir(parents=True)
-        (prof.folder / name / package / "__init__.py").write_text(PACKAGE)
-    (prof.folder / name / "main.py").write_text(main)
-    prof("record", "-o", f"{name}.data", PYTHON, f"{name}/main.py", *seconds)
-    return f"{name}.data"
+def build(folder, name, sources, *flags):
+    for path, text in sources.items():
+        (folder / path).parent.mkdir(exist_ok=True)
+        (folder / path).write_text(SPIN + text)
+    run("gcc", "-O1", *flags, *sources, "-o", name, cwd=folder)
 
 
-def weights(stacks, *names):
-    return [sum(weight for stack, weight in stacks.items() if name in stack) for name in names]
+def diff_rows(prof, word):
+    return [row for row in json.loads(prof("diff", "--json").stdout)["rows"] if word in row["sym"]]
 
 
-def test_every_output_tells_them_apart_and_a_pattern_selects_one(prof, browser):
-    data = "-i", record(prof, "app", 0.45, 0.15)
-    parse, render, plain = weights(prof.folded(*data), PARSE, RENDER, "run")
-    assert parse > 2 * render > plain == 0
-    for options in [], ["-g"], ["-p", "run"]:
-        text = prof("report", *data, *options).stdout
-        assert text.index(PARSE) < text.index(RENDER)
-    for pattern in RENDER, "run (app/render/__init__.py)":
-        assert sum(prof.folded(*data, "--focus", pattern).values()) == render
-    assert sum(prof.folded(*data, "--focus", "run (__init__.py)").values()) == parse + render
-    assert not prof.folded(*data, "--focus", "run (ender/__init__.py)")
-    picture = draw(prof, "a.svg", *data)
-    for frames in static_frames(picture), drawn_frames(show(browser, picture)):
-        widths = [frame_named(frames, name).width for name in (PARSE, RENDER)]
-        assert widths[0] / widths[1] == pytest.approx(parse / render, rel=0.05)
+def test_programs_of_one_name_stay_apart_within_a_recording(prof):
+    for place, ms in ("a", 50), ("b", 150):
+        build(prof.folder, f"{place}/tool", {f"{place}/main.c": f"int main() {{ SPIN({ms}) }}"})
+        prof(*RECORD, "-o", f"{place}.data", f"{place}/tool")
+    prof(*RECORD, "sh", "-c", "a/tool; b/tool")
+
+    def mains(*arguments):
+        return {row["dso"]: row["total"] for row in prof.report(*arguments)["rows"]
+                if row["sym"] == "main" and "tool" in row["dso"]}
+
+    both = mains()
+    assert set(both) == {"a/tool", "b/tool"} and both["b/tool"] > 2 * both["a/tool"]
+    assert set(mains("--dsos", "a/tool")) == set(mains("--dsos", prof.folder / "a/tool")) == {
+        "a/tool"}
+    assert set(mains("--dsos", "tool")) == set(both)
+    assert set(mains("-i", "a.data", "-i", "b.data")) == {"tool"}
 
 
-def test_a_change_between_them_is_no_noise(prof):
-    # Verdicts go by shares, so only work that stays the same shows that both have changed.
-    main = MAIN + PACKAGE.replace("run", "steady") + "steady(0.9)\n"
-    old, new = record(prof, "v1", 0.45, 0.15, main=main), record(prof, "v2", 0.15, 0.45, main=main)
-    rows = json.loads(prof("diff", "--json", "-p", "run", old, new).stdout)["rows"]
-    rows = by_key([row for row in rows if "file" in row], "file")
-    assert {file: row["verdict"] for file, row in rows.items()} == {
-        "parse/__init__.py": "shrank", "render/__init__.py": "grew"}
+def helpers():
+    return {f"{place}/util.c": f"""static __attribute__((noinline)) void helper() {{ SPIN({ms}) }}
+                                   void {place}() {{ helper(); }}"""
+            for place, ms in (("a", 60), ("b", 180))} | {
+        "main.c": "void a(), b(); int main(int n, char **v) { a(); if (n > 1) b(); }"}
 
 
-@pytest.mark.parametrize("alone", ["old", "new"])
-def test_a_comparison_finds_one_whose_namesake_ran_on_one_side_only(prof, browser, alone):
-    files = {side: record(prof, side, *([0.3] if side == alone else [0.3, 0.2]))
-             for side in ("old", "new")}
-    stacks = prof.folded("-i", files["old"])
-    was = f"was {100 * sum(weights(stacks, PARSE, 'run')) / sum(stacks.values()):.2f}%"
-    picture = draw(prof, "a.svg", "-i", files["new"], "--diff", files["old"])
-    name = PARSE if alone == "old" else "run"
-    titles = dict(re.findall(r"<title>(run.*) \([\d,]+ samples, .*(was .*?%)", picture.read_text()))
-    assert titles == {name: was, **({RENDER: "was 0.00%"} if alone == "old" else {})}
-    page = show(browser, picture)
-    point_at(page, name)
-    assert was in "".join(texts(page, "#tooltip"))
+def test_a_namesake_on_one_side_does_not_split_a_function(prof):
+    build(prof.folder, "program", helpers(), "-g")
+    prof(*RECORD, "./program")
+    prof(*RECORD, "./program", "both")
+    rows = {row["file"]: row for row in diff_rows(prof, "helper")}
+    assert set(rows) == {"a/util.c", "b/util.c"}
+    assert rows["b/util.c"]["verdict"] == "grew" and not rows["a/util.c"]["changed"]
 
 
-def test_lambdas_of_one_function_are_told_by_their_lines(prof):
-    main = "import parse\n(lambda: parse.run(0.15))()\n(lambda: parse.run(0.05))()\n"
-    first, second = weights(prof.folded("-i", record(prof, "app", main=main)),
-                            "<lambda:2>", "<lambda:3>")
-    assert first > second > 0
+def test_the_order_of_linking_swaps_no_functions(prof):
+    for order in list, reversed:
+        build(prof.folder, "program", dict(order(helpers().items())))
+        prof(*RECORD, "./program", "both")
+    assert [row["changed"] for row in diff_rows(prof, "helper")] == [False]
+
+
+@pytest.mark.parametrize("above, between", [("\n", ""), ("", "\n"), ("\n", "\n\n")])
+def test_lambdas_are_followed_to_their_new_lines(prof, above, between):
+    source = """{}def spin(): return sum(range(1000))
+(lambda: sum(spin() for _ in range(4000)))()
+{}(lambda: sum(spin() for _ in range(12000)))()"""
+    for edit in ("", ""), (above, between):
+        (prof.folder / "app.py").write_text(source.format(*edit))
+        prof("record", "/usr/bin/python3", "app.py")
+    rows = json.loads(prof("diff", "--json", "-p", "lambda[:0-9]*>$").stdout)["rows"]
+    rows = [row for row in rows if "lambda" in row["parent"] and row["new"]["share"]
+            + row["old"]["share"] > 5]
+    assert len(rows) == (1 if above and between else 2)
+    assert all(0.5 < row["new"]["share"] / row["old"]["share"] < 2 for row in rows)
+
+
+def test_a_function_in_another_file_says_so(prof):
+    for name in "first.c", "second.c":
+        build(prof.folder, "program", {name: """
+            static __attribute__((noinline)) void parse() { SPIN(50) }
+            int main() { parse(); }"""}, "-g")
+        prof(*RECORD, "./program")
+    [row] = diff_rows(prof, "parse")
+    assert (row["old_file"], row["file"]) == ("first.c", "second.c")
+
+
+def test_a_threads_count_is_not_given_whole_to_one_of_its_names(prof):
+    build(prof.folder, "launcher", {"launcher.c": """#include <unistd.h>
+        int main(int n, char **v) { SPIN(100) if (n > 1) execv(v[1], v + 1); SPIN(200) }"""})
+    (prof.folder / "worker").write_bytes((prof.folder / "launcher").read_bytes())
+    (prof.folder / "worker").chmod(0o755)
+    for _ in range(2):
+        prof(*RECORD, "./launcher", "./worker")
+    count = prof.report("--comm", "launcher")["totals"]["task-clock"]
+    assert count["status"] == "estimated" and 0.07e9 < count["value"] < 0.15e9
+    assert prof.report("--comm", "launcher,worker")["totals"]["task-clock"]["status"] == "exact"
+    assert "only a part" in prof("diff", "--fail-above", 50, "--comm", "launcher", status=1).stderr
+
+
+def test_files_of_one_name_are_told_apart(prof, folder):
+    for part in "012":
+        source = copy_into(folder / f"part{part}", WORKLOADS / "names" / "namesakes.cpp")
+        run("g++", "-O2", "-g", "-c", f"-DPART={part}", "-DSECONDS=0.3", f"-I{WORKLOADS}/names",
+            source.name, cwd=source.parent)
+    run("g++", *folder.glob("part?/*.o"), "-o", folder / "namesakes")
+    prof(*RECORD, "./namesakes")
+    rows = prof.report("-s", "srcline,sym", "--focus", "twin")["rows"]
+    assert {row["srcline"].split(":")[0] for row in rows if row["sym"] == "twin"} == {
+        f"part{part}/namesakes.cpp" for part in "012"}
+    prof("export", "-f", "pprof", "-o", "twins.pprof")
+    twins = [sorted(row["self"] for row in prof.report(*file)["rows"] if "twin" in row["sym"])
+             for file in ([], ["-i", "twins.pprof"])]
+    assert len(twins[0]) == 3 and twins[0] == twins[1]
+
+    (folder / "moved").mkdir()
+    for part in "12":
+        (folder / f"part{part}").rename(folder / "moved" / f"part{part}")
+    for part, has_text in ("1", True), ("2", False):
+        shown = prof("annotate", "--source-dir", "moved/part1", f"twin (part{part}/namesakes.cpp)")
+        assert ("WORK;" in shown.stdout, "cannot read" not in shown.stderr) == (has_text, has_text)
+
+
+@pytest.mark.parametrize("name", ["work<int>", "void work<int>(int)", "_Z4workIiEvi"])
+def test_one_instance_of_a_template_is_not_counted_with_the_others(prof, compiled, name):
+    prof(*RECORD, compiled("names/instances.cpp", "-O2", "-DSECONDS=0.3", compiler="g++"))
+    parents = by_key(prof.report("--parent", name)["parents"], "parent")
+    assert 15 < parents["void work<int>(int)"]["total"] < 35
+    assert by_key(prof.report("--parent", "work")["parents"], "parent")["work"]["total"] > 80
+    assert "--full-names" in prof("diff", "-p", name, "prof.data", "prof.data").stderr

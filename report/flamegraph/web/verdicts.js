@@ -102,7 +102,8 @@ export class Comparison {
     /** The costs of the rows that did not change. */
     this.steady = costsOfAll(open);
     this.hasYardstick = this.steady.every((cost) => effectiveSamplesOf(cost) >= FEWEST_STEADY);
-    for (const row of this.hasYardstick ? [] : open) {
+    for (const row of open) {
+      if (this.hasYardstick && row.costs.every((cost) => cost.weight)) continue;
       if (row.verdict !== "displaced" || keptItsCost(row, this.wholes)) continue;
       row.verdict = evidenceOfRow(row, this.wholes) > 0 ? "grew" : "shrank";
     }
@@ -122,7 +123,9 @@ export class Comparison {
     /** @param {DiffRow[]} rows */
     const weightOf = (rows) => costsOfAll(rows).reduce((sum, { weight }) => sum + weight, 0);
     const rows = [...this.rows.values()];
-    const changed = rows.filter(({ verdict }) => verdict === "grew" || verdict === "shrank");
+    const changed = rows
+      .filter(({ verdict }) => verdict === "grew" || verdict === "shrank")
+      .filter(({ costs }) => costs.every((cost) => cost.weight));
     const near = Math.min(distanceOf(this.steady) / 3, Math.log(DRIFT));
     const kept = new Set(changed.filter(({ costs }) => distanceOf(costs) < near));
     if (distanceOf(this.steady) < Math.log(DRIFT) || 2 * weightOf([...kept]) <= weightOf(changed)) {

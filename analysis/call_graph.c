@@ -16,6 +16,17 @@ struct namesakes {
 
 typedef VEC(struct namesakes) namesakes_vec;
 
+/* A location that debug information has named anew leaves its first function behind. */
+static struct error *find_used(const struct profile *profile, flag_vec *used)
+{
+    TRY(vec_extend(used, profile->functions.len, 0));
+    vec_for_each (location, &profile->locations) {
+        for (size_t i = 0; i < location->frame_count; i++)
+            used->at[profile->frames.at[location->first_frame + i].function] = true;
+    }
+    return NULL;
+}
+
 static struct error *group_functions(struct call_graph *graph, namesakes_vec *groups)
 {
     const struct profile *profile = graph->profile;
@@ -23,7 +34,10 @@ static struct error *group_functions(struct call_graph *graph, namesakes_vec *gr
     AUTO_BUFFER struct buffer name = {0};
     AUTO_VEC id_vec shown_of_linked = {0}; /* so that each name is demangled once */
     TRY(vec_extend(&shown_of_linked, strings_count(&profile->strings), FILL_NO_ID));
+    AUTO_VEC flag_vec used = {0};
+    TRY(find_used(profile, &used));
     vec_for_each (function, &profile->functions) {
+        const uint32_t file = used.at[function - profile->functions.at] ? function->file : 0;
         uint32_t as_written, *shown = &shown_of_linked.at[function->name];
         if (profile->objects.at[function->object].kind == OBJECT_INTERPRETED) {
             shown = &as_written; /* a method may be called `cold` */
@@ -38,8 +52,8 @@ static struct error *group_functions(struct call_graph *graph, namesakes_vec *gr
         struct namesakes *group;
         TRY(id_map_item(&group_of, groups, pair_key(key.name, key.object), &group, key));
         if (!group->file)
-            group->file = function->file;
-        group->many_files |= function->file && function->file != group->file;
+            group->file = file;
+        group->many_files |= file && file != group->file;
         TRY(vec_push(&graph->routine_of_function, (uint32_t)(group - groups->at)));
     }
     return buffer_check(&name);

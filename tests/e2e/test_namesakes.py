@@ -21,8 +21,8 @@ def build(folder, name, sources, *flags):
     run("gcc", "-O1", *flags, *sources, "-o", name, cwd=folder)
 
 
-def diff_rows(prof, word):
-    return [row for row in json.loads(prof("diff", "--json").stdout)["rows"] if word in row["sym"]]
+def diff_rows(prof, name):
+    return [row for row in json.loads(prof("diff", "--json").stdout)["rows"] if row["sym"] == name]
 
 
 def test_programs_of_one_name_stay_apart_within_a_recording(prof):

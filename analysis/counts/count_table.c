@@ -1,5 +1,7 @@
 #include "analysis/counts/count_table.h"
 
+#include "analysis/counts/renamed_threads.h"
+
 enum { MOST_CELLS = 1 << 27 }; /* twenty million threads with six events */
 
 const char *event_scope_suffix(const struct event *event, enum event_flag user_only)
@@ -236,37 +238,14 @@ static void row_add(const struct count_table *counts, struct count_row *sum,
     sum->members++;
 }
 
-struct named_part {
-    struct cost kept, dropped;
-};
-
-/* A thread has one count for all its names, so where --comm keeps only some, its samples share it
- * out. The few that a child takes before its exec belong to the program that it becomes. */
 static struct error *share_out_by_name(struct count_table *counts, const struct view *view)
 {
-    enum { FEW_SAMPLES = 10, SMALL_PART = 50 };
-    const struct profile *profile = counts->profile;
-    const string_vec *names = &view->options.filter.comms;
-    AUTO_VEC VEC(struct named_part) parts = {0};
-    TRY(vec_extend(&parts, names->len ? profile->threads.len : 0, 0));
-    vec_for_each (entry, &view->graph->aggregate->entries) {
-        uint32_t thread = profile->tasks.at[entry->task].thread;
-        if (parts.len && entry->event == view->event && entry->cost.samples)
-            cost_add(view->task_kept.at[entry->task] ? &parts.at[thread].kept
-                                                     : &parts.at[thread].dropped,
-                     &entry->cost);
-    }
-    for (size_t id = 0; id < parts.len; id++) {
-        const struct cost kept = parts.at[id].kept, dropped = parts.at[id].dropped;
-        bool is_its_last =
-            name_list_has(names, profile_string(profile, profile->threads.at[id].name));
-        if (!dropped.samples ||
-            (is_its_last && dropped.samples <= MAX(FEW_SAMPLES, kept.samples / SMALL_PART)))
-            continue;
-        double share = share_of(kept.weight, kept.weight + dropped.weight) / 100;
-        for (size_t event = 0; event < profile->events.len; event++) {
-            struct count_cell *cell = &counts->rows.at[id].cells[event];
-            cell->value = (uint64_t)((double)cell->value * MIN(share, 1 - 1e-15));
+    AUTO_VEC thread_parts parts = {0};
+    TRY(renamed_threads_find(view, &parts));
+    vec_for_each (part, &parts) {
+        for (size_t event = 0; event < counts->profile->events.len; event++) {
+            struct count_cell *cell = &counts->rows.at[part->thread].cells[event];
+            cell->value = (uint64_t)((double)cell->value * part->share);
             cell->status = cell->present ? MAX(cell->status, COUNT_ESTIMATED) : cell->status;
         }
     }

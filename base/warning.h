@@ -36,6 +36,7 @@ enum warning_kind {
     WARNING_OPTION, /* an option or a pattern has no effect */
     WARNING_STATUS, /* what prof is doing or waiting for */
     WARNING_PROCESS_LEFT_OUT,
+    WARNING_COMMAND_FAILED,
     WARNING_KINDS
 };
 

@@ -89,6 +89,18 @@ static struct error *warn_of_death(struct session *session)
                         name ? "SIG" : "a signal", name ? name : "", strsignal(signal));
 }
 
+/* Whoever reads the file later has not seen prof's exit status. */
+static struct error *warn_of_failure(struct session *session)
+{
+    const struct target *target = &session->target;
+    if (!session->options->output || !target->ended || !WIFEXITED(target->status) ||
+        !WEXITSTATUS(target->status) || session->loop.status->interrupted)
+        return NULL;
+    return warnings_add(&session->measurement.warnings, WARNING_COMMAND_FAILED,
+                        "%s exited with status %d", session->options->command[0],
+                        WEXITSTATUS(target->status));
+}
+
 /* From here on the subject runs as if prof had never been there. */
 static struct error *stop(struct session *session)
 {
@@ -96,6 +108,7 @@ static struct error *stop(struct session *session)
     TRY(measurement_stop(measurement));
     TRY(tracer_release(&session->tracer));
     TRY(warn_of_death(session));
+    TRY(warn_of_failure(session));
     if (session->loop.status->interrupted && target_runs(&session->target))
         TRY(warnings_add(&measurement->warnings, WARNING_RUN_CUT_SHORT,
                          "measuring ended at a signal, and %s ran on",

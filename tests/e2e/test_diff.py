@@ -57,7 +57,7 @@ def test_the_gate_judges_an_exact_total(prof, compiled):
 
 @pytest.mark.parametrize("options, script, flaw", [
     ([], "kill -KILL $$", "cut short"), (["--duration", "50ms"], "exec sleep 9", "cut short"),
-    (["-D", 50], "sleep 0.2", "paused")])
+    (["-D", 50], "sleep 0.2", "paused"), ([], "exit 3", "failed")])
 def test_the_gate_passes_no_run_that_did_less(prof, options, script, flaw):
     prof("record", "sh", "-c", "sleep 0.1")
     prof("record", *options, "sh", "-c", script, status=None)

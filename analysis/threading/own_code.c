@@ -19,43 +19,69 @@ bool routine_is_own(const struct routine *routine)
         "lll_",    "start_thread", "std::",      "<std::",   "core::",   "<core::",
         "alloc::", "parking_lot",  "lock_api::", "runtime.", "runtime/", "internal/",
         "sync.",   "syscall.",     NULL};
-    static const char *const interpreted[] = {"java.",      "jdk.",   "sun.",       "Thread.",
-                                              "Condition.", "Event.", "Semaphore.", "Queue.",
-                                              "Future.",    NULL};
+    static const char *const interpreted[] = {"java.",      "jdk.",      "sun.",       "Thread.",
+                                              "Condition.", "Event.",    "Semaphore.", "Queue.",
+                                              "Future.",    "call_stub", NULL};
     if (routine->kind != FRAME_NATIVE)
         return routine->kind == FRAME_INTERPRETED && !starts_with_any(routine->name, interpreted);
     return !starts_with_any(routine->object, objects) && !starts_with_any(routine->name, native);
 }
 
-/* An interpreter's native functions are no more the program's than the C library's are. */
+/* What every wait goes through, and what every thread starts in. */
+static bool is_plumbing(const struct routine *routine)
+{
+    static const char *const names[] = {"[",
+                                        "__",
+                                        "pthread_",
+                                        "futex_",
+                                        "do_futex",
+                                        "sem_",
+                                        "lll_",
+                                        "start_thread",
+                                        "clone",
+                                        "call_stub",
+                                        "jdk.internal.",
+                                        "java.util.concurrent.locks.",
+                                        "java.util.concurrent.ForkJoinPool.",
+                                        NULL};
+    return starts_with_any(routine->name, names);
+}
+
+/* The best for a row comes first. An interpreter's native functions are no more the program's than
+ * the C library's are. */
+enum rank { OWN_INTERPRETED, OWN, OWN_NAMELESS, LIBRARY_INTERPRETED, LIBRARY, PLUMBING, NO_RANK };
+
+static enum rank rank_of(const struct routine *routine)
+{
+    const bool is_interpreted = routine->kind == FRAME_INTERPRETED;
+    if (routine_is_own(routine))
+        return is_interpreted ? OWN_INTERPRETED : OWN;
+    if (*routine->name == '[' && strchr(routine->name, '+')) {
+        struct routine named = *routine;
+        named.name = "";
+        return routine_is_own(&named)                  ? OWN_NAMELESS
+               : starts_with(routine->object, "libc.") ? NO_RANK
+                                                       : LIBRARY;
+    }
+    if (routine->kind != FRAME_NATIVE && !is_interpreted)
+        return NO_RANK;
+    if (is_plumbing(routine))
+        return *routine->name == '[' || starts_with(routine->name, "__") ? NO_RANK : PLUMBING;
+    return is_interpreted ? LIBRARY_INTERPRETED : LIBRARY;
+}
+
 static uint32_t find_own(const struct call_graph *graph, uint32_t leaf)
 {
     enum { MOST_FRAMES = 64 };
-    uint32_t native = NO_ID, nameless = NO_ID, library = NO_ID, outermost = NO_ID;
-    for (uint32_t call = leaf, depth = 0; call >= STACK_ROOTS && depth < MOST_FRAMES;
+    enum rank best = NO_RANK;
+    uint32_t found = NO_ID;
+    for (uint32_t call = leaf, depth = 0; call >= STACK_ROOTS && depth < MOST_FRAMES && best;
          call = graph->calls.at[call].parent, depth++) {
-        const struct routine *routine = &graph->routines.at[graph->calls.at[call].routine];
-        bool own = routine_is_own(routine);
-        if (own && routine->kind == FRAME_INTERPRETED)
-            return call;
-        if (own && native == NO_ID)
-            native = call;
-        struct routine named = *routine;
-        named.name = "";
-        if (nameless == NO_ID && *routine->name == '[' && strchr(routine->name, '+') &&
-            routine_is_own(&named))
-            nameless = call;
-        if (routine->kind == FRAME_NATIVE && *routine->name != '[' &&
-            !starts_with(routine->name, "__"))
-            library = library == NO_ID ? call : library;
-        outermost = call;
+        enum rank rank = rank_of(&graph->routines.at[graph->calls.at[call].routine]);
+        found = rank < best || best == NO_RANK ? call : found;
+        best = MIN(best, rank);
     }
-    const uint32_t choices[] = {native, nameless, library};
-    for (size_t i = 0; i < ARRAY_SIZE(choices); i++) {
-        if (choices[i] != NO_ID)
-            return choices[i];
-    }
-    return outermost;
+    return found;
 }
 
 struct error *own_call_of(struct own_calls *own, uint32_t call, uint32_t *found)

@@ -91,6 +91,22 @@ static struct error *add_waker(struct builder *builder, uint32_t row, const stru
     return NULL;
 }
 
+/* No work came of it: it never ended, or only so that the thread could, or it is the timer of a
+ * runtime's own thread. */
+static bool is_in_vain(const struct builder *builder, const struct wait *wait, enum wait_kind kind,
+                       enum wake_cause cause, uint32_t call)
+{
+    const uint64_t soon = 5 * NS_PER_MS;
+    const struct view *view = builder->rows->view;
+    const struct thread *thread = view_thread_of(view, wait->task);
+    if (kind != WAIT_CONDITION || cause == WAKE_NOT_YET)
+        return cause == WAKE_NOT_YET;
+    if (call >= EXIT_CALL || routine_is_own(&view->graph->routines.at[routine_of(view, call)]))
+        return false;
+    return cause == WAKE_BY_INTERRUPT || cause == WAKE_BY_OUTSIDER ||
+           (thread->end && thread->end < wait->from + wait->span + soon);
+}
+
 /* Adds the time that it was blocked, or else the time that it then waited for a CPU. */
 static struct error *add_part(struct builder *builder, const struct wait *wait, bool delayed)
 {
@@ -122,6 +138,7 @@ static struct error *add_part(struct builder *builder, const struct wait *wait, 
         return NULL;
     struct blame blame = blame_for(&builder->blames, wait);
     row->by_cause[blame.cause] += length;
+    row->in_vain += is_in_vain(builder, wait, kind, blame.cause, call) ? length : 0;
     return blame.thread == NO_ID ? NULL : add_waker(builder, id, &blame, length);
 }
 
@@ -159,8 +176,8 @@ static struct error *finish_rows(struct builder *builder)
     }
     /* A lock that is never given up is the very thing to show. */
     vec_for_each (row, &rows->all)
-        row->idle = row->kind == WAIT_SLEEP || (!wait_kind_is_lock(row->kind) &&
-                                                row->by_cause[WAKE_NOT_YET] > row->total / 10 * 9);
+        row->idle = row->kind == WAIT_SLEEP ||
+                    (!wait_kind_is_lock(row->kind) && row->in_vain > row->total / 4 * 3);
     vec_sort(&rows->all, compare_rows);
     return NULL;
 }

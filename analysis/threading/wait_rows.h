@@ -21,6 +21,7 @@ struct wait_row {
     uint64_t total, count, longest;
     uint64_t by_cause[WAKE_CAUSES]; /* of the total */
     /* It slept by choice, or was never woken, so it is unlikely to have held anything up. */
+    uint64_t in_vain; /* of its total */
     bool idle;
     const struct wait_waker *wakers; /* heaviest first */
     size_t waker_count;

@@ -2,6 +2,7 @@
 
 /* From a process's last record to its parent's running: its memory is freed in between. */
 #define LONGEST_EXIT (50 * NS_PER_MS)
+#define LONGEST_RETRY NS_PER_MS /* between two tries; HotSpot spins there */
 
 static bool delivers_own_packet(const struct profile *profile, uint32_t stack)
 {
@@ -40,12 +41,17 @@ static int compare_endings(const void *left, const void *right)
                                           : COMPARE(a->time, b->time);
 }
 
+static const struct thread *thread_of(const struct profile *profile, const struct wait *wait)
+{
+    return &profile->threads.at[profile->tasks.at[wait->task].thread];
+}
+
 /* The last child to end during a wait for children. A process is also awaited through SIGCHLD or a
  * pipe, so it counts too for a wait for I/O that ended soon after it. */
 static uint32_t find_ended_child(struct blames *blames, const struct wait *wait)
 {
     const struct profile *profile = blames->kinds.profile;
-    const struct thread *waiter = &profile->threads.at[profile->tasks.at[wait->task].thread];
+    const struct thread *waiter = thread_of(profile, wait);
     const struct ending key = {.awaited_by = waiter->pid, .time = wait->from + wait->blocked};
     enum wait_kind kind = wait_kind_of(&blames->kinds, wait);
     if (kind != WAIT_CHILD && kind != WAIT_IO && kind != WAIT_OTHER)
@@ -67,11 +73,43 @@ static uint32_t find_ended_child(struct blames *blames, const struct wait *wait)
     return fits && child->host == waiter->host ? last->thread : NO_ID;
 }
 
+static bool may_be_timer(enum wake_cause cause)
+{
+    return cause == WAKE_BY_INTERRUPT || cause == WAKE_BY_OUTSIDER;
+}
+
+/* The wait of the thread that gave up the GIL when this one had timed out and asked for it. */
+static const struct wait *find_yielder(struct blames *blames, const struct wait *wait)
+{
+    const struct profile *profile = blames->kinds.profile;
+    const uint64_t end = wait->from + wait->span;
+    if (!blames->gil_waits.len || !wait_is_single(wait) ||
+        wait_kind_of(&blames->kinds, wait) != WAIT_GIL)
+        return NULL;
+    for (size_t i = vec_upper_bound(&blames->gil_waits, from, wait->from + wait->blocked);
+         i < blames->gil_waits.len && blames->gil_waits.at[i].from < end + LONGEST_RETRY; i++) {
+        const struct wait *other = blames->gil_waits.at[i].wait;
+        if (thread_of(profile, other) != thread_of(profile, wait) &&
+            thread_of(profile, other)->pid == thread_of(profile, wait)->pid)
+            return other;
+    }
+    return NULL;
+}
+
 struct blame blame_for(struct blames *blames, const struct wait *wait)
 {
     const struct profile *profile = blames->kinds.profile;
+    uint32_t last_try = id_map_get(&blames->last_try, (uintptr_t)wait);
+    wait = last_try == NO_ID ? wait : &profile->waits.at[last_try];
+    const struct wait *yielder = may_be_timer(wait->cause) ? find_yielder(blames, wait) : NULL;
+    if (yielder)
+        return (struct blame){.cause = WAKE_BY_THREAD,
+                              .thread = profile->tasks.at[yielder->task].thread,
+                              .stack = yielder->stack};
     struct blame blame = {.cause = wait->cause, .thread = NO_ID, .stack = NO_ID};
-    if (blame.cause == WAKE_BY_SOFTIRQ)
+    if (blame.cause == WAKE_BY_BUSY_THREAD)
+        blame.cause = WAKE_BY_THREAD;
+    if (blame.cause == WAKE_BY_SOFTIRQ || blame.cause == WAKE_BY_BUSY_SOFTIRQ)
         blame.cause = is_bystander(blames, wait->waker) ? WAKE_BY_INTERRUPT : WAKE_BY_THREAD;
     if (wait->waker != NO_WAKER && blame.cause != WAKE_BY_INTERRUPT) {
         blame.thread = profile->tasks.at[profile->wakers.at[wait->waker].task].thread;
@@ -85,6 +123,56 @@ struct blame blame_for(struct blames *blames, const struct wait *wait)
             blame.cause = WAKE_UNKNOWN;
     }
     return blame;
+}
+
+/* Goes back through each thread's waits, which lie in order. */
+static struct error *find_retries(struct blames *blames)
+{
+    const struct profile *profile = blames->kinds.profile;
+    AUTO_VEC id_vec next_of_thread = {0};
+    TRY(vec_extend(&next_of_thread, profile->threads.len, FILL_NO_ID));
+    for (uint32_t id = (uint32_t)profile->waits.len; id-- > 0;) {
+        const struct wait *wait = &profile->waits.at[id];
+        if (!wait->blocked)
+            continue;
+        uint32_t *place = &next_of_thread.at[profile->tasks.at[wait->task].thread], next = *place;
+        *place = id;
+        if (next == NO_ID || !wait_is_single(wait) || !may_be_timer(wait->cause))
+            continue;
+        const struct wait *again = &profile->waits.at[next];
+        enum wait_kind kind = wait_kind_of(&blames->kinds, wait);
+        if (!wait_is_single(again) || again->from - (wait->from + wait->span) > LONGEST_RETRY ||
+            !wait_kind_is_lock(kind) || wait_kind_of(&blames->kinds, again) != kind)
+            continue;
+        uint32_t last = id_map_get(&blames->last_try, (uintptr_t)again);
+        TRY(id_map_put(&blames->last_try, (uintptr_t)wait, last == NO_ID ? next : last));
+    }
+    return NULL;
+}
+
+static int compare_gil_waits(const void *left, const void *right)
+{
+    const struct gil_wait *a = left, *b = right;
+    return a->from != b->from ? COMPARE(a->from, b->from) : COMPARE(a->wait, b->wait);
+}
+
+/* Only first tries: a thread that tries again has not held it meanwhile. */
+static struct error *list_gil_waits(struct blames *blames)
+{
+    const struct profile *profile = blames->kinds.profile;
+    AUTO_VEC u64_vec timed_out_at = {0};
+    TRY(vec_extend(&timed_out_at, profile->threads.len, 0));
+    vec_for_each (wait, &profile->waits) {
+        if (!wait->blocked || !wait_is_single(wait) ||
+            wait_kind_of(&blames->kinds, wait) != WAIT_GIL)
+            continue;
+        uint64_t *last = &timed_out_at.at[profile->tasks.at[wait->task].thread];
+        if (wait->from - *last > LONGEST_RETRY)
+            TRY(vec_push(&blames->gil_waits, (struct gil_wait){.from = wait->from, .wait = wait}));
+        *last = may_be_timer(wait->cause) ? wait->from + wait->span : 0;
+    }
+    vec_sort(&blames->gil_waits, compare_gil_waits);
+    return NULL;
 }
 
 struct error *blames_init(struct blames *blames, const struct profile *profile)
@@ -101,7 +189,8 @@ struct error *blames_init(struct blames *blames, const struct profile *profile)
                 (struct ending){.awaited_by = awaited_by, .thread = id, .time = thread->end}));
     }
     vec_sort(&blames->endings, compare_endings);
-    return NULL;
+    TRY(find_retries(blames));
+    return list_gil_waits(blames);
 }
 
 void blames_deinit(struct blames *blames)
@@ -109,4 +198,6 @@ void blames_deinit(struct blames *blames)
     wait_kinds_deinit(&blames->kinds);
     vec_free(&blames->of_waker);
     vec_free(&blames->endings);
+    vec_free(&blames->gil_waits);
+    id_map_deinit(&blames->last_try);
 }

@@ -46,6 +46,17 @@ static const struct clue futex_callers[] = {
     {0},
 };
 
+/* A runtime builds everything on condition variables, so its innermost such frame decides. */
+static const struct clue runtime_callers[] = {
+    {WAIT_CONDITION, "*ObjectMonitor4wait* *$ConditionObject.await* *Condition.wait"},
+    {WAIT_LOCK, "*ObjectMonitor*[eE]nter* java.*Lock.*[lL]ock* _PyMutex_Lock*"},
+    {WAIT_SLEEP, "JVM_Sleep*"},
+    {WAIT_CHILD, "Thread.join Thread._wait_for_tstate_lock"},
+    {0},
+};
+
+static const struct clue python_idlers[] = {{WAIT_CONDITION, "_worker Pool._* *Queue.* [[]*"}, {0}};
+
 static const struct clue poll_callers[] = {
     {WAIT_LOCK, "*[wW]ait*Lock* *wait*_lock* *[lL]ock*[aA]cquire* *acquire*_lock*"},
     {WAIT_SLEEP, "*_sleep"},
@@ -111,10 +122,10 @@ static const char *name_of(const struct profile *profile, uint32_t function)
     return profile_string(profile, profile->functions.at[function].name);
 }
 
-/* What one function's name says, as each of the three things that it can be asked. */
+/* What one function's name says, as each of the things that it can be asked. */
 struct function_clues {
     bool known;
-    uint8_t direct, above_futex, above_poll;
+    uint8_t direct, above_futex, above_poll, above_condition;
 };
 
 static const struct function_clues *clues_of(struct wait_kinds *kinds, uint32_t function)
@@ -130,7 +141,14 @@ static const struct function_clues *clues_of(struct wait_kinds *kinds, uint32_t 
                                      : match(library_clues, without_prefixes(name)));
     clues->above_futex = (uint8_t)(kernel ? WAIT_OTHER : match(futex_callers, name));
     clues->above_poll = (uint8_t)(kernel ? WAIT_OTHER : match(poll_callers, name));
+    clues->above_condition = (uint8_t)(kernel ? WAIT_OTHER : match(runtime_callers, name));
     return clues;
+}
+
+static bool is_python(const struct profile *profile, uint32_t function)
+{
+    const struct object *object = &profile->objects.at[profile->functions.at[function].object];
+    return strcmp(profile_string(profile, object->path), "[python]") == 0;
 }
 
 /* CPython's own locks are semaphores, so the interpreter waits on a condition variable only for the
@@ -145,10 +163,8 @@ static bool waits_for_gil(const struct profile *profile, const struct named_stac
         caller++;
     if (caller == at || caller == named->count)
         return false;
-    const struct function *function = &profile->functions.at[named->functions[caller]];
-    return match(takers, profile_string(profile, function->name)) ||
-           strcmp(profile_string(profile, profile->objects.at[function->object].path),
-                  "[python]") == 0;
+    return match(takers, name_of(profile, named->functions[caller])) ||
+           is_python(profile, named->functions[caller]);
 }
 
 /* The frames from `at` on are a lock's own and its callers. */
@@ -165,6 +181,29 @@ static bool is_in_allocator(const struct profile *profile, const struct named_st
             return true;
     }
     return false;
+}
+
+/* For a wait on a condition variable or semaphore, whose own frame is at `at`. */
+static enum wait_kind refine_condition(struct wait_kinds *kinds, const struct named_stack *named,
+                                       size_t at)
+{
+    enum { MOST_BETWEEN = 16 };
+    const struct profile *profile = kinds->profile;
+    if (waits_for_gil(profile, named, at))
+        return WAIT_GIL;
+    const bool on_semaphore = strstr(name_of(profile, named->functions[at]), "sem_");
+    for (size_t i = at; i < MIN(named->count, at + MOST_BETWEEN); i++) {
+        const uint32_t function = named->functions[i];
+        if (clues_of(kinds, function)->above_condition)
+            return clues_of(kinds, function)->above_condition;
+        /* A Lock is a semaphore, whose frames are folded away. So is a SimpleQueue, on which the
+         * workers of a pool wait. */
+        if (is_python(profile, function))
+            return on_semaphore && i <= at + 2 && !match(python_idlers, name_of(profile, function))
+                       ? WAIT_LOCK
+                       : WAIT_CONDITION;
+    }
+    return WAIT_CONDITION;
 }
 
 static enum wait_kind classify(struct wait_kinds *kinds, uint32_t stack)
@@ -187,7 +226,8 @@ static enum wait_kind classify(struct wait_kinds *kinds, uint32_t stack)
             is_in_allocator(profile, &named, i))
             return WAIT_MALLOC;
         if (clues->direct && fits && !hinted)
-            return waits_for_gil(profile, &named, i) ? WAIT_GIL : (enum wait_kind)clues->direct;
+            return clues->direct == WAIT_CONDITION ? refine_condition(kinds, &named, i)
+                                                   : (enum wait_kind)clues->direct;
         if (!hinted)
             hinted = found == POLL ? clues->above_poll : clues->above_futex;
     }

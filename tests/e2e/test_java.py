@@ -92,6 +92,17 @@ def test_shares_and_lines_are_true_for_an_ordinary_user(ordinary_prof, java, jdk
                      ordinary_prof("annotate", "Mixed.churn").stdout)
 
 
+@pytest.mark.parametrize("jdk", versions(*JDKS))
+def test_waits_have_their_kinds_and_wakers(root_prof, java, jdk):
+    root_prof("record", "--off-cpu", *java(jdk, "Waits"))
+    rows = {row["sym"]: row for row in root_prof.report("--waits")["waits"]
+            if row["total"] > 100e6 and row["sym"].startswith("Waits.")}
+    assert {name: row["kind"] for name, row in rows.items()} == {
+        "Waits.enters": "lock", "Waits.locks": "lock", "Waits.naps": "sleep"}
+    for name in "Waits.enters", "Waits.locks":
+        assert rows[name]["wakers"][0]["name"] == "holder" and rows[name]["wakers"][0]["share"] > 90
+
+
 @pytest.mark.full
 @pytest.mark.parametrize("jdk", JDKS)
 def test_a_running_jvm(root_prof, java, jdk):

@@ -322,6 +322,27 @@ def test_waits_for_the_gil_are_told_from_those_for_a_thread(prof, build):
     assert any(row["kind"] != "GIL" and row["longest"] > 0.3e9 for row in blocked)
 
 
+@pytest.mark.parametrize("build", ["debian", "3.14"])
+def test_the_critical_path_follows_the_gil_and_a_lock_is_a_lock(root_prof, build):
+    root_prof("record", "--off-cpu", interpreter(build), "-c", """if True:
+        import threading, time
+        def spin(seconds):
+            while time.thread_time() < seconds:
+                sum(range(1000))
+        def long(): spin(0.4)
+        def short(): spin(0.2)
+        def locks(lock):
+            threading.Timer(0.1, lock.release).start()
+            lock.acquire(), lock.acquire()
+        threads = [threading.Thread(target=target) for target in (long, short)]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+        locks(threading.Lock())""")
+    path = {row["sym"]: row["total"] for row in root_prof.report("--critical-path")["rows"]}
+    assert 1.4 < path["long"] / path["short"] < 3
+    rows = [row for row in root_prof.report("--waits")["waits"] if row["sym"] == "locks"]
+    assert max(rows, key=lambda row: row["total"])["kind"] == "lock"
+
+
 def test_profs_reads_are_not_taken_for_a_busy_machine(either_prof):
     record_shapes(either_prof, "debian", "lines", seconds=0.5, options=["--off-cpu"])
     report = either_prof.report("--waits")

@@ -29,11 +29,14 @@ enum wake_cause {
     WAKE_BY_SOFTIRQ,   /* likewise, on the waker's stack, which may show that it caused it */
     WAKE_BY_OUTSIDER,  /* no recorded thread: another one, or an interrupt that hit another */
     WAKE_BY_BIRTH,     /* the waker started the thread */
-    WAKE_NOT_NEEDED,   /* it was preempted */
+    WAKE_NOT_NEEDED,   /* it was preempted; by the waker, if any, which it had just woken */
     WAKE_NOT_YET,      /* it was still blocked when the recording ended */
     /* These two are not waits, but times of which nothing is known. */
     WAKE_LOST,
     WAKE_PAUSED,
+    /* As WAKE_BY_THREAD and WAKE_BY_SOFTIRQ, where the waker then kept the CPU until it blocked. */
+    WAKE_BY_BUSY_THREAD,
+    WAKE_BY_BUSY_SOFTIRQ,
     WAKE_CAUSES
 };
 
@@ -49,6 +52,13 @@ struct wait {
 static inline bool wait_is_single(const struct wait *wait)
 {
     return wait->count == 1 && wait->span == wait->blocked + wait->delayed;
+}
+
+/* Its delay was the waker's running: it got the CPU when that blocked. */
+static inline bool wait_is_behind_waker(const struct wait *wait)
+{
+    return wait->waker && (wait->cause == WAKE_NOT_NEEDED || wait->cause == WAKE_BY_BUSY_THREAD ||
+                           wait->cause == WAKE_BY_BUSY_SOFTIRQ);
 }
 
 static inline bool wait_is_hole(const struct wait *wait)

@@ -128,6 +128,14 @@ static bool has_returned(struct walk *walk)
     return true;
 }
 
+/* Whether the thread is just then in a single wait that another ends. */
+static bool awaits_another(const struct walk *walk, uint32_t thread)
+{
+    const struct stretch *stretch = stretches_before(&walk->stretches, thread, walk->time);
+    return stretch && stretch->to > walk->time && stretch->links &&
+           !stretches_is_summed(&walk->stretches, stretch);
+}
+
 /* Before a long wait for something outside: goes back to a thread that has only just been left, and
  * had only just begun to wait. Stores whether there is one. */
 static struct error *come_back(struct walk *walk, const struct wait *outside, bool *came_back)
@@ -137,7 +145,8 @@ static struct error *come_back(struct walk *walk, const struct wait *outside, bo
         uint32_t id = walk->left_at[(walk->departures - back) % ARRAY_SIZE(walk->left_at)];
         const struct wait *wait = &walk->profile->waits.at[id];
         uint64_t detour = wait->from + wait->blocked - MIN(wait->from, walk->time);
-        if (outside->blocked < LEAST_LOOK_BACK || detour >= outside->blocked / INCIDENTAL)
+        if (outside->blocked < LEAST_LOOK_BACK || detour >= outside->blocked / INCIDENTAL ||
+            (wait->from > walk->time && awaits_another(walk, thread_of(walk, wait->task))))
             continue;
         *came_back = true;
         walk->departures = 0;
@@ -178,6 +187,8 @@ static struct error *cross_unlinked(struct walk *walk, const struct stretch *str
     const uint32_t id = walk->stretches.order.at[stretch->first];
     const struct wait *wait = &walk->profile->waits.at[id];
     enum step_kind kind = kind_of_blocking(walk, wait);
+    if (wait->cause == WAKE_NOT_NEEDED)
+        return step_back(walk, STEP_DELAYED, id, wait->from);
     bool from_outside = kind == STEP_BLOCKED && wait->cause != WAKE_PAUSED;
     bool came_back = from_outside && move_to_unseen_waker(walk, stretch);
     if (from_outside && !came_back)
@@ -201,13 +212,21 @@ static struct error *cross_wait(struct walk *walk, const struct stretch *stretch
 {
     const uint32_t id = walk->stretches.order.at[stretch->first];
     const struct wait *wait = &walk->profile->waits.at[id];
-    uint64_t woken = wait->from + wait->blocked;
-    TRY(step_back(walk, STEP_DELAYED, id, woken));
-    may_leave &= walk->time == woken;
+    const uint64_t woken = wait->from + wait->blocked;
     uint32_t link = may_leave ? stretches_link_of(&walk->stretches, wait) : NO_ID;
+    const bool is_incidental =
+        link != NO_ID && stretches_is_incidental(&walk->stretches, stretch, walk->start);
+    const bool behind = link != NO_ID && !is_incidental && wait_is_behind_waker(wait) &&
+                        walk->time == wait->from + wait->span;
+    if (!behind)
+        TRY(step_back(walk, STEP_DELAYED, id, woken));
+    /* In the middle of a wait, the waker may still be waiting for this thread. */
+    if (link != NO_ID && !behind &&
+        (walk->time == woken ? wait->cause == WAKE_NOT_NEEDED : awaits_another(walk, link)))
+        link = NO_ID;
     if (link == NO_ID)
         return cross_unlinked(walk, stretch);
-    if (stretches_is_incidental(&walk->stretches, stretch, walk->start))
+    if (is_incidental)
         return step_back(walk, STEP_BLOCKED, id, wait->from);
     /* A thread that is woken on its way to block still runs up to its switch, and by then the waker
      * may have begun a wait of its own. */
@@ -217,9 +236,10 @@ static struct error *cross_wait(struct walk *walk, const struct stretch *stretch
                      !stretches_is_incidental(&walk->stretches, wakers, walk->start);
     if (!in_convoy)
         plan_return(walk, stretch, link);
-    if (!wait->blocked && wakers && wakers->to > walk->time &&
+    if ((behind || !wait->blocked) && wakers && wakers->to > walk->time &&
         !stretches_is_summed(&walk->stretches, wakers) && wait->cause != WAKE_BY_BIRTH)
-        TRY(step_back(walk, STEP_RUNNING, NO_ID, wakers->from));
+        TRY(step_back(walk, behind ? STEP_DELAYED : STEP_RUNNING, behind ? id : NO_ID,
+                      wakers->from));
     if (wait->cause != WAKE_BY_BIRTH)
         walk->left_at[walk->departures++ % ARRAY_SIZE(walk->left_at)] = id;
     walk->thread = link;
@@ -296,9 +316,9 @@ static struct error *add_summed_steps(struct walk *walk, const struct stretch *s
     uint64_t left = stretch->on_path;
     for (uint32_t i = 0; i < 2 * stretch->count; i++) {
         const struct wait *wait = wait_at(walk, stretch->first + i / 2);
-        uint64_t time = i % 2                                                ? wait->delayed
-                        : stretches_link_of(&walk->stretches, wait) == NO_ID ? wait->blocked
-                                                                             : 0;
+        bool is_linked = stretches_link_of(&walk->stretches, wait) != NO_ID;
+        uint64_t time = i % 2 ? (is_linked && wait_is_behind_waker(wait) ? 0 : wait->delayed)
+                              : (is_linked ? 0 : wait->blocked);
         step.kind = i % 2 ? STEP_DELAYED : kind_of_blocking(walk, wait);
         step.wait = walk->stretches.order.at[stretch->first + i / 2];
         step.length = (uint64_t)MIN((double)time * part, (double)left);

@@ -21,7 +21,8 @@ uint32_t stretches_link_of(struct stretches *stretches, const struct wait *wait)
 
 bool stretches_is_for_lock(struct stretches *stretches, const struct wait *wait)
 {
-    return wait_kind_is_lock(wait_kind_of(&stretches->blames.kinds, wait));
+    return wait->cause != WAKE_NOT_NEEDED &&
+           wait_kind_is_lock(wait_kind_of(&stretches->blames.kinds, wait));
 }
 
 static int compare_starts(const void *left, const void *right, void *waits)
@@ -52,14 +53,17 @@ static struct error *add_stretches(struct stretches *stretches, uint32_t first, 
                                                            .before = blocked}));
         struct stretch *stretch = vec_last(&stretches->all);
         stretch->count++;
-        if (stretches_link_of(stretches, wait) != NO_ID) {
+        const bool is_linked = stretches_link_of(stretches, wait) != NO_ID;
+        const uint64_t length =
+            wait->blocked + (is_linked && wait_is_behind_waker(wait) ? wait->delayed : 0);
+        if (is_linked) {
             stretch->links += wait->count;
-            stretch->own -= MIN(stretch->own, wait->blocked);
+            stretch->own -= MIN(stretch->own, length);
             stretch->has_birth |= wait->cause == WAKE_BY_BIRTH;
-            blocked.on_others += wait->blocked;
+            blocked.on_others += length;
             blocked.on_locks += stretches_is_for_lock(stretches, wait) ? wait->blocked : 0;
         }
-        blocked.all += wait->blocked;
+        blocked.all += length;
         stretch->until = blocked;
     }
     return NULL;

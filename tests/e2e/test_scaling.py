@@ -223,6 +223,20 @@ def test_a_loops_timer_does_not_take_the_path_from_its_worker(root_prof, compile
     assert path["job"] > 75 and path["tick"] < 15
 
 
+@pytest.mark.parametrize("rounds, each_us", [(150, 2000), (1500, 200)])
+def test_a_request_and_its_reply_on_one_cpu_are_work(root_prof, compiled, rounds, each_us):
+    root_prof("record", "--off-cpu", compiled("request_reply.c", *FLAGS), rounds, each_us)
+    path = shares(root_prof, "--critical-path")
+    assert min(path["asks"], path["answers"]) > 30
+
+
+def test_a_childs_sleep_is_not_left_for_the_next_childs_start(root_prof):
+    root_prof("record", "--off-cpu", "/usr/bin/python3", "-c",
+              "from subprocess import run; run(['sleep', '0.5']); run(['true'])")
+    report = root_prof.report("--critical-path", "-s", "comm")
+    assert report["critical_path"]["unknown"] < 1 and report["rows"][0]["comm"] == "sleep"
+
+
 def test_the_allocators_lock_is_named(root_prof, compiled):
     root_prof("record", "--off-cpu", "env", "MALLOC_ARENA_MAX=1", compiled("allocators.c", *FLAGS))
     kinds = {row["kind"] for row in root_prof.report("--waits")["waits"]

@@ -17,6 +17,7 @@ struct switch_ring {
     const struct ring *ring;
     uint64_t lost;          /* as far as the tracker knows */
     uint64_t last, read_at; /* its last record's time, and when that was read */
+    uint32_t left;          /* the last thread to leave its CPU */
 };
 
 struct off_cpu {
@@ -117,6 +118,9 @@ static struct error *see_switch_in(struct off_cpu *off_cpu, const struct switch_
     const uint64_t offset = off_cpu->context->time_offset;
     if (off_cpu->unmapped.all.len)
         TRY(unmapped_waits_remove(&off_cpu->unmapped, record->tid));
+    if (off_cpu->sees_wakeups)
+        TRY(switch_tracker_see_handover(&off_cpu->tracker, ring->left, record->tid,
+                                        record->time + offset));
     struct reader_turn turn = reader_turns_before(ring->ring->reader_turns, record->time);
     if (!turn.to)
         return NULL;
@@ -133,7 +137,9 @@ static struct error *handle_switch(void *self, uint32_t place, const struct reco
     TRY(reach(off_cpu, time));
     ring->last = time;
     ring->read_at = source_now(off_cpu->context);
-    if (!(record->misc & PERF_RECORD_MISC_SWITCH_OUT))
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+        ring->left = record->tid;
+    else
         TRY(see_switch_in(off_cpu, ring, record));
     return switch_tracker_see(&off_cpu->tracker, record, time);
 }

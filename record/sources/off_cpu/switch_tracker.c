@@ -129,6 +129,7 @@ static struct error *flush_log(struct switch_tracker *tracker, struct thread_tim
         /* A waker's number is that of one file. */
         times->ending.cause = times->state == STATE_PREEMPTED ? WAKE_NOT_NEEDED : WAKE_UNKNOWN;
         times->ending.waker = NO_WAKER;
+        times->ending.waker_tid = 0;
         times->early = (struct wakeup){0};
         times->held_at = 0;
     }
@@ -467,6 +468,34 @@ struct error *switch_tracker_see_return(struct switch_tracker *tracker, uint32_t
         return NULL;
     times->stack = pipeline_trim_kernel(tracker->pipeline, times->stack, 0, UINT64_MAX);
     return pipeline_add_marker(tracker->pipeline, READ_MARKER, &times->stack);
+}
+
+/* In a request and its reply, the woken thread often takes the waker's CPU and has answered before
+ * the waker can block. No wake-up then shows that the waker waited for it. Or the woken thread has
+ * to wait until the waker blocks. Either way, that delay is the other's work. */
+struct error *switch_tracker_see_handover(struct switch_tracker *tracker, uint32_t from,
+                                          uint32_t tid, uint64_t time)
+{
+    struct thread_times *before = find_times(tracker, from), *times = find_times(tracker, tid);
+    if (!times)
+        return NULL;
+    const uint32_t lent_to = times->lent_to;
+    times->lent_to = 0;
+    if (!before || time - before->switched_at >= LONGEST_SWITCH || !tracker->logger.write)
+        return NULL;
+    if (before->ending.cause == WAKE_NOT_NEEDED && times->ending.waker_tid == from)
+        before->lent_to = tid;
+    if (before->ending.cause == WAKE_NOT_NEEDED)
+        return NULL;
+    if (times->ending.waker_tid == from)
+        times->ending.cause =
+            times->ending.cause == WAKE_BY_SOFTIRQ ? WAKE_BY_BUSY_SOFTIRQ : WAKE_BY_BUSY_THREAD;
+    if (lent_to != from || times->ending.cause != WAKE_NOT_NEEDED)
+        return NULL;
+    uint32_t thread = pipeline_find_thread(tracker->pipeline, from);
+    return thread == NO_ID ? NULL
+                           : pipeline_add_waker(tracker->pipeline, thread, STACK_CUT_NOT_RECORDED,
+                                                &times->ending.waker);
 }
 
 struct error *switch_tracker_doubt(struct switch_tracker *tracker, uint64_t time)

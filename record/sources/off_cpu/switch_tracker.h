@@ -29,6 +29,7 @@ struct wakeup {
     uint64_t time;
     enum wake_cause cause;
     uint32_t waker;
+    uint32_t waker_tid; /* 0 unless a recorded thread was on that CPU */
 };
 
 /* One living thread. */
@@ -51,6 +52,7 @@ struct thread_times {
     struct wakeup early;
     uint32_t held_stack; /* of its last sample, at which it stood still to be read ... */
     uint64_t held_at;    /* ... from this time; or 0 */
+    uint32_t lent_to;    /* the thread that took its CPU on being woken by it, or 0 */
     struct wait_log log;
 };
 
@@ -107,6 +109,9 @@ void switch_tracker_see_hold(struct switch_tracker *tracker, uint32_t tid,
  */
 MUST_CHECK struct error *switch_tracker_see_return(struct switch_tracker *tracker, uint32_t tid,
                                                    struct reader_turn turn, uint64_t time);
+/* Likewise, where the thread `from` has just left that CPU. */
+MUST_CHECK struct error *switch_tracker_see_handover(struct switch_tracker *tracker, uint32_t from,
+                                                     uint32_t tid, uint64_t time);
 /* Switches of any thread may be missing between these times. */
 MUST_CHECK struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from,
                                              uint64_t to);

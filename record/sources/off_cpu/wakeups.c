@@ -80,6 +80,7 @@ static struct error *find_waker(const struct wakeups *wakeups, const struct reco
                                        : WAKE_BY_THREAD;
     if (thread == NO_ID)
         return NULL;
+    wakeup->waker_tid = record->tid;
     struct found_stack found = {.stack = STACK_WHOLE};
     if (ended)
         TRY(pipeline_add_marker(pipeline, "[exit]", &found.stack));

@@ -31,12 +31,13 @@ static bool path_ends_in(const char *path, const char *end, size_t length)
 
 bool routine_is_placed_by(const struct routine *routine, const char *text, size_t *name_length)
 {
-    if (!*routine->path || !ends_with(text, ")"))
+    if (!ends_with(text, ")"))
         return false;
     for (const char *at = text; (at = strstr(at, " (")); at++) {
         size_t length = strlen(at) - strlen(" ()");
         *name_length = (size_t)(at - text);
-        if (length && path_ends_in(routine->path, at + strlen(" ("), length))
+        const char *path = routine->place == routine->object ? routine->object : routine->path;
+        if (length && path_ends_in(path, at + strlen(" ("), length))
             return true;
     }
     return false;
@@ -70,6 +71,32 @@ static void set_apart(struct routine *routine, const struct routine *other)
     }
 }
 
+/* Where objects of one name have a function in common, the object is its place. */
+static struct error *label_by_objects(struct routine *all, size_t count, struct strings *names)
+{
+    CLEANUP(id_map_deinit) struct id_map first_with = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    for (uint32_t id = 0; id < count; id++) {
+        if (!strchr(all[id].object, '/'))
+            continue;
+        uint32_t first = id_map_get(&first_with, (uintptr_t)all[id].name), label;
+        if (first == NO_ID)
+            TRY(id_map_put(&first_with, (uintptr_t)all[id].name, id));
+        if (first == NO_ID || all[first].object == all[id].object)
+            continue;
+        for (struct routine *both[] = {&all[first], &all[id]}, **at = both; at < both + 2; at++) {
+            if (*(*at)->place)
+                continue;
+            text.len = 0;
+            buffer_printf(&text, "%s (%s)", (*at)->name, (*at)->object);
+            TRY(strings_intern(names, buffer_text(&text), &label));
+            (*at)->place = (*at)->object;
+            (*at)->label = strings_get(names, label);
+        }
+    }
+    return buffer_check(&text);
+}
+
 struct error *routines_label(struct routine *all, size_t count, struct strings *names)
 {
     AUTO_VEC id_vec order = {0};
@@ -95,7 +122,7 @@ struct error *routines_label(struct routine *all, size_t count, struct strings *
         TRY(strings_intern(names, buffer_text(&text), &label));
         all[*id].label = strings_get(names, label);
     }
-    return buffer_check(&text);
+    return error_first(buffer_check(&text), label_by_objects(all, count, names));
 }
 
 size_t common_path_parts(const char *a, const char *b)

@@ -240,7 +240,7 @@ static void row_add(const struct count_table *counts, struct count_row *sum,
 
 static struct error *share_out_by_name(struct count_table *counts, const struct view *view)
 {
-    AUTO_VEC thread_parts parts = {0};
+    AUTO_VEC renamed_threads parts = {0};
     TRY(renamed_threads_find(view, &parts));
     vec_for_each (part, &parts) {
         for (size_t event = 0; event < counts->profile->events.len; event++) {

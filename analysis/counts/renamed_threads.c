@@ -4,7 +4,7 @@ struct named_part {
     struct cost kept, dropped;
 };
 
-struct error *renamed_threads_find(const struct view *view, thread_parts *found)
+struct error *renamed_threads_find(const struct view *view, renamed_threads *found)
 {
     enum { FEW_SAMPLES = 10, SMALL_PART = 50 };
     const struct profile *profile = view->profile;
@@ -26,8 +26,8 @@ struct error *renamed_threads_find(const struct view *view, thread_parts *found)
             (is_its_last && dropped.samples <= MAX(FEW_SAMPLES, kept.samples / SMALL_PART)))
             continue;
         double share = share_of(kept.weight, kept.weight + dropped.weight) / 100;
-        TRY(vec_push(found,
-                     (struct thread_part){.thread = (uint32_t)id, .share = MIN(share, 1 - 1e-15)}));
+        TRY(vec_push(found, (struct renamed_thread){.thread = (uint32_t)id,
+                                                    .share = MIN(share, 1 - 1e-15)}));
     }
     return NULL;
 }

@@ -4,12 +4,12 @@
 
 #include "analysis/view.h"
 
-struct thread_part {
+struct renamed_thread {
     uint32_t thread;
     double share; /* of its counts; under 1 */
 };
 
-typedef VEC(struct thread_part) thread_parts;
+typedef VEC(struct renamed_thread) renamed_threads;
 
 /* Lists the threads that the view does not keep whole. */
-MUST_CHECK struct error *renamed_threads_find(const struct view *view, thread_parts *found);
+MUST_CHECK struct error *renamed_threads_find(const struct view *view, renamed_threads *found);

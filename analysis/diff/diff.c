@@ -1,8 +1,8 @@
 /* Matches the two sides' events and functions. */
 #include "analysis/diff/diff.h"
 
-#include "analysis/diff/moved_lines.h"
 #include "analysis/object_names.h"
+#include "analysis/pattern.h"
 #include "analysis/rollup.h"
 #include "analysis/routine.h"
 
@@ -62,6 +62,18 @@ static struct error *make_totals(struct diff *diff)
     }
     return NULL;
 }
+
+/* What one side spent under one name. */
+struct item {
+    uint32_t name, object; /* in the diff's names */
+    const char *path;
+    uint32_t routine; /* NO_ID for a row of a rollup that is no function */
+    enum side side;
+    bool same_build; /* its object is also the other side's */
+    struct cost cost;
+};
+
+typedef VEC(struct item) item_vec;
 
 /* Code without a name is known by its address, which a rebuild moves, so that of an object which
  * the other side lacks is taken together. */
@@ -141,6 +153,25 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
     return buffer_check(&text);
 }
 
+/* Leaves out those that fit only the other side, where one may be no expression at all. */
+static struct error *own_patterns(const struct diff *diff, enum side side, string_vec *own)
+{
+    AUTO_VEC flag_vec matches = {0};
+    vec_for_each (pattern, diff->parent) {
+        bool fits[SIDES];
+        for (int i = 0; i < SIDES; i++) {
+            struct error *error = pattern_require(diff->views[i]->graph, *pattern, &matches);
+            fits[i] = !error;
+            if (error && error->code == ERROR_NO_MEMORY)
+                return error;
+            error_destroy(error);
+        }
+        if (fits[side] || !fits[!side])
+            TRY(vec_push(own, *pattern));
+    }
+    return NULL;
+}
+
 static struct error *add_items(struct diff *diff, enum side side, item_vec *all,
                                struct warnings *warnings)
 {
@@ -150,7 +181,9 @@ static struct error *add_items(struct diff *diff, enum side side, item_vec *all,
     TRY(name_items(diff, side, &items));
     TRY(vec_extend(&diff->row_of_routine[side], items.len, FILL_NO_ID));
     if (diff->parent) {
-        TRY(rollup_init(&rollup, view, diff->parent, warnings));
+        AUTO_VEC string_vec patterns = {0};
+        TRY(own_patterns(diff, side, &patterns));
+        TRY(rollup_init(&rollup, view, &patterns, warnings));
     } else {
         vec_for_each (entry, &view->entries)
             cost_add(&items.at[view->graph->calls.at[entry->call].routine].cost, &entry->cost);
@@ -242,7 +275,6 @@ static struct error *make_rows(struct diff *diff, struct warnings *warnings)
                      &diff->objects[SIDE_OLD], &diff->objects[SIDE_NEW]));
     TRY(add_items(diff, SIDE_OLD, &items, NULL));
     TRY(add_items(diff, SIDE_NEW, &items, warnings));
-    TRY(moved_lines_follow(&items, &diff->names));
     vec_sort(&items, compare_items);
     TRY(match(diff, items.at, items.at + items.len, BY_NAME));
     diff_set_verdicts(diff);

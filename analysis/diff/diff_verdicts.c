@@ -15,7 +15,7 @@
 #define FEWEST_STEADY 10
 
 /* The times of identical runs seldom differ by a greater factor. */
-#define DRIFT 1.3
+#define DRIFT 1.2
 
 const char *verdict_name(enum verdict verdict)
 {

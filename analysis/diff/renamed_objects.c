@@ -16,17 +16,28 @@ static uint64_t build_of(const struct object *object)
                                : 0;
 }
 
+/* Of a library's name up to its version or hash, which may come before ".so". 0 for a program. */
+static size_t stem_length(const char *name)
+{
+    const char *suffix = strstr(name, ".so");
+    for (const char *at = name; suffix && at < suffix; at++) {
+        size_t length = *at == '-' ? strspn(at + 1, "0123456789abcdef") : 0;
+        if (length && strcspn(at + 1, "0123456789") < length && strchr(".-", at[length + 1]))
+            return (size_t)(at - name);
+    }
+    return suffix ? (size_t)(suffix - name) : 0;
+}
+
 /* 0 if the object has no such clue. */
 static uint64_t clue_of(const struct profile *profile, uint32_t id, enum clue clue)
 {
     const struct object *object = &profile->objects.at[id];
-    const char *name = profile_object_name(profile, id), *suffix = strstr(name, ".so");
+    const char *name = profile_object_name(profile, id);
     if (clue == CLUE_NAME)
         return hash_text(name, strlen(name));
     if (*profile_string(profile, object->path) == '[' || !object->path)
         return 0;
-    return clue == CLUE_BUILD ? build_of(object)
-                              : hash_text(name, suffix ? (size_t)(suffix - name) : 0);
+    return clue == CLUE_BUILD ? build_of(object) : hash_text(name, stem_length(name));
 }
 
 struct objects {

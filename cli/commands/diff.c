@@ -1,3 +1,4 @@
+#include "analysis/diff/renumbered.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/input_options.h"
@@ -117,6 +118,11 @@ static bool was_cut_short(const struct profile *profile)
            (profile->threads.len && (!first->end || first->end > end));
 }
 
+static bool has_failed(const struct profile *profile)
+{
+    return warnings_have(&profile->warnings, WARNING_COMMAND_FAILED);
+}
+
 /* A run that did less of the work would pass for an improvement. */
 static struct error *check_same_extent(const struct diff *diff, const struct arguments *arguments)
 {
@@ -124,6 +130,7 @@ static struct error *check_same_extent(const struct diff *diff, const struct arg
         const struct profile *own = diff->views[side]->profile,
                              *other = diff->views[!side]->profile;
         const char *flaw = was_cut_short(own) && !was_cut_short(other) ? "was cut short"
+                           : has_failed(own) && !has_failed(other)     ? "failed"
                            : own->pauses.len && !other->pauses.len     ? "was paused"
                                                                        : NULL;
         if (flaw)
@@ -208,6 +215,8 @@ static struct error *run(int argc, char **argv, int *status)
     CLEANUP(loaded_deinit) struct loaded new = {0};
     TRY(load_side(&arguments, SIDE_OLD, &sides[SIDE_OLD], &old));
     TRY(load_side(&arguments, SIDE_NEW, &sides[SIDE_NEW], &new));
+    if (!arguments.one_recording)
+        TRY(renumbered_align(&old, &new));
     CLEANUP(diff_deinit) struct diff diff = {0};
     TRY(diff_init(&diff, &old.view, &new.view, arguments.parents.len ? &arguments.parents : NULL,
                   user_warnings()));

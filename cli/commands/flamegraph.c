@@ -1,4 +1,5 @@
 #include "report/flamegraph/flamegraph.h"
+#include "analysis/diff/renumbered.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/input_options.h"
@@ -87,6 +88,7 @@ static struct error *run(int argc, char **argv, int *status)
     graph->weightings = &loaded.weightings;
     if (arguments.old) {
         TRY(load_old(&arguments.input, arguments.old, graph->view, &old));
+        TRY(renumbered_align(&old, &loaded));
         graph->old = &old.view;
     }
     if (!arguments.show_arguments) {

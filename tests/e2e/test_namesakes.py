@@ -1,5 +1,7 @@
 """Things of one name are not added up, and one thing is not split, in reports and diffs."""
 import json
+import os
+import re
 
 import pytest
 from harness import ROOMY, WORKLOADS, by_key
@@ -79,6 +81,36 @@ def test_lambdas_are_followed_to_their_new_lines(prof, above, between):
             + row["old"]["share"] > 5]
     assert len(rows) == (1 if above and between else 2)
     assert all(0.5 < row["new"]["share"] / row["old"]["share"] < 2 for row in rows)
+
+
+def test_a_new_closure_does_not_take_the_place_of_the_next(prof, build_dir):
+    source = """package main
+        import "time"
+        func spin(ms int) {{ for t := time.Now(); time.Since(t) < time.Duration(ms) * 1e6; {{}} }}
+        func main() {{ for _, f := range []func(){{ {} func() {{ spin(40) }}, func() {{ spin(240) }} }} {{
+            f() }} }}"""
+    for added in "", "func() { spin(120) },":
+        (prof.folder / "main.go").write_text(source.format(added))
+        run("go", "build", "-o", "app", "main.go", cwd=prof.folder,
+            env={**os.environ, "GOCACHE": str(build_dir / "go-cache"), "GOPATH": str(prof.folder)})
+        prof("record", "./app")
+    rows = json.loads(prof("diff", "--json", "-p", "main.func").stdout)["rows"]
+    assert {row["parent"] for row in rows if not row["old"]["samples"]} - {
+        "[cut]", "[other]", "[unsampled]"} == {"main.main.func1"}
+    prof("flamegraph", "--diff", "prof.data.old", "-o", "diff.svg")
+    was = re.findall(r"main.func3 \(.*, was ([\d.]+)%", (prof.folder / "diff.svg").read_text())
+    assert max(map(float, was)) > 50
+
+
+def test_a_library_with_its_version_before_so_is_paired(prof):
+    for name in "libbar-1.2.so", "libbar-1.3.so":
+        build(prof.folder, name, {"bar.c": f"""static __attribute__((noinline)) void helper() {{
+            SPIN(50) }} const char *bar() {{ helper(); return "{name}"; }}"""}, "-shared", "-fPIC")
+        build(prof.folder, "program", {"main.c": """static __attribute__((noinline)) void helper() {
+            SPIN(50) } const char *bar(); int main() { helper(); bar(); }"""},
+              "-Wl,--no-as-needed", f"./{name}")
+        prof(*RECORD, "./program")
+    assert {row["dso"] for row in diff_rows(prof, "helper")} == {"program", "libbar-1.3.so"}
 
 
 def test_a_function_in_another_file_says_so(prof):

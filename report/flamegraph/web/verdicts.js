@@ -14,7 +14,7 @@ const FALSE_ALARMS = 0.01;
 const AS_STRONG = 0.8;
 const MOST_ROUNDS = 64;
 const FEWEST_STEADY = 10;
-const DRIFT = 1.3;
+const DRIFT = 1.2;
 
 /** @param {DiffRow[]} rows */
 function costsOfAll(rows) {

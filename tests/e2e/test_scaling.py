@@ -273,7 +273,14 @@ def test_the_slow_stage_is_the_critical_path(root_prof, stages, items, fast, slo
     path = shares(root_prof, "--critical-path")
     assert path["parse"] + path["store"] < 0.3 * path["transform"] and path["tick"] < 1
     report = root_prof.report("--critical-path", "-s", "comm")
-    assert by_key(report["rows"], "comm")["transformer"]["self"] > 75
+    share = by_key(report["rows"], "comm")["transformer"]["self"]
+    if one_cpu:  # all running delays the end there, and so do switches and other programs
+        table = root_prof.report("-T")
+        running = by_key(table["threads"], "name")["transformer"]["counts"]["running"]["value"]
+        assert max(100 * running / report["weight"] - 5, 50) < share
+        assert share < 100 * running / table["totals"]["running"]["value"] + 8
+    else:
+        assert share > 75
     assert (report["critical_path"]["estimated"] > 0) == (items > 4000)
     assert abs(report["weight"] / report["critical_path"]["length"] - 1) < 0.01
 

@@ -181,7 +181,8 @@ def test_library_replaced_at_the_same_address(prof, compiled, shapes):
     libraries = [compiled("stacks/plugin.c", "-O2", "-shared", "-fPIC", f"-DNAME={name}",
                           f"-DROOM={room}") for name, room in (("first", 200), ("second", 600))]
     stacks = stacks_of(prof, shapes, "plugins", 100, *libraries, options=ROOMY)
-    assert_all(stacks, ROOT + "main;run_plugins;enter;(first|second);spin")
+    first, second = (rf"enter \({path.parent.name}/plugin\)" for path in libraries)
+    assert_all(stacks, ROOT + f"main;run_plugins;({first};first|{second};second);spin")
     assert 30 < share(stacks, ".*first;spin") < 70
 
 

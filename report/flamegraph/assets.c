@@ -1,3 +1,5 @@
+/* The scripts and styles of web/, where data.js describes their input. The modules are joined in
+ * one scope, so top-level names must be unique. */
 #include "report/flamegraph/assets.h"
 
 #include "base/embed.h"

@@ -257,24 +257,49 @@ struct error *rule_by_scanning(struct rule_cache *cache, const struct elf_file *
     return rule_add(cache, scanned_address(address), false, *rule);
 }
 
-struct error *rule_of_generated(struct rule_cache *cache, const struct memory_reader *memory,
-                                struct memory_range code, uint64_t bias, struct rule *rule)
+bool generated_code_omits_fp(const struct rule_cache *cache)
 {
-    enum { MOST_BYTES = 1024, LONGEST_INSTRUCTION = 15, MOST_RULES = 12000 };
-    uint8_t copy[MOST_BYTES + LONGEST_INSTRUCTION] = {0};
-    code.size = MIN(code.size, MOST_BYTES);
-    if (find_scanned(cache, code.start - bias, rule) ||
-        !memory_read(memory, code.start, copy, code.size))
+    enum { FEWEST = 4 };
+    return cache->generated.without_fp >= FEWEST &&
+           cache->generated.without_fp > cache->generated.with_fp;
+}
+
+/* A leaf is at ever new addresses. So once the code is seen to keep frame pointers, only as much is
+ * read there as a stub takes. */
+struct error *rule_of_generated(struct rule_cache *cache, const struct generated_place *place,
+                                struct rule *rule)
+{
+    enum { FAR = 4096, NEAR = 1024, LONGEST_STUB = 48, LONGEST_INSTRUCTION = 15 };
+    enum { TRIALS = 64, MOST_RULES = 12000 };
+    if (find_scanned(cache, place->ip - place->bias, rule))
         return NULL;
+    const bool is_trial = cache->generated.trials < TRIALS;
+    const bool far = is_trial || generated_code_omits_fp(cache);
+    const uint64_t offset = place->ip - place->mapped.start;
+    const size_t before = far ? MIN(offset, FAR) : 0;
+    const size_t size =
+        before + MIN(place->mapped.size - offset, far                  ? FAR
+                                                  : place->returned_to ? NEAR
+                                                                       : LONGEST_STUB);
+    uint8_t copy[2 * FAR + LONGEST_INSTRUCTION];
+    if (!memory_read(place->memory, place->ip - before, copy, size))
+        return NULL;
+    memset(copy + size, 0, LONGEST_INSTRUCTION);
     struct instructions read = {
-        .copy = copy, .start = code.start, .size = code.size + LONGEST_INSTRUCTION};
-    /* A frame that is found by fp needs no rule. */
-    if (!arch_scan(&read, code.start, rule) || rule->kind != RULE_FROM_SP)
+        .copy = copy, .start = place->ip - before, .size = size + LONGEST_INSTRUCTION};
+    if (!arch_scan(&read, place->ip, rule) || rule->kind == RULE_COMPUTED)
         *rule = (struct rule){RULE_NONE};
+    /* Where fp is saved just under the return address, the function may well have set it. */
+    const bool has_record =
+        rule->kind == RULE_FROM_FP || rule->fp_offset == rule->return_offset - 8;
+    cache->generated.trials += is_trial;
+    cache->generated.with_fp += is_trial && rule->kind != RULE_NONE && has_record;
+    cache->generated.without_fp += is_trial && rule->kind != RULE_NONE && !has_record &&
+                                   rule->cfa_offset > rule_at_entry().cfa_offset;
     /* Generated code comes and goes without end. */
     if (cache->count == MOST_RULES)
         rule_cache_empty(cache);
-    return rule_add(cache, scanned_address(code.start - bias), false, *rule);
+    return rule_add(cache, scanned_address(place->ip - place->bias), false, *rule);
 }
 
 void rule_cache_deinit(struct rule_cache *cache)

@@ -31,6 +31,9 @@ struct rule_cache {
     bool surveyed;
     struct cfi_survey survey;
     uint64_t start_ups[2]; /* the calls of main and of a thread's function, once met */
+    struct {
+        uint32_t trials, with_fp, without_fp;
+    } generated; /* what the first long scans have found */
 };
 
 static inline uint64_t rule_key(uint64_t address, bool returned_to)
@@ -75,11 +78,19 @@ MUST_CHECK struct error *rule_add(struct rule_cache *cache, uint64_t address, bo
 /* From the instructions alone, whatever the table says. */
 MUST_CHECK struct error *rule_by_scanning(struct rule_cache *cache, const struct elf_file *file,
                                           uint64_t address, struct rule *rule);
-/* The same for code that is in no file, from the process's memory as it is now. `code` starts at
- * the instruction, and is as much as is worth reading. */
+
+/* An instruction in no file, and the mapping around it. */
+struct generated_place {
+    const struct memory_reader *memory;
+    struct memory_range mapped;
+    uint64_t bias, ip;
+    bool returned_to;
+};
+
+/* The same, from the process's memory as it is now. */
 MUST_CHECK struct error *rule_of_generated(struct rule_cache *cache,
-                                           const struct memory_reader *memory,
-                                           struct memory_range code, uint64_t bias,
-                                           struct rule *rule);
+                                           const struct generated_place *place, struct rule *rule);
+/* Whether most that has been read of it does, as Mono's and PCRE's do. */
+bool generated_code_omits_fp(const struct rule_cache *cache);
 void rule_cache_empty(struct rule_cache *cache);
 void rule_cache_deinit(struct rule_cache *cache);

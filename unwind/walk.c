@@ -170,17 +170,28 @@ static struct error *try_guess(struct walk *walk, struct rule rule, bool to_root
     return NULL;
 }
 
-/* A stub may have no frame pointer, and then fp would pass over its caller, or is no pointer. A
- * leaf is at ever new addresses, so only as much is read there as a stub takes. */
+/* Code may have no frame pointer, and then fp would pass over its caller, or is no pointer. */
 static struct error *read_generated(struct walk *walk, struct rule *rule)
 {
-    enum { LONGEST_STUB = 48 };
     const struct mapping *mapping = walk->mapping;
-    struct memory_range code = {.start = walk->now.ip, .size = mapping->end - walk->now.ip};
-    if (!walk->now.returned_to)
-        code.size = MIN(code.size, LONGEST_STUB);
-    return rule_of_generated(&mapping->module->rules, &walk->state->code, code, mapping->bias,
-                             rule);
+    const struct generated_place place = {
+        .memory = &walk->state->code,
+        .mapped = {.start = mapping->start, .size = mapping->end - mapping->start},
+        .bias = mapping->bias,
+        .ip = walk->now.ip,
+        .returned_to = walk->now.returned_to};
+    return rule_of_generated(&mapping->module->rules, &place, rule);
+}
+
+/* Only the innermost frame has all its registers. */
+static struct rule in_terms_of_sp(const struct walk *walk, struct rule rule)
+{
+    uint64_t size = walk->known.at[rule.base] + (uint64_t)rule.cfa_offset - walk->now.sp;
+    if (!can_compute(walk, rule) || walk->now.returned_to || size > INT32_MAX)
+        return (struct rule){RULE_NONE};
+    rule.kind = RULE_FROM_SP;
+    rule.cfa_offset = (int32_t)size;
+    return rule;
 }
 
 /* Takes the step, unless the frame record is the way. */
@@ -208,6 +219,8 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
     *taken = false;
     if (rule.kind == RULE_NONE && !walk->mapping->module->file && walk->state->code.read)
         TRY(read_generated(walk, &rule));
+    if (rule.kind == RULE_COMPUTED)
+        rule = in_terms_of_sp(walk, rule);
     if (rule.kind != RULE_NONE)
         TRY(try_guess(walk, rule, false, taken));
     /* The code that starts main or a thread never returns, but has the root right above it. */
@@ -219,7 +232,7 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
     if (*taken)
         return NULL;
     walk->out->end = STACK_CUT_NO_TABLE;
-    if (!now.fp || now.fp % sizeof(uint64_t))
+    if (!now.fp || now.fp % sizeof(uint64_t) || generated_code_omits_fp(&mapping->module->rules))
         return NULL;
     if (now.fp - now.sp >= LARGEST_FRAME && !(rule.flags & RULE_SWITCHES))
         return NULL;

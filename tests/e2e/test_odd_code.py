@@ -64,6 +64,23 @@ def test_a_generated_stub_without_a_frame_pointer(prof, compiled, flags):
     assert share_of(prof, "main", "through_stub", "anon", "spin") > 90
 
 
+@pytest.mark.parametrize("flags", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_a_long_generated_leaf_without_a_frame_pointer(prof, compiled, flags):
+    record(prof, compiled("stacks/odd_code.c", "-O2", flags), "long_leaf")
+    assert share_of(prof, "main", "through_long_leaf", "anon") > 90
+
+
+def test_assembly_that_keeps_its_frame_in_another_register(prof, odd_code):
+    record(prof, odd_code, "aligned")
+    assert share_of(prof, "main", "aligned", "aligns_stack") > 90
+
+
+def test_a_stack_without_a_copy_is_not_called_deep(root_prof, odd_code):
+    root_prof("record", "-e", "page-faults:u", "-c", 1, odd_code, "new_page")
+    header = root_prof("report", "--focus", "touches_new_page").stdout
+    assert "deeper than" not in header and ("on a new page" in header or "inferred" in header)
+
+
 @pytest.mark.full
 def test_the_trampolines_of_python(prof):
     record(prof, conda("python=3.12") / "bin" / "python", "-X", "perf", "-c",

@@ -205,11 +205,6 @@ def test_births_and_execs(root_prof, shapes, launcher, shape, count):
     assert share(stacks, avoidable) < 2, [s for s in stacks if re.fullmatch(avoidable, s)]
 
 
-def test_a_stack_without_a_copy_is_not_called_deep(root_prof):
-    root_prof("record", "-F", 9999, *ROOMY, "sh", "-c", "for i in $(seq 600); do /bin/true; done")
-    assert "in execve or on a new page" in root_prof("report", "--focus", "begin_new_exec").stdout
-
-
 def test_32_bit_program_has_right_leaves(prof, compiled):
     program = compiled("stacks/i386.c", "-m32", "-O2", "-static", "-nostdlib", "-fno-pie")
     try:

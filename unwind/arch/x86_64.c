@@ -49,8 +49,10 @@ bool arch_follows_call(const struct elf_file *file, uint64_t address)
 bool arch_in_sigreturn(const struct elf_file *file, uint64_t address)
 {
 #define SIGRETURN "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05" /* mov $15, %rax; syscall */
-    /* musl's next function may start where the system call ends, so that address is left out. */
-    return CODE_IS(file, address, SIGRETURN) || CODE_IS(file, address - 7, SIGRETURN);
+    /* musl's next function may start where the system call ends, so that address counts only
+     * where padding follows. */
+    return CODE_IS(file, address, SIGRETURN) || CODE_IS(file, address - 7, SIGRETURN) ||
+           CODE_IS(file, address - 9, SIGRETURN "\x0f\x1f");
 }
 
 bool arch_after_clone(const struct elf_file *file, uint64_t address)

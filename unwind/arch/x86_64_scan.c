@@ -8,9 +8,10 @@
 
 enum { MOST_INSTRUCTIONS = 2000, MOST_BRANCHES = 128, LARGEST_FRAME = 1 << 28 };
 
-/* A register's value: what sp or fp was at the start, plus an offset. */
+/* A register's value: what sp, fp or another was at the start, plus an offset. */
 struct value {
     enum rule_kind base; /* RULE_NONE if unknown */
+    uint8_t other;       /* with RULE_COMPUTED, that register's number in Zydis */
     int64_t offset;
 };
 
@@ -21,6 +22,7 @@ struct path {
     struct value fp_pushed; /* where the path itself saved fp */
     bool fp_lost;           /* fp is neither the first value, nor loaded from `fp_slot` */
     bool called;
+    uint16_t written; /* the general registers, by that number */
 };
 
 struct scan {
@@ -28,9 +30,9 @@ struct scan {
     ZydisDecoder decoder;
     ZydisDecodedInstruction instruction;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    struct path pending[MOST_BRANCHES];
+    struct path pending[MOST_BRANCHES], deferred[MOST_BRANCHES];
     uint64_t targets[MOST_BRANCHES];
-    size_t pending_count, target_count, steps;
+    size_t pending_count, deferred_count, target_count, steps;
 };
 
 static bool decode(struct scan *scan, uint64_t address)
@@ -59,11 +61,35 @@ static bool writes(const struct scan *scan, ZydisRegister wanted)
     return false;
 }
 
+static bool is_general(ZydisRegister reg)
+{
+    return reg >= ZYDIS_REGISTER_RAX && reg <= ZYDIS_REGISTER_R15;
+}
+
+static void note_writes(const struct scan *scan, struct path *path)
+{
+    for (size_t i = 0; i < scan->instruction.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &scan->operands[i];
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            !(operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            continue;
+        ZydisRegister whole =
+            ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand->reg.value);
+        if (is_general(whole))
+            path->written |= (uint16_t)(1U << (whole - ZYDIS_REGISTER_RAX));
+    }
+}
+
+/* Assembly that aligns its stack may keep the old sp in any register. */
 static struct value plus(const struct path *path, ZydisRegister base, int64_t offset)
 {
     struct value value = base == ZYDIS_REGISTER_RSP   ? path->sp
                          : base == ZYDIS_REGISTER_RBP ? path->fp
                                                       : (struct value){RULE_NONE};
+    const uint8_t other = (uint8_t)(base - ZYDIS_REGISTER_RAX);
+    if (is_general(base) && base != ZYDIS_REGISTER_RSP && base != ZYDIS_REGISTER_RBP &&
+        !path->called && !(path->written >> other & 1))
+        value = (struct value){.base = RULE_COMPUTED, .other = other};
     value.offset += offset;
     return value;
 }
@@ -134,8 +160,10 @@ static void execute(const struct scan *scan, struct path *path)
         scan->operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY) {
         load_fp(path, address_of(path, &scan->operands[1]));
     } else {
-        path->fp = result_of(scan, path);
-        path->fp_lost = true;
+        const struct value fp = result_of(scan, path);
+        path->fp_lost |=
+            fp.base != RULE_FROM_FP || fp.offset; /* Mono pads with lea 0(%rbp), %rbp */
+        path->fp = fp;
     }
 }
 
@@ -145,13 +173,20 @@ static bool rule_at_return(const struct path *path, struct rule *rule)
     if (sp.base == RULE_NONE || sp.offset < 0 || sp.offset > LARGEST_FRAME || path->fp_lost)
         return false;
     *rule = (struct rule){sp.base, .cfa_offset = (int32_t)sp.offset + 8, .return_offset = -8};
+    static const uint8_t in_dwarf[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+    rule->base = sp.base == RULE_COMPUTED ? in_dwarf[sp.other] : 0;
+    if (slot.base != RULE_NONE && slot.other != sp.other)
+        return false;
     if (slot.base == sp.base && slot.offset >= 0 && slot.offset < sp.offset)
         rule->fp_offset = (int32_t)slot.offset - rule->cfa_offset;
     return slot.base == RULE_NONE || slot.base == sp.base;
 }
 
-static void branch(struct scan *scan, struct path path)
+/* The way to a return is mostly forwards, so there `own` takes the branch and the other way waits.
+ */
+static void branch(struct scan *scan, struct path *own, bool is_conditional)
 {
+    struct path path = *own;
     path.address += (uint64_t)scan->operands[0].imm.value.s;
     for (size_t i = 0; i < scan->target_count; i++) {
         if (scan->targets[i] == path.address)
@@ -160,7 +195,9 @@ static void branch(struct scan *scan, struct path path)
     if (scan->target_count == MOST_BRANCHES)
         return;
     scan->targets[scan->target_count++] = path.address;
-    scan->pending[scan->pending_count++] = path;
+    const bool takes_it = is_conditional && path.address > own->address;
+    scan->pending[scan->pending_count++] = takes_it ? *own : path;
+    *own = takes_it ? path : *own;
 }
 
 /* Follows a path to its end, and returns whether that is a return. */
@@ -189,10 +226,19 @@ static bool follow(struct scan *scan, struct path *path)
                    (scan->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
                     scan->operands[0].mem.base == ZYDIS_REGISTER_RIP);
         if (jumps || category == ZYDIS_CATEGORY_COND_BR)
-            branch(scan, *path);
+            branch(scan, path, !jumps);
         if (jumps)
             return false;
+        /* It may not return, so the paths without a call come first. */
+        if (mnemonic == ZYDIS_MNEMONIC_CALL && !path->called &&
+            scan->deferred_count < MOST_BRANCHES) {
+            path->address -= instruction->length;
+            path->called = true;
+            scan->deferred[scan->deferred_count++] = *path;
+            return false;
+        }
         execute(scan, path);
+        note_writes(scan, path);
         after_call =
             mnemonic == ZYDIS_MNEMONIC_CALL || (after_call && mnemonic == ZYDIS_MNEMONIC_NOP);
     }
@@ -232,8 +278,9 @@ bool arch_scan(const struct instructions *code, uint64_t address, struct rule *r
     /* A path without calls settles it. Of the others, one that has run into the next function
      * misses the end of this frame, so the largest frame wins. */
     *rule = (struct rule){RULE_NONE};
-    while (scan.pending_count) {
-        struct path path = scan.pending[--scan.pending_count];
+    while (scan.pending_count || scan.deferred_count) {
+        struct path path = scan.pending_count ? scan.pending[--scan.pending_count]
+                                              : scan.deferred[--scan.deferred_count];
         struct rule found;
         if (!follow(&scan, &path) || !rule_at_return(&path, &found))
             continue;

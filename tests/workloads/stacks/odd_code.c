@@ -88,6 +88,43 @@ APART static void wrong_table(void)
     }
 }
 
+/* A leaf with a frame and no frame pointer, whose return is far from its loop. It starts with
+ * sub $24, %rsp; mov $1000000, %ecx; dec %ecx; jnz; and pads with lea 0(%rbp), %rbp. */
+APART static void through_long_leaf(void)
+{
+    static const char start[] =
+        "\x48\x83\xec\x18\xb9\x40\x42\x0f\x00\xff\xc9\x75\xfc\x48\x8d\x6d\x00",
+                      end[] = "\x48\x83\xc4\x18\xc3";
+    char code[300];
+    memset(code, 0x90, sizeof(code));
+    memcpy(code, start, sizeof(start) - 1);
+    memcpy(code + sizeof(code) - sizeof(end), end, sizeof(end));
+    void (*leaf)(void) = generate(NULL, code, sizeof(code));
+    while (goes_on())
+        leaf();
+}
+
+/* As OpenBLAS's kernels: no table, the old sp in rbx, and thousands of instructions. */
+void aligns_stack(void);
+__asm__(
+    ".text\n.type aligns_stack, @function\naligns_stack:\npush %rbx\nmov %rsp, %rbx\n"
+    "sub $512, %rsp\nand $-256, %rsp\nmovq $0, (%rsp)\nmov $1000000, %ecx\n1: dec %ecx\njnz 1b\n"
+    ".rept 30\ntest %ecx, %ecx\njz 2f\n.fill 100, 1, 0x90\n2:\n.endr\n"
+    "mov %rbx, %rsp\npop %rbx\nret\n.size aligns_stack, . - aligns_stack");
+
+APART static void aligned(void)
+{
+    while (goes_on())
+        aligns_stack();
+}
+
+/* Its first store is to a page that the stack has never had. */
+void touches_new_page(void);
+__asm__(".text\n.type touches_new_page, @function\ntouches_new_page:\n.cfi_startproc\n"
+        "sub $100000, %rsp\n.cfi_adjust_cfa_offset 100000\nmovq $0, (%rsp)\n"
+        "add $100000, %rsp\n.cfi_adjust_cfa_offset -100000\nret\n.cfi_endproc\n"
+        ".size touches_new_page, . - touches_new_page");
+
 APART static void long_doubles(void)
 {
     static char text[8192];
@@ -106,6 +143,12 @@ int main(int argc, char **argv)
         through_stub();
     else if (strcmp(argv[1], "wrong_table") == 0)
         wrong_table();
+    else if (strcmp(argv[1], "long_leaf") == 0)
+        through_long_leaf();
+    else if (strcmp(argv[1], "aligned") == 0)
+        aligned();
+    else if (strcmp(argv[1], "new_page") == 0)
+        touches_new_page();
     else
         long_doubles();
     return 0;

@@ -243,6 +243,7 @@ static struct error *share_out_by_name(struct count_table *counts, const struct 
     AUTO_VEC renamed_threads parts = {0};
     TRY(renamed_threads_find(view, &parts));
     vec_for_each (part, &parts) {
+        counts->rows.at[part->thread].is_left_out = part->is_left_out;
         for (size_t event = 0; event < counts->profile->events.len; event++) {
             struct count_cell *cell = &counts->rows.at[part->thread].cells[event];
             cell->value = (uint64_t)((double)cell->value * part->share);
@@ -270,7 +271,8 @@ static void keep_rows(struct count_table *counts, const struct view *view)
         /* A weighting makes up a thread for the idle time, which means nothing in other views. */
         if (thread && empty && !counts->profile->threads.at[row->id].tid)
             continue;
-        if (chosen ? !thread || !view_has_thread(view, row->id) : empty && (has_cpus || !thread))
+        if (chosen ? !thread || !view_has_thread(view, row->id) || row->is_left_out
+                   : empty && (has_cpus || !thread))
             continue;
         if (chosen)
             row_add(counts, &counts->total, row);

@@ -28,6 +28,7 @@ struct count_row {
     uint64_t unsampled; /* the part of that weight that is [unsampled] */
     uint32_t hottest;   /* the routine with the most cost of its own, or NO_ID */
     uint32_t members;   /* in a row that adds threads up, how many; `id` is then one of them */
+    bool is_left_out;   /* though the view has samples of it: see renamed_threads.h */
 };
 
 /* Rows that each add several threads up, costliest first. */

@@ -22,11 +22,13 @@ struct error *renamed_threads_find(const struct view *view, renamed_threads *fou
         const struct cost kept = parts.at[id].kept, dropped = parts.at[id].dropped;
         bool is_its_last =
             name_list_has(names, profile_string(profile, profile->threads.at[id].name));
-        if (!dropped.samples ||
-            (is_its_last && dropped.samples <= MAX(FEW_SAMPLES, kept.samples / SMALL_PART)))
+        if (is_its_last ? dropped.samples <= MAX(FEW_SAMPLES, kept.samples / SMALL_PART)
+                        : !kept.samples || (!dropped.samples && kept.samples > FEW_SAMPLES))
             continue;
         double share = share_of(kept.weight, kept.weight + dropped.weight) / 100;
         TRY(vec_push(found, (struct renamed_thread){.thread = (uint32_t)id,
+                                                    .is_left_out =
+                                                        !is_its_last && kept.samples <= FEW_SAMPLES,
                                                     .share = MIN(share, 1 - 1e-15)}));
     }
     return NULL;

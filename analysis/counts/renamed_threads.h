@@ -6,7 +6,8 @@
 
 struct renamed_thread {
     uint32_t thread;
-    double share; /* of its counts; under 1 */
+    double share;     /* of its counts; under 1 */
+    bool is_left_out; /* only such a few are kept */
 };
 
 typedef VEC(struct renamed_thread) renamed_threads;

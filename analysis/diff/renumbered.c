@@ -1,5 +1,6 @@
 #include "analysis/diff/renumbered.h"
 
+#include "analysis/diff/edited_files.h"
 #include "analysis/object_names.h"
 #include "analysis/verdict.h"
 
@@ -15,6 +16,7 @@ struct numbered {
     const char *stem; /* its name without numbers */
     uint32_t file;    /* its base name */
     int64_t number;
+    uint32_t line;    /* the first that has samples */
     uint64_t samples; /* with its children */
     double share;
     bool is_paired;
@@ -22,6 +24,8 @@ struct numbered {
 
 struct aligner {
     VEC(struct numbered) all;
+    call_lines calls; /* from interpreted code */
+    struct id_map edited;
     struct strings texts;
     struct id_map files;    /* by name and side */
     struct id_map fresh_at; /* the present group's new functions, by number */
@@ -36,6 +40,8 @@ struct group {
 static void aligner_deinit(struct aligner *aligner)
 {
     vec_free(&aligner->all);
+    vec_free(&aligner->calls);
+    id_map_deinit(&aligner->edited);
     strings_deinit(&aligner->texts);
     id_map_deinit(&aligner->files);
     id_map_deinit(&aligner->fresh_at);
@@ -135,6 +141,20 @@ static void join_the_rest(const struct group *group)
         at->name = is_left_over(at) ? name : at->name;
 }
 
+/* A turn can change where no line does. */
+static bool keeps_line_not_number(const struct group *group)
+{
+    for (const struct numbered *old = group->first;
+         old < MIN(group->fresh, group->first + MOST_SHIFTS); old++) {
+        const struct numbered *same = partner_of(group, old, 0);
+        for (const struct numbered *at = group->fresh; at < group->end; at++) {
+            if (old->line && at->line == old->line && (!same || same->line != old->line))
+                return true;
+        }
+    }
+    return false;
+}
+
 static struct error *align_group(struct aligner *aligner, struct numbered *first,
                                  struct numbered *end)
 {
@@ -148,6 +168,9 @@ static struct error *align_group(struct aligner *aligner, struct numbered *first
     aligner->fresh_at = (struct id_map){0};
     for (struct numbered *at = end; at-- > group.fresh;)
         TRY(id_map_put(&aligner->fresh_at, (uint64_t)at->number, (uint32_t)(at - group.fresh)));
+    if (first->routine->kind == FRAME_INTERPRETED &&
+        id_map_get(&aligner->edited, first->file) == NO_ID && !keeps_line_not_number(&group))
+        return NULL;
     const int64_t shift = best_shift(&group);
     for (struct numbered *old = first; old < group.fresh; old++) {
         struct numbered *partner = partner_of(&group, old, shift);
@@ -202,11 +225,20 @@ static struct error *add_side(struct aligner *aligner, struct loaded *const side
     struct loaded *own = sides[side];
     AUTO_VEC u64_vec samples = {0};
     AUTO_BUFFER struct buffer text = {0};
+    AUTO_VEC id_vec lines = {0};
     TRY(count_samples(own, &sides[!side]->profile, &samples));
+    TRY(vec_extend(&lines, samples.len, 0));
+    vec_for_each (frame, &own->profile.frames) {
+        uint32_t *line = &lines.at[own->graph.routine_of_function.at[frame->function]];
+        *line = *line && frame->line ? MIN(*line, frame->line) : MAX(*line, frame->line);
+    }
     for (size_t id = 0; id < samples.len; id++) {
         struct routine *routine = &own->graph.routines.at[id];
-        struct numbered numbered = {
-            .side = side, .routine = routine, .name = routine->name, .samples = samples.at[id]};
+        struct numbered numbered = {.side = side,
+                                    .routine = routine,
+                                    .name = routine->name,
+                                    .line = lines.at[id],
+                                    .samples = samples.at[id]};
         if (!numbered.samples)
             continue;
         TRY(strings_intern(&aligner->texts, base_name(routine->path), &numbered.file));
@@ -220,6 +252,47 @@ static struct error *add_side(struct aligner *aligner, struct loaded *const side
         TRY(vec_push(&aligner->all, numbered));
     }
     return buffer_check(&text);
+}
+
+static struct error *add_calls(struct aligner *aligner, const struct call_graph *graph,
+                               enum side side)
+{
+    const struct profile *profile = graph->profile;
+    AUTO_VEC id_vec stems = {0}, files = {0}; /* a routine that makes no such calls has no file */
+    AUTO_BUFFER struct buffer text = {0};
+    TRY(vec_extend(&stems, graph->routines.len, 0));
+    TRY(vec_extend(&files, graph->routines.len, FILL_NO_ID));
+    for (size_t id = 0; id < stems.len; id++) {
+        const struct routine *routine = &graph->routines.at[id];
+        bool is_named = remove_numbers(routine->name, &text) < 0;
+        TRY(strings_intern(&aligner->texts, buffer_text(&text), &stems.at[id]));
+        if (is_named && routine->kind == FRAME_INTERPRETED)
+            TRY(strings_intern(&aligner->texts, base_name(routine->path), &files.at[id]));
+    }
+    for (size_t id = STACK_ROOTS, count; id < profile->stacks.len; id++) {
+        const struct stack *stack = &profile->stacks.at[id];
+        if (stack->parent < STACK_ROOTS)
+            continue;
+        const struct frame *from =
+            call_graph_frames(graph, profile->stacks.at[stack->parent].location, &count);
+        const struct frame *to = call_graph_frames(graph, stack->location, &count);
+        const uint32_t caller = graph->routine_of_function.at[from->function];
+        const uint32_t callee = graph->routine_of_function.at[to[count - 1].function];
+        if (files.at[caller] != NO_ID && from->line &&
+            graph->routines.at[callee].kind == FRAME_INTERPRETED)
+            TRY(vec_push(&aligner->calls, (struct call_line){.file = files.at[caller],
+                                                             .caller = stems.at[caller],
+                                                             .callee = stems.at[callee],
+                                                             .line = from->line,
+                                                             .side = side}));
+    }
+    return buffer_check(&text);
+}
+
+/* A file that the other side lacks may have been renamed, so those are taken for one. */
+static uint32_t file_on_both_sides(const struct aligner *aligner, uint32_t file, enum side side)
+{
+    return id_map_get(&aligner->files, pair_key(file, !side)) == NO_ID ? 0 : file;
 }
 
 static int compare_numbered(const void *left, const void *right)
@@ -260,10 +333,13 @@ struct error *renumbered_align(struct loaded *old, struct loaded *fresh)
     CLEANUP(aligner_deinit) struct aligner aligner = {0};
     TRY(add_side(&aligner, sides, SIDE_OLD));
     TRY(add_side(&aligner, sides, SIDE_NEW));
-    vec_for_each (numbered, &aligner.all) { /* a file that the other side lacks may be renamed */
-        if (id_map_get(&aligner.files, pair_key(numbered->file, !numbered->side)) == NO_ID)
-            numbered->file = 0;
-    }
+    for (enum side side = 0; side < SIDES && aligner.all.len; side++)
+        TRY(add_calls(&aligner, &sides[side]->graph, side));
+    vec_for_each (numbered, &aligner.all)
+        numbered->file = file_on_both_sides(&aligner, numbered->file, numbered->side);
+    vec_for_each (call, &aligner.calls)
+        call->file = file_on_both_sides(&aligner, call->file, call->side);
+    TRY(edited_files_find(&aligner.calls, &aligner.edited));
     vec_sort(&aligner.all, compare_numbered);
     struct numbered *all = aligner.all.at;
     for (size_t first = 0, end = 0; first < aligner.all.len; first = end) {

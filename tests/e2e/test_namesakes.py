@@ -83,6 +83,29 @@ def test_lambdas_are_followed_to_their_new_lines(prof, above, between):
     assert all(0.5 < row["new"]["share"] / row["old"]["share"] < 2 for row in rows)
 
 
+def test_lambdas_of_an_unedited_file_keep_their_names(prof):
+    (prof.folder / "app.py").write_text("""import sys
+def spin(): return sum(range(1000))
+steps = [lambda: sum(spin() for _ in range(6000)),
+         lambda: sum(spin() for _ in range(6000)),
+         lambda: sum(spin() for _ in range(6000))]
+def main(): [steps[int(step)]() for step in sys.argv[1:]]
+main()""")
+    for steps in (0, 1), (1, 2):
+        prof("record", "/usr/bin/python3", "app.py", *steps)
+    rows = json.loads(prof("diff", "--json", "-p", "^<lambda:[345]>$").stdout)["rows"]
+    assert {row["parent"]: (row["old"]["share"] > 5, row["new"]["share"] > 5) for row in rows
+            if "lambda" in row["parent"]} == {
+        "<lambda:3>": (True, False), "<lambda:4>": (True, True), "<lambda:5>": (False, True)}
+
+
+def test_a_shell_does_not_count_the_children_that_briefly_had_its_name(prof):
+    prof(*RECORD, "sh", "-c", "for i in $(seq 200); do /bin/true; done; :")
+    report = prof.report("--comm", "sh")
+    assert [row["name"] for row in report["threads"]] == ["sh"]
+    assert report["totals"]["task-clock"]["status"] == "exact"
+
+
 def test_a_new_closure_does_not_take_the_place_of_the_next(prof, build_dir):
     source = """package main
         import "time"

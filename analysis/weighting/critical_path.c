@@ -231,6 +231,7 @@ struct error *critical_path_weigh(const struct weighing *weighing, struct critic
         path->length += length;
         path->unknown += step->kind == STEP_UNKNOWN || step->guessed ? length : 0;
         path->guessed += step->guessed && step->kind != STEP_UNKNOWN ? length : 0;
+        path->delayed += step->kind == STEP_DELAYED ? length : 0;
         path->summed += step->summed ? length : 0;
         if (step->kind != STEP_RUNNING)
             TRY(weigh_step(&weights, step, step->length));

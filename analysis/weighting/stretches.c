@@ -107,13 +107,47 @@ struct stretch *stretches_before(const struct stretches *stretches, uint32_t thr
     return count ? &own.at[count - 1] : NULL;
 }
 
-bool stretches_is_incidental(const struct stretches *stretches, const struct stretch *stretch,
+static bool has_slept(struct stretches *stretches, uint32_t thread, uint64_t time)
+{
+    enum { WAITS_SEEN = 16 };
+    const struct stretch *stretch = stretches_before(stretches, thread, time);
+    for (int seen = 0; stretch && seen < WAITS_SEEN; seen++) {
+        for (uint32_t i = 0; i < stretch->count; i++) {
+            const struct wait *wait = stretches_wait(stretches, stretch->first + i);
+            if (wait->blocked && wait_kind_of(&stretches->blames.kinds, wait) == WAIT_SLEEP)
+                return true;
+        }
+        stretch = stretches_before(stretches, thread, stretch->from);
+    }
+    return false;
+}
+
+/* A thread that is told to stop by a flag, and then joined, ends its round first. No wake-up shows
+ * that, so the join of a thread that has long been working and sleeping counts as incidental
+ * sooner. */
+static uint64_t incidental_part(struct stretches *stretches, const struct stretch *stretch)
+{
+    enum { OF_JOINS = 5 };
+    const struct profile *profile = stretches->profile;
+    const struct wait *wait = stretches_wait(stretches, stretch->first);
+    const uint32_t link = stretches_link_of(stretches, wait);
+    if (link == NO_ID || stretches_is_summed(stretches, stretch) ||
+        wait_kind_of(&stretches->blames.kinds, wait) != WAIT_CHILD)
+        return INCIDENTAL;
+    const struct thread *joined = &profile->threads.at[link];
+    bool is_old = joined->start + OF_JOINS * wait->blocked < wait->from &&
+                  joined->pid == profile->threads.at[thread_of(profile, wait->task)].pid;
+    return is_old && has_slept(stretches, link, wait->from) ? OF_JOINS : INCIDENTAL;
+}
+
+bool stretches_is_incidental(struct stretches *stretches, const struct stretch *stretch,
                              uint64_t start)
 {
     const uint32_t thread =
         thread_of(stretches->profile, stretches_wait(stretches, stretch->first)->task);
     const struct blocked_time until = stretch->until;
-    uint64_t window = 2 * (until.on_others - stretch->before.on_others) * INCIDENTAL;
+    const uint64_t part = incidental_part(stretches, stretch);
+    uint64_t window = 2 * (until.on_others - stretch->before.on_others) * part;
     window = MIN(MAX(window, LEAST_LOOK_BACK), stretch->to - MIN(start, stretch->to));
     if (!stretch->links || stretch->has_birth || window < LEAST_LOOK_BACK)
         return false;
@@ -128,5 +162,5 @@ bool stretches_is_incidental(const struct stretches *stretches, const struct str
     uint64_t waited = until.on_others - before.on_others;
     if (until.on_locks == stretch->before.on_locks) /* sharing a lock is not waiting for a result */
         waited -= until.on_locks - before.on_locks;
-    return waited < unblocked / INCIDENTAL;
+    return waited < unblocked / part;
 }

@@ -48,5 +48,5 @@ bool stretches_is_summed(const struct stretches *stretches, const struct stretch
 struct stretch *stretches_before(const struct stretches *stretches, uint32_t thread, uint64_t time);
 /* Whether its thread has hardly waited for others, beside the time that it was not blocked: in this
  * stretch and for long before. `start` is the recording's. */
-bool stretches_is_incidental(const struct stretches *stretches, const struct stretch *stretch,
+bool stretches_is_incidental(struct stretches *stretches, const struct stretch *stretch,
                              uint64_t start);

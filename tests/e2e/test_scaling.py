@@ -237,6 +237,11 @@ def test_a_childs_sleep_is_not_left_for_the_next_childs_start(root_prof):
     assert report["critical_path"]["unknown"] < 1 and report["rows"][0]["comm"] == "sleep"
 
 
+def test_joining_a_background_thread_does_not_give_it_the_path(root_prof, compiled):
+    root_prof("record", "--off-cpu", compiled("background.c", *FLAGS))
+    assert shares(root_prof, "--critical-path")["needed"] > 80
+
+
 def test_the_allocators_lock_is_named(root_prof, compiled):
     root_prof("record", "--off-cpu", "env", "MALLOC_ARENA_MAX=1", compiled("allocators.c", *FLAGS))
     kinds = {row["kind"] for row in root_prof.report("--waits")["waits"]

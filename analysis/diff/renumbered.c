@@ -227,7 +227,7 @@ static struct error *add_side(struct aligner *aligner, struct loaded *const side
     AUTO_BUFFER struct buffer text = {0};
     AUTO_VEC id_vec lines = {0};
     TRY(count_samples(own, &sides[!side]->profile, &samples));
-    TRY(vec_extend(&lines, samples.len, 0));
+    TRY(vec_extend(&lines, samples.len + 1, 0));
     vec_for_each (frame, &own->profile.frames) {
         uint32_t *line = &lines.at[own->graph.routine_of_function.at[frame->function]];
         *line = *line && frame->line ? MIN(*line, frame->line) : MAX(*line, frame->line);

@@ -207,6 +207,7 @@ static struct error *count_samples(const struct loaded *own, const struct profil
         of_call.at[graph->calls.at[id].parent] += of_call.at[id];
         samples->at[graph->calls.at[id].routine] += of_call.at[id];
     }
+    TRY(vec_reserve(&is_shared, own->profile.objects.len + 1));
     vec_for_each (object, &own->profile.objects) {
         bool shared = false;
         for (size_t i = 0; i < other->objects.len && object->kind == OBJECT_ELF && !shared; i++)
@@ -227,7 +228,7 @@ static struct error *add_side(struct aligner *aligner, struct loaded *const side
     AUTO_BUFFER struct buffer text = {0};
     AUTO_VEC id_vec lines = {0};
     TRY(count_samples(own, &sides[!side]->profile, &samples));
-    TRY(vec_extend(&lines, samples.len + 1, 0));
+    TRY(vec_extend(&lines, samples.len, 0));
     vec_for_each (frame, &own->profile.frames) {
         uint32_t *line = &lines.at[own->graph.routine_of_function.at[frame->function]];
         *line = *line && frame->line ? MIN(*line, frame->line) : MAX(*line, frame->line);

@@ -110,8 +110,10 @@ def test_a_new_closure_does_not_take_the_place_of_the_next(prof, build_dir):
     source = """package main
         import "time"
         func spin(ms int) {{ for t := time.Now(); time.Since(t) < time.Duration(ms) * 1e6; {{}} }}
-        func main() {{ for _, f := range []func(){{ {} func() {{ spin(40) }}, func() {{ spin(240) }} }} {{
-            f() }} }}"""
+        func main() {{
+            steps := []func(){{ {} func() {{ spin(40) }}, func() {{ spin(240) }} }}
+            for _, step := range steps {{ step() }}
+        }}"""
     for added in "", "func() { spin(120) },":
         (prof.folder / "main.go").write_text(source.format(added))
         run("go", "build", "-o", "app", "main.go", cwd=prof.folder,

@@ -152,12 +152,15 @@ static enum verdict verdict_by_share(const struct diff *diff, const struct diff_
     return fabs(evidence(row, wholes)) >= diff->critical ? VERDICT_DISPLACED : VERDICT_NOISE;
 }
 
+static double ratio_beyond_drift(const struct cost costs[SIDES])
+{
+    double ratio = (double)costs[SIDE_NEW].weight / (double)costs[SIDE_OLD].weight;
+    return fabs(log(ratio)) >= log(DRIFT) ? ratio : 0;
+}
+
 double diff_steady_ratio(const struct diff *diff)
 {
-    if (!has_yardstick(diff))
-        return 0;
-    double ratio = (double)diff->steady[SIDE_NEW].weight / (double)diff->steady[SIDE_OLD].weight;
-    return fabs(log(ratio)) >= log(DRIFT) ? ratio : 0;
+    return has_yardstick(diff) ? ratio_beyond_drift(diff->steady) : 0;
 }
 
 static bool is_unchanged_in_cost(const struct diff_row *row, double steady_ratio)
@@ -169,10 +172,10 @@ static bool is_unchanged_in_cost(const struct diff_row *row, double steady_ratio
 /* Shares take the largest group of rows that kept their ratios for the unchanged one. But a loop
  * that runs half as often changes all its functions alike. So if, between whole runs, that group's
  * cost has moved far and the rows that seemed to change cost what they did, those are the
- * yardstick. */
+ * yardstick. A group too small to tell goes by the whole. */
 static void judge_against_unchanged_costs(struct diff *diff, const struct cost wholes[SIDES])
 {
-    const double ratio = diff_steady_ratio(diff);
+    const double ratio = ratio_beyond_drift(has_yardstick(diff) ? diff->steady : wholes);
     const size_t runs = view_whole_runs(diff->views[SIDE_OLD]);
     if (!ratio || !runs || runs != view_whole_runs(diff->views[SIDE_NEW]))
         return;

@@ -108,7 +108,7 @@ export class Comparison {
       row.verdict = evidenceOfRow(row, this.wholes) > 0 ? "grew" : "shrank";
     }
     const [oldRuns, runs] = [old, now].map((side) => (side.timed ? 0 : side.stacks.data.wholeRuns));
-    if (runs && runs === oldRuns && this.hasYardstick) this.#judgeAgainstUnchangedCosts();
+    if (runs && runs === oldRuns) this.#judgeAgainstUnchangedCosts();
   }
 
   /** @param {DiffRow} row */
@@ -126,12 +126,14 @@ export class Comparison {
     const changed = rows
       .filter(({ verdict }) => verdict === "grew" || verdict === "shrank")
       .filter(({ costs }) => costs.every((cost) => cost.weight));
-    const near = Math.min(distanceOf(this.steady) / 3, Math.log(DRIFT));
+    const moved = distanceOf(this.hasYardstick ? this.steady : this.wholes);
+    const near = Math.min(moved / 3, Math.log(DRIFT));
     const kept = new Set(changed.filter(({ costs }) => distanceOf(costs) < near));
-    if (distanceOf(this.steady) < Math.log(DRIFT) || 2 * weightOf([...kept]) <= weightOf(changed)) {
+    if (moved < Math.log(DRIFT) || 2 * weightOf([...kept]) <= weightOf(changed)) {
       return;
     }
     this.steady = costsOfAll([...kept]);
+    this.hasYardstick = this.steady.every((cost) => effectiveSamplesOf(cost) >= FEWEST_STEADY);
     for (const row of rows) {
       const withKept = costsOfAll([row, { costs: this.steady, verdict: "noise" }]);
       const g = kept.has(row) ? 0 : evidenceOfRow(row, withKept);

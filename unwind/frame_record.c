@@ -55,3 +55,14 @@ struct error *record_is_a_callers(const address_space *space, const struct mappi
     }
     return NULL;
 }
+
+bool stack_points_into(const struct mapping *mapping, const struct stack_memory *memory,
+                       uint64_t sp, uint64_t fp)
+{
+    for (uint64_t slot = sp, word; slot < fp; slot += WORD) {
+        if (slot >= sp + MOST_SEARCHED || !stack_peek(memory, slot, &word) ||
+            word - mapping->start < mapping->end - mapping->start)
+            return true;
+    }
+    return false;
+}

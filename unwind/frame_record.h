@@ -18,3 +18,6 @@ MUST_CHECK struct error *record_is_a_callers(const address_space *space,
                                              const struct mapping *present,
                                              const struct stack_memory *memory, uint64_t sp,
                                              uint64_t fp, bool *is_callers);
+/* Whether a word from sp up to fp may be a return address in the mapping, or cannot be seen. */
+bool stack_points_into(const struct mapping *mapping, const struct stack_memory *memory,
+                       uint64_t sp, uint64_t fp);

@@ -287,7 +287,8 @@ struct error *rule_of_generated(struct rule_cache *cache, const struct generated
     memset(copy + size, 0, LONGEST_INSTRUCTION);
     struct instructions read = {
         .copy = copy, .start = place->ip - before, .size = size + LONGEST_INSTRUCTION};
-    if (!arch_scan(&read, place->ip, rule) || rule->kind == RULE_COMPUTED)
+    if (!arch_scan(&read, place->ip, rule) || rule->kind == RULE_COMPUTED ||
+        (rule->kind == RULE_FROM_FP && !rule->fp_offset))
         *rule = (struct rule){RULE_NONE};
     /* Where fp is saved just under the return address, the function may well have set it. */
     const bool has_record =

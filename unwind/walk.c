@@ -211,7 +211,7 @@ static struct error *find_go_return(struct walk *walk, struct go_return *back)
 
 static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *taken)
 {
-    enum { START_UP_FRAME = 96, LARGEST_FRAME = 1 << 20 };
+    enum { START_UP_FRAME = 96, STALE_RETURNS = 1, LARGEST_FRAME = 1 << 20 };
     const struct position now = walk->now;
     const struct mapping *mapping = walk->mapping; /* a guess that fails leaves another there */
     bool may_start_up = now.returned_to && !now.sp_unknown && walk->mapping->module->file &&
@@ -223,16 +223,24 @@ static struct error *step_by_guess(struct walk *walk, struct rule rule, bool *ta
         rule = in_terms_of_sp(walk, rule);
     if (rule.kind != RULE_NONE)
         TRY(try_guess(walk, rule, false, taken));
-    /* The code that starts main or a thread never returns, but has the root right above it. */
-    for (int size = 8; may_start_up && !*taken && size <= START_UP_FRAME; size += 8) {
+    /* The code that starts main or a thread never returns, but has the root right above it. An
+     * endless loop further in has its callers in between. */
+    for (int size = 8, passed = 0;
+         may_start_up && !*taken && size <= START_UP_FRAME && passed <= STALE_RETURNS; size += 8) {
         uint64_t slot = now.sp + (uint64_t)size - 8, word;
+        struct cached_rule in_slot;
+        TRY(rule_in_slot(mapping, &walk->memory, slot, &in_slot, &word));
+        passed += in_slot.rule.kind != RULE_FALSE && in_slot.rule.kind != RULE_ROOT;
         if (stack_peek(&walk->memory, slot, &word))
             TRY(try_guess(walk, (struct rule){RULE_FROM_SP, .cfa_offset = size, -8}, true, taken));
     }
     if (*taken)
         return NULL;
     walk->out->end = STACK_CUT_NO_TABLE;
-    if (!now.fp || now.fp % sizeof(uint64_t) || generated_code_omits_fp(&mapping->module->rules))
+    if (!now.fp || now.fp % sizeof(uint64_t))
+        return NULL;
+    if (generated_code_omits_fp(&mapping->module->rules) &&
+        stack_points_into(mapping, &walk->memory, now.sp, now.fp))
         return NULL;
     if (now.fp - now.sp >= LARGEST_FRAME && !(rule.flags & RULE_SWITCHES))
         return NULL;

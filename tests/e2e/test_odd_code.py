@@ -101,6 +101,16 @@ def test_the_frame_pointer_skips_no_caller(prof, compiled, way):
     assert stacks and all(stack[-2] in ("middle", "[cut]") for stack in stacks), stacks
 
 
+def test_musl_keeps_its_callers_and_an_endless_loop_skips_none(prof, compiled):
+    program = compiled("stacks/endless.c", "-O2", "-static", "-fno-asynchronous-unwind-tables",
+                       compiler="musl-gcc")
+    record(prof, program)
+    assert rooted_share(prof.report()) > 90
+    prof("record", "--duration", "200ms", program, "endless")
+    stacks = [stack for stack in prof.folded() if "parses" in stack]
+    assert stacks and all(stack[0] == "[cut]" or "runs" in stack for stack in stacks), stacks
+
+
 def test_long_doubles(prof, odd_code):
     record(prof, odd_code, "long_doubles")
     assert rooted_share(prof.report()) > 99

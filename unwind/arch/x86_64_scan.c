@@ -32,6 +32,7 @@ struct scan {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     struct path pending[MOST_BRANCHES], deferred[MOST_BRANCHES];
     uint64_t targets[MOST_BRANCHES];
+    bool hurries; /* it takes branches forwards, and leaves the paths with calls to the end */
     size_t pending_count, deferred_count, target_count, steps;
 };
 
@@ -182,7 +183,7 @@ static bool rule_at_return(const struct path *path, struct rule *rule)
     return slot.base == RULE_NONE || slot.base == sp.base;
 }
 
-/* The way to a return is mostly forwards, so there `own` takes the branch and the other way waits.
+/* Where `own` takes the branch, the other way waits.
  */
 static void branch(struct scan *scan, struct path *own, bool is_conditional)
 {
@@ -195,7 +196,7 @@ static void branch(struct scan *scan, struct path *own, bool is_conditional)
     if (scan->target_count == MOST_BRANCHES)
         return;
     scan->targets[scan->target_count++] = path.address;
-    const bool takes_it = is_conditional && path.address > own->address;
+    const bool takes_it = scan->hurries && is_conditional && path.address > own->address;
     scan->pending[scan->pending_count++] = takes_it ? *own : path;
     *own = takes_it ? path : *own;
 }
@@ -229,8 +230,7 @@ static bool follow(struct scan *scan, struct path *path)
             branch(scan, path, !jumps);
         if (jumps)
             return false;
-        /* It may not return, so the paths without a call come first. */
-        if (mnemonic == ZYDIS_MNEMONIC_CALL && !path->called &&
+        if (scan->hurries && mnemonic == ZYDIS_MNEMONIC_CALL && !path->called &&
             scan->deferred_count < MOST_BRANCHES) {
             path->address -= instruction->length;
             path->called = true;
@@ -270,10 +270,11 @@ bool arch_fp_above_sp(const struct elf_file *file, uint64_t start, int32_t *dist
     return *distance >= 0;
 }
 
-bool arch_scan(const struct instructions *code, uint64_t address, struct rule *rule)
+static bool scan_once(const struct instructions *code, uint64_t address, bool hurries,
+                      struct rule *rule)
 {
     struct scan scan = {code, .pending = {{address, {RULE_FROM_SP}, {RULE_FROM_FP}}},
-                        .pending_count = 1};
+                        .hurries = hurries, .pending_count = 1};
     ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     /* A path without calls settles it. Of the others, one that has run into the next function
      * misses the end of this frame, so the largest frame wins. */
@@ -290,6 +291,13 @@ bool arch_scan(const struct instructions *code, uint64_t address, struct rule *r
             break;
     }
     return rule->kind != RULE_NONE;
+}
+
+/* Straight on suits compiled code. Unrolled assembly is too long for that, but its branches lead
+ * past most of it. */
+bool arch_scan(const struct instructions *code, uint64_t address, struct rule *rule)
+{
+    return scan_once(code, address, false, rule) || scan_once(code, address, true, rule);
 }
 
 #endif

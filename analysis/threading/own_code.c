@@ -7,6 +7,13 @@ static bool starts_with_any(const char *text, const char *const *prefixes)
     return *prefixes;
 }
 
+/* HotSpot's own generated code, such as the way into a contended monitor, is in no class. */
+static bool is_java_stub(const struct routine *routine)
+{
+    return strcmp(routine->object, "[java]") == 0 && *routine->name != '[' &&
+           !strchr(routine->name, '.');
+}
+
 /* A static program has the C library inside it, so that is known by its names too. */
 bool routine_is_own(const struct routine *routine)
 {
@@ -19,11 +26,12 @@ bool routine_is_own(const struct routine *routine)
         "lll_",    "start_thread", "std::",      "<std::",   "core::",   "<core::",
         "alloc::", "parking_lot",  "lock_api::", "runtime.", "runtime/", "internal/",
         "sync.",   "syscall.",     NULL};
-    static const char *const interpreted[] = {"java.",      "jdk.",      "sun.",       "Thread.",
-                                              "Condition.", "Event.",    "Semaphore.", "Queue.",
-                                              "Future.",    "call_stub", NULL};
+    static const char *const interpreted[] = {"java.",      "jdk.",   "sun.",       "Thread.",
+                                              "Condition.", "Event.", "Semaphore.", "Queue.",
+                                              "Future.",    NULL};
     if (routine->kind != FRAME_NATIVE)
-        return routine->kind == FRAME_INTERPRETED && !starts_with_any(routine->name, interpreted);
+        return routine->kind == FRAME_INTERPRETED && !is_java_stub(routine) &&
+               !starts_with_any(routine->name, interpreted);
     return !starts_with_any(routine->object, objects) && !starts_with_any(routine->name, native);
 }
 
@@ -39,12 +47,11 @@ static bool is_plumbing(const struct routine *routine)
                                         "lll_",
                                         "start_thread",
                                         "clone",
-                                        "call_stub",
                                         "jdk.internal.",
                                         "java.util.concurrent.locks.",
                                         "java.util.concurrent.ForkJoinPool.",
                                         NULL};
-    return starts_with_any(routine->name, names);
+    return is_java_stub(routine) || starts_with_any(routine->name, names);
 }
 
 /* The best for a row comes first. An interpreter's native functions are no more the program's than

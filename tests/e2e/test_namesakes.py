@@ -119,7 +119,7 @@ def test_a_new_closure_does_not_take_the_place_of_the_next(prof, build_dir):
         run("go", "build", "-o", "app", "main.go", cwd=prof.folder,
             env={**os.environ, "GOCACHE": str(build_dir / "go-cache"), "GOPATH": str(prof.folder)})
         prof("record", "./app")
-    rows = json.loads(prof("diff", "--json", "-p", "main.func").stdout)["rows"]
+    rows = json.loads(prof("diff", "--json", "-p", "^main.main.func").stdout)["rows"]
     assert {row["parent"] for row in rows if not row["old"]["samples"]} - {
         "[cut]", "[other]", "[unsampled]"} == {"main.main.func1"}
     prof("flamegraph", "--diff", "prof.data.old", "-o", "diff.svg")

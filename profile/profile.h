@@ -345,3 +345,13 @@ static inline bool is_wall_time(uint64_t time)
 {
     return time / NS_PER_S > 1000000000;
 }
+
+static inline uint32_t task_thread_id(const struct profile *profile, uint32_t task)
+{
+    return profile->tasks.at[task].thread;
+}
+
+static inline const struct thread *task_thread(const struct profile *profile, uint32_t task)
+{
+    return &profile->threads.at[task_thread_id(profile, task)];
+}

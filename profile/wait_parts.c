@@ -1,17 +1,12 @@
 #include "profile/wait_parts.h"
 
-static uint32_t thread_of(const struct profile *profile, const struct wait *wait)
-{
-    return profile->tasks.at[wait->task].thread;
-}
-
 static struct wait *part_before(const struct profile *profile, const struct id_map *unfinished,
                                 const struct wait *wait)
 {
-    uint32_t id = id_map_get(unfinished, hash_mix(wait->from, thread_of(profile, wait)));
+    uint32_t id = id_map_get(unfinished, hash_mix(wait->from, task_thread_id(profile, wait->task)));
     struct wait *part = id == NO_ID ? NULL : &profile->waits.at[id];
     bool adjoins = part && part != wait && part->count && part->from + part->span == wait->from &&
-                   thread_of(profile, part) == thread_of(profile, wait);
+                   task_thread_id(profile, part->task) == task_thread_id(profile, wait->task);
     return adjoins ? part : NULL;
 }
 
@@ -31,7 +26,8 @@ struct error *wait_parts_join(struct profile *profile)
     for (uint32_t id = 0; id < profile->waits.len; id++) {
         const struct wait *wait = &profile->waits.at[id];
         if (wait->cause == WAKE_NOT_YET && wait_is_single(wait))
-            TRY(id_map_put(&unfinished, hash_mix(wait->from + wait->span, thread_of(profile, wait)),
+            TRY(id_map_put(&unfinished,
+                           hash_mix(wait->from + wait->span, task_thread_id(profile, wait->task)),
                            id));
     }
     vec_for_each (wait, &profile->waits) {

@@ -9,11 +9,13 @@ struct error *renamed_threads_find(const struct view *view, renamed_threads *fou
     enum { FEW_SAMPLES = 10, SMALL_PART = 50 };
     const struct profile *profile = view->profile;
     const string_vec *names = &view->options.filter.comms;
+    if (!names->len)
+        return NULL;
     AUTO_VEC VEC(struct named_part) parts = {0};
-    TRY(vec_extend(&parts, names->len ? profile->threads.len : 0, 0));
+    TRY(vec_extend(&parts, profile->threads.len, 0));
     vec_for_each (entry, &view->graph->aggregate->entries) {
         uint32_t thread = profile->tasks.at[entry->task].thread;
-        if (parts.len && entry->event == view->event && entry->cost.samples)
+        if (entry->event == view->event && entry->cost.samples)
             cost_add(view->task_kept.at[entry->task] ? &parts.at[thread].kept
                                                      : &parts.at[thread].dropped,
                      &entry->cost);

@@ -131,18 +131,19 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
         TRY(strings_intern(&diff->names, view->graph->routines.at[id].object,
                            &items->at[id].object));
     }
-    const struct call_graph *other = diff->views[!side]->graph;
+    AUTO_VEC string_vec longer = {0}; /* by object, if the other side has any such names */
+    for (uint32_t id = 0;
+         diff->views[!side]->graph->has_long_object_names && id < profile->objects.len; id++)
+        TRY(vec_push(&longer, longer_name(diff, side, id)));
     for (size_t id = 0; id < profile->functions.len; id++) {
         const struct function *function = &profile->functions.at[id];
         const struct counterpart *object = &diff->objects[side].at[function->object];
         struct item *item = &items->at[view->graph->routine_of_function.at[id]];
         bool renamed = strcmp(object->name, profile_object_name(profile, function->object)) != 0;
-        if (renamed || other->has_long_object_names)
-            TRY(strings_intern(&diff->names,
-                               renamed ? object->name : longer_name(diff, side, function->object),
+        if (renamed || longer.len)
+            TRY(strings_intern(&diff->names, renamed ? object->name : longer.at[function->object],
                                &item->object));
-        item->same_build =
-            object->same_build && profile->objects.at[function->object].kind == OBJECT_ELF;
+        item->same_build = object->same_build;
         if (!(function->flags & FUNCTION_NAMELESS) || (object->same_build && !renamed))
             continue;
         text.len = 0;

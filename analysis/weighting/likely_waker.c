@@ -7,11 +7,6 @@
 
 enum { VOTES = 16, MOST_SAMPLES_SEEN = 256, MOST_WAITS_SEEN = 32 };
 
-static const struct thread *thread_of(const struct profile *profile, uint32_t task)
-{
-    return &profile->threads.at[profile->tasks.at[task].thread];
-}
-
 /* Waits are written as they end, so those that ended just before lie just before. */
 static bool follows_outside_event(struct wait_kinds *kinds, const struct wait *wait)
 {
@@ -21,7 +16,7 @@ static bool follows_outside_event(struct wait_kinds *kinds, const struct wait *w
         const struct wait *other = wait - back;
         if (!other->blocked || other->task == wait->task ||
             other->from + other->span + JUST_BEFORE < wait->from + wait->blocked ||
-            thread_of(profile, other->task)->pid != thread_of(profile, wait->task)->pid)
+            task_thread(profile, other->task)->pid != task_thread(profile, wait->task)->pid)
             continue;
         enum wait_kind kind = wait_kind_of(kinds, other);
         if (kind == WAIT_SLEEP || (kind == WAIT_IO && !wait_traits_of(kinds, other).on_pipe))
@@ -46,7 +41,7 @@ const struct sample *likely_waker(struct wait_kinds *kinds, const sample_vec *sa
                                   const struct wait *wait)
 {
     const struct profile *profile = kinds->profile;
-    const struct thread *waiter = thread_of(profile, wait->task);
+    const struct thread *waiter = task_thread(profile, wait->task);
     enum wait_kind kind = wait_kind_of(kinds, wait);
     struct wait_traits traits = wait_traits_of(kinds, wait);
     /* A stack that the kernel sampled does not say whether there was a timeout. */
@@ -59,7 +54,7 @@ const struct sample *likely_waker(struct wait_kinds *kinds, const sample_vec *sa
     size_t end = vec_upper_bound(samples, time, wait->from + wait->blocked), count = 0, most = 0;
     for (size_t back = 1; back <= MIN(end, MOST_SAMPLES_SEEN) && count < VOTES; back++) {
         const struct sample *sample = &samples->at[end - back];
-        const struct thread *thread = thread_of(profile, sample->task);
+        const struct thread *thread = task_thread(profile, sample->task);
         if (sample->time <= wait->from)
             break;
         if (thread != waiter && (traits.on_pipe || thread->pid == waiter->pid))
@@ -68,7 +63,7 @@ const struct sample *likely_waker(struct wait_kinds *kinds, const sample_vec *sa
     for (size_t i = 0; i < count; i++) {
         size_t votes = 0;
         for (size_t k = i; k < count; k++)
-            votes += thread_of(profile, voters[k]->task) == thread_of(profile, voters[i]->task);
+            votes += task_thread(profile, voters[k]->task) == task_thread(profile, voters[i]->task);
         best = votes > most ? voters[i] : best;
         most = MAX(most, votes);
     }

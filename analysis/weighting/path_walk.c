@@ -47,11 +47,6 @@ static const struct wait *wait_at(const struct walk *walk, size_t place)
     return stretches_wait(&walk->stretches, place);
 }
 
-static uint32_t thread_of(const struct walk *walk, uint32_t task)
-{
-    return walk->profile->tasks.at[task].thread;
-}
-
 /* Goes back to `time` on the present thread. */
 static struct error *step_back(struct walk *walk, enum step_kind kind, uint32_t wait, uint64_t time)
 {
@@ -146,11 +141,12 @@ static struct error *come_back(struct walk *walk, const struct wait *outside, bo
         const struct wait *wait = &walk->profile->waits.at[id];
         uint64_t detour = wait->from + wait->blocked - MIN(wait->from, walk->time);
         if (outside->blocked < LEAST_LOOK_BACK || detour >= outside->blocked / INCIDENTAL ||
-            (wait->from > walk->time && awaits_another(walk, thread_of(walk, wait->task))))
+            (wait->from > walk->time &&
+             awaits_another(walk, task_thread_id(walk->profile, wait->task))))
             continue;
         *came_back = true;
         walk->departures = 0;
-        walk->thread = thread_of(walk, wait->task);
+        walk->thread = task_thread_id(walk->profile, wait->task);
         return step_back(walk, STEP_BLOCKED, id, wait->from);
     }
     return NULL;
@@ -176,7 +172,7 @@ static bool move_to_unseen_waker(struct walk *walk, const struct stretch *stretc
         steps->len--;
     vec_last(steps)->from = walk->time = walk->last_return = stop->from;
     vec_last(steps)->length = vec_last(steps)->to - stop->from;
-    walk->thread = thread_of(walk, stop->task);
+    walk->thread = task_thread_id(walk->profile, stop->task);
     walk->departures = 0;
     return true;
 }
@@ -202,8 +198,8 @@ static struct error *cross_unlinked(struct walk *walk, const struct stretch *str
     if (!last || last->time >= walk->time)
         return step_back(walk, kind, id, wait->from);
     TRY(step_back(walk, kind, id, last->time));
-    plan_return(walk, stretch, thread_of(walk, last->task));
-    walk->thread = thread_of(walk, last->task);
+    plan_return(walk, stretch, task_thread_id(walk->profile, last->task));
+    walk->thread = task_thread_id(walk->profile, last->task);
     walk->guessing = true;
     return NULL;
 }
@@ -307,7 +303,8 @@ static struct error *walk_back(struct walk *walk, uint64_t start)
 static struct error *add_summed_steps(struct walk *walk, const struct stretch *stretch)
 {
     double part = (double)stretch->on_path / (double)MAX(stretch->own, 1);
-    struct path_step step = {.thread = thread_of(walk, wait_at(walk, stretch->first)->task),
+    struct path_step step = {.thread =
+                                 task_thread_id(walk->profile, wait_at(walk, stretch->first)->task),
                              .from = stretch->from,
                              .to = stretch->to,
                              .part = (float)part,

@@ -8,15 +8,10 @@ void stretches_deinit(struct stretches *stretches)
     vec_free(&stretches->first);
 }
 
-static uint32_t thread_of(const struct profile *profile, uint32_t task)
-{
-    return profile->tasks.at[task].thread;
-}
-
 uint32_t stretches_link_of(struct stretches *stretches, const struct wait *wait)
 {
     uint32_t thread = blame_for(&stretches->blames, wait).thread;
-    return thread == thread_of(stretches->profile, wait->task) ? NO_ID : thread;
+    return thread == task_thread_id(stretches->profile, wait->task) ? NO_ID : thread;
 }
 
 bool stretches_is_for_lock(struct stretches *stretches, const struct wait *wait)
@@ -77,11 +72,11 @@ struct error *stretches_init(struct stretches *stretches, const struct profile *
     TRY(vec_extend(&next, profile->threads.len + 1, 0));
     TRY(vec_extend(&stretches->order, profile->waits.len, 0));
     vec_for_each (wait, &profile->waits)
-        next.at[thread_of(profile, wait->task) + 1]++;
+        next.at[task_thread_id(profile, wait->task) + 1]++;
     for (size_t thread = 1; thread < next.len; thread++)
         next.at[thread] += next.at[thread - 1];
     for (uint32_t id = 0; id < profile->waits.len; id++)
-        stretches->order.at[next.at[thread_of(profile, profile->waits.at[id].task)]++] = id;
+        stretches->order.at[next.at[task_thread_id(profile, profile->waits.at[id].task)]++] = id;
     for (size_t thread = 0; thread < profile->threads.len; thread++) {
         TRY(vec_push(&stretches->first, (uint32_t)stretches->all.len));
         TRY(add_stretches(stretches, thread ? next.at[thread - 1] : 0, next.at[thread]));
@@ -136,7 +131,7 @@ static uint64_t incidental_part(struct stretches *stretches, const struct stretc
         return INCIDENTAL;
     const struct thread *joined = &profile->threads.at[link];
     bool is_old = joined->start + OF_JOINS * wait->blocked < wait->from &&
-                  joined->pid == profile->threads.at[thread_of(profile, wait->task)].pid;
+                  joined->pid == profile->threads.at[task_thread_id(profile, wait->task)].pid;
     return is_old && has_slept(stretches, link, wait->from) ? OF_JOINS : INCIDENTAL;
 }
 
@@ -144,7 +139,7 @@ bool stretches_is_incidental(struct stretches *stretches, const struct stretch *
                              uint64_t start)
 {
     const uint32_t thread =
-        thread_of(stretches->profile, stretches_wait(stretches, stretch->first)->task);
+        task_thread_id(stretches->profile, stretches_wait(stretches, stretch->first)->task);
     const struct blocked_time until = stretch->until;
     const uint64_t part = incidental_part(stretches, stretch);
     uint64_t window = 2 * (until.on_others - stretch->before.on_others) * part;

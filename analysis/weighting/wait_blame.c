@@ -41,17 +41,12 @@ static int compare_endings(const void *left, const void *right)
                                           : COMPARE(a->time, b->time);
 }
 
-static const struct thread *thread_of(const struct profile *profile, const struct wait *wait)
-{
-    return &profile->threads.at[profile->tasks.at[wait->task].thread];
-}
-
 /* The last child to end during a wait for children. A process is also awaited through SIGCHLD or a
  * pipe, so it counts too for a wait for I/O that ended soon after it. */
 static uint32_t find_ended_child(struct blames *blames, const struct wait *wait)
 {
     const struct profile *profile = blames->kinds.profile;
-    const struct thread *waiter = thread_of(profile, wait);
+    const struct thread *waiter = task_thread(profile, wait->task);
     const struct ending key = {.awaited_by = waiter->pid, .time = wait->from + wait->blocked};
     enum wait_kind kind = wait_kind_of(&blames->kinds, wait);
     if (kind != WAIT_CHILD && kind != WAIT_IO && kind != WAIT_OTHER)
@@ -89,8 +84,8 @@ static const struct wait *find_yielder(struct blames *blames, const struct wait 
     for (size_t i = vec_upper_bound(&blames->gil_waits, from, wait->from + wait->blocked);
          i < blames->gil_waits.len && blames->gil_waits.at[i].from < end + LONGEST_RETRY; i++) {
         const struct wait *other = blames->gil_waits.at[i].wait;
-        if (thread_of(profile, other) != thread_of(profile, wait) &&
-            thread_of(profile, other)->pid == thread_of(profile, wait)->pid)
+        if (task_thread(profile, other->task) != task_thread(profile, wait->task) &&
+            task_thread(profile, other->task)->pid == task_thread(profile, wait->task)->pid)
             return other;
     }
     return NULL;

@@ -108,7 +108,8 @@ without template arguments.
 # EXIT STATUS
 
 0 for success, 1 for a failure, and 2 for wrong usage. A command that runs a
-program returns that program's status, or 128+_N_ if signal _N_ ended it; 127 if
+program returns that program's status, or 128+_N_ if signal _N_ ended it
+(after Ctrl-C, prof dies of SIGINT too, so that a shell's loop ends); 127 if
 the program is not found, 126 if it cannot be run, and 125 if *prof* fails.
 
 # ENVIRONMENT

@@ -27,17 +27,16 @@ static struct error *find_used(const struct profile *profile, flag_vec *used)
     return NULL;
 }
 
-static struct error *group_functions(struct call_graph *graph, namesakes_vec *groups)
+static struct error *group_functions(struct call_graph *graph, const flag_vec *used,
+                                     namesakes_vec *groups)
 {
     const struct profile *profile = graph->profile;
     CLEANUP(id_map_deinit) struct id_map group_of = {0};
     AUTO_BUFFER struct buffer name = {0};
     AUTO_VEC id_vec shown_of_linked = {0}; /* so that each name is demangled once */
     TRY(vec_extend(&shown_of_linked, strings_count(&profile->strings), FILL_NO_ID));
-    AUTO_VEC flag_vec used = {0};
-    TRY(find_used(profile, &used));
     vec_for_each (function, &profile->functions) {
-        const uint32_t file = used.at[function - profile->functions.at] ? function->file : 0;
+        const uint32_t file = used->at[function - profile->functions.at] ? function->file : 0;
         uint32_t as_written, *shown = &shown_of_linked.at[function->name];
         if (profile->objects.at[function->object].kind == OBJECT_INTERPRETED) {
             shown = &as_written; /* a method may be called `cold` */
@@ -59,13 +58,86 @@ static struct error *group_functions(struct call_graph *graph, namesakes_vec *gr
     return buffer_check(&name);
 }
 
+/* A function of which one file may have several under one name: methods of two classes, a getter
+ * and its setter, or Rust's closures. Those with one start are copies or instances of one. */
+struct definition {
+    uint32_t routine, function;
+    struct source_position start;
+};
+
+static int compare_definitions(const void *left, const void *right)
+{
+    const struct definition *a = left, *b = right;
+    return a->routine != b->routine ? COMPARE(a->routine, b->routine)
+                                    : COMPARE(position_key(a->start), position_key(b->start));
+}
+
+static bool may_have_twin(const struct routine *routine)
+{
+    return routine->kind == FRAME_INTERPRETED ? *routine->path != '\0'
+                                              : ends_with(routine->name, "{{closure}}");
+}
+
+/* Gives each start among one routine's definitions a routine of its own. */
+static struct error *part_routine(struct call_graph *graph, const struct definition *first,
+                                  const struct definition *end)
+{
+    struct routine *routine = &graph->routines.at[first->routine];
+    const bool has_twins = compare_definitions(first, end - 1) != 0;
+    routine->has_namesake |= has_twins;
+    routine->start = first->start;
+    routine->position.line = has_twins ? first->start.line : 0;
+    for (const struct definition *at = first + 1; at < end; at++) {
+        if (compare_definitions(at - 1, at) != 0) {
+            struct routine twin = *routine;
+            const bool shares_line = at->start.line == routine->start.line;
+            routine->position = shares_line ? routine->start : routine->position;
+            twin.start = at->start;
+            twin.position = shares_line ? at->start : (struct source_position){at->start.line};
+            TRY(vec_push(&graph->routines, twin));
+            routine = vec_last(&graph->routines);
+        }
+        graph->routine_of_function.at[at->function] = (uint32_t)(routine - graph->routines.at);
+    }
+    return NULL;
+}
+
+static struct error *part_twins(struct call_graph *graph, const flag_vec *used)
+{
+    const struct profile *profile = graph->profile;
+    AUTO_VEC VEC(struct definition) all = {0};
+    for (uint32_t id = 0; id < used->len; id++) {
+        const uint32_t routine = graph->routine_of_function.at[id];
+        const struct source_position start = profile->functions.at[id].start;
+        if (start.line && used->at[id] && may_have_twin(&graph->routines.at[routine]))
+            TRY(vec_push(&all, (struct definition){routine, id, start}));
+    }
+    vec_sort(&all, compare_definitions);
+    for (size_t first = 0, end = 0; first < all.len; first = end) {
+        while (end < all.len && all.at[end].routine == all.at[first].routine)
+            end++;
+        TRY(part_routine(graph, &all.at[first], &all.at[end]));
+    }
+    /* A closure that is not static has its file only in its lines. */
+    for (size_t i = 0; all.len && i < profile->frames.len; i++) {
+        const struct frame *frame = &profile->frames.at[i];
+        struct routine *routine =
+            &graph->routines.at[graph->routine_of_function.at[frame->function]];
+        if (routine->start.line && !*routine->path)
+            routine->path = profile_string(profile, frame->file);
+    }
+    return NULL;
+}
+
 static struct error *make_routines(struct call_graph *graph)
 {
     const struct profile *profile = graph->profile;
     AUTO_VEC namesakes_vec groups = {0};
     CLEANUP(id_map_deinit) struct id_map routine_of = {0};
     TRY(vec_reserve(&groups, profile->functions.len));
-    TRY(group_functions(graph, &groups));
+    AUTO_VEC flag_vec used = {0};
+    TRY(find_used(profile, &used));
+    TRY(group_functions(graph, &used, &groups));
     for (size_t i = 0; i < graph->routine_of_function.len; i++) {
         const struct function *function = &profile->functions.at[i];
         uint32_t *id = &graph->routine_of_function.at[i];
@@ -86,7 +158,7 @@ static struct error *make_routines(struct call_graph *graph)
                          .kind = object_frame_kind(&profile->objects.at[function->object]),
                      }));
     }
-    return NULL;
+    return part_twins(graph, &used);
 }
 
 const struct frame *call_graph_frames(const struct call_graph *graph, uint32_t location,

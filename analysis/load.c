@@ -170,11 +170,12 @@ struct error *load(const struct load_options *options, const char *const *paths,
                   &loaded->weightings));
     TRY(make_graph(options, loaded));
     struct view_options shown = options->view;
-    shown.warnings = warnings;
+    const bool has_patterns = shown.filter.focus.len || shown.filter.ignore.len;
+    shown.warnings = options->is_old_side && has_patterns ? NULL : warnings;
     shown.event = request.wanted ? weighting_event_name(request.wanted) : request.event;
     TRY(view_init(&loaded->view, &loaded->graph, &shown));
     if (loaded->view.unfiltered.samples && cost_is_empty(&loaded->view.total))
-        warn_of(warnings, WARNING_OPTION,
+        warn_of(shown.warnings, WARNING_OPTION,
                 "the filters keep none of the %s samples; `prof report -s comm,pid,tid,cpu,dso` "
                 "shows what there is",
                 text_count(loaded->view.unfiltered.samples).text);

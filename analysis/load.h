@@ -15,6 +15,7 @@ struct load_options {
     const string_vec *parents; /* may be NULL */
     const char *symbol;        /* likewise */
     bool keeps_style;          /* even so, since the names must be those of another load */
+    bool is_old_side;          /* patterns have the new side's names, so here they may find none */
 
     enum weighting weighting; /* of the first view; its event is then the one that is weighed */
 

@@ -79,7 +79,7 @@ static bool is_operator(const char *pattern)
 }
 
 /* How well a name fits a literal pattern, from worst to best. */
-enum fit { FIT_NONE, FIT_END, FIT_WHOLE };
+enum fit { FIT_NONE, FIT_BUT_FOR_STAMP, FIT_END, FIT_WHOLE };
 
 static enum fit fit_of_part(const char *name, size_t length, const char *pattern)
 {
@@ -96,6 +96,8 @@ static enum fit fit_of_part(const char *name, size_t length, const char *pattern
 static enum fit fit_of(const char *name, const char *pattern)
 {
     enum fit fit = fit_of_part(name, strlen(name), pattern);
+    if (!fit && name[name_without_stamp(name)])
+        fit = MIN(FIT_BUT_FOR_STAMP, fit_of_part(name, name_without_stamp(name), pattern));
     const char *part = name;
     for (const char *joint; (joint = strstr(part, NAME_JOINT)); part = joint + strlen(NAME_JOINT))
         fit = MAX(fit, fit_of_part(part, (size_t)(joint - part), pattern));
@@ -197,7 +199,7 @@ static struct error *match_literally(const struct call_graph *graph, const char 
         if (can_help[style] && style != graph->options.style)
             TRY(fit_in_style(graph, pattern, style, &fits));
     }
-    enum fit needed = FIT_END;
+    enum fit needed = FIT_BUT_FOR_STAMP;
     vec_for_each (fit, &fits)
         needed = MAX(needed, *fit);
     if (is_operator(pattern))

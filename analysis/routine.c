@@ -29,12 +29,36 @@ static bool path_ends_in(const char *path, const char *end, size_t length)
            (!before || !length || path[before - 1] == '/');
 }
 
+struct short_text position_text(struct source_position position)
+{
+    struct short_text result = {""};
+    if (position.column)
+        snprintf(result.text, sizeof(result.text), ":%u:%u", position.line, position.column);
+    else if (position.line)
+        snprintf(result.text, sizeof(result.text), ":%u", position.line);
+    return result;
+}
+
+/* The length of a place without the routine's start, if it ends in that. */
+static size_t without_start(const struct routine *routine, const char *place, size_t length)
+{
+    const struct source_position forms[] = {
+        routine->position, routine->start, {routine->start.line}};
+    for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+        const struct short_text end = position_text(forms[i]);
+        const size_t size = strlen(end.text);
+        if (size && size < length && memcmp(place + length - size, end.text, size) == 0)
+            return length - size;
+    }
+    return length;
+}
+
 bool routine_is_placed_by(const struct routine *routine, const char *text, size_t *name_length)
 {
     if (!ends_with(text, ")"))
         return false;
     for (const char *at = text; (at = strstr(at, " (")); at++) {
-        size_t length = strlen(at) - strlen(" ()");
+        size_t length = without_start(routine, at + strlen(" ("), strlen(at) - strlen(" ()"));
         *name_length = (size_t)(at - text);
         const char *path = routine->place == routine->object ? routine->object : routine->path;
         if (length && path_ends_in(path, at + strlen(" ("), length))
@@ -45,8 +69,9 @@ bool routine_is_placed_by(const struct routine *routine, const char *text, size_
 
 bool routines_share_place(const struct routine *a, const struct routine *b)
 {
-    return path_ends_in(a->path, b->place, strlen(b->place)) &&
-           path_ends_in(b->path, a->place, strlen(a->place));
+    return position_key(a->position) == position_key(b->position) &&
+           path_ends_in(a->path, b->path_end, strlen(b->path_end)) &&
+           path_ends_in(b->path, a->path_end, strlen(a->path_end));
 }
 
 /* Names and objects are interned, so equal ones are one pointer. */
@@ -60,14 +85,32 @@ static int compare_routines(const void *left, const void *right, void *context)
                                   : compare_path_ends(a->path, b->path);
 }
 
-/* Lengthens a routine's place until it is not also the end of the other's path. */
+/* Lengthens the end of a routine's path until it is not also the end of the other's. */
 static void set_apart(struct routine *routine, const struct routine *other)
 {
-    while (routine->place > routine->path &&
-           path_ends_in(other->path, routine->place, strlen(routine->place))) {
+    if (routine->name != other->name || routine->object != other->object)
+        return;
+    while (routine->path_end > routine->path &&
+           path_ends_in(other->path, routine->path_end, strlen(routine->path_end))) {
         do
-            routine->place--;
-        while (routine->place > routine->path && routine->place[-1] != '/');
+            routine->path_end--;
+        while (routine->path_end > routine->path && routine->path_end[-1] != '/');
+    }
+}
+
+/* Each is set apart from the files before and after its own. */
+static void set_all_apart(struct routine *all, id_vec *order)
+{
+    vec_sort_with(order, compare_routines, all);
+    for (size_t first = 0, end = 0; first < order->len; first = end) {
+        while (end < order->len && !compare_routines(&order->at[first], &order->at[end], all))
+            end++;
+        for (size_t i = first; i < end; i++) {
+            if (first)
+                set_apart(&all[order->at[i]], &all[order->at[first - 1]]);
+            if (end < order->len)
+                set_apart(&all[order->at[i]], &all[order->at[end]]);
+        }
     }
 }
 
@@ -90,7 +133,7 @@ static struct error *label_by_objects(struct routine *all, size_t count, struct 
             text.len = 0;
             buffer_printf(&text, "%s (%s)", (*at)->name, (*at)->object);
             TRY(strings_intern(names, buffer_text(&text), &label));
-            (*at)->place = (*at)->object;
+            (*at)->place = (*at)->path_end = (*at)->object;
             (*at)->label = strings_get(names, label);
         }
     }
@@ -102,21 +145,19 @@ struct error *routines_label(struct routine *all, size_t count, struct strings *
     AUTO_VEC id_vec order = {0};
     for (uint32_t id = 0; id < count; id++) {
         all[id].label = all[id].name;
-        all[id].place = all[id].has_namesake ? base_name(all[id].path) : "";
+        all[id].place = "";
+        all[id].path_end = all[id].has_namesake ? base_name(all[id].path) : "";
         if (all[id].has_namesake && *all[id].path)
             TRY(vec_push(&order, id));
     }
-    vec_sort_with(&order, compare_routines, all);
-    for (size_t i = 1; i < order.len; i++) {
-        struct routine *a = &all[order.at[i - 1]], *b = &all[order.at[i]];
-        if (a->name == b->name && a->object == b->object) {
-            set_apart(a, b);
-            set_apart(b, a);
-        }
-    }
+    set_all_apart(all, &order);
     AUTO_BUFFER struct buffer text = {0};
     vec_for_each (id, &order) {
-        uint32_t label;
+        uint32_t place, label;
+        text.len = 0;
+        buffer_printf(&text, "%s%s", all[*id].path_end, position_text(all[*id].position).text);
+        TRY(strings_intern(names, buffer_text(&text), &place));
+        all[*id].place = strings_get(names, place);
         text.len = 0;
         buffer_printf(&text, "%s (%s)", all[*id].name, all[*id].place);
         TRY(strings_intern(names, buffer_text(&text), &label));

@@ -1,20 +1,28 @@
 /* Functions of one name are told apart by the ends of their source files' paths. Only the end of a
- * path is the same wherever a program was built or installed. */
+ * path is the same wherever a program was built or installed. Twins, which are namesakes within one
+ * file, are told apart by where they start. */
 #pragma once
 
+#include "base/text.h"
 #include "profile/profile.h"
 
 /* A function as it is shown. Its clones are one routine, and so are its builds in merged files. */
 struct routine {
-    const char *name, *object; /* raw text: an output must escape them */
-    const char *path;          /* its source file, if it is static or interpreted; else "" */
-    const char *place;         /* as much of the path's end as tells it from namesakes, or "" */
-    const char *label;         /* "NAME (PLACE)", or without a place the name */
-    bool has_namesake;         /* in its object, from another file */
+    const char *name, *object;       /* raw text: an output must escape them */
+    const char *path;                /* its source file, if it is static or interpreted; else "" */
+    const char *path_end;            /* as much of it as tells it from namesakes, or "" */
+    const char *place;               /* that, with its position */
+    const char *label;               /* "NAME (PLACE)", or without a place the name */
+    struct source_position start;    /* if it could have a twin */
+    struct source_position position; /* as much of its start as tells it from its twins */
+    bool has_namesake;               /* in its object */
     enum frame_kind kind;
 };
 
-/* Gives each routine its `place` and its `label`, which is kept in `names`. */
+/* ":LINE:COLUMN", as far as it is known. */
+struct short_text position_text(struct source_position position);
+
+/* Gives each routine its `path_end`, `place` and `label`, which are kept in `names`. */
 MUST_CHECK struct error *routines_label(struct routine *all, size_t count, struct strings *names);
 
 /* Whether the text is "NAME (PLACE)" with an end of the routine's path. If so, it stores the length

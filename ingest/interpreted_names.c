@@ -25,7 +25,8 @@ static struct error *name_location(struct profile *profile, uint32_t location,
 {
     if (profile->locations.at[location].naming != NAMING_NONE)
         return NULL;
-    struct function function = {.object = profile->locations.at[location].object};
+    struct function function = {.object = profile->locations.at[location].object,
+                                .start = {named->start_line, named->start_column}};
     TRY(profile_intern(profile, named->name, &function.name));
     TRY(profile_intern(profile, named->file, &function.file));
     struct frame frame = {.file = function.file, .line = named->line};
@@ -39,6 +40,8 @@ struct error *interpreted_name(struct modules *modules, struct profile *profile,
 {
     uint32_t location;
     *address = add_word(add_text(add_text(1, frame->name), frame->file), frame->line);
+    if (frame->start_line)
+        *address = add_word(*address, pair_key(frame->start_line, frame->start_column));
     TRY(modules_locate(modules, module, *address, &location));
     return name_location(profile, location, frame);
 }
@@ -52,10 +55,12 @@ struct error *interpreted_carry_names(struct profile *profile, uint32_t stack,
         if (old->objects.at[location->object].kind != OBJECT_INTERPRETED)
             continue;
         const struct frame *frame = &old->frames.at[location->first_frame];
-        struct interpreted_frame named = {
-            .name = profile_string(old, old->functions.at[frame->function].name),
-            .file = profile_string(old, frame->file),
-            .line = frame->line};
+        const struct function *function = &old->functions.at[frame->function];
+        struct interpreted_frame named = {.name = profile_string(old, function->name),
+                                          .file = profile_string(old, frame->file),
+                                          .line = frame->line,
+                                          .start_line = function->start.line,
+                                          .start_column = function->start.column};
         TRY(name_location(profile, profile->stacks.at[stack].location, &named));
     }
     return NULL;

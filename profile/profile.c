@@ -120,10 +120,14 @@ struct error *profile_add_object(struct profile *profile, const struct object *o
 struct error *profile_add_function(struct profile *profile, const struct function *function,
                                    uint32_t *id)
 {
-    uint32_t hash = hash_pair(pair_key(function->name, function->object), function->file);
+    const bool by_start = profile->objects.at[function->object].kind == OBJECT_INTERPRETED;
+    const uint64_t start = by_start ? position_key(function->start) : 0;
+    uint32_t hash =
+        hash_pair(pair_key(function->name, function->object), hash_mix(function->file, start));
     return index_intern(&profile->function_index, &profile->functions, hash, id, known,
                         known->name == function->name && known->object == function->object &&
-                            known->file == function->file,
+                            known->file == function->file &&
+                            (!by_start || position_key(known->start) == start),
                         *function);
 }
 

@@ -101,12 +101,22 @@ enum function_flag {
     FUNCTION_NAMELESS = 1 << 0, /* its name is "[OBJECT+0xSTART]" */
 };
 
+/* In a source file, from 1. Either may be 0 for unknown. */
+struct source_position {
+    uint32_t line, column;
+};
+
+static inline uint64_t position_key(struct source_position position)
+{
+    return (uint64_t)position.line << 32 | position.column;
+}
+
 struct function {
     uint32_t name; /* as linked: mangled, and with any clone suffix */
     uint32_t object;
     uint32_t file; /* set only for a static function, to tell namesakes apart */
     uint32_t flags;
-    uint32_t start_line; /* of its definition, or 0; it does not tell functions apart */
+    struct source_position start; /* of its definition; it tells only interpreted functions apart */
 };
 
 /* A function and the source line that it had reached; file and line are 0 if unknown. */

@@ -46,7 +46,14 @@ static struct error *name_by_symbol(struct object_symbols *code, uint64_t addres
     TRY(object_symbols_find_symbol(code, address, &symbol));
     if (!symbol)
         return NULL;
-    if (!code->is_go)
+    /* Only DWARF knows in which procedure a nested one is. */
+    if (frame->name && starts_with(frame->name, "::") && !name_is_mangled(symbol->name) &&
+        symbol_serial(symbol->name, symbol->file) >= 0)
+        return NULL;
+    long serial = -1;
+    if (!code->is_go && !frame->origin)
+        TRY(symtab_find_serial(&code->symbols, symbol, &serial));
+    if (!code->is_go && serial < 0)
         TRY(symtab_find_original(&code->symbols, &symbol));
     frame->name = symbol->name;
     /* demangle() cannot know that these suffixes are none of a name's own. */
@@ -60,10 +67,15 @@ static struct error *name_by_symbol(struct object_symbols *code, uint64_t addres
     }
     if (frame->origin)
         return NULL;
-    frame->is_static = symbol->file;
-    if (!symbol->file)
+    frame->is_static = symbol->file || serial >= 0;
+    if (!frame->is_static)
         return NULL;
     /* A symbol table has no folders, so the file's place in it stands for one. */
+    if (serial >= 0)
+        return keep_text(code,
+                         text_format("#%u/%s#%ld", symbol->unit,
+                                     symbol->file ? base_name(symbol->file) : "", serial),
+                         &frame->origin);
     return keep_text(code, text_format("#%u/%s", symbol->unit, base_name(symbol->file)),
                      &frame->origin);
 }

@@ -151,7 +151,7 @@ static struct error *add_functions(struct committer *committer)
             file = file_of(committer, candidate, order.at + first, end - first);
         TRY(add_function(committer, candidate->frame->name, file, 0, &candidate->function));
         if (candidate->frame->start_line)
-            committer->profile->functions.at[candidate->function].start_line =
+            committer->profile->functions.at[candidate->function].start.line =
                 candidate->frame->start_line;
     }
     return NULL;

@@ -67,6 +67,7 @@ static struct error *make_totals(struct diff *diff)
 struct item {
     uint32_t name, object; /* in the diff's names */
     const char *path;
+    struct source_position position;
     uint32_t routine; /* NO_ID for a row of a rollup that is no function */
     enum side side;
     bool same_build; /* its object is also the other side's */
@@ -101,8 +102,8 @@ static const char *longer_name(const struct diff *diff, enum side side, uint32_t
 }
 
 /* Likewise a static function has only the name of its file, but its lines have the path. And
- * without those, a file's number in the symbol table means nothing in another build. */
-static void settle_paths(const struct view *view, item_vec *items)
+ * without those, the numbers of a file and of a symbol mean nothing in another build. */
+static struct error *settle_paths(struct diff *diff, const struct view *view, item_vec *items)
 {
     vec_for_each (frame, &view->profile->frames) {
         struct item *item = &items->at[view->graph->routine_of_function.at[frame->function]];
@@ -111,9 +112,18 @@ static void settle_paths(const struct view *view, item_vec *items)
             item->path = path;
     }
     vec_for_each (item, items) {
-        if (item->path[0] == '#' && !item->same_build)
-            item->path = base_name(item->path);
+        if (item->same_build || !strchr(item->path, '#'))
+            continue;
+        const char *path = item->path[0] == '#' ? base_name(item->path) : item->path;
+        const char *serial = strrchr(path, '#');
+        const bool has_serial = serial && !serial[1 + strspn(serial + 1, "0123456789")];
+        AUTO_FREE char *plain = strndup(path, has_serial ? (size_t)(serial - path) : strlen(path));
+        TRY_ALLOC(plain);
+        uint32_t id;
+        TRY(strings_intern(&diff->names, plain, &id));
+        item->path = strings_get(&diff->names, id);
     }
+    return NULL;
 }
 
 /* An item for each routine. */
@@ -126,6 +136,7 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
     for (size_t id = 0; id < items->len; id++) {
         items->at[id].side = side;
         items->at[id].path = view->graph->routines.at[id].path;
+        items->at[id].position = view->graph->routines.at[id].position;
         items->at[id].routine = (uint32_t)id;
         TRY(strings_intern(&diff->names, view->graph->routines.at[id].name, &items->at[id].name));
         TRY(strings_intern(&diff->names, view->graph->routines.at[id].object,
@@ -150,7 +161,7 @@ static struct error *name_items(struct diff *diff, enum side side, item_vec *ite
         name_by_place(profile_string(profile, function->name), object, &text);
         TRY(strings_intern(&diff->names, buffer_text(&text), &item->name));
     }
-    settle_paths(view, items);
+    TRY(settle_paths(diff, view, items));
     return buffer_check(&text);
 }
 
@@ -210,6 +221,8 @@ static int compare_items(const void *left, const void *right)
     const struct item *a = left, *b = right;
     if (a->name != b->name)
         return COMPARE(a->name, b->name);
+    if (position_key(a->position) != position_key(b->position))
+        return COMPARE(position_key(a->position), position_key(b->position));
     return a->object != b->object ? COMPARE(a->object, b->object)
                                   : compare_path_ends(a->path, b->path);
 }
@@ -224,7 +237,8 @@ static const char *place_at(const struct item *item, size_t level)
 
 static bool alike(const struct item *a, const struct item *b, size_t level)
 {
-    return a->name == b->name && (level < BY_OBJECT || a->object == b->object) &&
+    return a->name == b->name && position_key(a->position) == position_key(b->position) &&
+           (level < BY_OBJECT || a->object == b->object) &&
            strcmp(place_at(a, level), place_at(b, level)) == 0;
 }
 
@@ -235,6 +249,20 @@ static const char *file_name_of(const char *path)
     bool is_first = starts_with(name, "__init__.") || starts_with(name, "index.") ||
                     strcmp(name, "mod.rs") == 0;
     return path_end(path, 1 + is_first);
+}
+
+static struct error *add_row(struct diff *diff, struct diff_row row, const struct item *item)
+{
+    if (item->position.line) {
+        AUTO_BUFFER struct buffer place = {0};
+        uint32_t id;
+        buffer_printf(&place, "%s%s", *row.file ? row.file : base_name(item->path),
+                      position_text(item->position).text);
+        TRY(buffer_check(&place));
+        TRY(strings_intern(&diff->names, buffer_text(&place), &id));
+        row.file = strings_get(&diff->names, id);
+    }
+    return vec_push(&diff->rows, row);
 }
 
 /* Object and file tell only namesakes apart, so a program may be renamed and a function moved. */
@@ -263,7 +291,7 @@ static struct error *match(struct diff *diff, const struct item *first, const st
         }
         bool can_tell = level < BY_OBJECT || strcmp(first->path, next[-1].path) != 0;
         TRY(ambiguous && can_tell && level < DEEPEST_LEVEL ? match(diff, first, next, level + 1)
-                                                           : vec_push(&diff->rows, row));
+                                                           : add_row(diff, row, first));
     }
     return NULL;
 }

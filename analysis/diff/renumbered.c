@@ -1,61 +1,47 @@
 #include "analysis/diff/renumbered.h"
 
 #include "analysis/diff/edited_files.h"
+#include "analysis/diff/shifts.h"
 #include "analysis/object_names.h"
-#include "analysis/verdict.h"
 
-enum {
-    MOST_SHIFTS = 32,   /* that are tried: from the heaviest old function to each heavy new one */
-    FEWEST_SAMPLES = 10 /* of a function that the other side cannot have missed by chance */
-};
-
-struct numbered {
-    enum side side;
-    struct routine *routine;
-    const char *name; /* that it is to have */
-    const char *stem; /* its name without numbers */
-    uint32_t file;    /* its base name */
-    int64_t number;
-    uint32_t line;    /* the first that has samples */
-    uint64_t samples; /* with its children */
-    double share;
-    bool is_paired;
-};
+typedef VEC(struct numbered) numbered_vec;
 
 struct aligner {
-    VEC(struct numbered) all;
+    struct loaded *sides[SIDES];
+    bool is_changed[SIDES], any_twins;
+    numbered_vec by_name, by_start;
     call_lines calls; /* from interpreted code */
     struct id_map edited;
     struct strings texts;
-    struct id_map files;    /* by name and side */
-    struct id_map fresh_at; /* the present group's new functions, by number */
-};
-
-/* Those of one stem and file: each side's, heaviest first. */
-struct group {
-    struct numbered *first, *fresh, *end;
-    const struct id_map *fresh_at;
+    struct id_map files; /* by name and side */
 };
 
 static void aligner_deinit(struct aligner *aligner)
 {
-    vec_free(&aligner->all);
+    vec_free(&aligner->by_name);
+    vec_free(&aligner->by_start);
     vec_free(&aligner->calls);
     id_map_deinit(&aligner->edited);
     strings_deinit(&aligner->texts);
     id_map_deinit(&aligner->files);
-    id_map_deinit(&aligner->fresh_at);
 }
 
 /* Returns the last number, or -1 if the name has none. */
-static int64_t remove_numbers(const char *name, struct buffer *stem)
+static int64_t remove_numbers(const struct routine *routine, struct buffer *stem)
 {
     static const struct {
         const char *before, *after; /* the name may also end after it */
         size_t kept;
     } forms[] = {{":", "}>)"}, {"#", "}"}, {"$_", ":"}, {"$", ".$", 1}, {".func", ".", 5}};
+    const char *name = routine->name;
     int64_t number = -1;
     stem->len = 0;
+    const size_t unstamped =
+        routine->kind == FRAME_NATIVE ? name_without_stamp(name) : strlen(name);
+    if (name[unstamped]) {
+        buffer_add(stem, name, unstamped);
+        return strtol(name + unstamped + strspn(name + unstamped, "_u"), NULL, 10);
+    }
     for (const char *at = name, *next; *at; at = next) {
         size_t kept = 1;
         next = at + 1;
@@ -72,123 +58,6 @@ static int64_t remove_numbers(const char *name, struct buffer *stem)
         buffer_add(stem, at, kept);
     }
     return number;
-}
-
-static struct numbered *partner_of(const struct group *group, const struct numbered *old,
-                                   int64_t shift)
-{
-    uint32_t at = id_map_get(group->fresh_at, (uint64_t)(old->number + shift));
-    return at == NO_ID ? NULL : &group->fresh[at];
-}
-
-/* The number of pairs, and under 1 more for how alike their shares are. */
-static double score_of(const struct group *group, int64_t shift)
-{
-    double pairs = 0, alike = 0, all = 1e-9;
-    for (const struct numbered *old = group->first; old < group->fresh; old++) {
-        const struct numbered *partner = partner_of(group, old, shift);
-        pairs += partner != NULL;
-        alike += partner ? MIN(old->share, partner->share) : 0;
-        all += old->share;
-    }
-    return pairs + alike / all;
-}
-
-/* Any one function meets any other at some shift, so it takes two, or that one is all. */
-static int64_t best_shift(const struct group *group)
-{
-    int64_t best = 0;
-    double most = MAX(score_of(group, 0), group->fresh - group->first > 1 ? 2 : 1);
-    for (const struct numbered *at = group->fresh; at < MIN(group->end, group->fresh + MOST_SHIFTS);
-         at++) {
-        double score = score_of(group, at->number - group->first->number);
-        best = score > most ? at->number - group->first->number : best;
-        most = MAX(most, score);
-    }
-    return best;
-}
-
-static bool is_left_over(const struct numbered *numbered)
-{
-    return !numbered->is_paired && numbered->samples >= FEWEST_SAMPLES;
-}
-
-/* A single pair below one that is left over may have met by chance. */
-static void join_the_rest(const struct group *group)
-{
-    size_t counts[SIDES] = {0}, pairs = 0;
-    int64_t lowest = INT64_MAX;
-    const struct numbered *last = NULL;
-    for (const struct numbered *at = group->first; at < group->end; at++) {
-        pairs += at->is_paired && at->side == SIDE_OLD;
-        if (!is_left_over(at))
-            continue;
-        counts[at->side]++;
-        lowest = MIN(lowest, at->number);
-        last = at;
-    }
-    if (!last || !counts[SIDE_OLD] || !counts[SIDE_NEW])
-        return;
-    size_t joined = counts[SIDE_OLD] + counts[SIDE_NEW];
-    for (struct numbered *at = group->first; at < group->end && pairs == 1; at++) {
-        if (at->is_paired && at->number > lowest) {
-            at->name = at->stem;
-            joined++;
-        }
-    }
-    const char *name = joined == 2 ? last->name : last->stem;
-    for (struct numbered *at = group->first; at < group->end; at++)
-        at->name = is_left_over(at) ? name : at->name;
-}
-
-/* A turn can change where no line does. */
-static bool keeps_line_not_number(const struct group *group)
-{
-    for (const struct numbered *old = group->first;
-         old < MIN(group->fresh, group->first + MOST_SHIFTS); old++) {
-        const struct numbered *same = partner_of(group, old, 0);
-        for (const struct numbered *at = group->fresh; at < group->end; at++) {
-            if (old->line && at->line == old->line && (!same || same->line != old->line))
-                return true;
-        }
-    }
-    return false;
-}
-
-static struct error *align_group(struct aligner *aligner, struct numbered *first,
-                                 struct numbered *end)
-{
-    struct group group = {
-        .first = first, .fresh = first, .end = end, .fresh_at = &aligner->fresh_at};
-    while (group.fresh < end && group.fresh->side == SIDE_OLD)
-        group.fresh++;
-    if (group.fresh == first || group.fresh == end)
-        return NULL;
-    id_map_deinit(&aligner->fresh_at);
-    aligner->fresh_at = (struct id_map){0};
-    for (struct numbered *at = end; at-- > group.fresh;)
-        TRY(id_map_put(&aligner->fresh_at, (uint64_t)at->number, (uint32_t)(at - group.fresh)));
-    if (first->routine->kind == FRAME_INTERPRETED &&
-        id_map_get(&aligner->edited, first->file) == NO_ID && !keeps_line_not_number(&group))
-        return NULL;
-    const int64_t shift = best_shift(&group);
-    for (struct numbered *old = first; old < group.fresh; old++) {
-        struct numbered *partner = partner_of(&group, old, shift);
-        if (partner) {
-            old->is_paired = partner->is_paired = true;
-            old->name = partner->name;
-        }
-    }
-    /* Those above the edit stay where they were, unless another has moved there. */
-    for (struct numbered *old = first; old < group.fresh; old++) {
-        struct numbered *partner = old->is_paired ? NULL : partner_of(&group, old, 0);
-        if (partner && partner->is_paired)
-            old->name = old->stem;
-        else if (partner)
-            old->is_paired = partner->is_paired = true;
-    }
-    join_the_rest(&group);
-    return NULL;
 }
 
 /* By routine, with its children. Those of a build that both sides have get none. */
@@ -220,14 +89,21 @@ static struct error *count_samples(const struct loaded *own, const struct profil
     return NULL;
 }
 
-static struct error *add_side(struct aligner *aligner, struct loaded *const sides[SIDES],
-                              enum side side)
+static struct error *keep_stem(struct aligner *aligner, const char *text, struct numbered *numbered)
 {
-    struct loaded *own = sides[side];
+    uint32_t stem;
+    TRY(strings_intern(&aligner->texts, text, &stem));
+    numbered->stem = strings_get(&aligner->texts, stem);
+    return NULL;
+}
+
+static struct error *add_side(struct aligner *aligner, enum side side)
+{
+    struct loaded *own = aligner->sides[side];
     AUTO_VEC u64_vec samples = {0};
     AUTO_BUFFER struct buffer text = {0};
     AUTO_VEC id_vec lines = {0};
-    TRY(count_samples(own, &sides[!side]->profile, &samples));
+    TRY(count_samples(own, &aligner->sides[!side]->profile, &samples));
     TRY(vec_extend(&lines, samples.len, 0));
     vec_for_each (frame, &own->profile.frames) {
         uint32_t *line = &lines.at[own->graph.routine_of_function.at[frame->function]];
@@ -239,18 +115,21 @@ static struct error *add_side(struct aligner *aligner, struct loaded *const side
                                     .routine = routine,
                                     .name = routine->name,
                                     .line = lines.at[id],
-                                    .samples = samples.at[id]};
-        if (!numbered.samples)
+                                    .number = routine->start.line,
+                                    .samples = samples.at[id],
+                                    .share =
+                                        share_of(samples.at[id], own->view.unfiltered.samples)};
+        if (!numbered.samples && !routine->start.line)
             continue;
         TRY(strings_intern(&aligner->texts, base_name(routine->path), &numbered.file));
         TRY(id_map_put(&aligner->files, pair_key(numbered.file, side), 0));
-        if ((numbered.number = remove_numbers(routine->name, &text)) < 0)
+        aligner->any_twins |= routine->position.line != 0;
+        if (routine->start.line)
+            TRY(vec_push(&aligner->by_start, numbered));
+        if (!numbered.samples || (numbered.number = remove_numbers(routine, &text)) < 0)
             continue;
-        uint32_t stem;
-        TRY(strings_intern(&aligner->texts, buffer_text(&text), &stem));
-        numbered.stem = strings_get(&aligner->texts, stem);
-        numbered.share = share_of(numbered.samples, own->view.unfiltered.samples);
-        TRY(vec_push(&aligner->all, numbered));
+        TRY(keep_stem(aligner, buffer_text(&text), &numbered));
+        TRY(vec_push(&aligner->by_name, numbered));
     }
     return buffer_check(&text);
 }
@@ -265,7 +144,7 @@ static struct error *add_calls(struct aligner *aligner, const struct call_graph 
     TRY(vec_extend(&files, graph->routines.len, FILL_NO_ID));
     for (size_t id = 0; id < stems.len; id++) {
         const struct routine *routine = &graph->routines.at[id];
-        bool is_named = remove_numbers(routine->name, &text) < 0;
+        bool is_named = remove_numbers(routine, &text) < 0;
         TRY(strings_intern(&aligner->texts, buffer_text(&text), &stems.at[id]));
         if (is_named && routine->kind == FRAME_INTERPRETED)
             TRY(strings_intern(&aligner->texts, base_name(routine->path), &files.at[id]));
@@ -307,21 +186,94 @@ static int compare_numbered(const void *left, const void *right)
                                     : COMPARE(a->number, b->number);
 }
 
-static struct error *rename_side(const struct aligner *aligner, enum side side,
-                                 struct loaded *loaded)
+static bool is_edited(const struct aligner *aligner, const struct group *group)
+{
+    return id_map_get(&aligner->edited, group->first->file) != NO_ID;
+}
+
+static struct error *rename_group(struct aligner *aligner, const struct group *group)
+{
+    if (group->fresh == group->first || group->fresh == group->end ||
+        (group->first->routine->kind == FRAME_INTERPRETED && !is_edited(aligner, group) &&
+         !group_keeps_line_not_number(group)))
+        return NULL;
+    group_pair(group);
+    for (const struct numbered *at = group->first; at < group->end; at++) {
+        struct strings *names = &aligner->sides[at->side]->graph.names;
+        uint32_t name;
+        TRY(strings_intern(names, at->like ? at->like->name : at->stem, &name));
+        aligner->is_changed[at->side] |= at->routine->name != strings_get(names, name);
+        at->routine->name = strings_get(names, name);
+    }
+    return NULL;
+}
+
+/* Whether each side has a heavy one that starts where none of the other side's does. */
+static struct error *starts_differ(const struct group *group, bool *differ)
+{
+    CLEANUP(id_map_deinit) struct id_map old_starts = {0};
+    CLEANUP(id_map_deinit) struct id_map fresh_starts = {0};
+    struct id_map *starts[SIDES] = {&old_starts, &fresh_starts};
+    bool has_own[SIDES] = {0};
+    for (const struct numbered *at = group->first; at < group->end; at++)
+        TRY(id_map_put(starts[at->side], position_key(at->routine->start), 0));
+    for (const struct numbered *at = group->first; at < group->end; at++)
+        has_own[at->side] |=
+            at->samples >= FEWEST_SAMPLES &&
+            id_map_get(starts[!at->side], position_key(at->routine->start)) == NO_ID;
+    *differ = has_own[SIDE_OLD] && has_own[SIDE_NEW];
+    return NULL;
+}
+
+/* A side may have sampled only one of the twins, and so shows no position yet. Columns are too
+ * easily moved to be followed. */
+static struct error *place_twins(struct aligner *aligner, const struct group *group)
+{
+    CLEANUP(id_map_deinit) struct id_map crowded_lines = {0};
+    bool has_twins = false, has_moved;
+    for (const struct numbered *at = group->first; at < group->end; at++) {
+        has_twins |= at->routine->position.line != 0;
+        if (at->routine->position.column)
+            TRY(id_map_put(&crowded_lines, at->routine->start.line, 0));
+    }
+    if (!has_twins || group->fresh == group->first || group->fresh == group->end)
+        return NULL;
+    TRY(starts_differ(group, &has_moved));
+    has_moved |= is_edited(aligner, group);
+    if (has_moved)
+        group_pair(group);
+    for (const struct numbered *at = group->first; at < group->end; at++) {
+        struct routine *routine = at->routine;
+        const bool is_crowded = id_map_get(&crowded_lines, routine->start.line) != NO_ID;
+        routine->position =
+            (struct source_position){at->like ? (uint32_t)at->like->number : 0,
+                                     is_crowded && !has_moved ? routine->start.column : 0};
+        routine->has_namesake = aligner->is_changed[at->side] = true;
+    }
+    return NULL;
+}
+
+typedef struct error *group_step(struct aligner *aligner, const struct group *group);
+
+static struct error *each_group(struct aligner *aligner, numbered_vec *all, group_step *step)
+{
+    vec_for_each (numbered, all)
+        numbered->file = file_on_both_sides(aligner, numbered->file, numbered->side);
+    vec_sort(all, compare_numbered);
+    for (size_t first = 0, end = 0; first < all->len; first = end) {
+        while (end < all->len && all->at[end].stem == all->at[first].stem &&
+               all->at[end].file == all->at[first].file)
+            end++;
+        CLEANUP(group_deinit) struct group group = {0};
+        TRY(group_init(&group, &all->at[first], &all->at[end]));
+        TRY(step(aligner, &group));
+    }
+    return NULL;
+}
+
+static struct error *label_again(struct loaded *loaded)
 {
     struct call_graph *graph = &loaded->graph;
-    bool any = false;
-    vec_for_each (numbered, &aligner->all) {
-        uint32_t name;
-        if (numbered->side != side || strcmp(numbered->name, numbered->routine->name) == 0)
-            continue;
-        TRY(strings_intern(&graph->names, numbered->name, &name));
-        numbered->routine->name = strings_get(&graph->names, name);
-        any = true;
-    }
-    if (!any)
-        return NULL;
     TRY(routines_label(graph->routines.at, graph->routines.len, &graph->names));
     struct view_options options = loaded->view.options;
     view_deinit(&loaded->view);
@@ -330,25 +282,20 @@ static struct error *rename_side(const struct aligner *aligner, enum side side,
 
 struct error *renumbered_align(struct loaded *old, struct loaded *fresh)
 {
-    struct loaded *const sides[SIDES] = {old, fresh};
-    CLEANUP(aligner_deinit) struct aligner aligner = {0};
-    TRY(add_side(&aligner, sides, SIDE_OLD));
-    TRY(add_side(&aligner, sides, SIDE_NEW));
-    for (enum side side = 0; side < SIDES && aligner.all.len; side++)
-        TRY(add_calls(&aligner, &sides[side]->graph, side));
-    vec_for_each (numbered, &aligner.all)
-        numbered->file = file_on_both_sides(&aligner, numbered->file, numbered->side);
+    CLEANUP(aligner_deinit) struct aligner aligner = {.sides = {old, fresh}};
+    TRY(add_side(&aligner, SIDE_OLD));
+    TRY(add_side(&aligner, SIDE_NEW));
+    for (enum side side = 0; side < SIDES && (aligner.by_name.len || aligner.any_twins); side++)
+        TRY(add_calls(&aligner, &aligner.sides[side]->graph, side));
     vec_for_each (call, &aligner.calls)
         call->file = file_on_both_sides(&aligner, call->file, call->side);
     TRY(edited_files_find(&aligner.calls, &aligner.edited));
-    vec_sort(&aligner.all, compare_numbered);
-    struct numbered *all = aligner.all.at;
-    for (size_t first = 0, end = 0; first < aligner.all.len; first = end) {
-        while (end < aligner.all.len && all[end].stem == all[first].stem &&
-               all[end].file == all[first].file)
-            end++;
-        TRY(align_group(&aligner, &all[first], &all[end]));
-    }
-    TRY(rename_side(&aligner, SIDE_OLD, old));
-    return rename_side(&aligner, SIDE_NEW, fresh);
+    TRY(each_group(&aligner, &aligner.by_name, rename_group));
+    aligner.by_start.len *= aligner.any_twins;
+    vec_for_each (numbered, &aligner.by_start)
+        TRY(keep_stem(&aligner, numbered->routine->name, numbered));
+    TRY(each_group(&aligner, &aligner.by_start, place_twins));
+    for (enum side side = 0; side < SIDES; side++)
+        TRY(aligner.is_changed[side] ? label_again(aligner.sides[side]) : NULL);
+    return NULL;
 }

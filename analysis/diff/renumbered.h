@@ -1,7 +1,6 @@
-/* A function without a name goes by its line or its turn, as "<lambda:12>" or "main.func2", and an
- * edit above it changes that. So among those of one function or edited file, the old numbers are
- * shifted by what makes the most of them meet a new one. Those that are then left over on both
- * sides lose their numbers and are compared as one, since nothing tells which is which. */
+/* A function without a name goes by its line or its turn, as "<lambda:12>" or "main.func2", and a
+ * twin by its line, as "run (app.js:12)". An edit above it changes that, so those of one function
+ * or edited file are paired anew (shifts.h). */
 #pragma once
 
 #include "analysis/load.h"

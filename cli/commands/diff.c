@@ -193,6 +193,7 @@ static struct error *load_side(const struct arguments *arguments, enum side side
         own->load.view.filter.time = arguments->times[side];
     if (side == SIDE_NEW || arguments->one_recording)
         return load_inputs(own, loaded);
+    own->load.is_old_side = true;
     return load_files(own, &arguments->diff.paths[SIDE_OLD], 1, loaded);
 }
 

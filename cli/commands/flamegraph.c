@@ -49,14 +49,17 @@ static struct error *choose_format(const char *path, bool *html)
 }
 
 /* Loads the old side with the event that the new side shows. `loading` outlives `old`. */
-static struct error *load_old(struct input_options *loading, const char *path,
-                              const struct view *view, struct loaded *old)
+static struct error *load_old(struct input_options *loading, const char *path, struct loaded *fresh,
+                              struct loaded *old)
 {
+    const struct view *view = &fresh->view;
+    loading->load.is_old_side = true;
     if (view->event != NO_ID)
         loading->load.view.event = view_event_name(view);
     struct error *error = load_files(loading, &path, 1, old);
     if (error)
         return error_wrap(error, "--diff %s", path);
+    TRY(renumbered_align(old, fresh));
     if (!view->total.weight || !old->view.total.weight)
         return error_new(ERROR_FAILED,
                          "%s has no samples to compare\nRecord for longer, or widen the filters.",
@@ -87,8 +90,7 @@ static struct error *run(int argc, char **argv, int *status)
     graph->view = &loaded.view;
     graph->weightings = &loaded.weightings;
     if (arguments.old) {
-        TRY(load_old(&arguments.input, arguments.old, graph->view, &old));
-        TRY(renumbered_align(&old, &loaded));
+        TRY(load_old(&arguments.input, arguments.old, &loaded, &old));
         graph->old = &old.view;
     }
     if (!arguments.show_arguments) {

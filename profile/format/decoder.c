@@ -397,9 +397,10 @@ static struct error *decode_function(struct chunk *chunk)
     function.object = get_id(chunk, CHUNK_OBJECTS);
     function.file = get_string(chunk);
     function.flags = get_u32(chunk);
-    function.start_line =
-        !is_format_1(chunk) && (function.flags & HAS_START_LINE) ? get_u32(chunk) : 0;
-    function.flags &= ~(uint32_t)HAS_START_LINE;
+    const uint32_t has = is_format_1(chunk) ? 0 : function.flags;
+    function.start.line = has & HAS_START_LINE ? get_u32(chunk) : 0;
+    function.start.column = has & HAS_START_COLUMN ? get_u32(chunk) : 0;
+    function.flags &= ~(uint32_t)(HAS_START_LINE | HAS_START_COLUMN);
     if (!usable(chunk))
         return NULL;
     uint32_t id;

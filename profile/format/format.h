@@ -16,9 +16,10 @@ enum {
      */
     MAX_EXPANSION = 32,
     MAX_STRING_SIZE = 1 << 20,
-    MAX_PATH_SIZE = 4096,     /* also of a thread's name; the reader drops the rest */
-    MAX_LOST_ITEMS = 1 << 24, /* of one kind, in the damaged parts of a file */
-    HAS_START_LINE = 1 << 6,  /* among a function's flags */
+    MAX_PATH_SIZE = 4096,      /* also of a thread's name; the reader drops the rest */
+    MAX_LOST_ITEMS = 1 << 24,  /* of one kind, in the damaged parts of a file */
+    HAS_START_COLUMN = 1 << 5, /* among a function's flags */
+    HAS_START_LINE = 1 << 6,
     PROVENANCE_BITS = 2,
     WAKE_CAUSE_BITS = 4,
 };

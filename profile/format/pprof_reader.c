@@ -169,7 +169,7 @@ static struct error *read_line(struct pprof_reader *reader, struct cursor messag
     struct frame frame = {.file = named->file, .line = (uint32_t)fields[LINE_NUMBER]};
     TRY(profile_add_function(
         reader->profile,
-        &(struct function){.name = named->name, .object = object, .start_line = named->start_line},
+        &(struct function){.name = named->name, .object = object, .start.line = named->start_line},
         &frame.function));
     return vec_push(&reader->frames, frame);
 }

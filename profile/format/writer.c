@@ -264,9 +264,12 @@ static void encode_function(struct writer *writer, size_t item)
     put_delta(writer, number_of(writer, CHUNK_STRINGS, function->name), &writer->previous.function);
     put(writer, number_of(writer, CHUNK_OBJECTS, function->object));
     put_string(writer, function->file);
-    put(writer, function->flags | (function->start_line ? HAS_START_LINE : 0));
-    if (function->start_line)
-        put(writer, function->start_line);
+    put(writer, function->flags | (function->start.line ? HAS_START_LINE : 0) |
+                    (function->start.column ? HAS_START_COLUMN : 0));
+    if (function->start.line)
+        put(writer, function->start.line);
+    if (function->start.column)
+        put(writer, function->start.column);
 }
 
 static void encode_names(struct writer *writer, size_t item)

@@ -217,7 +217,7 @@ static struct error *put_frame(struct pprof *writer, const struct frame *frame)
         TRY(write_function(writer, writer->view->graph->routines.at[routine].label,
                            profile_string(profile, profile->functions.at[frame->function].name),
                            profile_string(profile, frame->file),
-                           profile->functions.at[frame->function].start_line, &id));
+                           profile->functions.at[frame->function].start.line, &id));
         TRY(id_map_put(&writer->function_ids, pair_key(routine, frame->file), id));
     }
     put_line(writer, id, frame->line);

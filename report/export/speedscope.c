@@ -95,6 +95,8 @@ static void write_frames(struct speedscope *writer)
         if (i < writer->view->graph->routines.len) {
             const struct routine *routine = &writer->view->graph->routines.at[i];
             json_string(json, "file", *routine->place ? routine->path : routine->object);
+            if (routine->position.line)
+                json_uint(json, "line", routine->position.line);
         }
         json_end_object(json);
     }

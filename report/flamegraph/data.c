@@ -272,7 +272,7 @@ static void begin_routine(struct stacks *stacks, const struct routine *routine, 
     if (*routine->place)
         put_name(stacks, json, "file", routine->place);
     if (*routine->path && stacks->rows)
-        put_name(stacks, json, "path", routine->path);
+        put_name(stacks, json, "path", routine->position.line ? routine->place : routine->path);
     if (routine->kind == FRAME_KERNEL)
         json_bool(json, "kernel", true);
     json_uint(json, "shade", shade_of(routine->name));

@@ -44,10 +44,12 @@ static void write_losses(const struct profile *profile, struct json *json)
     json_end_object(json);
 }
 
-static void write_share(const struct view *view, const char *parent, const struct cost *cost,
-                        const struct cost *whole, struct json *json)
+static void write_share(const struct view *view, const struct rollup_parent *parent,
+                        const struct cost *cost, const struct cost *whole, struct json *json)
 {
-    json_string(json, "parent", parent);
+    json_string(json, "parent", parent->name);
+    if (parent->routine != NO_ID && *view->graph->routines.at[parent->routine].place)
+        json_string(json, "file", view->graph->routines.at[parent->routine].place);
     json_number(json, "total", share_of(cost->weight, whole->weight));
     json_number(json, "margin", view_margin(view, cost->weight, whole));
     json_uint(json, "samples", cost->samples);
@@ -59,8 +61,7 @@ static void write_parents(const struct rollup *rollup, const struct view *view, 
     json_begin_array(json, "parents");
     for (size_t i = 0; i < rollup->parents.len && rollup_shows(rollup, i); i++) {
         json_begin_object(json, NULL);
-        write_share(view, rollup->parents.at[i].name, &rollup->parents.at[i].cost, &view->total,
-                    json);
+        write_share(view, &rollup->parents.at[i], &rollup->parents.at[i].cost, &view->total, json);
         json_number(json, "inclusive",
                     share_of(rollup->parents.at[i].inclusive, view->total.weight));
         json_end_object(json);
@@ -79,7 +80,7 @@ static void write_parts(const struct report *report, struct json *json)
         json_uint(json, "pid", thread->pid);
         json_uint(json, "tid", thread->tid);
         json_string(json, "name", profile_string(profile, thread->name));
-        write_share(report->view, report->rollup.parents.at[part->parent].name, &part->cost,
+        write_share(report->view, &report->rollup.parents.at[part->parent], &part->cost,
                     &part->whole, json);
         json_end_object(json);
     }

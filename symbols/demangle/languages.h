@@ -9,3 +9,5 @@
 bool demangle_other_language(const char *name, enum name_style style, struct buffer *out);
 /* What follows the prefix of a vector version, such as _ZGVdN4v_; any other name as it is. */
 const char *name_of_scalar(const char *linked);
+/* gfortran puts the body of a procedure with ENTRY statements into "master.N.NAME". */
+size_t entry_prefix_length(const char *procedure);

@@ -2,6 +2,9 @@
  * their names, so a suffix is known by its word, unless the name's origin settles it. */
 #include "base/util.h"
 #include "symbols/demangle/demangle.h"
+#include "symbols/demangle/languages.h"
+
+#include <ctype.h>
 
 #define DIGITS "0123456789"
 #define LOWER_CASE "abcdefghijklmnopqrstuvwxyz"
@@ -105,14 +108,51 @@ static bool starts_suffix(const char *dot)
     return strspn(word, DIGITS) > 0;
 }
 
+size_t entry_prefix_length(const char *procedure)
+{
+    const char *number = starts_with(procedure, "master.") ? procedure + strlen("master.") : "";
+    const size_t digits = strspn(number, DIGITS);
+    return digits && number[digits] == '.' && islower((unsigned char)number[digits + 1]) &&
+                   name_stem_length(procedure) > (size_t)(number + digits - procedure)
+               ? (size_t)(number + digits + 1 - procedure)
+               : 0;
+}
+
 size_t symbol_stem_length(const char *linked, const char *source_file)
 {
     size_t length = name_stem_length(linked);
     if (name_is_mangled(linked) || starts_with(linked, "caml") || strpbrk(linked, " :/"))
         return length;
     const char *procedure = strstr(linked, "_MOD_"); /* a Fortran submodule's name has a dot */
-    const char *dot = strchr(procedure ? procedure : linked, '.');
+    procedure = procedure ? procedure + strlen("_MOD_") : linked;
+    const char *dot = strchr(procedure + entry_prefix_length(procedure), '.');
     if (dot && dot > linked && (has_no_dotted_names(source_file) || starts_suffix(dot)))
         return MIN(length, (size_t)(dot - linked));
     return length;
+}
+
+long symbol_serial(const char *linked, const char *source_file)
+{
+    if (!strchr(linked, '.'))
+        return -1;
+    const char *at = linked + symbol_stem_length(linked, source_file);
+    at += starts_with(at, ".lto_priv.") || starts_with(at, ".llvm.") ? 1 + strcspn(at + 1, ".") : 0;
+    const size_t digits = *at == '.' ? strspn(at + 1, DIGITS) : 0;
+    const size_t kept = MIN(digits, 6); /* of clang's hash */
+    return digits && strchr(".", at[1 + digits]) ? strtol(at + 1 + digits - kept, NULL, 10) : -1;
+}
+
+/* "Module.loop_107", and "loop__module_7" or "loop__module_u7". */
+size_t name_without_stamp(const char *shown)
+{
+    const char *mark = strrchr(shown, '_');
+    if (!mark || strpbrk(shown, " :(<["))
+        return strlen(shown);
+    const size_t length = (size_t)(mark - shown);
+    const bool is_ocaml = isupper((unsigned char)shown[0]) && memchr(shown, '.', length);
+    const bool is_nim = isalpha((unsigned char)shown[0]) && memmem(shown, length, "__", 2);
+    const char *number = mark + 1 + (is_nim && mark[1] == 'u');
+    const size_t digits = strspn(number, DIGITS);
+    return (is_ocaml || is_nim) && digits && digits < 10 && !number[digits] ? length
+                                                                            : strlen(shown);
 }

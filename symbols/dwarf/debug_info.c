@@ -136,13 +136,26 @@ static const char *outlined_name(const struct debug_info *info, Dwarf_Die *origi
     return alike ? symbol->name : NULL;
 }
 
-static bool is_cpp(Dwarf_Die *die)
+/* What stands between a scope and a name in the function's language, or NULL if it has none. */
+static const char *scope_joint(Dwarf_Die *die)
 {
     Dwarf_Die unit;
-    int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : 0;
-    return language == DW_LANG_C_plus_plus || language == DW_LANG_C_plus_plus_03 ||
-           language == DW_LANG_C_plus_plus_11 || language == DW_LANG_C_plus_plus_14 ||
-           language < 0; /* a unit that dwz made has none */
+    switch (dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : 0) {
+    case -1: /* a unit that dwz made has no language */
+    case DW_LANG_C_plus_plus:
+    case DW_LANG_C_plus_plus_03:
+    case DW_LANG_C_plus_plus_11:
+    case DW_LANG_C_plus_plus_14:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+        return "::";
+    case DW_LANG_D:
+        return ".";
+    default:
+        return NULL;
+    }
 }
 
 static struct error *name_of(struct debug_info *info, Dwarf_Die *origin, const char **name)
@@ -163,13 +176,14 @@ static struct error *name_of(struct debug_info *info, Dwarf_Die *origin, const c
     if (*name)
         return NULL;
     *name = plain;
-    if (!is_cpp(origin))
+    const char *joint = scope_joint(origin);
+    if (!joint)
         return NULL;
     AUTO_BUFFER struct buffer scoped = {0};
-    TRY(qualified_name_append(&info->scopes, origin, &scoped));
+    TRY(qualified_name_append(&info->scopes, origin, joint, &scoped));
     uint32_t id;
     TRY(strings_intern(&info->texts, buffer_text(&scoped), &id));
-    if (strpbrk(buffer_text(&scoped) + 2, ":<"))
+    if (strpbrk(buffer_text(&scoped) + 2, *joint == '.' ? "." : ":<"))
         *name = strings_get(&info->texts, id);
     return buffer_check(&scoped);
 }

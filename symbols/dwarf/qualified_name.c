@@ -114,7 +114,7 @@ static void add_unnamed(Dwarf_Die *scope, Dwarf_Die *member, struct buffer *out)
 }
 
 struct error *qualified_name_append(struct scope_index *scopes, Dwarf_Die *function,
-                                    struct buffer *out)
+                                    const char *joint, struct buffer *out)
 {
     Dwarf_Die chain[MAX_SCOPES], die = *function;
     size_t count = 0;
@@ -126,9 +126,9 @@ struct error *qualified_name_append(struct scope_index *scopes, Dwarf_Die *funct
         chain[count] = die;
         TRY(die_find_parent(scopes, &chain[count++], &die));
     }
-    while (count--) {
+    for (const char *before = "::"; count--; before = joint) {
         const char *name = die_text(&chain[count], DW_AT_name);
-        buffer_add_text(out, "::");
+        buffer_add_text(out, before);
         if (name)
             buffer_add_text(out, name);
         else if (count)

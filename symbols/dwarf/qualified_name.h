@@ -15,9 +15,9 @@ struct scope_index {
     struct id_map of_scope;
 };
 
-/* Appends "::outer::Class::name". */
+/* Appends "::outer::Class::name", with `joint` between the parts. */
 MUST_CHECK struct error *qualified_name_append(struct scope_index *scopes, Dwarf_Die *function,
-                                               struct buffer *out);
+                                               const char *joint, struct buffer *out);
 /* Leaves `parent->addr` NULL at the top of a unit. */
 MUST_CHECK struct error *die_find_parent(struct scope_index *scopes, Dwarf_Die *die,
                                          Dwarf_Die *parent);

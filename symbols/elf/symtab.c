@@ -4,6 +4,8 @@
 #include "symbols/elf/elf_file_private.h"
 #include "symbols/elf/go_table.h"
 
+#include <ctype.h>
+
 static bool is_function(Elf *elf, const GElf_Sym *symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
@@ -190,6 +192,7 @@ void symtab_deinit(struct symtab *table)
     vec_free(&table->ranges);
     strings_deinit(&table->made_names);
     index_deinit(&table->by_name);
+    id_map_deinit(&table->serial_of_stem);
     *table = (struct symtab){0};
 }
 
@@ -242,5 +245,37 @@ struct error *symtab_find_original(struct symtab *table, const struct symbol **s
         found = alias;
     if (found)
         *symbol = found;
+    return NULL;
+}
+
+static uint64_t key_of_stem(const struct symbol *symbol)
+{
+    return pair_key(hash_bytes(symbol->name, symbol_stem_length(symbol->name, symbol->file)),
+                    symbol->unit);
+}
+
+struct error *symtab_find_serial(struct symtab *table, const struct symbol *symbol, long *serial)
+{
+    enum { SEVERAL = INT32_MAX };
+    *serial = symbol_serial(symbol->name, symbol->file);
+    if (*serial < 0)
+        return NULL;
+    for (size_t i = 0; !table->has_serials && i < table->symbols.len; i++) {
+        const struct symbol *other = &table->symbols.at[i];
+        const long own = symbol_serial(other->name, other->file);
+        if (own < 0)
+            continue;
+        const uint32_t known = id_map_get(&table->serial_of_stem, key_of_stem(other));
+        TRY(id_map_put(&table->serial_of_stem, key_of_stem(other),
+                       known == NO_ID || known == own ? (uint32_t)own : SEVERAL));
+    }
+    table->has_serials = true;
+    /* clang leaves the first of them its plain name. */
+    const struct symbol *original = symbol;
+    TRY(symtab_find_original(table, &original));
+    if (id_map_get(&table->serial_of_stem, key_of_stem(symbol)) != SEVERAL &&
+        (original == symbol ||
+         !isdigit((unsigned char)symbol->name[symbol_stem_length(symbol->name, symbol->file) + 1])))
+        *serial = -1;
     return NULL;
 }

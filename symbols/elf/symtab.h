@@ -21,6 +21,8 @@ struct symtab {
     struct strings made_names;
     struct index by_name; /* made once several clones have looked for their functions */
     unsigned name_searches;
+    struct id_map serial_of_stem; /* by its hash; made once a symbol with a serial has asked */
+    bool has_serials;
     bool damaged;
     bool has_ada;
 };
@@ -50,3 +52,6 @@ static inline const struct symbol *symtab_next_alias(const struct symtab *table,
 
 /* Replaces a clone or a cold part with the symbol of its function, if that has one. */
 MUST_CHECK struct error *symtab_find_original(struct symtab *table, const struct symbol **symbol);
+/* Stores the symbol's serial (demangle.h) if another function has its name, or else -1. */
+MUST_CHECK struct error *symtab_find_serial(struct symtab *table, const struct symbol *symbol,
+                                            long *serial);

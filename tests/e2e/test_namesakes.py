@@ -4,7 +4,7 @@ import os
 import re
 
 import pytest
-from harness import ROOMY, WORKLOADS, by_key
+from harness import ROOMY, WORKLOADS, by_key, required
 from naming import copy_into, run
 
 pytestmark = pytest.mark.sanitize
@@ -191,3 +191,120 @@ def test_one_instance_of_a_template_is_not_counted_with_the_others(prof, compile
     assert 15 < parents["void work<int>(int)"]["total"] < 35
     assert by_key(prof.report("--parent", "work")["parents"], "parent")["work"]["total"] > 80
     assert "--full-names" in prof("diff", "-p", name, "prof.data", "prof.data").stderr
+
+
+def shares_of(prof, pattern, *arguments):
+    rows = prof.report("--parent", pattern, *arguments)["parents"]
+    return {row.get("file", ""): row["total"] for row in rows if row["parent"][0] != "["}
+
+
+def assert_one_to_three(shares, light, heavy):
+    assert set(shares) == {light, heavy} and 2 < shares[heavy] / shares[light] < 4.5, shares
+
+
+PROPERTY = """{}import time
+def spin(seconds):
+    end = time.process_time() + seconds
+    while time.process_time() < end: sum(range(2000))
+class Box:
+    @property
+    def size(self): spin({})
+    {}@size.setter
+    def size(self, value): spin({})
+Box().size = Box().size
+"""
+
+
+def record_property(prof, above="", get=0.1, between="", put=0.3):
+    (prof.folder / "app.py").write_text(PROPERTY.format(above, get, between, put))
+    prof("record", "/usr/bin/python3", "app.py")
+
+
+def changed_parents(prof, pattern):
+    rows = json.loads(prof("diff", "--json", "-p", pattern).stdout)["rows"]
+    return {row.get("file"): row["new"]["weight"] / max(row["old"]["weight"], 1) for row in rows
+            if row["parent"][0] != "["}
+
+
+def test_a_getter_and_its_setter_stay_apart(prof):
+    record_property(prof)
+    assert_one_to_three(shares_of(prof, "Box.size"), "app.py:6", "app.py:8")
+    assert set(shares_of(prof, "size (app.py:8)")) == {"app.py:8"}
+    assert set(shares_of(prof, "size (app.py)")) == {"app.py:6", "app.py:8"}
+
+
+@pytest.mark.parametrize("above, between, places", [
+    ("\n\n", "", {"app.py:8", "app.py:10"}), ("", "\n    ", {"app.py:6", "app.py:9"})])
+def test_twins_are_followed_to_their_new_lines(prof, above, between, places):
+    record_property(prof)
+    record_property(prof, above, between=between)
+    growth = changed_parents(prof, "size")
+    assert set(growth) == places and all(0.6 < ratio < 1.6 for ratio in growth.values())
+
+
+def test_a_twin_that_ran_alone_is_compared_with_itself(prof):
+    for arguments in (), ("both",):
+        (prof.folder / "app.py").write_text(PROPERTY.format("", 0.2, "", 0.2).replace(
+            "= Box().size", "= Box().size if __import__('sys').argv[1:] else 0"))
+        prof("record", "/usr/bin/python3", "app.py", *arguments)
+    growth = changed_parents(prof, "size")
+    assert growth["app.py:6"] > 1000 and 0.6 < growth["app.py:8"] < 1.6
+
+
+def test_closures_of_rust_stay_apart(prof):
+    (prof.folder / "main.rs").write_text("""#[inline(never)] fn spin(ms: u128) {
+        let start = std::time::Instant::now(); while start.elapsed().as_millis() < ms {} }
+        fn main() {
+            let light = || { spin(100); println!("light") };
+            let heavy = || { spin(300); println!("heavy") };
+            light(); heavy() }""")
+    run(required("rustc"), "-O", "-g", "main.rs", cwd=prof.folder)
+    prof("record", "./main")
+    assert_one_to_three(shares_of(prof, "main::main::{{closure}}"), "main.rs:4", "main.rs:5")
+
+
+NESTED = """subroutine {0}(x)
+  real(8) x
+  call helper()
+  print *, x
+contains
+  subroutine helper()
+    do i = 1, {1}; x = x * 0.999d0 + {1}; end do
+  end
+end
+subroutine with_{0}(x)
+  real(8) x
+  x = x + 1
+entry enter_{0}(x)
+  do i = 1, {1}; x = x * 0.998d0 + {1}; end do
+end
+"""
+
+
+@pytest.mark.parametrize("flags", ["-O0", "-O0 -g", "-O2 -g"])
+def test_procedures_of_fortran_stay_apart(prof, flags):
+    (prof.folder / "a.f90").write_text(
+        NESTED.format("light", 20000000) + NESTED.format("heavy", 60000000) + "real(8) x\nx = 1\n"
+        "call light(x); call heavy(x); call with_light(x); call with_heavy(x)\nprint *, x\nend")
+    run(required("gfortran"), *flags.split(), "a.f90", "-o", "a", cwd=prof.folder)
+    prof("record", "./a")
+    rows = [row["sym"].rstrip("_") for row in prof.report()["rows"] if row["self"] > 5]
+    assert sorted(rows) == [*(["heavy::helper", "light::helper"] if "-g" in flags else
+                              ["helper"] * 2), "with_heavy", "with_light"]
+
+
+def test_statics_that_were_linked_as_one_unit_stay_apart(prof):
+    build(prof.folder, "program", helpers(), "-flto")
+    prof(*RECORD, "./program", "both")
+    light, heavy = sorted(shares_of(prof, "helper").values())
+    assert 2 < heavy / light < 4.5
+
+
+def test_a_new_function_in_ocaml_changes_no_other(prof):
+    for above in "", "let unused x = x + 1\n":
+        (prof.folder / "mill.ml").write_text(above + (WORKLOADS / "names/mill.ml").read_text())
+        run(required("ocamlopt"), "mill.ml", "-o", "mill", cwd=prof.folder)
+        prof("record", "./mill")
+    result = prof("diff", "--json", "-p", "Mill.grind")
+    [row] = [row for row in json.loads(result.stdout)["rows"] if row["parent"][0] != "["]
+    assert min(row["old"]["share"], row["new"]["share"]) > 50 and not result.stderr

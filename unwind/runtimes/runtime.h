@@ -33,8 +33,9 @@ struct runtime_process {
 /* A function of the language, at a line. The texts are the target's raw bytes. */
 struct interpreted_frame {
     const char *name;
-    const char *file; /* NULL or "" if it has none */
-    uint32_t line;    /* 0 if unknown */
+    const char *file;                  /* NULL or "" if it has none */
+    uint32_t line;                     /* 0 if unknown */
+    uint32_t start_line, start_column; /* of the function, where a file may define a name twice */
 };
 
 struct runtime_sample {

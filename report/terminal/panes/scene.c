@@ -122,7 +122,8 @@ static struct error *make_routine_keys(struct scene *scene)
         uint64_t origin = hash_text(routine->object) << 32 |
                           hash_text(routine->has_namesake ? routine->path : "");
         uint64_t name = hash_text(routine->name) << 32 | strlen(routine->name);
-        TRY(vec_push(&scene->routine_keys, hash_mix(name, origin)));
+        TRY(vec_push(&scene->routine_keys,
+                     hash_mix(hash_mix(name, origin), position_key(routine->position))));
     }
     return NULL;
 }

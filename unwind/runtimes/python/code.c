@@ -267,5 +267,7 @@ enum code_outcome code_describe(const struct python_build *build, const struct s
     int64_t offset = build->minor == 10 ? (int32_t)frame->instruction * INT64_C(2)
                                         : (int64_t)(frame->instruction - header.bytecode);
     result->line = python_line_at(build->minor, in, header.first_line, offset);
+    result->start_line = header.first_line;
+    result->start_column = 0;
     return header.is_internal ? CODE_INTERNAL : CODE_NAMED;
 }

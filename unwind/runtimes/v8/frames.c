@@ -78,9 +78,12 @@ static struct error *add_function(const struct stepping *stepping, uint32_t id, 
     const struct v8_functions *functions = &stepping->walker->cache.reader.functions;
     const struct v8_function *function = &functions->all.at[id];
     const struct v8_script *script = &functions->scripts.at[function->script];
-    uint32_t line = v8_line_of(script, position < 0 ? function->start : (uint32_t)position);
-    return add_named(stepping, (struct interpreted_frame){
-                                   .name = function->name, .file = script->path, .line = line});
+    uint32_t line = position < 0 ? function->line : v8_line_of(script, (uint32_t)position);
+    return add_named(stepping, (struct interpreted_frame){.name = function->name,
+                                                          .file = script->path,
+                                                          .line = line,
+                                                          .start_line = function->line,
+                                                          .start_column = function->column});
 }
 
 /* A function is inlined after the one that calls it, so the numbers fall on the way out. */

@@ -20,6 +20,15 @@ uint32_t v8_line_of(const struct v8_script *script, uint32_t position)
     return script->has_lines ? (uint32_t)MAX(line + script->line_offset, 0) : 0;
 }
 
+/* A minified file has all its functions on a few lines. */
+static void set_line_and_column(struct v8_function *function, const struct v8_script *script)
+{
+    const size_t lines_before = vec_upper_bound(&script->lines, position, function->start);
+    const uint32_t line_start = lines_before ? script->lines.at[lines_before - 1].position : 0;
+    function->line = v8_line_of(script, function->start);
+    function->column = function->line ? function->start - line_start + 1 : 0;
+}
+
 static struct error *keep_text(struct v8_functions *functions, struct buffer *text,
                                const char **kept)
 {
@@ -166,11 +175,11 @@ static struct error *read_function(struct v8_functions *functions, struct v8_hea
     v8_add_witness(&function->witnesses, &shared, offsets->shared_script, sizeof(uint64_t));
     v8_add_witness(&function->witnesses, &shared, offsets->shared_literal_id, sizeof(uint32_t));
     v8_add_witness(&function->witnesses, &script, V8_SCRIPT_ID, sizeof(uint64_t));
+    set_line_and_column(function, &functions->scripts.at[function->script]);
     if (!name.len && number <= 1 && !function->start) /* 1 wraps a CommonJS module */
         buffer_add_text(&name, "(top level)");
     else if (!name.len)
-        buffer_printf(&name, "(anonymous:%u)",
-                      v8_line_of(&functions->scripts.at[function->script], function->start));
+        buffer_printf(&name, "(anonymous:%u)", function->line);
     return keep_text(functions, &name, &function->name);
 }
 

@@ -19,7 +19,8 @@ struct v8_function {
     uint64_t shared;
     const char *name;
     uint32_t script;
-    uint32_t start; /* its position in the script */
+    uint32_t start;        /* its position in the script */
+    uint32_t line, column; /* the same, from 1; or 0 */
     struct v8_witnesses witnesses;
 };
 

@@ -47,18 +47,10 @@ struct error *time_window_parse(const char *text, struct time_window *window)
                          "'%s' is not FROM,TO\nGive times since the start of the recording, such "
                          "as 1.5,3 or 500ms,2m; either may be left out.",
                          text);
+    window->has_from = comma > text;
     if (window->from >= window->to)
         return error_new(ERROR_USAGE, "'%s' ends before it starts", text);
     return NULL;
-}
-
-bool time_window_has(const struct time_window *window, uint64_t start, uint64_t time)
-{
-    uint64_t since = time - MIN(start, time);
-    /* Without a FROM, a merged recording that started before the first one is kept. */
-    if (window->from && (window->from < LEAST_EPOCH_TIME ? since : time) < window->from)
-        return false;
-    return !window->text || (window->to < LEAST_EPOCH_TIME ? since : time) < window->to;
 }
 
 static uint64_t since_epoch(uint64_t bound, uint64_t start)
@@ -66,10 +58,23 @@ static uint64_t since_epoch(uint64_t bound, uint64_t start)
     return bound < LEAST_EPOCH_TIME ? start + bound : bound;
 }
 
+/* What a recording has from just before its start counts as that moment's. */
+static uint64_t lower_bound(const struct time_window *window, uint64_t start)
+{
+    const uint64_t slack = window->from ? 0 : MIN(start, 10 * NS_PER_MS);
+    return window->has_from ? since_epoch(window->from, start) - slack : 0;
+}
+
+bool time_window_has(const struct time_window *window, uint64_t start, uint64_t time)
+{
+    return !window->text ||
+           (time >= lower_bound(window, start) && time < since_epoch(window->to, start));
+}
+
 bool time_window_clip(const struct time_window *window, uint64_t start, uint64_t *time,
                       uint64_t *length)
 {
-    uint64_t from = MAX(*time, window->from ? since_epoch(window->from, start) : 0);
+    uint64_t from = MAX(*time, lower_bound(window, start));
     uint64_t to = *time + MIN(*length, UINT64_MAX - *time);
     if (window->text)
         to = MIN(to, since_epoch(window->to, start));

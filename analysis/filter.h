@@ -15,6 +15,7 @@ typedef number_ranges number_set;
 struct time_window {
     const char *text; /* as it was typed; NULL for all time */
     uint64_t from, to;
+    bool has_from; /* without one, a merged recording that started before the first is kept */
 };
 
 struct filter {

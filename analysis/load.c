@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "profile/merge.h"
 
+#include <fnmatch.h>
 #include <sys/stat.h>
 
 static struct error *check_times(const struct profile *profile)
@@ -88,6 +89,34 @@ static struct weigh_request weigh_request_of(const struct load_options *options)
     return request;
 }
 
+/* The length of a rotated file's name without its time, as in "web.20270102T141451.016448Z"; or 0.
+ */
+static size_t rotated_stem(const char *name)
+{
+    const size_t stamp = strlen(".20270102T141451.016448Z");
+    return fnmatch("?*.????????T??????.??????Z", name, 0) == 0 ? strlen(name) - stamp : 0;
+}
+
+static int compare_base_names(const void *left, const void *right)
+{
+    return strcmp(base_name(*(const char *const *)left), base_name(*(const char *const *)right));
+}
+
+/* The parts of one run are read as they were written, however they were listed. */
+static struct error *put_in_order(const char *const *paths, size_t count, string_vec *ordered)
+{
+    const size_t stem = count ? rotated_stem(base_name(paths[0])) : 0;
+    bool is_one_run = stem;
+    for (size_t i = 0; i < count; i++) {
+        is_one_run &= rotated_stem(base_name(paths[i])) == stem &&
+                      strncmp(base_name(paths[i]), base_name(paths[0]), stem) == 0;
+        TRY(vec_push(ordered, paths[i]));
+    }
+    if (is_one_run)
+        vec_sort(ordered, compare_base_names);
+    return NULL;
+}
+
 static struct error *read_all(const struct load_options *options, const char *const *paths,
                               size_t count, struct warnings *warnings, struct loaded *loaded)
 {
@@ -160,7 +189,9 @@ struct error *load(const struct load_options *options, const char *const *paths,
     check_folder("--symfs", options->symbols.symfs, warnings);
     vec_for_each (folder, &options->symbols.debug_directories)
         check_folder("--debug-dir", *folder, warnings);
-    TRY(read_all(options, paths, count, warnings, loaded));
+    AUTO_VEC string_vec ordered = {0};
+    TRY(put_in_order(paths, count, &ordered));
+    TRY(read_all(options, ordered.at, count, warnings, loaded));
     if (!options->is_named)
         TRY(name_locations(options, &loaded->profile, warnings));
     const struct weigh_request request = weigh_request_of(options);

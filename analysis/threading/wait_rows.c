@@ -1,16 +1,9 @@
 #include "analysis/threading/wait_rows.h"
 
-/* One way in which a row's function was called. */
-struct place {
-    uint32_t row, call;
-    uint64_t total;
-};
-
 struct builder {
     struct wait_rows *rows;
     struct blames blames;
     struct own_calls own;
-    VEC(struct place) places;
     struct id_map row_of, place_of;
     struct index waker_index;
 };
@@ -19,7 +12,6 @@ static void builder_deinit(struct builder *builder)
 {
     blames_deinit(&builder->blames);
     own_calls_deinit(&builder->own);
-    vec_free(&builder->places);
     id_map_deinit(&builder->row_of);
     id_map_deinit(&builder->place_of);
     index_deinit(&builder->waker_index);
@@ -37,6 +29,17 @@ const char *wait_call_name(const struct view *view, uint32_t call)
     const char *name = call == NO_ID ? "" : view->graph->routines.at[routine_of(view, call)].name;
     bool unseen = !*name || strcmp(name, "[blocked]") == 0 || strcmp(name, "[preempted]") == 0;
     return unseen ? "[unknown]" : name;
+}
+
+uint32_t wait_common_callers(const struct view *view, uint32_t a, uint32_t b)
+{
+    const struct call *calls = view->graph->calls.at;
+    for (uint32_t count = 0; a != b; count++) {
+        if (a >= EXIT_CALL || b >= EXIT_CALL || (a = calls[a].parent) < STACK_ROOTS ||
+            (b = calls[b].parent) < STACK_ROOTS || calls[a].routine != calls[b].routine)
+            return count;
+    }
+    return UINT32_MAX;
 }
 
 const char *wake_cause_text(enum wake_cause cause)
@@ -79,7 +82,7 @@ static struct error *add_waker(struct builder *builder, uint32_t row, const stru
                                uint64_t length)
 {
     struct wait_rows *rows = builder->rows;
-    struct wait_waker key = {.row = row, .thread = blame->thread};
+    struct wait_waker key = {.row = row, .thread = blame->thread, .common_callers = UINT32_MAX};
     TRY(wait_waker_call(&builder->own, blame, &key.call));
     uint32_t routine = routine_of(rows->view, key.call), at;
     uint32_t hash = hash_pair(pair_key(row, key.thread), routine);
@@ -87,7 +90,10 @@ static struct error *add_waker(struct builder *builder, uint32_t row, const stru
                      known->row == row && known->thread == key.thread &&
                          routine_of(rows->view, known->call) == routine,
                      key));
-    rows->wakers.at[at].total += length;
+    struct wait_waker *waker = &rows->wakers.at[at];
+    waker->total += length;
+    waker->common_callers =
+        MIN(waker->common_callers, wait_common_callers(rows->view, waker->call, key.call));
     return NULL;
 }
 
@@ -119,14 +125,14 @@ static struct error *add_part(struct builder *builder, const struct wait *wait, 
                                   : wait_kind_of(&builder->blames.kinds, wait);
     uint32_t call = rows->view->graph->call_of_stack.at[wait->stack];
     struct wait_row *row;
-    struct place *place;
+    struct wait_place *place;
     if (kind != WAIT_PROF) /* which no function has caused, so it is one row */
         TRY(own_call_of(&builder->own, call, &call));
     TRY(id_map_item(&builder->row_of, &rows->all, pair_key(routine_of(rows->view, call), kind),
                     &row, (struct wait_row){.kind = kind}));
     uint32_t id = (uint32_t)(row - rows->all.at);
-    TRY(id_map_item(&builder->place_of, &builder->places, pair_key(id, call), &place,
-                    (struct place){.row = id, .call = call}));
+    TRY(id_map_item(&builder->place_of, &rows->places, pair_key(id, call), &place,
+                    (struct wait_place){.row = id, .call = call}));
     place->total += length;
     row->total += length;
     row->count += MAX((uint64_t)((double)wait->count * (double)length / (double)whole + 0.5), 1);
@@ -150,6 +156,14 @@ static int compare_wakers(const void *left, const void *right)
     return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->thread, b->thread);
 }
 
+static int compare_places(const void *left, const void *right)
+{
+    const struct wait_place *a = left, *b = right;
+    if (a->row != b->row)
+        return COMPARE(a->row, b->row);
+    return a->total != b->total ? COMPARE(b->total, a->total) : COMPARE(a->call, b->call);
+}
+
 static int compare_rows(const void *left, const void *right)
 {
     const struct wait_row *a = left, *b = right;
@@ -161,13 +175,11 @@ static int compare_rows(const void *left, const void *right)
 static struct error *finish_rows(struct builder *builder)
 {
     struct wait_rows *rows = builder->rows;
-    AUTO_VEC u64_vec heaviest = {0};
-    TRY(vec_extend(&heaviest, rows->all.len, 0));
-    vec_for_each (place, &builder->places) {
-        if (place->total > heaviest.at[place->row]) {
-            heaviest.at[place->row] = place->total;
-            rows->all.at[place->row].call = place->call;
-        }
+    vec_sort(&rows->places, compare_places);
+    vec_for_each (place, &rows->places) {
+        struct wait_row *row = &rows->all.at[place->row];
+        row->places = row->place_count++ ? row->places : place;
+        row->call = row->places->call;
     }
     vec_sort(&rows->wakers, compare_wakers);
     vec_for_each (waker, &rows->wakers) {
@@ -203,4 +215,5 @@ void wait_rows_deinit(struct wait_rows *rows)
 {
     vec_free(&rows->all);
     vec_free(&rows->wakers);
+    vec_free(&rows->places);
 }

@@ -11,7 +11,14 @@
 
 struct wait_waker {
     uint32_t row, thread;
-    uint32_t call; /* in its own function, as one of its wake-ups had it; or EXIT_CALL */
+    uint32_t call;           /* in its own function, as one of its wake-ups had it; or EXIT_CALL */
+    uint32_t common_callers; /* how many of that call's callers all its wake-ups had */
+    uint64_t total;
+};
+
+/* One way in which a row's function was called. */
+struct wait_place {
+    uint32_t row, call;
     uint64_t total;
 };
 
@@ -25,12 +32,15 @@ struct wait_row {
     bool idle;
     const struct wait_waker *wakers; /* heaviest first */
     size_t waker_count;
+    const struct wait_place *places; /* likewise */
+    size_t place_count;
 };
 
 struct wait_rows {
     const struct view *view;
     VEC(struct wait_row) all; /* longest total first, with the idle ones after all others */
     VEC(struct wait_waker) wakers;
+    VEC(struct wait_place) places;
     uint64_t total, by_kind[WAIT_KINDS];
 };
 
@@ -41,6 +51,8 @@ void wait_rows_deinit(struct wait_rows *rows);
 /* Stores the call of the program's own from which a thread that is to blame woke the other. */
 MUST_CHECK struct error *wait_waker_call(struct own_calls *own, const struct blame *blame,
                                          uint32_t *call);
+/* How many callers, from the innermost, two calls of one function have in common. */
+uint32_t wait_common_callers(const struct view *view, uint32_t a, uint32_t b);
 /* What ended a wait for which no thread is to blame, as the end of a sentence. */
 const char *wake_cause_text(enum wake_cause cause);
 /* The raw name of a row's or a waker's function. */

@@ -2,6 +2,12 @@
 #include "report/text/coverage_output.h"
 #include "report/text/report.h"
 
+static void write_place(const struct view *view, uint32_t routine, struct json *json)
+{
+    if (routine != NO_ID && *view->graph->routines.at[routine].place)
+        json_string(json, "file", view->graph->routines.at[routine].place);
+}
+
 static void write_rows(const struct report *report, struct json *json)
 {
     const struct rows *rows = &report->rows;
@@ -17,6 +23,8 @@ static void write_rows(const struct report *report, struct json *json)
                 json_int(json, sort_key_name(key), (int32_t)row->values[key]);
             else
                 json_string(json, sort_key_name(key), row_text(rows, row, key));
+            if (key == KEY_SYM)
+                write_place(rows->view, row->values[key], json);
         }
         json_number(json, "self", share_of(row->self.weight, whole));
         if (report->options->ranking != RANK_SELF_ONLY)
@@ -48,8 +56,7 @@ static void write_share(const struct view *view, const struct rollup_parent *par
                         const struct cost *cost, const struct cost *whole, struct json *json)
 {
     json_string(json, "parent", parent->name);
-    if (parent->routine != NO_ID && *view->graph->routines.at[parent->routine].place)
-        json_string(json, "file", view->graph->routines.at[parent->routine].place);
+    write_place(view, parent->routine, json);
     json_number(json, "total", share_of(cost->weight, whole->weight));
     json_number(json, "margin", view_margin(view, cost->weight, whole));
     json_uint(json, "samples", cost->samples);
@@ -114,6 +121,7 @@ static void write_tree(const struct report *report, struct json *json)
             json_begin_object(json, NULL);
             json_uint(json, "depth", node->depth - 1);
             json_string(json, "sym", node->name);
+            write_place(report->view, node->routine, json);
             json_number(json, "total", share_of(node->total.weight, whole));
             if (report->options->tree.direction == TREE_CALLER)
                 json_number(json, "self", share_of(node->self.weight, whole));

@@ -29,20 +29,20 @@ static const char *name_of(const struct wait_rows *rows, const struct wait_waker
     return profile_string(rows->view->profile, thread_of(rows, waker)->name);
 }
 
-/* Appends the program's own callers of `call`, for as long as the line has room. */
-static void add_callers(const struct view *view, uint32_t call, const char *first,
+/* Appends the program's own among the first `most` callers of `call`, while the line has room. */
+static void add_callers(const struct view *view, uint32_t call, uint32_t most, const char *first,
                         const struct screen *screen, struct buffer *line)
 {
     enum { MOST_CALLERS = 6 };
     const struct call_graph *graph = view->graph;
-    for (size_t count = 0; call < EXIT_CALL && count < MOST_CALLERS;) {
+    for (size_t count = 0; call < EXIT_CALL && count < MOST_CALLERS && most; most--) {
         if (strcmp(wait_call_name(view, call), "main") == 0 ||
             (call = graph->calls.at[call].parent) < STACK_ROOTS)
             return;
         const struct routine *routine = &graph->routines.at[graph->calls.at[call].routine];
         if (!routine_is_own(routine))
             continue;
-        if (screen->width && line->len &&
+        if (screen->width && (count || *first == ' ') &&
             text_width(buffer_text(line)) + text_width(routine->name) + 3 > screen->width)
             return;
         buffer_printf(line, "%s%s", count++ ? " ← " : first, routine->name);
@@ -58,6 +58,7 @@ static struct error *print_wakers(const struct wait_rows *rows, const struct wai
         const struct wait_waker *first;
         uint64_t total;
         size_t threads;
+        uint32_t common_callers;
     } groups[MOST_GROUPS + 1] = {0};
     for (size_t i = 0; i < row->waker_count; i++) {
         const struct wait_waker *waker = &row->wakers[i];
@@ -67,6 +68,10 @@ static struct error *print_wakers(const struct wait_rows *rows, const struct wai
                 wait_call_name(rows->view, group->first->call) !=
                     wait_call_name(rows->view, waker->call)))
             group++;
+        group->common_callers =
+            !group->first ? waker->common_callers
+                          : MIN(MIN(group->common_callers, waker->common_callers),
+                                wait_common_callers(rows->view, group->first->call, waker->call));
         group->first = group->first ? group->first : waker;
         group->total += waker->total;
         group->threads++;
@@ -85,7 +90,7 @@ static struct error *print_wakers(const struct wait_rows *rows, const struct wai
         buffer_printf(&line, best->threads > 1 ? "(%zu threads)" : "(%zu)",
                       best->threads > 1 ? best->threads : thread_of(rows, best->first)->tid);
         buffer_printf(&line, " in %s", wait_call_name(rows->view, best->first->call));
-        add_callers(rows->view, best->first->call, " ← ", screen, &line);
+        add_callers(rows->view, best->first->call, best->common_callers, " ← ", screen, &line);
         TRY(screen_line(screen, "%s", buffer_text(&line)));
         best->total = 0;
     }
@@ -98,20 +103,51 @@ static struct error *print_wakers(const struct wait_rows *rows, const struct wai
     return buffer_check(&line);
 }
 
+/* Chains that read alike are one. A chain that is not nearly the whole row has its share. */
+static struct error *print_callers(const struct wait_rows *rows, const struct wait_row *row,
+                                   const struct screen *screen)
+{
+    enum { MOST_SHOWN = 3, LEAST_SHARE = 10, NEARLY_ALL = 95 };
+    CLEANUP(strings_deinit) struct strings chains = {0};
+    AUTO_VEC u64_vec totals = {0};
+    AUTO_BUFFER struct buffer line = {0};
+    const char *const lead = INDENT "100% ";
+    for (size_t i = 0; i < row->place_count; i++) {
+        uint32_t id;
+        line.len = 0;
+        buffer_add_text(&line, lead);
+        add_callers(rows->view, row->places[i].call, UINT32_MAX, "from ", screen, &line);
+        TRY(buffer_check(&line));
+        TRY(strings_intern(&chains, buffer_text(&line) + strlen(lead), &id));
+        TRY(vec_extend(&totals, id + 1, 0));
+        totals.at[id] += row->places[i].total;
+    }
+    for (size_t shown = 0; shown < MOST_SHOWN && totals.len; shown++) {
+        uint32_t best = 0;
+        for (uint32_t id = 0; id < totals.len; id++)
+            best = totals.at[id] > totals.at[best] ? id : best;
+        const double share = share_of(totals.at[best], row->total);
+        const char *chain = strings_get(&chains, best);
+        totals.at[best] = 0;
+        if (*chain && share >= NEARLY_ALL)
+            TRY(screen_styled_line(screen, STYLE_DIM, INDENT "%s", chain));
+        else if (*chain && (!shown || share >= LEAST_SHARE))
+            TRY(screen_styled_line(screen, STYLE_DIM, INDENT "%3.0f%% %s", share, chain));
+    }
+    return NULL;
+}
+
 static struct error *print_row(const struct wait_rows *rows, const struct wait_row *row,
                                const struct screen *screen)
 {
-    AUTO_BUFFER struct buffer callers = {0};
     TRY(screen_styled_line(screen, row->idle ? STYLE_PLAIN : STYLE_BOLD, ROW_FORMAT,
                            text_duration(row->total).text, text_count(row->count).text,
                            text_duration(row->longest).text, wait_kind_name(row->kind),
                            wait_call_name(rows->view, row->call)));
     if (row->kind == WAIT_CPU || row->kind == WAIT_PROF)
         return NULL;
-    add_callers(rows->view, row->call, INDENT "from ", screen, &callers);
-    if (callers.len)
-        TRY(screen_styled_line(screen, STYLE_DIM, "%s", buffer_text(&callers)));
-    return error_first(buffer_check(&callers), print_wakers(rows, row, screen));
+    TRY(print_callers(rows, row, screen));
+    return print_wakers(rows, row, screen);
 }
 
 static struct error *print_kinds(const struct wait_rows *rows, const struct screen *screen)

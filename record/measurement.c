@@ -36,6 +36,8 @@ static struct error *handle_task_record(void *context, uint32_t event, const str
     bool mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
     if (record->type == PERF_RECORD_EXIT)
         TRY(live_reads_catch_up(&measurement->host.reads, record->time));
+    if (record->type == PERF_RECORD_COMM)
+        TRY(EACH_SOURCE(measurement, see_rename, record));
     if (!mapping || !measurement->context.options->off)
         TRY(pipeline_handle(measurement->pipeline, event, record));
     return EACH_SOURCE(measurement, see_record, record);

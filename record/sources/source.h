@@ -46,6 +46,8 @@ struct source_ops {
     /* Resumes or pauses what is not a pausable ring. The same call may come twice. */
     struct error *(*enable)(void *self, bool enable, uint64_t time);
 
+    /* Comes while the pipeline still has the thread's old name. */
+    struct error *(*see_rename)(void *self, const struct record *record);
     struct error *(*see_record)(void *self, const struct record *record);
     /* Sees each CPU sample. */
     struct error *(*see_sample)(void *self, uint32_t thread, const struct sample *sample);

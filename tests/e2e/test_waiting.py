@@ -199,3 +199,21 @@ def test_the_timeline_shows_the_states(root_prof, stuck, browser):
 def test_chosen_cpus_are_refused(prof):
     assert "-C" in prof("record", "--off-cpu", "-C", 0, "true", status=None).stderr
     assert not (prof.folder / "prof.data").exists()
+
+
+@pytest.mark.skipif(not {0, 1} <= os.sched_getaffinity(0), reason="it needs two CPUs")
+def test_a_starved_server_does_not_seem_to_wait_for_its_client(either_prof, compiled):
+    program = compiled("served.c", "-O2", "-g")
+    with subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          **either_prof.options) as server:
+        server.stdout.readline()
+        recorder = either_prof.start("record", "--off-cpu", "-p", server.pid)
+        while not (either_prof.folder / "prof.data").exists():
+            time.sleep(0.01)
+        server.stdin.close()
+        truth = int(server.stdout.readline())
+    recorder.communicate()
+    report = either_prof.report("--waits")
+    delayed = sum(row["total"] for row in report["waits"] if row["kind"] == "no free CPU")
+    assert truth > 200 * MS and 0.8 * truth < delayed < 1.2 * truth
+    assert report["totals"]["preempted"]["value"] == delayed

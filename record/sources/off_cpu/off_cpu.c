@@ -12,6 +12,8 @@
 /* Switches come far faster than samples, and the ring is charged for each one's whole copy. */
 #define WAIT_STACK_COPY (32 * KIB)
 #define LARGE_RING (16 * MIB)
+#define DELAYS_PAUSE (20 * NS_PER_MS) /* the least between two readings of a thread's delays */
+#define LONGEST_READING NS_PER_MS     /* of all threads' */
 
 struct switch_ring {
     const struct ring *ring;
@@ -30,6 +32,7 @@ struct off_cpu {
     VEC(struct switch_ring) rings;
     struct reader_turns *reader_turns; /* by ring */
     uint64_t lost_task_records;
+    uint64_t delays_due;
 
     uint32_t waits, wall; /* events; both are NO_ID with -n, and `wall` without privilege */
     uint32_t clock;       /* the user's event that `wall` repeats, or NO_ID to sample its own */
@@ -293,6 +296,24 @@ static struct error *open_rings(void *self, const struct ring_plan *plan)
     return NULL;
 }
 
+static bool read_delay(void *self, uint32_t tid, uint64_t *total, uint64_t *time)
+{
+    const struct task_runs runs = procfs_runs((pid_t)tid);
+    *total = runs.delay;
+    *time = source_now(((struct off_cpu *)self)->context);
+    return runs.known;
+}
+
+static struct error *read_delays(struct off_cpu *off_cpu)
+{
+    const uint64_t now = source_now(off_cpu->context);
+    if (!off_cpu->tracker.has_readings || now < off_cpu->delays_due ||
+        off_cpu->context->rings->behind)
+        return NULL;
+    off_cpu->delays_due = now + DELAYS_PAUSE;
+    return switch_tracker_read_delays(&off_cpu->tracker, read_delay, now + LONGEST_READING);
+}
+
 /* A thread that is there at an attach has no switch to tell its state, so /proc is asked. */
 static struct error *start(void *self, uint64_t time)
 {
@@ -318,18 +339,26 @@ static struct error *start(void *self, uint64_t time)
                                  state == 'R' ? STATE_RUNNING : STATE_BLOCKED, stack,
                                  source_now(context)));
     }
-    return NULL;
+    return read_delays(off_cpu);
 }
 
 static struct error *drained(void *self)
 {
     struct off_cpu *off_cpu = self;
+    TRY(read_delays(off_cpu));
     return off_cpu->sleepers.timer < 0 ? NULL : sleepers_look(&off_cpu->sleepers);
 }
 
 static struct error *enable(void *self, bool enable, uint64_t time)
 {
     return switch_tracker_enable(&((struct off_cpu *)self)->tracker, enable, time);
+}
+
+static struct error *see_rename(void *self, const struct record *record)
+{
+    struct off_cpu *off_cpu = self;
+    return switch_tracker_release(&off_cpu->tracker, record->tid,
+                                  record->time + off_cpu->context->time_offset);
 }
 
 static struct error *see_record(void *self, const struct record *record)
@@ -465,6 +494,7 @@ struct error *off_cpu_source_create(const struct source_context *context,
                                           .open = open_rings,
                                           .start = start,
                                           .enable = enable,
+                                          .see_rename = see_rename,
                                           .see_record = see_record,
                                           .see_sample = see_sample,
                                           .drained = drained,
@@ -480,6 +510,7 @@ struct error *off_cpu_source_create(const struct source_context *context,
                     .ignores_births = context->watch->named_threads_only,
                     .first_event = (uint32_t)context->description->events.len,
                     .context = off_cpu,
+                    .has_readings = procfs_tells_runs(),
                     .measuring = !context->watch->paused},
         .sleepers = {.context = context, .tracker = &off_cpu->tracker, .timer = -1},
         .waits = NO_ID,

@@ -5,10 +5,11 @@
 #define EARLIEST_WAKEUP (200 * NS_PER_US) /* before the switch that it belongs to */
 
 enum {
-    WINDOWS = 200,       /* in the time recorded so far */
-    SWEEP_WINDOWS = 64,  /* so that a recording that is cut short has most of its long waits */
-    LOG_WINDOWS = 8,     /* in one window of a wait_log */
-    MOST_OPEN_WAITS = 64 /* distinct stacks of one thread */
+    WINDOWS = 200,        /* in the time recorded so far */
+    SWEEP_WINDOWS = 64,   /* so that a recording that is cut short has most of its long waits */
+    LOG_WINDOWS = 8,      /* in one window of a wait_log */
+    MOST_OPEN_WAITS = 64, /* distinct stacks of one thread */
+    MOST_HELD_WAITS = 1 << 15,
 };
 
 static uint64_t window_at(const struct switch_tracker *tracker, uint64_t time)
@@ -22,60 +23,89 @@ void switch_tracker_open(struct switch_tracker *tracker, uint64_t time)
     tracker->sweep_at = time + SWEEP_WINDOWS * SHORTEST_WINDOW;
 }
 
+static void times_deinit(struct thread_times *times)
+{
+    vec_free(&times->window.waits);
+    vec_free(&times->log.sums);
+    hidden_delays_deinit(&times->hidden);
+}
+
 void switch_tracker_deinit(struct switch_tracker *tracker)
 {
-    vec_for_each (times, &tracker->threads) {
-        vec_free(&times->waits);
-        vec_free(&times->log.sums);
-    }
+    vec_for_each (times, &tracker->threads)
+        times_deinit(times);
     vec_free(&tracker->threads);
     id_map_deinit(&tracker->times_of_tid);
 }
 
 /* `last` writes the zeros too, so that every state has a count that reaches the thread's end. */
-static struct error *write_times(struct switch_tracker *tracker, struct thread_times *times,
-                                 bool last)
+static struct error *write_window(struct switch_tracker *tracker, const struct thread_times *times,
+                                  const struct state_window *window, bool last)
 {
     uint32_t thread;
-    TRY(pipeline_get_thread(tracker->pipeline, times->pid, times->tid, times->since, &thread));
+    TRY(pipeline_get_thread(tracker->pipeline, times->pid, times->tid, window->to, &thread));
     for (uint32_t state = 0; state < THREAD_STATES; state++) {
         struct count count = {.owner = COUNT_OF_THREAD,
                               .id = thread,
                               .event = tracker->first_event + state,
-                              .status = times->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
-                              .from = times->from,
-                              .to = times->since,
-                              .value = times->spent[state]};
+                              .status = window->incomplete ? COUNT_INCOMPLETE : COUNT_EXACT,
+                              .from = window->from,
+                              .to = window->to,
+                              .value = window->spent[state]};
         if (count.value || last)
             TRY(pipeline_add_count(tracker->pipeline, count));
         tracker->totals[state] += count.value;
-        times->spent[state] = 0;
     }
-    for (size_t i = 0; tracker->add_wait && i < times->waits.len; i++)
-        TRY(tracker->add_wait(tracker->context, thread, &times->waits.at[i]));
-    times->waits.len = 0;
-    times->from = times->since;
+    vec_for_each (wait, &window->waits)
+        TRY(tracker->add_wait(tracker->context, thread, wait));
+    return NULL;
+}
+
+static struct error *close_window(struct switch_tracker *tracker, struct thread_times *times,
+                                  bool last)
+{
+    struct state_window *window = &times->window;
+    window->to = times->since;
+    if (times->hidden.unsplit.len) {
+        TRY(vec_push(&times->hidden.windows, *window));
+        *window = (struct state_window){.incomplete = window->incomplete};
+    } else {
+        TRY(write_window(tracker, times, window, last));
+        memset(window->spent, 0, sizeof(window->spent));
+        window->waits.len = 0;
+    }
+    window->from = times->since;
+    return NULL;
+}
+
+static struct error *log_wait(struct switch_tracker *tracker, struct thread_times *times,
+                              struct wait wait)
+{
+    return wait_log_add(&tracker->logger, &times->log, times->pid, times->tid, wait,
+                        LOG_WINDOWS * window_at(tracker, wait.from + wait.span));
+}
+
+/* Splits the waits with unseen wake-ups, by a reading that is older than `time` or else by a guess,
+ * and writes what was held back for them. */
+static struct error *release(struct switch_tracker *tracker, struct thread_times *times,
+                             uint64_t time)
+{
+    struct hidden_delays *hidden = &times->hidden;
+    TRY(hidden->read_at && hidden->read_at < time ? hidden_delays_split(hidden, &times->window)
+                                                  : hidden_delays_guess(hidden, &times->window));
+    vec_for_each (window, &hidden->windows) {
+        TRY(write_window(tracker, times, window, false));
+        vec_free(&window->waits);
+    }
+    vec_for_each (wait, &hidden->waits)
+        TRY(log_wait(tracker, times, *wait));
+    hidden->windows.len = hidden->waits.len = 0;
     return NULL;
 }
 
 static uint32_t stack_until(const struct thread_times *times, uint64_t time)
 {
     return time < times->stack_read_at ? WAIT_UNSEEN : times->stack;
-}
-
-static struct error *add_wait(struct thread_times *times, uint64_t length)
-{
-    uint32_t stack = stack_until(times, times->since + length);
-    vec_for_each (wait, &times->waits) {
-        if (wait->stack == stack && wait->state == times->state) {
-            wait->length += length;
-            return NULL;
-        }
-    }
-    return vec_push(&times->waits, (struct off_cpu_sum){.stack = stack,
-                                                        .state = times->state,
-                                                        .from = times->since,
-                                                        .length = length});
 }
 
 static bool is_hole(enum wake_cause cause)
@@ -95,8 +125,8 @@ static struct error *log_open(struct switch_tracker *tracker, struct thread_time
         wait.cause = times->ending.cause;
         wait.waker = times->ending.waker;
     }
-    return wait_log_add(&tracker->logger, &times->log, times->pid, times->tid, wait,
-                        LOG_WINDOWS * window_at(tracker, end));
+    return times->hidden.unsplit.len ? vec_push(&times->hidden.waits, wait)
+                                     : log_wait(tracker, times, wait);
 }
 
 /* Adds the time up to `time` to the present wait; or, unless `hole` is WAKE_UNKNOWN, to a hole. */
@@ -141,31 +171,46 @@ static struct error *skip(struct switch_tracker *tracker, struct thread_times *t
 {
     TRY(extend_open(tracker, times, time, tracker->measuring ? WAKE_LOST : WAKE_PAUSED));
     times->since = MAX(times->since, time);
-    times->incomplete |= tracker->measuring;
+    times->window.incomplete |= tracker->measuring;
+    hidden_delays_lose_track(&times->hidden);
     tracker->incomplete |= tracker->measuring;
     return NULL;
 }
 
-/* The thread has been in its state up to `time`. */
+/* The thread has been in its state up to `time`. `woken_unseen`: it was blocked, and now runs. */
 static struct error *advance(struct switch_tracker *tracker, struct thread_times *times,
-                             uint64_t time)
+                             uint64_t time, bool woken_unseen)
 {
     if (time <= times->since)
         return NULL;
     TRY(extend_open(tracker, times, time, tracker->measuring ? WAKE_UNKNOWN : WAKE_PAUSED));
     if (!tracker->measuring) {
-        times->from = times->since = time;
+        times->window.from = times->since = time;
+        hidden_delays_lose_track(&times->hidden);
         return NULL;
     }
     uint64_t span = time - times->since, window = window_at(tracker, time);
     if (span >= window)
-        TRY(write_times(tracker, times, false));
-    times->spent[times->state] += span;
+        TRY(close_window(tracker, times, false));
+    const uint32_t stack = stack_until(times, time);
+    struct hidden_delays *hidden = &times->hidden;
+    times->window.spent[times->state] += span;
+    hidden->present += times->state == STATE_PREEMPTED ? span : 0;
     if (times->state != STATE_RUNNING && tracker->add_wait)
-        TRY(add_wait(times, span));
+        TRY(state_window_add_wait(&times->window, (struct off_cpu_sum){.stack = stack,
+                                                                       .state = times->state,
+                                                                       .from = times->since,
+                                                                       .length = span}));
+    if (woken_unseen && tracker->has_readings)
+        TRY(vec_push(&hidden->unsplit,
+                     (struct unsplit_wait){.window = (uint32_t)hidden->windows.len,
+                                           .wait = (uint32_t)hidden->waits.len,
+                                           .stack = stack,
+                                           .length = span,
+                                           .end = time}));
     times->since = time;
-    bool full = time - times->from >= window || times->waits.len >= MOST_OPEN_WAITS;
-    return full ? write_times(tracker, times, false) : NULL;
+    bool full = time - times->window.from >= window || times->window.waits.len >= MOST_OPEN_WAITS;
+    return full ? close_window(tracker, times, false) : NULL;
 }
 
 /* The same without a record to show it. A thread seldom runs for long without one, so after a loss
@@ -175,13 +220,13 @@ static struct error *presume(struct switch_tracker *tracker, struct thread_times
 {
     if (times->doubtful && times->state == STATE_RUNNING)
         TRY(skip(tracker, times, time));
-    return advance(tracker, times, time);
+    return advance(tracker, times, time, false);
 }
 
 static struct error *drop_times(struct switch_tracker *tracker, struct thread_times *times)
 {
-    vec_free(&times->waits);
-    vec_free(&times->log.sums);
+    TRY(release(tracker, times, times->since));
+    times_deinit(times);
     id_map_remove(&tracker->times_of_tid, times->tid);
     size_t at = (size_t)(times - tracker->threads.at);
     *times = tracker->threads.at[--tracker->threads.len];
@@ -207,8 +252,10 @@ static struct error *sweep(struct switch_tracker *tracker, uint64_t time, bool l
             TRY(drop_times(tracker, times));
             continue;
         }
+        if (last)
+            TRY(release(tracker, times, time));
         TRY(presume(tracker, times, time));
-        TRY(write_times(tracker, times, last));
+        TRY(close_window(tracker, times, last));
         TRY(flush_log(tracker, times, last));
     }
     tracker->sweep_at = time + SWEEP_WINDOWS * window_at(tracker, time);
@@ -251,13 +298,14 @@ static struct error *get_times(struct switch_tracker *tracker, uint32_t pid, uin
                                              .state = state,
                                              .stack = WAIT_UNSEEN,
                                              .next_stack = WAIT_UNSEEN,
-                                             .from = time,
+                                             .window.from = time,
                                              .since = time});
 }
 
 static struct error *end_times(struct switch_tracker *tracker, struct thread_times *times)
 {
-    TRY(write_times(tracker, times, true));
+    TRY(release(tracker, times, times->since));
+    TRY(close_window(tracker, times, true));
     TRY(flush_log(tracker, times, true));
     return drop_times(tracker, times);
 }
@@ -277,6 +325,11 @@ struct error *switch_tracker_guess(struct switch_tracker *tracker, uint32_t pid,
 static struct error *confirm(struct switch_tracker *tracker, struct thread_times *times,
                              bool running, uint64_t time)
 {
+    const struct hidden_delays *hidden = &times->hidden;
+    if ((hidden->read_at && hidden->read_at < time) ||
+        hidden->waits.len + hidden->unsplit.len >= MOST_HELD_WAITS)
+        TRY(release(tracker, times, time));
+    const bool woken_unseen = !running && times->state == STATE_BLOCKED;
     bool agrees = running == (times->state == STATE_RUNNING);
     if (!agrees && times->guessed_at)
         times->state = running ? STATE_RUNNING : STATE_PREEMPTED;
@@ -284,7 +337,7 @@ static struct error *confirm(struct switch_tracker *tracker, struct thread_times
         TRY(skip(tracker, times, time));
     times->guessed_at = 0;
     times->doubtful = false;
-    return advance(tracker, times, time);
+    return advance(tracker, times, time, woken_unseen);
 }
 
 static struct error *see_switch(struct switch_tracker *tracker, const struct record *record,
@@ -310,6 +363,8 @@ static struct error *see_switch(struct switch_tracker *tracker, const struct rec
     TRY(confirm(tracker, times, out, time));
     if (!is_hole(times->open.cause))
         TRY(log_open(tracker, times));
+    times->hidden.known += times->hidden.present;
+    times->hidden.present = 0;
     bool preempted = record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT;
     times->state = !out ? STATE_RUNNING : preempted ? STATE_PREEMPTED : STATE_BLOCKED;
     times->stack = out ? times->next_stack : WAIT_UNSEEN;
@@ -337,6 +392,7 @@ static struct error *see_birth(struct switch_tracker *tracker, const struct reco
         return NULL;
     TRY(get_times(tracker, record->pid, record->tid, STATE_PREEMPTED, time, &times));
     times->state = STATE_PREEMPTED;
+    times->hidden.has_total = !times->guessed_at;
     times->stack = WAIT_AT_BIRTH;
     times->stack_read_at = 0;
     times->ending = (struct wakeup){.time = time, .cause = WAKE_BY_BIRTH};
@@ -359,7 +415,7 @@ static struct error *see_exec(struct switch_tracker *tracker, const struct recor
     struct thread_times *times =
         find_times(tracker, pipeline_thread(tracker->pipeline, thread)->tid);
     if (times) {
-        TRY(advance(tracker, times, time));
+        TRY(advance(tracker, times, time, false));
         TRY(end_times(tracker, times));
     }
     return get_times(tracker, record->pid, record->tid, STATE_RUNNING, time, &times);
@@ -413,7 +469,7 @@ struct error *switch_tracker_wake(struct switch_tracker *tracker, uint32_t tid,
         times->early = *wakeup;
         return NULL;
     }
-    TRY(advance(tracker, times, wakeup->time));
+    TRY(advance(tracker, times, wakeup->time, false));
     times->state = STATE_PREEMPTED;
     times->ending = *wakeup;
     return NULL;
@@ -498,6 +554,31 @@ struct error *switch_tracker_see_handover(struct switch_tracker *tracker, uint32
                                                 &times->ending.waker);
 }
 
+struct error *switch_tracker_read_delays(struct switch_tracker *tracker, delay_reader *read,
+                                         uint64_t deadline)
+{
+    vec_for_each (times, &tracker->threads) {
+        if (times->hidden.read_at)
+            TRY(release(tracker, times, UINT64_MAX));
+    }
+    for (uint64_t left = tracker->threads.len, now = 0; left && now < deadline; left--) {
+        tracker->next_to_read = (tracker->next_to_read + 1) % tracker->threads.len;
+        struct thread_times *times = &tracker->threads.at[tracker->next_to_read];
+        struct hidden_delays *hidden = &times->hidden;
+        if (hidden->has_total && !hidden->unsplit.len)
+            continue;
+        if (read(tracker->context, times->tid, &hidden->read_total, &now))
+            hidden->read_at = now;
+    }
+    return NULL;
+}
+
+struct error *switch_tracker_release(struct switch_tracker *tracker, uint32_t tid, uint64_t time)
+{
+    struct thread_times *times = find_times(tracker, tid);
+    return times ? release(tracker, times, time) : NULL;
+}
+
 struct error *switch_tracker_doubt(struct switch_tracker *tracker, uint64_t time)
 {
     TRY(reach(tracker, time));
@@ -538,7 +619,7 @@ struct error *switch_tracker_close(struct switch_tracker *tracker, uint64_t time
     }
     tracker->incomplete = false;
     vec_for_each (times, &tracker->threads)
-        times->incomplete = false;
+        times->window.incomplete = false;
     switch_tracker_open(tracker, time);
     return NULL;
 }

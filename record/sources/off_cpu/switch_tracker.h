@@ -1,7 +1,7 @@
 /* Finds how long each thread ran, was blocked, and waited for a CPU, from the kernel's context
  * switch records: the time between a switch out and the next switch in is a wait, at the stack that
- * was sampled on the way out. Where wake-ups are known, a wait is blocked up to
- * its wake-up and preempted from then on. It needs no kernel.
+ * was sampled on the way out. A wait is blocked up to its wake-up, and preempted
+ * from then on; hidden_delays.h tells when that was, if no record does. It needs no kernel.
  *
  * Nothing grows with the number of switches: short spans are added up over a window, which is a
  * fixed part of the time recorded so far, and a long span is one entry. Time whose state is not
@@ -10,19 +10,11 @@
 
 #include "ingest/pipeline.h"
 #include "record/rings/reader_turns.h"
+#include "record/sources/off_cpu/hidden_delays.h"
 #include "record/sources/off_cpu/wait_log.h"
-
-enum thread_state { STATE_RUNNING, STATE_BLOCKED, STATE_PREEMPTED, THREAD_STATES };
 
 /* In place of a stack. */
 enum { WAIT_UNSEEN = STACK_CUT_WAIT_UNSEEN, WAIT_AT_BIRTH = STACK_WHOLE };
-
-/* A thread's waits at one stack, within one window. */
-struct off_cpu_sum {
-    uint32_t stack;
-    enum thread_state state;
-    uint64_t from, length;
-};
 
 /* What ended a sleep. */
 struct wakeup {
@@ -41,10 +33,9 @@ struct thread_times {
     uint64_t switched_at;       /* its last switch */
     uint64_t stack_read_at;     /* unless 0, `stack` is of this wait only if that lasts so long */
     bool doubtful;              /* records were lost since its last one */
-    bool incomplete;
-    uint64_t from, since; /* the start of what is not yet written, and of what is not yet added */
-    uint64_t spent[THREAD_STATES];
-    VEC(struct off_cpu_sum) waits;
+    uint64_t since;             /* the start of what is not yet added */
+    struct state_window window; /* what is not yet written */
+    struct hidden_delays hidden;
 
     struct wait open;     /* the present wait, or time of unknown state, so far; or its span is 0 */
     struct wakeup ending; /* of that wait */
@@ -65,6 +56,8 @@ struct switch_tracker {
     void *context;
     struct wait_logger logger; /* zeroed likewise */
     bool measuring;
+    bool has_readings; /* switch_tracker_read_delays() will be called */
+    size_t next_to_read;
 
     uint64_t opened, sweep_at;
     uint64_t toggle_at; /* when `measuring` is to change, or 0 */
@@ -112,6 +105,16 @@ MUST_CHECK struct error *switch_tracker_see_return(struct switch_tracker *tracke
 /* Likewise, where the thread `from` has just left that CPU. */
 MUST_CHECK struct error *switch_tracker_see_handover(struct switch_tracker *tracker, uint32_t from,
                                                      uint32_t tid, uint64_t time);
+/* The time that a thread has spent in run queues, or false. It stores the time at which that held.
+ */
+typedef bool delay_reader(void *context, uint32_t tid, uint64_t *total, uint64_t *time);
+/* Uses the readings of the last call, which the records have passed, and takes new ones until
+ * `deadline`. */
+MUST_CHECK struct error *switch_tracker_read_delays(struct switch_tracker *tracker,
+                                                    delay_reader *read, uint64_t deadline);
+/* Writes what is held back for a reading now. */
+MUST_CHECK struct error *switch_tracker_release(struct switch_tracker *tracker, uint32_t tid,
+                                                uint64_t time);
 /* Switches of any thread may be missing between these times. */
 MUST_CHECK struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from,
                                              uint64_t to);

@@ -37,6 +37,7 @@ enum warning_kind {
     WARNING_STATUS, /* what prof is doing or waiting for */
     WARNING_PROCESS_LEFT_OUT,
     WARNING_COMMAND_FAILED,
+    WARNING_UNCOUNTED_TIME,
     WARNING_KINDS
 };
 

@@ -1,6 +1,7 @@
 #include "record/session.h"
 
 #include "base/file.h"
+#include "base/text.h"
 #include "record/attach.h"
 #include "record/call_events.h"
 #include "record/description.h"
@@ -9,6 +10,8 @@
 #include "record/sources/counts/engines.h"
 
 #include <signal.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 /* The parts of a run. Each owns its own state; this file only puts their steps in order. */
@@ -22,6 +25,7 @@ struct session {
     struct recording recording;
     struct observer_queue queue;
     struct loop_parts loop;
+    uint64_t earlier_children; /* their CPU time */
 };
 
 static struct error *prepare(struct session *session)
@@ -49,6 +53,16 @@ static struct error *prepare(struct session *session)
                                     : launch_prepare(options, measurement, &session->tracer);
 }
 
+/* Of the children that prof has reaped, with those that they had. */
+static uint64_t childrens_cpu_time(void)
+{
+    struct rusage usage = {0};
+    getrusage(RUSAGE_CHILDREN, &usage);
+    timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
+    return (uint64_t)usage.ru_utime.tv_sec * NS_PER_S +
+           (uint64_t)usage.ru_utime.tv_usec * NS_PER_US;
+}
+
 /* The command runs whether or not it is the subject. */
 static struct error *run_command(struct session *session)
 {
@@ -62,6 +76,7 @@ static struct error *run_command(struct session *session)
         TRY(intervals_flush(&session->measurement, &session->recording));
         observer_deliver(&session->queue, false);
     }
+    session->earlier_children = childrens_cpu_time();
     return launch_run(command, &session->tracer);
 }
 
@@ -101,6 +116,27 @@ static struct error *warn_of_failure(struct session *session)
                         WEXITSTATUS(target->status));
 }
 
+/* The kernel ends a process's events before it frees its memory, which can take as long as the
+ * fork did. Only its own account has that time, and only in all. Switches and the exits of threads
+ * hide about a tenth. */
+static struct error *warn_of_uncounted_time(struct session *session)
+{
+    const struct record_options *options = session->options;
+    struct measurement *measurement = &session->measurement;
+    const uint64_t counted = measurement->counts.counts.clock_total;
+    const uint64_t charged = childrens_cpu_time() - session->earlier_children;
+    if (!counted || !session->target.ended || session->loop.status->expired ||
+        session->loop.status->interrupted || record_watches_cpus(options) ||
+        record_attaches(options) || options->rotate || measurement->paused ||
+        charged < counted + MAX(counted / 4, 100 * NS_PER_MS))
+        return NULL;
+    return warnings_add(&measurement->warnings, WARNING_UNCOUNTED_TIME,
+                        "%s used %s of CPU time, of which counts and shares lack %s: the kernel "
+                        "ends a process's events before it frees its memory; as root, -a sees that",
+                        options->command[0], text_duration(charged).text,
+                        text_duration(charged - counted).text);
+}
+
 /* From here on the subject runs as if prof had never been there. */
 static struct error *stop(struct session *session)
 {
@@ -120,7 +156,7 @@ static struct error *stop(struct session *session)
     }
     TRY(measurement_finish(measurement));
     if (measurement->measured)
-        return NULL;
+        return warn_of_uncounted_time(session);
     return warnings_add(&measurement->warnings, WARNING_RUN_CUT_SHORT,
                         "nothing was measured: the run ended before %s",
                         session->options->delay == DELAY_UNTIL_ENABLED ? "any `enable` came"

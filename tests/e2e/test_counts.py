@@ -290,3 +290,19 @@ def test_each_repeat_gets_what_prof_was_given(ordinary_prof, engine):
                            preexec_fn=prepare)
     assert result.stdout == 3 * alone
     assert json.loads((ordinary_prof.folder / "out").read_text())["totals"]
+
+
+def test_time_after_the_counters_have_ended_is_told(prof):
+    script = """import mmap, os, resource
+kept = mmap.mmap(-1, 200 << 20, mmap.MAP_PRIVATE)
+kept.madvise(mmap.MADV_NOHUGEPAGE)
+kept[::4096] = bytes(len(kept) // 4096)
+for i in range(200): os.wait() if os.fork() else os._exit(0)
+print(sum(sum(resource.getrusage(who)[:2]) for who in (0, -1)))"""
+    result = prof("record", "-n", "-e", "task-clock", "/usr/bin/python3", "-c", script)
+    report = prof.report()
+    counted = report["totals"]["task-clock"]["value"] / 1e9
+    notes = [note for note in report["notes"] if "frees its memory" in note]
+    # Older kernels end the events only afterwards.
+    assert len(notes) == 1 or counted > 0.78 * float(result.stdout)
+    assert "frees its memory" not in prof("stat", "sleep", "0.1").stderr

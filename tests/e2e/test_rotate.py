@@ -408,3 +408,14 @@ def test_memory_is_flat_in_one_file_while_threads_come_and_go(ordinary_prof, com
         finish(recorder)
     print(heaps)
     assert heaps[1] < heaps[0] + 6144  # keeping them would take 12 MiB
+
+
+def test_the_order_in_which_files_are_listed_changes_nothing(prof):
+    prof("record", "--rotate", "200ms", "--duration", "700ms", "sh", "-c", "while :; do :; done")
+    files = sorted(prof.folder.glob("prof.data.*Z"))
+    reports = [prof.report("-i", *order, "--time", "0,0.3") for order in (files, files[::-1])]
+    assert reports[0] == reports[1]
+    assert 0 < reports[0]["samples"] < 0.7 * reports[0]["unfiltered_samples"]
+    copies = [path.rename(prof.folder / f"part{i}") for i, path in enumerate(files)]
+    assert prof.report("-i", copies[2], copies[0], "--time", "0,")["samples"] == prof.report(
+        "-i", copies[2])["samples"]

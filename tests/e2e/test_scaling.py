@@ -5,6 +5,7 @@ import glob
 import io
 import json
 import os
+import re
 import subprocess
 from collections import Counter
 
@@ -535,3 +536,15 @@ def test_a_recording_with_no_sample_has_its_tables(ordinary_prof):
     assert "100.00%  [kernel]" in prof("report", "-g", *only).stdout
     prof("script", "-o", "script.txt")
     assert prof.report("-i", "script.txt")["samples"] == prof.report()["samples"]
+
+
+def test_a_chain_of_callers_has_its_share_of_the_row(root_prof):
+    (root_prof.folder / "naps.c").write_text("""#include <unistd.h>
+        void nap(int ms) { usleep(ms * 1000); }
+        void often(void) { nap(300); }
+        void seldom(void) { nap(100); }
+        int main() { often(); seldom(); }""")
+    subprocess.run(["cc", "naps.c", "-o", "naps"], cwd=root_prof.folder, check=True)
+    root_prof("record", "--off-cpu", "./naps")
+    chains = re.findall(r"(\d+)% from (\w+) ← main", root_prof("report", "--waits").stdout)
+    assert [name for _, name in chains] == ["often", "seldom"] and 65 < int(chains[0][0]) < 85

@@ -256,6 +256,8 @@ static struct error *finish_event(struct counts *counts, uint32_t event)
     if (counts->rest_use != REST_NOT_SHOWN && rest.value)
         TRY(add_count(counts, rest, sums->rest));
     TRY(add_count(counts, total, whole));
+    if (event_is_clock(spec))
+        counts->clock_total = total.status == COUNT_EXACT ? total.value : 0;
     return sums->overdrawn ? mark_overdrawn(counts, event) : NULL;
 }
 

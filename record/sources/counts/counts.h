@@ -65,6 +65,7 @@ struct counts {
     uint64_t from, to;                  /* the interval; `to` is 0 until it ends */
     uint64_t stopped_at;                /* or 0 */
     uint64_t task_records_lost_earlier; /* in intervals that have ended */
+    uint64_t clock_total;               /* of the last interval, if a clock's was exact; else 0 */
     void *state;
     bool enabled;
     bool cutting;    /* an interval is being ended, and another follows */

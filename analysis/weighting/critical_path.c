@@ -1,6 +1,7 @@
 #include "analysis/weighting/critical_path.h"
 
 #include "analysis/unsampled/causes.h"
+#include "analysis/weighting/rivals.h"
 #include "analysis/weighting/wait_kinds.h"
 #include "profile/stack_edits.h"
 
@@ -224,6 +225,8 @@ struct error *critical_path_weigh(const struct weighing *weighing, struct critic
     vec_sort(&path->steps, compare_steps);
     TRY(index_runs(&weights));
     TRY(weigh_samples(&weights));
+    double rivals_part;
+    TRY(rivals_weigh(weighing, &path->steps, &rivals_part));
     vec_for_each (step, &path->steps) {
         double inside = (double)time_range_overlap(weighing->window, step->from, step->to);
         uint64_t length =
@@ -231,10 +234,11 @@ struct error *critical_path_weigh(const struct weighing *weighing, struct critic
         path->length += length;
         path->unknown += step->kind == STEP_UNKNOWN || step->guessed ? length : 0;
         path->guessed += step->guessed && step->kind != STEP_UNKNOWN ? length : 0;
-        path->delayed += step->kind == STEP_DELAYED ? length : 0;
+        const double rivals = step_may_have_rivals(weighing->profile, step) ? rivals_part : 0;
+        path->of_rivals += (uint64_t)((double)length * rivals);
         path->summed += step->summed ? length : 0;
         if (step->kind != STEP_RUNNING)
-            TRY(weigh_step(&weights, step, step->length));
+            TRY(weigh_step(&weights, step, (uint64_t)((double)step->length * (1 - rivals))));
     }
     return weigh_unsampled(&weights);
 }

@@ -1,5 +1,6 @@
 /* --critical-path: a sample weighs only if its thread was on the path (path_walk.h) at the time.
- * Waits on the path become samples at their own stacks. The weights add up to the path's length. */
+ * Waits on the path become samples at their own stacks, or go to rivals for the CPU (rivals.h). The
+ * weights add up to the path's length. */
 #pragma once
 
 #include "analysis/weighting/path_walk.h"
@@ -9,11 +10,11 @@ struct critical_path {
     path_steps steps; /* by thread, then by time */
     uint32_t last_thread;
     uint64_t length;
-    uint64_t unknown;  /* the part in waits whose waker is not known, or in lost time */
-    uint64_t guessed;  /* of that, the part that was reached through a likely waker */
-    uint64_t delayed;  /* the part in waits for a CPU */
-    uint64_t summed;   /* the part where the order of waits is not known */
-    uint64_t inferred; /* how many links are taken from the ends of children */
+    uint64_t unknown;   /* the part in waits whose waker is not known, or in lost time */
+    uint64_t guessed;   /* of that, the part that was reached through a likely waker */
+    uint64_t of_rivals; /* the part in waits for a CPU that another recorded thread had */
+    uint64_t summed;    /* the part where the order of waits is not known */
+    uint64_t inferred;  /* how many links are taken from the ends of children */
 };
 
 MUST_CHECK struct error *critical_path_weigh(const struct weighing *weighing,

@@ -130,11 +130,10 @@ struct error *critical_path_print(const struct critical_path *path, const struct
         buffer_printf(&text,
                       " %.0f%% is estimated, where threads switched too often to keep each wait.",
                       share_of(path->summed, path->length));
-    if (share_of(path->delayed, path->length) >= 25)
+    if (share_of(path->of_rivals, path->length) >= 5)
         buffer_printf(&text,
-                      " For %.0f%% it waits for a CPU, so work off the path delays it too; "
-                      "--latency shows all work.",
-                      share_of(path->delayed, path->length));
+                      " For %.0f%% it waits for a CPU, and prof shows the thread that had it.",
+                      share_of(path->of_rivals, path->length));
     TRY(screen_paragraph(screen, "%s", buffer_text(&text)));
     TRY(buffer_check(&text));
     return table ? print_threads(view, commands, screen) : NULL;

@@ -1,0 +1,14 @@
+/* With more jobs than CPUs, the critical path waits for a CPU that another recorded thread has, and
+ * it is that thread's work that delays the end. A wait does not say which CPU it was for, so that
+ * is taken from the waiter's nearest sample. Where waits were summed, their moments are unknown. */
+#pragma once
+
+#include "analysis/weighting/path_walk.h"
+#include "analysis/weighting/weighing.h"
+
+bool step_may_have_rivals(const struct profile *profile, const struct path_step *step);
+
+/* Adds the samples that kept the path from a CPU, and stores the part of such steps that they stand
+ * for. The samples are in time order. */
+MUST_CHECK struct error *rivals_weigh(const struct weighing *weighing, const path_steps *steps,
+                                      double *part);

@@ -40,6 +40,13 @@ static struct error *read_format(struct input *input, const char *symfs, struct 
                          "%s is JSON, which prof writes but does not read\n"
                          "Read the recording itself, or an export as pprof or folded text.",
                          input->name);
+    const uint64_t gperftools[] = {0, 3, 0};
+    if (input_available(input) >= sizeof(gperftools) &&
+        memcmp(input_bytes(input), gperftools, sizeof(gperftools)) == 0)
+        return error_new(ERROR_UNSUPPORTED,
+                         "%s is a profile of gperftools, which has no names\n"
+                         "Convert it with `pprof -proto PROGRAM %s > FILE`.",
+                         input->name, input->name);
     if (pprof_recognizes(input_bytes(input), input_available(input)))
         return pprof_read(input, profile, sink, warnings);
     if (script_recognizes(input))

@@ -97,3 +97,17 @@ bool file_find_program(const char *command, char path[PATH_MAX])
             return false;
     }
 }
+
+struct error *file_spare_program(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char start[5] = "";
+    if (fd < 0 || read(fd, start, sizeof(start) - 1) < 0 ||
+        !(starts_with(start, "\177ELF") || starts_with(start, "#!")))
+        return NULL;
+    return error_new(ERROR_USAGE, "%s is a program, and -o would replace it\nName another file.",
+                     path);
+}

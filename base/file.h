@@ -22,6 +22,8 @@ long file_read_long(const char *path, long fallback);
 MUST_CHECK int file_write_all(int fd, const void *bytes, size_t size);
 /* Finds the executable file that execvp() would take. */
 bool file_find_program(const char *command, char path[PATH_MAX]);
+/* Refuses the path for an output if a program, a library or a script is there. */
+MUST_CHECK struct error *file_spare_program(const char *path);
 
 /* Input with lookahead, so that a format can be told by its content. Does not own `fd`. */
 struct input {

@@ -1,5 +1,6 @@
 #include "cli/destination.h"
 
+#include "base/file.h"
 #include "ingest/perf_data/perf_data.h"
 #include "profile/format/format.h"
 
@@ -101,6 +102,7 @@ struct error *destination_open(struct destination *destination, const char *path
                                         .staged = NO_STAGED_FILE};
     if (!standard) {
         TRY(spare_recording(path));
+        TRY(file_spare_program(path));
         struct error *error = create_file(destination, &stream);
         if (error)
             return leave_file(destination, error);

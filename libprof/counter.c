@@ -3,11 +3,14 @@
 #include "libprof/process.h"
 #include "libprof/result.h"
 
+#include <sys/mman.h>
+
 enum { MAX_ROWS = 1 << 20 };
 
 struct prof_counter {
     struct plan *plan;
     int lone_leader; /* of a thread's counter that is one group, or -1 */
+    bool *is_own;    /* in a page of its own, which is empty in the child of a fork */
     size_t row_count;
     struct row rows[];
 };
@@ -19,6 +22,8 @@ void prof_close(prof_counter *counter)
     for (size_t row = 0; row < counter->row_count; row++)
         row_deinit(&counter->rows[row]);
     plan_release(&counter->plan);
+    if (counter->is_own)
+        munmap(counter->is_own, 1);
     free(counter);
 }
 
@@ -61,6 +66,10 @@ static struct error *open_counter(prof_counter **counter, enum scope scope, cons
     CLEANUP(close_counter)
     prof_counter *made = calloc(1, sizeof(*made) + count * sizeof(*made->rows));
     TRY_ALLOC(made);
+    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    TRY_ALLOC(made->is_own = page == MAP_FAILED ? NULL : page);
+    madvise(page, 1, MADV_WIPEONFORK);
+    *made->is_own = true;
     TRY(plan_create(&made->plan, scope, events, group_try));
     for (size_t i = 0; i < count; i++) {
         struct row *row = &made->rows[made->row_count++];
@@ -135,8 +144,17 @@ static void unlock(pthread_mutex_t **held)
 
 #define HOLD(row) CLEANUP(unlock) __attribute__((unused)) pthread_mutex_t *held = lock(row)
 
+/* The child's descriptors lead to the parent's events, which it would switch. */
+static struct error *refuse_child(void)
+{
+    return error_new(ERROR_USAGE, "this counter belongs to the process that opened it\n"
+                                  "The child of a fork can close it, and open its own.");
+}
+
 static struct error *switch_rows(prof_counter *counter, size_t first, size_t count, bool on)
 {
+    if (!*counter->is_own)
+        return refuse_child();
     for (struct row *row = counter->rows + first; count--; row++) {
         HOLD(row);
         TRY(row_switch(row, on));
@@ -190,6 +208,8 @@ static uint64_t thread_mark(void)
 static struct error *start_slot(prof_counter *counter, size_t slot)
 {
     TRY(check_slot(counter, slot));
+    if (!*counter->is_own)
+        return refuse_child();
     struct row *row = &counter->rows[slot];
     pid_t tid = gettid();
     uint64_t mark = thread_mark();

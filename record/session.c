@@ -1,18 +1,15 @@
 #include "record/session.h"
 
 #include "base/file.h"
-#include "base/text.h"
 #include "record/attach.h"
 #include "record/call_events.h"
 #include "record/description.h"
+#include "record/ending.h"
 #include "record/launch.h"
 #include "record/loop.h"
 #include "record/sources/counts/engines.h"
 
 #include <signal.h>
-#include <sys/resource.h>
-#include <sys/time.h>
-#include <sys/wait.h>
 
 /* The parts of a run. Each owns its own state; this file only puts their steps in order. */
 struct session {
@@ -53,16 +50,6 @@ static struct error *prepare(struct session *session)
                                     : launch_prepare(options, measurement, &session->tracer);
 }
 
-/* Of the children that prof has reaped, with those that they had. */
-static uint64_t childrens_cpu_time(void)
-{
-    struct rusage usage = {0};
-    getrusage(RUSAGE_CHILDREN, &usage);
-    timeradd(&usage.ru_utime, &usage.ru_stime, &usage.ru_utime);
-    return (uint64_t)usage.ru_utime.tv_sec * NS_PER_S +
-           (uint64_t)usage.ru_utime.tv_usec * NS_PER_US;
-}
-
 /* The command runs whether or not it is the subject. */
 static struct error *run_command(struct session *session)
 {
@@ -90,65 +77,13 @@ static struct error *start(struct session *session)
     return recording_commit(&session->recording);
 }
 
-/* A shell would have said so, but it sees only prof's exit status. */
-static struct error *warn_of_death(struct session *session)
-{
-    const struct target *target = &session->target;
-    int signal = target->ended && WIFSIGNALED(target->status) ? WTERMSIG(target->status) : 0;
-    if (!signal || signal == SIGINT || signal == SIGPIPE ||
-        signal == session->loop.status->interrupted)
-        return NULL;
-    const char *name = sigabbrev_np(signal);
-    return warnings_add(&session->measurement.warnings, WARNING_RUN_CUT_SHORT,
-                        "%s was killed by %s%s (%s)", session->options->command[0],
-                        name ? "SIG" : "a signal", name ? name : "", strsignal(signal));
-}
-
-/* Whoever reads the file later has not seen prof's exit status. */
-static struct error *warn_of_failure(struct session *session)
-{
-    const struct target *target = &session->target;
-    if (!session->options->output || !target->ended || !WIFEXITED(target->status) ||
-        !WEXITSTATUS(target->status) || session->loop.status->interrupted)
-        return NULL;
-    return warnings_add(&session->measurement.warnings, WARNING_COMMAND_FAILED,
-                        "%s exited with status %d", session->options->command[0],
-                        WEXITSTATUS(target->status));
-}
-
-/* The kernel ends a process's events before it frees its memory, which can take as long as the
- * fork did. Only its own account has that time, and only in all. Switches and the exits of threads
- * hide about a tenth. */
-static struct error *warn_of_uncounted_time(struct session *session)
-{
-    const struct record_options *options = session->options;
-    struct measurement *measurement = &session->measurement;
-    const uint64_t counted = measurement->counts.counts.clock_total;
-    const uint64_t charged = childrens_cpu_time() - session->earlier_children;
-    if (!counted || !session->target.ended || session->loop.status->expired ||
-        session->loop.status->interrupted || record_watches_cpus(options) ||
-        record_attaches(options) || options->rotate || measurement->paused ||
-        charged < counted + MAX(counted / 4, 100 * NS_PER_MS))
-        return NULL;
-    return warnings_add(&measurement->warnings, WARNING_UNCOUNTED_TIME,
-                        "%s used %s of CPU time, of which counts and shares lack %s: the kernel "
-                        "ends a process's events before it frees its memory; as root, -a sees that",
-                        options->command[0], text_duration(charged).text,
-                        text_duration(charged - counted).text);
-}
-
 /* From here on the subject runs as if prof had never been there. */
 static struct error *stop(struct session *session)
 {
     struct measurement *measurement = &session->measurement;
     TRY(measurement_stop(measurement));
     TRY(tracer_release(&session->tracer));
-    TRY(warn_of_death(session));
-    TRY(warn_of_failure(session));
-    if (session->loop.status->interrupted && target_runs(&session->target))
-        TRY(warnings_add(&measurement->warnings, WARNING_RUN_CUT_SHORT,
-                         "measuring ended at a signal, and %s ran on",
-                         session->options->command[0]));
+    TRY(ending_warn_of_command(&session->loop));
     if (session->loop.status->expired && target_runs(&session->target)) {
         kill(session->target.pid, SIGTERM);
         if (measurement->counts.engine == &kernel_engine)
@@ -156,7 +91,7 @@ static struct error *stop(struct session *session)
     }
     TRY(measurement_finish(measurement));
     if (measurement->measured)
-        return warn_of_uncounted_time(session);
+        return ending_warn_of_uncounted(&session->loop, session->earlier_children);
     return warnings_add(&measurement->warnings, WARNING_RUN_CUT_SHORT,
                         "nothing was measured: the run ended before %s",
                         session->options->delay == DELAY_UNTIL_ENABLED ? "any `enable` came"

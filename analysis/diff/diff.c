@@ -26,11 +26,20 @@ static struct error *check_scope(const char *name, const struct event *old, cons
     return NULL;
 }
 
+/* pprof calls a clock "cpu". */
+static bool is_cpu_time(const struct view *view)
+{
+    const char *name = view_event_name(view);
+    return view_is_of_time(view) &&
+           (!strcmp(name, "cpu") || !strcmp(name, "cpu-clock") || !strcmp(name, "task-clock"));
+}
+
 static struct error *check_sampled(const struct view *old, const struct view *new)
 {
     if (old->event == NO_ID || new->event == NO_ID)
         return NULL;
-    if (strcasecmp(view_event_name(old), view_event_name(new)) != 0)
+    if (strcasecmp(view_event_name(old), view_event_name(new)) != 0 &&
+        !(is_cpu_time(old) && is_cpu_time(new)))
         return error_new(ERROR_FAILED,
                          "the old recording sampled %s and the new one %s, so they cannot be "
                          "compared\nRecord both with the same -e, or choose with -e an event that "

@@ -84,8 +84,11 @@ static struct error *choose_files(struct arguments *arguments, char **operands)
     if (!operands[0] && (inputs->len > 1 || strcmp(inputs->at[0], "-") == 0))
         return error_new(ERROR_USAGE, "-i names the new side, so the old one is missing\n"
                                       "Compare two files with `prof diff OLD NEW`.");
+    /* The recorder writes through a link, and keeps the old file where that leads. */
+    AUTO_FREE char *linked =
+        readlink(paths[SIDE_NEW], &(char){0}, 1) > 0 ? realpath(paths[SIDE_NEW], NULL) : NULL;
     if (!operands[0])
-        TRY_ALLOC(arguments->usual_old = text_format("%s.old", paths[SIDE_NEW]));
+        TRY_ALLOC(arguments->usual_old = text_format("%s.old", linked ? linked : paths[SIDE_NEW]));
     paths[SIDE_OLD] = operands[0] ? operands[0] : arguments->usual_old;
     if (!operands[0] && access(paths[SIDE_OLD], F_OK) != 0)
         return error_new(ERROR_NOT_FOUND,

@@ -180,10 +180,12 @@ static struct error *count_repeatedly(const struct arguments *arguments,
 {
     struct warnings *warnings = warnings_for(arguments);
     struct failed_runs failed = {0};
+    struct shared_input input = shared_input_find();
 
     for (bool cut_short = false; !cut_short && repeated->elapsed.count < arguments->repeat;) {
         CLEANUP(counted_run_deinit) struct counted_run run = {0};
         uint64_t number = repeated->elapsed.count + 1;
+        TRY(shared_input_restore(&input));
         TRY(count_once(&arguments->record, NULL, &run));
         int status = run_exit_status(&run.status);
         cut_short = counted_run_is_cut_short(&run);

@@ -4,6 +4,9 @@
 
 #include "cli/messages.h"
 
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 struct error *count_once(const struct record_options *options, struct warnings *warnings,
@@ -24,6 +27,32 @@ void counted_run_deinit(struct counted_run *run)
 bool counted_run_is_cut_short(const struct counted_run *run)
 {
     return run->status.interrupted || WIFSIGNALED(run->status.target_status);
+}
+
+static bool input_is_pipe(void)
+{
+    struct stat status;
+    return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
+}
+
+struct shared_input shared_input_find(void)
+{
+    enum { WRITER_STARTS_MS = 100 }; /* the shell has started it together with prof */
+    if (input_is_pipe())
+        poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, WRITER_STARTS_MS);
+    return (struct shared_input){.start = lseek(STDIN_FILENO, 0, SEEK_CUR)};
+}
+
+struct error *shared_input_restore(struct shared_input *input)
+{
+    const int before = input->waiting;
+    if (input->start >= 0)
+        lseek(STDIN_FILENO, input->start, SEEK_SET);
+    if (!input_is_pipe() || ioctl(STDIN_FILENO, FIONREAD, &input->waiting) != 0 ||
+        input->waiting >= before)
+        return NULL;
+    return error_new(ERROR_USAGE, "the first run has used up the pipe that all would read\n"
+                                  "Put the input in a file, and add < FILE.");
 }
 
 void failed_runs_see(struct failed_runs *failed, uint64_t number, int status)

@@ -22,6 +22,16 @@ static inline uint64_t counted_run_elapsed(const struct counted_run *run)
     return run->status.elapsed - run->status.paused;
 }
 
+/* Standard input, which each run of a series must find as the first did. */
+struct shared_input {
+    off_t start; /* -1 unless it is a file */
+    int waiting; /* the bytes in a pipe before the last run */
+};
+
+struct shared_input shared_input_find(void);
+/* Comes before each run. It fails if the last one has read from a pipe. */
+MUST_CHECK struct error *shared_input_restore(struct shared_input *input);
+
 /* Of a series. Zeroed, it has seen none. */
 struct failed_runs {
     uint64_t runs, failures;

@@ -5,9 +5,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/ioctl.h>
 #include <sys/random.h>
-#include <sys/stat.h>
 
 static const char *const side_names[SIDES] = {"old", "new"};
 
@@ -16,7 +14,7 @@ struct series {
     struct record_options options;
     uint64_t rounds;
     uint64_t old_first_left; /* of the rounds to come, those that the old command opens */
-    off_t input_start;       /* of standard input; -1 unless it is a file */
+    struct shared_input input;
     struct failed_runs failed[SIDES];
     bool cut_short;
 };
@@ -42,29 +40,20 @@ static struct error *draw(uint64_t below, uint64_t *drawn)
     return NULL;
 }
 
-/* The bytes that wait in standard input, if that is a pipe. */
-static int piped_input(void)
-{
-    struct stat status;
-    int bytes;
-    bool is_pipe = fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
-    return is_pipe && ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 ? bytes : 0;
-}
-
 static struct error *run_side(struct series *series, enum side side, struct round *round)
 {
     struct versus *versus = series->versus;
     struct counted_run *run = &round->runs[side];
     struct warnings *notes = &versus->profile.warnings;
     uint64_t number = versus->paired.rounds + 1;
-    if (series->input_start >= 0)
-        lseek(STDIN_FILENO, series->input_start, SEEK_SET);
-    int waiting = piped_input();
+    TRY(shared_input_restore(&series->input));
     series->options.command = (char **)versus->commands.words[side].at;
     TRY(count_once(&series->options, NULL, run));
-    if (piped_input() < waiting)
-        return error_new(ERROR_USAGE, "the first run has used up the pipe that all would read\n"
-                                      "Put the input in a file, and add < FILE.");
+    if (run->status.expired)
+        TRY(warnings_add(
+            notes, WARNING_RUN_CUT_SHORT,
+            "--duration ended the %s command, so its counts are not those of all its work",
+            side_names[side]));
     TRY(warnings_copy(notes, &run->profile.warnings, SCOPE_USER));
 
     int status = run_exit_status(&run->status);
@@ -117,7 +106,7 @@ struct error *versus_run(struct versus *versus, const char *old_command,
                             .options = *options,
                             .rounds = rounds,
                             .old_first_left = rounds / 2 + odd_one,
-                            .input_start = lseek(STDIN_FILENO, 0, SEEK_CUR)};
+                            .input = shared_input_find()};
     while (!series.cut_short && versus->paired.rounds < rounds) {
         TRY(run_round(&series));
         TRY(warnings_copy(warnings, &versus->profile.warnings, SCOPE_USER));

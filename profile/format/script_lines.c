@@ -57,7 +57,8 @@ static bool is_time(struct word word)
 
 static bool is_event(struct word word)
 {
-    return word.size > 1 && word.at[word.size - 1] == ':';
+    return word.size > 1 && word.at[word.size - 1] == ':' &&
+           strspn(word.at, DIGITS "[") + 1 < word.size;
 }
 
 /* The time, or else the event; empty if there is neither. A thread's name has at most 15 bytes and
@@ -126,8 +127,11 @@ void script_parse_heading(char *line, struct script_heading *heading)
         }
     } else {
         struct word period = word_before(line, end), earlier = word_before(line, period.at);
+        /* perf gives a period ten columns, and a thread's id at most seven. */
+        const bool is_wide =
+            earlier.size && period.at + period.size - (earlier.at + earlier.size) > 10;
         if (is_made_of(period, DIGITS) &&
-            (is_cpu(earlier) || (is_id(earlier) && earlier.at > line))) {
+            (is_wide || is_cpu(earlier) || (is_id(earlier) && earlier.at > line))) {
             heading->period = strtoull(period.at, NULL, 10);
             end = period.at;
         }
@@ -172,6 +176,11 @@ void script_parse_frame(char *line, struct script_frame *frame)
 {
     char *rest;
     *frame = (struct script_frame){.address = strtoull(line, &rest, 16)};
+    for (const char *const *field = (const char *[]){" ilen: ", " insn: ", NULL}; *field; field++) {
+        char *at = strstr(rest, *field);
+        if (at)
+            *at = 0;
+    }
     frame->object = cut_object(rest);
     frame->inlined = strcmp(frame->object, "inlined") == 0;
     frame->name = rest = trim_blanks(rest);

@@ -14,6 +14,7 @@ struct script_reader {
     u64_vec samples_of_event;
     bool made_up_times;
     struct buffer text, leaf; /* the heading's own frame, which counts if no chain follows */
+    size_t blanks, spacing;   /* empty lines before this one, and between the lines of a sample */
     bool by_perf;             /* which, unlike prof, does not mark the stacks that it cut */
 
     /* The sample that is being read. */
@@ -224,9 +225,15 @@ static struct error *start_sample(struct script_reader *reader, char *line)
 /* Without call chains a heading is indented, and a thread may be called "cc1" or "dd". */
 static struct error *parse_line(struct script_reader *reader, char *line)
 {
+    const size_t blanks = reader->blanks;
+    reader->blanks = *line ? 0 : blanks + 1;
     if (!*line)
-        return end_sample(reader);
+        return NULL;
     bool indented = strchr(BLANKS, *line), heading = *line != '\t' && script_line_is_heading(line);
+    if (*line == '\t' && reader->open && !reader->locations.len && !reader->inlined.len)
+        reader->spacing = blanks;
+    if (blanks > reader->spacing)
+        TRY(end_sample(reader));
     if (!heading && script_line_is_frame(line))
         return reader->open ? add_frame(reader, line)
                             : bad_line(reader, "is a frame, and no sample's heading is above it");

@@ -1,5 +1,6 @@
 #include "record/output/output_file.h"
 
+#include "base/file.h"
 #include "base/text.h"
 #include "profile/format/format.h"
 
@@ -164,6 +165,7 @@ struct error *output_open(struct output *output, const char *path)
     if (resolved->exists && (resolved->is_descriptor || !S_ISREG(resolved->status.st_mode)))
         return open_stream(output);
     if (resolved->exists) {
+        TRY(file_spare_program(path));
         TRY(check_replaceable(output, ""));
         TRY(check_replaceable(output, ".old"));
     }

@@ -4,6 +4,7 @@
 #include "record/target/pause/protocol.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -75,6 +76,14 @@ static _Noreturn void become(const struct target *target, char **command, int li
     _exit(send(line, &errnum, sizeof(errnum), MSG_NOSIGNAL) < 0 ? 125 : 127);
 }
 
+static bool has_windows_shebang(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char start[256] = "";
+    return read(fd, start, sizeof(start) - 1) > 0 && starts_with(start, "#!") &&
+           start[strcspn(start, "\r\n")] == '\r';
+}
+
 static struct error *exec_error(int errnum, const char *name)
 {
     struct error *error = error_errno(errnum, "cannot run %s", name);
@@ -83,7 +92,10 @@ static struct error *exec_error(int errnum, const char *name)
     else if (access(name, F_OK) != 0)
         error = error_advise(error, "Check the spelling and your PATH, or give its full path.");
     else if (strchr(name, '/'))
-        error = error_advise(error, "The file is there, but its interpreter or loader is not.");
+        error = error_advise(
+            error, has_windows_shebang(name)
+                       ? "Its #! line ends in a carriage return: convert it with dos2unix."
+                       : "The file is there, but its interpreter or loader is not.");
     else
         error = error_advise(error, "To run the one in this folder, write ./%s", name);
     if (error->code != ERROR_NO_MEMORY)

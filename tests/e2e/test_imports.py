@@ -53,7 +53,10 @@ def leaves(stacks):
     SCRIPT.replace("(inlined)\n", "(inlined)\n  app.c:12\n"),
     "app 7 [001] 100.100000: PERF_RECORD_COMM exec: app:7/7\nPERF_RECORD_FINISHED_ROUND\n" + SCRIPT,
     re.sub(r" 100\.\d+:", "", SCRIPT),
-], ids=range(9))
+    SCRIPT.replace("\n", "\n\n"),
+    re.sub(r" 7/\d .*: (\d+)", lambda match: f" {match[1]:>10}", SCRIPT),
+    SCRIPT.replace("(/lib/libz.so.1)", "(/lib/libz.so.1) ilen: 3 insn: 48 89 05"),
+], ids=range(12))
 def test_every_layout_of_a_script_gives_the_same_stacks(prof, text):
     assert prof.folded(*save(prof, text)) == STACKS
 
@@ -142,7 +145,9 @@ def test_a_pprof_file_costs_what_its_size_does(prof):
     (made_up_pprof([1, 5], location=2), "damaged"),
     (made_up_pprof([1, 5])[:-1], "cut or damaged"),
     (gzip.compress(b"a 1\n")[:-8] + bytes(8), "damaged"),
-], ids=range(5))
+    (b"heap profile: 87: 89129456 [89: 90841584] @ heap/1048576\n", "is not a recording"),
+    (b"".join(word.to_bytes(8, "little") for word in (0, 3, 0, 10000, 0)), "pprof -proto"),
+], ids=range(7))
 def test_a_bad_file_is_named(prof, contents, message):
     assert message in prof("report", *save(prof, contents), status=1).stderr
 
@@ -207,3 +212,9 @@ def test_idle_time_is_neither_a_whole_stack_nor_a_sample(prof):
     report = prof("report", "--latency", "-T", *given).stdout
     assert "[idle]" in report and "Samples" not in report
     assert 19 < float(re.search(r"([\d.]+)% whole stacks", report)[1]) < 21
+
+
+def test_a_recording_can_be_compared_with_its_pprof_export(root_prof):
+    root_prof("record", "-e", "task-clock", "sh", "-c", "for i in $(seq 30000); do :; done")
+    root_prof("export", "-f", "pprof", "-o", "same.pb")
+    assert "None of" in root_prof("diff", "prof.data", "same.pb").stdout

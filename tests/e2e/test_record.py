@@ -112,3 +112,27 @@ def test_the_example_has_the_profile_that_it_promises(prof, compiled):
     assert_share(report["parents"][0]["total"], 20, report["samples"])
     assert [thread["name"] for thread in report["threads"]] == ["worker-b", "worker-a", "ex"]
     assert prof("report", "-p", "krava_g").stdout.splitlines()[1].endswith("krava_g")
+
+
+def test_a_child_that_runs_on_is_told(prof):
+    prof("record", "sh", "-c", "sleep 2 <&- >&- 2>&- & sleep 0.2")
+    [note] = [note for note in prof.report()["notes"] if "ran on" in note]
+    assert note.startswith("sleep (")
+    assert "ran on" not in prof("stat", "sh", "-c", "sleep 0.05 & wait").stderr
+
+
+def test_no_output_replaces_a_program(prof):
+    program = prof.folder / "true"
+    program.write_bytes(contents := open("/bin/true", "rb").read())
+    program.chmod(0o755)
+    prof("record", "./true")
+    for command in ("record", "./true"), ("stat", "./true"), ("flamegraph",), ("script",):
+        result = prof(command[0], "-o", "true", *command[1:], status=None)
+        assert result.returncode and "is a program" in result.stderr
+    assert program.read_bytes() == contents
+
+
+def test_a_script_with_windows_line_ends_is_explained(prof):
+    (prof.folder / "run.sh").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
+    (prof.folder / "run.sh").chmod(0o755)
+    assert "carriage return" in prof("record", "./run.sh", status=None).stderr

@@ -59,6 +59,10 @@ def test_every_run_reads_all_of_a_file_and_a_pipe_is_refused(prof, folder):
     (folder / "input").write_text("x")
     with (folder / "input").open() as file:
         assert prof("stat", "-r", 3, "--vs", "cat", "cat", stdin=file).stdout == "x" * 6
+        file.seek(0)
+        assert prof("stat", "-r", 3, "cat", stdin=file).stdout == "x" * 3
+    with subprocess.Popen(["cat", folder / "input"], stdout=subprocess.PIPE) as writer:
+        assert "< FILE" in prof("stat", "-r", 3, "cat", stdin=writer.stdout, status=None).stderr
     with subprocess.Popen(["cat", folder / "input"], stdout=subprocess.PIPE) as writer:
         writer.wait()
         assert "< FILE" in prof("stat", "--vs", "cat", "cat", stdin=writer.stdout,
@@ -97,3 +101,9 @@ def test_failures_are_told_with_their_side(prof):
 def test_wrong_usage(prof, words, message):
     result = prof("stat", *words, status=None)
     assert result.returncode and message in result.stderr
+
+
+def test_runs_that_were_ended_early_are_told(prof):
+    result = compare(prof, "true", "sleep", "9", options=("-r", 2, "--duration", "300ms"))
+    assert [note.split(",")[0] for note in result["notes"] if "--duration" in note] == [
+        "--duration ended the new command"]

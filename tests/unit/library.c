@@ -288,6 +288,21 @@ static void wrong_arguments_are_explained(void **state)
                    "no running process");
 }
 
+static void a_child_cannot_stop_its_parents_counter(void **state)
+{
+    prof_counter *counter;
+    int status;
+    assert_done(prof_open_thread(&counter, "page-faults"));
+    assert_done(prof_start(counter));
+    pid_t child = fork();
+    if (child == 0)
+        _exit(prof_error_code(prof_stop(counter)));
+    waitpid(child, &status, 0);
+    assert_int_equal(WEXITSTATUS(status), PROF_ERROR_USAGE);
+    assert_done(prof_stop(counter));
+    prof_close(counter);
+}
+
 #define LIVE_TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -299,6 +314,7 @@ int main(void)
         LIVE_TEST(busy_processes_are_exact_or_say_so),
         LIVE_TEST(a_slot_passes_between_threads),
         LIVE_TEST(only_a_true_interval_is_subtracted),
+        LIVE_TEST(a_child_cannot_stop_its_parents_counter),
         LIVE_TEST(wrong_arguments_are_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analysis/aggregate.h"
-#include "analysis/routine.h"
+#include "analysis/naming/routine.h"
 #include "symbols/demangle/demangle.h"
 
 struct naming_options {

@@ -1,6 +1,6 @@
 #include "analysis/object_names.h"
 
-#include "analysis/routine.h"
+#include "analysis/naming/routine.h"
 
 bool objects_are_one_build(const struct object *a, const struct object *b)
 {

@@ -1,6 +1,6 @@
 #include "analysis/pattern.h"
 
-#include "analysis/routine.h"
+#include "analysis/naming/routine.h"
 #include "analysis/unsampled/causes.h"
 
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "analysis/tree.h"
 
-#include "analysis/routine.h"
+#include "analysis/naming/routine.h"
 
 enum { MOST_NODES = 1 << 21, MOST_STEPS = 1 << 25 };
 

@@ -1,6 +1,6 @@
 #include "analysis/annotate/source_files.h"
 
-#include "analysis/routine.h"
+#include "analysis/naming/routine.h"
 #include "base/file.h"
 #include "base/text.h"
 

@@ -1,10 +1,10 @@
 /* Matches the two sides' events and functions. */
 #include "analysis/diff/diff.h"
 
+#include "analysis/naming/routine.h"
 #include "analysis/object_names.h"
 #include "analysis/pattern.h"
 #include "analysis/rollup.h"
-#include "analysis/routine.h"
 
 #include <math.h>
 

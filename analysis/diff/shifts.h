@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/routine.h"
+#include "analysis/naming/routine.h"
 #include "analysis/verdict.h"
 
 enum { FEWEST_SAMPLES = 10 }; /* of a function that the other side cannot have missed by chance */

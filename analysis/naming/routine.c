@@ -1,4 +1,4 @@
-#include "analysis/routine.h"
+#include "analysis/naming/routine.h"
 
 const char *path_end(const char *path, size_t parts)
 {

@@ -1,5 +1,6 @@
 #include "analysis/call_graph.h"
 
+#include "analysis/naming/twins.h"
 #include "analysis/object_names.h"
 
 static struct error *keep_name(struct call_graph *graph, const char *text, uint32_t *id)
@@ -58,75 +59,64 @@ static struct error *group_functions(struct call_graph *graph, const flag_vec *u
     return buffer_check(&name);
 }
 
-/* A function of which one file may have several under one name: methods of two classes, a getter
- * and its setter, or Rust's closures. Those with one start are copies or instances of one. */
-struct definition {
-    uint32_t routine, function;
-    struct source_position start;
-};
-
-static int compare_definitions(const void *left, const void *right)
+/* The files of a rotated run have a thread in common. */
+static struct error *find_runs(const struct profile *profile, id_vec *run_of_source)
 {
-    const struct definition *a = left, *b = right;
-    return a->routine != b->routine ? COMPARE(a->routine, b->routine)
-                                    : COMPARE(position_key(a->start), position_key(b->start));
+    AUTO_VEC id_vec source_of_thread = {0};
+    TRY(vec_extend(&source_of_thread, profile->threads.len, FILL_NO_ID));
+    for (uint32_t id = 0; id < profile->sources.len; id++)
+        TRY(vec_push(run_of_source, id));
+    vec_for_each (task, &profile->tasks) {
+        uint32_t *first = &source_of_thread.at[task->thread];
+        *first = *first == NO_ID ? task->source : *first;
+        run_of_source->at[task->source] =
+            MIN(run_of_source->at[task->source], run_of_source->at[*first]);
+    }
+    return NULL;
 }
 
-static bool may_have_twin(const struct routine *routine)
+typedef VEC(struct presence) presence_vec;
+
+static void presence_add(struct presence *sum, struct presence part)
 {
-    return routine->kind == FRAME_INTERPRETED ? *routine->path != '\0'
-                                              : ends_with(routine->name, "{{closure}}");
+    sum->runs |= part.runs;
+    sum->samples += part.samples;
 }
 
-/* Gives each start among one routine's definitions a routine of its own. */
-static struct error *part_routine(struct call_graph *graph, const struct definition *first,
-                                  const struct definition *end)
+static struct error *find_presence(const struct call_graph *graph, presence_vec *of_function)
 {
-    struct routine *routine = &graph->routines.at[first->routine];
-    const bool has_twins = compare_definitions(first, end - 1) != 0;
-    routine->has_namesake |= has_twins;
-    routine->start = first->start;
-    routine->position.line = has_twins ? first->start.line : 0;
-    for (const struct definition *at = first + 1; at < end; at++) {
-        if (compare_definitions(at - 1, at) != 0) {
-            struct routine twin = *routine;
-            const bool shares_line = at->start.line == routine->start.line;
-            routine->position = shares_line ? routine->start : routine->position;
-            twin.start = at->start;
-            twin.position = shares_line ? at->start : (struct source_position){at->start.line};
-            TRY(vec_push(&graph->routines, twin));
-            routine = vec_last(&graph->routines);
-        }
-        graph->routine_of_function.at[at->function] = (uint32_t)(routine - graph->routines.at);
+    const struct profile *profile = graph->profile;
+    AUTO_VEC id_vec runs = {0};
+    AUTO_VEC presence_vec of_stack = {0};
+    TRY(find_runs(profile, &runs));
+    TRY(vec_extend(&of_stack, profile->stacks.len, 0));
+    TRY(vec_extend(of_function, profile->functions.len, 0));
+    vec_for_each (entry, &graph->aggregate->entries) {
+        const uint32_t run = runs.at[profile->tasks.at[entry->task].source];
+        presence_add(&of_stack.at[entry->stack],
+                     (struct presence){UINT64_C(1) << run % 64, entry->cost.samples});
+    }
+    for (size_t id = profile->stacks.len, count; id-- > STACK_ROOTS;) {
+        const struct frame *frames =
+            call_graph_frames(graph, profile->stacks.at[id].location, &count);
+        presence_add(&of_stack.at[profile->stacks.at[id].parent], of_stack.at[id]);
+        while (count--)
+            presence_add(&of_function->at[frames[count].function], of_stack.at[id]);
     }
     return NULL;
 }
 
 static struct error *part_twins(struct call_graph *graph, const flag_vec *used)
 {
-    const struct profile *profile = graph->profile;
-    AUTO_VEC VEC(struct definition) all = {0};
-    for (uint32_t id = 0; id < used->len; id++) {
-        const uint32_t routine = graph->routine_of_function.at[id];
-        const struct source_position start = profile->functions.at[id].start;
-        if (start.line && used->at[id] && may_have_twin(&graph->routines.at[routine]))
-            TRY(vec_push(&all, (struct definition){routine, id, start}));
-    }
-    vec_sort(&all, compare_definitions);
-    for (size_t first = 0, end = 0; first < all.len; first = end) {
-        while (end < all.len && all.at[end].routine == all.at[first].routine)
-            end++;
-        TRY(part_routine(graph, &all.at[first], &all.at[end]));
-    }
-    /* A closure that is not static has its file only in its lines. */
-    for (size_t i = 0; all.len && i < profile->frames.len; i++) {
-        const struct frame *frame = &profile->frames.at[i];
-        struct routine *routine =
-            &graph->routines.at[graph->routine_of_function.at[frame->function]];
-        if (routine->start.line && !*routine->path)
-            routine->path = profile_string(profile, frame->file);
-    }
-    return NULL;
+    bool any = false;
+    vec_for_each (routine, &graph->routines)
+        any |= routine_may_have_twin(routine);
+    AUTO_VEC presence_vec presence = {0};
+    if (any && graph->profile->sources.len > 1)
+        TRY(find_presence(graph, &presence));
+    const struct twin_search search = {graph->profile, used, presence.at,
+                                       &graph->routine_of_function, &graph->routines};
+    return any ? twins_part(&search) : NULL;
 }
 
 static struct error *make_routines(struct call_graph *graph)

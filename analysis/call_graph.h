@@ -26,7 +26,7 @@ struct call_graph {
     const struct aggregate *aggregate;
     struct naming_options options;
 
-    VEC(struct routine) routines;
+    routine_vec routines;
     VEC(struct call) calls;
     id_vec routine_of_function, call_of_stack;
     string_vec object_names; /* by object; see object_names.h */

@@ -72,7 +72,7 @@ static struct error *warn_of_survivors(const struct loop_parts *run)
 
 /* The kernel ends a process's events before it frees its memory, which can take as long as the
  * fork did. Only its own account has that time, and only in all. Switches and the exits of threads
- * hide about a tenth. */
+ * usually hide about a tenth. */
 static struct error *warn_of_exits(const struct loop_parts *run, uint64_t charged)
 {
     const uint64_t counted = run->measurement->counts.counts.clock_total;
@@ -80,8 +80,8 @@ static struct error *warn_of_exits(const struct loop_parts *run, uint64_t charge
         charged < counted + MAX(counted / 4, 100 * NS_PER_MS))
         return NULL;
     return warnings_add(&run->measurement->warnings, WARNING_UNCOUNTED_TIME,
-                        "%s used %s of CPU time, of which counts and shares lack %s: the kernel "
-                        "ends a process's events before it frees its memory; as root, -a sees that",
+                        "%s used %s of CPU time, of which counts and shares lack %s: no event sees "
+                        "part of each switch, or an exit as it frees its memory",
                         run->options->command[0], text_duration(charged).text,
                         text_duration(charged - counted).text);
 }

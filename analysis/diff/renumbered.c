@@ -2,14 +2,21 @@
 
 #include "analysis/diff/edited_files.h"
 #include "analysis/diff/shifts.h"
+#include "analysis/naming/twins.h"
 #include "analysis/object_names.h"
 
 typedef VEC(struct numbered) numbered_vec;
+
+struct anchor {
+    uint64_t place; /* its file, and its old line */
+    int64_t shift;
+};
 
 struct aligner {
     struct loaded *sides[SIDES];
     bool is_changed[SIDES], any_twins;
     numbered_vec by_name, by_start;
+    VEC(struct anchor) anchors;
     call_lines calls; /* from interpreted code */
     struct id_map edited;
     struct strings texts;
@@ -20,6 +27,7 @@ static void aligner_deinit(struct aligner *aligner)
 {
     vec_free(&aligner->by_name);
     vec_free(&aligner->by_start);
+    vec_free(&aligner->anchors);
     vec_free(&aligner->calls);
     id_map_deinit(&aligner->edited);
     strings_deinit(&aligner->texts);
@@ -119,12 +127,12 @@ static struct error *add_side(struct aligner *aligner, enum side side)
                                     .samples = samples.at[id],
                                     .share =
                                         share_of(samples.at[id], own->view.unfiltered.samples)};
-        if (!numbered.samples && !routine->start.line)
+        if (!numbered.samples && !routine_may_have_twin(routine))
             continue;
         TRY(strings_intern(&aligner->texts, base_name(routine->path), &numbered.file));
         TRY(id_map_put(&aligner->files, pair_key(numbered.file, side), 0));
         aligner->any_twins |= routine->position.line != 0;
-        if (routine->start.line)
+        if (routine_may_have_twin(routine))
             TRY(vec_push(&aligner->by_start, numbered));
         if (!numbered.samples || (numbered.number = remove_numbers(routine, &text)) < 0)
             continue;
@@ -225,14 +233,43 @@ static struct error *starts_differ(const struct group *group, bool *differ)
     return NULL;
 }
 
+/* A name that each side has once tells how far its part of the file has moved. */
+static struct error *add_anchor(struct aligner *aligner, const struct group *group)
+{
+    if (group->fresh != group->first + 1 || group->end != group->fresh + 1 ||
+        !group->first->number || !group->fresh->number)
+        return NULL;
+    return vec_push(
+        &aligner->anchors,
+        (struct anchor){.place = pair_key(group->first->file, (uint32_t)group->first->number),
+                        .shift = group->fresh->number - group->first->number});
+}
+
+static int compare_anchors(const void *left, const void *right)
+{
+    return COMPARE(((const struct anchor *)left)->place, ((const struct anchor *)right)->place);
+}
+
+/* The shifts of the anchors above and below the heaviest old one. */
+static void find_hints(const struct aligner *aligner, struct group *group)
+{
+    const uint64_t own = pair_key(group->first->file, (uint32_t)group->first->number);
+    const size_t below = vec_upper_bound(&aligner->anchors, place, own);
+    for (size_t i = below - MIN(below, 1); i < MIN(below + 1, aligner->anchors.len); i++) {
+        if (aligner->anchors.at[i].place >> 32 == group->first->file)
+            group->hints[group->hint_count++] = aligner->anchors.at[i].shift;
+    }
+}
+
 /* A side may have sampled only one of the twins, and so shows no position yet. Columns are too
  * easily moved to be followed. */
 static struct error *place_twins(struct aligner *aligner, const struct group *group)
 {
     CLEANUP(id_map_deinit) struct id_map crowded_lines = {0};
-    bool has_twins = false, has_moved;
+    bool has_twins = false, all_start = true, has_moved;
     for (const struct numbered *at = group->first; at < group->end; at++) {
         has_twins |= at->routine->position.line != 0;
+        all_start &= at->routine->start.line || !at->samples;
         if (at->routine->position.column)
             TRY(id_map_put(&crowded_lines, at->routine->start.line, 0));
     }
@@ -240,14 +277,20 @@ static struct error *place_twins(struct aligner *aligner, const struct group *gr
         return NULL;
     TRY(starts_differ(group, &has_moved));
     has_moved |= is_edited(aligner, group);
+    struct group hinted = *group;
+    find_hints(aligner, &hinted);
     if (has_moved)
-        group_pair(group);
+        group_pair(&hinted);
     for (const struct numbered *at = group->first; at < group->end; at++) {
         struct routine *routine = at->routine;
         const bool is_crowded = id_map_get(&crowded_lines, routine->start.line) != NO_ID;
         routine->position =
             (struct source_position){at->like ? (uint32_t)at->like->number : 0,
                                      is_crowded && !has_moved ? routine->start.column : 0};
+        if (!all_start) /* that side has them added up */
+            routine->position = (struct source_position){0};
+        if (has_moved) /* patterns know only the new lines */
+            routine->start = routine->position;
         routine->has_namesake = aligner->is_changed[at->side] = true;
     }
     return NULL;
@@ -294,6 +337,8 @@ struct error *renumbered_align(struct loaded *old, struct loaded *fresh)
     aligner.by_start.len *= aligner.any_twins;
     vec_for_each (numbered, &aligner.by_start)
         TRY(keep_stem(&aligner, numbered->routine->name, numbered));
+    TRY(each_group(&aligner, &aligner.by_start, add_anchor));
+    vec_sort(&aligner.anchors, compare_anchors);
     TRY(each_group(&aligner, &aligner.by_start, place_twins));
     for (enum side side = 0; side < SIDES; side++)
         TRY(aligner.is_changed[side] ? label_again(aligner.sides[side]) : NULL);

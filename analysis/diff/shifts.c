@@ -28,7 +28,7 @@ static struct numbered *partner_of(const struct group *group, const struct numbe
     return at == NO_ID ? NULL : &group->fresh[at];
 }
 
-/* The number of pairs, and under 1 more for how alike their shares are. */
+/* The number of pairs and of hints that agree, and under 1 more for how alike their shares are. */
 static double score_of(const struct group *group, int64_t shift)
 {
     double pairs = 0, alike = 0, all = 1e-9;
@@ -38,6 +38,8 @@ static double score_of(const struct group *group, int64_t shift)
         alike += partner ? MIN(old->share, partner->share) : 0;
         all += old->share;
     }
+    for (size_t i = 0; i < group->hint_count; i++)
+        pairs += pairs > 0 && group->hints[i] == shift;
     return pairs + alike / all;
 }
 
@@ -50,6 +52,11 @@ static int64_t best_shift(const struct group *group)
          at++) {
         double score = score_of(group, at->number - group->first->number);
         best = score > most ? at->number - group->first->number : best;
+        most = MAX(most, score);
+    }
+    for (size_t i = 0; i < group->hint_count; i++) {
+        double score = score_of(group, group->hints[i]);
+        best = score > most ? group->hints[i] : best;
         most = MAX(most, score);
     }
     return best;

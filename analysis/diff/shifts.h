@@ -27,6 +27,8 @@ struct numbered {
 struct group {
     struct numbered *first, *fresh, *end;
     struct id_map fresh_at; /* by number */
+    int64_t hints[2];       /* the shifts of its neighbours in the file */
+    size_t hint_count;
 };
 
 /* Each is then like itself. */

@@ -19,6 +19,8 @@ struct routine {
     enum frame_kind kind;
 };
 
+typedef VEC(struct routine) routine_vec;
+
 /* ":LINE:COLUMN", as far as it is known. */
 struct short_text position_text(struct source_position position);
 

@@ -308,3 +308,22 @@ def test_a_new_function_in_ocaml_changes_no_other(prof):
     result = prof("diff", "--json", "-p", "Mill.grind")
     [row] = [row for row in json.loads(result.stdout)["rows"] if row["parent"][0] != "["]
     assert min(row["old"]["share"], row["new"]["share"]) > 50 and not result.stderr
+
+
+def test_a_function_that_an_edit_has_moved_is_one_in_merged_recordings(prof):
+    record_property(prof)
+    record_property(prof)
+    both = "-i", "prof.data", "prof.data.old"
+    assert_one_to_three(shares_of(prof, "size", *both), "app.py:6", "app.py:8")
+    record_property(prof, above="\n\n")
+    assert set(shares_of(prof, "spin", *both)) == set(shares_of(prof, "size", *both)) == {""}
+
+
+def test_a_twin_that_no_longer_runs_is_not_taken_for_its_neighbour(prof):
+    record_property(prof, get=0.3, put=0.1)
+    (prof.folder / "app.py").write_text(
+        PROPERTY.format("\n", 0.3, "", 0.1).replace("= Box().size", "= 0"))
+    prof("record", "/usr/bin/python3", "app.py")
+    growth = changed_parents(prof, "size")
+    assert growth["app.py:6"] == 0 and 0.6 < growth["app.py:9"] < 1.6
+    assert set(changed_parents(prof, "size (app.py:9)")) == {"app.py:9"}

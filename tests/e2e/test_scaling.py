@@ -548,3 +548,20 @@ def test_a_chain_of_callers_has_its_share_of_the_row(root_prof):
     root_prof("record", "--off-cpu", "./naps")
     chains = re.findall(r"(\d+)% from (\w+) ← main", root_prof("report", "--waits").stdout)
     assert [name for _, name in chains] == ["often", "seldom"] and 65 < int(chains[0][0]) < 85
+
+
+def test_jobs_that_keep_the_path_from_a_cpu_are_on_it(root_prof):
+    (root_prof.folder / "jobs.c").write_text("""#include <sys/wait.h>
+        #include <time.h>
+        #include <unistd.h>
+        #define SPIN(ms) while (clock() < ms * 1000) for (volatile int i = 0; i < 50000; i++) {}
+        void other(void) { SPIN(100) }
+        void longest(void) { SPIN(200) }
+        int main() {
+            for (int i = 0; i < 3; i++) if (!fork()) { i ? other() : longest(); return 0; }
+            while (wait(0) > 0) {}
+        }""")
+    subprocess.run(["cc", "jobs.c", "-o", "jobs"], cwd=root_prof.folder, check=True)
+    root_prof("record", "--off-cpu", "taskset", "-c", min(os.sched_getaffinity(0)), "./jobs")
+    on_path = shares(root_prof, "--critical-path", "--ignore", "[preempted]")
+    assert 40 < on_path["other"] < 60 and 40 < on_path["longest"] < 60

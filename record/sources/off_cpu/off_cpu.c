@@ -13,7 +13,12 @@
 #define WAIT_STACK_COPY (32 * KIB)
 #define LARGE_RING (16 * MIB)
 #define DELAYS_PAUSE (20 * NS_PER_MS) /* the least between two readings of a thread's delays */
-#define LONGEST_READING NS_PER_MS     /* of all threads' */
+#define EAGER_PAUSE NS_PER_MS         /* the same while they are notable */
+#define EAGER_FOR (500 * NS_PER_MS)
+#define NOTABLE_DELAY (500 * NS_PER_US) /* in the mean of one reading's waits */
+#define LONGEST_READING NS_PER_MS       /* of all threads' */
+
+enum { REST_FOR_READING = 10 };
 
 struct switch_ring {
     const struct ring *ring;
@@ -32,7 +37,8 @@ struct off_cpu {
     VEC(struct switch_ring) rings;
     struct reader_turns *reader_turns; /* by ring */
     uint64_t lost_task_records;
-    uint64_t delays_due;
+    struct look_timer timer;
+    uint64_t delays_due, eager_until;
 
     uint32_t waits, wall; /* events; both are NO_ID with -n, and `wall` without privilege */
     uint32_t clock;       /* the user's event that `wall` repeats, or NO_ID to sample its own */
@@ -304,14 +310,25 @@ static bool read_delay(void *self, uint32_t tid, uint64_t *total, uint64_t *time
     return runs.known;
 }
 
+/* The waits between two readings share alike, so while there is much to share, readings come often
+ * enough to tell most waits apart. Looking for sleepers wakes the loop that often anyway. */
 static struct error *read_delays(struct off_cpu *off_cpu)
 {
-    const uint64_t now = source_now(off_cpu->context);
-    if (!off_cpu->tracker.has_readings || now < off_cpu->delays_due ||
-        off_cpu->context->rings->behind)
+    const struct source_context *context = off_cpu->context;
+    const uint64_t now = source_now(context);
+    if (!off_cpu->tracker.has_readings || now < off_cpu->delays_due || context->rings->behind)
         return NULL;
-    off_cpu->delays_due = now + DELAYS_PAUSE;
-    return switch_tracker_read_delays(&off_cpu->tracker, read_delay, now + LONGEST_READING);
+    TRY(switch_tracker_read_delays(&off_cpu->tracker, read_delay, now + LONGEST_READING));
+    if (off_cpu->tracker.longest_hidden >= NOTABLE_DELAY || !off_cpu->delays_due)
+        off_cpu->eager_until = now + (off_cpu->delays_due ? EAGER_FOR : DELAYS_PAUSE);
+    off_cpu->tracker.longest_hidden = 0;
+    const bool is_eager = now < off_cpu->eager_until;
+    const uint64_t spent = MIN(source_now(context) - now, LONGEST_READING);
+    const uint64_t pause = MAX(is_eager ? EAGER_PAUSE : DELAYS_PAUSE, spent * REST_FOR_READING);
+    off_cpu->delays_due = now + pause;
+    return is_eager && !off_cpu->sleepers.pause
+               ? look_timer_set(&off_cpu->timer, context->rings, pause)
+               : NULL;
 }
 
 /* A thread that is there at an attach has no switch to tell its state, so /proc is asked. */
@@ -346,7 +363,7 @@ static struct error *drained(void *self)
 {
     struct off_cpu *off_cpu = self;
     TRY(read_delays(off_cpu));
-    return off_cpu->sleepers.timer < 0 ? NULL : sleepers_look(&off_cpu->sleepers);
+    return !off_cpu->sleepers.pause ? NULL : sleepers_look(&off_cpu->sleepers);
 }
 
 static struct error *enable(void *self, bool enable, uint64_t time)
@@ -414,7 +431,7 @@ static void destroy(void *self)
     switch_tracker_deinit(&off_cpu->tracker);
     free(off_cpu->reader_turns);
     unmapped_waits_deinit(&off_cpu->unmapped);
-    sleepers_deinit(&off_cpu->sleepers);
+    close_fd(&off_cpu->timer.fd);
     wakeups_deinit(&off_cpu->wakeups);
     vec_free(&off_cpu->rings);
     free(off_cpu);
@@ -512,7 +529,8 @@ struct error *off_cpu_source_create(const struct source_context *context,
                     .context = off_cpu,
                     .has_readings = procfs_tells_runs(),
                     .measuring = !context->watch->paused},
-        .sleepers = {.context = context, .tracker = &off_cpu->tracker, .timer = -1},
+        .sleepers = {.context = context, .tracker = &off_cpu->tracker, .timer = &off_cpu->timer},
+        .timer.fd = -1,
         .waits = NO_ID,
         .wall = NO_ID,
         .clock = NO_ID,

@@ -1,9 +1,6 @@
 #include "record/sources/off_cpu/sleepers.h"
 
-#include <errno.h>
-#include <sys/epoll.h>
 #include <sys/syscall.h>
-#include <sys/timerfd.h>
 
 #include "record/sources/off_cpu/polled_pipes.h"
 #include "record/target/proc_records.h"
@@ -44,24 +41,16 @@ struct error *sleeper_stack(struct pipeline *pipeline, uint32_t pid, uint32_t ti
     return on_pipe ? pipeline_add_marker(pipeline, PIPE_MARKER, stack) : NULL;
 }
 
-static void look_again_after(struct sleepers *sleepers, uint64_t pause)
+static struct error *look_again_after(struct sleepers *sleepers, uint64_t pause)
 {
-    struct itimerspec once = {
-        .it_value = {.tv_sec = (time_t)(pause / NS_PER_S), .tv_nsec = (long)(pause % NS_PER_S)}};
     sleepers->due = source_now(sleepers->context) + pause;
-    timerfd_settime(sleepers->timer, 0, &once, NULL);
+    return look_timer_set(sleepers->timer, sleepers->context->rings, pause);
 }
 
 struct error *sleepers_start(struct sleepers *sleepers)
 {
-    struct epoll_event ready = {.events = EPOLLIN | EPOLLET};
-    sleepers->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (sleepers->timer < 0 ||
-        epoll_ctl(sleepers->context->rings->epoll_fd, EPOLL_CTL_ADD, sleepers->timer, &ready) != 0)
-        return error_errno(errno, "cannot make a timer for --off-cpu");
     sleepers->pause = LONG_WAIT;
-    look_again_after(sleepers, LONG_WAIT);
-    return NULL;
+    return look_again_after(sleepers, LONG_WAIT);
 }
 
 struct error *sleepers_look(struct sleepers *sleepers)
@@ -85,11 +74,5 @@ struct error *sleepers_look(struct sleepers *sleepers)
     sleepers->switches = tracker->switches;
     sleepers->pause = busy ? LONG_WAIT : MIN(sleepers->pause * 2, LONGEST_PAUSE);
     uint64_t spent = MIN(source_now(sleepers->context) - start, LONGEST_LOOK);
-    look_again_after(sleepers, MAX(sleepers->pause, spent * REST_FOR_WORK));
-    return NULL;
-}
-
-void sleepers_deinit(struct sleepers *sleepers)
-{
-    close_fd(&sleepers->timer);
+    return look_again_after(sleepers, MAX(sleepers->pause, spent * REST_FOR_WORK));
 }

@@ -5,16 +5,17 @@
  * wait was over before the reading was. */
 #pragma once
 
+#include "record/sources/off_cpu/look_timer.h"
 #include "record/sources/off_cpu/switch_tracker.h"
 #include "record/sources/source.h"
 
 struct sleepers {
     const struct source_context *context;
     struct switch_tracker *tracker;
-    int timer; /* -1 until it is started */
-    uint64_t due, pause;
-    uint64_t switches; /* the tracker's, at the last look */
-    size_t next;       /* where among its threads the last look ran out of time */
+    struct look_timer *timer;
+    uint64_t due, pause; /* 0 until it is started */
+    uint64_t switches;   /* the tracker's, at the last look */
+    size_t next;         /* where among its threads the last look ran out of time */
 };
 
 /* Stores WAIT_UNSEEN unless the thread is off its CPU, and may be read. */
@@ -24,4 +25,3 @@ MUST_CHECK struct error *sleeper_stack(struct pipeline *pipeline, uint32_t pid, 
 MUST_CHECK struct error *sleepers_start(struct sleepers *sleepers);
 /* To be called whenever the rings have been drained. */
 MUST_CHECK struct error *sleepers_look(struct sleepers *sleepers);
-void sleepers_deinit(struct sleepers *sleepers);

@@ -93,6 +93,7 @@ static struct error *release(struct switch_tracker *tracker, struct thread_times
     struct hidden_delays *hidden = &times->hidden;
     TRY(hidden->read_at && hidden->read_at < time ? hidden_delays_split(hidden, &times->window)
                                                   : hidden_delays_guess(hidden, &times->window));
+    tracker->longest_hidden = MAX(tracker->longest_hidden, hidden->mean);
     vec_for_each (window, &hidden->windows) {
         TRY(write_window(tracker, times, window, false));
         vec_free(&window->waits);

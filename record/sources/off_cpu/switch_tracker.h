@@ -58,6 +58,7 @@ struct switch_tracker {
     bool measuring;
     bool has_readings; /* switch_tracker_read_delays() will be called */
     size_t next_to_read;
+    uint64_t longest_hidden; /* of the means that readings have given, since its user reset it */
 
     uint64_t opened, sweep_at;
     uint64_t toggle_at; /* when `measuring` is to change, or 0 */

@@ -5,16 +5,18 @@
 #define JUST_BEFORE NS_PER_MS
 #define A_WHILE (20 * NS_PER_MS)
 
-enum { VOTES = 16, MOST_SAMPLES_SEEN = 256, MOST_WAITS_SEEN = 32 };
+enum { VOTES = 16, MOST_SAMPLES_SEEN = 256, MOST_WAITS_SEEN = 128 };
 
-/* Waits are written as they end, so those that ended just before lie just before. */
+/* Waits are written soon after they end, so those that ended just before lie near. */
 static bool follows_outside_event(struct wait_kinds *kinds, const struct wait *wait)
 {
     const struct profile *profile = kinds->profile;
     size_t place = (size_t)(wait - profile->waits.at);
-    for (size_t back = 1; back <= MIN(place, MOST_WAITS_SEEN); back++) {
-        const struct wait *other = wait - back;
+    const size_t end = MIN(place + MOST_WAITS_SEEN, profile->waits.len);
+    for (size_t at = place - MIN(place, MOST_WAITS_SEEN); at < end; at++) {
+        const struct wait *other = &profile->waits.at[at];
         if (!other->blocked || other->task == wait->task ||
+            other->from + other->span > wait->from + wait->span ||
             other->from + other->span + JUST_BEFORE < wait->from + wait->blocked ||
             task_thread(profile, other->task)->pid != task_thread(profile, wait->task)->pid)
             continue;

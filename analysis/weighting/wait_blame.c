@@ -47,7 +47,8 @@ static uint32_t find_ended_child(struct blames *blames, const struct wait *wait)
 {
     const struct profile *profile = blames->kinds.profile;
     const struct thread *waiter = task_thread(profile, wait->task);
-    const struct ending key = {.awaited_by = waiter->pid, .time = wait->from + wait->blocked};
+    /* Without a wake-up, the end of the blocking is only estimated. */
+    const struct ending key = {.awaited_by = waiter->pid, .time = wait->from + wait->span};
     enum wait_kind kind = wait_kind_of(&blames->kinds, wait);
     if (kind != WAIT_CHILD && kind != WAIT_IO && kind != WAIT_OTHER)
         return NO_ID;

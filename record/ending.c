@@ -52,16 +52,25 @@ struct error *ending_warn_of_command(const struct loop_parts *run)
                         "measuring ended at a signal, and %s ran on", run->options->command[0]);
 }
 
-/* A daemon's work is only just beginning when the command ends. */
+static bool is_alive(uint32_t tid)
+{
+    const char state = procfs_status((pid_t)tid).state;
+    return state && state != 'Z' && state != 'X';
+}
+
+/* A daemon's work is only just beginning when the command ends. A helper soon follows it. */
 static struct error *warn_of_survivors(const struct loop_parts *run)
 {
+    enum { LOOK_US = 5000, MOST_LOOKS = 20 };
     const struct pipeline *pipeline = run->measurement->pipeline;
+    int looks = 0;
     vec_for_each (id, pipeline_threads(pipeline)) {
         const struct thread_info *thread = pipeline_thread(pipeline, *id);
         if (thread->end || !thread->tid)
             continue;
-        const char state = procfs_status((pid_t)thread->tid).state;
-        if (state && state != 'Z' && state != 'X')
+        while (is_alive(thread->tid) && looks++ < MOST_LOOKS)
+            usleep(LOOK_US);
+        if (is_alive(thread->tid))
             return warnings_add(&run->measurement->warnings, WARNING_OUTLIVED,
                                 "%s (%u) ran on, unmeasured, when %s had ended; keep it in the "
                                 "foreground, or attach with -p",

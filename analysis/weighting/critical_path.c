@@ -235,6 +235,7 @@ struct error *critical_path_weigh(const struct weighing *weighing, struct critic
         path->unknown += step->kind == STEP_UNKNOWN || step->guessed ? length : 0;
         path->guessed += step->guessed && step->kind != STEP_UNKNOWN ? length : 0;
         const double rivals = step_may_have_rivals(weighing->profile, step) ? rivals_part : 0;
+        path->delayed += step->kind == STEP_DELAYED ? length : 0;
         path->of_rivals += (uint64_t)((double)length * rivals);
         path->summed += step->summed ? length : 0;
         if (step->kind != STEP_RUNNING)

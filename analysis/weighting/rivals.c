@@ -20,8 +20,45 @@ static int cpu_of_thread(const struct weighing *weighing, uint32_t thread, size_
     return NO_CPU;
 }
 
+static int compare_ends(const void *left, const void *right)
+{
+    return COMPARE(((const struct path_step *)left)->to, ((const struct path_step *)right)->to);
+}
+
+/* The end of the last delay, but for those of threads that have next to none, such as a shell that
+ * cleans up. The delays are in time order. */
+static struct error *find_horizon(const struct profile *profile, const path_steps *delays,
+                                  uint64_t all, uint64_t *horizon)
+{
+    enum { NEXT_TO_NONE = 20 };
+    AUTO_VEC u64_vec of_thread = {0};
+    TRY(vec_extend(&of_thread, profile->threads.len, 0));
+    vec_for_each (step, delays)
+        of_thread.at[step->thread] += step->length;
+    *horizon = 0;
+    for (uint64_t i = delays->len, later = 0; i-- > 0 && !*horizon;) {
+        later += delays->at[i].length;
+        if (MAX(later, of_thread.at[delays->at[i].thread]) >= all / NEXT_TO_NONE)
+            *horizon = delays->at[i].to;
+    }
+    return NULL;
+}
+
+/* By thread, the last time up to the horizon at which it ended or went to sleep. */
+static struct error *find_stops(const struct profile *profile, uint64_t horizon, u64_vec *stops)
+{
+    vec_for_each (thread, &profile->threads)
+        TRY(vec_push(stops, thread->end <= horizon ? thread->end : 0));
+    vec_for_each (wait, &profile->waits) {
+        uint64_t *stop = &stops->at[task_thread_id(profile, wait->task)];
+        if (wait->blocked >= NS_PER_MS && !wait_is_hole(wait) && wait->from <= horizon)
+            *stop = MAX(*stop, wait->from);
+    }
+    return NULL;
+}
+
 static struct error *find_rivals(const struct weighing *weighing, const struct path_step *step,
-                                 id_vec *rivals)
+                                 const u64_vec *stops, id_vec *rivals)
 {
     const size_t first = vec_upper_bound(weighing->samples, time, step->from);
     const size_t end = vec_upper_bound(weighing->samples, time, step->to);
@@ -33,7 +70,8 @@ static struct error *find_rivals(const struct weighing *weighing, const struct p
     const int cpu = after == NO_CPU || (was_running && before != NO_CPU) ? before : after;
     for (size_t at = first; at < end && cpu != NO_CPU; at++) {
         const struct sample *sample = &weighing->samples->at[at];
-        if (sample->cpu == cpu && task_thread_id(weighing->profile, sample->task) != step->thread)
+        const uint32_t thread = task_thread_id(weighing->profile, sample->task);
+        if (sample->cpu == cpu && thread != step->thread && sample->time <= stops->at[thread])
             TRY(vec_push(rivals, (uint32_t)at));
     }
     return NULL;
@@ -42,13 +80,21 @@ static struct error *find_rivals(const struct weighing *weighing, const struct p
 struct error *rivals_weigh(const struct weighing *weighing, const path_steps *steps, double *part)
 {
     AUTO_VEC id_vec rivals = {0};
+    AUTO_VEC path_steps delays = {0};
+    AUTO_VEC u64_vec stops = {0};
     double delayed = 0, sampled = 0;
     vec_for_each (step, steps) {
         if (!step_may_have_rivals(weighing->profile, step))
             continue;
         delayed += (double)step->length;
-        TRY(find_rivals(weighing, step, &rivals));
+        TRY(vec_push(&delays, *step));
     }
+    uint64_t horizon;
+    vec_sort(&delays, compare_ends);
+    TRY(find_horizon(weighing->profile, &delays, (uint64_t)delayed, &horizon));
+    TRY(find_stops(weighing->profile, horizon, &stops));
+    vec_for_each (step, &delays)
+        TRY(find_rivals(weighing, step, &stops, &rivals));
     vec_for_each (at, &rivals)
         sampled += (double)cpu_clock_time(&weighing->clock, &weighing->samples->at[*at]);
     *part = delayed > 0 ? MIN(sampled / delayed, 1) : 0;

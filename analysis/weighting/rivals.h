@@ -1,6 +1,9 @@
 /* With more jobs than CPUs, the critical path waits for a CPU that another recorded thread has, and
  * it is that thread's work that delays the end. A wait does not say which CPU it was for, so that
- * is taken from the waiter's nearest sample. Where waits were summed, their moments are unknown. */
+ * is taken from the waiter's nearest sample. Where waits were summed, their moments are unknown.
+ *
+ * Making a rival faster helps only if it then leaves the CPU sooner. So its work counts only up to
+ * the last time that it ran out of work while the path still had to wait. */
 #pragma once
 
 #include "analysis/weighting/path_walk.h"

@@ -4,8 +4,8 @@
 
 #include "cli/messages.h"
 
+#include <fcntl.h>
 #include <poll.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
@@ -35,6 +35,18 @@ static bool input_is_pipe(void)
     return fstat(STDIN_FILENO, &status) == 0 && S_ISFIFO(status.st_mode);
 }
 
+/* Its level says nothing, since the writer fills it again. */
+static size_t peek_at_pipe(char *bytes, size_t size)
+{
+    int copy[2];
+    if (!input_is_pipe() || pipe2(copy, O_CLOEXEC) != 0)
+        return 0;
+    AUTO_CLOSE int reading = copy[0], writing = copy[1];
+    ssize_t taken = tee(STDIN_FILENO, writing, size, SPLICE_F_NONBLOCK);
+    taken = taken > 0 ? read(reading, bytes, size) : 0;
+    return (size_t)MAX(taken, 0);
+}
+
 struct shared_input shared_input_find(void)
 {
     enum { WRITER_STARTS_MS = 100 }; /* the shell has started it together with prof */
@@ -45,11 +57,11 @@ struct shared_input shared_input_find(void)
 
 struct error *shared_input_restore(struct shared_input *input)
 {
-    const int before = input->waiting;
     if (input->start >= 0)
         lseek(STDIN_FILENO, input->start, SEEK_SET);
-    if (!input_is_pipe() || ioctl(STDIN_FILENO, FIONREAD, &input->waiting) != 0 ||
-        input->waiting >= before)
+    const struct shared_input before = *input;
+    input->size = peek_at_pipe(input->next, sizeof(input->next));
+    if (input->size >= before.size && memcmp(input->next, before.next, before.size) == 0)
         return NULL;
     return error_new(ERROR_USAGE, "the first run has used up the pipe that all would read\n"
                                   "Put the input in a file, and add < FILE.");

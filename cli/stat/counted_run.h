@@ -24,8 +24,9 @@ static inline uint64_t counted_run_elapsed(const struct counted_run *run)
 
 /* Standard input, which each run of a series must find as the first did. */
 struct shared_input {
-    off_t start; /* -1 unless it is a file */
-    int waiting; /* the bytes in a pipe before the last run */
+    off_t start;     /* -1 unless it is a file */
+    char next[4096]; /* what a pipe held before the last run */
+    size_t size;
 };
 
 struct shared_input shared_input_find(void);

@@ -199,8 +199,8 @@ def test_the_typescript_compiler_agrees_with_v8s_own_profiler(prof, node):
                                            (" ", {"app.js:1:14", "app.js:1:100"})])
 def test_methods_of_one_name_stay_apart(prof, node, joint, places):
     body = "class {} {{ run() {{ let s = 0; for (let i = 0; i < {}e7; i++) s = (s + i) % 997; }} }}"
-    (prof.folder / "app.js").write_text(
-        body.format("A", 2).ljust(85) + joint + body.format("B", 6) + "new A().run(); new B().run()")
+    classes = body.format("A", 2).ljust(85) + joint + body.format("B", 6)
+    (prof.folder / "app.js").write_text(classes + "new A().run(); new B().run()")
     prof("record", node, "app.js")
     shares = {row["file"]: row["total"] for row in prof.report("-p", "run (app.js)")["parents"]
               if row["parent"] == "run"}

@@ -565,3 +565,12 @@ def test_jobs_that_keep_the_path_from_a_cpu_are_on_it(root_prof):
     root_prof("record", "--off-cpu", "taskset", "-c", min(os.sched_getaffinity(0)), "./jobs")
     on_path = shares(root_prof, "--critical-path", "--ignore", "[preempted]")
     assert 40 < on_path["other"] < 60 and 40 < on_path["longest"] < 60
+
+
+def test_work_that_never_ends_is_not_on_the_path_although_it_takes_the_cpu(root_prof):
+    script = "yes >/dev/null & i=0; while [ $i -lt 150000 ]; do i=$((i + 1)); done; kill $!"
+    root_prof("record", "--off-cpu", "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
+              script)
+    rows = by_key(root_prof.report("--critical-path", "-s", "comm")["rows"], "comm")
+    assert rows["sh"]["self"] > 90
+    assert "waits for a CPU" in root_prof("report", "--critical-path").stdout

@@ -61,8 +61,9 @@ def test_every_run_reads_all_of_a_file_and_a_pipe_is_refused(prof, folder):
         assert prof("stat", "-r", 3, "--vs", "cat", "cat", stdin=file).stdout == "x" * 6
         file.seek(0)
         assert prof("stat", "-r", 3, "cat", stdin=file).stdout == "x" * 3
-    with subprocess.Popen(["cat", folder / "input"], stdout=subprocess.PIPE) as writer:
-        assert "< FILE" in prof("stat", "-r", 3, "cat", stdin=writer.stdout, status=None).stderr
+    with subprocess.Popen(["seq", "1000000"], stdout=subprocess.PIPE) as writer:
+        assert "< FILE" in prof("stat", "-r", 3, "head", "-c", 65536, stdin=writer.stdout,
+                                status=None).stderr
     with subprocess.Popen(["cat", folder / "input"], stdout=subprocess.PIPE) as writer:
         writer.wait()
         assert "< FILE" in prof("stat", "--vs", "cat", "cat", stdin=writer.stdout,

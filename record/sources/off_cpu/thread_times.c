@@ -38,8 +38,8 @@ static struct error *write_window(struct switch_tracker *tracker, const struct t
             TRY(pipeline_add_count(tracker->pipeline, count));
         tracker->totals[state] += count.value;
     }
-    vec_for_each (wait, &window->waits)
-        TRY(tracker->add_wait(tracker->context, thread, wait));
+    for (size_t i = 0; tracker->add_wait && i < window->waits.len; i++)
+        TRY(tracker->add_wait(tracker->context, thread, &window->waits.at[i]));
     return NULL;
 }
 

@@ -130,10 +130,12 @@ struct error *critical_path_print(const struct critical_path *path, const struct
         buffer_printf(&text,
                       " %.0f%% is estimated, where threads switched too often to keep each wait.",
                       share_of(path->summed, path->length));
-    if (share_of(path->of_rivals, path->length) >= 5)
-        buffer_printf(&text,
-                      " For %.0f%% it waits for a CPU, and prof shows the thread that had it.",
-                      share_of(path->of_rivals, path->length));
+    const double of_rivals = share_of(path->of_rivals, path->length);
+    if (share_of(path->delayed, path->length) >= 25 || of_rivals >= 5)
+        buffer_printf(&text, " For %.0f%% it waits for a CPU.",
+                      share_of(path->delayed, path->length));
+    if (of_rivals >= 5)
+        buffer_printf(&text, " %.0f%% is therefore the work of threads that had it.", of_rivals);
     TRY(screen_paragraph(screen, "%s", buffer_text(&text)));
     TRY(buffer_check(&text));
     return table ? print_threads(view, commands, screen) : NULL;

@@ -11,8 +11,17 @@
 static struct error *match_expression(const struct call_graph *graph, const char *pattern,
                                       flag_vec *matches)
 {
+    /* As an anchor, the $ of "Main$2" could match nothing. */
+    AUTO_BUFFER struct buffer escaped = {0};
+    for (const char *at = pattern; *at; at++) {
+        bool is_text = *at == '$' &&
+                       (isalnum((unsigned char)at[1]) || at[1] == '_' || at[1] == '$') &&
+                       (at == pattern || at[-1] != '\\');
+        buffer_printf(&escaped, is_text ? "\\%c" : "%c", *at);
+    }
+    TRY(buffer_check(&escaped));
     regex_t expression;
-    int failure = regcomp(&expression, pattern, REG_EXTENDED | REG_NOSUB);
+    int failure = regcomp(&expression, buffer_text(&escaped), REG_EXTENDED | REG_NOSUB);
     if (failure == REG_ESPACE)
         return error_no_memory();
     if (failure) {

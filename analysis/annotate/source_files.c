@@ -75,10 +75,18 @@ struct error *source_files_get(struct source_files *files, uint32_t key, struct 
         TRY(try_path(*file, files->symfs, path));
     TRY(try_path(*file, "", path));
     /* A JVM knows a file only by its package. These are where projects usually keep those. */
-    static const char *const roots[] = {"src/main/java", "src/main/kotlin", "src"};
-    bool in_package = ends_with(path, ".java") || ends_with(path, ".kt");
-    for (size_t i = 0; in_package && i < ARRAY_SIZE(roots); i++)
-        TRY(try_path(*file, roots[i], path));
+    static const char *const roots[][2] = {{".java", "src/main/java"},
+                                           {".kt", "src/main/kotlin"},
+                                           {".scala", "src/main/scala"},
+                                           {".groovy", "src/main/groovy"},
+                                           {".clj", "src/main/clojure"}};
+    for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
+        if (!ends_with(path, roots[i][0]))
+            continue;
+        TRY(try_path(*file, roots[i][1], path));
+        TRY(try_path(*file, roots[0][1], path));
+        TRY(try_path(*file, "src", path));
+    }
     return NULL;
 }
 

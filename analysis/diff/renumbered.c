@@ -40,7 +40,9 @@ static int64_t remove_numbers(const struct routine *routine, struct buffer *stem
     static const struct {
         const char *before, *after; /* the name may also end after it */
         size_t kept;
-    } forms[] = {{":", "}>)"}, {"#", "}"}, {"$_", ":"}, {"$", ".$", 1}, {".func", ".", 5}};
+    } forms[] = {{":", "}>)"},       {"#", "}"},        {"$_", ":"},
+                 {"$", ".$", 1},     {".func", ".", 5}, {"_closure", ".$", 8},
+                 {"$fn__", ".$", 5}, {"$eval", ".$", 5}};
     const char *name = routine->name;
     int64_t number = -1;
     stem->len = 0;
@@ -206,10 +208,11 @@ static struct error *rename_group(struct aligner *aligner, const struct group *g
          !group_keeps_line_not_number(group)))
         return NULL;
     group_pair(group);
+    const bool is_reordered = group_seems_reordered(group);
     for (const struct numbered *at = group->first; at < group->end; at++) {
         struct strings *names = &aligner->sides[at->side]->graph.names;
         uint32_t name;
-        TRY(strings_intern(names, at->like ? at->like->name : at->stem, &name));
+        TRY(strings_intern(names, at->like && !is_reordered ? at->like->name : at->stem, &name));
         aligner->is_changed[at->side] |= at->routine->name != strings_get(names, name);
         at->routine->name = strings_get(names, name);
     }
@@ -281,13 +284,14 @@ static struct error *place_twins(struct aligner *aligner, const struct group *gr
     find_hints(aligner, &hinted);
     if (has_moved)
         group_pair(&hinted);
+    const bool is_reordered = group_seems_reordered(group);
     for (const struct numbered *at = group->first; at < group->end; at++) {
         struct routine *routine = at->routine;
         const bool is_crowded = id_map_get(&crowded_lines, routine->start.line) != NO_ID;
         routine->position =
             (struct source_position){at->like ? (uint32_t)at->like->number : 0,
                                      is_crowded && !has_moved ? routine->start.column : 0};
-        if (!all_start) /* that side has them added up */
+        if (!all_start || is_reordered) /* nothing tells which is which */
             routine->position = (struct source_position){0};
         if (has_moved) /* patterns know only the new lines */
             routine->start = routine->position;

@@ -1,5 +1,7 @@
 #include "analysis/diff/shifts.h"
 
+#include <math.h>
+
 enum {
     MOST_SHIFTS = 32
 }; /* that are tried: from the heaviest old function to each heavy new one */
@@ -24,6 +26,7 @@ void group_deinit(struct group *group)
 static struct numbered *partner_of(const struct group *group, const struct numbered *old,
                                    int64_t shift)
 {
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a group is never empty
     uint32_t at = id_map_get(&group->fresh_at, (uint64_t)(old->number + shift));
     return at == NO_ID ? NULL : &group->fresh[at];
 }
@@ -127,7 +130,31 @@ void group_pair(const struct group *group)
             old->is_paired = partner->is_paired = true;
     }
     /* Several on one line go together. */
-    for (struct numbered *at = group->fresh; at < group->end; at++)
-        at->is_paired = partner_of(group, at, 0)->is_paired;
+    for (struct numbered *at = group->fresh; at < group->end; at++) {
+        const struct numbered *heaviest = partner_of(group, at, 0);
+        at->is_paired = heaviest && heaviest->is_paired;
+    }
     join_the_rest(group);
+}
+
+bool group_seems_reordered(const struct group *group)
+{
+    double sums[SIDES] = {0}, as_paired = 0, by_rank = 0;
+    for (const struct numbered *at = group->first; at < group->end; at++)
+        sums[at->side] += (double)at->samples;
+    if (MIN(sums[SIDE_OLD], sums[SIDE_NEW]) < FEWEST_SAMPLES)
+        return false;
+    for (const struct numbered *old = group->first; old < group->fresh; old++) {
+        const struct numbered *paired = old->like ? partner_of(group, old->like, 0) : NULL;
+        const struct numbered *ranked = group->fresh + (old - group->first);
+        if (!paired || ranked >= group->end) {
+            if (old->samples >= FEWEST_SAMPLES)
+                return false;
+            continue;
+        }
+        const double part = (double)old->samples / sums[SIDE_OLD];
+        as_paired += fabs(part - (double)paired->samples / sums[SIDE_NEW]);
+        by_rank += fabs(part - (double)ranked->samples / sums[SIDE_NEW]);
+    }
+    return as_paired > 0.2 && by_rank < as_paired / 4;
 }

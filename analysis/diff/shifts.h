@@ -40,3 +40,6 @@ void group_deinit(struct group *group);
 bool group_keeps_line_not_number(const struct group *group);
 /* Sets each one's `like`. Both sides have some. */
 void group_pair(const struct group *group);
+/* Whether the pairs differ much, and yet both sides have the same costs: the functions have then
+ * more likely changed places than their work. */
+bool group_seems_reordered(const struct group *group);

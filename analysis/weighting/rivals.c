@@ -47,8 +47,9 @@ static struct error *find_horizon(const struct profile *profile, const path_step
 /* By thread, the last time up to the horizon at which it ended or went to sleep. */
 static struct error *find_stops(const struct profile *profile, uint64_t horizon, u64_vec *stops)
 {
-    vec_for_each (thread, &profile->threads)
-        TRY(vec_push(stops, thread->end <= horizon ? thread->end : 0));
+    TRY(vec_extend(stops, profile->threads.len, 0));
+    for (size_t id = 0; id < stops->len; id++)
+        stops->at[id] = profile->threads.at[id].end <= horizon ? profile->threads.at[id].end : 0;
     vec_for_each (wait, &profile->waits) {
         uint64_t *stop = &stops->at[task_thread_id(profile, wait->task)];
         if (wait->blocked >= NS_PER_MS && !wait_is_hole(wait) && wait->from <= horizon)

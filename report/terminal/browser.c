@@ -224,7 +224,7 @@ static struct error *act_on_function(struct scene *scene, uint32_t key, uint32_t
     const struct routine *routine = scene_routine(scene, id);
     switch (key) {
     case 'a':
-        return scene_annotate(scene, routine->name, scene->routine_keys.at[id]);
+        return scene_annotate(scene, routine->label, scene->routine_keys.at[id]);
     case 'z':
         return toggle_filter(scene, &question->focus, routine->label);
     case 'x':

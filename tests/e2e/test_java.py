@@ -231,3 +231,11 @@ def test_javac_is_whole_and_agrees_with_flight_recorder(prof, folder, jdk):
     theirs = list(flight_recorder_leaves(jdk, folder / "c.jfr"))
     hottest = sorted(set(theirs), key=theirs.count)[-5:]
     assert len(set(hottest) & set(ours[:40])) >= 3
+
+
+@pytest.mark.parametrize("jdk", versions(*JDKS))
+def test_an_inner_loop_without_a_safepoint_has_its_line(prof, java, jdk):
+    prof("record", *java(jdk, "LongLoop", "-XX:-Inline"))
+    lines = {row["srcline"]: row["self"] for row in prof.report("-s", "sym,srcline")["rows"]
+             if row["sym"] == "LongLoop.work"}
+    assert lines["LongLoop.java:5"] > 0.95 * sum(lines.values())

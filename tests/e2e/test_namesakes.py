@@ -327,3 +327,22 @@ def test_a_twin_that_no_longer_runs_is_not_taken_for_its_neighbour(prof):
     growth = changed_parents(prof, "size")
     assert growth["app.py:6"] == 0 and 0.6 < growth["app.py:9"] < 1.6
     assert set(changed_parents(prof, "size (app.py:9)")) == {"app.py:9"}
+
+
+def test_twins_that_change_places_are_compared_as_one(prof):
+    record_property(prof, get=0.1, put=0.3)
+    record_property(prof, get=0.3, put=0.1)
+    [growth] = changed_parents(prof, "size").values()
+    assert 0.6 < growth < 1.6
+
+
+def test_lambdas_on_one_line_stay_apart(prof):
+    (prof.folder / "app.py").write_text(
+        PROPERTY.split("class")[0].format("") + "for f in lambda: spin(.1), lambda: spin(.3): f()")
+    prof("record", "/usr/bin/python3", "app.py")
+    assert_one_to_three(shares_of(prof, "<lambda:5>"), "app.py:5:18", "app.py:5:36")
+
+
+def test_a_dollar_sign_in_a_pattern_is_text(prof):
+    (prof.folder / "in.folded").write_text("main;Main$2.run 3\nmain;Main.run 1\n")
+    assert shares_of(prof, "Main$2", "-i", "in.folded") == {"": 75}

@@ -195,3 +195,13 @@ def test_the_terminal_is_left_as_it_was(tmux):
 
 def test_without_a_terminal_it_names_the_report(prof, recordings):
     assert "prof report" in prof("view", recordings / "ex.data", status=2).stderr
+
+
+def test_a_namesake_is_found_and_shown_with_its_place(tmux):
+    (tmux.prof.folder / "app.py").write_text("def run(): sum(range(9000000))\nrun()\n" * 2)
+    tmux.prof("record", "/usr/bin/python3", "app.py")
+    start(tmux)
+    tmux.press("/", "run (app.py:3)", "Enter", "Enter")
+    tmux.wait_for(r"±[\d.]+ .* run \(app.py:3\)$")
+    tmux.press("4")
+    tmux.wait_for(r"run \(app.py:3\)")

@@ -69,7 +69,7 @@ export function matchRoutines(routines, text) {
     return literal;
   }
   try {
-    const expression = new RegExp(translateExpression(text));
+    const expression = new RegExp(translateExpression(text.replace(/(?<!\\)\$(?=[\w$])/g, "\\$")));
     return routines.map(
       ({ name }) => name !== "[cut]" && !UNSAMPLED_MARKER.test(name) && expression.test(name),
     );

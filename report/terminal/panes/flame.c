@@ -107,8 +107,10 @@ static void draw_box(const struct flame *flame, const struct scene *scene, const
     pen.column = box->left;
     pen.end = MIN(pen.end, box->right);
     pen_fill(&pen, ink, box->left + 1, bare ? "[" : "▏");
+    const struct node *node = &flame->nodes[box->node];
     if (box->right - box->left >= LEAST_WITH_NAME + bare)
-        pen_name(&pen, ink, pen_room(&pen) - bare, flame->nodes[box->node].name);
+        pen_name(&pen, ink, pen_room(&pen) - bare,
+                 node->has_namesake ? scene_routine(scene, node->routine)->label : node->name);
     pen_fill(&pen, ink, pen.end - bare, " ");
     pen_fill(&pen, ink, pen.end, "]");
 }

@@ -153,6 +153,6 @@ void draw_detail(struct pen *pen, const struct scene *scene, uint32_t routine, u
     pen_text(pen, STYLE_PLAIN, "  %s  ", view_weight_text(view, weight).text);
     if (routine == NO_ID)
         return;
-    pen_name(pen, (struct ink){STYLE_BOLD}, pen_room(pen), scene_routine(scene, routine)->name);
+    pen_name(pen, (struct ink){STYLE_BOLD}, pen_room(pen), scene_routine(scene, routine)->label);
     pen_text(pen, STYLE_DIM, "  %s", routine_object(scene, routine));
 }

@@ -156,7 +156,7 @@ struct error *scene_update(struct scene *scene)
         scene->found.len = 0;
         // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): narrowed_init() has set the graph
         vec_for_each (routine, &scene->view->graph->routines)
-            TRY(vec_push(&scene->found, scene_finds(scene, routine->name)));
+            TRY(vec_push(&scene->found, scene_finds(scene, routine->label)));
     }
     return NULL;
 }

@@ -212,7 +212,7 @@ static struct error *draw(void *state, struct scene *scene, struct terminal *ter
     if (!cost_is_empty(&function->cost.calls))
         pen_cell(&pen, STYLE_BOLD, SHARE_WIDTH, "Calls");
     pen_text(&pen, STYLE_DIM, "of the %.2f%% in ", scene_share(scene, weight_of(&function->cost)));
-    pen_name(&pen, (struct ink){STYLE_BOLD}, pen_room(&pen), function->routine->name);
+    pen_name(&pen, (struct ink){STYLE_BOLD}, pen_room(&pen), function->routine->label);
 
     struct position *position = scene_position(scene);
     if (!position->key)

@@ -219,5 +219,12 @@ struct scan_result scan_code(const struct vm *vm, const struct code *code, uint6
     trace_init(&path.trace);
     while (!follow(&scan, &path) && scan.pending_count)
         path = scan.pending[--scan.pending_count];
-    return scan.result;
+    /* A nested loop's safepoint is on the outer loop's way back, and the way on leads past it. */
+    struct scan_result result = scan.result;
+    while (!scan.result.scope && code->scopes.pcs.len && scan.pending_count) {
+        path = scan.pending[--scan.pending_count];
+        follow(&scan, &path);
+    }
+    result.scope = scan.result.scope;
+    return result;
 }

@@ -268,6 +268,9 @@ enum code_outcome code_describe(const struct python_build *build, const struct s
                                         : (int64_t)(frame->instruction - header.bytecode);
     result->line = python_line_at(build->minor, in, header.first_line, offset);
     result->start_line = header.first_line;
-    result->start_column = 0;
+    /* One line may have several lambdas or generator expressions. */
+    const bool may_share_line =
+        ends_with(result->name, ">") && strcmp(result->name, "<module>") != 0;
+    result->start_column = may_share_line ? python_first_column(build->minor, in) : 0;
     return header.is_internal ? CODE_INTERNAL : CODE_NAMED;
 }

@@ -2,9 +2,13 @@
 
 #include "analysis/weighting/wait_kinds.h"
 
+/* A shorter delay than a scheduler's slice is mostly the switch itself, or a hand-over, which the
+ * walk has followed already. */
+#define SHORTEST_SLICE (500 * NS_PER_US)
+
 bool step_may_have_rivals(const struct profile *profile, const struct path_step *step)
 {
-    return step->kind == STEP_DELAYED && !step->summed &&
+    return step->kind == STEP_DELAYED && !step->summed && step->length >= SHORTEST_SLICE &&
            wait_delay_kind(profile, &profile->waits.at[step->wait]) != WAIT_PROF;
 }
 
@@ -25,10 +29,10 @@ static int compare_ends(const void *left, const void *right)
     return COMPARE(((const struct path_step *)left)->to, ((const struct path_step *)right)->to);
 }
 
-/* The end of the last delay, but for those of threads that have next to none, such as a shell that
- * cleans up. The delays are in time order. */
-static struct error *find_horizon(const struct profile *profile, const path_steps *delays,
-                                  uint64_t all, uint64_t *horizon)
+/* When the path leaves the last thread that had to wait, but for those with next to no delays, such
+ * as a shell that cleans up. The delays are in time order. */
+static struct error *find_horizon(const struct profile *profile, const path_steps *steps,
+                                  const path_steps *delays, uint64_t all, uint64_t *horizon)
 {
     enum { NEXT_TO_NONE = 20 };
     AUTO_VEC u64_vec of_thread = {0};
@@ -38,8 +42,12 @@ static struct error *find_horizon(const struct profile *profile, const path_step
     *horizon = 0;
     for (uint64_t i = delays->len, later = 0; i-- > 0 && !*horizon;) {
         later += delays->at[i].length;
-        if (MAX(later, of_thread.at[delays->at[i].thread]) >= all / NEXT_TO_NONE)
-            *horizon = delays->at[i].to;
+        *horizon = later >= all / NEXT_TO_NONE ? delays->at[i].to : 0;
+    }
+    vec_for_each (step, steps) {
+        if (of_thread.at[step->thread] > all / NEXT_TO_NONE && step->kind == STEP_RUNNING &&
+            step->length > SHORTEST_SLICE)
+            *horizon = MAX(*horizon, step->to - SHORTEST_SLICE); /* its last act may be a kill */
     }
     return NULL;
 }
@@ -92,7 +100,7 @@ struct error *rivals_weigh(const struct weighing *weighing, const path_steps *st
     }
     uint64_t horizon;
     vec_sort(&delays, compare_ends);
-    TRY(find_horizon(weighing->profile, &delays, (uint64_t)delayed, &horizon));
+    TRY(find_horizon(weighing->profile, steps, &delays, (uint64_t)delayed, &horizon));
     TRY(find_stops(weighing->profile, horizon, &stops));
     vec_for_each (step, &delays)
         TRY(find_rivals(weighing, step, &stops, &rivals));

@@ -3,7 +3,7 @@
  * is taken from the waiter's nearest sample. Where waits were summed, their moments are unknown.
  *
  * Making a rival faster helps only if it then leaves the CPU sooner. So its work counts only up to
- * the last time that it ran out of work while the path still had to wait. */
+ * the last time that it ran out of work while the threads that it delayed still had some. */
 #pragma once
 
 #include "analysis/weighting/path_walk.h"

@@ -568,7 +568,7 @@ def test_jobs_that_keep_the_path_from_a_cpu_are_on_it(root_prof):
 
 
 def test_work_that_never_ends_is_not_on_the_path_although_it_takes_the_cpu(root_prof):
-    script = "yes >/dev/null & i=0; while [ $i -lt 150000 ]; do i=$((i + 1)); done; kill $!"
+    script = "yes >/dev/null & i=0; while [ $i -lt 150000 ]; do i=$((i+1)); done; kill $!; wait"
     root_prof("record", "--off-cpu", "taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c",
               script)
     rows = by_key(root_prof.report("--critical-path", "-s", "comm")["rows"], "comm")

@@ -13,6 +13,9 @@ struct namesakes {
     uint32_t name, object;
     uint32_t file;   /* the first that one of them has */
     bool many_files; /* so the file is needed to tell them apart */
+    uint32_t build;  /* the first one's object */
+    /* A serial means nothing in another build, and a part without one may be of any of them. */
+    bool has_serials, serials_mislead;
 };
 
 typedef VEC(struct namesakes) namesakes_vec;
@@ -47,15 +50,23 @@ static struct error *group_functions(struct call_graph *graph, const flag_vec *u
             demangle(profile_string(profile, function->name), graph->options.style, &name);
             TRY(keep_name(graph, buffer_text(&name), shown));
         }
-        struct namesakes key = {.name = *shown};
+        struct namesakes key = {.name = *shown, .build = function->object};
         TRY(keep_name(graph, graph->object_names.at[function->object], &key.object));
         struct namesakes *group;
         TRY(id_map_item(&group_of, groups, pair_key(key.name, key.object), &group, key));
         if (!group->file)
             group->file = file;
         group->many_files |= file && file != group->file;
+        if (used->at[function - profile->functions.at]) {
+            const char *path = profile_string(profile, file);
+            const bool has_serial = path[path_without_serial(path)];
+            group->has_serials |= has_serial;
+            group->serials_mislead |= !has_serial || function->object != group->build;
+        }
         TRY(vec_push(&graph->routine_of_function, (uint32_t)(group - groups->at)));
     }
+    vec_for_each (group, groups)
+        group->many_files &= !(group->has_serials && group->serials_mislead);
     return buffer_check(&name);
 }
 

@@ -121,12 +121,11 @@ static struct error *settle_paths(struct diff *diff, const struct view *view, it
             item->path = path;
     }
     vec_for_each (item, items) {
-        if (item->same_build || !strchr(item->path, '#'))
+        if (!strchr(item->path, '#'))
             continue;
-        const char *path = item->path[0] == '#' ? base_name(item->path) : item->path;
-        const char *serial = strrchr(path, '#');
-        const bool has_serial = serial && !serial[1 + strspn(serial + 1, "0123456789")];
-        AUTO_FREE char *plain = strndup(path, has_serial ? (size_t)(serial - path) : strlen(path));
+        const char *path =
+            item->path[0] == '#' && !item->same_build ? base_name(item->path) : item->path;
+        AUTO_FREE char *plain = strndup(path, path_without_serial(path));
         TRY_ALLOC(plain);
         uint32_t id;
         TRY(strings_intern(&diff->names, plain, &id));

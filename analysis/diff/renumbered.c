@@ -284,7 +284,7 @@ static struct error *place_twins(struct aligner *aligner, const struct group *gr
     find_hints(aligner, &hinted);
     if (has_moved)
         group_pair(&hinted);
-    const bool is_reordered = group_seems_reordered(group);
+    const bool is_reordered = has_moved && group_seems_reordered(group);
     for (const struct numbered *at = group->first; at < group->end; at++) {
         struct routine *routine = at->routine;
         const bool is_crowded = id_map_get(&crowded_lines, routine->start.line) != NO_ID;

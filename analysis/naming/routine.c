@@ -8,6 +8,13 @@ const char *path_end(const char *path, size_t parts)
     return at;
 }
 
+size_t path_without_serial(const char *path)
+{
+    const char *serial = strrchr(path, '#');
+    const bool has_one = serial && serial[1] && !serial[1 + strspn(serial + 1, "0123456789")];
+    return has_one ? (size_t)(serial - path) : strlen(path);
+}
+
 /* A path's start counts as a slash, and comes just before one. */
 static int rank_of_byte_before(const char *path, size_t at)
 {

@@ -39,6 +39,8 @@ MUST_CHECK struct error *source_places(const struct profile *profile, string_vec
 /* How many whole parts two paths have in common at their ends. */
 size_t common_path_parts(const char *a, const char *b);
 
+/* The length of a static function's path without the "#N" that stands for its symbol's serial. */
+size_t path_without_serial(const char *path);
 /* The last `parts` parts of a path, or all if it has fewer. */
 const char *path_end(const char *path, size_t parts);
 /* By their last bytes first, so that paths with the same end are neighbours. */

@@ -104,15 +104,17 @@ static bool add_flang(const char *name, struct buffer *out)
 /* gfortran's __module_MOD_name, and Intel's module_mp_name_, are shown as gdb shows them. */
 static bool add_fortran(const char *name, struct buffer *out)
 {
-    if (entry_prefix_length(name)) {
-        buffer_add_text(out, name + entry_prefix_length(name));
+    if (entry_prefix_length(
+            name)) { /* its number changes with edits, and DWARF has no underscore */
+        const char *own = name + entry_prefix_length(name);
+        buffer_printf(out, "master.%.*s", (int)strlen(own) - ends_with(own, "_"), own);
         return true;
     }
     const char *mark = starts_with(name, "__") ? strstr(name + 2, "_MOD_") : NULL;
     if (mark && name + 2 + strspn(name + 2, FORTRAN_WORD ".") == mark + 1) {
         const char *own = mark + strlen("_MOD_");
-        buffer_printf(out, "%.*s::%s", (int)(mark - name - 2), name + 2,
-                      own + entry_prefix_length(own));
+        buffer_printf(out, "%.*s::%s%s", (int)(mark - name - 2), name + 2,
+                      entry_prefix_length(own) ? "master." : "", own + entry_prefix_length(own));
         return true;
     }
     mark = ends_with(name, "_") ? strstr(name, "_mp_") : NULL;

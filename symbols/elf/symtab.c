@@ -4,8 +4,6 @@
 #include "symbols/elf/elf_file_private.h"
 #include "symbols/elf/go_table.h"
 
-#include <ctype.h>
-
 static bool is_function(Elf *elf, const GElf_Sym *symbol)
 {
     int type = GELF_ST_TYPE(symbol->st_info);
@@ -270,12 +268,7 @@ struct error *symtab_find_serial(struct symtab *table, const struct symbol *symb
                        known == NO_ID || known == own ? (uint32_t)own : SEVERAL));
     }
     table->has_serials = true;
-    /* clang leaves the first of them its plain name. */
-    const struct symbol *original = symbol;
-    TRY(symtab_find_original(table, &original));
-    if (id_map_get(&table->serial_of_stem, key_of_stem(symbol)) != SEVERAL &&
-        (original == symbol ||
-         !isdigit((unsigned char)symbol->name[symbol_stem_length(symbol->name, symbol->file) + 1])))
+    if (id_map_get(&table->serial_of_stem, key_of_stem(symbol)) != SEVERAL)
         *serial = -1;
     return NULL;
 }

@@ -288,9 +288,10 @@ def test_procedures_of_fortran_stay_apart(prof, flags):
         "call light(x); call heavy(x); call with_light(x); call with_heavy(x)\nprint *, x\nend")
     run(required("gfortran"), *flags.split(), "a.f90", "-o", "a", cwd=prof.folder)
     prof("record", "./a")
-    rows = [row["sym"].rstrip("_") for row in prof.report()["rows"] if row["self"] > 5]
+    rows = [row["sym"] for row in prof.report()["rows"] if row["self"] > 5]
+    entries = "master.with_heavy", "master.with_light"
     assert sorted(rows) == [*(["heavy::helper", "light::helper"] if "-g" in flags else
-                              ["helper"] * 2), "with_heavy", "with_light"]
+                              ["helper"] * 2), *entries]
 
 
 def test_statics_that_were_linked_as_one_unit_stay_apart(prof):
@@ -298,6 +299,9 @@ def test_statics_that_were_linked_as_one_unit_stay_apart(prof):
     prof(*RECORD, "./program", "both")
     light, heavy = sorted(shares_of(prof, "helper").values())
     assert 2 < heavy / light < 4.5
+    build(prof.folder, "program", dict(reversed(helpers().items())), "-flto")
+    prof(*RECORD, "./program", "both")
+    assert len(shares_of(prof, "helper", "-i", "prof.data", "prof.data.old")) == 1
 
 
 def test_a_new_function_in_ocaml_changes_no_other(prof):
@@ -329,9 +333,12 @@ def test_a_twin_that_no_longer_runs_is_not_taken_for_its_neighbour(prof):
     assert set(changed_parents(prof, "size (app.py:9)")) == {"app.py:9"}
 
 
-def test_twins_that_change_places_are_compared_as_one(prof):
+def test_twins_whose_costs_change_places_are_added_up_only_after_an_edit(prof):
     record_property(prof, get=0.1, put=0.3)
     record_property(prof, get=0.3, put=0.1)
+    growth = changed_parents(prof, "size")
+    assert growth["app.py:6"] > 2 and growth["app.py:8"] < 0.5
+    record_property(prof, above="\n", get=0.1, put=0.3)
     [growth] = changed_parents(prof, "size").values()
     assert 0.6 < growth < 1.6
 

@@ -228,14 +228,32 @@ bool view_is_of_time(const struct view *view)
     return view->event != NO_ID && view->profile->events.at[view->event].unit == UNIT_NANOSECONDS;
 }
 
+/* Where the kernel is not sampled, its share is what the samples lack of the count. All threads
+ * together meet every burst, but how many meet some of them is chance, which adds to that. */
+static double margin_of_bursts(const struct view *view, double share, const struct cost *whole)
+{
+    const double spread = 0.5; /* measured; 1 if bursts were independent, and not one to a slot */
+    if (!view_event_is(view, EVENT_USER_SAMPLES) || view_event_is(view, EVENT_USER_COUNTS) ||
+        !view_event_is(view, EVENT_COUNTED) || filter_narrows_samples(&view->options.filter) ||
+        !whole->samples)
+        return 0;
+    const double effective = cost_effective_samples(whole);
+    const double in_bursts = MIN(2 * (1 - effective / (double)whole->samples), 1);
+    const double others = 1 - share_of(whole->weight, view->unfiltered.weight) / 100;
+    return in_bursts > 0.5 && others > 0
+               ? 196 * share * sqrt(spread * in_bursts * others / MAX(effective, 1))
+               : 0;
+}
+
 double view_margin(const struct view *view, uint64_t weight, const struct cost *whole)
 {
     if (view_event_is(view, EVENT_UNCOUNTED))
         return NAN;
     if (view_event_is(view, EVENT_TIMED))
         return 0;
-    return significance_margin((struct sampled_share){
-        .share = share_of(weight, whole->weight) / 100, .samples = cost_effective_samples(whole)});
+    const struct sampled_share part = {.share = share_of(weight, whole->weight) / 100,
+                                       .samples = cost_effective_samples(whole)};
+    return MIN(hypot(significance_margin(part), margin_of_bursts(view, part.share, whole)), 50);
 }
 
 static struct short_text text_millionths(uint64_t weight)

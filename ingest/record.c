@@ -66,6 +66,7 @@ static void decode_user_state(struct cursor *in, const struct perf_event_attr *a
                               struct sample_record *sample)
 {
     sample->abi = word_if(in, attr->sample_type & PERF_SAMPLE_REGS_USER);
+    sample->lacks_user_registers = (attr->sample_type & PERF_SAMPLE_REGS_USER) && !sample->abi;
     if (sample->abi) {
         sample->register_mask = attr->sample_regs_user;
         sample->registers = cursor_array(in, (uint64_t)__builtin_popcountll(sample->register_mask),

@@ -20,8 +20,9 @@ struct sample_record {
     uint64_t chain_length;
     const uint8_t *raw; /* a tracepoint's fields */
     uint32_t raw_size;
-    uint64_t abi;          /* PERF_SAMPLE_REGS_ABI_* */
-    const void *registers; /* a word for each bit of `register_mask` */
+    bool lacks_user_registers; /* although they were asked for */
+    uint64_t abi;              /* PERF_SAMPLE_REGS_ABI_* */
+    const void *registers;     /* a word for each bit of `register_mask` */
     uint64_t register_mask;
     bool lacks_registers; /* it was made up from /proc, and all but sp and ip are 0 */
     bool was_dropped;     /* the kernel gave none, so it has only a period and a snapshot */

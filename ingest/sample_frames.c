@@ -127,8 +127,11 @@ static struct error *push_recorded(struct unwinder *unwinder, const address_spac
     } else if (!sample->chain_length) {
         out->end = STACK_CUT_NOT_RECORDED;
     } else {
-        /* A kernel thread, the idle task and a process that has exited have no user stack. */
-        out->end = kernel_frames && !space->len ? STACK_WHOLE : STACK_CUT_NO_REGISTERS;
+        /* A kernel thread, the idle task and a process that has exited have no user stack. Nor have
+         * io_uring's threads, which the kernel gives no user registers although they were asked
+         * for. */
+        const bool has_none = !space->len || sample->lacks_user_registers;
+        out->end = kernel_frames && has_none ? STACK_WHOLE : STACK_CUT_NO_REGISTERS;
     }
     return kernel_frames ? NULL : push_user(unwinder, space, sample->ip);
 }

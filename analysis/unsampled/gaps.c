@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+enum { ENOUGH_BURSTS = 30 };
+
 struct judge {
     const struct profile *profile;
     thread_gaps *gaps;
@@ -52,7 +54,7 @@ static double least_share(const struct judge *judge, const struct pool *pool)
 
 static void judge_pool(const struct judge *judge, struct pool *pool, bool last)
 {
-    enum { STANDARD_ERRORS = 3, CLEAR_PERIODS = 3, ENOUGH_BURSTS = 30 };
+    enum { STANDARD_ERRORS = 3, CLEAR_PERIODS = 3 };
     bool enough = pool->counted >= ENOUGH_BURSTS * judge->burst_grain;
     if (!last && !enough)
         return;
@@ -66,9 +68,10 @@ static void judge_pool(const struct judge *judge, struct pool *pool, bool last)
              -gap >= MAX(MAX(least, chance), 0.05 * pool->counted))
         /* Bursts slow a thread that switches often, so it fills more of them: that is no news. */
         pool->verdict = judge->burst_grain > 0 ? POOL_LEVEL : POOL_OVER;
-    /* Bursts divide the cost among threads by chance, and the counts do so exactly. */
+    /* Bursts divide the cost among threads by chance, and the counts do so exactly. Where a gap may
+     * be the kernel's, one thread's chance surplus must first offset another's chance lack. */
     else if (judge->may_exceed && !pool->inexact && enough && pool->sampled > 0 &&
-             judge->burst_grain > judge->period && (gap < 0 || !judge->kernel_left_out))
+             judge->burst_grain > judge->period && (last || !judge->kernel_left_out))
         pool->verdict = POOL_LEVEL;
 }
 
@@ -81,7 +84,15 @@ static void pool_add(struct pool *pool, const struct thread_gap *gap)
     pool->inexact |= !is_counted(gap) || gap->status != COUNT_EXACT;
 }
 
-static void settle(struct thread_gap *gap, const struct pool *pool)
+/* Whether its samples are as many as chance gave it, and enough to be scaled to its count. */
+static bool has_many_bursts(const struct judge *judge, const struct thread_gap *gap)
+{
+    return judge->may_exceed && judge->burst_grain > judge->period && is_counted(gap) &&
+           gap->status == COUNT_EXACT &&
+           (double)gap->sampled >= ENOUGH_BURSTS * judge->burst_grain / 2;
+}
+
+static void settle(const struct judge *judge, struct thread_gap *gap, const struct pool *pool)
 {
     gap->settled = pool->verdict != POOL_OPEN;
     gap->overweight = pool->verdict == POOL_OVER;
@@ -90,6 +101,9 @@ static void settle(struct thread_gap *gap, const struct pool *pool)
     else if (pool->verdict == POOL_SHORT && pool->basis > 0)
         gap->missed = (uint64_t)MIN(
             (pool->counted - pool->sampled) * (basis_of(gap) / pool->basis) + 0.5, 0x1p63);
+    if (gap->settled && pool->threads > 1 && judge->kernel_left_out &&
+        has_many_bursts(judge, gap) && gap->missed < gap->counted)
+        gap->scale = (double)(gap->counted - gap->missed) / (double)gap->sampled;
 }
 
 static void judge_alone(const struct judge *judge)
@@ -100,7 +114,7 @@ static void judge_alone(const struct judge *judge)
         struct pool pool = {0};
         pool_add(&pool, gap);
         judge_pool(judge, &pool, false);
-        settle(gap, &pool);
+        settle(judge, gap, &pool);
     }
 }
 
@@ -122,7 +136,7 @@ static struct error *judge_by_name(const struct judge *judge)
     for (size_t id = 0; pools.len && id < judge->gaps->len; id++) {
         struct thread_gap *gap = &judge->gaps->at[id];
         if (!gap->settled && is_counted(gap))
-            settle(gap, &pools.at[id_map_get(&pool_at, threads[id].name)]);
+            settle(judge, gap, &pools.at[id_map_get(&pool_at, threads[id].name)]);
     }
     return NULL;
 }
@@ -145,7 +159,7 @@ static void judge_the_rest(const struct judge *judge)
     judge_pool(judge, &pool, true);
     vec_for_each (gap, judge->gaps) {
         if (!gap->settled)
-            settle(gap, &pool);
+            settle(judge, gap, &pool);
     }
 }
 

@@ -155,3 +155,15 @@ def test_patterns_add_up_and_other_options_do_not(prof):
     assert "Inclusive" in result and "'^[ab]' matches a, b" in result
     refused = prof("report", "-i", "stacks", "-s", "sym", "-s", "dso", status=2)
     assert "given twice" in refused.stderr
+
+
+@pytest.mark.full
+def test_each_threads_margin_holds_where_bursts_leave_out_the_kernel(ordinary_prof, compiled):
+    errors = []
+    for _ in range(10):
+        lines = ordinary_prof("record", compiled("uneven_rounds.c", *FLAGS)).stdout.splitlines()
+        truth = {int(tid): float(share) for tid, share in map(str.split, lines)}
+        errors += [standard_errors(row, truth[row["tid"]])
+                   for row in ordinary_prof.report("-p", "work", "-T")["thread_parents"]
+                   if row["parent"] == "work"]
+    assert len(errors) == 40 and sum(error > 1.96 for error in errors) <= 8

@@ -326,6 +326,18 @@ static void unwind_chain(struct world *world, const uint64_t *chain, size_t leng
     world->out = unwinder.result;
 }
 
+static void a_worker_of_the_kernel_in_a_process_has_a_whole_stack(void **state)
+{
+    struct world *world = *state;
+    const uint64_t chain[] = {(uint64_t)PERF_CONTEXT_KERNEL, 90, 80};
+    struct unwinder unwinder = {.kernel = &world->kernel, .result = world->out};
+    struct record record = {.sample = {90, .chain = chain, .chain_length = ARRAY_SIZE(chain),
+                                       .lacks_user_registers = true}};
+    assert_ok(unwind_sample(&unwinder, &(struct sample_context){&world->space}, &record));
+    world->out = unwinder.result;
+    assert_frames(&world->out, STACK_WHOLE, LIST(90, 79));
+}
+
 static void a_recorded_chain_is_whole_only_if_every_link_holds(void **state)
 {
     struct world *world = *state;
@@ -436,6 +448,7 @@ int main(void)
         TEST(the_kernels_chain_is_joined_at_the_first_record),
         TEST(a_chain_from_another_frame_pointer_is_not_joined),
         TEST(a_recorded_chain_is_whole_only_if_every_link_holds),
+        TEST(a_worker_of_the_kernel_in_a_process_has_a_whole_stack),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

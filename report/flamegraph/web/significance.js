@@ -7,7 +7,7 @@
  */
 
 /**
- * Half of the 95% interval in percentage points, as share_margin() in analysis/aggregate.c has it.
+ * Half of the 95% interval in percentage points, as analysis/significance.c has it.
  * @param {SampledShare} sampled
  */
 export function marginOf({ share, samples }) {

@@ -5,6 +5,7 @@
 #include "base/procfs.h"
 
 #define LONGEST_COMMAND (64 * KIB)
+#define RETITLED_WITHIN (100 * NS_PER_MS)
 
 enum { MOST_TRIES = 16 }; /* a kernel thread never has arguments */
 
@@ -13,10 +14,16 @@ struct unread {
     unsigned tries;
 };
 
+struct forked {
+    uint32_t pid;
+    uint64_t time;
+};
+
 struct command_lines {
     const struct source_context *context;
     VEC(struct unread) unread;
-    bool all_unread; /* a file has begun */
+    VEC(struct forked) forked; /* lately, and without an exec so far */
+    bool all_unread;           /* a file has begun */
     char text[LONGEST_COMMAND + 1];
 };
 
@@ -54,6 +61,22 @@ static struct error *list_processes(struct command_lines *lines)
     return NULL;
 }
 
+/* A server's worker, or a browser's, soon writes a title of its own over what it has inherited. */
+static struct error *read_titles(struct command_lines *lines)
+{
+    const uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    size_t kept = 0;
+    vec_for_each (child, &lines->forked) {
+        bool done;
+        if (child->time + RETITLED_WITHIN > now)
+            lines->forked.at[kept++] = *child;
+        else
+            TRY(try_to_read(lines, child->pid, &done));
+    }
+    lines->forked.len = kept;
+    return NULL;
+}
+
 static struct error *read_unread(void *self)
 {
     struct command_lines *lines = self;
@@ -65,7 +88,19 @@ static struct error *read_unread(void *self)
         if (done || ++lines->unread.at[at].tries >= MOST_TRIES)
             lines->unread.at[at] = lines->unread.at[--lines->unread.len];
     }
-    return NULL;
+    return read_titles(lines);
+}
+
+static void forget_fork(struct command_lines *lines, uint32_t pid)
+{
+    enum { MOST_SEEN = 64 }; /* an exec follows its fork closely */
+    for (size_t back = 1; back <= MIN(lines->forked.len, MOST_SEEN); back++) {
+        if (lines->forked.at[lines->forked.len - back].pid == pid) {
+            lines->forked.at[lines->forked.len - back] = *vec_last(&lines->forked);
+            lines->forked.len--;
+            return;
+        }
+    }
 }
 
 /* The name stands in for the command of a process that ends before it can be read. A child
@@ -75,12 +110,14 @@ static struct error *see_record(void *self, const struct record *record)
     struct command_lines *lines = self;
     if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC)) {
         TRY(pipeline_set_command(lines->context->pipeline, record->pid, record->name));
+        forget_fork(lines, record->pid);
         bool done;
         TRY(try_to_read(lines, record->pid, &done));
         return done ? NULL : vec_push(&lines->unread, (struct unread){.pid = record->pid});
     }
     if (record->type != PERF_RECORD_FORK || record->pid == record->parent.pid)
         return NULL;
+    TRY(vec_push(&lines->forked, (struct forked){record->pid, record->time}));
     vec_for_each (unread, &lines->unread) {
         if (unread->pid == record->parent.pid)
             return vec_push(&lines->unread, (struct unread){.pid = record->pid});
@@ -106,6 +143,7 @@ static void destroy(void *self)
 {
     struct command_lines *lines = self;
     vec_free(&lines->unread);
+    vec_free(&lines->forked);
     free(lines);
 }
 

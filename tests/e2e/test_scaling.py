@@ -574,3 +574,10 @@ def test_work_that_never_ends_is_not_on_the_path_although_it_takes_the_cpu(root_
     rows = by_key(root_prof.report("--critical-path", "-s", "comm")["rows"], "comm")
     assert rows["sh"]["self"] > 90
     assert "waits for a CPU" in root_prof("report", "--critical-path").stdout
+
+
+def test_a_worker_has_the_title_that_it_gave_itself(prof):
+    prof("record", required("perl"), "-e",
+         'if (fork) { wait } else { $0 = "worker one"; select undef, undef, undef, 0.8 }')
+    commands = sorted(row["command"] for row in prof.report("--processes")["processes"])
+    assert commands[0].split()[0].endswith("perl") and commands[1].strip() == "worker one"

@@ -98,15 +98,21 @@ bool file_find_program(const char *command, char path[PATH_MAX])
     }
 }
 
-struct error *file_spare_program(const char *path)
+void file_peek(const char *path, char *start, size_t size)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const bool is_regular = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+    AUTO_CLOSE int fd = is_regular ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    const ssize_t got = fd < 0 ? 0 : read(fd, start, size);
+    const size_t filled = (size_t)MAX(got, 0);
+    memset(start + filled, 0, size - filled);
+}
+
+struct error *file_spare_program(const char *path)
+{
     char start[5] = "";
-    if (fd < 0 || read(fd, start, sizeof(start) - 1) < 0 ||
-        !(starts_with(start, "\177ELF") || starts_with(start, "#!")))
+    file_peek(path, start, sizeof(start) - 1);
+    if (!starts_with(start, "\177ELF") && !starts_with(start, "#!"))
         return NULL;
     return error_new(ERROR_USAGE, "%s is a program, and -o would replace it\nName another file.",
                      path);

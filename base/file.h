@@ -22,6 +22,8 @@ long file_read_long(const char *path, long fallback);
 MUST_CHECK int file_write_all(int fd, const void *bytes, size_t size);
 /* Finds the executable file that execvp() would take. */
 bool file_find_program(const char *command, char path[PATH_MAX]);
+/* Fills `start` with a regular file's first bytes, and the rest, or all of it, with zeros. */
+void file_peek(const char *path, char *start, size_t size);
 /* Refuses the path for an output if a program, a library or a script is there. */
 MUST_CHECK struct error *file_spare_program(const char *path);
 

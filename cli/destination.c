@@ -25,14 +25,10 @@ struct screen screen_for(FILE *stream)
 /* A report can be made again; a run often cannot. */
 static struct error *spare_recording(const char *path)
 {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return NULL;
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     char start[sizeof(FILE_MAGIC) - 1];
-    if (fd < 0 || read(fd, start, sizeof(start)) != sizeof(start) ||
-        (memcmp(start, FILE_MAGIC, sizeof(start)) != 0 &&
-         !perf_data_recognizes(start, sizeof(start))))
+    file_peek(path, start, sizeof(start));
+    if (memcmp(start, FILE_MAGIC, sizeof(start)) != 0 &&
+        !perf_data_recognizes(start, sizeof(start)))
         return NULL;
     return error_new(ERROR_USAGE,
                      "%s is a recording, and -o would overwrite it\n"

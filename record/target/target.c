@@ -1,10 +1,10 @@
 #include "record/target/target.h"
 
+#include "base/file.h"
 #include "record/target/load_pause.h"
 #include "record/target/pause/protocol.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -78,10 +78,9 @@ static _Noreturn void become(const struct target *target, char **command, int li
 
 static bool has_windows_shebang(const char *path)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     char start[256] = "";
-    return read(fd, start, sizeof(start) - 1) > 0 && starts_with(start, "#!") &&
-           start[strcspn(start, "\r\n")] == '\r';
+    file_peek(path, start, sizeof(start) - 1);
+    return starts_with(start, "#!") && start[strcspn(start, "\r\n")] == '\r';
 }
 
 static struct error *exec_error(int errnum, const char *name)

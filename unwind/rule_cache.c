@@ -82,18 +82,85 @@ static struct rule correct_resolver(struct cfi *cfi, uint64_t address, struct ru
     return rule;
 }
 
-static struct rule rule_without_table(const struct cfi_survey *survey, const struct elf_file *file,
-                                      uint64_t address, bool returned_to)
+static struct error *grow(struct rule_cache *cache)
 {
-    const struct special_range *plt = special_range_at(survey, address);
+    enum { FEWEST = 32, MOST = 1 << 24, LINE = 64 };
+    const size_t old_size = cache->slots ? (size_t)cache->mask + 1 : 0;
+    const size_t size = MAX(2 * old_size, FEWEST), bytes = size * sizeof(*cache->slots);
+    struct cached_rule *slots = size <= MOST ? aligned_alloc(LINE, bytes) : NULL;
+    TRY_ALLOC(slots);
+    pages_prefer_huge(slots, bytes);
+    AUTO_FREE struct cached_rule *old = cache->slots;
+    cache->slots = memset(slots, 0, bytes);
+    cache->mask = (uint32_t)size - 1;
+    for (size_t i = 0; i < old_size; i++) {
+        if (old[i].key)
+            *rule_slot(cache, old[i].key) = old[i];
+    }
+    return NULL;
+}
+
+static struct error *add(struct rule_cache *cache, const struct cached_rule *added)
+{
+    if (cache->count >= cache->mask / 4 * 3)
+        TRY(grow(cache));
+    struct cached_rule *slot = rule_slot(cache, added->key);
+    if (!slot->key && added->key) {
+        *slot = *added;
+        cache->count++;
+    }
+    return NULL;
+}
+
+struct error *rule_add(struct rule_cache *cache, uint64_t address, bool returned_to,
+                       struct rule rule)
+{
+    return add(cache, &(struct cached_rule){.key = rule_key(address, returned_to), .rule = rule});
+}
+
+/* These rules share the cache, under addresses that no code has. */
+static uint64_t scanned_address(uint64_t address)
+{
+    return address | UINT64_C(1) << 62;
+}
+
+static bool find_scanned(const struct rule_cache *cache, uint64_t address, struct rule *rule)
+{
+    const struct cached_rule *slot =
+        cache->slots ? rule_slot(cache, rule_key(scanned_address(address), false)) : NULL;
+    *rule = slot ? slot->rule : (struct rule){RULE_NONE};
+    return slot && slot->key;
+}
+
+/* Unrolled assembly, as in BLAS and codecs, has thousands of hot addresses, and a scan from one may
+ * take thousands of steps. All those in a straight stretch share the scan from its end. */
+static struct rule scan_file(struct rule_cache *cache, const struct elf_file *file,
+                             uint64_t address)
+{
+    const struct instructions code = {.file = file};
+    uint32_t written;
+    const uint64_t end = arch_skip_straight_code(file, address, &written);
+    struct rule rule;
+    if (!find_scanned(cache, end, &rule)) {
+        if (!arch_scan(&code, end, &rule))
+            rule = (struct rule){RULE_NONE};
+        error_destroy(rule_add(cache, scanned_address(end), false, rule)); /* it only saves time */
+    }
+    if (rule.kind == RULE_COMPUTED && written >> rule.base & 1 && !arch_scan(&code, address, &rule))
+        return (struct rule){RULE_NONE};
+    return rule;
+}
+
+static struct rule rule_without_table(struct rule_cache *cache, uint64_t address, bool returned_to)
+{
+    const struct elf_file *file = cache->cfi.file;
+    const struct special_range *plt = special_range_at(&cache->survey, address);
     if (plt && plt->kind == CFI_PLT)
         return arch_plt_rule(file, plt->start, address);
     if (is_entry_code(file, address) || (returned_to && arch_outermost_call(file, address)))
         return (struct rule){RULE_ROOT};
-    struct rule rule;
-    if (!arch_scan(&(struct instructions){.file = file}, address, &rule))
-        return (struct rule){RULE_NONE};
-    rule.flags |= RULE_GUESSED;
+    struct rule rule = scan_file(cache, file, address);
+    rule.flags |= rule.kind == RULE_NONE ? 0 : RULE_GUESSED;
     return rule;
 }
 
@@ -132,9 +199,11 @@ static uint32_t target_of_call(const struct elf_file *file, uint64_t return_addr
 }
 
 /* Also stores the function's start, if the rule is an ordinary one. */
-static struct rule make_rule(const struct cfi_survey *survey, struct cfi *cfi, uint64_t address,
-                             bool returned_to, uint32_t *function)
+static struct rule make_rule(struct rule_cache *cache, uint64_t address, bool returned_to,
+                             uint32_t *function)
 {
+    const struct cfi_survey *survey = &cache->survey;
+    struct cfi *cfi = &cache->cfi;
     const struct elf_file *file = cfi->file;
     struct cfi_row row;
     /* The code and the table are both cold, so the waits for them had better overlap. */
@@ -151,44 +220,8 @@ static struct rule make_rule(const struct cfi_survey *survey, struct cfi *cfi, u
                                                      : (struct rule){RULE_FALSE};
     *function = has_row ? (uint32_t)row.function : 0;
     struct rule rule = has_row ? correct_resolver(cfi, address, reduce(&row))
-                               : rule_without_table(survey, file, address, returned_to);
+                               : rule_without_table(cache, address, returned_to);
     return survey->go ? adapt_to_go(special_range_at(survey, address - returned_to), rule) : rule;
-}
-
-static struct error *grow(struct rule_cache *cache)
-{
-    enum { FEWEST = 32, MOST = 1 << 24, LINE = 64 };
-    const size_t old_size = cache->slots ? (size_t)cache->mask + 1 : 0;
-    const size_t size = MAX(2 * old_size, FEWEST), bytes = size * sizeof(*cache->slots);
-    struct cached_rule *slots = size <= MOST ? aligned_alloc(LINE, bytes) : NULL;
-    TRY_ALLOC(slots);
-    pages_prefer_huge(slots, bytes);
-    AUTO_FREE struct cached_rule *old = cache->slots;
-    cache->slots = memset(slots, 0, bytes);
-    cache->mask = (uint32_t)size - 1;
-    for (size_t i = 0; i < old_size; i++) {
-        if (old[i].key)
-            *rule_slot(cache, old[i].key) = old[i];
-    }
-    return NULL;
-}
-
-static struct error *add(struct rule_cache *cache, const struct cached_rule *added)
-{
-    if (cache->count >= cache->mask / 4 * 3)
-        TRY(grow(cache));
-    struct cached_rule *slot = rule_slot(cache, added->key);
-    if (!slot->key && added->key) {
-        *slot = *added;
-        cache->count++;
-    }
-    return NULL;
-}
-
-struct error *rule_add(struct rule_cache *cache, uint64_t address, bool returned_to,
-                       struct rule rule)
-{
-    return add(cache, &(struct cached_rule){.key = rule_key(address, returned_to), .rule = rule});
 }
 
 static struct error *work_out(struct rule_cache *cache, struct cached_rule *made)
@@ -198,7 +231,7 @@ static struct error *work_out(struct rule_cache *cache, struct cached_rule *made
     if (!cache->surveyed)
         cfi_survey(cache->cfi.file, &cache->survey);
     cache->surveyed = true;
-    made->rule = make_rule(&cache->survey, &cache->cfi, address, returned_to, &made->function);
+    made->rule = make_rule(cache, address, returned_to, &made->function);
     made->calls = returned_to ? target_of_call(cache->cfi.file, address) : CALLS_UNKNOWN;
     return NULL;
 }
@@ -227,20 +260,6 @@ struct error *rule_find(struct rule_cache *cache, const struct elf_file *file, u
     return error;
 }
 
-/* These rules share the cache, under addresses that no code has. */
-static uint64_t scanned_address(uint64_t address)
-{
-    return address | UINT64_C(1) << 62;
-}
-
-static bool find_scanned(const struct rule_cache *cache, uint64_t address, struct rule *rule)
-{
-    const struct cached_rule *slot =
-        cache->slots ? rule_slot(cache, rule_key(scanned_address(address), false)) : NULL;
-    *rule = slot ? slot->rule : (struct rule){RULE_NONE};
-    return slot && slot->key;
-}
-
 void rule_cache_empty(struct rule_cache *cache)
 {
     free(TAKE(cache->slots));
@@ -252,8 +271,7 @@ struct error *rule_by_scanning(struct rule_cache *cache, const struct elf_file *
 {
     if (find_scanned(cache, address, rule) || !file)
         return NULL;
-    if (!arch_scan(&(struct instructions){.file = file}, address, rule))
-        *rule = (struct rule){RULE_NONE};
+    *rule = scan_file(cache, file, address);
     return rule_add(cache, scanned_address(address), false, *rule);
 }
 

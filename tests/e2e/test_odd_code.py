@@ -75,6 +75,13 @@ def test_assembly_that_keeps_its_frame_in_another_register(prof, odd_code):
     assert share_of(prof, "main", "aligned", "aligns_stack") > 90
 
 
+def test_straight_code_shares_a_rule_only_while_its_register_holds(prof, odd_code):
+    record(prof, odd_code, "unrolled")
+    assert share_of(prof, "main", "unrolled", "moves_old_sp") > 65
+    for stack in prof.folded("--no-inline", "--focus", "moves_old_sp"):
+        assert stack[0] == "[cut]" or stack[-3:] == ("main", "unrolled", "moves_old_sp")
+
+
 def test_a_stack_without_a_copy_is_not_called_deep(root_prof, odd_code):
     root_prof("record", "-e", "page-faults:u", "-c", 1, odd_code, "new_page")
     header = root_prof("report", "--focus", "touches_new_page").stdout

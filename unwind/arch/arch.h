@@ -75,6 +75,9 @@ static inline const void *instruction_bytes(const struct instructions *code, uin
 
 /* Works a rule out by following the instructions from `address` to a return. */
 bool arch_scan(const struct instructions *code, uint64_t address, struct rule *rule);
+/* The first address from there at which the code may branch, or change sp or fp. Its rule holds on
+ * the way too, unless it goes by a register in `written`, which has a bit for each DWARF number. */
+uint64_t arch_skip_straight_code(const struct elf_file *file, uint64_t address, uint32_t *written);
 
 static inline bool code_is(const struct elf_file *file, uint64_t address, const void *code,
                            size_t size)

@@ -161,6 +161,13 @@ static bool execute(struct path *path, uint32_t word)
     return true;
 }
 
+/* A scan is cheap enough here. */
+uint64_t arch_skip_straight_code(const struct elf_file *file, uint64_t address, uint32_t *written)
+{
+    *written = 0;
+    return address;
+}
+
 /* Follows one path: it takes jumps, and of the conditional branches none. */
 bool arch_scan(const struct instructions *code, uint64_t address, struct rule *rule)
 {

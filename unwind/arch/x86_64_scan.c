@@ -8,6 +8,9 @@
 
 enum { MOST_INSTRUCTIONS = 2000, MOST_BRANCHES = 128, LARGEST_FRAME = 1 << 28 };
 
+/* Of each general register in the order of Zydis, its number. */
+static const uint8_t in_dwarf[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
+
 /* A register's value: what sp, fp or another was at the start, plus an offset. */
 struct value {
     enum rule_kind base; /* RULE_NONE if unknown */
@@ -174,7 +177,6 @@ static bool rule_at_return(const struct path *path, struct rule *rule)
     if (sp.base == RULE_NONE || sp.offset < 0 || sp.offset > LARGEST_FRAME || path->fp_lost)
         return false;
     *rule = (struct rule){sp.base, .cfa_offset = (int32_t)sp.offset + 8, .return_offset = -8};
-    static const uint8_t in_dwarf[] = {0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15};
     rule->base = sp.base == RULE_COMPUTED ? in_dwarf[sp.other] : 0;
     if (slot.base != RULE_NONE && slot.other != sp.other)
         return false;
@@ -201,6 +203,12 @@ static void branch(struct scan *scan, struct path *own, bool is_conditional)
     *own = takes_it ? path : *own;
 }
 
+static bool traps(ZydisMnemonic mnemonic)
+{
+    return mnemonic == ZYDIS_MNEMONIC_INT3 || mnemonic == ZYDIS_MNEMONIC_UD2 ||
+           mnemonic == ZYDIS_MNEMONIC_HLT;
+}
+
 /* Follows a path to its end, and returns whether that is a return. */
 static bool follow(struct scan *scan, struct path *path)
 {
@@ -212,8 +220,7 @@ static bool follow(struct scan *scan, struct path *path)
         if (category == ZYDIS_CATEGORY_RET)
             return true;
         /* Padding or a prologue after a call is the next function: the call does not return. */
-        if (mnemonic == ZYDIS_MNEMONIC_INT3 || mnemonic == ZYDIS_MNEMONIC_UD2 ||
-            mnemonic == ZYDIS_MNEMONIC_HLT ||
+        if (traps(mnemonic) ||
             (after_call && (mnemonic == ZYDIS_MNEMONIC_PUSH || mnemonic == ZYDIS_MNEMONIC_ENDBR64)))
             return false;
         bool jumps = category == ZYDIS_CATEGORY_UNCOND_BR;
@@ -291,6 +298,24 @@ static bool scan_once(const struct instructions *code, uint64_t address, bool hu
             break;
     }
     return rule->kind != RULE_NONE;
+}
+
+uint64_t arch_skip_straight_code(const struct elf_file *file, uint64_t address, uint32_t *written)
+{
+    const struct instructions code = {.file = file};
+    struct scan scan = {&code};
+    struct path path = {0};
+    ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    while (decode(&scan, address) && !traps(scan.instruction.mnemonic) &&
+           scan.instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE &&
+           !writes(&scan, ZYDIS_REGISTER_RSP) && !writes(&scan, ZYDIS_REGISTER_RBP)) {
+        address += scan.instruction.length;
+        note_writes(&scan, &path);
+    }
+    *written = 0;
+    for (size_t i = 0; i < sizeof(in_dwarf); i++)
+        *written |= (path.written >> i & 1U) << in_dwarf[i];
+    return address;
 }
 
 /* Straight on suits compiled code. Unrolled assembly is too long for that, but its branches lead

@@ -118,6 +118,22 @@ APART static void aligned(void)
         aligns_stack();
 }
 
+/* Likewise, but the hot code is straight, and for its first quarter the old sp is in another
+ * register. */
+void moves_old_sp(void);
+__asm__(".text\n.type moves_old_sp, @function\nmoves_old_sp:\npush %rbx\nmov %rsp, %r8\n"
+        "sub $512, %rsp\nxor %ebx, %ebx\n.rept 300\nimul %eax, %eax\n.endr\nmov %r8, %rbx\n"
+        "xor %r8d, %r8d\n.rept 900\nimul %eax, %eax\n.endr\n"
+        "mov %rbx, %rsp\npop %rbx\nret\n.size moves_old_sp, . - moves_old_sp");
+
+APART static void unrolled(void)
+{
+    while (goes_on()) {
+        for (int i = 0; i < 100; i++)
+            moves_old_sp();
+    }
+}
+
 /* Its first store is to a page that the stack has never had. */
 void touches_new_page(void);
 __asm__(".text\n.type touches_new_page, @function\ntouches_new_page:\n.cfi_startproc\n"
@@ -147,6 +163,8 @@ int main(int argc, char **argv)
         through_long_leaf();
     else if (strcmp(argv[1], "aligned") == 0)
         aligned();
+    else if (strcmp(argv[1], "unrolled") == 0)
+        unrolled();
     else if (strcmp(argv[1], "new_page") == 0)
         touches_new_page();
     else

@@ -166,6 +166,8 @@ struct error *measurement_open(struct measurement *measurement, const struct cou
         struct ring_plan plan = budget_plan(&needs);
         size_t cost = budget_cost(&needs, &plan);
         struct error *error = open_planned(measurement, &plan);
+        if (!error && needs.samplers)
+            TRY(fd_table_check_room());
         if (!error && needs.samplers && plan.stack_copy < needs.stack_copy / 2)
             return warn_of_small_rings(measurement, &needs, &plan);
         if (!error || !measurement->rings.mapping_refused || cost > needs.budget)

@@ -32,6 +32,20 @@ size_t fd_table_capacity(void)
     return limit - MIN(limit, SPARE);
 }
 
+struct error *fd_table_check_room(void)
+{
+    int fds[SPARE], count = 0;
+    while (count < SPARE && (fds[count] = open("/", O_PATH | O_CLOEXEC)) >= 0)
+        count++;
+    const bool is_full = count < SPARE && errno == EMFILE;
+    while (count)
+        close(fds[--count]);
+    return is_full ? error_advise(error_errno(EMFILE, "the events leave no room to read the "
+                                                      "target's programs and libraries"),
+                                  "Raise the limit (ulimit -n), or name fewer events.")
+                   : NULL;
+}
+
 void fd_table_grow_own(void)
 {
     AUTO_CLOSE int any = open("/", O_PATH | O_CLOEXEC);

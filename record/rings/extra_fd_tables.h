@@ -9,6 +9,9 @@ struct fd_table;
 
 /* The most descriptors that a new descriptor table has room for. */
 size_t fd_table_capacity(void);
+/* Fails unless prof's own table has room left for the target's files, without which their stacks
+ * would be cut and nameless. */
+MUST_CHECK struct error *fd_table_check_room(void);
 /* Once a table is shared by threads, each doubling of it waits milliseconds for an RCU grace period
  * (expand_fdtable() in fs/file.c). This grows prof's own in one step, before it has threads. */
 void fd_table_grow_own(void);

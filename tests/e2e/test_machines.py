@@ -138,6 +138,19 @@ def test_a_large_machine_gets_an_engine_that_fits(prof, imitate, stores, cpus, f
     stores.assert_true(prof.report(), result.stdout)
 
 
+def test_too_few_descriptors_are_refused_before_they_cost_stacks(prof, compiled):
+    program = compiled("rollup.c", "-O2", "-g")
+    for limit in range(10, 32 + 6 * os.cpu_count(), 2):
+        result = subprocess.run([prof.program, "record", "-e", "task-clock", program, "10"],
+                                preexec_fn=limit_descriptors(limit), env=prof.env,
+                                capture_output=True, text=True, check=False, **prof.options)
+        if result.returncode:
+            assert "Too many open files" in result.stderr
+        else:
+            assert "unwind tables" not in result.stderr and "unreadable" not in result.stderr
+    assert result.returncode == 0
+
+
 @pytest.mark.parametrize("wrapper", [["setpriv", "--bounding-set=-ipc_lock"],
                                      ["unshare", "--map-root-user"]], ids=lambda words: words[0])
 def test_root_in_a_container_is_told_what_it_gets(root_prof, wrapper):

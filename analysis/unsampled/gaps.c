@@ -106,6 +106,17 @@ static void settle(const struct judge *judge, struct thread_gap *gap, const stru
         gap->scale = (double)(gap->counted - gap->missed) / (double)gap->sampled;
 }
 
+/* Bursts give a thread of some dozen periods a fifth too much or too little by chance. A gap of
+ * that size tells of no cause, and the count has its true part. */
+static bool differs_by_chance(const struct judge *judge, const struct pool *pool)
+{
+    enum { FEWEST_PERIODS = 20, STANDARD_ERRORS = 3 };
+    return judge->may_exceed && judge->burst_grain > 0 && !judge->kernel_left_out && !judge->lost &&
+           !pool->inexact && MIN(pool->counted, pool->sampled) >= FEWEST_PERIODS * judge->period &&
+           fabs(pool->counted - pool->sampled) <
+               STANDARD_ERRORS * sqrt(judge->burst_grain * pool->counted);
+}
+
 static void judge_alone(const struct judge *judge)
 {
     vec_for_each (gap, judge->gaps) {
@@ -114,6 +125,8 @@ static void judge_alone(const struct judge *judge)
         struct pool pool = {0};
         pool_add(&pool, gap);
         judge_pool(judge, &pool, false);
+        if (pool.verdict == POOL_OPEN && differs_by_chance(judge, &pool))
+            pool.verdict = POOL_LEVEL;
         settle(judge, gap, &pool);
     }
 }

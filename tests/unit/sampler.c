@@ -324,6 +324,17 @@ static void chance_in_bursts_does_not_move_cost_between_threads(void **state)
     assert_false(run.gaps.at[0].overweight);
 }
 
+static void a_thread_of_some_dozen_periods_has_its_counted_share(void **state)
+{
+    CLEANUP(run_deinit) struct run run = {0};
+    made_up_init(&run.profile);
+    add_thread(&run, "compiler", 400000, 400, false);
+    add_thread(&run, "compiler", 80000, 96, true);
+    assert_int_equal(find_gaps(&run, 0), 0);
+    assert_float_equal(run.gaps.at[0].scale, 1, 1e-6);
+    assert_float_equal(run.gaps.at[1].scale, 80.0 / 96, 1e-6);
+}
+
 /* Intel before Linux 6.16 stamps a sample with the next period, which in a new thread is larger. */
 static void short_threads_with_the_next_period_are_scaled_to_their_counts(void **state)
 {
@@ -382,6 +393,7 @@ int main(void)
         cmocka_unit_test(short_threads_that_nothing_has_covered_miss_all),
         cmocka_unit_test(a_thread_that_bursts_have_slowed_is_scaled_to_its_count),
         cmocka_unit_test(chance_in_bursts_does_not_move_cost_between_threads),
+        cmocka_unit_test(a_thread_of_some_dozen_periods_has_its_counted_share),
         cmocka_unit_test(short_threads_with_the_next_period_are_scaled_to_their_counts),
         cmocka_unit_test(scaled_samples_add_up_to_their_scaled_sum),
     };

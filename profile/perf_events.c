@@ -12,6 +12,24 @@ static const char *name_of(const struct profile *profile, uint32_t event)
     return profile_string(profile, profile->events.at[event].name);
 }
 
+static bool is_of_waits(const char *event)
+{
+    return strcmp(event, "off-cpu") == 0 || strcmp(event, "wall") == 0;
+}
+
+void prefer_work_to_waits(struct profile *profile)
+{
+    const uint32_t first = profile_choose_event(profile, NULL, EVENT_SAMPLED);
+    if (first == NO_ID || !is_of_waits(name_of(profile, first)))
+        return;
+    for (uint32_t id = 0; id < profile->events.len; id++) {
+        if (profile->events.at[id].flags & EVENT_SAMPLED && !is_of_waits(name_of(profile, id))) {
+            profile->events.at[id].flags |= EVENT_PREFERRED;
+            return;
+        }
+    }
+}
+
 struct error *prefer_busiest_kind_of_core(struct profile *profile, const u64_vec *samples)
 {
     uint32_t first = profile_choose_event(profile, NULL, EVENT_SAMPLED), busiest = first;

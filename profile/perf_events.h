@@ -10,6 +10,9 @@
 
 MUST_CHECK struct error *warn_of_made_up_times(struct profile *profile);
 
+/* Text names its events as their samples come, and a wait may come first. */
+void prefer_work_to_waits(struct profile *profile);
+
 /* perf has an event for each kind of core, such as cpu_atom/cycles/ and cpu_core/cycles/. If the
  * first sampled event is one of those, this makes the one with the most samples the default, and
  * warns of the rest. `samples` is by event, and may be short. */

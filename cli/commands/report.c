@@ -6,6 +6,7 @@
 #include "cli/messages.h"
 #include "cli/profile_warnings.h"
 #include "report/text/header.h"
+#include "report/text/summary.h"
 #include "report/text/threading/threading_report.h"
 
 struct arguments {
@@ -164,9 +165,11 @@ static struct error *parse(int argc, char **argv, struct arguments *arguments)
 }
 
 /* Separated values have no header, so whatever it would warn of goes to standard error. */
-static void warn_apart(const struct view *view)
+static void warn_apart(const struct view *view, bool has_counts)
 {
     print_warnings(view->profile);
+    if (has_counts && summary_of_wider_counts(view))
+        print_message("%s", summary_of_wider_counts(view));
     if (view_cut(view).samples)
         print_message("%s stacks are cut", text_count(view_cut(view).samples).text);
 }
@@ -215,7 +218,7 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(threading_report_init(&threading, &arguments.threading, &loaded, &report,
                               screen_for(stdout).width));
     if (arguments.separator)
-        warn_apart(&loaded.view);
+        warn_apart(&loaded.view, arguments.report.threads);
 
     struct destination out;
     TRY(destination_open_paged(&out, arguments.no_pager));

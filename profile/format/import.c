@@ -18,9 +18,11 @@ struct error *import_event(struct profile *profile, const char *name, struct eve
     *id = (uint16_t)added;
     if (!(event.flags & EVENT_UNCOUNTED))
         return NULL;
-    return warnings_add(&profile->warnings, WARNING_INPUT_LIMITED,
-                        "the input has weights without a usable number of samples, so each of its "
-                        "stacks is listed as one sample, and shares have no margins");
+    return warnings_add(
+        &profile->warnings, WARNING_INPUT_LIMITED,
+        "the input has weights without a usable number of samples, so each stack of "
+        "the event %s is listed as one sample, and its shares have no margins",
+        name);
 }
 
 struct error *import_object(struct profile *profile, const char *path, uint32_t *id)

@@ -289,6 +289,7 @@ struct error *script_read(struct input *input, struct profile *profile,
     if (reader.lines.fault)
         return bad_line(&reader, reader.lines.fault);
     TRY(end_sample(&reader));
+    prefer_work_to_waits(profile);
     TRY(prefer_busiest_kind_of_core(profile, &reader.samples_of_event));
     if (reader.made_up_times)
         TRY(warn_of_made_up_times(profile));

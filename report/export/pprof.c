@@ -103,8 +103,12 @@ static struct error *write_summary(struct pprof *writer)
         start = MIN(start, source->start);
         end = MAX(end, source->end);
     }
+    uint64_t length = end > start ? end - start : 0;
+    if (length && !time_window_clip(&writer->view->options.filter.time,
+                                    writer->profile->sources.at[0].start, &start, &length))
+        length = 0;
     protobuf_number(&writer->file.fields, PROFILE_TIME, end && is_wall_time(start) ? start : 0);
-    protobuf_number(&writer->file.fields, PROFILE_DURATION, end > start ? end - start : 0);
+    protobuf_number(&writer->file.fields, PROFILE_DURATION, length);
 
     AUTO_BUFFER struct buffer summary = {0};
     TRY(summarize_view(writer->view, &summary));

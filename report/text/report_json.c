@@ -1,6 +1,7 @@
 #include "report/text/count_output.h"
 #include "report/text/coverage_output.h"
 #include "report/text/report.h"
+#include "report/text/summary.h"
 
 static void write_place(const struct view *view, uint32_t routine, struct json *json)
 {
@@ -167,6 +168,8 @@ void report_json(const struct report *report, FILE *out)
     json_begin_array(&json, "notes");
     vec_for_each (warning, &profile->warnings.all)
         json_string(&json, NULL, warning->text);
+    if (summary_of_wider_counts(view))
+        json_string(&json, NULL, summary_of_wider_counts(view));
     json_end_array(&json);
 
     write_rows(report, &json);

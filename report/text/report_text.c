@@ -283,10 +283,8 @@ static struct error *print_threads(const struct report *report, const struct scr
     const struct view *view = report->view;
     TRY(count_table_print(&report->counts, view, report->overview ? THREADS_IN_OVERVIEW : SIZE_MAX,
                           screen));
-    if (!view->profile->counts.len || !filter_narrows_samples(&view->options.filter))
-        return NULL;
-    return screen_footnote(screen, "Counts are for whole threads over the whole run: the filter "
-                                   "narrows only the samples, which give the shares.");
+    const char *caveat = summary_of_wider_counts(view);
+    return caveat ? screen_footnote(screen, "%s", caveat) : NULL;
 }
 
 static struct error *print_separated(const struct report *report, const struct screen *screen)

@@ -167,6 +167,27 @@ static void summarize_filter(const struct view *view, struct buffer *out)
     buffer_add_text(out, "; shares are of that part");
 }
 
+const char *summary_of_wider_counts(const struct view *view)
+{
+    if (!view->profile->counts.len || !filter_narrows_samples(&view->options.filter))
+        return NULL;
+    return "Counts are for whole threads over the whole run: the filter narrows only the samples, "
+           "which give the shares.";
+}
+
+/* Waits have options of their own, and pprof's "samples" only counts the others'. */
+static void summarize_other_events(const struct view *view, struct buffer *out)
+{
+    const struct profile *profile = view->profile;
+    for (uint32_t id = 0; !view->options.event && id < profile->events.len; id++) {
+        const struct event *event = &profile->events.at[id];
+        const char *name = profile_string(profile, event->name);
+        if (id != view->event && (event->flags & (EVENT_SAMPLED | EVENT_WAITS)) == EVENT_SAMPLED &&
+            strcmp(name, "samples") != 0)
+            buffer_printf(out, out->len ? ", %s" : "Also sampled, for -e: %s", name);
+    }
+}
+
 struct error *summarize_view(const struct view *view, struct buffer *out)
 {
     const struct profile *profile = view->profile;
@@ -182,6 +203,9 @@ struct error *summarize_view(const struct view *view, struct buffer *out)
     else
         summarize_samples(profile, view->event, ends, &line);
     end_line(&line, out);
+    summarize_other_events(view, &line);
+    if (line.len)
+        end_line(&line, out);
     if (filter_selects_threads(filter) || filter_narrows_samples(filter)) {
         summarize_filter(view, &line);
         end_line(&line, out);

@@ -23,3 +23,5 @@ MUST_CHECK struct error *screen_header(const struct screen *screen, const struct
                                        const char *label);
 /* Appends its first line alone, as raw text. */
 MUST_CHECK struct error *summarize_sources(const struct profile *profile, struct buffer *out);
+/* What to say beside counts that a filter has not narrowed with the samples, or NULL. */
+const char *summary_of_wider_counts(const struct view *view);

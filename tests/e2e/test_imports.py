@@ -107,6 +107,14 @@ def test_what_prof_writes_it_reads_back(prof, compiled):
     assert "cut short" in prof("report", *cut, status=1).stderr
 
 
+def test_text_that_starts_with_a_wait_opens_on_the_work(root_prof, compiled):
+    root_prof("record", "--off-cpu", "-e", "task-clock", "sh", "-c",
+              f"sleep 0.05; {compiled('rollup.c', '-O2', '-g')} 30")
+    root_prof("script", "-o", "script")
+    assert root_prof.report("-i", "script")["event"] == "task-clock"
+    assert "Also sampled, for -e: off-cpu, wall" in root_prof("report", "-i", "script").stdout
+
+
 def test_gos_profiles_have_the_weights_that_pprof_shows(prof, go_built):
     run(prof, go_built("formats/profiled.go"))
     for name, event, unit in [("cpu", "cpu", "ns"), ("heap", "inuse_space", "B")]:

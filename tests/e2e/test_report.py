@@ -65,6 +65,8 @@ def test_filters_split_a_recording_and_every_output_follows(prof, compiled):
 
     assert prof.report("--focus", "krava_g")["totals"] == whole["totals"]
     assert "Counts are for whole threads" in prof("report", "-T", "--focus", "krava_g").stdout
+    assert "Counts are for whole threads" in prof("report", "-T", "-t,", "--time", ",0.1").stderr
+    assert "Counts are for whole threads" in prof.report("--time", ",0.1")["notes"][-1]
 
 
 def test_thread_names_with_line_breaks_and_escapes_stay_text(prof):

@@ -2,6 +2,8 @@
 
 #include "analysis/input.h"
 #include "analysis/pattern.h"
+#include "analysis/pools/held_samples.h"
+#include "analysis/pools/joining.h"
 #include "analysis/unsampled.h"
 #include "analysis/weigh.h"
 #include "base/text.h"
@@ -118,7 +120,8 @@ static struct error *put_in_order(const char *const *paths, size_t count, string
 }
 
 static struct error *read_all(const struct load_options *options, const char *const *paths,
-                              size_t count, struct warnings *warnings, struct loaded *loaded)
+                              size_t count, struct warnings *warnings, struct held_samples *held,
+                              struct loaded *loaded)
 {
     TRY(profile_init(&loaded->profile));
     const struct weigh_request request = weigh_request_of(options);
@@ -135,15 +138,22 @@ static struct error *read_all(const struct load_options *options, const char *co
                                            .profile = &loaded->profile};
     struct reading_job job = {.symfs = options->symbols.symfs,
                               .profile = &loaded->profile,
-                              .sink = weighs || options->thinned_store
-                                          ? sample_store_sink(&loaded->store)
-                                          : loaded->store.next,
+                              .sink =
+                                  weighs ? sample_store_sink(&loaded->store) : loaded->store.next,
                               .warnings = warnings};
+    *held =
+        (struct held_samples){.profile = &loaded->profile,
+                              .next = job.sink,
+                              .keeps_order = weighs || aggregate_knows_times(&loaded->aggregate)};
+    job.sink = options->own_stacks ? job.sink : held_samples_sink(held);
+    if (options->thinned_store && !weighs) {
+        loaded->store.next = job.sink;
+        job.sink = sample_store_sink(&loaded->store);
+    }
     TRY(merge_files(&loaded->profile, paths, count, request.event, read_one, &job));
-    TRY(aggregate_flush(&loaded->aggregate));
+    loaded->store.next = aggregate_sink(&loaded->aggregate);
     TRY(check_repeats(&loaded->profile, paths, count, warnings));
     TRY(doubt_open_waits(&loaded->profile));
-    TRY(unsampled_add(&loaded->profile, &loaded->aggregate));
     return options->view.filter.time.text ? check_times(&loaded->profile) : NULL;
 }
 
@@ -158,6 +168,38 @@ static struct error *name_locations(const struct load_options *options, struct p
     symbols.depth = options->naming.no_inline && !options->lines ? DEBUG_NONE : DEBUG_ALL;
     symbols.use_cache = symbols.depth == DEBUG_ALL;
     return symbolize(profile, &symbols, &known);
+}
+
+static struct error *join_workers(struct held_samples *held, struct loaded *loaded)
+{
+    uint64_t moved = 0;
+    if (held->samples.len) {
+        TRY(pool_roles_update(&held->roles, &loaded->profile));
+        TRY(pools_join(&loaded->profile, &held->roles, &held->samples, &moved));
+    }
+    TRY(held_samples_release(held));
+    if (!moved)
+        return NULL;
+    return warnings_add(&loaded->profile.warnings, WARNING_WORKERS_JOINED,
+                        "the work of a thread pool is shown under the calls that handed it out; "
+                        "--own-stacks shows each thread's own stacks");
+}
+
+static struct error *read_and_name(const struct load_options *options, const string_vec *paths,
+                                   struct warnings *warnings, struct loaded *loaded)
+{
+    CLEANUP(held_samples_deinit) struct held_samples held = {0};
+    TRY(read_all(options, paths->at, paths->len, warnings, &held, loaded));
+    if (!options->is_named)
+        TRY(name_locations(options, &loaded->profile, warnings));
+    TRY(join_workers(&held, loaded));
+    /* A thinned store serves only a hint, which is not worth opening any program's files for. */
+    if (loaded->profile.threads.len > 1 && loaded->store.samples.len &&
+        (!loaded->store.thinned || held.roles.has_pool))
+        TRY(spinning_find(&loaded->profile, &loaded->store.samples, &options->symbols,
+                          &loaded->store.spinning));
+    TRY(aggregate_flush(&loaded->aggregate));
+    return unsampled_add(&loaded->profile, &loaded->aggregate);
 }
 
 static struct error *make_graph(const struct load_options *options, struct loaded *loaded)
@@ -191,9 +233,7 @@ struct error *load(const struct load_options *options, const char *const *paths,
         check_folder("--debug-dir", *folder, warnings);
     AUTO_VEC string_vec ordered = {0};
     TRY(put_in_order(paths, count, &ordered));
-    TRY(read_all(options, ordered.at, count, warnings, loaded));
-    if (!options->is_named)
-        TRY(name_locations(options, &loaded->profile, warnings));
+    TRY(read_and_name(options, &ordered, warnings, loaded));
     const struct weigh_request request = weigh_request_of(options);
     memset(loaded->weightings.events, FILL_NO_ID, sizeof(loaded->weightings.events));
     if (request.wanted || request.all)
@@ -217,7 +257,7 @@ void loaded_deinit(struct loaded *loaded)
 {
     view_deinit(&loaded->view);
     weightings_deinit(&loaded->weightings);
-    vec_free(&loaded->store.samples);
+    sample_store_deinit(&loaded->store);
     call_graph_deinit(&loaded->graph);
     aggregate_deinit(&loaded->aggregate);
     profile_deinit(&loaded->profile);

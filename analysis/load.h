@@ -17,6 +17,7 @@ struct load_options {
     bool keeps_style;          /* even so, since the names must be those of another load */
     bool is_old_side;          /* patterns have the new side's names, so here they may find none */
 
+    bool own_stacks;          /* a pool's workers keep theirs; see pools/joining.h */
     enum weighting weighting; /* of the first view; its event is then the one that is weighed */
 
     /* What the caller needs. */

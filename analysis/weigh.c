@@ -41,6 +41,6 @@ struct error *weigh(const struct weigh_request *request, struct profile *profile
         else
             TRY(weighting_add(weighting, profile, event, store, window_of(aggregate), made));
     }
-    vec_free(&store->samples);
+    sample_store_deinit(store);
     return aggregate_flush(aggregate);
 }

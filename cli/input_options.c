@@ -75,6 +75,8 @@ const struct option_spec input_option_specs[] = {
      "no stacks with a matching function"},
     {0, "inline", NULL, option_ignored, 0, "accepted: inlined functions are shown by default"},
     {0, "no-inline", NULL, option_flag, AT(load.naming.no_inline), "leave out inlined functions"},
+    {0, "own-stacks", NULL, option_flag, AT(load.own_stacks),
+     "leave a thread pool's work on its own stacks"},
     {0, "no-demangle", NULL, linked_names, AT(load.naming.style), "show names as they were linked"},
     {0, "full-names", NULL, full_names, AT(load.naming.style),
      "keep parameters and template arguments"},

@@ -24,11 +24,12 @@ typedef VEC(struct leaf) leaf_vec;
 typedef VEC(struct routine_times) routine_times_vec;
 
 static struct error *add_leaves(const struct view *view, const struct cpu_clock *clock,
-                                sample_vec *samples, leaf_vec *leaves, struct times *whole)
+                                struct sample_store *store, leaf_vec *leaves, struct times *whole)
 {
+    sample_vec *samples = &store->samples;
     AUTO_VEC float_vec parts = {0};
     CLEANUP(id_map_deinit) struct id_map leaf_of = {0};
-    TRY(concurrency_find(view->profile, clock, samples, &parts));
+    TRY(concurrency_find(view->profile, clock, &store->spinning, samples, &parts));
     for (size_t i = 0; i < samples->len; i++) {
         uint32_t call = view->graph->call_of_stack.at[samples->at[i].stack];
         double time = (double)cpu_clock_time(clock, &samples->at[i]);
@@ -103,7 +104,7 @@ struct error *serial_hint_find(const struct view *view, struct sample_store *sto
     AUTO_VEC leaf_vec leaves = {0};
     AUTO_VEC routine_times_vec routines = {0};
     struct times whole = {0};
-    TRY(add_leaves(view, &clock, &store->samples, &leaves, &whole));
+    TRY(add_leaves(view, &clock, store, &leaves, &whole));
     TRY(vec_extend(&routines, view->graph->routines.len, 0));
     vec_for_each (leaf, &leaves)
         add_to_callers(view->graph, leaf, &routines);

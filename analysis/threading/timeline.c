@@ -1,7 +1,7 @@
 #include "analysis/threading/timeline.h"
 
 #include "analysis/threading/thread_family.h"
-#include "analysis/weighting/cpu_clock.h"
+#include "analysis/times/cpu_clock.h"
 
 static struct error *choose_range(struct timeline *timeline, const struct view *view)
 {

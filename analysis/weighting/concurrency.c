@@ -22,6 +22,7 @@ struct workspace {
     VEC(struct cover) covers;
     u64_vec edges, spare, lanes;
     VEC(struct part) integrals;
+    float_vec working_parts; /* without the spinners */
 };
 
 static void workspace_deinit(struct workspace *work)
@@ -31,6 +32,7 @@ static void workspace_deinit(struct workspace *work)
     vec_free(&work->spare);
     vec_free(&work->lanes);
     vec_free(&work->integrals);
+    vec_free(&work->working_parts);
 }
 
 /* By the upper 32 bits, and stable. qsort would take longer than all the rest of a report. */
@@ -153,12 +155,13 @@ static struct error *sweep(struct workspace *work, float *parts)
     return NULL;
 }
 
-static void divide_bursts(const struct sample *samples, size_t count, float *parts)
+static void divide_bursts(const struct sample *samples, size_t count,
+                          const struct spinning *left_out, float *parts)
 {
     for (size_t first = 0, end = 0; first < count; first = end) {
         uint64_t busy = 0, cpus = 0;
         for (; end < count && samples[end].burst == samples[first].burst; end++) {
-            busy += samples[end].burst_part;
+            busy += sample_spins(left_out, &samples[end]) ? 0 : samples[end].burst_part;
             cpus |= UINT64_C(1) << (uint16_t)samples[end].cpu % 64;
         }
         double threads = MIN((double)busy / WHOLE_BURST, __builtin_popcountll(cpus));
@@ -167,8 +170,43 @@ static void divide_bursts(const struct sample *samples, size_t count, float *par
     }
 }
 
+/* Divides the time again without the spinners. What the others gain by that, the spinners of the
+ * same few samples lose. */
+static struct error *discount_spinning(struct workspace *work, const struct cpu_clock *clock,
+                                       const struct spinning *spinning,
+                                       const struct sample *samples, size_t count, float *parts)
+{
+    enum { NEIGHBOURS = 256 };
+    TRY(vec_extend(&work->working_parts, count, 0));
+    float *working = work->working_parts.at;
+    for (size_t i = 0; i < count; i++)
+        work->covers.at[i].density *= sample_spins(spinning, &samples[i]) ? 0 : 1;
+    TRY(sweep(work, working));
+    divide_bursts(samples, count, spinning, working);
+    double gained = 0;
+    for (size_t first = 0; first < count; first += NEIGHBOURS) {
+        const size_t end = MIN(first + NEIGHBOURS, count);
+        double spun = 0;
+        for (size_t i = first; i < end; i++) {
+            const double time = (double)cpu_clock_time(clock, &samples[i]);
+            if (sample_spins(spinning, &samples[i])) {
+                spun += time * parts[i];
+                continue;
+            }
+            gained += time * (working[i] - parts[i]);
+            parts[i] = working[i];
+        }
+        const double lost = MIN(MAX(gained, 0), spun);
+        gained -= lost;
+        for (size_t i = first; i < end && lost > 0; i++)
+            parts[i] *= sample_spins(spinning, &samples[i]) ? (float)(1 - lost / spun) : 1;
+    }
+    return NULL;
+}
+
 struct error *concurrency_find(const struct profile *profile, const struct cpu_clock *clock,
-                               sample_vec *samples, float_vec *parts)
+                               const struct spinning *spinning, sample_vec *samples,
+                               float_vec *parts)
 {
     CLEANUP(workspace_deinit) struct workspace work = {0};
     if (samples->len > MOST_SAMPLES)
@@ -182,7 +220,10 @@ struct error *concurrency_find(const struct profile *profile, const struct cpu_c
         samples_sort_by_time(samples->at + first, end - first);
         TRY(lay_covers(&work, clock, samples->at + first, end - first));
         TRY(sweep(&work, parts->at + first));
-        divide_bursts(samples->at + first, end - first, parts->at + first);
+        divide_bursts(samples->at + first, end - first, &(struct spinning){0}, parts->at + first);
+        if (spinning->of_stack.len)
+            TRY(discount_spinning(&work, clock, spinning, samples->at + first, end - first,
+                                  parts->at + first));
     }
     return NULL;
 }

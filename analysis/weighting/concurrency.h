@@ -6,10 +6,11 @@
  * follows a short gap is thinned out over it: two threads that take turns then add up to one.
  *
  * A burst looks at all CPUs at once, so there its samples simply add up to the number of threads.
- */
+ *
+ * A thread that spins counts as waiting. It gets only the time in which no other works. */
 #pragma once
 
-#include "analysis/weighting/cpu_clock.h"
+#include "analysis/pools/spinning.h"
 
 typedef VEC(float) float_vec;
 
@@ -17,5 +18,6 @@ typedef VEC(float) float_vec;
  * when it ran alone, 1/4 beside three others. Samples of different recordings never share. Those of
  * one recording lie together, and are put in time order. */
 MUST_CHECK struct error *concurrency_find(const struct profile *profile,
-                                          const struct cpu_clock *clock, sample_vec *samples,
+                                          const struct cpu_clock *clock,
+                                          const struct spinning *spinning, sample_vec *samples,
                                           float_vec *parts);

@@ -8,14 +8,13 @@
 
 struct critical_path {
     path_steps steps; /* by thread, then by time */
-    uint32_t last_thread;
+    struct path_links links;
     uint64_t length;
     uint64_t unknown;   /* the part in waits whose waker is not known, or in lost time */
     uint64_t guessed;   /* of that, the part that was reached through a likely waker */
     uint64_t delayed;   /* the part in waits for a CPU */
     uint64_t of_rivals; /* of that, the part that goes to the threads that had it */
     uint64_t summed;    /* the part where the order of waits is not known */
-    uint64_t inferred;  /* how many links are taken from the ends of children */
 };
 
 MUST_CHECK struct error *critical_path_weigh(const struct weighing *weighing,

@@ -91,9 +91,14 @@ static struct error *weigh_samples(struct division *division, const float *parts
         division->lacks.at[weighing->profile->tasks.at[sample.task].thread] -= (double)cpu_time;
         division->sampled_cpu += cpu_time;
         division->shared += sample.weight;
-        if (time_range_overlap(weighing->window, sample.time, sample.time + 1))
+        const bool spins = sample_spins(weighing->spinning, &sample);
+        if (time_range_overlap(weighing->window, sample.time, sample.time + 1)) {
             division->parallelism->cpu_time += cpu_time;
-        TRY(add_to_histogram(division, &sample, MAX(parts[i], 1e-6)));
+            division->parallelism->spun += spins ? cpu_time - MIN(sample.weight, cpu_time) : 0;
+        }
+        if (spins && !sample.weight)
+            continue;
+        TRY(add_to_histogram(division, &sample, spins ? 1 : MAX(parts[i], 1e-6)));
         TRY(weighing->sink.add(weighing->sink.context, &sample));
     }
     return NULL;
@@ -133,7 +138,8 @@ struct error *elapsed_weigh(const struct weighing *given, struct parallelism *pa
     struct division division = {.weighing = weighing, .parallelism = parallelism};
     AUTO_VEC float_vec parts = {0};
     TRY(vec_extend(&parallelism->histogram, 1, 0));
-    TRY(concurrency_find(weighing->profile, &weighing->clock, weighing->samples, &parts));
+    TRY(concurrency_find(weighing->profile, &weighing->clock, weighing->spinning, weighing->samples,
+                         &parts));
     TRY(vec_extend(&division.lacks, weighing->profile->threads.len, 0));
     TRY(make_blocks(&division));
     TRY(weigh_samples(&division, parts.at));

@@ -7,7 +7,7 @@
  * thread's work ended with it. */
 #pragma once
 
-#include "analysis/weighting/cpu_clock.h"
+#include "analysis/times/cpu_clock.h"
 #include "analysis/weighting/wait_kinds.h"
 
 /* That thread's last sample within the wait, or NULL. The samples are in time order, and `wait` is

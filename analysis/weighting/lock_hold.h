@@ -3,7 +3,7 @@
  * its stack no longer has when it lets go. */
 #pragma once
 
-#include "analysis/weighting/cpu_clock.h"
+#include "analysis/times/cpu_clock.h"
 #include "analysis/weighting/stretches.h"
 
 struct lock_wait {

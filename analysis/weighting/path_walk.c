@@ -19,10 +19,12 @@ enum {
 struct walk {
     const struct profile *profile;
     const sample_vec *samples;
+    const spin_ends *spins;
     struct stretches stretches;
     path_steps *steps;
     double hop_scale;
-    uint64_t random, hops, inferred;
+    uint64_t random, hops;
+    struct path_links links;
 
     uint32_t thread;
     uint64_t start, time;
@@ -239,7 +241,7 @@ static struct error *cross_wait(struct walk *walk, const struct stretch *stretch
     if (wait->cause != WAKE_BY_BIRTH)
         walk->left_at[walk->departures++ % ARRAY_SIZE(walk->left_at)] = id;
     walk->thread = link;
-    walk->inferred += wait->waker == NO_WAKER;
+    walk->links.to_ended_children += wait->waker == NO_WAKER;
     return NULL;
 }
 
@@ -273,6 +275,20 @@ static void cross_sums(struct walk *walk, struct stretch *stretch)
     }
 }
 
+/* The spinning sample itself is not on the path. */
+static struct error *cross_spin(struct walk *walk, const struct spin_end *spin)
+{
+    TRY(step_back(walk, STEP_RUNNING, NO_ID, spin->time + 1));
+    walk->time = spin->time;
+    if (!awaits_another(walk, spin->waker)) {
+        walk->thread = spin->waker;
+        walk->departures = 0;
+        walk->links.from_spins++;
+        walk->links.from_brief_spins += spin->is_brief;
+    }
+    return NULL;
+}
+
 static struct error *walk_back(struct walk *walk, uint64_t start)
 {
     for (unsigned standing = 0; walk->time > start;) {
@@ -283,8 +299,13 @@ static struct error *walk_back(struct walk *walk, uint64_t start)
         if (thread->end)
             TRY(step_back(walk, STEP_EXITING, NO_ID, MAX(thread->end, start)));
         struct stretch *stretch = stretches_before(&walk->stretches, walk->thread, walk->time);
-        TRY(step_back(walk, STEP_RUNNING, NO_ID,
-                      stretch ? stretch->to : MAX(thread->start, start)));
+        const uint64_t running_since = stretch ? stretch->to : MAX(thread->start, start);
+        const struct spin_end *spin = spin_end_before(walk->spins, walk->thread, walk->time);
+        if (spin && spin->time > MAX(running_since, walk->return_at)) {
+            TRY(cross_spin(walk, spin));
+            continue;
+        }
+        TRY(step_back(walk, STEP_RUNNING, NO_ID, running_since));
         if (has_returned(walk))
             continue;
         if (!stretch)
@@ -329,11 +350,11 @@ static struct error *add_summed_steps(struct walk *walk, const struct stretch *s
     return left ? vec_push(walk->steps, step) : NULL;
 }
 
-struct error *path_walk(const struct profile *profile, const sample_vec *samples, path_steps *steps,
-                        uint32_t *last_thread, uint64_t *inferred)
+struct error *path_walk(const struct profile *profile, const sample_vec *samples,
+                        const spin_ends *spins, path_steps *steps, struct path_links *links)
 {
     CLEANUP(walk_deinit)
-    struct walk walk = {.profile = profile, .samples = samples, .steps = steps};
+    struct walk walk = {.profile = profile, .samples = samples, .spins = spins, .steps = steps};
     TRY(vec_extend(&walk.is_sure, profile->threads.len, 0));
     TRY(stretches_init(&walk.stretches, profile));
     uint64_t start = UINT64_MAX, end = 0;
@@ -347,7 +368,7 @@ struct error *path_walk(const struct profile *profile, const sample_vec *samples
                               : 0;
     walk.hop_scale = MAX(walk.hop_scale, 1);
     TRY(path_end_choose(profile, start, end, &walk.thread));
-    *last_thread = walk.thread;
+    walk.links.last_thread = walk.thread;
     walk.time = profile->threads.at[walk.thread].end ? profile->threads.at[walk.thread].end : end;
     walk.start = start;
     walk.last_return = UINT64_MAX;
@@ -356,6 +377,6 @@ struct error *path_walk(const struct profile *profile, const sample_vec *samples
         if (stretch->on_path)
             TRY(add_summed_steps(&walk, stretch));
     }
-    *inferred = walk.inferred;
+    *links = walk.links;
     return NULL;
 }

@@ -10,6 +10,8 @@
  * moment, between long sleeps or work that nobody waits for. Likewise a thread that has waited for
  * 2% as long as its waker slept just before takes the path back.
  *
+ * A thread that spins waits too, and the walk moves on from its last spinning sample.
+ *
  * From the holder of a lock the walk comes back to the waiter, unless the holder had just waited
  * too.
  *
@@ -22,7 +24,7 @@
  */
 #pragma once
 
-#include "analysis/weighting/cpu_clock.h"
+#include "analysis/pools/spin_ends.h"
 #include "analysis/weighting/wait_blame.h"
 
 enum step_kind {
@@ -45,8 +47,13 @@ struct path_step {
 
 typedef VEC(struct path_step) path_steps;
 
-/* Appends the steps, in no order, and stores the thread in which the path ends (path_end.h).
- * `inferred` counts the links to an ended child that no waker confirms. The samples are in time
- * order. */
+struct path_links {
+    uint32_t last_thread;       /* in which the path ends (path_end.h) */
+    uint64_t to_ended_children; /* that no waker confirms */
+    uint64_t from_spins, from_brief_spins;
+};
+
+/* Appends the steps, in no order. The samples are in time order. */
 MUST_CHECK struct error *path_walk(const struct profile *profile, const sample_vec *samples,
-                                   path_steps *steps, uint32_t *last_thread, uint64_t *inferred);
+                                   const spin_ends *spins, path_steps *steps,
+                                   struct path_links *links);

@@ -61,6 +61,12 @@ struct sample_sink sample_store_sink(struct sample_store *store)
     return (struct sample_sink){.add = store_sample, .context = store};
 }
 
+void sample_store_deinit(struct sample_store *store)
+{
+    vec_free(&store->samples);
+    vec_free(&store->spinning.of_stack);
+}
+
 /* Thread 0 is the idle task of a whole CPU. */
 void sample_store_select(struct sample_store *store, uint32_t event)
 {
@@ -141,8 +147,11 @@ struct error *weighting_add(enum weighting weighting, struct profile *profile, u
                             .unit = UNIT_NANOSECONDS,
                             .frequency = sampled->frequency,
                             .period = sampled->unit == UNIT_NANOSECONDS ? sampled->period : 0};
-    struct weighing weighing = {
-        .profile = profile, .samples = &store->samples, .sink = store->next, .window = window};
+    struct weighing weighing = {.profile = profile,
+                                .samples = &store->samples,
+                                .spinning = &store->spinning,
+                                .sink = store->next,
+                                .window = window};
     cpu_clock_init(&weighing.clock, profile, event);
     TRY(profile_intern(profile, weighting_event_name(weighting), &derived.name));
     TRY(profile_add_event(profile, &derived, &made->events[weighting]));

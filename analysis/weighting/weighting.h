@@ -24,9 +24,11 @@ struct sample_store {
     bool overflowed;
     unsigned halvings;
     sample_vec samples;
+    struct spinning spinning; /* the loader finds it */
 };
 
 struct sample_sink sample_store_sink(struct sample_store *store);
+void sample_store_deinit(struct sample_store *store);
 /* Leaves only what threads were sampled doing, by one event. */
 void sample_store_select(struct sample_store *store, uint32_t event);
 

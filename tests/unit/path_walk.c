@@ -36,13 +36,14 @@ static void a_wakeup_before_the_switch_leaves_nothing_unknown(void **state)
     CLEANUP(profile_deinit) struct profile profile = {0};
     assert_null(profile_init(&profile));
     assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = END}));
-    uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2), last;
+    uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2);
     add_wait(&profile, first, 1500, 0, second);
     add_wait(&profile, second, 1450, 400, first);
 
     AUTO_VEC path_steps steps = {0};
-    uint64_t inferred, lengths[2] = {0};
-    assert_null(path_walk(&profile, &(sample_vec){0}, &steps, &last, &inferred));
+    struct path_links links;
+    uint64_t lengths[2] = {0};
+    assert_null(path_walk(&profile, &(sample_vec){0}, &(spin_ends){0}, &steps, &links));
     vec_for_each (step, &steps) {
         assert_int_not_equal(step->kind, STEP_UNKNOWN);
         lengths[step->thread] += step->length;
@@ -57,14 +58,15 @@ static uint64_t wakers_time(uint64_t blocked, unsigned times)
     CLEANUP(profile_deinit) struct profile profile = {0};
     assert_null(profile_init(&profile));
     assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = NS_PER_S}));
-    uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2), last;
+    uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2);
     vec_for_each (thread, &profile.threads)
         thread->end = NS_PER_S;
     for (unsigned left = times; left; left--)
         add_wait(&profile, first, NS_PER_S - 2 * left * blocked, blocked, second);
     AUTO_VEC path_steps steps = {0};
-    uint64_t inferred, lengths[2] = {0};
-    assert_null(path_walk(&profile, &(sample_vec){0}, &steps, &last, &inferred));
+    struct path_links links;
+    uint64_t lengths[2] = {0};
+    assert_null(path_walk(&profile, &(sample_vec){0}, &(spin_ends){0}, &steps, &links));
     vec_for_each (step, &steps)
         lengths[step->thread] += step->length;
     assert_int_equal(lengths[first] + lengths[second], NS_PER_S - START);
@@ -87,7 +89,7 @@ static void a_wakers_long_sleep_gives_the_path_back(void **state)
     assert_null(profile_init(&profile));
     assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = end}));
     uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2),
-             third = add_task(&profile, 3), last;
+             third = add_task(&profile, 3);
     vec_for_each (thread, &profile.threads)
         thread->end = end;
     add_wait(&profile, first, end - 200 * step, 190 * step, third);
@@ -97,8 +99,9 @@ static void a_wakers_long_sleep_gives_the_path_back(void **state)
     vec_last(&profile.waits)->waker = NO_WAKER;
 
     AUTO_VEC path_steps steps = {0};
-    uint64_t inferred, lengths[3] = {0};
-    assert_null(path_walk(&profile, &(sample_vec){0}, &steps, &last, &inferred));
+    struct path_links links;
+    uint64_t lengths[3] = {0};
+    assert_null(path_walk(&profile, &(sample_vec){0}, &(spin_ends){0}, &steps, &links));
     vec_for_each (each, &steps)
         lengths[each->thread] += each->length;
     assert_int_equal(lengths[second], 3 * step);

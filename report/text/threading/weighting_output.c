@@ -18,10 +18,14 @@ struct error *parallelism_print(const struct parallelism *parallelism, const str
     enum { LAST_SINGLE = 4 };
     bool is_wider =
         filter_selects_threads(filter) || filter->cpus.len || filter_selects_stacks(filter);
+    char spun[64] = "";
+    if (share_of(parallelism->spun, parallelism->cpu_time) >= 0.5)
+        snprintf(spun, sizeof(spun), ", less %s spent spinning",
+                 text_duration(parallelism->spun).text);
     TRY(screen_paragraph(
-        screen, "Parallelism%s: %.2f threads ran on average (%s of CPU time in %s)",
+        screen, "Parallelism%s: %.2f threads ran on average (%s of CPU time in %s%s)",
         is_wider ? " of all threads, unfiltered" : "", parallelism_mean(parallelism),
-        text_duration(parallelism->cpu_time).text, text_duration(parallelism->elapsed).text));
+        text_duration(parallelism->cpu_time).text, text_duration(parallelism->elapsed).text, spun));
     if (!table)
         return NULL;
     const u64_vec *histogram = &parallelism->histogram;
@@ -52,6 +56,7 @@ void parallelism_json(const struct parallelism *parallelism, struct json *json)
     json_number(json, "mean", parallelism_mean(parallelism));
     json_uint(json, "elapsed", parallelism->elapsed);
     json_uint(json, "cpu_time", parallelism->cpu_time);
+    json_uint(json, "spinning", parallelism->spun);
     json_begin_array(json, "histogram");
     vec_for_each (time, &parallelism->histogram)
         json_number(json, NULL, share_of(*time, whole));
@@ -109,10 +114,17 @@ static struct error *print_threads(const struct view *view, const id_vec *comman
     return error_first(buffer_check(&command), table_print(&table, screen));
 }
 
+static bool spins_are_too_brief(const struct path_links *links)
+{
+    enum { FEW = 20, PERCENT = 40 };
+    return links->from_brief_spins > FEW &&
+           share_of(links->from_brief_spins, links->from_spins) > PERCENT;
+}
+
 struct error *critical_path_print(const struct critical_path *path, const struct view *view,
                                   const id_vec *commands, bool table, const struct screen *screen)
 {
-    const struct thread *last = &view->profile->threads.at[path->last_thread];
+    const struct thread *last = &view->profile->threads.at[path->links.last_thread];
     AUTO_BUFFER struct buffer text = {0};
     buffer_printf(&text, "The path ends in %s (%u). ", profile_string(view->profile, last->name),
                   last->tid);
@@ -130,6 +142,11 @@ struct error *critical_path_print(const struct critical_path *path, const struct
         buffer_printf(&text,
                       " %.0f%% is estimated, where threads switched too often to keep each wait.",
                       share_of(path->summed, path->length));
+    if (path->links.from_spins)
+        buffer_printf(&text, " For whom threads spun is inferred from the samples%s.",
+                      spins_are_too_brief(&path->links)
+                          ? ", and only roughly: most spins are shorter than their period"
+                          : "");
     const double of_rivals = share_of(path->of_rivals, path->length);
     if (share_of(path->delayed, path->length) >= 25 || of_rivals >= 5)
         buffer_printf(&text, " For %.0f%% it waits for a CPU.",
@@ -146,10 +163,11 @@ void critical_path_json(const struct critical_path *path, const struct profile *
 {
     json_begin_object(json, "critical_path");
     json_uint(json, "length", path->length);
-    json_uint(json, "last_tid", profile->threads.at[path->last_thread].tid);
+    json_uint(json, "last_tid", profile->threads.at[path->links.last_thread].tid);
     json_number(json, "unknown", share_of(path->unknown, path->length));
     json_number(json, "guessed", share_of(path->guessed, path->length));
     json_number(json, "estimated", share_of(path->summed, path->length));
-    json_uint(json, "assumed_links", path->inferred);
+    json_uint(json, "assumed_links", path->links.to_ended_children);
+    json_uint(json, "spin_links", path->links.from_spins);
     json_end_object(json);
 }

@@ -1,4 +1,4 @@
-#include "analysis/weighting/cpu_clock.h"
+#include "analysis/times/cpu_clock.h"
 
 /* The total of whole CPUs has their idle time in it. */
 static uint64_t counted_total(const struct profile *profile, uint32_t event)

@@ -23,6 +23,14 @@ static inline uint64_t cpu_clock_time(const struct cpu_clock *clock, const struc
     return (uint64_t)MIN(time, 3600.0 * NS_PER_S);
 }
 
+/* About how far apart the samples of a busy thread are. */
+static inline uint64_t event_sample_spacing(const struct event *event)
+{
+    if (event->frequency)
+        return NS_PER_S / event->frequency;
+    return event->period && event->unit == UNIT_NANOSECONDS ? event->period : NS_PER_MS;
+}
+
 /* What the kernel counted for all threads together; 0 if it did not. */
 uint64_t counted_cpu_time(const struct profile *profile);
 

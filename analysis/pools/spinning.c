@@ -1,0 +1,144 @@
+#include "analysis/pools/spinning.h"
+
+#include "analysis/pools/libraries.h"
+#include "symbols/object_symbols.h"
+
+#include <elf.h>
+
+struct opened {
+    bool tried;
+    struct object_symbols *code;
+};
+
+struct search {
+    const struct profile *profile;
+    struct symbolize_options symbols;
+    struct pool_roles roles;
+    VEC(struct opened) objects;
+    flag_vec seen;         /* by stack */
+    flag_vec pauses;       /* likewise */
+    flag_vec pool_waiters; /* by function */
+    bool found;
+};
+
+static void search_deinit(struct search *search)
+{
+    vec_for_each (object, &search->objects) {
+        if (object->code)
+            object_symbols_destroy(object->code);
+    }
+    vec_free(&search->objects);
+    pool_roles_deinit(&search->roles);
+    vec_free(&search->seen);
+    vec_free(&search->pauses);
+    vec_free(&search->pool_waiters);
+}
+
+static bool follows_pause(const struct object_symbols *code, uint64_t address)
+{
+    static const struct {
+        unsigned machine;
+        size_t size;
+        const char *bytes;
+    } pauses[] = {
+        {EM_X86_64, 2, "\xf3\x90"},
+        {EM_AARCH64, 4, "\x3f\x20\x03\xd5"}, /* yield */
+        {EM_AARCH64, 4, "\x5f\x20\x03\xd5"}, /* wfe */
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(pauses); i++) {
+        const uint8_t *before =
+            object_symbols_bytes(code, address - pauses[i].size, pauses[i].size);
+        if (pauses[i].machine == object_symbols_machine(code) && before &&
+            memcmp(before, pauses[i].bytes, pauses[i].size) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* NULL if the file is gone or has changed. */
+static struct error *code_of(struct search *search, uint32_t object,
+                             const struct object_symbols **code)
+{
+    struct opened *opened = &search->objects.at[object];
+    if (!opened->tried && search->profile->objects.at[object].kind == OBJECT_ELF) {
+        struct error *error =
+            object_symbols_open(search->profile, object, &search->symbols, NULL, &opened->code);
+        if (error && error->code == ERROR_NO_MEMORY)
+            return error;
+        error_destroy(error);
+    }
+    opened->tried = true;
+    *code = opened->code;
+    return NULL;
+}
+
+static enum pool_role role_at(const struct search *search, uint32_t stack)
+{
+    return search->roles.of_object.at[stack_object(search->profile, stack)];
+}
+
+static bool yields(const struct profile *profile, uint32_t stack)
+{
+    const char *name =
+        profile_string(profile, profile->functions.at[stack_function(profile, stack)].name);
+    return strcmp(name + strspn(name, "_"), "sched_yield") == 0 ||
+           strcmp(name, "__GI_sched_yield") == 0;
+}
+
+static struct error *look_at(struct search *search, uint32_t leaf)
+{
+    const struct profile *profile = search->profile;
+    uint32_t at = leaf;
+    while (at >= STACK_ROOTS &&
+           profile->objects.at[stack_object(profile, at)].kind == OBJECT_KERNEL)
+        at = profile->stacks.at[at].parent;
+    if (at < STACK_ROOTS)
+        return NULL;
+    const struct location *location = &profile->locations.at[profile->stacks.at[at].location];
+    const struct object_symbols *code;
+    TRY(code_of(search, location->object, &code));
+    if (!(code && follows_pause(code, location->address)) && !yields(profile, at))
+        return NULL;
+    search->found = search->pauses.at[leaf] = true;
+    while (at >= STACK_ROOTS && role_at(search, at) == ROLE_SYSTEM)
+        at = profile->stacks.at[at].parent;
+    if (at >= STACK_ROOTS && role_is_pool(role_at(search, at)))
+        search->pool_waiters.at[stack_function(profile, at)] = true;
+    return NULL;
+}
+
+/* A wait goes on in what it calls, unless that is the pool's work. */
+static struct error *mark_stacks(const struct search *search, struct spinning *spinning)
+{
+    const struct profile *profile = search->profile;
+    TRY(vec_extend(&spinning->of_stack, profile->stacks.len, 0));
+    uint8_t *flags = spinning->of_stack.at;
+    for (uint32_t id = STACK_ROOTS; id < profile->stacks.len; id++) {
+        const enum pool_role role = role_at(search, id);
+        const bool is_part = role == ROLE_SYSTEM || role == ROLE_CALLS_BACK;
+        flags[id] = flags[profile->stacks.at[id].parent] & (is_part ? 0xff : STACK_IN_POOL);
+        flags[id] |= role_is_pool(role) ? STACK_IN_POOL : 0;
+        flags[id] |= search->pool_waiters.at[stack_function(profile, id)] ? STACK_SPINS : 0;
+    }
+    for (uint32_t id = STACK_ROOTS; id < profile->stacks.len; id++)
+        flags[id] |= search->pauses.at[id] ? STACK_SPINS : 0;
+    return NULL;
+}
+
+struct error *spinning_find(const struct profile *profile, const sample_vec *samples,
+                            const struct symbolize_options *symbols, struct spinning *spinning)
+{
+    CLEANUP(search_deinit) struct search search = {.profile = profile, .symbols = *symbols};
+    search.symbols.depth = DEBUG_NONE;
+    TRY(pool_roles_update(&search.roles, profile));
+    TRY(vec_extend(&search.objects, profile->objects.len, 0));
+    TRY(vec_extend(&search.seen, profile->stacks.len, 0));
+    TRY(vec_extend(&search.pauses, profile->stacks.len, 0));
+    TRY(vec_extend(&search.pool_waiters, profile->functions.len, 0));
+    vec_for_each (sample, samples) {
+        if (!search.seen.at[sample->stack])
+            TRY(look_at(&search, sample->stack));
+        search.seen.at[sample->stack] = true;
+    }
+    return search.found ? mark_stacks(&search, spinning) : NULL;
+}

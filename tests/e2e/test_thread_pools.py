@@ -1,0 +1,75 @@
+"""A pool's work is under the call that handed it out, and its spinning is waiting."""
+import json
+import os
+import subprocess
+
+import pytest
+from harness import by_key, required
+
+two_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
+SPINNING = {**os.environ, "OMP_WAIT_POLICY": "active"}
+
+
+@pytest.fixture(scope="module")
+def regions(compiled):
+    return compiled("known/parallel_regions.c", "-O2", "-g", "-fopenmp")
+
+
+def parents(prof, pattern, *options):
+    return by_key(prof.report("-p", pattern, *options)["parents"], "parent")
+
+
+@pytest.mark.parametrize("rounds", [3, 60, 3000])
+def test_workers_are_under_the_caller_of_their_region(either_prof, regions, rounds):
+    prof = either_prof
+    first, second = map(int, prof("record", regions, "callers", rounds).stdout.split())
+    rows = parents(prof, "^(first|second)$", "--focus", "work")
+    assert rows["first"]["total"] + rows["second"]["total"] > 99
+    assert abs(rows["first"]["total"] - 100 * first / (first + second)) < 8
+    assert "--own-stacks" in prof("report").stdout
+    own = parents(prof, "^(first|second)$", "--focus", "work", "--own-stacks")
+    assert 30 < own["[other]"]["total"] < 70
+    assert prof.report("--own-stacks")["weight"] == prof.report()["weight"]
+
+
+def test_each_time_has_its_own_caller(prof, regions):
+    prof("record", regions, "callers", 1)
+    early = parents(prof, "^(first|second)$", "--focus", "work", "--time", "0.1,0.8")
+    assert early["first"]["total"] == 100
+    rows = [json.loads(row) for row in prof("export", "-f", "rows").stdout.splitlines()]
+    assert sum(row["weight"] for row in rows) == prof.report()["weight"]
+
+
+@two_cpus
+def test_a_thread_that_spins_is_waiting(either_prof, regions):
+    prof = either_prof
+    prof("record", "--off-cpu", regions, "uneven", 15, env=SPINNING)
+    pattern = "^(serial|heavy|light)$"
+    assert parents(prof, pattern)["[other]"]["total"] > 25
+    path = parents(prof, pattern, "--critical-path")
+    assert abs(path["heavy"]["total"] - 60) < 10 and abs(path["serial"]["total"] - 40) < 10
+    assert path.get("light", {"total": 0})["total"] < 5
+    elapsed = prof.report("--latency", "-p", pattern)
+    assert abs(by_key(elapsed["parents"], "parent")["serial"]["total"] - 40) < 10
+    assert abs(elapsed["parallelism"]["mean"] - 1.2) < 0.2
+    assert "spent spinning" in prof("report", "--latency").stdout
+
+
+@pytest.mark.full
+@two_cpus
+@pytest.mark.parametrize("source, library, body", [("pools/tbb_loop.cpp", "-ltbb", "work"),
+                                                   ("pools/blas.c", "-lopenblas", "dgemm_kernel_")])
+def test_other_pools(prof, compiled, source, library, body):
+    prof("record", compiled(source, "-O2", "-g", library))
+    assert parents(prof, "caller", "--focus", body)["caller"]["total"] > 99
+    assert parents(prof, "caller", "--focus", body, "--own-stacks")["caller"]["total"] < 75
+
+
+@pytest.mark.full
+def test_llvms_openmp(prof, compiled):
+    regions = compiled("known/parallel_regions.c", "-O2", "-g", "-fopenmp",
+                       compiler=required("clang"))
+    assert b"libomp" in subprocess.check_output(["ldd", regions])
+    first, second = map(int, prof("record", regions, "callers", 60).stdout.split())
+    rows = parents(prof, "^(first|second)$", "--focus", "work")
+    assert abs(rows["first"]["total"] - 100 * first / (first + second)) < 8

@@ -1,19 +1,11 @@
 #include "report/export/trace.h"
 
-#include "analysis/threading/timeline.h"
+#include "analysis/threading/slices.h"
 #include "analysis/threading/wait_rows.h"
-#include "analysis/weighting/cpu_clock.h"
 #include "base/json.h"
 #include "report/export/export.h"
 
-/* A sample, a piece of [unsampled], or a single wait. */
-struct item {
-    uint32_t thread, stack;
-    uint64_t time; /* of a sample of a clock, when it was taken; otherwise its start */
-    uint64_t length;
-    const struct wait *wait;
-    bool unsampled;
-};
+#include <math.h>
 
 struct trace {
     const struct view *view;
@@ -23,7 +15,7 @@ struct trace {
     struct own_calls own;
     struct timeline timeline;
     struct buffer text;
-    VEC(struct item) items;
+    slice_vec slices;
     id_vec open; /* the frames whose slices have begun */
     uint64_t now, arrows;
 };
@@ -35,7 +27,7 @@ static void trace_deinit(struct trace *trace)
     own_calls_deinit(&trace->own);
     timeline_deinit(&trace->timeline);
     buffer_deinit(&trace->text);
-    vec_free(&trace->items);
+    vec_free(&trace->slices);
     vec_free(&trace->open);
 }
 
@@ -83,59 +75,44 @@ static void write_names(struct trace *trace, bool show_arguments)
     }
 }
 
-static void write_parallelism(struct trace *trace)
+/* Over fewer samples, chance would show more threads than the machine can run. */
+static size_t count_steps(const struct view *view)
+{
+    enum { MOST_STEPS = 200, SAMPLES_IN_STEP = 20 };
+    return MIN(MAX(view->total.samples / SAMPLES_IN_STEP, 1), MOST_STEPS);
+}
+
+/* No more threads ran at once than there are CPUs with samples, where those are known. */
+static struct error *count_cpus(const struct view *view, double *most_threads)
+{
+    CLEANUP(id_map_deinit) struct id_map seen = {0};
+    *most_threads = INFINITY;
+    vec_for_each (sample, &view->graph->aggregate->samples) {
+        if (!view_has_sample(view, sample) || !sample_count(sample))
+            continue;
+        if (sample->cpu == NO_CPU)
+            return NULL;
+        TRY(id_map_put(&seen, pair_key(task_thread(view->profile, sample->task)->host, sample->cpu),
+                       0));
+    }
+    *most_threads = seen.entries.len ? (double)seen.entries.len : INFINITY;
+    return NULL;
+}
+
+static struct error *write_parallelism(struct trace *trace)
 {
     const struct timeline *timeline = &trace->timeline;
+    double most_threads;
+    TRY(count_cpus(trace->view, &most_threads));
     for (size_t i = 0; timeline->of_time && timeline->all.threads > 1 && i < timeline->steps; i++) {
         begin_event(trace, "C", "threads", timeline->all.thread,
                     timeline->start + i * timeline->step);
         json_begin_object(&trace->json, "args");
-        json_number(&trace->json, view_event_name(trace->view), timeline->all.busy[i]);
+        json_number(&trace->json, view_event_name(trace->view),
+                    MIN(timeline->all.busy[i], most_threads));
         json_end_object(&trace->json);
         json_end_object(&trace->json);
     }
-}
-
-static int compare_items(const void *left, const void *right)
-{
-    const struct item *a = left, *b = right;
-    if (a->thread != b->thread)
-        return COMPARE(a->thread, b->thread);
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->stack, b->stack);
-}
-
-/* Summed waits have no place of their own in time. An event that has waits needs none added. */
-static struct error *list_items(struct trace *trace)
-{
-    const struct view *view = trace->view;
-    const struct profile *profile = view->profile;
-    struct cpu_clock clock;
-    bool of_time = cpu_clock_init(&clock, profile, view->event);
-    vec_for_each (sample, &view->graph->aggregate->samples) {
-        if (!view_has_sample(view, sample))
-            continue;
-        struct item item = {.thread = profile->tasks.at[sample->task].thread,
-                            .stack = sample->stack,
-                            .time = sample->time,
-                            .length = of_time ? cpu_clock_time(&clock, sample) : NS_PER_US,
-                            .unsampled = sample->unsampled};
-        item.time -= item.unsampled ? MIN(item.time, item.length / 2) : 0;
-        TRY(vec_push(&trace->items, item));
-    }
-    vec_for_each (wait, &profile->waits) {
-        struct item item = {.thread = profile->tasks.at[wait->task].thread,
-                            .stack = wait->stack,
-                            .time = wait->from,
-                            .length = wait->span,
-                            .wait = wait};
-        if (!view_event_is(view, EVENT_WAITS) && wait_is_single(wait) && !wait_is_hole(wait) &&
-            !view->options.filter.cpus.len &&
-            view_filters_pass(view, &(struct sample){.task = wait->task, .stack = wait->stack}) &&
-            time_window_clip(&view->options.filter.time, trace->timeline.origin, &item.time,
-                             &item.length))
-            TRY(vec_push(&trace->items, item));
-    }
-    vec_sort(&trace->items, compare_items);
     return NULL;
 }
 
@@ -148,18 +125,19 @@ static void close_slices(struct trace *trace, uint32_t thread, size_t kept)
     }
 }
 
-/* The frames that an item shares with the one just before it stay open. */
-static struct error *open_slices(struct trace *trace, const struct item *item, uint64_t from)
+/* The frames that a slice shares with the one just before it stay open. */
+static struct error *open_slices(struct trace *trace, const struct slice *slice)
 {
     const id_vec *stack = &trace->names.stack;
-    TRY(export_names_walk(&trace->names, trace->view->graph->call_of_stack.at[item->stack]));
+    TRY(export_names_walk(&trace->names, trace->view->graph->call_of_stack.at[slice->stack]));
     size_t shared = 0;
-    while (from == trace->now && shared < MIN(stack->len, trace->open.len) &&
+    while (slice->from == trace->now && shared < MIN(stack->len, trace->open.len) &&
            stack->at[shared] == trace->open.at[shared])
         shared++;
-    close_slices(trace, item->thread, shared);
+    close_slices(trace, slice->thread, shared);
     for (; shared < stack->len; shared++) {
-        begin_event(trace, "B", trace->names.of_frame.at[stack->at[shared]], item->thread, from);
+        begin_event(trace, "B", trace->names.of_frame.at[stack->at[shared]], slice->thread,
+                    slice->from);
         json_end_object(&trace->json);
         TRY(vec_push(&trace->open, stack->at[shared]));
     }
@@ -180,12 +158,12 @@ static void write_arrow_end(struct trace *trace, const char *phase, const char *
 }
 
 /* From the wake-up to where the thread runs again. */
-static struct error *write_arrow(struct trace *trace, const struct item *item)
+static struct error *write_arrow(struct trace *trace, const struct slice *slice)
 {
-    const struct wait *wait = item->wait;
+    const struct wait *wait = slice->wait;
     const struct blame blame = blame_for(&trace->blames, wait);
     if (blame.thread == NO_ID || !view_has_thread(trace->view, blame.thread) ||
-        item->time + item->length < wait->from + wait->span)
+        slice->to < wait->from + wait->span)
         return NULL;
     uint32_t call;
     TRY(wait_waker_call(&trace->own, &blame, &call));
@@ -197,7 +175,7 @@ static struct error *write_arrow(struct trace *trace, const struct item *item)
                                        : wait->from + wait->blocked;
     trace->arrows++;
     write_arrow_end(trace, "s", escaped(trace, name), blame.thread, woken);
-    write_arrow_end(trace, "f", "[runs]", item->thread, wait->from + wait->span);
+    write_arrow_end(trace, "f", "[runs]", slice->thread, wait->from + wait->span);
     return NULL;
 }
 
@@ -212,93 +190,45 @@ static void write_part(struct trace *trace, uint32_t thread, enum wait_kind kind
     }
 }
 
-static struct error *write_wait(struct trace *trace, const struct item *item, uint64_t from,
-                                uint64_t to)
+static struct error *write_wait(struct trace *trace, const struct slice *slice)
 {
-    const struct wait *wait = item->wait;
+    const struct wait *wait = slice->wait;
+    const uint64_t from = slice->from, to = slice->to;
     uint64_t woken = MIN(MAX(wait->from + wait->blocked, from), to);
     /* Chromium takes whichever end it meets first in the file for the start. */
-    TRY(write_arrow(trace, item));
-    write_part(trace, item->thread, wait_kind_of(&trace->blames.kinds, wait), from, woken);
-    write_part(trace, item->thread, wait_delay_kind(trace->view->profile, wait), woken, to);
+    TRY(write_arrow(trace, slice));
+    write_part(trace, slice->thread, wait_kind_of(&trace->blames.kinds, wait), from, woken);
+    write_part(trace, slice->thread, wait_delay_kind(trace->view->profile, wait), woken, to);
     return NULL;
 }
 
-/* [unsampled] has only a rough time, so it takes the room that the rest leaves, up to `limit`.
- * `next` is the first item that may still have some to place. */
-static struct error *write_unsampled(struct trace *trace, struct item **next,
-                                     const struct item *end, uint64_t limit)
+static struct error *write_slices(struct trace *trace)
 {
-    for (; *next < end; ++*next) {
-        struct item *piece = *next;
-        if (!piece->unsampled || !piece->length)
-            continue;
-        uint64_t from = MAX(trace->now, piece->time);
-        if (from >= limit)
-            break;
-        TRY(open_slices(trace, piece, from));
-        trace->now = from + MIN(piece->length, limit - from);
-        piece->length -= trace->now - from;
-        if (piece->length)
-            break;
+    vec_for_each (slice, &trace->slices) {
+        TRY(open_slices(trace, slice));
+        if (slice->wait)
+            TRY(write_wait(trace, slice));
+        trace->now = slice->to;
+        if (slice == vec_last(&trace->slices) || slice[1].thread != slice->thread)
+            close_slices(trace, slice->thread, 0);
     }
-    return NULL;
-}
-
-/* A sample is stretched over a short gap before it, and gives way to a wait, whose times are exact.
- */
-static struct error *write_thread(struct trace *trace, struct item *items, size_t count)
-{
-    bool lasts = view_event_is(trace->view, EVENT_WAITS);
-    size_t next_wait = 0;
-    struct item *next_unsampled = items;
-    trace->now = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct item *item = &items[i];
-        if (item->unsampled)
-            continue;
-        while (next_wait < count && (next_wait <= i || !items[next_wait].wait))
-            next_wait++;
-        uint64_t from = item->time - (item->wait || lasts ? 0 : MIN(item->length, item->time));
-        TRY(write_unsampled(trace, &next_unsampled, items + count, from));
-        uint64_t slack = item->wait ? 0 : item->length;
-        from = from <= trace->now + slack ? trace->now : from;
-        uint64_t to = item->wait ? item->time + item->length : MAX(item->time, from + item->length);
-        if (next_wait < count) {
-            uint64_t limit = items[next_wait].time;
-            to = to + slack >= limit ? limit : to;
-        }
-        if (to <= from)
-            continue;
-        TRY(open_slices(trace, item, from));
-        if (item->wait)
-            TRY(write_wait(trace, item, from, to));
-        trace->now = to;
-    }
-    TRY(write_unsampled(trace, &next_unsampled, items + count, UINT64_MAX));
-    close_slices(trace, items->thread, 0);
     return NULL;
 }
 
 struct error *trace_write(const struct view *view, bool show_arguments, FILE *out)
 {
-    enum { STEPS = 200 };
     CLEANUP(trace_deinit)
     struct trace trace = {
         .view = view, .json = {.out = out, .line_depth = 2}, .own.graph = view->graph};
-    TRY(timeline_init(&trace.timeline, view, STEPS, 1));
+    TRY(timeline_init(&trace.timeline, view, count_steps(view), 1));
     TRY(export_names_init(&trace.names, view, EXPORT_WITH_PLACES, ""));
     TRY(blames_init(&trace.blames, view->profile));
-    TRY(list_items(&trace));
+    TRY(slices_lay_out(view, &trace.timeline, &trace.slices));
     json_begin_object(&trace.json, NULL);
     json_begin_array(&trace.json, "traceEvents");
     write_names(&trace, show_arguments);
-    write_parallelism(&trace);
-    for (size_t first = 0, end = 0; first < trace.items.len; first = end) {
-        while (end < trace.items.len && trace.items.at[end].thread == trace.items.at[first].thread)
-            end++;
-        TRY(write_thread(&trace, trace.items.at + first, end - first));
-    }
+    TRY(write_parallelism(&trace));
+    TRY(write_slices(&trace));
     json_end_array(&trace.json);
     json_end_object(&trace.json);
     return buffer_check(&trace.text);

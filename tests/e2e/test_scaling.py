@@ -407,6 +407,24 @@ def test_chromium_reads_the_trace(root_prof, lock_holder):
     assert ["logger", "lock_holder"] not in model["arrows"]
 
 
+def test_a_trace_has_the_time_of_threads_that_run_in_snatches(root_prof):
+    (root_prof.folder / "noise").write_bytes(os.urandom(8_000_000))
+    root_prof("record", "--off-cpu", "sh", "-c", "cat noise | gzip -1 | gzip -d | sha256sum")
+    events = json.loads(root_prof("export", "-f", "trace").stdout)["traceEvents"]
+    opened, last, running = {}, {}, Counter()
+    for event in (event for event in events if event["ph"] in "BE"):
+        tid, stack = event["tid"], opened.setdefault(event["tid"], [])
+        assert event["ts"] >= last.get(tid, 0)
+        if stack and not stack[-1].startswith("[wait: "):
+            running[tid] += 1000 * (event["ts"] - last[tid])
+        last[tid] = event["ts"]
+        stack.append(event["name"]) if event["ph"] == "B" else stack.pop()
+    for row in root_prof.report("-s", "tid")["rows"]:
+        assert running[row["tid"]] == pytest.approx(row["weight"], rel=0.1, abs=4 * MS)
+    busy = [event["args"]["task-clock"] for event in events if event["ph"] == "C"]
+    assert 0.5 < max(busy) <= os.cpu_count()
+
+
 @pytest.mark.full
 def test_xz_with_one_block_is_serial(either_prof):
     prof = either_prof

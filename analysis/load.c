@@ -172,17 +172,20 @@ static struct error *name_locations(const struct load_options *options, struct p
 
 static struct error *join_workers(struct held_samples *held, struct loaded *loaded)
 {
-    uint64_t moved = 0;
+    struct joined_samples joined = {0};
     if (held->samples.len) {
         TRY(pool_roles_update(&held->roles, &loaded->profile));
-        TRY(pools_join(&loaded->profile, &held->roles, &held->samples, &moved));
+        TRY(pools_join(&loaded->profile, &held->roles, &held->samples, &joined));
     }
     TRY(held_samples_release(held));
-    if (!moved)
+    if (!joined.moved)
         return NULL;
     return warnings_add(&loaded->profile.warnings, WARNING_WORKERS_JOINED,
-                        "the work of a thread pool is shown under the calls that handed it out; "
-                        "--own-stacks shows each thread's own stacks");
+                        "the work of a thread pool is shown under the calls that handed it out%s; "
+                        "--own-stacks shows each thread's own stacks",
+                        share_of(joined.drawn, joined.moved) >= 20
+                            ? ", and split among short calls by estimate"
+                            : "");
 }
 
 static struct error *read_and_name(const struct load_options *options, const string_vec *paths,

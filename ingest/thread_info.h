@@ -9,6 +9,7 @@
 
 struct thread_info {
     uint32_t pid, tid, ppid;
+    uint32_t creator;    /* as in struct thread */
     uint32_t parent;     /* the id of its nearest ancestor that has not been dropped, or NO_ID */
     uint64_t start, end; /* `end` is 0 while it lives */
     char name[64];       /* the kernel's own threads can have more than 16 bytes */

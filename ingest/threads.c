@@ -23,6 +23,7 @@ static struct thread identity_of(const struct threads *threads, const struct thr
     return (struct thread){.pid = info->pid,
                            .tid = info->tid,
                            .ppid = info->ppid,
+                           .creator = info->creator,
                            .host = threads->profile->sources.at[threads->source].host,
                            .start = info->start};
 }
@@ -93,15 +94,19 @@ struct error *threads_process(struct threads *threads, uint32_t pid, struct proc
 }
 
 static struct error *start_thread(struct threads *threads, uint32_t pid, uint32_t tid,
-                                  uint64_t time, uint32_t *id)
+                                  uint32_t creator, uint64_t time, uint32_t *id)
 {
     struct process *process;
     TRY(threads_process(threads, pid, &process));
     *id = threads->free_ids.len ? threads->free_ids.at[--threads->free_ids.len]
                                 : (uint32_t)threads->all.len;
     TRY(vec_extend(&threads->all, *id + (size_t)1, 0));
-    threads->all.at[*id] = (struct thread_entry){
-        .info = {.pid = pid, .tid = tid, .ppid = process->ppid, .parent = NO_ID, .start = time}};
+    threads->all.at[*id] = (struct thread_entry){.info = {.pid = pid,
+                                                          .tid = tid,
+                                                          .ppid = process->ppid,
+                                                          .creator = creator,
+                                                          .parent = NO_ID,
+                                                          .start = time}};
     TRY(vec_push(&threads->by_birth, *id));
     process->living++;
     process->living_ids ^= *id;
@@ -142,7 +147,7 @@ struct error *threads_get(struct threads *threads, uint32_t pid, uint32_t tid, u
                           uint32_t *id)
 {
     *id = find_in_process(threads, pid, tid);
-    return *id != NO_ID ? NULL : start_thread(threads, pid, tid, time, id);
+    return *id != NO_ID ? NULL : start_thread(threads, pid, tid, 0, time, id);
 }
 
 static struct error *fork_process(struct threads *threads, uint32_t pid, uint32_t parent_pid)
@@ -166,7 +171,7 @@ struct error *threads_fork(struct threads *threads, uint32_t pid, uint32_t tid, 
     if (pid != parent_pid)
         TRY(fork_process(threads, pid, parent_pid));
     uint32_t parent = find_in_process(threads, parent_pid, parent_tid);
-    TRY(start_thread(threads, pid, tid, time, &id));
+    TRY(start_thread(threads, pid, tid, pid == parent_pid ? parent_tid : 0, time, &id));
     struct thread_info *born = info_of(threads, id);
     born->parent = parent;
     uint32_t leader = find_in_process(threads, parent_pid, parent_pid);
@@ -193,7 +198,7 @@ struct error *threads_exec(struct threads *threads, uint32_t pid, uint64_t time)
     if (process->living == 1 && survivor < threads->all.len &&
         info_of(threads, survivor)->pid == pid && !info_of(threads, survivor)->end)
         return id_map_put(&threads->thread_of_tid, pid, survivor);
-    return start_thread(threads, pid, pid, time, &leader);
+    return start_thread(threads, pid, pid, 0, time, &leader);
 }
 
 struct error *threads_rename(struct threads *threads, uint32_t pid, uint32_t tid, const char *name,

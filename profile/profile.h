@@ -168,8 +168,9 @@ struct stack {
 
 struct thread {
     uint32_t pid, tid;
-    uint32_t ppid; /* the process that forked its process; 0 if unknown */
-    uint32_t name; /* its last */
+    uint32_t ppid;    /* the process that forked its process; 0 if unknown */
+    uint32_t creator; /* the tid that started it, if that is of its process and was seen; or 0 */
+    uint32_t name;    /* its last */
     uint32_t host;
     /* In one thread of a process: its command line, or 0. Arguments can be secrets, so no output
      * has it unless asked. */

@@ -8,9 +8,9 @@ __attribute__((noinline)) static struct error *hold_or_pass(struct held_samples 
     if (!held->roles.has_pool)
         return held->next.add(held->next.context, sample);
     for (uint32_t id = (uint32_t)held->in_pool.len; id <= sample->stack; id++) {
-        const bool in_pool = id >= STACK_ROOTS &&
-                             (held->in_pool.at[profile->stacks.at[id].parent] ||
-                              role_is_pool(held->roles.of_object.at[stack_object(profile, id)]));
+        const bool in_pool =
+            id >= STACK_ROOTS && (held->in_pool.at[profile->stacks.at[id].parent] ||
+                                  role_is_pool(pool_role_at(&held->roles, profile, id)));
         TRY(vec_push(&held->in_pool, in_pool));
     }
     if (held->in_pool.at[sample->stack] || (held->keeps_order && held->samples.len))

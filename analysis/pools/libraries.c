@@ -9,10 +9,10 @@ static enum pool_role role_of(const struct profile *profile, uint32_t object)
         const char *pattern;
         enum pool_role role;
     } known[] = {
-        {"libgomp[.-]*", ROLE_CALLS_BACK},  {"libomp[.-]*", ROLE_CALLS_BACK},
-        {"libiomp5[.-]*", ROLE_CALLS_BACK}, {"libtbb[.-]*", ROLE_CALLS_BACK},
-        {"lib*openblas*", ROLE_OWN_WORK},   {"libc[.-]*", ROLE_SYSTEM},
-        {"libpthread[.-]*", ROLE_SYSTEM},   {"ld-*", ROLE_SYSTEM},
+        {"libgomp[.-]*", ROLE_OPENMP},    {"libomp[.-]*", ROLE_OPENMP},
+        {"libiomp5[.-]*", ROLE_OPENMP},   {"libtbb[.-]*", ROLE_TBB},
+        {"lib*openblas*", ROLE_OPENBLAS}, {"libc[.-]*", ROLE_SYSTEM},
+        {"libpthread[.-]*", ROLE_SYSTEM}, {"ld-*", ROLE_SYSTEM},
     };
     const enum object_kind kind = profile->objects.at[object].kind;
     if (kind == OBJECT_KERNEL || kind == OBJECT_VDSO)

@@ -5,14 +5,15 @@
 
 enum pool_role {
     ROLE_OTHER,
-    ROLE_SYSTEM,     /* libc and the kernel: they start the threads, and let them wait */
-    ROLE_CALLS_BACK, /* a pool that runs the program's functions */
-    ROLE_OWN_WORK,   /* a pool that runs its own */
+    ROLE_SYSTEM, /* libc and the kernel: they start the threads, and let them wait */
+    ROLE_OPENMP,
+    ROLE_TBB,
+    ROLE_OPENBLAS, /* it runs functions of its own, and the others the program's */
 };
 
 static inline bool role_is_pool(enum pool_role role)
 {
-    return role >= ROLE_CALLS_BACK;
+    return role >= ROLE_OPENMP;
 }
 
 /* Zeroed, it knows of no object yet. */
@@ -31,7 +32,14 @@ static inline uint32_t stack_object(const struct profile *profile, uint32_t stac
     return profile->locations.at[profile->stacks.at[stack].location].object;
 }
 
-/* Likewise, once it has a name: the function that the frame belongs to, not one inlined there. */
+static inline enum pool_role pool_role_at(const struct pool_roles *roles,
+                                          const struct profile *profile, uint32_t stack)
+{
+    return stack < STACK_ROOTS ? ROLE_OTHER : roles->of_object.at[stack_object(profile, stack)];
+}
+
+/* Of a stack that is no root, once it has a name: the function that the frame belongs to, not one
+ * inlined there. */
 static inline uint32_t stack_function(const struct profile *profile, uint32_t stack)
 {
     const struct location *location = &profile->locations.at[profile->stacks.at[stack].location];

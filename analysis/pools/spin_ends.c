@@ -1,21 +1,30 @@
 #include "analysis/pools/spin_ends.h"
 
-enum {
-    RECENT_PERIODS = 3,
-    MOST_SAMPLES_SEEN = 1024,
-    /* Outside a pool, a spin may be for a lock that an unrelated thread held for a moment. */
-    LEAST_SPIN = 3,  /* samples in a row */
-    INCIDENTAL = 50, /* it spins for under one part in so many of its time */
-};
+enum { MOST_SAMPLES_SEEN = 1024 };
 
-struct spinner {
-    uint64_t samples, spinning;
-    size_t latest; /* of its samples so far */
-    uint32_t in_a_row;
+struct member {
+    size_t latest;     /* of its samples so far */
+    uint32_t spinning; /* how many of the last were */
     bool in_pool;
 };
 
-typedef VEC(struct spinner) spinner_vec;
+struct team_search {
+    const struct profile *profile;
+    const sample_vec *samples;
+    VEC(struct member) threads;
+    spin_ends preempted; /* in time order, and without wakers as yet */
+};
+
+static void team_search_deinit(struct team_search *search)
+{
+    vec_free(&search->threads);
+    vec_free(&search->preempted);
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return COMPARE(((const struct spin_end *)left)->time, ((const struct spin_end *)right)->time);
+}
 
 static int compare_ends(const void *left, const void *right)
 {
@@ -23,54 +32,69 @@ static int compare_ends(const void *left, const void *right)
     return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->time, b->time);
 }
 
-/* The thread of the same team that was last seen at work, and has not spun since; or NO_ID. */
-static uint32_t last_at_work(const struct profile *profile, const sample_vec *samples, size_t at,
-                             const spinner_vec *threads, uint64_t period)
+static bool spins_in_pool(const struct spinning *spinning, uint32_t stack)
 {
-    const struct sample *spin = &samples->at[at];
-    const bool in_pool = threads->at[task_thread_id(profile, spin->task)].in_pool;
-    for (size_t back = 1; back <= MIN(at, MOST_SAMPLES_SEEN); back++) {
-        const struct sample *sample = spin - back;
-        const uint32_t id = task_thread_id(profile, sample->task);
-        const struct thread *thread = &profile->threads.at[id];
-        if (sample->time + RECENT_PERIODS * period < spin->time)
-            break;
-        if (threads->at[id].latest == at - back && !threads->at[id].in_a_row &&
-            threads->at[id].in_pool == in_pool &&
-            thread->pid == task_thread(profile, spin->task)->pid &&
-            (!thread->end || thread->end > spin->time))
-            return id;
+    return stack < spinning->of_stack.len &&
+           spinning->of_stack.at[stack] == (STACK_SPINS | STACK_IN_POOL);
+}
+
+/* Its waker is the thread of the pool that was last seen at work, and has not spun since. `seen`
+ * samples have come by then. */
+static struct error *add_end(const struct team_search *search, size_t seen, struct spin_end end,
+                             spin_ends *ends)
+{
+    const struct profile *profile = search->profile;
+    for (size_t back = 1; back <= MIN(seen, MOST_SAMPLES_SEEN); back++) {
+        end.waker = task_thread_id(profile, search->samples->at[seen - back].task);
+        const struct member *member = &search->threads.at[end.waker];
+        const struct thread *thread = &profile->threads.at[end.waker];
+        if (member->latest == seen - back && !member->spinning && member->in_pool &&
+            end.waker != end.thread && thread->pid == profile->threads.at[end.thread].pid &&
+            (!thread->end || thread->end > end.time))
+            return vec_push(ends, end);
     }
-    return NO_ID;
+    return NULL;
+}
+
+/* A spinner that yields to other programs may have few samples. It was spinning all the same,
+ * unless the wait was ended meanwhile; so this takes the moment at which it left the CPU. */
+static struct error *list_preempted(struct team_search *search, const struct spinning *spinning)
+{
+    vec_for_each (wait, &search->profile->waits) {
+        if (wait->cause == WAKE_NOT_NEEDED && wait_is_single(wait) &&
+            spins_in_pool(spinning, wait->stack))
+            TRY(vec_push(&search->preempted,
+                         (struct spin_end){.thread = task_thread_id(search->profile, wait->task),
+                                           .time = wait->from - 1}));
+    }
+    vec_sort(&search->preempted, compare_times);
+    return NULL;
 }
 
 struct error *spin_ends_find(const struct profile *profile, const sample_vec *samples,
-                             const struct spinning *spinning, uint64_t period, spin_ends *ends)
+                             const struct spinning *spinning, spin_ends *ends)
 {
-    AUTO_VEC spinner_vec threads = {0};
+    CLEANUP(team_search_deinit) struct team_search search = {profile, samples};
     if (!spinning->of_stack.len)
         return NULL;
-    TRY(vec_extend(&threads, profile->threads.len, 0));
-    vec_for_each (sample, samples) {
-        struct spinner *thread = &threads.at[task_thread_id(profile, sample->task)];
-        thread->samples++;
-        thread->spinning += sample_spins(spinning, sample);
-        thread->in_pool |= (spinning->of_stack.at[sample->stack] & STACK_IN_POOL) != 0;
-    }
-    for (size_t at = 0; at < samples->len; at++) {
+    TRY(vec_extend(&search.threads, profile->threads.len, 0));
+    TRY(list_preempted(&search, spinning));
+    vec_for_each (sample, samples)
+        search.threads.at[task_thread_id(profile, sample->task)].in_pool |=
+            (spinning->of_stack.at[sample->stack] & STACK_IN_POOL) != 0;
+    for (size_t at = 0, next = 0; at < samples->len; at++) {
         const struct sample *sample = &samples->at[at];
+        for (; next < search.preempted.len && search.preempted.at[next].time < sample->time; next++)
+            TRY(add_end(&search, at, search.preempted.at[next], ends));
         const uint32_t id = task_thread_id(profile, sample->task);
-        struct spinner *thread = &threads.at[id];
-        thread->latest = at;
-        thread->in_a_row = sample_spins(spinning, sample) ? thread->in_a_row + 1 : 0;
-        const bool waits =
-            spinning->of_stack.at[sample->stack] & STACK_IN_POOL ||
-            (thread->in_a_row >= LEAST_SPIN && thread->spinning * INCIDENTAL >= thread->samples);
-        const uint32_t waker = thread->in_a_row && waits
-                                   ? last_at_work(profile, samples, at, &threads, period)
-                                   : NO_ID;
-        if (waker != NO_ID)
-            TRY(vec_push(ends, (struct spin_end){id, waker, sample->time, thread->in_a_row == 1}));
+        struct member *member = &search.threads.at[id];
+        member->latest = at;
+        member->spinning = spins_in_pool(spinning, sample->stack) ? member->spinning + 1 : 0;
+        if (member->spinning)
+            TRY(add_end(&search, at,
+                        (struct spin_end){
+                            .thread = id, .time = sample->time, .is_brief = member->spinning == 1},
+                        ends));
     }
     vec_sort(ends, compare_ends);
     return NULL;

@@ -1,5 +1,6 @@
-/* For whom a spinning thread waited, for the critical path. No wake-up says so, but the samples do:
- * whoever ends the wait is still at work, while the rest of the team has begun to spin too. */
+/* For whom a thread spun in a pool, for the critical path. No wake-up says so, but the samples do:
+ * whoever ends the wait is still at work, while the rest of the team has begun to spin too.
+ * Outside a pool, nothing tells which threads are a team. */
 #pragma once
 
 #include "analysis/pools/spinning.h"
@@ -15,7 +16,6 @@ typedef VEC(struct spin_end) spin_ends;
 
 /* The samples are in time order. */
 MUST_CHECK struct error *spin_ends_find(const struct profile *profile, const sample_vec *samples,
-                                        const struct spinning *spinning, uint64_t period,
-                                        spin_ends *ends);
+                                        const struct spinning *spinning, spin_ends *ends);
 /* The thread's last one before the time, or NULL. */
 const struct spin_end *spin_end_before(const spin_ends *ends, uint32_t thread, uint64_t time);

@@ -1,6 +1,6 @@
 #include "analysis/pools/spinning.h"
 
-#include "analysis/pools/libraries.h"
+#include "analysis/pools/call_sites.h"
 #include "symbols/object_symbols.h"
 
 #include <elf.h>
@@ -74,13 +74,25 @@ static struct error *code_of(struct search *search, uint32_t object,
 
 static enum pool_role role_at(const struct search *search, uint32_t stack)
 {
-    return search->roles.of_object.at[stack_object(search->profile, stack)];
+    return pool_role_at(&search->roles, search->profile, stack);
+}
+
+static const char *name_at(const struct profile *profile, uint32_t stack)
+{
+    return profile_string(profile, profile->functions.at[stack_function(profile, stack)].name);
+}
+
+/* In some builds, their loops have only nops. */
+static bool is_openblas_wait(const struct search *search, uint32_t stack)
+{
+    const char *name = name_at(search->profile, stack);
+    return role_at(search, stack) == ROLE_OPENBLAS &&
+           (strcmp(name, "inner_thread") == 0 || strcmp(name, "exec_blas_async_wait") == 0);
 }
 
 static bool yields(const struct profile *profile, uint32_t stack)
 {
-    const char *name =
-        profile_string(profile, profile->functions.at[stack_function(profile, stack)].name);
+    const char *name = name_at(profile, stack);
     return strcmp(name + strspn(name, "_"), "sched_yield") == 0 ||
            strcmp(name, "__GI_sched_yield") == 0;
 }
@@ -97,7 +109,8 @@ static struct error *look_at(struct search *search, uint32_t leaf)
     const struct location *location = &profile->locations.at[profile->stacks.at[at].location];
     const struct object_symbols *code;
     TRY(code_of(search, location->object, &code));
-    if (!(code && follows_pause(code, location->address)) && !yields(profile, at))
+    if (!(code && follows_pause(code, location->address)) && !yields(profile, at) &&
+        !is_openblas_wait(search, at))
         return NULL;
     search->found = search->pauses.at[leaf] = true;
     while (at >= STACK_ROOTS && role_at(search, at) == ROLE_SYSTEM)
@@ -115,13 +128,15 @@ static struct error *mark_stacks(const struct search *search, struct spinning *s
     uint8_t *flags = spinning->of_stack.at;
     for (uint32_t id = STACK_ROOTS; id < profile->stacks.len; id++) {
         const enum pool_role role = role_at(search, id);
-        const bool is_part = role == ROLE_SYSTEM || role == ROLE_CALLS_BACK;
+        const bool is_part = role != ROLE_OTHER && role != ROLE_OPENBLAS;
         flags[id] = flags[profile->stacks.at[id].parent] & (is_part ? 0xff : STACK_IN_POOL);
         flags[id] |= role_is_pool(role) ? STACK_IN_POOL : 0;
         flags[id] |= search->pool_waiters.at[stack_function(profile, id)] ? STACK_SPINS : 0;
     }
+    CLEANUP(call_sites_deinit) struct call_sites sites = {0};
+    TRY(call_sites_init(&sites, profile, &search->roles));
     for (uint32_t id = STACK_ROOTS; id < profile->stacks.len; id++)
-        flags[id] |= search->pauses.at[id] ? STACK_SPINS : 0;
+        flags[id] |= search->pauses.at[id] || call_sites_is_idle(&sites, id) ? STACK_SPINS : 0;
     return NULL;
 }
 
@@ -140,5 +155,5 @@ struct error *spinning_find(const struct profile *profile, const sample_vec *sam
             TRY(look_at(&search, sample->stack));
         search.seen.at[sample->stack] = true;
     }
-    return search.found ? mark_stacks(&search, spinning) : NULL;
+    return search.found || search.roles.has_pool ? mark_stacks(&search, spinning) : NULL;
 }

@@ -221,9 +221,7 @@ struct error *critical_path_weigh(const struct weighing *weighing, struct critic
     CLEANUP(weights_deinit) struct weights weights = {.weighing = weighing, .path = path};
     samples_sort_by_time(weighing->samples->at, weighing->samples->len);
     AUTO_VEC spin_ends spins = {0};
-    TRY(spin_ends_find(weighing->profile, weighing->samples, weighing->spinning,
-                       event_sample_spacing(&weighing->profile->events.at[weighing->clock.event]),
-                       &spins));
+    TRY(spin_ends_find(weighing->profile, weighing->samples, weighing->spinning, &spins));
     TRY(path_walk(weighing->profile, weighing->samples, &spins, &path->steps, &path->links));
     vec_sort(&path->steps, compare_steps);
     TRY(index_runs(&weights));

@@ -276,9 +276,8 @@ static void cross_sums(struct walk *walk, struct stretch *stretch)
 }
 
 /* The spinning sample itself is not on the path. */
-static struct error *cross_spin(struct walk *walk, const struct spin_end *spin)
+static void cross_spin(struct walk *walk, const struct spin_end *spin)
 {
-    TRY(step_back(walk, STEP_RUNNING, NO_ID, spin->time + 1));
     walk->time = spin->time;
     if (!awaits_another(walk, spin->waker)) {
         walk->thread = spin->waker;
@@ -286,7 +285,6 @@ static struct error *cross_spin(struct walk *walk, const struct spin_end *spin)
         walk->links.from_spins++;
         walk->links.from_brief_spins += spin->is_brief;
     }
-    return NULL;
 }
 
 static struct error *walk_back(struct walk *walk, uint64_t start)
@@ -301,8 +299,12 @@ static struct error *walk_back(struct walk *walk, uint64_t start)
         struct stretch *stretch = stretches_before(&walk->stretches, walk->thread, walk->time);
         const uint64_t running_since = stretch ? stretch->to : MAX(thread->start, start);
         const struct spin_end *spin = spin_end_before(walk->spins, walk->thread, walk->time);
-        if (spin && spin->time > MAX(running_since, walk->return_at)) {
-            TRY(cross_spin(walk, spin));
+        const bool is_summed = stretch && stretches_is_summed(&walk->stretches, stretch);
+        if (spin && spin->time > MAX(is_summed ? stretch->from : running_since, walk->return_at)) {
+            TRY(step_back(walk, STEP_RUNNING, NO_ID, MAX(running_since, spin->time + 1)));
+            if (is_summed && spin->time < running_since)
+                stretch->on_path += walk->time - spin->time;
+            cross_spin(walk, spin);
             continue;
         }
         TRY(step_back(walk, STEP_RUNNING, NO_ID, running_since));
@@ -310,7 +312,7 @@ static struct error *walk_back(struct walk *walk, uint64_t start)
             continue;
         if (!stretch)
             break;
-        if (stretches_is_summed(&walk->stretches, stretch))
+        if (is_summed)
             cross_sums(walk, stretch);
         else
             TRY(cross_wait(walk, stretch, standing < MOST_STANDING_HOPS));

@@ -236,7 +236,9 @@ static struct error *decode_thread(struct chunk *chunk)
     thread.pid = get_u32(chunk);
     thread.tid = get_u32(chunk);
     thread.start = get_delta(chunk, &chunk->time);
-    thread.ppid = is_format_1(chunk) ? 0 : get_u32(chunk);
+    const uint64_t origin = is_format_1(chunk) ? 0 : cursor_varint(&chunk->in);
+    thread.ppid = (uint32_t)origin;
+    thread.creator = (uint32_t)(origin >> 32);
     if (!usable(chunk))
         return NULL;
     uint32_t id;

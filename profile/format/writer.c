@@ -160,7 +160,7 @@ static void encode_thread(struct writer *writer, size_t item)
     put(writer, thread->pid);
     put(writer, thread->tid);
     put_time(writer, thread->start);
-    put(writer, thread->ppid);
+    put(writer, (uint64_t)thread->creator << 32 | thread->ppid);
 }
 
 static void encode_thread_state(struct writer *writer, size_t item)

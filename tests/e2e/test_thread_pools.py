@@ -32,6 +32,17 @@ def test_workers_are_under_the_caller_of_their_region(either_prof, regions, roun
     assert prof.report("--own-stacks")["weight"] == prof.report()["weight"]
 
 
+@pytest.mark.parametrize("mode, rounds", [("threads", 10), ("alone", 100), ("idle", 3)])
+def test_a_worker_is_under_no_call_that_it_did_not_serve(prof, regions, mode, rounds):
+    first, second = map(int, prof("record", regions, mode, rounds, env=SPINNING).stdout.split())
+    rows = parents(prof, "^(first|second)$", "--focus", "work")
+    assert abs(rows["first"]["total"] - 100 * first / (first + second)) < 8
+    report = prof.report("-T", "-p", "^(first|second)$", "--focus", "work")
+    if mode == "threads":
+        tids = [row["tid"] for row in report["thread_parents"] if row["weight"]]
+        assert len(tids) == len(set(tids)) == 4
+
+
 def test_each_time_has_its_own_caller(prof, regions):
     prof("record", regions, "callers", 1)
     early = parents(prof, "^(first|second)$", "--focus", "work", "--time", "0.1,0.8")

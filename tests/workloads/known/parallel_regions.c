@@ -2,6 +2,9 @@
  *
  * callers ROUNDS: `first` and `second` take turns to call one parallel region, at 3 : 1. It prints
  * the CPU time of their work, in milliseconds.
+ * threads ROUNDS: the same, but each in a thread of its own, side by side.
+ * alone ROUNDS: as callers, but `second` has a team of one.
+ * idle ROUNDS: as callers, but for `first` only the worker works.
  * uneven ROUNDS: `serial` runs for 2 parts, then `heavy` for 3 on the worker beside `light` for 1.
  * So the critical path is 40% serial and 60% heavy, and 1.2 threads work on average. */
 #include "known.h"
@@ -21,10 +24,15 @@ KEEP void work(long parts, long *spent)
 
 static long in_first, in_second, elsewhere;
 
+static const char *mode;
+static long rounds;
+
 KEEP void share_out(long parts, long *spent)
 {
-#pragma omp parallel num_threads(2)
-    work(parts, spent);
+    const int idles = spent == &in_first && strcmp(mode, "idle") == 0;
+#pragma omp parallel num_threads(2) if (spent == &in_first || strcmp(mode, "alone") != 0)
+    if (!idles || omp_get_thread_num())
+        work(parts, spent);
 }
 
 #define FUNCTION(name, call)                                                                       \
@@ -47,17 +55,32 @@ static void uneven(void)
     (omp_get_thread_num() ? heavy : light)();
 }
 
+static void *repeat_first(void *unused)
+{
+    for (long i = 0; i < rounds; i++)
+        first();
+    return unused;
+}
+
 int main(int argc, char **argv)
 {
-    const long rounds = atol(argv[2]);
+    mode = argv[1];
+    rounds = atol(argv[2]);
     part_us = 300000 / rounds;
+    const int has_thread = strcmp(mode, "threads") == 0;
+    pthread_t thread;
+    if (has_thread)
+        pthread_create(&thread, NULL, repeat_first, NULL);
     for (long i = 0; i < rounds; i++) {
-        if (strcmp(argv[1], "uneven") == 0) {
+        if (strcmp(mode, "uneven") == 0) {
             uneven();
-        } else {
-            first();
-            second();
+            continue;
         }
+        if (!has_thread)
+            first();
+        second();
     }
+    if (has_thread)
+        pthread_join(thread, NULL);
     printf("%ld %ld\n", in_first / 1000000, in_second / 1000000);
 }

@@ -1,0 +1,360 @@
+#include "analysis/pools/sightings.h"
+
+enum { LEAST_STAY = 8 }; /* samples in a row; fewer can be of short regions, by chance */
+
+/* A thread's sightings are kept under its id as well as under its process, with this bit. */
+#define OF_THREAD (UINT32_C(1) << 31)
+
+static const struct profile *profile_of(const struct sightings *sightings)
+{
+    return sightings->sites->profile;
+}
+
+static bool is_openmp(const struct sightings *sightings, uint32_t stack)
+{
+    return pool_role_at(sightings->sites->roles, profile_of(sightings), stack) == ROLE_OPENMP;
+}
+
+/* Threads come in the order of their births, so a tid's last owner is the one. */
+static struct error *find_creators(struct sightings *sightings)
+{
+    CLEANUP(id_map_deinit) struct id_map with_tid = {0};
+    const struct profile *profile = profile_of(sightings);
+    for (uint32_t id = 0; id < profile->threads.len; id++) {
+        const struct thread *thread = &profile->threads.at[id];
+        const uint64_t process = hash_mix(thread->host, thread->pid);
+        TRY(vec_push(&sightings->creator, id_map_get(&with_tid, process ^ thread->creator)));
+        TRY(id_map_put(&with_tid, process ^ thread->tid, id));
+    }
+    return vec_extend(&sightings->calls, profile->threads.len, 0);
+}
+
+/* A caller that waits in a gate for the workers is in the region as much as one that works. */
+static struct error *sight(struct sightings *sightings, const struct sample *sample)
+{
+    const struct call_sites *sites = sightings->sites;
+    const uint32_t thread = task_thread_id(sites->profile, sample->task);
+    for (uint32_t gate = call_sites_gate(sites, sample->stack); gate != NO_ID;
+         gate = call_sites_gate(sites, gate)) {
+        for (uint32_t at = sites->places.at[gate].first_link; at != NO_ID;) {
+            const struct pool_link *link = &sites->links.at[at];
+            struct sighting sighting = {
+                pair_key(sites->profile->threads.at[thread].pid, link->function), sample->time,
+                link->site};
+            TRY(vec_push(&sightings->all, sighting));
+            sighting.body = pair_key(OF_THREAD | thread, link->function);
+            if (is_openmp(sightings, link->site))
+                TRY(vec_push(&sightings->all, sighting));
+            at = link->next;
+        }
+    }
+    return NULL;
+}
+
+/* The frame under the outermost of OpenMP's gates, or NO_ID. */
+static uint32_t outer_entry(const struct sightings *sightings, uint32_t stack)
+{
+    const struct call_sites *sites = sightings->sites;
+    uint32_t outer = NO_ID;
+    for (; sites->places.at[stack].entry != NO_ID; stack = call_sites_gate(sites, stack)) {
+        if (is_openmp(sightings, sites->places.at[stack].entry))
+            outer = sites->places.at[stack].entry;
+    }
+    return outer;
+}
+
+struct run {
+    struct stay stay;
+    uint32_t samples;
+    uint32_t last_stack;
+};
+
+/* A caller that was last seen in OpenMP's own code, and then not for long, has spun and slept. */
+static struct error *end_run(struct sightings *sightings, struct run *run, uint64_t seen_again)
+{
+    const struct profile *profile = profile_of(sightings);
+    uint32_t leaf = run->last_stack;
+    while (pool_role_at(sightings->sites->roles, profile, leaf) == ROLE_SYSTEM)
+        leaf = profile->stacks.at[leaf].parent;
+    const bool has_slept = run->samples > 1 && is_openmp(sightings, leaf) &&
+                           seen_again > run->stay.to + LEAST_STAY * sightings->period;
+    const bool is_stay = has_slept || run->samples >= LEAST_STAY;
+    run->stay.to = has_slept ? seen_again - sightings->period : run->stay.to;
+    run->samples = 0;
+    return is_stay ? vec_push(&sightings->stays, run->stay) : NULL;
+}
+
+static struct error *find_stays(struct sightings *sightings, const sample_vec *samples)
+{
+    const struct profile *profile = profile_of(sightings);
+    AUTO_VEC VEC(struct run) runs = {0};
+    TRY(vec_extend(&runs, profile->threads.len, 0));
+    vec_for_each (sample, samples) {
+        const uint32_t thread = task_thread_id(profile, sample->task);
+        const uint32_t entry = outer_entry(sightings, sample->stack);
+        struct run *run = &runs.at[thread];
+        sightings->calls.at[thread] |= entry != NO_ID;
+        if (profile->events.at[sample->event].flags & EVENT_WAITS || sample->burst)
+            continue;
+        if (run->samples &&
+            (entry == NO_ID || sample->time > run->stay.to + 2 * sightings->period ||
+             profile->stacks.at[entry].parent != profile->stacks.at[run->stay.entry].parent))
+            TRY(end_run(sightings, run, sample->time));
+        if (entry != NO_ID && !run->samples++)
+            run->stay = (struct stay){.from = sample->time, .thread = thread, .entry = entry};
+        run->stay.to = sample->time;
+        run->last_stack = sample->stack;
+    }
+    vec_for_each (run, &runs)
+        TRY(end_run(sightings, run, UINT64_MAX));
+    vec_for_each (wait, &profile->waits) {
+        const struct stay stay = {wait->from, wait->from + wait->span,
+                                  task_thread_id(profile, wait->task),
+                                  outer_entry(sightings, wait->stack)};
+        if (stay.entry != NO_ID && wait_is_single(wait))
+            TRY(vec_push(&sightings->stays, stay));
+    }
+    return NULL;
+}
+
+static int compare_stays(const void *left, const void *right)
+{
+    const struct stay *a = left, *b = right;
+    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->from, b->from);
+}
+
+static int compare_sightings(const void *left, const void *right)
+{
+    const struct sighting *a = left, *b = right;
+    if (a->body != b->body)
+        return COMPARE(a->body, b->body);
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->site, b->site);
+}
+
+/* Where regions nest, a body has several sites at once. The outermost holds all its work. */
+static void sort_sightings(struct sightings *sightings)
+{
+    struct sighting *all = sightings->all.at;
+    size_t kept = 0;
+    vec_sort(&sightings->all, compare_sightings);
+    vec_for_each (one, &sightings->all) {
+        if (!kept || one->body != all[kept - 1].body || one->time != all[kept - 1].time)
+            all[kept++] = *one;
+    }
+    sightings->all.len = kept;
+}
+
+/* Either may be NULL. */
+struct neighbours {
+    const struct sighting *last, *next;
+};
+
+static struct neighbours neighbours_of(const struct sightings *sightings, uint64_t body,
+                                       uint64_t time)
+{
+    const size_t first = vec_upper_bound(&sightings->all, body, body - 1);
+    const struct {
+        const struct sighting *at;
+        size_t len;
+    } own = {sightings->all.at + first, vec_upper_bound(&sightings->all, body, body) - first};
+    const size_t before = vec_upper_bound(&own, time, time);
+    return (struct neighbours){before ? &own.at[before - 1] : NULL,
+                               before < own.len ? &own.at[before] : NULL};
+}
+
+/* The OpenMP caller that a worker serves, through any workers of outer regions; or NO_ID. */
+static uint32_t master_of(const struct sightings *sightings, uint32_t thread, uint32_t body,
+                          uint64_t time)
+{
+    enum { MOST_LEVELS = 4 };
+    const struct profile *profile = profile_of(sightings);
+    if (!is_openmp(sightings, profile->stacks.at[body].parent))
+        return NO_ID;
+    for (int level = 0; level < MOST_LEVELS; level++) {
+        thread = sightings->creator.at[thread];
+        if (thread == NO_ID ||
+            (profile->threads.at[thread].end && profile->threads.at[thread].end < time))
+            return NO_ID; /* LLVM hands the workers of a thread that has ended to another */
+        if (sightings->calls.at[thread])
+            return thread;
+    }
+    return NO_ID;
+}
+
+static uint64_t body_key(const struct sightings *sightings, uint32_t task, uint32_t body,
+                         uint64_t time)
+{
+    const struct profile *profile = profile_of(sightings);
+    const uint32_t master = master_of(sightings, task_thread_id(profile, task), body, time);
+    return pair_key(master == NO_ID ? task_thread(profile, task)->pid : OF_THREAD | master,
+                    stack_function(profile, body));
+}
+
+/* Two ways to catch a caller and a worker in one region: their samples nearly coincide, or the
+ * caller's lie on both sides of the worker's. */
+enum { AT_ONCE, BETWEEN, WAYS };
+enum { MOMENTS_IN_PERIOD = 16 };
+
+struct meetings {
+    double chances[WAYS], met[WAYS];
+};
+
+struct tally {
+    struct id_map at;
+    VEC(struct meetings) all;
+};
+
+static void tally_deinit(struct tally *tally)
+{
+    id_map_deinit(&tally->at);
+    vec_free(&tally->all);
+}
+
+/* Adds to the site, and to its body as a whole. */
+static struct error *tally_add(struct tally *tally, const struct sighting *sighting, int way,
+                               bool met)
+{
+    const uint64_t keys[] = {hash_mix(sighting->body, sighting->site), sighting->body};
+    for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
+        struct meetings *meetings;
+        TRY(id_map_item(&tally->at, &tally->all, keys[i], &meetings, (struct meetings){0}));
+        (met ? meetings->met : meetings->chances)[way]++;
+    }
+    return NULL;
+}
+
+static bool are_one_visit(const struct sightings *sightings, const struct sighting *last,
+                          const struct sighting *next)
+{
+    return last && next && last->body == next->body && last->site == next->site &&
+           next->time < last->time + 2 * sightings->period;
+}
+
+static struct error *tally_meetings(const struct sightings *sightings, const sample_vec *samples,
+                                    struct tally *tally)
+{
+    const uint64_t moment = sightings->period / MOMENTS_IN_PERIOD;
+    vec_for_each (one, &sightings->all) {
+        TRY(tally_add(tally, one, AT_ONCE, false));
+        if (one > sightings->all.at && are_one_visit(sightings, one - 1, one))
+            TRY(tally_add(tally, one, BETWEEN, false));
+    }
+    vec_for_each (sample, samples) {
+        const uint32_t body = sightings->sites->places.at[sample->stack].bodies[0];
+        if (body == NO_ID)
+            continue;
+        const struct neighbours near = neighbours_of(
+            sightings, body_key(sightings, sample->task, body, sample->time), sample->time);
+        if (near.last && sample->time - near.last->time < moment)
+            TRY(tally_add(tally, near.last, AT_ONCE, true));
+        if (near.next && near.next->time - sample->time < moment)
+            TRY(tally_add(tally, near.next, AT_ONCE, true));
+        if (are_one_visit(sightings, near.last, near.next))
+            TRY(tally_add(tally, near.last, BETWEEN, true));
+    }
+    return NULL;
+}
+
+/* Whether workers have met the site far less often than they have the body's other sites, and than
+ * a single busy worker would. */
+static bool works_alone(const struct tally *tally, const struct sighting *sighting)
+{
+    enum { LEAST_EXPECTED = 10, FEWER = 8 };
+    const struct meetings *own =
+        &tally->all.at[id_map_get(&tally->at, hash_mix(sighting->body, sighting->site))];
+    const struct meetings *all = &tally->all.at[id_map_get(&tally->at, sighting->body)];
+    for (int way = 0; way < WAYS; way++) {
+        const double others = all->chances[way] - own->chances[way];
+        const double rate = MIN((all->met[way] - own->met[way]) / MAX(others, 1),
+                                way == AT_ONCE ? 2.0 / MOMENTS_IN_PERIOD : 1);
+        const double expected = own->chances[way] * rate;
+        if (expected >= LEAST_EXPECTED && all->met[way] >= LEAST_EXPECTED &&
+            own->met[way] * FEWER < expected)
+            return true;
+    }
+    return false;
+}
+
+static struct error *drop_serial_sites(struct sightings *sightings, const sample_vec *samples)
+{
+    CLEANUP(tally_deinit) struct tally tally = {0};
+    TRY(tally_meetings(sightings, samples, &tally));
+    size_t kept = 0;
+    vec_for_each (one, &sightings->all) {
+        if (!works_alone(&tally, one))
+            sightings->all.at[kept++] = *one;
+    }
+    sightings->all.len = kept;
+    return NULL;
+}
+
+struct error *sightings_init(struct sightings *sightings, const struct call_sites *sites,
+                             const sample_vec *samples)
+{
+    const struct profile *profile = sites->profile;
+    const uint32_t event = profile_choose_event(profile, NULL, EVENT_SAMPLED);
+    sightings->sites = sites;
+    sightings->period =
+        event == NO_ID ? NS_PER_MS : event_sample_spacing(&profile->events.at[event]);
+    TRY(find_creators(sightings));
+    vec_for_each (sample, samples)
+        TRY(sample->time ? sight(sightings, sample) : NULL);
+    sort_sightings(sightings);
+    TRY(find_stays(sightings, samples));
+    vec_sort(&sightings->stays, compare_stays);
+    return drop_serial_sites(sightings, samples);
+}
+
+void sightings_deinit(struct sightings *sightings)
+{
+    vec_free(&sightings->creator);
+    vec_free(&sightings->calls);
+    vec_free(&sightings->all);
+    vec_free(&sightings->stays);
+}
+
+/* A site of the master's gate at the time, or NO_ID. */
+static uint32_t site_of_stay(const struct sightings *sightings, uint32_t master, uint32_t body,
+                             uint64_t time)
+{
+    const struct profile *profile = profile_of(sightings);
+    const size_t first = master ? vec_upper_bound(&sightings->stays, thread, master - 1) : 0;
+    const struct {
+        const struct stay *at;
+        size_t len;
+    } own = {sightings->stays.at + first,
+             vec_upper_bound(&sightings->stays, thread, master) - first};
+    const size_t before = vec_upper_bound(&own, from, time);
+    if (!before || own.at[before - 1].to < time)
+        return NO_ID;
+    const uint32_t entry = own.at[before - 1].entry;
+    const uint32_t site = call_sites_find(sightings->sites, profile->stacks.at[entry].parent,
+                                          stack_function(profile, body));
+    return site == NO_ID ? entry : site;
+}
+
+struct served_call sightings_call_of(const struct sightings *sightings, uint32_t task,
+                                     uint32_t stack, uint64_t time)
+{
+    const uint32_t thread = task_thread_id(profile_of(sightings), task);
+    const uint32_t *bodies = sightings->sites->places.at[stack].bodies;
+    for (size_t i = 0; i < BODIES && bodies[i] != NO_ID; i++) {
+        const uint32_t master = master_of(sightings, thread, bodies[i], time);
+        const uint32_t site =
+            master == NO_ID ? NO_ID : site_of_stay(sightings, master, bodies[i], time);
+        if (site != NO_ID)
+            return (struct served_call){.site = site, .body = bodies[i]};
+        const struct neighbours near =
+            neighbours_of(sightings, body_key(sightings, task, bodies[i], time), time);
+        /* A region has begun up to a period before the caller's first sample in it. */
+        const bool has_begun =
+            near.next &&
+            (!near.last || near.next->time - time < MIN(time - near.last->time, sightings->period));
+        if (has_begun || near.last)
+            return (struct served_call){.site = (has_begun ? near.next : near.last)->site,
+                                        .body = bodies[i],
+                                        .is_drawn = near.last && near.next &&
+                                                    near.last->site != near.next->site};
+    }
+    return (struct served_call){.site = NO_ID};
+}

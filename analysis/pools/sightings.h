@@ -1,0 +1,48 @@
+/* Which call a worker was serving at a moment, from where the callers were seen.
+ *
+ * An OpenMP worker serves the thread that started it; TBB's and OpenBLAS's serve any. If that
+ * thread stays in one gate around the moment, working or waiting, that is the call. Otherwise it is
+ * the last gate to the worker's body that a caller was seen in: no other region can begin before
+ * the worker is done. Where regions are shorter than the sampling period, that is a draw among
+ * their callers, by the callers' own time. A site is left out of it if the workers are seen to do
+ * nothing for it, as with an `if` clause. */
+#pragma once
+
+#include "analysis/pools/call_sites.h"
+#include "analysis/times/cpu_clock.h"
+
+/* A caller in a gate that leads to a body. */
+struct sighting {
+    uint64_t body; /* a thread or process, and a function */
+    uint64_t time;
+    uint32_t site;
+};
+
+/* An OpenMP caller in one gate throughout. */
+struct stay {
+    uint64_t from, to;
+    uint32_t thread, entry;
+};
+
+struct sightings {
+    const struct call_sites *sites;
+    uint64_t period;
+    id_vec creator; /* by thread: the one in its process that started it, or NO_ID */
+    flag_vec calls; /* by thread: it was seen in OpenMP's gates */
+    VEC(struct sighting) all;
+    VEC(struct stay) stays;
+};
+
+/* `sightings` starts zeroed. */
+MUST_CHECK struct error *sightings_init(struct sightings *sightings, const struct call_sites *sites,
+                                        const sample_vec *samples);
+void sightings_deinit(struct sightings *sightings);
+
+struct served_call {
+    uint32_t site; /* NO_ID if it is not known, or the stack is no worker's */
+    uint32_t body; /* in the worker's stack */
+    bool is_drawn; /* the callers' samples on either side disagree */
+};
+
+struct served_call sightings_call_of(const struct sightings *sightings, uint32_t task,
+                                     uint32_t stack, uint64_t time);

@@ -143,10 +143,11 @@ static bool find_program(struct cfi *cfi, uint64_t address, struct cfi_program *
 bool cfi_find_row(struct cfi *cfi, uint64_t address, unsigned frame_pointer, struct cfi_row *row)
 {
     struct cfi_program program;
-    if (find_program(cfi, address, &program) && address < program.end &&
-        cfi_program_run(&program, address, frame_pointer, row))
+    const bool found = find_program(cfi, address, &program);
+    if (found && address < program.end && cfi_program_run(&program, address, frame_pointer, row))
         return true;
-    AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);
+    AUTO_FREE Dwarf_Frame *frame =
+        found && address >= program.end ? NULL : eh_frame_at(cfi, address);
     if (!frame)
         frame = debug_frame_at(cfi, address);
     if (!frame)
@@ -165,9 +166,9 @@ bool cfi_find_row(struct cfi *cfi, uint64_t address, unsigned frame_pointer, str
 bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start)
 {
     struct cfi_program program;
-    if (find_program(cfi, address, &program) && address < program.end) {
+    if (find_program(cfi, address, &program)) {
         *start = program.start;
-        return true;
+        return address < program.end;
     }
     AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);
     return frame && cfi_entry_below(cfi->file, address, start);

@@ -92,6 +92,7 @@ bool cfi_program_read(const struct elf_file *file, uint64_t entry, struct cfi_co
 /* A column that an expression gives is CFI_OTHER, and such a CFA is not `simple_cfa`. */
 struct machine {
     const struct cfi_common *common;
+    uint64_t address;  /* that the row is wanted for */
     uint64_t location; /* from the function's start */
     struct cfi_row *row;
     size_t depth;
@@ -146,6 +147,31 @@ static bool execute_on_column(struct machine *machine, uint8_t operation, struct
     }
 }
 
+/* The one expression that most files have (reduce_plt() in cfi.c). Asked for any row, libdw may
+ * read all the file's entries, which for LLVM takes longer than a ring lasts. */
+static bool take_plt_expression(struct machine *machine, struct cursor *in)
+{
+    enum { PUSHED_FROM = 11 };
+    static const uint8_t usual[] = {DW_OP_breg7,
+                                    8,
+                                    DW_OP_breg16,
+                                    0,
+                                    DW_OP_lit15,
+                                    DW_OP_and,
+                                    DW_OP_lit0 + PUSHED_FROM,
+                                    DW_OP_ge,
+                                    DW_OP_lit3,
+                                    DW_OP_shl,
+                                    DW_OP_plus};
+    const uint64_t size = cursor_varint(in);
+    const void *bytes = cursor_bytes(in, size);
+    if (!bytes || size != sizeof(usual) || memcmp(bytes, usual, size) != 0)
+        return false;
+    machine->row->cfa_register = DW_OP_breg7 - DW_OP_breg0;
+    machine->row->cfa_offset = (machine->address & 15) >= PUSHED_FROM ? 16 : 8;
+    return true;
+}
+
 static bool execute(struct machine *machine, struct cursor *in)
 {
     struct cfi_row *row = machine->row;
@@ -184,8 +210,7 @@ static bool execute(struct machine *machine, struct cursor *in)
         row->cfa_register = (unsigned)cursor_varint(in);
         return row->simple_cfa;
     case DW_CFA_def_cfa_expression:
-        cursor_bytes(in, cursor_varint(in));
-        row->simple_cfa = false;
+        row->simple_cfa = take_plt_expression(machine, in);
         return true;
     case DW_CFA_remember_state:
         if (machine->depth == MOST_REMEMBERED)
@@ -210,11 +235,13 @@ static bool execute(struct machine *machine, struct cursor *in)
 
 /* Flattened, so that the machine stays in registers. */
 static __attribute__((flatten)) bool run_until(const struct cfi_common *common, struct cursor in,
-                                               uint64_t distance, struct cfi_row *row)
+                                               uint64_t start, uint64_t address,
+                                               struct cfi_row *row)
 {
     struct cfi_row remembered[MOST_REMEMBERED];
-    struct machine machine = {.common = common, .row = row, .remembered = remembered};
-    while (cursor_left(&in) && machine.location <= distance) {
+    struct machine machine = {
+        .common = common, .address = address, .row = row, .remembered = remembered};
+    while (cursor_left(&in) && machine.location <= address - start) {
         if (!execute(&machine, &in))
             return false;
     }
@@ -229,7 +256,7 @@ static bool run_common(struct cfi_common *common, unsigned frame_pointer)
     common->initial = (struct cfi_row){.signal_frame = common->initial.signal_frame,
                                        .return_address.how = CFI_UNCHANGED,
                                        .frame_pointer.how = CFI_UNCHANGED};
-    common->has_run = run_until(common, common->instructions, UINT64_MAX, &common->initial);
+    common->has_run = run_until(common, common->instructions, 0, UINT64_MAX, &common->initial);
     return common->has_run;
 }
 
@@ -239,7 +266,7 @@ bool cfi_program_run(const struct cfi_program *program, uint64_t address, unsign
     if (!run_common(program->common, frame_pointer))
         return false;
     *row = program->common->initial;
-    if (!run_until(program->common, program->instructions, address - program->start, row))
+    if (!run_until(program->common, program->instructions, program->start, address, row))
         return false;
     row->function = program->start;
     return row->simple_cfa && row->return_address.how != CFI_OTHER &&

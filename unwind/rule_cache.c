@@ -300,7 +300,8 @@ struct error *rule_of_generated(struct rule_cache *cache, const struct generated
                                                   : place->returned_to ? NEAR
                                                                        : LONGEST_STUB);
     uint8_t copy[2 * FAR + LONGEST_INSTRUCTION];
-    if (!memory_read(place->memory, place->ip - before, copy, size))
+    if (!code_window_read(place->window, place->memory, place->mapped,
+                          (struct memory_range){place->ip - before, size}, copy))
         return NULL;
     memset(copy + size, 0, LONGEST_INSTRUCTION);
     struct instructions read = {

@@ -5,7 +5,7 @@
 #include "base/index.h"
 #include "symbols/dwarf/cfi_survey.h"
 #include "unwind/arch/arch.h"
-#include "unwind/snapshot.h"
+#include "unwind/code_window.h"
 
 /* Whether the frame has the record that frame pointers link: fp, and above it the return address.
  */
@@ -82,6 +82,7 @@ MUST_CHECK struct error *rule_by_scanning(struct rule_cache *cache, const struct
 /* An instruction in no file, and the mapping around it. */
 struct generated_place {
     const struct memory_reader *memory;
+    struct code_window *window;
     struct memory_range mapped;
     uint64_t bias, ip;
     bool returned_to;

@@ -18,6 +18,7 @@ struct walk {
     const struct user_state *state;
     struct unwound *out;
     struct stack_memory memory;
+    struct code_window *code;
     const struct mapping *mapping; /* the present frame's */
     struct position now;
     uint32_t function, calls; /* of the rule that was looked up last */
@@ -176,6 +177,7 @@ static struct error *read_generated(struct walk *walk, struct rule *rule)
     const struct mapping *mapping = walk->mapping;
     const struct generated_place place = {
         .memory = &walk->state->code,
+        .window = walk->code,
         .mapped = {.start = mapping->start, .size = mapping->end - mapping->start},
         .bias = mapping->bias,
         .ip = walk->now.ip,
@@ -516,10 +518,13 @@ static void judge(const struct walk *walk)
 struct error *walk_stack(struct walker *walker, const struct user_state *state, struct unwound *out)
 {
     const uint64_t sp = state->registers.at[host_arch.sp];
+    struct code_window code;
+    code.last = code.held.start = code.held.size = 0;
     struct walk walk = {
         walker,
         state,
         out,
+        .code = &code,
         .memory = {.copy = {.at = state->stack, .start = sp, .size = state->stack_size},
                    .snapshot = state->snapshot,
                    .beyond_copy.sp = sp},

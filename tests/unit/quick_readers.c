@@ -89,6 +89,28 @@ static void rows_are_libdws_at_every_address(void **state)
 }
 
 #ifdef __x86_64__
+#include <Zydis/Zydis.h>
+
+static uint16_t written_by(const uint8_t *bytes, size_t size)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction decoded;
+    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    assert_true(ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded, operands)));
+    uint16_t written = 0;
+    for (size_t i = 0; i < decoded.operand_count; i++) {
+        if (operands[i].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+            !(operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+            continue;
+        const ZydisRegister whole =
+            ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operands[i].reg.value);
+        if (whole >= ZYDIS_REGISTER_RAX && whole <= ZYDIS_REGISTER_R15)
+            written |= (uint16_t)(1U << (whole - ZYDIS_REGISTER_RAX));
+    }
+    return written;
+}
+
 static size_t compare_instructions(const uint8_t *bytes, size_t size)
 {
     size_t known = 0;
@@ -130,7 +152,12 @@ static void instructions_are_zydiss_for_every_opcode(void **state)
         uint8_t *rest = mempcpy(words, prefixes[i >> 16], strlen(prefixes[i >> 16]));
         rest[0] = (uint8_t)(i >> 8);
         rest[1] = (uint8_t)i;
-        known += compare_instructions((const uint8_t *)words, 15);
+        const uint8_t *bytes = (const uint8_t *)words;
+        known += compare_instructions(bytes, 15);
+        const struct x86_instruction quick = x86_decode_common(bytes, 15);
+        if (quick.size && quick.role <= X86_SETS_TOP &&
+            written_by(bytes, 15) & ~x86_may_write(bytes))
+            fail_msg("%016lx writes another register", __builtin_bswap64(words[0]));
     }
     assert_true(known > 200000);
 }

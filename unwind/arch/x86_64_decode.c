@@ -117,6 +117,26 @@ struct x86_instruction x86_decode_common(const uint8_t *bytes, size_t size)
     };
 }
 
+uint16_t x86_may_write(const uint8_t *bytes)
+{
+    enum { RAX = 1 << 0, RDX = 1 << 2, RSP = 1 << 4 };
+    bytes += *bytes == 0x66;
+    const unsigned rex = (*bytes & 0xf0) == 0x40 ? *bytes++ : 0;
+    const bool escaped = *bytes == 0x0f;
+    const unsigned opcode = bytes[escaped] + ESCAPED * escaped, modrm = bytes[escaped + 1];
+    const unsigned high = rex & 1 ? 8 : 0;
+    unsigned written = RAX | RDX;
+    if (opcode >= 0x50 && opcode <= 0x5f)
+        written |= RSP;
+    if (!(forms[opcode] & HAS_MODRM))
+        written |= 1U << (high + (opcode & 7));
+    else
+        written |= 1U << ((rex & 4 ? 8 : 0) + (modrm >> 3 & 7)) |
+                   (modrm >> 6 == 3 ? 1U << (high + (modrm & 7)) : 0);
+    /* Without a REX prefix, the bytes 4 to 7 are parts of the first four registers. */
+    return (uint16_t)(written | (rex ? 0 : written >> 4 & 0xf));
+}
+
 static enum x86_role role_of(const ZydisDecodedInstruction *decoded)
 {
     const ZydisDecodedInstructionRaw *raw = &decoded->raw;

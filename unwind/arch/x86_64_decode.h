@@ -24,3 +24,6 @@ struct x86_instruction {
 /* Each gives a size of 0 if it does not know the instruction. */
 struct x86_instruction x86_decode_common(const uint8_t *bytes, size_t size);
 struct x86_instruction x86_decode_any(const uint8_t *bytes, size_t size);
+/* For one that x86_decode_common() knows, and that does not branch: the general registers that it
+ * may write, by their numbers in the encoding. It errs towards too many. */
+uint16_t x86_may_write(const uint8_t *bytes);

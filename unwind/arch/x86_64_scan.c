@@ -4,6 +4,8 @@
 
 #ifdef __x86_64__
 
+#include "unwind/arch/x86_64_decode.h"
+
 #include <Zydis/Zydis.h>
 
 enum { MOST_INSTRUCTIONS = 2000, MOST_BRANCHES = 128, LARGEST_FRAME = 1 << 28 };
@@ -38,6 +40,15 @@ struct scan {
     bool hurries; /* it takes branches forwards, and leaves the paths with calls to the end */
     size_t pending_count, deferred_count, target_count, steps;
 };
+
+/* Zeroing its arrays would take longer than most scans do. */
+static void scan_init(struct scan *scan, const struct instructions *code)
+{
+    scan->code = code;
+    scan->hurries = false;
+    scan->pending_count = scan->deferred_count = scan->target_count = scan->steps = 0;
+    ZydisDecoderInit(&scan->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+}
 
 static bool decode(struct scan *scan, uint64_t address)
 {
@@ -209,10 +220,29 @@ static bool traps(ZydisMnemonic mnemonic)
            mnemonic == ZYDIS_MNEMONIC_HLT;
 }
 
+/* Most instructions can be seen to change nothing that the path still tracks, without Zydis. */
+static void skip_plain(struct scan *scan, struct path *path, bool *after_call)
+{
+    enum { SP_AND_FP = 1 << 4 | 1 << 5 };
+    const uint16_t tracked = SP_AND_FP | (path->called ? 0 : (uint16_t)~path->written);
+    for (; scan->steps < MOST_INSTRUCTIONS; scan->steps++) {
+        const size_t size = ZYDIS_MAX_INSTRUCTION_LENGTH;
+        const uint8_t *code = instruction_bytes(scan->code, path->address, size);
+        const struct x86_instruction plain = x86_decode_common(code, code ? size : 0);
+        if (!plain.size || plain.role > X86_SETS_TOP || x86_may_write(code) & tracked)
+            return;
+        path->address += plain.size;
+        *after_call &= plain.role == X86_NOP;
+    }
+}
+
 /* Follows a path to its end, and returns whether that is a return. */
 static bool follow(struct scan *scan, struct path *path)
 {
-    for (bool after_call = false; decode(scan, path->address);) {
+    for (bool after_call = false;;) {
+        skip_plain(scan, path, &after_call);
+        if (!decode(scan, path->address))
+            return false;
         const ZydisDecodedInstruction *instruction = &scan->instruction;
         ZydisInstructionCategory category = instruction->meta.category;
         ZydisMnemonic mnemonic = instruction->mnemonic;
@@ -249,7 +279,6 @@ static bool follow(struct scan *scan, struct path *path)
         after_call =
             mnemonic == ZYDIS_MNEMONIC_CALL || (after_call && mnemonic == ZYDIS_MNEMONIC_NOP);
     }
-    return false;
 }
 
 /* Compilers mix other work into a prologue, and may put an early return before it. So this reads
@@ -258,9 +287,9 @@ bool arch_fp_above_sp(const struct elf_file *file, uint64_t start, int32_t *dist
 {
     enum { LONGEST_PROLOGUE = 200 };
     const struct instructions code = {.file = file};
-    struct scan scan = {&code};
+    struct scan scan;
+    scan_init(&scan, &code);
     struct path path = {start, {RULE_FROM_SP}, {RULE_FROM_FP}};
-    ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     *distance = -1;
     while (scan.steps < LONGEST_PROLOGUE && path.sp.base == RULE_FROM_SP &&
            decode(&scan, path.address)) {
@@ -280,9 +309,10 @@ bool arch_fp_above_sp(const struct elf_file *file, uint64_t start, int32_t *dist
 static bool scan_once(const struct instructions *code, uint64_t address, bool hurries,
                       struct rule *rule)
 {
-    struct scan scan = {code, .pending = {{address, {RULE_FROM_SP}, {RULE_FROM_FP}}},
-                        .hurries = hurries, .pending_count = 1};
-    ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    struct scan scan;
+    scan_init(&scan, code);
+    scan.hurries = hurries;
+    scan.pending[scan.pending_count++] = (struct path){address, {RULE_FROM_SP}, {RULE_FROM_FP}};
     /* A path without calls settles it. Of the others, one that has run into the next function
      * misses the end of this frame, so the largest frame wins. */
     *rule = (struct rule){RULE_NONE};
@@ -294,7 +324,8 @@ static bool scan_once(const struct instructions *code, uint64_t address, bool hu
             continue;
         if (!path.called || found.cfa_offset > rule->cfa_offset)
             *rule = found;
-        if (!path.called)
+        /* The next function would have restored only what it had saved itself. */
+        if (!path.called || found.fp_offset == -16)
             break;
     }
     return rule->kind != RULE_NONE;
@@ -303,9 +334,9 @@ static bool scan_once(const struct instructions *code, uint64_t address, bool hu
 uint64_t arch_skip_straight_code(const struct elf_file *file, uint64_t address, uint32_t *written)
 {
     const struct instructions code = {.file = file};
-    struct scan scan = {&code};
+    struct scan scan;
+    scan_init(&scan, &code);
     struct path path = {0};
-    ZydisDecoderInit(&scan.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     while (decode(&scan, address) && !traps(scan.instruction.mnemonic) &&
            scan.instruction.meta.branch_type == ZYDIS_BRANCH_TYPE_NONE &&
            !writes(&scan, ZYDIS_REGISTER_RSP) && !writes(&scan, ZYDIS_REGISTER_RBP)) {

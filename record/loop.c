@@ -1,6 +1,7 @@
 #include "record/loop.h"
 
 #include "record/attach.h"
+#include "record/target/priority.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -27,6 +28,8 @@ struct loop {
     uint64_t tick_at, flush_at, prune_at, forget_at;
     uint64_t enable_at, expire_at, stop_at, forward_at, suspend_at, rotate_at; /* or NEVER */
     uint64_t suspend_by;
+    struct own_priority priority;
+    uint64_t lost, raise_at; /* the samples lost when that was last raised, and its next turn */
 };
 
 void loop_update_status(const struct loop_parts *parts)
@@ -220,6 +223,19 @@ static int timeout_ms(const struct loop *loop)
     return (int)((wake_at - loop->now) / NS_PER_MS) + 1;
 }
 
+/* With -a, the kernel's own threads would count as the target's. */
+static struct error *keep_up(struct loop *loop)
+{
+    struct measurement *measurement = loop->parts->measurement;
+    const uint64_t lost = measurement->rings.losses[LOSS_SAMPLES];
+    if (lost == loop->lost || loop->now < loop->raise_at ||
+        record_watches_cpus(loop->parts->options))
+        return NULL;
+    loop->lost = lost;
+    loop->raise_at = loop->now + TICK;
+    return priority_raise(&loop->priority, measurement->pipeline, &measurement->warnings);
+}
+
 static struct error *wait_once(struct loop *loop)
 {
     const struct loop_parts *parts = loop->parts;
@@ -232,6 +248,7 @@ static struct error *wait_once(struct loop *loop)
         return error_errno(errno, "cannot wait for samples");
     TRY(measurement_drain(parts->measurement));
     loop->now = clock_ns(CLOCK_MONOTONIC);
+    TRY(keep_up(loop));
     if (parts->tracer->behind)
         TRY(tracer_reap(parts->tracer));
     for (int i = 0; i < count; i++) {
@@ -305,7 +322,9 @@ struct error *loop_run(const struct loop_parts *parts)
         .forward_at = NEVER,
         .suspend_at = NEVER,
     };
-    return run(&loop);
+    struct error *error = run(&loop);
+    priority_restore(&loop.priority);
+    return error;
 }
 
 struct error *loop_await_exit_reports(const struct loop_parts *parts)

@@ -6,7 +6,7 @@ import signal
 import subprocess
 
 import pytest
-from harness import SAMPLES_ONLY, by_key, repeats
+from harness import SAMPLES_ONLY, by_key, repeats, required
 from test_survival import child_of, cpu_seconds, wait_until
 
 LOSS_WORDS = {"samples": "samples lost", "task_records": "mapping and thread records lost",
@@ -166,3 +166,13 @@ def test_cpus_that_are_offline_or_outside_the_cpuset(guest):
         assert report["totals"]["task-clock"]["status"] == "incomplete"
         last = report["cpus" if name == "went" else "threads"][-1]
         assert last["counts"]["task-clock"]["status"] == "incomplete"
+
+
+def test_a_real_time_target_does_not_starve_the_recorder(root_prof, compiled):
+    if subprocess.run([required("chrt"), "-f", "5", "true"], check=False).returncode:
+        pytest.skip("real-time priority is not allowed here")
+    cpu = max(os.sched_getaffinity(0))
+    root_prof("record", "-e", "task-clock", compiled("real_time.c", "-O2", "-g"),
+              preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
+    late = root_prof.report("--time", "2,4", "--ignore", "[unsampled]")
+    assert late["weight"] > 0.75 * 2e9

@@ -167,7 +167,7 @@ bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start)
 {
     struct cfi_program program;
     if (find_program(cfi, address, &program)) {
-        *start = program.start;
+        *start = address < program.end ? program.start : *start;
         return address < program.end;
     }
     AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);

@@ -82,6 +82,20 @@ def test_straight_code_shares_a_rule_only_while_its_register_holds(prof, odd_cod
         assert stack[0] == "[cut]" or stack[-3:] == ("main", "unrolled", "moves_old_sp")
 
 
+@pytest.mark.parametrize("placement", [("-fpie", "-pie"), ("-fno-pie", "-no-pie")])
+def test_a_frameless_switch_keeps_its_caller(prof, compiled, placement):
+    record(prof, compiled("stacks/switch_leaf.c", "-O2", "-fno-omit-frame-pointer", *placement,
+                          "-momit-leaf-frame-pointer", "-fno-asynchronous-unwind-tables"))
+    assert share_of(prof, "main", "middle", "leaf") > 50
+    assert share_of(prof, "main", "leaf") == 0
+
+
+def test_nameless_code_without_a_table_is_not_the_function_before_it(prof, compiled):
+    record(prof, compiled("stacks/switch_leaf.c", "-O2", "-fno-asynchronous-unwind-tables", "-s"))
+    rows = [row for row in prof.report()["rows"] if row["sym"].startswith("[switch_leaf+")]
+    assert len(rows) > 3 and max(row["self"] for row in rows) < 90
+
+
 def test_a_stack_without_a_copy_is_not_called_deep(root_prof, odd_code):
     root_prof("record", "-e", "page-faults:u", "-c", 1, odd_code, "new_page")
     header = root_prof("report", "--focus", "touches_new_page").stdout

@@ -236,6 +236,25 @@ static void skip_plain(struct scan *scan, struct path *path, bool *after_call)
     }
 }
 
+/* Whether the jump that has just been decoded, and ends at `end`, goes through a switch's table:
+ * one of addresses, or one of offsets that an instruction shortly before has added up. */
+static bool is_switch(const struct scan *scan, uint64_t end)
+{
+    enum { NEAR = 12 };
+    const ZydisDecodedOperand *target = &scan->operands[0];
+    if (target->type == ZYDIS_OPERAND_TYPE_MEMORY)
+        return target->mem.base == ZYDIS_REGISTER_NONE && target->mem.scale == 8;
+    const unsigned number = target->reg.value - ZYDIS_REGISTER_RAX;
+    const uint8_t *before =
+        instruction_bytes(scan->code, end - scan->instruction.length - NEAR, NEAR);
+    for (size_t i = 0; before && i + 3 <= NEAR; i++) {
+        if ((before[i] & 0xfb) == (0x48 | number >> 3) && before[i + 1] == 0x01 &&
+            (before[i + 2] & 0xc7) == (0xc0 | (number & 7)))
+            return true;
+    }
+    return false;
+}
+
 /* Follows a path to its end, and returns whether that is a return. */
 static bool follow(struct scan *scan, struct path *path)
 {
@@ -257,9 +276,15 @@ static bool follow(struct scan *scan, struct path *path)
         /* Generated code follows no convention that would tell a tail call from a dispatch. */
         if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && !scan->code->file)
             return false;
+        /* One of its cases usually follows; or else the next function, as after a call. */
+        if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+            is_switch(scan, path->address)) {
+            after_call = path->called = true;
+            continue;
+        }
         if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
             /* After an epilogue or through the GOT it is a tail call, and otherwise perhaps a
-             * switch. */
+             * computed goto. */
             return (path->sp.base == RULE_FROM_SP && path->sp.offset > 0) ||
                    (scan->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
                     scan->operands[0].mem.base == ZYDIS_REGISTER_RIP);
@@ -349,11 +374,27 @@ uint64_t arch_skip_straight_code(const struct elf_file *file, uint64_t address, 
     return address;
 }
 
+/* For a function whose return cannot be found: its frame pointer is of no use before it is set. */
+static bool rule_in_prologue(const struct instructions *code, uint64_t address, struct rule *rule)
+{
+    enum { NEAR = 12, PUSH_FP = 0x55 };
+    static const uint8_t set_fp[] = {0x48, 0x89, 0xe5};
+    const uint8_t *around = code->file ? instruction_bytes(code, address - NEAR, 2 * NEAR) : NULL;
+    const uint8_t *set = around ? memmem(around + NEAR, NEAR, set_fp, sizeof(set_fp)) : NULL;
+    if (set && around[NEAR] == PUSH_FP)
+        *rule = rule_at_entry();
+    else if (set && set == around + NEAR && memchr(around, PUSH_FP, NEAR))
+        *rule =
+            (struct rule){RULE_FROM_SP, .cfa_offset = 16, .return_offset = -8, .fp_offset = -16};
+    return rule->kind != RULE_NONE;
+}
+
 /* Straight on suits compiled code. Unrolled assembly is too long for that, but its branches lead
  * past most of it. */
 bool arch_scan(const struct instructions *code, uint64_t address, struct rule *rule)
 {
-    return scan_once(code, address, false, rule) || scan_once(code, address, true, rule);
+    return scan_once(code, address, false, rule) || scan_once(code, address, true, rule) ||
+           rule_in_prologue(code, address, rule);
 }
 
 #endif

@@ -226,8 +226,7 @@ struct error *critical_path_weigh(const struct weighing *weighing, struct critic
     vec_sort(&path->steps, compare_steps);
     TRY(index_runs(&weights));
     TRY(weigh_samples(&weights));
-    double rivals_part;
-    TRY(rivals_weigh(weighing, &path->steps, &rivals_part));
+    TRY(rivals_weigh(weighing, &path->steps));
     vec_for_each (step, &path->steps) {
         double inside = (double)time_range_overlap(weighing->window, step->from, step->to);
         uint64_t length =
@@ -235,7 +234,7 @@ struct error *critical_path_weigh(const struct weighing *weighing, struct critic
         path->length += length;
         path->unknown += step->kind == STEP_UNKNOWN || step->guessed ? length : 0;
         path->guessed += step->guessed && step->kind != STEP_UNKNOWN ? length : 0;
-        const double rivals = step_may_have_rivals(weighing->profile, step) ? rivals_part : 0;
+        const double rivals = step->of_rivals;
         path->delayed += step->kind == STEP_DELAYED ? length : 0;
         path->of_rivals += (uint64_t)((double)length * rivals);
         path->summed += step->summed ? length : 0;

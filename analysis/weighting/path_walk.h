@@ -42,6 +42,7 @@ struct path_step {
     uint64_t from, to;
     uint64_t length; /* on the path; all of it, unless waits were summed */
     float part;      /* of the thread's running time from `from` to `to` that is on the path */
+    float of_rivals; /* the part of a delay that goes to others (rivals.h) */
     bool summed, guessed;
 };
 

@@ -6,7 +6,7 @@
  * walk has followed already. */
 #define SHORTEST_SLICE (500 * NS_PER_US)
 
-bool step_may_have_rivals(const struct profile *profile, const struct path_step *step)
+static bool step_may_have_rivals(const struct profile *profile, const struct path_step *step)
 {
     return step->kind == STEP_DELAYED && !step->summed && step->length >= SHORTEST_SLICE &&
            wait_delay_kind(profile, &profile->waits.at[step->wait]) != WAIT_PROF;
@@ -24,25 +24,27 @@ static int cpu_of_thread(const struct weighing *weighing, uint32_t thread, size_
     return NO_CPU;
 }
 
+typedef VEC(struct path_step *) delay_vec;
+
 static int compare_ends(const void *left, const void *right)
 {
-    return COMPARE(((const struct path_step *)left)->to, ((const struct path_step *)right)->to);
+    return COMPARE((*(struct path_step *const *)left)->to, (*(struct path_step *const *)right)->to);
 }
 
 /* When the path leaves the last thread that had to wait, but for those with next to no delays, such
  * as a shell that cleans up. The delays are in time order. */
 static struct error *find_horizon(const struct profile *profile, const path_steps *steps,
-                                  const path_steps *delays, uint64_t all, uint64_t *horizon)
+                                  const delay_vec *delays, uint64_t all, uint64_t *horizon)
 {
     enum { NEXT_TO_NONE = 20 };
     AUTO_VEC u64_vec of_thread = {0};
     TRY(vec_extend(&of_thread, profile->threads.len, 0));
-    vec_for_each (step, delays)
-        of_thread.at[step->thread] += step->length;
+    vec_for_each (delay, delays)
+        of_thread.at[(*delay)->thread] += (*delay)->length;
     *horizon = 0;
     for (uint64_t i = delays->len, later = 0; i-- > 0 && !*horizon;) {
-        later += delays->at[i].length;
-        *horizon = later >= all / NEXT_TO_NONE ? delays->at[i].to : 0;
+        later += delays->at[i]->length;
+        *horizon = later >= all / NEXT_TO_NONE ? delays->at[i]->to : 0;
     }
     vec_for_each (step, steps) {
         if (of_thread.at[step->thread] > all / NEXT_TO_NONE && step->kind == STEP_RUNNING &&
@@ -86,28 +88,15 @@ static struct error *find_rivals(const struct weighing *weighing, const struct p
     return NULL;
 }
 
-struct error *rivals_weigh(const struct weighing *weighing, const path_steps *steps, double *part)
+/* Stores the part of `delayed` that they stand for. */
+static struct error *add_rivals(const struct weighing *weighing, const id_vec *rivals,
+                                double delayed, float *part)
 {
-    AUTO_VEC id_vec rivals = {0};
-    AUTO_VEC path_steps delays = {0};
-    AUTO_VEC u64_vec stops = {0};
-    double delayed = 0, sampled = 0;
-    vec_for_each (step, steps) {
-        if (!step_may_have_rivals(weighing->profile, step))
-            continue;
-        delayed += (double)step->length;
-        TRY(vec_push(&delays, *step));
-    }
-    uint64_t horizon;
-    vec_sort(&delays, compare_ends);
-    TRY(find_horizon(weighing->profile, steps, &delays, (uint64_t)delayed, &horizon));
-    TRY(find_stops(weighing->profile, horizon, &stops));
-    vec_for_each (step, &delays)
-        TRY(find_rivals(weighing, step, &stops, &rivals));
-    vec_for_each (at, &rivals)
+    double sampled = 0;
+    vec_for_each (at, rivals)
         sampled += (double)cpu_clock_time(&weighing->clock, &weighing->samples->at[*at]);
-    *part = delayed > 0 ? MIN(sampled / delayed, 1) : 0;
-    vec_for_each (at, &rivals) {
+    *part = (float)MIN(sampled / delayed, 1);
+    vec_for_each (at, rivals) {
         struct sample sample = weighing->samples->at[*at];
         const double time = (double)cpu_clock_time(&weighing->clock, &sample);
         sample.weight = time > 0 ? (uint64_t)(time * MIN(delayed / sampled, 1)) : 0;
@@ -115,6 +104,40 @@ struct error *rivals_weigh(const struct weighing *weighing, const path_steps *st
         sample.event = weighing->event;
         if (sample.weight)
             TRY(weighing->sink.add(weighing->sink.context, &sample));
+    }
+    return NULL;
+}
+
+/* One delay has too few samples to be divided by them, so this takes some neighbours together. */
+struct error *rivals_weigh(const struct weighing *weighing, path_steps *steps)
+{
+    enum { PERIODS_TOGETHER = 32 };
+    const uint64_t enough =
+        PERIODS_TOGETHER *
+        event_sample_spacing(&weighing->profile->events.at[weighing->clock.event]);
+    AUTO_VEC id_vec rivals = {0};
+    AUTO_VEC delay_vec delays = {0};
+    AUTO_VEC u64_vec stops = {0};
+    uint64_t all = 0, horizon;
+    vec_for_each (step, steps) {
+        if (!step_may_have_rivals(weighing->profile, step))
+            continue;
+        all += step->length;
+        TRY(vec_push(&delays, step));
+    }
+    vec_sort(&delays, compare_ends);
+    TRY(find_horizon(weighing->profile, steps, &delays, all, &horizon));
+    TRY(find_stops(weighing->profile, horizon, &stops));
+    for (size_t first = 0, end = 0; first < delays.len; first = end) {
+        uint64_t delayed = 0;
+        float part;
+        for (rivals.len = 0; end < delays.len && delayed < enough; end++) {
+            delayed += delays.at[end]->length;
+            TRY(find_rivals(weighing, delays.at[end], &stops, &rivals));
+        }
+        TRY(add_rivals(weighing, &rivals, (double)delayed, &part));
+        for (size_t i = first; i < end; i++)
+            delays.at[i]->of_rivals = part;
     }
     return NULL;
 }

@@ -9,9 +9,6 @@
 #include "analysis/weighting/path_walk.h"
 #include "analysis/weighting/weighing.h"
 
-bool step_may_have_rivals(const struct profile *profile, const struct path_step *step);
-
-/* Adds the samples that kept the path from a CPU, and stores the part of such steps that they stand
+/* Adds the samples that kept the path from a CPU, and sets `of_rivals` in the steps that they stand
  * for. The samples are in time order. */
-MUST_CHECK struct error *rivals_weigh(const struct weighing *weighing, const path_steps *steps,
-                                      double *part);
+MUST_CHECK struct error *rivals_weigh(const struct weighing *weighing, path_steps *steps);

@@ -599,3 +599,15 @@ def test_a_worker_has_the_title_that_it_gave_itself(prof):
          'if (fork) { wait } else { $0 = "worker one"; select undef, undef, undef, 0.8 }')
     commands = sorted(row["command"] for row in prof.report("--processes")["processes"])
     assert commands[0].split()[0].endswith("perl") and commands[1].strip() == "worker one"
+
+
+def test_rivals_take_only_the_delays_that_they_caused(root_prof):
+    """First a program outside the recording has the CPU, and then one inside it."""
+    cpu = str(min(os.sched_getaffinity(0)))
+    count = "i=0; while [ $i -lt 150000 ]; do i=$((i+1)); done"
+    outsider = ["taskset", "-c", cpu, "timeout", "0.4", "sh", "-c", "while :; do :; done"]
+    with subprocess.Popen(outsider):
+        root_prof("record", "--off-cpu", "taskset", "-c", cpu, "sh", "-c",
+                  f"{count}; {count}; ({count}) & {count}; {count}; wait")
+    early = root_prof.report("--critical-path", "--time", "0.05,0.3")
+    assert early["weight"] == pytest.approx(250 * MS, rel=0.05)

@@ -178,14 +178,7 @@ static struct error *join_workers(struct held_samples *held, struct loaded *load
         TRY(pools_join(&loaded->profile, &held->roles, &held->samples, &joined));
     }
     TRY(held_samples_release(held));
-    if (!joined.moved)
-        return NULL;
-    return warnings_add(&loaded->profile.warnings, WARNING_WORKERS_JOINED,
-                        "the work of a thread pool is shown under the calls that handed it out%s; "
-                        "--own-stacks shows each thread's own stacks",
-                        share_of(joined.drawn, joined.moved) >= 20
-                            ? ", and split among short calls by estimate"
-                            : "");
+    return pools_warn_of_joining(&loaded->profile, &joined);
 }
 
 static struct error *read_and_name(const struct load_options *options, const string_vec *paths,

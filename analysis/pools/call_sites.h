@@ -45,6 +45,11 @@ static inline uint32_t call_sites_gate(const struct call_sites *sites, uint32_t 
     return entry == NO_ID ? NO_ID : sites->profile->stacks.at[entry].parent;
 }
 
+static inline bool call_sites_in_openmp(const struct call_sites *sites, uint32_t stack)
+{
+    return pool_role_at(sites->roles, sites->profile, stack) == ROLE_OPENMP;
+}
+
 /* Where the gate leads to the function, or NO_ID. */
 uint32_t call_sites_find(const struct call_sites *sites, uint32_t gate, uint32_t function);
 

@@ -1,6 +1,7 @@
 #include "analysis/pools/joining.h"
 
 #include "analysis/pools/sightings.h"
+#include "base/buffer.h"
 
 struct joining {
     struct profile *profile;
@@ -53,6 +54,7 @@ struct error *pools_join(struct profile *profile, const struct pool_roles *roles
             continue;
         TRY(graft(&joining, call.site, call.body, &sample->stack));
         joined->moved++;
+        joined->roles |= 1U << pool_role_at(roles, profile, call.site);
         joined->drawn += call.is_drawn;
     }
     vec_for_each (wait, &profile->waits) {
@@ -62,4 +64,23 @@ struct error *pools_join(struct profile *profile, const struct pool_roles *roles
             TRY(graft(&joining, call.site, call.body, &wait->stack));
     }
     return NULL;
+}
+
+struct error *pools_warn_of_joining(struct profile *profile, const struct joined_samples *joined)
+{
+    static const char *const names[] = {
+        [ROLE_OPENMP] = "OpenMP", [ROLE_TBB] = "TBB", [ROLE_OPENBLAS] = "OpenBLAS"};
+    AUTO_BUFFER struct buffer pools = {0};
+    for (unsigned role = ROLE_OPENMP; role < ARRAY_SIZE(names); role++) {
+        if (joined->roles >> role & 1)
+            buffer_printf(&pools, pools.len ? " and %s" : "%s", names[role]);
+    }
+    if (!pools.len)
+        return buffer_check(&pools);
+    return warnings_add(
+        &profile->warnings, WARNING_WORKERS_JOINED,
+        "the work of %s threads is shown under the calls that handed it out%s; "
+        "--own-stacks shows each thread's own stacks",
+        buffer_text(&pools),
+        joined->drawn * 5 >= joined->moved ? ", by estimate where those are short or overlap" : "");
 }

@@ -1,18 +1,11 @@
 #include "analysis/pools/sightings.h"
 
-enum { LEAST_STAY = 8 }; /* samples in a row; fewer can be of short regions, by chance */
-
 /* A thread's sightings are kept under its id as well as under its process, with this bit. */
 #define OF_THREAD (UINT32_C(1) << 31)
 
 static const struct profile *profile_of(const struct sightings *sightings)
 {
     return sightings->sites->profile;
-}
-
-static bool is_openmp(const struct sightings *sightings, uint32_t stack)
-{
-    return pool_role_at(sightings->sites->roles, profile_of(sightings), stack) == ROLE_OPENMP;
 }
 
 /* Threads come in the order of their births, so a tid's last owner is the one. */
@@ -26,7 +19,29 @@ static struct error *find_creators(struct sightings *sightings)
         TRY(vec_push(&sightings->creator, id_map_get(&with_tid, process ^ thread->creator)));
         TRY(id_map_put(&with_tid, process ^ thread->tid, id));
     }
-    return vec_extend(&sightings->calls, profile->threads.len, 0);
+    return NULL;
+}
+
+/* Of its innermost frame outside the kernel. */
+static uint32_t leaf_function(const struct profile *profile, uint32_t stack)
+{
+    while (profile->stacks.at[stack].depth > 1 &&
+           profile->objects.at[stack_object(profile, stack)].kind == OBJECT_KERNEL)
+        stack = profile->stacks.at[stack].parent;
+    return stack_function(profile, stack);
+}
+
+/* `leaf` is NO_ID for any. */
+static uint32_t times_seen(const struct sightings *sightings, uint32_t site, uint32_t leaf)
+{
+    const uint32_t count = id_map_get(&sightings->seen, pair_key(site, leaf));
+    return count == NO_ID ? 0 : count;
+}
+
+static struct error *count_seen(struct sightings *sightings, uint32_t site, uint32_t leaf)
+{
+    return id_map_put(&sightings->seen, pair_key(site, leaf),
+                      times_seen(sightings, site, leaf) + 1);
 }
 
 /* A caller that waits in a gate for the workers is in the region as much as one that works. */
@@ -43,84 +58,17 @@ static struct error *sight(struct sightings *sightings, const struct sample *sam
                 link->site};
             TRY(vec_push(&sightings->all, sighting));
             sighting.body = pair_key(OF_THREAD | thread, link->function);
-            if (is_openmp(sightings, link->site))
+            if (call_sites_in_openmp(sightings->sites, link->site))
                 TRY(vec_push(&sightings->all, sighting));
+            if (!(sites->profile->events.at[sample->event].flags & EVENT_WAITS)) {
+                TRY(count_seen(sightings, link->site,
+                               leaf_function(sites->profile, sample->stack)));
+                TRY(count_seen(sightings, link->site, NO_ID));
+            }
             at = link->next;
         }
     }
     return NULL;
-}
-
-/* The frame under the outermost of OpenMP's gates, or NO_ID. */
-static uint32_t outer_entry(const struct sightings *sightings, uint32_t stack)
-{
-    const struct call_sites *sites = sightings->sites;
-    uint32_t outer = NO_ID;
-    for (; sites->places.at[stack].entry != NO_ID; stack = call_sites_gate(sites, stack)) {
-        if (is_openmp(sightings, sites->places.at[stack].entry))
-            outer = sites->places.at[stack].entry;
-    }
-    return outer;
-}
-
-struct run {
-    struct stay stay;
-    uint32_t samples;
-    uint32_t last_stack;
-};
-
-/* A caller that was last seen in OpenMP's own code, and then not for long, has spun and slept. */
-static struct error *end_run(struct sightings *sightings, struct run *run, uint64_t seen_again)
-{
-    const struct profile *profile = profile_of(sightings);
-    uint32_t leaf = run->last_stack;
-    while (pool_role_at(sightings->sites->roles, profile, leaf) == ROLE_SYSTEM)
-        leaf = profile->stacks.at[leaf].parent;
-    const bool has_slept = run->samples > 1 && is_openmp(sightings, leaf) &&
-                           seen_again > run->stay.to + LEAST_STAY * sightings->period;
-    const bool is_stay = has_slept || run->samples >= LEAST_STAY;
-    run->stay.to = has_slept ? seen_again - sightings->period : run->stay.to;
-    run->samples = 0;
-    return is_stay ? vec_push(&sightings->stays, run->stay) : NULL;
-}
-
-static struct error *find_stays(struct sightings *sightings, const sample_vec *samples)
-{
-    const struct profile *profile = profile_of(sightings);
-    AUTO_VEC VEC(struct run) runs = {0};
-    TRY(vec_extend(&runs, profile->threads.len, 0));
-    vec_for_each (sample, samples) {
-        const uint32_t thread = task_thread_id(profile, sample->task);
-        const uint32_t entry = outer_entry(sightings, sample->stack);
-        struct run *run = &runs.at[thread];
-        sightings->calls.at[thread] |= entry != NO_ID;
-        if (profile->events.at[sample->event].flags & EVENT_WAITS || sample->burst)
-            continue;
-        if (run->samples &&
-            (entry == NO_ID || sample->time > run->stay.to + 2 * sightings->period ||
-             profile->stacks.at[entry].parent != profile->stacks.at[run->stay.entry].parent))
-            TRY(end_run(sightings, run, sample->time));
-        if (entry != NO_ID && !run->samples++)
-            run->stay = (struct stay){.from = sample->time, .thread = thread, .entry = entry};
-        run->stay.to = sample->time;
-        run->last_stack = sample->stack;
-    }
-    vec_for_each (run, &runs)
-        TRY(end_run(sightings, run, UINT64_MAX));
-    vec_for_each (wait, &profile->waits) {
-        const struct stay stay = {wait->from, wait->from + wait->span,
-                                  task_thread_id(profile, wait->task),
-                                  outer_entry(sightings, wait->stack)};
-        if (stay.entry != NO_ID && wait_is_single(wait))
-            TRY(vec_push(&sightings->stays, stay));
-    }
-    return NULL;
-}
-
-static int compare_stays(const void *left, const void *right)
-{
-    const struct stay *a = left, *b = right;
-    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->from, b->from);
 }
 
 static int compare_sightings(const void *left, const void *right)
@@ -142,6 +90,33 @@ static void sort_sightings(struct sightings *sightings)
             all[kept++] = *one;
     }
     sightings->all.len = kept;
+}
+
+static bool end_alike(const struct profile *profile, uint32_t a, uint32_t b)
+{
+    enum { FRAMES = 2 };
+    const struct stack *stacks = profile->stacks.at;
+    for (int i = 0; i < FRAMES; i++, a = stacks[a].parent, b = stacks[b].parent) {
+        if (a < STACK_ROOTS || b < STACK_ROOTS || stacks[a].location != stacks[b].location)
+            return false;
+    }
+    return true;
+}
+
+/* One cut stack of a caller, as that of a wait often is, would cut all that its workers do until
+ * the next. A few in a row that end like the whole one before them are taken for the same call. */
+static void mend_cut_sightings(struct sightings *sightings)
+{
+    enum { MOST_IN_A_ROW = 16 };
+    const struct profile *profile = profile_of(sightings);
+    const struct sighting *whole = NULL;
+    vec_for_each (one, &sightings->all) {
+        if (!stack_end_is_cut(profile->stacks.at[one->site].end))
+            whole = one;
+        else if (whole && whole->body == one->body && one - whole <= MOST_IN_A_ROW &&
+                 end_alike(profile, whole->site, one->site))
+            one->site = whole->site;
+    }
 }
 
 /* Either may be NULL. */
@@ -168,14 +143,14 @@ static uint32_t master_of(const struct sightings *sightings, uint32_t thread, ui
 {
     enum { MOST_LEVELS = 4 };
     const struct profile *profile = profile_of(sightings);
-    if (!is_openmp(sightings, profile->stacks.at[body].parent))
+    if (!call_sites_in_openmp(sightings->sites, profile->stacks.at[body].parent))
         return NO_ID;
     for (int level = 0; level < MOST_LEVELS; level++) {
         thread = sightings->creator.at[thread];
         if (thread == NO_ID ||
             (profile->threads.at[thread].end && profile->threads.at[thread].end < time))
             return NO_ID; /* LLVM hands the workers of a thread that has ended to another */
-        if (sightings->calls.at[thread])
+        if (sightings->stays.calls.at[thread])
             return thread;
     }
     return NO_ID;
@@ -300,17 +275,17 @@ struct error *sightings_init(struct sightings *sightings, const struct call_site
     vec_for_each (sample, samples)
         TRY(sample->time ? sight(sightings, sample) : NULL);
     sort_sightings(sightings);
-    TRY(find_stays(sightings, samples));
-    vec_sort(&sightings->stays, compare_stays);
+    mend_cut_sightings(sightings);
+    TRY(stays_init(&sightings->stays, sites, samples, sightings->period));
     return drop_serial_sites(sightings, samples);
 }
 
 void sightings_deinit(struct sightings *sightings)
 {
     vec_free(&sightings->creator);
-    vec_free(&sightings->calls);
     vec_free(&sightings->all);
-    vec_free(&sightings->stays);
+    stays_deinit(&sightings->stays);
+    id_map_deinit(&sightings->seen);
 }
 
 /* A site of the master's gate at the time, or NO_ID. */
@@ -318,19 +293,44 @@ static uint32_t site_of_stay(const struct sightings *sightings, uint32_t master,
                              uint64_t time)
 {
     const struct profile *profile = profile_of(sightings);
-    const size_t first = master ? vec_upper_bound(&sightings->stays, thread, master - 1) : 0;
-    const struct {
-        const struct stay *at;
-        size_t len;
-    } own = {sightings->stays.at + first,
-             vec_upper_bound(&sightings->stays, thread, master) - first};
-    const size_t before = vec_upper_bound(&own, from, time);
-    if (!before || own.at[before - 1].to < time)
+    const uint32_t entry = stays_entry_at(&sightings->stays, master, time);
+    if (entry == NO_ID)
         return NO_ID;
-    const uint32_t entry = own.at[before - 1].entry;
     const uint32_t site = call_sites_find(sightings->sites, profile->stacks.at[entry].parent,
                                           stack_function(profile, body));
     return site == NO_ID ? entry : site;
+}
+
+/* Whether the site's callers were hardly ever in the leaf, where at the other's rate they would
+ * have been several times. */
+static bool is_unlike(const struct sightings *sightings, uint32_t site, uint32_t other,
+                      uint32_t leaf)
+{
+    enum { SEVERAL = 5, RARER = 10 };
+    const double in_other = times_seen(sightings, other, leaf);
+    const double expected =
+        in_other / MAX(times_seen(sightings, other, NO_ID), 1) * times_seen(sightings, site, NO_ID);
+    return MIN(in_other, expected) >= SEVERAL &&
+           times_seen(sightings, site, leaf) * RARER < expected;
+}
+
+/* Where several calls go on at about one time, what the worker runs may tell which it serves. */
+static uint32_t site_by_leaf(const struct sightings *sightings, const struct sighting *nearest,
+                             uint32_t leaf, uint64_t time)
+{
+    enum { MOST_LOOKS = 16, NEAR_PERIODS = 8 };
+    const size_t at = (size_t)(nearest - sightings->all.at);
+    for (size_t look = 2; look < 2 * MOST_LOOKS; look++) {
+        const size_t place = look % 2 ? at + look / 2 : at - look / 2;
+        if (place >= sightings->all.len)
+            continue;
+        const struct sighting *other = &sightings->all.at[place];
+        if (other->body == nearest->body && other->site != nearest->site &&
+            MAX(other->time, time) - MIN(other->time, time) < NEAR_PERIODS * sightings->period &&
+            is_unlike(sightings, nearest->site, other->site, leaf))
+            return other->site;
+    }
+    return nearest->site;
 }
 
 struct served_call sightings_call_of(const struct sightings *sightings, uint32_t task,
@@ -351,10 +351,11 @@ struct served_call sightings_call_of(const struct sightings *sightings, uint32_t
             near.next &&
             (!near.last || near.next->time - time < MIN(time - near.last->time, sightings->period));
         if (has_begun || near.last)
-            return (struct served_call){.site = (has_begun ? near.next : near.last)->site,
-                                        .body = bodies[i],
-                                        .is_drawn = near.last && near.next &&
-                                                    near.last->site != near.next->site};
+            return (struct served_call){
+                .site = site_by_leaf(sightings, has_begun ? near.next : near.last,
+                                     leaf_function(profile_of(sightings), stack), time),
+                .body = bodies[i],
+                .is_drawn = near.last && near.next && near.last->site != near.next->site};
     }
     return (struct served_call){.site = NO_ID};
 }

@@ -5,11 +5,10 @@
  * the last gate to the worker's body that a caller was seen in: no other region can begin before
  * the worker is done. Where regions are shorter than the sampling period, that is a draw among
  * their callers, by the callers' own time. A site is left out of it if the workers are seen to do
- * nothing for it, as with an `if` clause. */
+ * nothing for it, as with an `if` clause, or if its callers never run what the worker does. */
 #pragma once
 
-#include "analysis/pools/call_sites.h"
-#include "analysis/times/cpu_clock.h"
+#include "analysis/pools/stays.h"
 
 /* A caller in a gate that leads to a body. */
 struct sighting {
@@ -18,19 +17,13 @@ struct sighting {
     uint32_t site;
 };
 
-/* An OpenMP caller in one gate throughout. */
-struct stay {
-    uint64_t from, to;
-    uint32_t thread, entry;
-};
-
 struct sightings {
     const struct call_sites *sites;
     uint64_t period;
     id_vec creator; /* by thread: the one in its process that started it, or NO_ID */
-    flag_vec calls; /* by thread: it was seen in OpenMP's gates */
     VEC(struct sighting) all;
-    VEC(struct stay) stays;
+    struct stays stays;
+    struct id_map seen; /* how often callers were, by site and leaf function */
 };
 
 /* `sightings` starts zeroed. */

@@ -84,3 +84,27 @@ def test_llvms_openmp(prof, compiled):
     first, second = map(int, prof("record", regions, "callers", 60).stdout.split())
     rows = parents(prof, "^(first|second)$", "--focus", "work")
     assert abs(rows["first"]["total"] - 100 * first / (first + second)) < 8
+
+
+@pytest.mark.full
+@two_cpus
+def test_a_shared_pool_serves_the_caller_whose_code_it_runs(prof, compiled):
+    prof("record", compiled("pools/tbb_loop.cpp", "-O2", "-g", "-ltbb"), "rival")
+    for body, caller in (("work", "caller"), ("other_work", "rival")):
+        assert parents(prof, "^(caller|rival)$", "--focus", body)[caller]["total"] > 95
+
+
+def test_a_callers_cut_stack_cuts_no_workers(prof):
+    def sample(tid, time, *frames):
+        return (f"app 1/{tid} {time:.6f}: 1000000 task-clock:\n" +
+                "".join(f"\t{frame}\n" for frame in frames) + "\n")
+    body = "10 body (/bin/app)"
+    region = (body, "20 GOMP_parallel (/lib/libgomp.so.1)", "30 solve (/bin/app)")
+    cut = (*region, "0 [cut] ([unknown])")
+    whole = (*region, "40 main (/bin/app)", "50 _start (/bin/app)")
+    worker = (body, "60 gomp_thread_start (/lib/libgomp.so.1)", "70 clone3 (/lib/libc.so.6)")
+    (prof.folder / "script").write_text("".join(
+        sample(1, 1 + i / 1000, *(cut if i % 4 == 3 else whole)) +
+        sample(2, 1.0002 + i / 1000, *worker) for i in range(40)))
+    rows = parents(prof, "main", "-i", "script")
+    assert (rows["main"]["samples"], rows["[cut]"]["samples"]) == (70, 10)

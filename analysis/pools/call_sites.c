@@ -38,14 +38,6 @@ static struct pool_place place_of(const struct call_sites *sites, uint32_t stack
     return place;
 }
 
-uint32_t call_sites_find(const struct call_sites *sites, uint32_t gate, uint32_t function)
-{
-    uint32_t at = sites->places.at[gate].first_link;
-    while (at != NO_ID && sites->links.at[at].function != function)
-        at = sites->links.at[at].next;
-    return at == NO_ID ? NO_ID : sites->links.at[at].site;
-}
-
 static struct error *link_gates(struct call_sites *sites, const flag_vec *is_body)
 {
     for (uint32_t id = STACK_ROOTS; id < sites->places.len; id++) {
@@ -59,6 +51,8 @@ static struct error *link_gates(struct call_sites *sites, const flag_vec *is_bod
         uint32_t *first = &sites->places.at[gate].first_link;
         TRY(vec_push(&sites->links, (struct pool_link){function, site, *first}));
         *first = (uint32_t)sites->links.len - 1;
+        sites->places.at[gate].links++;
+        TRY(id_map_put(&sites->site_of, pair_key(gate, function), site));
     }
     return NULL;
 }
@@ -82,4 +76,5 @@ void call_sites_deinit(struct call_sites *sites)
 {
     vec_free(&sites->places);
     vec_free(&sites->links);
+    id_map_deinit(&sites->site_of);
 }

@@ -16,9 +16,9 @@ enum pool_side { POOL_STARTING, POOL_WORKER_LOOP, POOL_WORKER, POOL_CALLER };
 
 struct pool_place {
     enum pool_side side;
-    uint32_t entry;          /* in a caller: the frame under its innermost gate, or NO_ID */
-    uint32_t bodies[BODIES]; /* in a worker: the frames that may be its body, or NO_ID */
-    uint32_t first_link;     /* of a gate, or NO_ID */
+    uint32_t entry;             /* in a caller: the frame under its innermost gate, or NO_ID */
+    uint32_t bodies[BODIES];    /* in a worker: the frames that may be its body, or NO_ID */
+    uint32_t first_link, links; /* of a gate; NO_ID ends the list */
 };
 
 /* Through a gate, `site` has called a function that is some worker's body. */
@@ -31,6 +31,7 @@ struct call_sites {
     const struct pool_roles *roles;
     VEC(struct pool_place) places; /* by stack */
     VEC(struct pool_link) links;
+    struct id_map site_of; /* by gate and function */
 };
 
 /* Of the stacks that the profile has by now, which have names. `sites` starts zeroed. */
@@ -51,7 +52,11 @@ static inline bool call_sites_in_openmp(const struct call_sites *sites, uint32_t
 }
 
 /* Where the gate leads to the function, or NO_ID. */
-uint32_t call_sites_find(const struct call_sites *sites, uint32_t gate, uint32_t function);
+static inline uint32_t call_sites_find(const struct call_sites *sites, uint32_t gate,
+                                       uint32_t function)
+{
+    return id_map_get(&sites->site_of, pair_key(gate, function));
+}
 
 /* Whether it is a worker's stack that has not left the pool's loop. */
 static inline bool call_sites_is_idle(const struct call_sites *sites, uint32_t stack)

@@ -44,29 +44,52 @@ static struct error *count_seen(struct sightings *sightings, uint32_t site, uint
                       times_seen(sightings, site, leaf) + 1);
 }
 
-/* A caller that waits in a gate for the workers is in the region as much as one that works. */
+static struct error *add_sighting(struct sightings *sightings, const struct sample *sample,
+                                  uint32_t site, uint32_t function)
+{
+    const struct profile *profile = profile_of(sightings);
+    const uint32_t thread = task_thread_id(profile, sample->task);
+    struct sighting sighting = {pair_key(profile->threads.at[thread].pid, function), sample->time,
+                                site};
+    TRY(vec_push(&sightings->all, sighting));
+    sighting.body = pair_key(OF_THREAD | thread, function);
+    if (call_sites_in_openmp(sightings->sites, site))
+        TRY(vec_push(&sightings->all, sighting));
+    if (profile->events.at[sample->event].flags & EVENT_WAITS)
+        return NULL;
+    TRY(count_seen(sightings, site, leaf_function(profile, sample->stack)));
+    return count_seen(sightings, site, NO_ID);
+}
+
+static struct error *sight_own_bodies(struct sightings *sightings, const struct sample *sample,
+                                      uint32_t stack, uint32_t gate)
+{
+    const struct profile *profile = profile_of(sightings);
+    for (; stack > gate; stack = profile->stacks.at[stack].parent) {
+        const uint32_t function = stack_function(profile, stack);
+        const uint32_t site = call_sites_find(sightings->sites, gate, function);
+        if (site != NO_ID)
+            TRY(add_sighting(sightings, sample, site, function));
+    }
+    return NULL;
+}
+
+/* A caller that waits in a gate for the workers is in the region as much as one that works. But
+ * where a gate leads to many kinds of task, a sample stands only for those that it is in. */
 static struct error *sight(struct sightings *sightings, const struct sample *sample)
 {
+    enum { FEW_BODIES = 4 };
     const struct call_sites *sites = sightings->sites;
-    const uint32_t thread = task_thread_id(sites->profile, sample->task);
-    for (uint32_t gate = call_sites_gate(sites, sample->stack); gate != NO_ID;
-         gate = call_sites_gate(sites, gate)) {
-        for (uint32_t at = sites->places.at[gate].first_link; at != NO_ID;) {
-            const struct pool_link *link = &sites->links.at[at];
-            struct sighting sighting = {
-                pair_key(sites->profile->threads.at[thread].pid, link->function), sample->time,
-                link->site};
-            TRY(vec_push(&sightings->all, sighting));
-            sighting.body = pair_key(OF_THREAD | thread, link->function);
-            if (call_sites_in_openmp(sightings->sites, link->site))
-                TRY(vec_push(&sightings->all, sighting));
-            if (!(sites->profile->events.at[sample->event].flags & EVENT_WAITS)) {
-                TRY(count_seen(sightings, link->site,
-                               leaf_function(sites->profile, sample->stack)));
-                TRY(count_seen(sightings, link->site, NO_ID));
-            }
-            at = link->next;
+    for (uint32_t stack = sample->stack, gate; (gate = call_sites_gate(sites, stack)) != NO_ID;
+         stack = gate) {
+        const struct pool_place *place = &sites->places.at[gate];
+        if (place->links > FEW_BODIES) {
+            TRY(sight_own_bodies(sightings, sample, stack, gate));
+            continue;
         }
+        for (uint32_t at = place->first_link; at != NO_ID; at = sites->links.at[at].next)
+            TRY(add_sighting(sightings, sample, sites->links.at[at].site,
+                             sites->links.at[at].function));
     }
     return NULL;
 }
@@ -256,7 +279,7 @@ static struct error *drop_serial_sites(struct sightings *sightings, const sample
     TRY(tally_meetings(sightings, samples, &tally));
     size_t kept = 0;
     vec_for_each (one, &sightings->all) {
-        if (!works_alone(&tally, one))
+        if (!tally.all.at || !works_alone(&tally, one))
             sightings->all.at[kept++] = *one;
     }
     sightings->all.len = kept;

@@ -167,7 +167,8 @@ bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start)
 {
     struct cfi_program program;
     if (find_program(cfi, address, &program)) {
-        *start = address < program.end ? program.start : *start;
+        if (address < program.end)
+            *start = program.start;
         return address < program.end;
     }
     AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);

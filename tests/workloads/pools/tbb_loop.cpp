@@ -1,5 +1,5 @@
-// With no argument, all of `work` is on behalf of `caller`. With one, another thread's `rival` hands
-// `other_work` to the same loop meanwhile.
+// All of `work` is on behalf of `caller`. With an argument, `rival` hands `other_work` to the same
+// loop meanwhile, from another thread.
 #include <tbb/parallel_for.h>
 #include <thread>
 

@@ -138,20 +138,16 @@ static struct error *read_all(const struct load_options *options, const char *co
                                            .profile = &loaded->profile};
     struct reading_job job = {.symfs = options->symbols.symfs,
                               .profile = &loaded->profile,
-                              .sink =
-                                  weighs ? sample_store_sink(&loaded->store) : loaded->store.next,
+                              .sink = weighs || options->thinned_store
+                                          ? sample_store_sink(&loaded->store)
+                                          : loaded->store.next,
                               .warnings = warnings};
     *held =
         (struct held_samples){.profile = &loaded->profile,
                               .next = job.sink,
                               .keeps_order = weighs || aggregate_knows_times(&loaded->aggregate)};
     job.sink = options->own_stacks ? job.sink : held_samples_sink(held);
-    if (options->thinned_store && !weighs) {
-        loaded->store.next = job.sink;
-        job.sink = sample_store_sink(&loaded->store);
-    }
     TRY(merge_files(&loaded->profile, paths, count, request.event, read_one, &job));
-    loaded->store.next = aggregate_sink(&loaded->aggregate);
     TRY(check_repeats(&loaded->profile, paths, count, warnings));
     TRY(doubt_open_waits(&loaded->profile));
     return options->view.filter.time.text ? check_times(&loaded->profile) : NULL;

@@ -5,13 +5,29 @@ static enum pool_role role_at(const struct call_sites *sites, uint32_t stack)
     return pool_role_at(sites->roles, sites->profile, stack);
 }
 
-/* Whether a pool has called the frame to do work. */
-static bool may_be_body(const struct call_sites *sites, uint32_t stack)
+/* What a pool calls of libc for itself. Anything else there is a body's tail call, as to memset. */
+static bool is_pools_own_call(const struct profile *profile, uint32_t stack)
+{
+    static const char *const parts[] = {"syscall", "sched_",   "pthread_", "sem_",
+                                        "sleep",   "time",     "rusage",   "alloc",
+                                        "free",    "memalign", "tls_get"};
+    const char *name =
+        profile_string(profile, profile->functions.at[stack_function(profile, stack)].name);
+    bool is_own = profile->objects.at[stack_object(profile, stack)].kind == OBJECT_KERNEL ||
+                  profile->objects.at[stack_object(profile, stack)].kind == OBJECT_VDSO;
+    for (size_t i = 0; !is_own && i < ARRAY_SIZE(parts); i++)
+        is_own = strstr(name, parts[i]);
+    return is_own;
+}
+
+bool call_sites_may_be_body(const struct call_sites *sites, uint32_t stack)
 {
     const enum pool_role own = role_at(sites, stack);
     const enum pool_role above = role_at(sites, sites->profile->stacks.at[stack].parent);
-    return above == ROLE_OPENBLAS ? own == ROLE_OPENBLAS
-                                  : role_is_pool(above) && own != above && own != ROLE_SYSTEM;
+    return above == ROLE_OPENBLAS
+               ? own == ROLE_OPENBLAS
+               : role_is_pool(above) && own != above &&
+                     (own != ROLE_SYSTEM || !is_pools_own_call(sites->profile, stack));
 }
 
 static struct pool_place place_of(const struct call_sites *sites, uint32_t stack)
@@ -26,7 +42,7 @@ static struct pool_place place_of(const struct call_sites *sites, uint32_t stack
     struct pool_place place = sites->places.at[parent];
     if (place.side == POOL_STARTING && role != ROLE_SYSTEM) {
         place.side = role_is_pool(role) ? POOL_WORKER_LOOP : POOL_CALLER;
-    } else if (place.side == POOL_WORKER_LOOP && may_be_body(sites, stack)) {
+    } else if (place.side == POOL_WORKER_LOOP && call_sites_may_be_body(sites, stack)) {
         const bool is_first = place.bodies[0] == NO_ID;
         place.bodies[!is_first] = stack;
         if (!is_first || role_at(sites, parent) != ROLE_OPENBLAS)
@@ -43,7 +59,7 @@ static struct error *link_gates(struct call_sites *sites, const flag_vec *is_bod
     for (uint32_t id = STACK_ROOTS; id < sites->places.len; id++) {
         const uint32_t site = sites->profile->stacks.at[id].parent;
         const uint32_t gate = call_sites_gate(sites, site);
-        if (gate == NO_ID || !may_be_body(sites, id))
+        if (gate == NO_ID || !call_sites_may_be_body(sites, id))
             continue;
         const uint32_t function = stack_function(sites->profile, id);
         if (!is_body->at[function] || call_sites_find(sites, gate, function) != NO_ID)

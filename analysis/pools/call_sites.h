@@ -39,6 +39,9 @@ MUST_CHECK struct error *call_sites_init(struct call_sites *sites, const struct 
                                          const struct pool_roles *roles);
 void call_sites_deinit(struct call_sites *sites);
 
+/* Whether a pool has called the frame to do work. */
+bool call_sites_may_be_body(const struct call_sites *sites, uint32_t stack);
+
 /* The innermost gate above the stack, or NO_ID. */
 static inline uint32_t call_sites_gate(const struct call_sites *sites, uint32_t stack)
 {

@@ -3,6 +3,7 @@
 #include "analysis/pools/call_sites.h"
 #include "symbols/object_symbols.h"
 
+#include <Zydis/Zydis.h>
 #include <elf.h>
 
 struct opened {
@@ -34,25 +35,34 @@ static void search_deinit(struct search *search)
     vec_free(&search->pool_waiters);
 }
 
+/* Its two bytes may also end another instruction. Decoding that starts anywhere soon falls in step.
+ */
+static bool follows_x86_pause(const struct object_symbols *code, uint64_t address)
+{
+    enum { RUN_UP = 64, PAUSE_SIZE = 2 };
+    const uint8_t *bytes = object_symbols_bytes(code, address - RUN_UP, RUN_UP);
+    if (!bytes || memcmp(bytes + RUN_UP - PAUSE_SIZE, "\xf3\x90", PAUSE_SIZE) != 0)
+        return false;
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction one;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    size_t at = 0;
+    while (at < RUN_UP - PAUSE_SIZE)
+        at += ZYAN_SUCCESS(
+                  ZydisDecoderDecodeInstruction(&decoder, NULL, bytes + at, RUN_UP - at, &one))
+                  ? one.length
+                  : 1;
+    return at == RUN_UP - PAUSE_SIZE;
+}
+
 static bool follows_pause(const struct object_symbols *code, uint64_t address)
 {
-    static const struct {
-        unsigned machine;
-        size_t size;
-        const char *bytes;
-    } pauses[] = {
-        {EM_X86_64, 2, "\xf3\x90"},
-        {EM_AARCH64, 4, "\x3f\x20\x03\xd5"}, /* yield */
-        {EM_AARCH64, 4, "\x5f\x20\x03\xd5"}, /* wfe */
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(pauses); i++) {
-        const uint8_t *before =
-            object_symbols_bytes(code, address - pauses[i].size, pauses[i].size);
-        if (pauses[i].machine == object_symbols_machine(code) && before &&
-            memcmp(before, pauses[i].bytes, pauses[i].size) == 0)
-            return true;
-    }
-    return false;
+    const uint32_t yield = 0xd503203f, wfe = 0xd503205f;
+    if (object_symbols_machine(code) == EM_X86_64)
+        return follows_x86_pause(code, address);
+    const uint8_t *before = object_symbols_bytes(code, address - sizeof(yield), sizeof(yield));
+    return object_symbols_machine(code) == EM_AARCH64 && before &&
+           (memcmp(before, &yield, sizeof(yield)) == 0 || memcmp(before, &wfe, sizeof(wfe)) == 0);
 }
 
 /* NULL if the file is gone or has changed. */
@@ -125,16 +135,16 @@ static struct error *mark_stacks(const struct search *search, struct spinning *s
 {
     const struct profile *profile = search->profile;
     TRY(vec_extend(&spinning->of_stack, profile->stacks.len, 0));
+    CLEANUP(call_sites_deinit) struct call_sites sites = {0};
+    TRY(call_sites_init(&sites, profile, &search->roles));
     uint8_t *flags = spinning->of_stack.at;
     for (uint32_t id = STACK_ROOTS; id < profile->stacks.len; id++) {
         const enum pool_role role = role_at(search, id);
-        const bool is_part = role != ROLE_OTHER && role != ROLE_OPENBLAS;
+        const bool is_part = role != ROLE_OTHER && !call_sites_may_be_body(&sites, id);
         flags[id] = flags[profile->stacks.at[id].parent] & (is_part ? 0xff : STACK_IN_POOL);
         flags[id] |= role_is_pool(role) ? STACK_IN_POOL : 0;
         flags[id] |= search->pool_waiters.at[stack_function(profile, id)] ? STACK_SPINS : 0;
     }
-    CLEANUP(call_sites_deinit) struct call_sites sites = {0};
-    TRY(call_sites_init(&sites, profile, &search->roles));
     for (uint32_t id = STACK_ROOTS; id < profile->stacks.len; id++)
         flags[id] |= search->pauses.at[id] || call_sites_is_idle(&sites, id) ? STACK_SPINS : 0;
     return NULL;

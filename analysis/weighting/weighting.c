@@ -67,6 +67,13 @@ void sample_store_deinit(struct sample_store *store)
     vec_free(&store->spinning.of_stack);
 }
 
+static int compare_sources(const void *left, const void *right, void *tasks)
+{
+    const struct task *all = tasks;
+    return COMPARE(all[((const struct sample *)left)->task].source,
+                   all[((const struct sample *)right)->task].source);
+}
+
 /* Thread 0 is the idle task of a whole CPU. */
 void sample_store_select(struct sample_store *store, uint32_t event)
 {
@@ -78,6 +85,9 @@ void sample_store_select(struct sample_store *store, uint32_t event)
             store->samples.at[kept++] = *sample;
     }
     store->samples.len = kept;
+    /* A thinned store gets the samples of pools last. */
+    if (store->thinned && kept && profile->sources.len > 1)
+        qsort_r(store->samples.at, kept, sizeof(struct sample), compare_sources, profile->tasks.at);
 }
 
 struct error *waits_check(const struct profile *profile, const char *option)

@@ -1,6 +1,7 @@
 #include "record/live/cpu_thread.h"
 
 #include "events/cpus.h"
+#include "record/rings/sched_attributes.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -17,13 +18,7 @@
 /* Returns false for a thread that has no slices, such as a real-time one. */
 static bool ask_for_slices(pid_t tid, uint64_t slice)
 {
-    struct {
-        uint32_t size, policy;
-        uint64_t flags;
-        int32_t nice;
-        uint32_t priority;
-        uint64_t slice, deadline, period;
-    } attributes;
+    struct sched_attributes attributes;
     if (syscall(SYS_sched_getattr, tid, &attributes, sizeof(attributes), 0) != 0 ||
         attributes.policy != SCHED_OTHER)
         return false;

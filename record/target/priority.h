@@ -5,14 +5,14 @@
 
 #include "ingest/pipeline.h"
 
-/* What the calling thread had. Zeroed, it has not been raised. */
+/* Of the calling thread. Zeroed, it has not been raised. */
 struct own_priority {
-    bool is_raised;
-    int policy, real_time, nice;
+    bool is_raised, has_deadline;
+    int given_nice;
+    uint64_t delay; /* for which it had waited for a CPU, when last asked */
 };
 
-/* For when samples have been lost; it takes privilege. Among the target's real-time threads, the
- * caller gets the lowest of their priorities, and so takes turns with them and preempts none. */
+/* For when samples have been lost; it takes privilege. */
 MUST_CHECK struct error *priority_raise(struct own_priority *own, const struct pipeline *pipeline,
                                         struct warnings *warnings);
 void priority_restore(struct own_priority *own);

@@ -168,11 +168,26 @@ def test_cpus_that_are_offline_or_outside_the_cpuset(guest):
         assert last["counts"]["task-clock"]["status"] == "incomplete"
 
 
-def test_a_real_time_target_does_not_starve_the_recorder(root_prof, compiled):
+@pytest.fixture
+def real_time(compiled):
     if subprocess.run([required("chrt"), "-f", "5", "true"], check=False).returncode:
         pytest.skip("real-time priority is not allowed here")
-    cpu = max(os.sched_getaffinity(0))
-    root_prof("record", "-e", "task-clock", compiled("real_time.c", "-O2", "-g"),
-              preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
+    return compiled("real_time.c", "-O2", "-g", "-pthread")
+
+
+@pytest.mark.full
+def test_a_real_time_target_does_not_starve_the_recorder(root_prof, real_time):
+    cpus = len(os.sched_getaffinity(0))
+    root_prof("record", "-e", "task-clock", real_time, cpus)
     late = root_prof.report("--time", "2,4", "--ignore", "[unsampled]")
-    assert late["weight"] > 0.75 * 2e9
+    assert late["weight"] > 0.75 * 2e9 * cpus
+
+
+@pytest.mark.full
+def test_a_recorder_on_the_cpu_of_a_real_time_target_says_so(root_prof, real_time):
+    cpu = max(os.sched_getaffinity(0))
+    result = root_prof("record", "-e", "task-clock", real_time, 1,
+                       preexec_fn=lambda: os.sched_setaffinity(0, {cpu}))
+    report = root_prof.report()
+    assert report["samples"] > 1000
+    assert not report["lost"] or "real-time threads" in result.stderr

@@ -43,6 +43,11 @@ def test_a_worker_is_under_no_call_that_it_did_not_serve(prof, regions, mode, ro
         assert len(tids) == len(set(tids)) == 4
 
 
+def test_a_body_that_ends_in_libc_is_work(prof, regions):
+    prof("record", regions, "fill", 20000)
+    assert parents(prof, "fill", "--focus", "memset")["fill"]["total"] > 95
+
+
 def test_each_time_has_its_own_caller(prof, regions):
     prof("record", regions, "callers", 1)
     early = parents(prof, "^(first|second)$", "--focus", "work", "--time", "0.1,0.8")
@@ -94,17 +99,27 @@ def test_a_shared_pool_serves_the_caller_whose_code_it_runs(prof, compiled):
         assert parents(prof, "^(caller|rival)$", "--focus", body)[caller]["total"] > 95
 
 
+REGION = ("10 body (/bin/app)", "20 GOMP_parallel (/lib/libgomp.so.1)", "30 solve (/bin/app)")
+MAIN = ("40 main (/bin/app)", "50 _start (/bin/app)")
+WORKER = (REGION[0], "60 gomp_thread_start (/lib/libgomp.so.1)", "70 clone3 (/lib/libc.so.6)")
+
+
+def sample(tid, ms, *frames):
+    return (f"app 1/{tid} {1 + ms / 1000:.6f}: 1000000 task-clock:\n" +
+            "".join(f"\t{frame}\n" for frame in frames) + "\n")
+
+
 def test_a_callers_cut_stack_cuts_no_workers(prof):
-    def sample(tid, time, *frames):
-        return (f"app 1/{tid} {time:.6f}: 1000000 task-clock:\n" +
-                "".join(f"\t{frame}\n" for frame in frames) + "\n")
-    body = "10 body (/bin/app)"
-    region = (body, "20 GOMP_parallel (/lib/libgomp.so.1)", "30 solve (/bin/app)")
-    cut = (*region, "0 [cut] ([unknown])")
-    whole = (*region, "40 main (/bin/app)", "50 _start (/bin/app)")
-    worker = (body, "60 gomp_thread_start (/lib/libgomp.so.1)", "70 clone3 (/lib/libc.so.6)")
     (prof.folder / "script").write_text("".join(
-        sample(1, 1 + i / 1000, *(cut if i % 4 == 3 else whole)) +
-        sample(2, 1.0002 + i / 1000, *worker) for i in range(40)))
+        sample(1, ms, *REGION, *(("0 [cut] ([unknown])",) if ms % 4 == 3 else MAIN)) +
+        sample(2, ms + 0.2, *WORKER) for ms in range(40)))
     rows = parents(prof, "main", "-i", "script")
     assert (rows["main"]["samples"], rows["[cut]"]["samples"]) == (70, 10)
+
+
+def test_the_hint_at_a_serial_function_has_the_tables_shares(prof):
+    (prof.folder / "script").write_text(
+        "".join(sample(1, ms, "80 load (/bin/app)", *MAIN) for ms in range(300)) +
+        "".join(sample(1, ms, *REGION, *MAIN) + sample(2, ms, *WORKER) + sample(3, ms, *WORKER)
+                for ms in range(300, 600)))
+    assert "load is 25% of CPU time, but 50%" in prof("report", "-i", "script").stdout

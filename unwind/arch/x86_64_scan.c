@@ -276,8 +276,9 @@ static bool follow(struct scan *scan, struct path *path)
         /* Generated code follows no convention that would tell a tail call from a dispatch. */
         if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && !scan->code->file)
             return false;
+        const bool is_past_epilogue = path->sp.base == RULE_FROM_SP && path->sp.offset > 0;
         /* One of its cases usually follows; or else the next function, as after a call. */
-        if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+        if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE && !is_past_epilogue &&
             is_switch(scan, path->address)) {
             after_call = path->called = true;
             continue;
@@ -285,9 +286,8 @@ static bool follow(struct scan *scan, struct path *path)
         if (jumps && scan->operands[0].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
             /* After an epilogue or through the GOT it is a tail call, and otherwise perhaps a
              * computed goto. */
-            return (path->sp.base == RULE_FROM_SP && path->sp.offset > 0) ||
-                   (scan->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
-                    scan->operands[0].mem.base == ZYDIS_REGISTER_RIP);
+            return is_past_epilogue || (scan->operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                                        scan->operands[0].mem.base == ZYDIS_REGISTER_RIP);
         if (jumps || category == ZYDIS_CATEGORY_COND_BR)
             branch(scan, path, !jumps);
         if (jumps)

@@ -5,6 +5,7 @@
  * threads ROUNDS: the same, but each in a thread of its own, side by side.
  * alone ROUNDS: as callers, but `second` has a team of one.
  * idle ROUNDS: as callers, but for `first` only the worker works.
+ * fill ROUNDS: `fill` has a region that is only a tail call of memset.
  * uneven ROUNDS: `serial` runs for 2 parts, then `heavy` for 3 on the worker beside `light` for 1.
  * So the critical path is 40% serial and 60% heavy, and 1.2 threads work on average. */
 #include "known.h"
@@ -55,6 +56,15 @@ static void uneven(void)
     (omp_get_thread_num() ? heavy : light)();
 }
 
+static char memory[2][1 << 20];
+static volatile size_t size = sizeof(memory[0]);
+
+KEEP void fill(void)
+{
+#pragma omp parallel num_threads(2)
+    memset(memory[omp_get_thread_num()], 1, size);
+}
+
 static void *repeat_first(void *unused)
 {
     for (long i = 0; i < rounds; i++)
@@ -74,6 +84,10 @@ int main(int argc, char **argv)
     for (long i = 0; i < rounds; i++) {
         if (strcmp(mode, "uneven") == 0) {
             uneven();
+            continue;
+        }
+        if (strcmp(mode, "fill") == 0) {
+            fill();
             continue;
         }
         if (!has_thread)

@@ -133,16 +133,31 @@ static bool awaits_another(const struct walk *walk, uint32_t thread)
            !stretches_is_summed(&walk->stretches, stretch);
 }
 
+/* Of a wait for something outside; with those before it, if the thread does next to nothing between
+ * them, as a timer's thread. */
+static uint64_t time_asleep(struct walk *walk, const struct stretch *stretch)
+{
+    const struct stretch *last = last_linked(walk, stretch);
+    const uint64_t since = last ? last->to : walk->profile->threads.at[walk->thread].start;
+    const uint64_t blocked = stretch->until.all - (last ? last->until.all : 0);
+    return blocked > (stretch->to - MIN(since, stretch->to)) / 4 * 3
+               ? blocked
+               : wait_at(walk, stretch->first)->blocked;
+}
+
 /* Before a long wait for something outside: goes back to a thread that has only just been left, and
  * had only just begun to wait. Stores whether there is one. */
-static struct error *come_back(struct walk *walk, const struct wait *outside, bool *came_back)
+static struct error *come_back(struct walk *walk, const struct stretch *outside, bool *came_back)
 {
     *came_back = false;
+    if (wait_at(walk, outside->first)->blocked < LEAST_LOOK_BACK || !walk->departures)
+        return NULL;
+    const uint64_t asleep = time_asleep(walk, outside);
     for (size_t back = 1; back <= MIN(walk->departures, ARRAY_SIZE(walk->left_at)); back++) {
         uint32_t id = walk->left_at[(walk->departures - back) % ARRAY_SIZE(walk->left_at)];
         const struct wait *wait = &walk->profile->waits.at[id];
         uint64_t detour = wait->from + wait->blocked - MIN(wait->from, walk->time);
-        if (outside->blocked < LEAST_LOOK_BACK || detour >= outside->blocked / INCIDENTAL ||
+        if (detour >= asleep / INCIDENTAL ||
             (wait->from > walk->time &&
              awaits_another(walk, task_thread_id(walk->profile, wait->task))))
             continue;
@@ -190,7 +205,7 @@ static struct error *cross_unlinked(struct walk *walk, const struct stretch *str
     bool from_outside = kind == STEP_BLOCKED && wait->cause != WAKE_PAUSED;
     bool came_back = from_outside && move_to_unseen_waker(walk, stretch);
     if (from_outside && !came_back)
-        TRY(come_back(walk, wait, &came_back));
+        TRY(come_back(walk, stretch, &came_back));
     if (came_back)
         return NULL;
     const struct sample *last =

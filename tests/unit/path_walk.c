@@ -108,10 +108,39 @@ static void a_wakers_long_sleep_gives_the_path_back(void **state)
     assert_int_equal(lengths[first] + lengths[second] + lengths[third], end - START);
 }
 
+/* It has waited for a tenth of one of those sleeps, but for next to nothing beside them all. */
+static void a_timers_many_sleeps_give_the_path_back(void **state)
+{
+    const uint64_t end = 2 * NS_PER_S, nap = 50 * NS_PER_MS;
+    CLEANUP(profile_deinit) struct profile profile = {0};
+    assert_null(profile_init(&profile));
+    assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = end}));
+    uint32_t first = add_task(&profile, 1), timer = add_task(&profile, 2),
+             third = add_task(&profile, 3);
+    vec_for_each (thread, &profile.threads)
+        thread->end = end;
+    add_wait(&profile, first, end - 2 * nap, nap / 2, third);
+    add_wait(&profile, first, end - nap / 10, nap / 10 - 100, timer);
+    for (uint64_t from = nap; from < end; from += nap) {
+        add_wait(&profile, timer, from, nap - 1000, first);
+        vec_last(&profile.waits)->cause = WAKE_BY_INTERRUPT;
+        vec_last(&profile.waits)->waker = NO_WAKER;
+    }
+
+    AUTO_VEC path_steps steps = {0};
+    struct path_links links;
+    uint64_t lengths[3] = {0};
+    assert_null(path_walk(&profile, &(sample_vec){0}, &(spin_ends){0}, &steps, &links));
+    vec_for_each (each, &steps)
+        lengths[each->thread] += each->length;
+    assert_in_range(lengths[timer], 1, nap / 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_brief_meeting_does_not_hand_the_path_over),
+        cmocka_unit_test(a_timers_many_sleeps_give_the_path_back),
         cmocka_unit_test(a_wakers_long_sleep_gives_the_path_back),
         cmocka_unit_test(a_wakeup_before_the_switch_leaves_nothing_unknown),
     };

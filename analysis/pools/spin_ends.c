@@ -5,7 +5,7 @@ enum { MOST_SAMPLES_SEEN = 1024 };
 struct member {
     size_t latest;     /* of its samples so far */
     uint32_t spinning; /* how many of the last were */
-    bool in_pool;
+    uint8_t teams;     /* STACK_IN_POOL and STACK_IN_MPI, if any of its stacks was */
 };
 
 struct team_search {
@@ -32,13 +32,26 @@ static int compare_ends(const void *left, const void *right)
     return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->time, b->time);
 }
 
-static bool spins_in_pool(const struct spinning *spinning, uint32_t stack)
+/* The kind of team that the stack spins for, or 0. */
+static uint8_t team_awaited(const struct spinning *spinning, uint32_t stack)
 {
-    return stack < spinning->of_stack.len &&
-           spinning->of_stack.at[stack] == (STACK_SPINS | STACK_IN_POOL);
+    const uint8_t flags = stack < spinning->of_stack.len ? spinning->of_stack.at[stack] : 0;
+    return flags & STACK_IN_MPI ? STACK_IN_MPI : flags & STACK_SPINS ? flags & STACK_IN_POOL : 0;
 }
 
-/* Its waker is the thread of the pool that was last seen at work, and has not spun since. `seen`
+/* The slowest rank may never be seen in MPI, but it runs the same program. */
+static bool is_of_team(const struct team_search *search, const struct spin_end *end)
+{
+    const struct thread *spinner = &search->profile->threads.at[end->thread];
+    const struct thread *other = &search->profile->threads.at[end->waker];
+    const bool was_seen = search->threads.at[end->waker].teams & end->team;
+    if (end->team == STACK_IN_POOL)
+        return was_seen && other != spinner && other->pid == spinner->pid;
+    return other->pid != spinner->pid &&
+           (was_seen || (other->name == spinner->name && other->tid == other->pid));
+}
+
+/* Its waker is the thread of the team that was last seen at work, and has not spun since. `seen`
  * samples have come by then. */
 static struct error *add_end(const struct team_search *search, size_t seen, struct spin_end end,
                              spin_ends *ends)
@@ -48,8 +61,7 @@ static struct error *add_end(const struct team_search *search, size_t seen, stru
         end.waker = task_thread_id(profile, search->samples->at[seen - back].task);
         const struct member *member = &search->threads.at[end.waker];
         const struct thread *thread = &profile->threads.at[end.waker];
-        if (member->latest == seen - back && !member->spinning && member->in_pool &&
-            end.waker != end.thread && thread->pid == profile->threads.at[end.thread].pid &&
+        if (member->latest == seen - back && !member->spinning && is_of_team(search, &end) &&
             (!thread->end || thread->end > end.time))
             return vec_push(ends, end);
     }
@@ -62,10 +74,11 @@ static struct error *list_preempted(struct team_search *search, const struct spi
 {
     vec_for_each (wait, &search->profile->waits) {
         if (wait->cause == WAKE_NOT_NEEDED && wait_is_single(wait) &&
-            spins_in_pool(spinning, wait->stack))
+            team_awaited(spinning, wait->stack))
             TRY(vec_push(&search->preempted,
                          (struct spin_end){.thread = task_thread_id(search->profile, wait->task),
-                                           .time = wait->from - 1}));
+                                           .time = wait->from - 1,
+                                           .team = team_awaited(spinning, wait->stack)}));
     }
     vec_sort(&search->preempted, compare_times);
     return NULL;
@@ -80,8 +93,8 @@ struct error *spin_ends_find(const struct profile *profile, const sample_vec *sa
     TRY(vec_extend(&search.threads, profile->threads.len, 0));
     TRY(list_preempted(&search, spinning));
     vec_for_each (sample, samples)
-        search.threads.at[task_thread_id(profile, sample->task)].in_pool |=
-            (spinning->of_stack.at[sample->stack] & STACK_IN_POOL) != 0;
+        search.threads.at[task_thread_id(profile, sample->task)].teams |=
+            spinning->of_stack.at[sample->stack];
     for (size_t at = 0, next = 0; at < samples->len; at++) {
         const struct sample *sample = &samples->at[at];
         for (; next < search.preempted.len && search.preempted.at[next].time < sample->time; next++)
@@ -89,11 +102,14 @@ struct error *spin_ends_find(const struct profile *profile, const sample_vec *sa
         const uint32_t id = task_thread_id(profile, sample->task);
         struct member *member = &search.threads.at[id];
         member->latest = at;
-        member->spinning = spins_in_pool(spinning, sample->stack) ? member->spinning + 1 : 0;
+        const uint8_t team = team_awaited(spinning, sample->stack);
+        member->spinning = team ? member->spinning + 1 : 0;
         if (member->spinning)
             TRY(add_end(&search, at,
-                        (struct spin_end){
-                            .thread = id, .time = sample->time, .is_brief = member->spinning == 1},
+                        (struct spin_end){.thread = id,
+                                          .time = sample->time,
+                                          .team = team,
+                                          .is_brief = member->spinning == 1},
                         ends));
     }
     vec_sort(ends, compare_ends);

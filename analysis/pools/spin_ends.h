@@ -1,6 +1,6 @@
-/* For whom a thread spun in a pool, for the critical path. No wake-up says so, but the samples do:
- * whoever ends the wait is still at work, while the rest of the team has begun to spin too.
- * Outside a pool, nothing tells which threads are a team. */
+/* For whom a thread spun in a pool or in MPI, for the critical path. No wake-up says so, but the
+ * samples do: whoever ends the wait is still at work, while the rest of the team has begun to spin
+ * too. Elsewhere, nothing tells which threads are a team. */
 #pragma once
 
 #include "analysis/pools/spinning.h"
@@ -8,6 +8,7 @@
 struct spin_end {
     uint32_t thread, waker;
     uint64_t time; /* of the spinning sample */
+    uint8_t team;  /* STACK_IN_POOL or STACK_IN_MPI */
     bool is_brief; /* the one before it was of work */
 };
 

@@ -1,6 +1,7 @@
 #include "analysis/pools/spinning.h"
 
 #include "analysis/pools/call_sites.h"
+#include "base/text.h"
 #include "symbols/object_symbols.h"
 
 #include <Zydis/Zydis.h>
@@ -16,9 +17,9 @@ struct search {
     struct symbolize_options symbols;
     struct pool_roles roles;
     VEC(struct opened) objects;
-    flag_vec seen;         /* by stack */
-    flag_vec pauses;       /* likewise */
-    flag_vec pool_waiters; /* by function */
+    flag_vec seen;                      /* by stack */
+    flag_vec pauses;                    /* likewise */
+    flag_vec pool_waiters, mpi_waiters; /* by function */
     bool found;
 };
 
@@ -33,6 +34,7 @@ static void search_deinit(struct search *search)
     vec_free(&search->seen);
     vec_free(&search->pauses);
     vec_free(&search->pool_waiters);
+    vec_free(&search->mpi_waiters);
 }
 
 /* Its two bytes may also end another instruction. Decoding that starts anywhere soon falls in step.
@@ -100,6 +102,18 @@ static bool is_openblas_wait(const struct search *search, uint32_t stack)
            (strcmp(name, "inner_thread") == 0 || strcmp(name, "exec_blas_async_wait") == 0);
 }
 
+static bool is_mpi_wait(const char *name)
+{
+    static const char *const calls[] = {"All",    "Barrier", "Bcast", "Gather", "Probe", "Recv",
+                                        "Reduce", "Scatter", "Send",  "Ssend",  "Test",  "Wait"};
+    name += *name == 'P';
+    for (size_t i = 0; starts_with(name, "MPI_") && i < ARRAY_SIZE(calls); i++) {
+        if (starts_with(name + strlen("MPI_"), calls[i]))
+            return !starts_with(name, "MPI_Alloc");
+    }
+    return false;
+}
+
 static bool yields(const struct profile *profile, uint32_t stack)
 {
     const char *name = name_at(profile, stack);
@@ -141,9 +155,11 @@ static struct error *mark_stacks(const struct search *search, struct spinning *s
     for (uint32_t id = STACK_ROOTS; id < profile->stacks.len; id++) {
         const enum pool_role role = role_at(search, id);
         const bool is_part = role != ROLE_OTHER && !call_sites_may_be_body(&sites, id);
-        flags[id] = flags[profile->stacks.at[id].parent] & (is_part ? 0xff : STACK_IN_POOL);
+        flags[id] = flags[profile->stacks.at[id].parent] & (is_part ? 0xff : ~STACK_SPINS);
         flags[id] |= role_is_pool(role) ? STACK_IN_POOL : 0;
-        flags[id] |= search->pool_waiters.at[stack_function(profile, id)] ? STACK_SPINS : 0;
+        flags[id] |= search->mpi_waiters.at[stack_function(profile, id)] ? STACK_IN_MPI : 0;
+        if (search->pool_waiters.at[stack_function(profile, id)] || flags[id] & STACK_IN_MPI)
+            flags[id] |= STACK_SPINS;
     }
     for (uint32_t id = STACK_ROOTS; id < profile->stacks.len; id++)
         flags[id] |= search->pauses.at[id] || call_sites_is_idle(&sites, id) ? STACK_SPINS : 0;
@@ -160,6 +176,10 @@ struct error *spinning_find(const struct profile *profile, const sample_vec *sam
     TRY(vec_extend(&search.seen, profile->stacks.len, 0));
     TRY(vec_extend(&search.pauses, profile->stacks.len, 0));
     TRY(vec_extend(&search.pool_waiters, profile->functions.len, 0));
+    vec_for_each (function, &profile->functions) {
+        TRY(vec_push(&search.mpi_waiters, is_mpi_wait(profile_string(profile, function->name))));
+        search.found |= *vec_last(&search.mpi_waiters);
+    }
     vec_for_each (sample, samples) {
         if (!search.seen.at[sample->stack])
             TRY(look_at(&search, sample->stack));

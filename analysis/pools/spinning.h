@@ -3,13 +3,13 @@
  * A spin loop yields, or has the CPU's instruction for a pause. That takes many cycles, so nearly
  * all the loop's samples fall just behind it. In a pool's library, a function that is seen to do
  * either is a wait as a whole, and so is a worker's loop. The instruction is read from the file, if
- * that is still there. */
+ * that is still there. MPI's calls that wait poll in many ways, and are known by their names. */
 #pragma once
 
 #include "analysis/times/cpu_clock.h"
 #include "symbols/symbolize_options.h"
 
-enum { STACK_SPINS = 1 << 0, STACK_IN_POOL = 1 << 1 };
+enum { STACK_SPINS = 1 << 0, STACK_IN_POOL = 1 << 1, STACK_IN_MPI = 1 << 2 };
 
 /* Zeroed, nothing spins. */
 struct spinning {

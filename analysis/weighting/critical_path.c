@@ -118,6 +118,9 @@ static struct error *weigh_samples(struct weights *weights)
         sample.time -=
             MIN(sample.time, MIN(sample.weight, cpu_clock_time(&weighing->clock, taken)));
         sample.event = weighing->event;
+        if (sample_spins(weighing->spinning, taken))
+            weights->path->spun +=
+                time_range_overlap(weighing->window, sample.time, sample.time + sample.weight);
         if (sample.weight)
             TRY(weighing->sink.add(weighing->sink.context, &sample));
     }

@@ -14,6 +14,7 @@ struct critical_path {
     uint64_t guessed;   /* of that, the part that was reached through a likely waker */
     uint64_t delayed;   /* the part in waits for a CPU */
     uint64_t of_rivals; /* of that, the part that goes to the threads that had it */
+    uint64_t spun;      /* the part in spins that could not be followed */
     uint64_t summed;    /* the part where the order of waits is not known */
 };
 

@@ -10,7 +10,8 @@
  * moment, between long sleeps or work that nobody waits for. Likewise a thread that has waited for
  * 2% as long as its waker slept just before takes the path back.
  *
- * A thread that spins in a pool waits too, and the walk moves on from its last spinning sample.
+ * A thread that spins in a pool or in MPI waits too, and the walk moves on from its last spinning
+ * sample.
  *
  * From the holder of a lock the walk comes back to the waiter, unless the holder had just waited
  * too.

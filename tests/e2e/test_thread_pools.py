@@ -71,6 +71,13 @@ def test_a_thread_that_spins_is_waiting(either_prof, regions):
     assert "spent spinning" in prof("report", "--latency").stdout
 
 
+@two_cpus
+def test_the_path_goes_to_the_rank_that_the_others_poll_for(either_prof, compiled):
+    either_prof("record", "--off-cpu", compiled("known/ranks.c", "-O2", "-g"))
+    assert parents(either_prof, "heavy", "--critical-path")["heavy"]["total"] > 85
+    assert parents(either_prof, "heavy", "--latency")["heavy"]["total"] > 70
+
+
 @pytest.mark.full
 @two_cpus
 @pytest.mark.parametrize("source, library, body", [("pools/tbb_loop.cpp", "-ltbb", "work"),

@@ -132,7 +132,7 @@ struct error *critical_path_print(const struct critical_path *path, const struct
         buffer_printf(&text,
                       "%.1f%% of it is unknown: it depends on wakers that were not recorded.",
                       share_of(path->unknown, path->length));
-    else
+    else if (share_of(path->spun, path->length) < 5)
         buffer_add_text(&text, "None of it is unknown.");
     if (share_of(path->guessed, path->length) >= 1)
         buffer_printf(&text,
@@ -147,6 +147,9 @@ struct error *critical_path_print(const struct critical_path *path, const struct
                       spins_are_too_brief(&path->links)
                           ? ", and only roughly: most spins are shorter than their period"
                           : "");
+    if (share_of(path->spun, path->length) >= 5)
+        buffer_printf(&text, "%sFor %.0f%% it spins, and it is not known for whom.",
+                      path->unknown ? " " : "", share_of(path->spun, path->length));
     const double of_rivals = share_of(path->of_rivals, path->length);
     if (share_of(path->delayed, path->length) >= 25 || of_rivals >= 5)
         buffer_printf(&text, " For %.0f%% it waits for a CPU.",
@@ -168,6 +171,7 @@ void critical_path_json(const struct critical_path *path, const struct profile *
     json_number(json, "guessed", share_of(path->guessed, path->length));
     json_number(json, "estimated", share_of(path->summed, path->length));
     json_uint(json, "assumed_links", path->links.to_ended_children);
+    json_number(json, "spinning", share_of(path->spun, path->length));
     json_uint(json, "spin_links", path->links.from_spins);
     json_end_object(json);
 }

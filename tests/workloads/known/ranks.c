@@ -1,0 +1,36 @@
+/* Two processes meet at a barrier that polls, as MPI's does. In each round the child runs `heavy`
+ * for 30 ms, and the parent `light` for 10 ms. So `heavy` is all of the critical path. */
+#include "known.h"
+
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+KEEP void MPI_Barrier(long *arrived, long round)
+{
+    __atomic_fetch_add(arrived, 1, __ATOMIC_SEQ_CST);
+    while (__atomic_load_n(arrived, __ATOMIC_SEQ_CST) < 2 * round)
+        continue;
+}
+
+KEEP void heavy(void)
+{
+    spin_us(30000);
+}
+
+KEEP void light(void)
+{
+    spin_us(10000);
+}
+
+int main(void)
+{
+    long *arrived =
+        mmap(NULL, sizeof(long), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    const pid_t child = fork();
+    for (long round = 1; round <= 30; round++) {
+        (child ? light : heavy)();
+        MPI_Barrier(arrived, round);
+    }
+    if (child)
+        wait(NULL);
+}

@@ -125,6 +125,8 @@ static struct error *keep_batch(struct aggregate *aggregate, size_t count)
         if (shows_activity(aggregate, sample))
             TRY(activity_add(&aggregate->activity, sample, false, false));
     }
+    if (!aggregate->keep_samples)
+        return NULL;
     return thinning_add(&aggregate->thinning, &aggregate->samples, aggregate->batch, count);
 }
 
@@ -135,7 +137,7 @@ struct error *aggregate_flush(struct aggregate *aggregate)
     size_t count = aggregate->waiting;
     uint32_t hashes[AGGREGATE_BATCH];
     aggregate->waiting = 0;
-    if (aggregate->keep_samples)
+    if (aggregate->keep_samples || aggregate->keep_activity)
         TRY(keep_batch(aggregate, count));
     TRY(vec_reserve(&aggregate->entries, aggregate->entries.len + count));
     for (size_t i = 0; i < count; i++) {

@@ -56,6 +56,7 @@ struct aggregate {
     bool by_cpu;
     bool keep_samples;        /* for outputs that show time */
     struct thinning thinning; /* of those */
+    bool keep_activity;       /* even without them */
     bool batched;             /* faster, but the last samples wait for aggregate_flush */
     /* With these two, it drops the samples at other times and on other CPUs. */
     const struct filter *filter;
@@ -80,7 +81,8 @@ static inline bool aggregate_drops_samples(const struct aggregate *aggregate)
 
 static inline bool aggregate_knows_times(const struct aggregate *aggregate)
 {
-    return aggregate->keep_samples || aggregate_drops_samples(aggregate);
+    return aggregate->keep_samples || aggregate->keep_activity ||
+           aggregate_drops_samples(aggregate);
 }
 
 struct sample_sink aggregate_sink(struct aggregate *aggregate);

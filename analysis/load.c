@@ -130,12 +130,14 @@ static struct error *read_all(const struct load_options *options, const char *co
                                           .next = aggregate_sink(&loaded->aggregate),
                                           .thinned = !weighs,
                                           .most = request.wanted ? 0 : options->most_samples / 2};
-    loaded->aggregate = (struct aggregate){.batched = true,
-                                           .by_cpu = options->by_cpu,
-                                           .keep_samples = options->keep_samples,
-                                           .thinning.most = options->most_samples,
-                                           .filter = &options->view.filter,
-                                           .profile = &loaded->profile};
+    loaded->aggregate =
+        (struct aggregate){.batched = true,
+                           .by_cpu = options->by_cpu,
+                           .keep_samples = options->keep_samples,
+                           .keep_activity = request.wanted == WEIGHTING_ELAPSED || request.all,
+                           .thinning.most = options->most_samples,
+                           .filter = &options->view.filter,
+                           .profile = &loaded->profile};
     struct reading_job job = {.symfs = options->symbols.symfs,
                               .profile = &loaded->profile,
                               .sink = weighs || options->thinned_store
@@ -191,7 +193,8 @@ static struct error *read_and_name(const struct load_options *options, const str
         TRY(spinning_find(&loaded->profile, &loaded->store.samples, &options->symbols,
                           &loaded->store.spinning));
     TRY(aggregate_flush(&loaded->aggregate));
-    return unsampled_add(&loaded->profile, &loaded->aggregate);
+    return unsampled_add(&loaded->profile, &loaded->aggregate,
+                         loaded->store.thinned ? NULL : &loaded->store.in_kernel);
 }
 
 static struct error *make_graph(const struct load_options *options, struct loaded *loaded)

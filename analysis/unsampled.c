@@ -24,6 +24,7 @@ struct life {
 struct filler {
     struct profile *profile;
     struct aggregate *aggregate;
+    unsampled_pieces *in_kernel;
     uint32_t event;
     thread_gaps gaps;
     struct awake awake;
@@ -235,7 +236,7 @@ static double weigh_slices(const struct filler *filler, uint32_t thread)
 /* The weight goes in equal parts. Each thread rounds at another point, so that those with a single
  * part do not all put it in the same slice. */
 static struct error *add_pieces(struct filler *filler, const struct life *life, double claims,
-                                struct sample piece)
+                                struct sample piece, unsampled_pieces *copies)
 {
     struct sample_sink sink = aggregate_sink(filler->aggregate);
     uint64_t whole = piece.weight, given = 0;
@@ -250,6 +251,9 @@ static struct error *add_pieces(struct filler *filler, const struct life *life, 
         given = due;
         if (piece.weight)
             TRY(sink.add(sink.context, &piece));
+        if (piece.weight && copies)
+            TRY(vec_push(copies, (struct unsampled_piece){piece, life->from + life->slice * i,
+                                                          life->slice}));
     }
     return NULL;
 }
@@ -274,7 +278,8 @@ static struct error *fill_thread(struct filler *filler, uint32_t thread)
                 gap->by_cause[cause] - piece.weight;
         TRY(stack_add_marker(profile, UNSAMPLED, &piece.stack));
         TRY(stack_add_marker(profile, gap_cause_marker(cause), &piece.stack));
-        TRY(add_pieces(filler, life, claims, piece));
+        TRY(add_pieces(filler, life, claims, piece,
+                       cause == GAP_KERNEL ? filler->in_kernel : NULL));
     }
     return NULL;
 }
@@ -302,10 +307,11 @@ static struct error *find_gaps(struct filler *filler)
 }
 
 static struct error *fill_event(struct profile *profile, struct aggregate *aggregate,
-                                uint32_t event)
+                                uint32_t event, unsampled_pieces *in_kernel)
 {
     CLEANUP(filler_deinit)
-    struct filler filler = {.profile = profile, .aggregate = aggregate, .event = event};
+    struct filler filler = {
+        .profile = profile, .aggregate = aggregate, .in_kernel = in_kernel, .event = event};
     TRY(find_gaps(&filler));
     bool missed = false, rescaled = false;
     vec_for_each (gap, &filler.gaps) {
@@ -328,11 +334,12 @@ static struct error *fill_event(struct profile *profile, struct aggregate *aggre
     return aggregate_flush(aggregate);
 }
 
-struct error *unsampled_add(struct profile *profile, struct aggregate *aggregate)
+struct error *unsampled_add(struct profile *profile, struct aggregate *aggregate,
+                            unsampled_pieces *in_kernel)
 {
     for (uint32_t event = 0; event < profile->events.len; event++) {
         if (profile->events.at[event].flags & EVENT_SAMPLED)
-            TRY(fill_event(profile, aggregate, event));
+            TRY(fill_event(profile, aggregate, event, in_kernel));
     }
     return NULL;
 }

@@ -7,8 +7,10 @@
 #pragma once
 
 #include "analysis/aggregate.h"
+#include "analysis/unsampled/causes.h"
 
 /* Comes after the last sample has been flushed, and before the call graph is made. Counts do not
  * say on which CPU a thread ran, so a filter of CPUs keeps as much of a thread's gap as of its
- * samples. */
-MUST_CHECK struct error *unsampled_add(struct profile *profile, struct aggregate *aggregate);
+ * samples. `in_kernel`, unless NULL, gets a copy of the pieces of [kernel]. */
+MUST_CHECK struct error *unsampled_add(struct profile *profile, struct aggregate *aggregate,
+                                       unsampled_pieces *in_kernel);

@@ -28,6 +28,7 @@ struct error *weigh(const struct weigh_request *request, struct profile *profile
     all &= !store->overflowed;
     made->events[WEIGHTING_NONE] = event;
     sample_store_select(store, event);
+    aggregate->keep_activity = false;
     for (enum weighting weighting = WEIGHTING_NONE + 1; weighting < WEIGHTINGS; weighting++) {
         /* An export of a weighting can be read again, and then has the event already. */
         bool present = profile_find_event(profile, weighting_event_name(weighting)) != NO_ID;

@@ -1,8 +1,7 @@
 #include "analysis/weighting/elapsed.h"
 
 #include "analysis/unsampled/causes.h"
-#include "analysis/weighting/concurrency.h"
-#include "analysis/weighting/vacancies.h"
+#include "analysis/weighting/hidden_threads.h"
 
 #include <math.h>
 
@@ -142,6 +141,7 @@ struct error *elapsed_weigh(const struct weighing *given, struct parallelism *pa
                          &parts));
     TRY(vec_extend(&division.lacks, weighing->profile->threads.len, 0));
     TRY(make_blocks(&division));
+    TRY(hidden_threads_make_room(&division, parts.at));
     TRY(weigh_samples(&division, parts.at));
     return vacancies_fill(&division);
 }

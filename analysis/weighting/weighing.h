@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/pools/spinning.h"
+#include "analysis/unsampled/causes.h"
 
 #define IDLE_NAME "[idle]"
 
@@ -23,6 +24,7 @@ struct weighing {
     struct cpu_clock clock;
     sample_vec *samples; /* of the clock's event, each recording's together */
     const struct spinning *spinning;
+    const unsampled_pieces *in_kernel;
     uint16_t event; /* of the new samples */
     struct sample_sink sink;
     struct time_range window; /* that the figures beside the samples are of */

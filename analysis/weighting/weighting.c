@@ -65,6 +65,7 @@ void sample_store_deinit(struct sample_store *store)
 {
     vec_free(&store->samples);
     vec_free(&store->spinning.of_stack);
+    vec_free(&store->in_kernel);
 }
 
 static int compare_sources(const void *left, const void *right, void *tasks)
@@ -160,6 +161,7 @@ struct error *weighting_add(enum weighting weighting, struct profile *profile, u
     struct weighing weighing = {.profile = profile,
                                 .samples = &store->samples,
                                 .spinning = &store->spinning,
+                                .in_kernel = &store->in_kernel,
                                 .sink = store->next,
                                 .window = window};
     cpu_clock_init(&weighing.clock, profile, event);

@@ -24,7 +24,9 @@ struct sample_store {
     bool overflowed;
     unsigned halvings;
     sample_vec samples;
-    struct spinning spinning; /* the loader finds it */
+    /* The loader finds these. */
+    struct spinning spinning;
+    unsampled_pieces in_kernel;
 };
 
 struct sample_sink sample_store_sink(struct sample_store *store);

@@ -611,3 +611,11 @@ def test_rivals_take_only_the_delays_that_they_caused(root_prof):
                   f"{count}; {count}; ({count}) & {count}; {count}; wait")
     early = root_prof.report("--critical-path", "--time", "0.05,0.3")
     assert early["weight"] == pytest.approx(250 * MS, rel=0.05)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
+def test_kernel_time_beside_a_busy_thread_has_its_elapsed_share(ordinary_prof, compiled):
+    program = compiled("known/system_calls.c", *FLAGS)
+    ordinary_prof("record", "sh", "-c", f"{program} & {program}; wait")
+    of_cpu, elapsed = shares(ordinary_prof), shares(ordinary_prof, "--latency")
+    assert abs(elapsed["compute"] - of_cpu["compute"]) < 6

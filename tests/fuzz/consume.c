@@ -84,7 +84,7 @@ static struct error *read_and_report(fuzz_reader *read, struct input *input)
                                          .next = aggregate_sink(&loaded.aggregate)};
     struct sample_sink sink = {add_sample, &loaded};
     TRY(read(input, &loaded.profile, &sink));
-    TRY(unsampled_add(&loaded.profile, &loaded.aggregate));
+    TRY(unsampled_add(&loaded.profile, &loaded.aggregate, NULL));
     TRY(symbolize(&loaded.profile, &(struct symbolize_options){.symfs = "/nonexistent"}, NULL));
     struct weigh_request request = {.all = true};
     weigh_request_settle(&request);

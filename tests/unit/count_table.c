@@ -200,7 +200,7 @@ static void the_gap_between_samples_and_count_has_causes(void **state)
     CLEANUP(view_deinit) struct view view = {0};
     struct sample_sink sink = aggregate_sink(&aggregate);
     assert_ok(sink.add(sink.context, &sample));
-    assert_ok(unsampled_add(&f.profile, &aggregate));
+    assert_ok(unsampled_add(&f.profile, &aggregate, NULL));
     assert_ok(call_graph_init(&graph, &f.profile, &aggregate, &(struct naming_options){0}));
     assert_ok(view_init(&view, &graph, &(struct view_options){0}));
     assert_ok(count_table_init(&f.counts, &f.profile, &view));

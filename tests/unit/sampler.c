@@ -366,7 +366,7 @@ static void scaled_samples_add_up_to_their_scaled_sum(void **state)
     for (unsigned i = 0; i < SAMPLES; i++)
         assert_ok(sink.add(
             sink.context, &(struct sample){.weight = PERIOD, .burst = (uint8_t)(1 + i / 5 % 200)}));
-    assert_ok(unsampled_add(&run.profile, &aggregate));
+    assert_ok(unsampled_add(&run.profile, &aggregate, NULL));
     uint64_t sum = 0;
     vec_for_each (sample, &aggregate.samples)
         sum += sample->weight;

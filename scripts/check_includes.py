@@ -45,7 +45,7 @@ ONLY_IN = {
     r"#include <libunwind": r"unwind/.*",
     r"#include <curses": r"report/terminal/display/terminal\.c",
     r"#include <sys/ptrace": r"record/target/tracer\.c",
-    r"#include <(Zydis|capstone)": r"unwind/arch/.*|analysis/annotate/.*",
+    r"#include <(Zydis|capstone)": r"unwind/arch/.*|analysis/disassembly/.*",
     r"\b(stderr|stdout|exit\(|perror\(|printf\(|puts\()": r"cli/.*",
 }
 SYSTEM_CALL = re.compile(r"\b(open|openat|read|stat|fopen|opendir|mmap|syscall|clock_ns|file_read"

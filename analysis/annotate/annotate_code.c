@@ -1,6 +1,6 @@
 /* Lists a function's instructions, and gives each the cost of the spots that lie in it. */
 #include "analysis/annotate/annotate.h"
-#include "analysis/annotate/disassemble.h"
+#include "analysis/disassembly/disassemble.h"
 #include "symbols/kernel/kernel_code.h"
 #include "symbols/object_symbols.h"
 

@@ -1,10 +1,10 @@
 #include "analysis/pools/spinning.h"
 
+#include "analysis/disassembly/disassemble.h"
 #include "analysis/pools/call_sites.h"
 #include "base/text.h"
 #include "symbols/object_symbols.h"
 
-#include <Zydis/Zydis.h>
 #include <elf.h>
 
 struct opened {
@@ -37,24 +37,13 @@ static void search_deinit(struct search *search)
     vec_free(&search->mpi_waiters);
 }
 
-/* Its two bytes may also end another instruction. Decoding that starts anywhere soon falls in step.
- */
+/* Its two bytes may also end another instruction. */
 static bool follows_x86_pause(const struct object_symbols *code, uint64_t address)
 {
     enum { RUN_UP = 64, PAUSE_SIZE = 2 };
     const uint8_t *bytes = object_symbols_bytes(code, address - RUN_UP, RUN_UP);
-    if (!bytes || memcmp(bytes + RUN_UP - PAUSE_SIZE, "\xf3\x90", PAUSE_SIZE) != 0)
-        return false;
-    ZydisDecoder decoder;
-    ZydisDecodedInstruction one;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    size_t at = 0;
-    while (at < RUN_UP - PAUSE_SIZE)
-        at += ZYAN_SUCCESS(
-                  ZydisDecoderDecodeInstruction(&decoder, NULL, bytes + at, RUN_UP - at, &one))
-                  ? one.length
-                  : 1;
-    return at == RUN_UP - PAUSE_SIZE;
+    return bytes && memcmp(bytes + RUN_UP - PAUSE_SIZE, "\xf3\x90", PAUSE_SIZE) == 0 &&
+           x86_instruction_starts_at(bytes, RUN_UP, RUN_UP - PAUSE_SIZE);
 }
 
 static bool follows_pause(const struct object_symbols *code, uint64_t address)

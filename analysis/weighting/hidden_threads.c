@@ -35,8 +35,9 @@ static struct error *find_spinners(const struct weighing *weighing, flag_vec *sp
     vec_for_each (sample, weighing->samples)
         surplus.at[task_thread_id(weighing->profile, sample->task)] +=
             sample_spins(weighing->spinning, sample) ? ONE_IN - 1 : -1;
-    vec_for_each (each, &surplus)
-        TRY(vec_push(spins, *each > 0));
+    TRY(vec_extend(spins, weighing->profile->threads.len, 0));
+    for (size_t id = 0; id < surplus.len; id++)
+        spins->at[id] = surplus.at[id] > 0;
     return NULL;
 }
 

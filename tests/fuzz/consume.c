@@ -1,6 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "analysis/load.h"
+#include "analysis/pools/joining.h"
 #include "analysis/unsampled.h"
 #include "analysis/weigh.h"
 #include "report/export/folded.h"
@@ -84,8 +85,13 @@ static struct error *read_and_report(fuzz_reader *read, struct input *input)
                                          .next = aggregate_sink(&loaded.aggregate)};
     struct sample_sink sink = {add_sample, &loaded};
     TRY(read(input, &loaded.profile, &sink));
-    TRY(unsampled_add(&loaded.profile, &loaded.aggregate, NULL));
-    TRY(symbolize(&loaded.profile, &(struct symbolize_options){.symfs = "/nonexistent"}, NULL));
+    TRY(unsampled_add(&loaded.profile, &loaded.aggregate, &loaded.store.in_kernel));
+    const struct symbolize_options no_files = {.symfs = "/nonexistent"};
+    TRY(symbolize(&loaded.profile, &no_files, NULL));
+    CLEANUP(pool_roles_deinit) struct pool_roles roles = {0};
+    TRY(pool_roles_update(&roles, &loaded.profile));
+    TRY(pools_join(&loaded.profile, &roles, &loaded.store.samples, &(struct joined_samples){0}));
+    TRY(spinning_find(&loaded.profile, &loaded.store.samples, &no_files, &loaded.store.spinning));
     struct weigh_request request = {.all = true};
     weigh_request_settle(&request);
     memset(loaded.weightings.events, FILL_NO_ID, sizeof(loaded.weightings.events));

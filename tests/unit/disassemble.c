@@ -1,4 +1,4 @@
-#include "analysis/annotate/disassemble.h"
+#include "analysis/disassembly/disassemble.h"
 #include "tests/support/check.h"
 
 #include <elf.h>

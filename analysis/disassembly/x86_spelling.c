@@ -1,4 +1,4 @@
-#include "analysis/annotate/x86_spelling.h"
+#include "analysis/disassembly/x86_spelling.h"
 
 #include "base/util.h"
 

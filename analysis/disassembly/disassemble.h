@@ -19,3 +19,7 @@ void disassembler_destroy(struct disassembler *disassembler);
 /* Decodes the first instruction in `size` bytes, of which there is at least one. */
 void disassemble(struct disassembler *disassembler, const uint8_t *bytes, size_t size,
                  uint64_t address, struct decoded *decoded);
+
+/* Whether decoding from the first of these bytes meets `offset`. It may begin inside an
+ * instruction, since x86-64 code falls in step within a few. */
+bool x86_instruction_starts_at(const uint8_t *bytes, size_t size, size_t offset);

@@ -1,6 +1,6 @@
-#include "analysis/annotate/disassemble.h"
+#include "analysis/disassembly/disassemble.h"
 
-#include "analysis/annotate/x86_spelling.h"
+#include "analysis/disassembly/x86_spelling.h"
 #include "base/parse.h"
 #include "base/text.h"
 
@@ -112,4 +112,18 @@ void disassemble(struct disassembler *disassembler, const uint8_t *bytes, size_t
 {
     *decoded = (struct decoded){MIN(disassembler->least_size, size), 0, "(unknown)"};
     disassembler->decode(disassembler, bytes, size, address, decoded);
+}
+
+bool x86_instruction_starts_at(const uint8_t *bytes, size_t size, size_t offset)
+{
+    ZydisDecoder decoder;
+    ZydisDecodedInstruction one;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    size_t at = 0;
+    while (at < offset) {
+        const ZyanStatus status =
+            ZydisDecoderDecodeInstruction(&decoder, NULL, bytes + at, size - at, &one);
+        at += ZYAN_SUCCESS(status) ? one.length : 1;
+    }
+    return at == offset;
 }

@@ -150,6 +150,8 @@ struct neighbours {
 static struct neighbours neighbours_of(const struct sightings *sightings, uint64_t body,
                                        uint64_t time)
 {
+    if (!sightings->all.len)
+        return (struct neighbours){0};
     const size_t first = vec_upper_bound(&sightings->all, body, body - 1);
     const struct {
         const struct sighting *at;

@@ -1,6 +1,9 @@
 #include "analysis/pools/spin_ends.h"
 
-enum { MOST_SAMPLES_SEEN = 1024 };
+enum {
+    MOST_SAMPLES_SEEN = 1024,
+    LEAST_IN_MPI = 3, /* samples in a row; fewer are often MPI's own work */
+};
 
 struct member {
     size_t latest;     /* of its samples so far */
@@ -74,11 +77,11 @@ static struct error *list_preempted(struct team_search *search, const struct spi
 {
     vec_for_each (wait, &search->profile->waits) {
         if (wait->cause == WAKE_NOT_NEEDED && wait_is_single(wait) &&
-            team_awaited(spinning, wait->stack))
+            team_awaited(spinning, wait->stack) == STACK_IN_POOL)
             TRY(vec_push(&search->preempted,
                          (struct spin_end){.thread = task_thread_id(search->profile, wait->task),
                                            .time = wait->from - 1,
-                                           .team = team_awaited(spinning, wait->stack)}));
+                                           .team = STACK_IN_POOL}));
     }
     vec_sort(&search->preempted, compare_times);
     return NULL;
@@ -104,7 +107,7 @@ struct error *spin_ends_find(const struct profile *profile, const sample_vec *sa
         member->latest = at;
         const uint8_t team = team_awaited(spinning, sample->stack);
         member->spinning = team ? member->spinning + 1 : 0;
-        if (member->spinning)
+        if (member->spinning >= (team == STACK_IN_MPI ? LEAST_IN_MPI : 1))
             TRY(add_end(&search, at,
                         (struct spin_end){.thread = id,
                                           .time = sample->time,
@@ -118,6 +121,8 @@ struct error *spin_ends_find(const struct profile *profile, const sample_vec *sa
 
 const struct spin_end *spin_end_before(const spin_ends *ends, uint32_t thread, uint64_t time)
 {
+    if (!ends->len)
+        return NULL;
     const size_t first = thread ? vec_upper_bound(ends, thread, thread - 1) : 0;
     const spin_ends own = {.at = ends->at + first,
                            .len = vec_upper_bound(ends, thread, thread) - first};

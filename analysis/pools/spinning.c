@@ -103,6 +103,21 @@ static bool is_mpi_wait(const char *name)
     return false;
 }
 
+/* Under such a call: whether the frame moves data, or is the program's own operator. */
+static bool is_work_in_mpi(const struct profile *profile, uint32_t stack)
+{
+    static const char *const parts[] = {"memcpy",    "memmove",    "copy", "pack",
+                                        "convertor", "process_vm", "_op_", "[libc."};
+    const uint32_t object = stack_object(profile, stack);
+    const char *file = profile_object_name(profile, object), *name = name_at(profile, stack);
+    if (profile->objects.at[object].kind != OBJECT_ELF)
+        return false;
+    bool is_work = !strstr(file, ".so");
+    for (size_t i = 0; !is_work && i < ARRAY_SIZE(parts); i++)
+        is_work = strstr(name, parts[i]);
+    return is_work;
+}
+
 static bool yields(const struct profile *profile, uint32_t stack)
 {
     const char *name = name_at(profile, stack);
@@ -146,6 +161,8 @@ static struct error *mark_stacks(const struct search *search, struct spinning *s
         const bool is_part = role != ROLE_OTHER && !call_sites_may_be_body(&sites, id);
         flags[id] = flags[profile->stacks.at[id].parent] & (is_part ? 0xff : ~STACK_SPINS);
         flags[id] |= role_is_pool(role) ? STACK_IN_POOL : 0;
+        if (flags[id] & STACK_IN_MPI && is_work_in_mpi(profile, id))
+            flags[id] &= STACK_IN_POOL;
         flags[id] |= search->mpi_waiters.at[stack_function(profile, id)] ? STACK_IN_MPI : 0;
         if (search->pool_waiters.at[stack_function(profile, id)] || flags[id] & STACK_IN_MPI)
             flags[id] |= STACK_SPINS;

@@ -3,7 +3,8 @@
  * A spin loop yields, or has the CPU's instruction for a pause. That takes many cycles, so nearly
  * all the loop's samples fall just behind it. In a pool's library, a function that is seen to do
  * either is a wait as a whole, and so is a worker's loop. The instruction is read from the file, if
- * that is still there. MPI's calls that wait poll in many ways, and are known by their names. */
+ * that is still there. MPI's calls that wait poll in many ways, and are known by their names; what
+ * copies data in them is work. */
 #pragma once
 
 #include "analysis/times/cpu_clock.h"

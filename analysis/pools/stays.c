@@ -98,6 +98,8 @@ void stays_deinit(struct stays *stays)
 
 uint32_t stays_entry_at(const struct stays *stays, uint32_t thread, uint64_t time)
 {
+    if (!stays->all.len)
+        return NO_ID;
     const size_t first = thread ? vec_upper_bound(&stays->all, thread, thread - 1) : 0;
     const struct {
         const struct stay *at;

@@ -14,6 +14,7 @@ static void division_deinit(struct division *division)
     vec_free(&division->blocks);
     vec_free(&division->first_block);
     vec_free(&division->lacks);
+    vec_free(&division->beside_others);
     awake_deinit(&division->awake);
 }
 

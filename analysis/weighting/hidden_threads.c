@@ -41,27 +41,60 @@ static struct error *find_spinners(const struct weighing *weighing, flag_vec *sp
     return NULL;
 }
 
+/* A long piece goes to only some of its blocks, so that many threads cost little. */
+static void add_piece(const struct division *division, const struct unsampled_piece *piece,
+                      load_vec *loads)
+{
+    enum { MOST_BLOCKS = 32 };
+    const struct weighing *weighing = division->weighing;
+    const uint32_t source = weighing->profile->tasks.at[piece->sample.task].source;
+    const struct time_range span = {piece->from, piece->from + piece->length};
+    const uint32_t first = block_at(division, source, span.from);
+    if (first == NO_ID)
+        return;
+    const uint32_t last = MAX(block_at(division, source, span.to), first);
+    const uint32_t stride = 1 + (last - first) / MOST_BLOCKS;
+    const double density =
+        (double)cpu_clock_time(&weighing->clock, &piece->sample) * stride / (double)piece->length;
+    for (uint32_t at = first + piece->sample.task % stride; at <= last; at += stride) {
+        const struct block *block = &division->blocks.at[at];
+        loads->at[at].hidden += density * (double)time_range_overlap(span, block->from, block->to);
+    }
+}
+
 static struct error *add_hidden(const struct division *division, load_vec *loads)
 {
     const struct weighing *weighing = division->weighing;
-    const struct profile *profile = weighing->profile;
     AUTO_VEC flag_vec spins = {0};
     TRY(find_spinners(weighing, &spins));
     vec_for_each (piece, weighing->in_kernel) {
-        const struct sample *sample = &piece->sample;
-        const uint32_t source = profile->tasks.at[sample->task].source;
-        if (sample->event != weighing->clock.event ||
-            spins.at[task_thread_id(profile, sample->task)])
-            continue;
-        const struct time_range span = {piece->from, piece->from + piece->length};
-        const double density =
-            (double)cpu_clock_time(&weighing->clock, sample) / (double)piece->length;
-        for (uint32_t at = block_at(division, source, span.from);
-             at < division->first_block.at[source + 1] && division->blocks.at[at].from < span.to;
-             at++)
-            loads->at[at].hidden +=
-                density * (double)time_range_overlap(span, division->blocks.at[at].from,
-                                                     division->blocks.at[at].to);
+        const uint32_t thread = task_thread_id(weighing->profile, piece->sample.task);
+        if (piece->sample.event == weighing->clock.event && thread < spins.len && !spins.at[thread])
+            add_piece(division, piece, loads);
+    }
+    return NULL;
+}
+
+static double threads_in(const struct division *division, const load_vec *loads, size_t at)
+{
+    const struct block *block = &division->blocks.at[at];
+    return MAX((loads->at[at].sampled + loads->at[at].hidden) / (double)(block->to - block->from),
+               1);
+}
+
+/* Of each block and each thread, the share of elapsed time. */
+static struct error *share_kernel_time(struct division *division, const load_vec *loads)
+{
+    const struct weighing *weighing = division->weighing;
+    for (size_t at = 0; at < loads->len; at++)
+        division->blocks.at[at].in_kernel = loads->at[at].hidden / threads_in(division, loads, at);
+    TRY(vec_extend(&division->beside_others, weighing->profile->threads.len, 0));
+    vec_for_each (piece, weighing->in_kernel) {
+        const uint32_t at = block_of(division, &piece->sample);
+        if (at != NO_ID && piece->sample.event == weighing->clock.event)
+            division->beside_others.at[task_thread_id(weighing->profile, piece->sample.task)] +=
+                (double)cpu_clock_time(&weighing->clock, &piece->sample) *
+                (1 - 1 / threads_in(division, loads, at));
     }
     return NULL;
 }
@@ -89,7 +122,7 @@ static float part_kept(const struct block *block, const struct load *load)
     return (float)MIN(MAX(length, load->shared) / wanted, 1);
 }
 
-struct error *hidden_threads_make_room(const struct division *division, float *parts)
+struct error *hidden_threads_make_room(struct division *division, float *parts)
 {
     const struct weighing *weighing = division->weighing;
     AUTO_VEC load_vec loads = {0};
@@ -107,6 +140,7 @@ struct error *hidden_threads_make_room(const struct division *division, float *p
         loads.at[at].shared += time * parts[i];
         loads.at[at].has_bursts |= sample->burst != 0;
     }
+    TRY(share_kernel_time(division, &loads));
     for (size_t i = 0; i < weighing->samples->len; i++) {
         const uint32_t at = block_of(division, &weighing->samples->at[i]);
         if (at != NO_ID && threads_overlap(division, &loads, at))

@@ -8,5 +8,5 @@
 #include "analysis/weighting/concurrency.h"
 #include "analysis/weighting/vacancies.h"
 
-/* `parts` are those of the weighing's samples. */
-MUST_CHECK struct error *hidden_threads_make_room(const struct division *division, float *parts);
+/* `parts` are those of the weighing's samples. It also sets `in_kernel` and `beside_others`. */
+MUST_CHECK struct error *hidden_threads_make_room(struct division *division, float *parts);

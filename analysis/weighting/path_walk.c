@@ -139,10 +139,17 @@ static uint64_t time_asleep(struct walk *walk, const struct stretch *stretch)
 {
     const struct stretch *last = last_linked(walk, stretch);
     const uint64_t since = last ? last->to : walk->profile->threads.at[walk->thread].start;
-    const uint64_t blocked = stretch->until.all - (last ? last->until.all : 0);
-    return blocked > (stretch->to - MIN(since, stretch->to)) / 4 * 3
-               ? blocked
-               : wait_at(walk, stretch->first)->blocked;
+    const struct stretch *first = &walk->stretches.all.at[walk->stretches.first.at[walk->thread]];
+    const uint64_t span = stretch->to - MIN(since, stretch->to);
+    uint64_t running = span;
+    for (const struct stretch *each = last ? last + 1 : first; each <= stretch; each++) {
+        for (uint32_t i = 0; i < each->count; i++) {
+            const struct wait *wait = wait_at(walk, each->first + i);
+            running -= MIN(running, wait->blocked + wait->delayed);
+        }
+    }
+    return running < span / INCIDENTAL ? stretch->until.all - (last ? last->until.all : 0)
+                                       : wait_at(walk, stretch->first)->blocked;
 }
 
 /* Before a long wait for something outside: goes back to a thread that has only just been left, and

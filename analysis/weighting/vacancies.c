@@ -155,12 +155,15 @@ static struct error *add_unsampled_time(struct division *division, double time)
         if (count->owner == COUNT_OF_THREAD && count->event == clock)
             lacks[count->id] += (double)count->value;
     }
+    for (size_t id = 0; id < division->beside_others.len; id++)
+        lacks[id] -= division->beside_others.at[id];
     vec_for_each (lack, &division->lacks)
         sum += *lack = MAX(*lack, 1); /* without counts of threads, all get the same */
     vec_sort(&division->blocks, compare_blocks);
     TRY(awake_init(&division->awake, profile));
     TRY(unsampled_stack_of(profile, division->weighing->clock.event, &division->unsampled_stack));
-    for (uint32_t id = 0; id < division->lacks.len; id++) {
+    /* A younger thread has fewer places to choose from. */
+    for (uint32_t id = (uint32_t)division->lacks.len; id-- > 0;) {
         struct claim claim = claim_of(division, id, time * lacks[id] / sum, time);
         if (claim.left >= NS_PER_US)
             TRY(place_claim(division, &claim, true));
@@ -171,8 +174,8 @@ static struct error *add_unsampled_time(struct division *division, double time)
 }
 
 /* Time without samples is not idle where the kernel counted CPU time that no sample saw, such as
- * an ordinary user's system calls. That time is taken to be as parallel as the run is on average.
- */
+ * an ordinary user's system calls. That time is taken to be as parallel as the run is on average,
+ * unless its blocks show that it was less so. */
 struct error *vacancies_fill(struct division *division)
 {
     struct parallelism *parallelism = division->parallelism;
@@ -184,8 +187,11 @@ struct error *vacancies_fill(struct division *division)
         return NULL;
     settle_blocks(division, vacant);
     division->threads = MAX((double)counted / elapsed, 1);
+    double in_kernel = 0;
+    vec_for_each (block, &division->blocks)
+        in_kernel += MIN(block->in_kernel, block->vacant);
     if (vacant > 0 && missed * 100 > (double)counted * NOISE_PERCENT)
-        TRY(add_unsampled_time(division, MIN(vacant, missed / division->threads)));
+        TRY(add_unsampled_time(division, MIN(vacant, MAX(missed / division->threads, in_kernel))));
     double in_window = division->unsampled
                            ? (double)division->unsampled_in_window / (double)division->unsampled
                            : (double)parallelism->elapsed / elapsed;

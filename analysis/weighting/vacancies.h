@@ -9,7 +9,8 @@
 struct block {
     uint32_t source, host;
     uint64_t from, to;
-    double vacant; /* its length less its samples' shares */
+    double vacant;    /* its length less its samples' shares */
+    double in_kernel; /* the share of unsampled kernel time, as far as that is known */
     bool sampled;
 };
 
@@ -20,7 +21,9 @@ struct division {
     id_vec first_block; /* by source, and then the end */
     uint64_t elapsed, sampled_cpu, shared;
     VEC(double) lacks; /* by thread: its counted CPU time less its samples' */
-    double threads;    /* that are taken to run in unsampled time */
+    VEC(double)
+    beside_others;  /* likewise, or empty: the part of that which takes no elapsed time */
+    double threads; /* that are taken to run in unsampled time */
     uint64_t unsampled, unsampled_in_window;
     uint32_t unsampled_stack;
     struct awake awake;

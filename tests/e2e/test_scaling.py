@@ -619,3 +619,11 @@ def test_kernel_time_beside_a_busy_thread_has_its_elapsed_share(ordinary_prof, c
     ordinary_prof("record", "sh", "-c", f"{program} & {program}; wait")
     of_cpu, elapsed = shares(ordinary_prof), shares(ordinary_prof, "--latency")
     assert abs(elapsed["compute"] - of_cpu["compute"]) < 6
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
+def test_a_serial_phase_in_the_kernel_is_not_idle(ordinary_prof):
+    spin = "timeout 0.7 sh -c 'while :; do :; done'"
+    ordinary_prof("record", "sh", "-c",
+                  f"timeout 0.7 dd if=/dev/urandom of=/dev/null bs=1M; {spin} & {spin}; wait")
+    assert shares(ordinary_prof, "--latency")["[idle]"] < 10

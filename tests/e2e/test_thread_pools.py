@@ -72,8 +72,9 @@ def test_a_thread_that_spins_is_waiting(either_prof, regions):
 
 
 @two_cpus
-def test_the_path_goes_to_the_rank_that_the_others_poll_for(either_prof, compiled):
-    either_prof("record", "--off-cpu", compiled("known/ranks.c", "-O2", "-g"))
+@pytest.mark.parametrize("arguments", [(), ("reduce",)])
+def test_the_path_goes_to_the_rank_that_the_others_poll_for(either_prof, compiled, arguments):
+    either_prof("record", "--off-cpu", compiled("known/ranks.c", "-O2", "-g"), *arguments)
     assert parents(either_prof, "heavy", "--critical-path")["heavy"]["total"] > 85
     assert parents(either_prof, "heavy", "--latency")["heavy"]["total"] > 70
 

@@ -108,8 +108,9 @@ static void a_wakers_long_sleep_gives_the_path_back(void **state)
     assert_int_equal(lengths[first] + lengths[second] + lengths[third], end - START);
 }
 
-/* It has waited for a tenth of one of those sleeps, but for next to nothing beside them all. */
-static void a_timers_many_sleeps_give_the_path_back(void **state)
+/* The time on the path of a thread that works so long between its naps. The first thread has waited
+ * for a tenth of one nap, but for next to nothing beside them all. */
+static uint64_t nappers_time(uint64_t work)
 {
     const uint64_t end = 2 * NS_PER_S, nap = 50 * NS_PER_MS;
     CLEANUP(profile_deinit) struct profile profile = {0};
@@ -122,7 +123,7 @@ static void a_timers_many_sleeps_give_the_path_back(void **state)
     add_wait(&profile, first, end - 2 * nap, nap / 2, third);
     add_wait(&profile, first, end - nap / 10, nap / 10 - 100, timer);
     for (uint64_t from = nap; from < end; from += nap) {
-        add_wait(&profile, timer, from, nap - 1000, first);
+        add_wait(&profile, timer, from + work - 1000, nap - work, first);
         vec_last(&profile.waits)->cause = WAKE_BY_INTERRUPT;
         vec_last(&profile.waits)->waker = NO_WAKER;
     }
@@ -133,7 +134,13 @@ static void a_timers_many_sleeps_give_the_path_back(void **state)
     assert_null(path_walk(&profile, &(sample_vec){0}, &(spin_ends){0}, &steps, &links));
     vec_for_each (each, &steps)
         lengths[each->thread] += each->length;
-    assert_in_range(lengths[timer], 1, nap / 10);
+    return lengths[timer];
+}
+
+static void a_timers_many_sleeps_give_the_path_back(void **state)
+{
+    assert_in_range(nappers_time(1000), 1, 5 * NS_PER_MS);
+    assert_true(nappers_time(10 * NS_PER_MS) > NS_PER_S);
 }
 
 int main(void)

@@ -152,7 +152,7 @@ static struct neighbours neighbours_of(const struct sightings *sightings, uint64
 {
     if (!sightings->all.len)
         return (struct neighbours){0};
-    const size_t first = vec_upper_bound(&sightings->all, body, body - 1);
+    const size_t first = body ? vec_upper_bound(&sightings->all, body, body - 1) : 0;
     const struct {
         const struct sighting *at;
         size_t len;

@@ -120,6 +120,7 @@ static uint64_t nappers_time(uint64_t work)
              third = add_task(&profile, 3);
     vec_for_each (thread, &profile.threads)
         thread->end = end;
+    profile.threads.at[timer].start = nap;
     add_wait(&profile, first, end - 2 * nap, nap / 2, third);
     add_wait(&profile, first, end - nap / 10, nap / 10 - 100, timer);
     for (uint64_t from = nap; from < end; from += nap) {

@@ -255,6 +255,8 @@ static struct error *tally_meetings(const struct sightings *sightings, const sam
     return NULL;
 }
 
+#define LONG_VISITS 0.8 /* of a site's sightings follow another of its own */
+
 /* Whether workers have met the site far less often than they have the body's other sites, and than
  * a single busy worker would. */
 static bool works_alone(const struct tally *tally, const struct sighting *sighting)
@@ -268,6 +270,9 @@ static bool works_alone(const struct tally *tally, const struct sighting *sighti
         const double rate = MIN((all->met[way] - own->met[way]) / MAX(others, 1),
                                 way == AT_ONCE ? 2.0 / MOMENTS_IN_PERIOD : 1);
         const double expected = own->chances[way] * rate;
+        /* Whether samples coincide changes over time, so only sites that take turns compare. */
+        if (way == AT_ONCE && own->chances[BETWEEN] > LONG_VISITS * own->chances[AT_ONCE])
+            continue;
         if (expected >= LEAST_EXPECTED && all->met[way] >= LEAST_EXPECTED &&
             own->met[way] * FEWER < expected)
             return true;

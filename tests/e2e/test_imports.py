@@ -112,7 +112,8 @@ def test_text_that_starts_with_a_wait_opens_on_the_work(root_prof, compiled):
               f"sleep 0.05; {compiled('rollup.c', '-O2', '-g')} 30")
     root_prof("script", "-o", "script")
     assert root_prof.report("-i", "script")["event"] == "task-clock"
-    assert "Also sampled, for -e: off-cpu, wall" in root_prof("report", "-i", "script").stdout
+    others = root_prof("report", "-i", "script").stdout.split("Also sampled, for -e: ")[1]
+    assert sorted(others.splitlines()[0].split(", ")) == ["off-cpu", "wall"]
 
 
 def test_gos_profiles_have_the_weights_that_pprof_shows(prof, go_built):

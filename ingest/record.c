@@ -78,6 +78,7 @@ static void decode_user_state(struct cursor *in, const struct perf_event_attr *a
         uint64_t copied = cursor_u64(in);
         sample->stack_size = MIN(copied, room);
         sample->stack_is_full = copied >= room;
+        sample->chain_is_spare = room > FRAME_POINTER_COPY;
     }
 }
 

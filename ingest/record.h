@@ -8,6 +8,9 @@
 /* Not the kernel's: thread and mapping records were lost between its `time` and its `gap_end`. */
 enum { RECORD_GAP = 0x7fff0000 };
 
+/* Enough to unwind the leaves that have no frame pointer, up to the first function that has. */
+enum { FRAME_POINTER_COPY = 512 };
+
 struct sample_record {
     uint64_t ip, period;
     bool precise;   /* `ip` is where the event was, and all else where the interrupt came */
@@ -31,6 +34,7 @@ struct sample_record {
     const uint8_t *stack;      /* starts at the user stack pointer */
     uint64_t stack_size;       /* as much as the kernel could copy */
     bool stack_is_full;        /* the kernel could have copied more */
+    bool chain_is_spare;       /* the copy was to hold the stack, and not only its leaves */
     struct snapshot *snapshot; /* NULL unless the thread provably did not run before it was read */
 };
 

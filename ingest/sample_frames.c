@@ -84,17 +84,35 @@ static bool can_unwind(const struct sample_record *sample)
     return sample->registers && (host_arch.sample_mask & ~sample->register_mask) == 0;
 }
 
+/* For a walk that has left the copy. Frame pointers lead past a missing page, and their chain is
+ * exact as far as the tables confirm it. If that is not to the root, the first walk is repeated. */
+static struct error *walk_by_spare_chain(struct unwinder *unwinder, struct user_state *state,
+                                         const struct sample_record *sample, size_t kernel_frames)
+{
+    struct unwound *out = &unwinder->result;
+    state->chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER);
+    state->paths = NULL;
+    if (state->chain.length < 2)
+        return NULL;
+    out->frames.len = kernel_frames;
+    TRY(walk_stack(&unwinder->walker, state, out));
+    if (!stack_end_is_cut(out->end))
+        return NULL;
+    state->chain.length = 0;
+    out->frames.len = kernel_frames;
+    return walk_stack(&unwinder->walker, state, out);
+}
+
 static struct error *push_unwound(struct unwinder *unwinder, const struct sample_context *context,
                                   const struct record *record)
 {
     const struct sample_record *sample = &record->sample;
     struct unwound *out = &unwinder->result;
-    struct user_state state = {context->space,
-                               .stack = sample->stack,
-                               .stack_size = sample->stack_size,
-                               .snapshot = sample->snapshot,
-                               .code = context->memory,
-                               .chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER)};
+    struct user_state state = {context->space, .stack = sample->stack,
+                               .stack_size = sample->stack_size, .snapshot = sample->snapshot,
+                               .code = context->memory};
+    if (!sample->chain_is_spare)
+        state.chain = chain_part(sample, (uint64_t)PERF_CONTEXT_USER);
     state.paths = context->runtime ? NULL : context->paths;
     sample_registers(sample, &state.registers);
     uint64_t ip = state.registers.at[host_arch.ip];
@@ -110,6 +128,8 @@ static struct error *push_unwound(struct unwinder *unwinder, const struct sample
         TRY(context->runtime
                 ? runtime_walk(context->runtime, &unwinder->walker, &state, record, out)
                 : walk_stack(&unwinder->walker, &state, out));
+    if (out->end == STACK_CUT_COPY && sample->chain_is_spare && !context->runtime)
+        TRY(walk_by_spare_chain(unwinder, &state, sample, kernel_frames));
     return out->frames.len > kernel_frames ? NULL : push_user(unwinder, context->space, ip);
 }
 

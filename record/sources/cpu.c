@@ -2,9 +2,6 @@
 
 #include "record/sources/sampler.h"
 
-/* Enough to unwind the leaves that have no frame pointer, up to the first function that has. */
-enum { FRAME_POINTER_COPY = 512 };
-
 struct cpu_source {
     const struct source_context *context;
     VEC(struct sampler) samplers; /* one for each sampled event */
@@ -37,6 +34,12 @@ static void state_needs(void *self, struct ring_needs *needs)
         needs->stack_copy = FRAME_POINTER_COPY;
 }
 
+/* It comes before the page is there. If that is the one at sp, the kernel can copy no stack. */
+static bool is_fault_begun(const struct perf_event_attr *attr)
+{
+    return attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_PAGE_FAULTS;
+}
+
 void ask_for_samples(const struct sampling_options *options, const struct event *event,
                      const struct ring_plan *plan, struct perf_event_attr *attr)
 {
@@ -52,7 +55,7 @@ void ask_for_samples(const struct sampling_options *options, const struct event 
     attr->sample_regs_user = host_arch.sample_mask;
     attr->sample_stack_user = (uint32_t)plan->stack_copy;
     attr->exclude_callchain_kernel = attr->exclude_kernel;
-    attr->exclude_callchain_user = options->call_graph != CALL_GRAPH_FP;
+    attr->exclude_callchain_user = options->call_graph != CALL_GRAPH_FP && !is_fault_begun(attr);
     if (!attr->exclude_callchain_kernel || !attr->exclude_callchain_user)
         attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 }

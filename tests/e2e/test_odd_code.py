@@ -102,6 +102,15 @@ def test_a_stack_without_a_copy_is_not_called_deep(root_prof, odd_code):
     assert "deeper than" not in header and ("on a new page" in header or "inferred" in header)
 
 
+def test_frame_pointers_lead_past_a_new_page_of_stack(either_prof, compiled):
+    program = compiled("stacks/new_stack_pages.c", "-O1", "-fno-omit-frame-pointer",
+                       "-fno-stack-clash-protection")
+    either_prof("record", "-e", "page-faults:u", "-c", 1, "--call-graph", "dwarf,2048", program)
+    stacks = [stack for stack in either_prof.folded() if stack[-1] == "grows"]
+    assert len(stacks) > 30
+    assert all(stack[0] != "[cut]" and "main" in stack for stack in stacks)
+
+
 @pytest.mark.full
 def test_the_trampolines_of_python(prof):
     record(prof, conda("python=3.12") / "bin" / "python", "-X", "perf", "-c",

@@ -4,12 +4,30 @@
 
 enum { START = 1000, END = 2000 };
 
+static void begin(struct profile *profile, uint64_t end)
+{
+    assert_null(profile_init(profile));
+    assert_null(vec_push(&profile->sources, (struct source){.start = START, .end = end}));
+}
+
+/* Adds up each thread's time on the path. */
+static void walk_into(const struct profile *profile, uint64_t *lengths)
+{
+    AUTO_VEC path_steps steps = {0};
+    struct path_links links;
+    assert_null(path_walk(profile, &(sample_vec){0}, &(spin_ends){0}, &steps, &links));
+    vec_for_each (step, &steps)
+        lengths[step->thread] += step->length;
+}
+
 static uint32_t add_task(struct profile *profile, uint32_t tid)
 {
     struct task task = {0};
     uint32_t id;
     assert_null(profile_add_thread(
-        profile, &(struct thread){.pid = 1, .tid = tid, .start = START, .end = END}, &task.thread));
+        profile,
+        &(struct thread){.pid = 1, .tid = tid, .start = START, .end = profile->sources.at[0].end},
+        &task.thread));
     assert_null(profile_add_task(profile, &task, &id));
     return id;
 }
@@ -34,8 +52,7 @@ static void add_wait(struct profile *profile, uint32_t task, uint64_t from, uint
 static void a_wakeup_before_the_switch_leaves_nothing_unknown(void **state)
 {
     CLEANUP(profile_deinit) struct profile profile = {0};
-    assert_null(profile_init(&profile));
-    assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = END}));
+    begin(&profile, END);
     uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2);
     add_wait(&profile, first, 1500, 0, second);
     add_wait(&profile, second, 1450, 400, first);
@@ -56,19 +73,12 @@ static void a_wakeup_before_the_switch_leaves_nothing_unknown(void **state)
 static uint64_t wakers_time(uint64_t blocked, unsigned times)
 {
     CLEANUP(profile_deinit) struct profile profile = {0};
-    assert_null(profile_init(&profile));
-    assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = NS_PER_S}));
+    begin(&profile, NS_PER_S);
     uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2);
-    vec_for_each (thread, &profile.threads)
-        thread->end = NS_PER_S;
     for (unsigned left = times; left; left--)
         add_wait(&profile, first, NS_PER_S - 2 * left * blocked, blocked, second);
-    AUTO_VEC path_steps steps = {0};
-    struct path_links links;
     uint64_t lengths[2] = {0};
-    assert_null(path_walk(&profile, &(sample_vec){0}, &(spin_ends){0}, &steps, &links));
-    vec_for_each (step, &steps)
-        lengths[step->thread] += step->length;
+    walk_into(&profile, lengths);
     assert_int_equal(lengths[first] + lengths[second], NS_PER_S - START);
     return lengths[second];
 }
@@ -86,24 +96,17 @@ static void a_wakers_long_sleep_gives_the_path_back(void **state)
 {
     const uint64_t end = NS_PER_S, step = 100 * NS_PER_US;
     CLEANUP(profile_deinit) struct profile profile = {0};
-    assert_null(profile_init(&profile));
-    assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = end}));
+    begin(&profile, end);
     uint32_t first = add_task(&profile, 1), second = add_task(&profile, 2),
              third = add_task(&profile, 3);
-    vec_for_each (thread, &profile.threads)
-        thread->end = end;
     add_wait(&profile, first, end - 200 * step, 190 * step, third);
     add_wait(&profile, first, end - 5 * step, 4 * step, second);
     add_wait(&profile, second, START, end - 4 * step - START, first);
     vec_last(&profile.waits)->cause = WAKE_BY_INTERRUPT;
     vec_last(&profile.waits)->waker = NO_WAKER;
 
-    AUTO_VEC path_steps steps = {0};
-    struct path_links links;
     uint64_t lengths[3] = {0};
-    assert_null(path_walk(&profile, &(sample_vec){0}, &(spin_ends){0}, &steps, &links));
-    vec_for_each (each, &steps)
-        lengths[each->thread] += each->length;
+    walk_into(&profile, lengths);
     assert_int_equal(lengths[second], 3 * step);
     assert_int_equal(lengths[first] + lengths[second] + lengths[third], end - START);
 }
@@ -114,12 +117,9 @@ static uint64_t nappers_time(uint64_t work)
 {
     const uint64_t end = 2 * NS_PER_S, nap = 50 * NS_PER_MS;
     CLEANUP(profile_deinit) struct profile profile = {0};
-    assert_null(profile_init(&profile));
-    assert_null(vec_push(&profile.sources, (struct source){.start = START, .end = end}));
+    begin(&profile, end);
     uint32_t first = add_task(&profile, 1), timer = add_task(&profile, 2),
              third = add_task(&profile, 3);
-    vec_for_each (thread, &profile.threads)
-        thread->end = end;
     profile.threads.at[timer].start = nap;
     add_wait(&profile, first, end - 2 * nap, nap / 2, third);
     add_wait(&profile, first, end - nap / 10, nap / 10 - 100, timer);
@@ -129,12 +129,8 @@ static uint64_t nappers_time(uint64_t work)
         vec_last(&profile.waits)->waker = NO_WAKER;
     }
 
-    AUTO_VEC path_steps steps = {0};
-    struct path_links links;
     uint64_t lengths[3] = {0};
-    assert_null(path_walk(&profile, &(sample_vec){0}, &(spin_ends){0}, &steps, &links));
-    vec_for_each (each, &steps)
-        lengths[each->thread] += each->length;
+    walk_into(&profile, lengths);
     return lengths[timer];
 }
 

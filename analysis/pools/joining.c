@@ -1,6 +1,6 @@
 #include "analysis/pools/joining.h"
 
-#include "analysis/pools/sightings.h"
+#include "analysis/pools/serial_sites.h"
 #include "base/buffer.h"
 
 struct joining {
@@ -47,11 +47,15 @@ struct error *pools_join(struct profile *profile, const struct pool_roles *roles
     CLEANUP(joining_deinit) struct joining joining = {.profile = profile};
     TRY(call_sites_init(&joining.sites, profile, roles));
     TRY(sightings_init(&joining.sightings, &joining.sites, samples));
+    TRY(serial_sites_drop(&joining.sightings, samples));
     vec_for_each (sample, samples) {
         const struct served_call call =
             sightings_call_of(&joining.sightings, sample->task, sample->stack, sample->time);
-        if (call.site == NO_ID)
+        const uint32_t body = joining.sites.places.at[sample->stack].bodies[0];
+        if (call.site == NO_ID) {
+            joined->unseen += body != NO_ID;
             continue;
+        }
         TRY(graft(&joining, call.site, call.body, &sample->stack));
         joined->moved++;
         joined->roles |= 1U << pool_role_at(roles, profile, call.site);
@@ -68,6 +72,7 @@ struct error *pools_join(struct profile *profile, const struct pool_roles *roles
 
 struct error *pools_warn_of_joining(struct profile *profile, const struct joined_samples *joined)
 {
+    enum { LEAST_UNSEEN = 20 };
     static const char *const names[] = {
         [ROLE_OPENMP] = "OpenMP", [ROLE_TBB] = "TBB", [ROLE_OPENBLAS] = "OpenBLAS"};
     AUTO_BUFFER struct buffer pools = {0};
@@ -75,6 +80,13 @@ struct error *pools_warn_of_joining(struct profile *profile, const struct joined
         if (joined->roles >> role & 1)
             buffer_printf(&pools, pools.len ? " and %s" : "%s", names[role]);
     }
+    if (joined->unseen >= LEAST_UNSEEN && joined->unseen * 20 > joined->moved)
+        return warnings_add(&profile->warnings, WARNING_WORKERS_JOINED,
+                            "%.0f%% of pool threads' samples of work are not under the calls that "
+                            "handed it out, since no caller was sampled then%s",
+                            100.0 * (double)joined->unseen /
+                                (double)(joined->unseen + joined->moved),
+                            profile->waits.len ? "" : "; record with --off-cpu");
     if (!pools.len)
         return buffer_check(&pools);
     return warnings_add(

@@ -10,6 +10,7 @@
 #include "analysis/times/cpu_clock.h"
 
 struct joined_samples {
+    uint64_t unseen; /* samples of work that stay, since no caller was seen with them */
     uint64_t moved;
     uint64_t drawn; /* of those, where the callers changed faster than their samples came */
     unsigned roles; /* a bit for each kind of pool that they were of */
@@ -18,6 +19,6 @@ struct joined_samples {
 /* Changes the stacks of the samples and of the profile's waits, whose locations have names. */
 MUST_CHECK struct error *pools_join(struct profile *profile, const struct pool_roles *roles,
                                     sample_vec *samples, struct joined_samples *joined);
-/* Says so in the profile's warnings, if any were moved. */
+/* Says so in the profile's warnings, if there was such work. */
 MUST_CHECK struct error *pools_warn_of_joining(struct profile *profile,
                                                const struct joined_samples *joined);

@@ -8,6 +8,11 @@ static const struct profile *profile_of(const struct sightings *sightings)
     return sightings->sites->profile;
 }
 
+static uint64_t process_key(const struct thread *thread)
+{
+    return hash_mix(thread->host, thread->pid);
+}
+
 /* Threads come in the order of their births, so a tid's last owner is the one. */
 static struct error *find_creators(struct sightings *sightings)
 {
@@ -15,9 +20,31 @@ static struct error *find_creators(struct sightings *sightings)
     const struct profile *profile = profile_of(sightings);
     for (uint32_t id = 0; id < profile->threads.len; id++) {
         const struct thread *thread = &profile->threads.at[id];
-        const uint64_t process = hash_mix(thread->host, thread->pid);
+        const uint64_t process = process_key(thread);
         TRY(vec_push(&sightings->creator, id_map_get(&with_tid, process ^ thread->creator)));
         TRY(id_map_put(&with_tid, process ^ thread->tid, id));
+    }
+    return NULL;
+}
+
+/* Nobody saw who started the threads of a process that prof attached to. If only one of them ever
+ * calls OpenMP, it was that one. */
+static struct error *adopt_workers(struct sightings *sightings)
+{
+    CLEANUP(id_map_deinit)
+    struct id_map callers = {0}; /* by process; `several` for more than one */
+    const struct profile *profile = profile_of(sightings);
+    const uint32_t several = (uint32_t)profile->threads.len;
+    for (uint32_t id = 0; id < profile->threads.len; id++) {
+        const uint64_t process = process_key(&profile->threads.at[id]);
+        if (sightings->stays.calls.at[id])
+            TRY(id_map_put(&callers, process,
+                           id_map_get(&callers, process) == NO_ID ? id : several));
+    }
+    for (uint32_t id = 0; id < profile->threads.len; id++) {
+        const uint32_t caller = id_map_get(&callers, process_key(&profile->threads.at[id]));
+        if (!profile->threads.at[id].creator && caller < several && caller != id)
+            sightings->creator.at[id] = caller;
     }
     return NULL;
 }
@@ -142,11 +169,6 @@ static void mend_cut_sightings(struct sightings *sightings)
     }
 }
 
-/* Either may be NULL. */
-struct neighbours {
-    const struct sighting *last, *next;
-};
-
 static struct neighbours neighbours_of(const struct sightings *sightings, uint64_t body,
                                        uint64_t time)
 {
@@ -190,124 +212,49 @@ static uint64_t body_key(const struct sightings *sightings, uint32_t task, uint3
                     stack_function(profile, body));
 }
 
-/* Two ways to catch a caller and a worker in one region: their samples nearly coincide, or the
- * caller's lie on both sides of the worker's. */
-enum { AT_ONCE, BETWEEN, WAYS };
-enum { MOMENTS_IN_PERIOD = 16 };
-
-struct meetings {
-    double chances[WAYS], met[WAYS];
-};
-
-struct tally {
-    struct id_map at;
-    VEC(struct meetings) all;
-};
-
-static void tally_deinit(struct tally *tally)
+struct neighbours sightings_around(const struct sightings *sightings, uint32_t task, uint32_t body,
+                                   uint64_t time)
 {
-    id_map_deinit(&tally->at);
-    vec_free(&tally->all);
+    return neighbours_of(sightings, body_key(sightings, task, body, time), time);
 }
 
-/* Adds to the site, and to its body as a whole. */
-static struct error *tally_add(struct tally *tally, const struct sighting *sighting, int way,
-                               bool met)
+static struct error *find_firsts(struct sightings *sightings)
 {
-    const uint64_t keys[] = {hash_mix(sighting->body, sighting->site), sighting->body};
-    for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-        struct meetings *meetings;
-        TRY(id_map_item(&tally->at, &tally->all, keys[i], &meetings, (struct meetings){0}));
-        (met ? meetings->met : meetings->chances)[way]++;
-    }
-    return NULL;
-}
-
-static bool are_one_visit(const struct sightings *sightings, const struct sighting *last,
-                          const struct sighting *next)
-{
-    return last && next && last->body == next->body && last->site == next->site &&
-           next->time < last->time + 2 * sightings->period;
-}
-
-static struct error *tally_meetings(const struct sightings *sightings, const sample_vec *samples,
-                                    struct tally *tally)
-{
-    const uint64_t moment = sightings->period / MOMENTS_IN_PERIOD;
     vec_for_each (one, &sightings->all) {
-        TRY(tally_add(tally, one, AT_ONCE, false));
-        if (one > sightings->all.at && are_one_visit(sightings, one - 1, one))
-            TRY(tally_add(tally, one, BETWEEN, false));
-    }
-    vec_for_each (sample, samples) {
-        const uint32_t body = sightings->sites->places.at[sample->stack].bodies[0];
-        if (body == NO_ID)
-            continue;
-        const struct neighbours near = neighbours_of(
-            sightings, body_key(sightings, sample->task, body, sample->time), sample->time);
-        if (near.last && sample->time - near.last->time < moment)
-            TRY(tally_add(tally, near.last, AT_ONCE, true));
-        if (near.next && near.next->time - sample->time < moment)
-            TRY(tally_add(tally, near.next, AT_ONCE, true));
-        if (are_one_visit(sightings, near.last, near.next))
-            TRY(tally_add(tally, near.last, BETWEEN, true));
+        uint64_t *first;
+        TRY(id_map_item(&sightings->first_of_process, &sightings->first_times, one->body >> 32,
+                        &first, UINT64_MAX));
+        *first = MIN(*first, one->time);
     }
     return NULL;
 }
 
-#define LONG_VISITS 0.8 /* of a site's sightings follow another of its own */
-
-/* Whether workers have met the site far less often than they have the body's other sites, and than
- * a single busy worker would. */
-static bool works_alone(const struct tally *tally, const struct sighting *sighting)
+static struct pace pace_of(const struct profile *profile)
 {
-    enum { LEAST_EXPECTED = 10, FEWER = 8 };
-    const struct meetings *own =
-        &tally->all.at[id_map_get(&tally->at, hash_mix(sighting->body, sighting->site))];
-    const struct meetings *all = &tally->all.at[id_map_get(&tally->at, sighting->body)];
-    for (int way = 0; way < WAYS; way++) {
-        const double others = all->chances[way] - own->chances[way];
-        const double rate = MIN((all->met[way] - own->met[way]) / MAX(others, 1),
-                                way == AT_ONCE ? 2.0 / MOMENTS_IN_PERIOD : 1);
-        const double expected = own->chances[way] * rate;
-        /* Whether samples coincide changes over time, so only sites that take turns compare. */
-        if (way == AT_ONCE && own->chances[BETWEEN] > LONG_VISITS * own->chances[AT_ONCE])
-            continue;
-        if (expected >= LEAST_EXPECTED && all->met[way] >= LEAST_EXPECTED &&
-            own->met[way] * FEWER < expected)
-            return true;
+    for (uint32_t id = 0; id < profile->events.len; id++) {
+        const struct event *event = &profile->events.at[id];
+        struct cpu_clock clock;
+        if (event->flags & EVENT_SAMPLED && !(event->flags & EVENT_WAITS) &&
+            (cpu_clock_init(&clock, profile, id) ||
+             strcasestr(profile_string(profile, event->name), "instructions")))
+            return (struct pace){.period = event_sample_spacing(event), .is_steady = true};
     }
-    return false;
-}
-
-static struct error *drop_serial_sites(struct sightings *sightings, const sample_vec *samples)
-{
-    CLEANUP(tally_deinit) struct tally tally = {0};
-    TRY(tally_meetings(sightings, samples, &tally));
-    size_t kept = 0;
-    vec_for_each (one, &sightings->all) {
-        if (!tally.all.at || !works_alone(&tally, one))
-            sightings->all.at[kept++] = *one;
-    }
-    sightings->all.len = kept;
-    return NULL;
+    return (struct pace){.period = NS_PER_MS};
 }
 
 struct error *sightings_init(struct sightings *sightings, const struct call_sites *sites,
                              const sample_vec *samples)
 {
-    const struct profile *profile = sites->profile;
-    const uint32_t event = profile_choose_event(profile, NULL, EVENT_SAMPLED);
     sightings->sites = sites;
-    sightings->period =
-        event == NO_ID ? NS_PER_MS : event_sample_spacing(&profile->events.at[event]);
+    sightings->pace = pace_of(sites->profile);
     TRY(find_creators(sightings));
     vec_for_each (sample, samples)
         TRY(sample->time ? sight(sightings, sample) : NULL);
     sort_sightings(sightings);
     mend_cut_sightings(sightings);
-    TRY(stays_init(&sightings->stays, sites, samples, sightings->period));
-    return drop_serial_sites(sightings, samples);
+    TRY(stays_init(&sightings->stays, sites, samples, sightings->pace));
+    TRY(adopt_workers(sightings));
+    return find_firsts(sightings);
 }
 
 void sightings_deinit(struct sightings *sightings)
@@ -316,6 +263,8 @@ void sightings_deinit(struct sightings *sightings)
     vec_free(&sightings->all);
     stays_deinit(&sightings->stays);
     id_map_deinit(&sightings->seen);
+    id_map_deinit(&sightings->first_of_process);
+    vec_free(&sightings->first_times);
 }
 
 /* A site of the master's gate at the time, or NO_ID. */
@@ -356,11 +305,38 @@ static uint32_t site_by_leaf(const struct sightings *sightings, const struct sig
             continue;
         const struct sighting *other = &sightings->all.at[place];
         if (other->body == nearest->body && other->site != nearest->site &&
-            MAX(other->time, time) - MIN(other->time, time) < NEAR_PERIODS * sightings->period &&
+            MAX(other->time, time) - MIN(other->time, time) <
+                NEAR_PERIODS * sightings->pace.period &&
             is_unlike(sightings, nearest->site, other->site, leaf))
             return other->site;
     }
     return nearest->site;
+}
+
+/* The sighting that stands for the moment, or NULL. */
+static const struct sighting *sighting_for(const struct sightings *sightings,
+                                           struct neighbours near, uint32_t pid, uint64_t time)
+{
+    enum { NEAR_PERIODS = 8 };
+    const uint64_t period = sightings->pace.period, longest_delay = 50 * NS_PER_MS;
+    const uint64_t since = near.last ? time - near.last->time : UINT64_MAX;
+    const uint64_t until = near.next ? near.next->time - time : UINT64_MAX;
+    /* A region has begun up to a period before the caller's first sample in it. */
+    if (until < MIN(since, period))
+        return near.next;
+    /* A caller may go through whole calls without a page fault. */
+    if (!sightings->pace.is_steady) {
+        const bool is_between = near.last && near.next && near.last->site == near.next->site &&
+                                since + until < NEAR_PERIODS * period;
+        return since < period || is_between ? near.last : NULL;
+    }
+    if (near.last || !near.next)
+        return near.last;
+    /* It may have had to wait for a CPU. But if no caller was seen before, the recording may have
+     * begun while it slept in another call. */
+    const uint32_t first = id_map_get(&sightings->first_of_process, pid);
+    const bool was_seen = first != NO_ID && sightings->first_times.at[first] <= time;
+    return was_seen || until < MAX(longest_delay, NEAR_PERIODS * period) ? near.next : NULL;
 }
 
 struct served_call sightings_call_of(const struct sightings *sightings, uint32_t task,
@@ -374,15 +350,12 @@ struct served_call sightings_call_of(const struct sightings *sightings, uint32_t
             master == NO_ID ? NO_ID : site_of_stay(sightings, master, bodies[i], time);
         if (site != NO_ID)
             return (struct served_call){.site = site, .body = bodies[i]};
-        const struct neighbours near =
-            neighbours_of(sightings, body_key(sightings, task, bodies[i], time), time);
-        /* A region has begun up to a period before the caller's first sample in it. */
-        const bool has_begun =
-            near.next &&
-            (!near.last || near.next->time - time < MIN(time - near.last->time, sightings->period));
-        if (has_begun || near.last)
+        const struct neighbours near = sightings_around(sightings, task, bodies[i], time);
+        const struct sighting *sighting =
+            sighting_for(sightings, near, task_thread(profile_of(sightings), task)->pid, time);
+        if (sighting)
             return (struct served_call){
-                .site = site_by_leaf(sightings, has_begun ? near.next : near.last,
+                .site = site_by_leaf(sightings, sighting,
                                      leaf_function(profile_of(sightings), stack), time),
                 .body = bodies[i],
                 .is_drawn = near.last && near.next && near.last->site != near.next->site};

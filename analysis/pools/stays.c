@@ -33,10 +33,11 @@ static struct error *end_run(struct stays *stays, struct run *run, uint64_t seen
     uint32_t leaf = run->last_stack;
     while (pool_role_at(stays->sites->roles, profile, leaf) == ROLE_SYSTEM)
         leaf = profile->stacks.at[leaf].parent;
-    const bool has_slept = run->samples > 1 && call_sites_in_openmp(stays->sites, leaf) &&
-                           seen_again > run->stay.to + LEAST_STAY * stays->period;
+    const bool has_slept = stays->pace.is_steady && run->samples > 1 &&
+                           call_sites_in_openmp(stays->sites, leaf) &&
+                           seen_again > run->stay.to + LEAST_STAY * stays->pace.period;
     const bool is_stay = (has_slept || run->samples >= LEAST_STAY) && !is_cut(stays, &run->stay);
-    run->stay.to = has_slept ? seen_again - stays->period : run->stay.to;
+    run->stay.to = has_slept ? seen_again - stays->pace.period : run->stay.to;
     run->samples = 0;
     return is_stay ? vec_push(&stays->all, run->stay) : NULL;
 }
@@ -54,7 +55,7 @@ static struct error *find_stays(struct stays *stays, const sample_vec *samples)
         if (profile->events.at[sample->event].flags & EVENT_WAITS || sample->burst)
             continue;
         if (run->samples &&
-            (entry == NO_ID || sample->time > run->stay.to + 2 * stays->period ||
+            (entry == NO_ID || sample->time > run->stay.to + 2 * stays->pace.period ||
              profile->stacks.at[entry].parent != profile->stacks.at[run->stay.entry].parent))
             TRY(end_run(stays, run, sample->time));
         if (entry != NO_ID && !run->samples++)
@@ -68,6 +69,7 @@ static struct error *find_stays(struct stays *stays, const sample_vec *samples)
         const struct stay stay = {wait->from, wait->from + wait->span,
                                   task_thread_id(profile, wait->task),
                                   outer_entry(stays, wait->stack)};
+        stays->calls.at[stay.thread] |= stay.entry != NO_ID;
         if (stay.entry != NO_ID && wait_is_single(wait) && !is_cut(stays, &stay))
             TRY(vec_push(&stays->all, stay));
     }
@@ -81,9 +83,9 @@ static int compare_stays(const void *left, const void *right)
 }
 
 struct error *stays_init(struct stays *stays, const struct call_sites *sites,
-                         const sample_vec *samples, uint64_t period)
+                         const sample_vec *samples, struct pace pace)
 {
-    *stays = (struct stays){.sites = sites, .period = period};
+    *stays = (struct stays){.sites = sites, .pace = pace};
     TRY(vec_extend(&stays->calls, sites->profile->threads.len, 0));
     TRY(find_stays(stays, samples));
     vec_sort(&stays->all, compare_stays);

@@ -10,16 +10,22 @@ struct stay {
     uint32_t entry; /* the frame under the outermost gate */
 };
 
+/* How the samples of a busy thread come. */
+struct pace {
+    uint64_t period;
+    bool is_steady; /* unlike page faults; a thread without samples has then not run */
+};
+
 struct stays {
     const struct call_sites *sites;
-    uint64_t period;
+    struct pace pace;
     VEC(struct stay) all;
     flag_vec calls; /* by thread: it was seen in such a gate at all */
 };
 
-/* From the samples, which are `period` apart, and the profile's waits. `stays` starts zeroed. */
+/* From the samples and the profile's waits. `stays` starts zeroed. */
 MUST_CHECK struct error *stays_init(struct stays *stays, const struct call_sites *sites,
-                                    const sample_vec *samples, uint64_t period);
+                                    const sample_vec *samples, struct pace pace);
 void stays_deinit(struct stays *stays);
 
 /* The entry of the thread's stay at the time, or NO_ID. */

@@ -2,6 +2,7 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 from harness import by_key, required
@@ -115,6 +116,31 @@ WORKER = (REGION[0], "60 gomp_thread_start (/lib/libgomp.so.1)", "70 clone3 (/li
 def sample(tid, ms, *frames):
     return (f"app 1/{tid} {1 + ms / 1000:.6f}: 1000000 task-clock:\n" +
             "".join(f"\t{frame}\n" for frame in frames) + "\n")
+
+
+def test_work_before_any_caller_is_not_under_the_next_call(prof):
+    (prof.folder / "script").write_text("".join(
+        (sample(1, ms, *REGION, *MAIN) if ms >= 900 else "") + sample(2, ms + 0.2, *WORKER)
+        for ms in range(1000)))
+    assert 200 <= parents(prof, "main", "-i", "script")["main"]["samples"] <= 250
+    assert "no caller was sampled" in prof("report", "-i", "script").stdout
+
+
+def test_a_callers_last_page_fault_does_not_draw_later_calls(prof):
+    (prof.folder / "script").write_text("".join(
+        (sample(1, ms, *REGION, *MAIN) if ms % 100 < 20 else "") + sample(2, ms + 0.2, *WORKER)
+        for ms in range(1000)).replace("1000000 task-clock", "1 page-faults"))
+    assert 400 <= parents(prof, "main", "-i", "script")["main"]["samples"] <= 410
+
+
+def test_attaching_finds_the_call_that_a_caller_sleeps_in(root_prof, regions):
+    with subprocess.Popen([regions, "idle", "1"], stdout=subprocess.DEVNULL,
+                          env={**os.environ, "OMP_WAIT_POLICY": "passive"}) as target:
+        time.sleep(0.1)
+        root_prof("record", "--off-cpu", "-p", target.pid)
+    rows = parents(root_prof, "^(first|second)$", "--focus", "work")
+    assert rows["first"]["total"] + rows["second"]["total"] > 97
+    assert rows["second"]["weight"] < 0.7e9  # two threads of 0.3 s
 
 
 def test_a_callers_cut_stack_cuts_no_workers(prof):

@@ -6,8 +6,10 @@
 #include "events/modifiers.h"
 #include "events/open.h"
 #include "events/topdown.h"
+#include "record/rings/budget.h"
 
 #include <inttypes.h>
+#include <sys/sysinfo.h>
 
 struct event_plan {
     const struct machine *machine;
@@ -285,6 +287,20 @@ static struct error *slow_clock_down(struct event *event, struct profile *profil
                         profile_string(profile, event->name), SHORTEST_PERIOD);
 }
 
+/* For an event that software counts, each thread starts at a period of 1, which the kernel then
+ * raises by leaps to meet the frequency. So short threads that do the same are all sampled at the
+ * same few points, and their last period has no sample. At 999 Hz one sample stood for half of a
+ * thread's 400 page faults. The higher rate is reached only while such events are that many. */
+static uint64_t default_frequency(const struct event_spec *spec, uint64_t limit)
+{
+    enum { FOR_SOFTWARE_COUNTS = 9999 };
+    const uint32_t type = spec->parts.at[0].attr.type;
+    if (event_is_clock(spec) || (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_BREAKPOINT))
+        return DEFAULT_FREQUENCY;
+    limit = MIN(limit, budget_affordable_rate((size_t)get_nprocs()));
+    return MAX(MIN(limit, FOR_SOFTWARE_COUNTS), DEFAULT_FREQUENCY);
+}
+
 static struct error *set_rate(const struct sampling_options *options, const struct event_spec *spec,
                               struct event *event, struct profile *profile)
 {
@@ -294,9 +310,9 @@ static struct error *set_rate(const struct sampling_options *options, const stru
         event->period = 1;
     if (event->period)
         return NULL;
-    if (!event->frequency)
-        event->frequency = DEFAULT_FREQUENCY;
     uint64_t limit = (uint64_t)file_read_long("/proc/sys/kernel/perf_event_max_sample_rate", -1);
+    if (!event->frequency)
+        event->frequency = default_frequency(spec, limit);
     if (event->frequency <= limit)
         return NULL;
     event->frequency = limit;

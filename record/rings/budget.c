@@ -114,3 +114,10 @@ size_t budget_available(size_t cpus)
     long per_cpu = file_read_long("/proc/sys/kernel/perf_event_mlock_kb", 516);
     return MIN(cpus * (size_t)per_cpu * KIB + limit.rlim_cur, generous);
 }
+
+uint64_t budget_affordable_rate(size_t cpus)
+{
+    enum { USEFUL_COPY = 16 * KIB };
+    const size_t ring = power_of_two_above(budget_available(cpus) / cpus * 3 / 4) / 2;
+    return ring / (USEFUL_COPY + SAMPLE_OVERHEAD) * 1000 / STALL_MS;
+}

@@ -29,6 +29,8 @@ size_t budget_cost(const struct ring_needs *needs, const struct ring_plan *plan)
 
 /* What this process may lock, unless its user has other rings. */
 size_t budget_available(size_t cpus);
+/* About the highest rate of one sampler at which that still leaves most stacks whole. */
+uint64_t budget_affordable_rate(size_t cpus);
 /* Whether the kernel lets this process lock any amount. */
 bool budget_is_unlimited(void);
 /* Whether it is root and still limited, as in a container. Raising the limit is refused there. */

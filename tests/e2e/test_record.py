@@ -65,7 +65,7 @@ def test_what_a_thread_does_first_gets_no_more_than_its_page_faults(prof, compil
     prof("record", "-e", "page-faults", compiled("faulting_threads.c", "-O2", "-pthread"))
     report = prof.report("-p", "early", "-p", "late")
     parents = by_key(report["parents"], "parent")
-    assert parents["early"]["total"] < 11 and 40 < parents["late"]["total"] < 91
+    assert 7 < parents["early"]["total"] < 11 and abs(parents["late"]["total"] - 90) < 3
 
 
 @pytest.mark.parametrize("command", [

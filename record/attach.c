@@ -7,6 +7,8 @@
 #include "record/target/proc_records.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <sys/syscall.h>
 
 static struct record_handler pipeline_of(struct measurement *measurement)
 {
@@ -200,15 +202,28 @@ struct error *attach_to_cpus(const struct record_options *options, struct measur
     return paused ? NULL : measurement_enable(measurement, true);
 }
 
-bool attach_has_ended(const struct record_options *options)
+/* One of the named processes or threads that has not ended, or 0. */
+static pid_t find_living(const struct record_options *options)
 {
     vec_for_each (pid, &options->pids) {
         if (procfs_process_lives(*pid))
-            return false;
+            return *pid;
     }
     vec_for_each (tid, &options->tids) {
         if (procfs_thread_lives(*tid))
-            return false;
+            return *tid;
     }
-    return options->pids.len || options->tids.len;
+    return 0;
+}
+
+bool attach_has_ended(const struct record_options *options)
+{
+    return record_attaches(options) && !find_living(options);
+}
+
+int attach_open_living(const struct record_options *options)
+{
+    enum { OF_THREAD = O_EXCL }; /* PIDFD_THREAD, from Linux 6.9 */
+    const pid_t id = find_living(options);
+    return id ? (int)syscall(SYS_pidfd_open, id, options->pids.len ? 0 : OF_THREAD) : -1;
 }

@@ -11,3 +11,5 @@ MUST_CHECK struct error *attach_to_cpus(const struct record_options *options,
 
 /* Whether all that -p or -t named has ended. */
 bool attach_has_ended(const struct record_options *options);
+/* A descriptor that is readable once one of those that still live has ended; or -1. */
+int attach_open_living(const struct record_options *options);

@@ -28,6 +28,7 @@ struct loop {
     uint64_t tick_at, flush_at, prune_at, forget_at;
     uint64_t enable_at, expire_at, stop_at, forward_at, suspend_at, rotate_at; /* or NEVER */
     uint64_t suspend_by;
+    int living_fd; /* see attach_open_living() */
     struct own_priority priority;
     uint64_t lost, raise_at; /* the samples lost when that was last raised, and its next turn */
 };
@@ -236,6 +237,27 @@ static struct error *keep_up(struct loop *loop)
     return priority_raise(&loop->priority, measurement->pipeline, &measurement->warnings);
 }
 
+static struct error *listen_to(const struct loop_parts *parts, int fd, uint32_t events, void *owner)
+{
+    struct epoll_event wanted = {.events = events, .data.ptr = owner};
+    if (fd >= 0 && epoll_ctl(parts->measurement->rings.epoll_fd, EPOLL_CTL_ADD, fd, &wanted) != 0)
+        return error_errno(errno, "cannot wait for signals and commands");
+    return NULL;
+}
+
+/* The elapsed time ends with the last attached process. Ticks look for that too, but seldom. */
+static struct error *await_next_end(struct loop *loop)
+{
+    const struct loop_parts *parts = loop->parts;
+    if (parts->tracer->target->pid || parts->measurement->counts.engine->traces)
+        return NULL; /* see is_over() */
+    close_fd(&loop->living_fd);
+    loop->living_fd = attach_open_living(parts->options);
+    if (loop->living_fd < 0 && attach_has_ended(parts->options))
+        loop->stop_at = loop->now;
+    return listen_to(parts, loop->living_fd, EPOLLIN, &loop->living_fd);
+}
+
 static struct error *wait_once(struct loop *loop)
 {
     const struct loop_parts *parts = loop->parts;
@@ -256,16 +278,10 @@ static struct error *wait_once(struct loop *loop)
             TRY(handle_signals(loop));
         else if (ready[i].data.ptr == parts->control)
             TRY(handle_commands(loop));
+        else if (ready[i].data.ptr == &loop->living_fd)
+            TRY(await_next_end(loop));
     }
     return handle_timers(loop);
-}
-
-static struct error *listen_to(const struct loop_parts *parts, int fd, uint32_t events, void *owner)
-{
-    struct epoll_event wanted = {.events = events, .data.ptr = owner};
-    if (fd >= 0 && epoll_ctl(parts->measurement->rings.epoll_fd, EPOLL_CTL_ADD, fd, &wanted) != 0)
-        return error_errno(errno, "cannot wait for signals and commands");
-    return NULL;
 }
 
 /* epoll refuses files and /dev/null, which are always ready: they have said all that they will. */
@@ -296,6 +312,7 @@ static struct error *run(struct loop *loop)
     const struct loop_parts *parts = loop->parts;
     TRY(listen_to(parts, parts->tracer->target->signal_fd, EPOLLIN, parts->tracer->target));
     TRY(listen_to_control(loop));
+    TRY(await_next_end(loop));
     while (!is_over(loop))
         TRY(wait_once(loop));
     epoll_ctl(parts->measurement->rings.epoll_fd, EPOLL_CTL_DEL, parts->tracer->target->signal_fd,
@@ -321,8 +338,10 @@ struct error *loop_run(const struct loop_parts *parts)
         .stop_at = NEVER,
         .forward_at = NEVER,
         .suspend_at = NEVER,
+        .living_fd = -1,
     };
     struct error *error = run(&loop);
+    close_fd(&loop.living_fd);
     priority_restore(&loop.priority);
     return error;
 }

@@ -187,3 +187,16 @@ def test_another_users_process_is_refused(root_prof, ordinary_prof, lives):
 def test_bad_requests_name_their_fault(ordinary_prof, options, status, words):
     assert words in ordinary_prof("record", *options, status=status).stderr
     assert not list(ordinary_prof.folder.iterdir())
+
+
+def test_the_elapsed_time_ends_with_the_last_attached_process(prof):
+    """Where it ended with a later look, a sleeper seemed blocked for only a part of the time."""
+    gaps = []
+    for lasts in (0.6, 0.65, 0.7, 0.75, 0.8):
+        with subprocess.Popen(["sleep", "0.4"]) as first, \
+                subprocess.Popen(["sleep", str(lasts)]) as last:
+            prof("record", "--off-cpu", "-p", f"{first.pid},{last.pid}")
+        report = prof.report("--latency")
+        life = max(thread["counts"]["blocked"]["value"] or 0 for thread in report["threads"])
+        gaps.append(report["parallelism"]["elapsed"] - life)
+    assert sorted(gaps)[2] < 30_000_000

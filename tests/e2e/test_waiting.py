@@ -217,3 +217,9 @@ def test_a_starved_server_does_not_seem_to_wait_for_its_client(either_prof, comp
     delayed = sum(row["total"] for row in report["waits"] if row["kind"] == "no free CPU")
     assert truth > 200 * MS and 0.8 * truth < delayed < 1.2 * truth
     assert report["totals"]["preempted"]["value"] == delayed
+
+
+def test_a_wait_that_outlasts_the_recording_has_not_ended(either_prof):
+    either_prof("record", "--off-cpu", "--duration", "300ms", "sleep", 5)
+    longest = max(either_prof.report("--waits")["waits"], key=lambda row: row["total"])
+    assert longest["ended_by"] == {"not_woken": 100}

@@ -112,8 +112,14 @@ static struct error *extend_open(struct switch_tracker *tracker, struct thread_t
     if (time <= times->since)
         return NULL;
     struct wait *open = &times->open;
-    if (open->cause != hole)
+    if (open->cause != hole) {
+        /* Also a recording that ends before its threads do is paused first. */
+        const enum wake_cause ending = times->ending.cause;
+        if (hole == WAKE_PAUSED && times->state == STATE_BLOCKED)
+            times->ending.cause = WAKE_NOT_YET;
         TRY(times_log_open(tracker, times));
+        times->ending.cause = ending;
+    }
     if (!cause_is_hole(hole) && times->state == STATE_RUNNING)
         return NULL;
     if (!open->span)

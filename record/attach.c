@@ -10,6 +10,10 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+#ifndef SYS_pidfd_open /* headers before Linux 5.3; x86-64 and arm64 share the number */
+#define SYS_pidfd_open 434
+#endif
+
 static struct record_handler pipeline_of(struct measurement *measurement)
 {
     return (struct record_handler){pipeline_handle, measurement->pipeline};

@@ -2,6 +2,7 @@
 import os
 import signal
 import subprocess
+import time
 
 import pytest
 from harness import SAMPLES_ONLY, by_key, repeats, rooted_share
@@ -192,10 +193,14 @@ def test_bad_requests_name_their_fault(ordinary_prof, options, status, words):
 def test_the_elapsed_time_ends_with_the_last_attached_process(prof):
     """Where it ended with a later look, a sleeper seemed blocked for only a part of the time."""
     gaps = []
-    for lasts in (0.6, 0.65, 0.7, 0.75, 0.8):
-        with subprocess.Popen(["sleep", "0.4"]) as first, \
-                subprocess.Popen(["sleep", str(lasts)]) as last:
-            prof("record", "--off-cpu", "-p", f"{first.pid},{last.pid}")
+    for longer in (0.2, 0.25, 0.3, 0.35, 0.4):
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as first, \
+                subprocess.Popen(["cat"], stdin=subprocess.PIPE) as last, \
+                recording(prof, "--off-cpu", "-p", f"{first.pid},{last.pid}") as recorder:
+            first.stdin.close()
+            time.sleep(longer)
+            last.stdin.close()
+            finish(recorder)
         report = prof.report("--latency")
         life = max(thread["counts"]["blocked"]["value"] or 0 for thread in report["threads"])
         gaps.append(report["parallelism"]["elapsed"] - life)

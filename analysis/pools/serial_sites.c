@@ -1,9 +1,11 @@
 #include "analysis/pools/serial_sites.h"
 
-/* Two ways to catch a caller and a worker in one region: their samples nearly coincide, or the
- * caller's lie on both sides of the worker's. */
-enum { AT_ONCE, BETWEEN, WAYS };
+/* Ways to catch a caller and a worker in one region: their samples nearly coincide, or the caller's
+ * lie close on both sides of the worker's. On one CPU neither can be, and they take turns. */
+enum { AT_ONCE, BETWEEN, IN_TURNS, WAYS };
 enum { MOMENTS_IN_PERIOD = 16 };
+
+#define LONGEST_TURN (50 * NS_PER_MS)
 
 struct meetings {
     double chances[WAYS], met[WAYS];
@@ -33,11 +35,15 @@ static struct error *tally_add(struct tally *tally, const struct sighting *sight
     return NULL;
 }
 
+static bool are_of_one_site(const struct sighting *last, const struct sighting *next)
+{
+    return last && next && last->body == next->body && last->site == next->site;
+}
+
 static bool are_one_visit(const struct sightings *sightings, const struct sighting *last,
                           const struct sighting *next)
 {
-    return last && next && last->body == next->body && last->site == next->site &&
-           next->time < last->time + 2 * sightings->pace.period;
+    return are_of_one_site(last, next) && next->time < last->time + 2 * sightings->pace.period;
 }
 
 static struct error *tally_meetings(const struct sightings *sightings, const sample_vec *samples,
@@ -48,6 +54,8 @@ static struct error *tally_meetings(const struct sightings *sightings, const sam
         TRY(tally_add(tally, one, AT_ONCE, false));
         if (one > sightings->all.at && are_one_visit(sightings, one - 1, one))
             TRY(tally_add(tally, one, BETWEEN, false));
+        if (one > sightings->all.at && are_of_one_site(one - 1, one))
+            TRY(tally_add(tally, one, IN_TURNS, false));
     }
     vec_for_each (sample, samples) {
         const uint32_t body = sightings->sites->places.at[sample->stack].bodies[0];
@@ -61,6 +69,9 @@ static struct error *tally_meetings(const struct sightings *sightings, const sam
             TRY(tally_add(tally, near.next, AT_ONCE, true));
         if (are_one_visit(sightings, near.last, near.next))
             TRY(tally_add(tally, near.last, BETWEEN, true));
+        if (are_of_one_site(near.last, near.next) && near.last->cpu == sample->cpu &&
+            near.next->time < near.last->time + LONGEST_TURN)
+            TRY(tally_add(tally, near.last, IN_TURNS, true));
     }
     return NULL;
 }
@@ -75,7 +86,10 @@ static bool works_alone(const struct tally *tally, const struct sighting *sighti
     const struct meetings *own =
         &tally->all.at[id_map_get(&tally->at, hash_mix(sighting->body, sighting->site))];
     const struct meetings *all = &tally->all.at[id_map_get(&tally->at, sighting->body)];
-    for (int way = 0; way < WAYS; way++) {
+    if (own->chances[IN_TURNS] > LONG_VISITS * own->chances[AT_ONCE] &&
+        own->met[IN_TURNS] * FEWER >= own->chances[IN_TURNS])
+        return false;
+    for (int way = 0; way < IN_TURNS; way++) {
         const double others = all->chances[way] - own->chances[way];
         const double rate = MIN((all->met[way] - own->met[way]) / MAX(others, 1),
                                 way == AT_ONCE ? 2.0 / MOMENTS_IN_PERIOD : 1);

@@ -77,7 +77,7 @@ static struct error *add_sighting(struct sightings *sightings, const struct samp
     const struct profile *profile = profile_of(sightings);
     const uint32_t thread = task_thread_id(profile, sample->task);
     struct sighting sighting = {pair_key(profile->threads.at[thread].pid, function), sample->time,
-                                site};
+                                site, sample->cpu};
     TRY(vec_push(&sightings->all, sighting));
     sighting.body = pair_key(OF_THREAD | thread, function);
     if (call_sites_in_openmp(sightings->sites, site))

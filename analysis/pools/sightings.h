@@ -15,6 +15,7 @@ struct sighting {
     uint64_t body; /* a thread or process, and a function */
     uint64_t time;
     uint32_t site;
+    uint16_t cpu;
 };
 
 struct sightings {

@@ -44,6 +44,14 @@ def test_a_worker_is_under_no_call_that_it_did_not_serve(prof, regions, mode, ro
         assert len(tids) == len(set(tids)) == 4
 
 
+@two_cpus
+def test_a_worker_that_shares_its_callers_cpu_still_serves_it(prof, regions):
+    prof("record", regions, "crowded", 1)
+    report = prof.report("-T", "-p", "^second$", "--focus", "work")
+    weights = [row["weight"] for row in report["thread_parents"] if row["parent"] == "second"]
+    assert len(weights) == 2 and min(weights) > 0.5 * max(weights)
+
+
 def test_a_body_that_ends_in_libc_is_work(prof, regions):
     prof("record", regions, "fill", 20000)
     assert parents(prof, "fill", "--focus", "memset")["fill"]["total"] > 95

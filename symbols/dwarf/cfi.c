@@ -180,14 +180,17 @@ bool cfi_never_returns(struct cfi *cfi, uint64_t address, int64_t size)
     uint64_t function, start;
     if (!cfi_function_start(cfi, address, &function))
         return false;
-    while (cfi_function_start(cfi, address, &start) && start == function) {
-        AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, address);
+    bool has_frame = false;
+    for (uint64_t at = function; cfi_function_start(cfi, at, &start) && start == function;) {
+        AUTO_FREE Dwarf_Frame *frame = eh_frame_at(cfi, at);
         struct cfi_row row;
         Dwarf_Addr end;
-        if (!frame || !reduce_cfa(frame, address, &row) || row.cfa_offset < size ||
-            dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= address)
+        if (!frame || !reduce_cfa(frame, at, &row) ||
+            dwarf_frame_info(frame, NULL, &end, NULL) < 0 || end <= at ||
+            (row.cfa_offset < size && (has_frame || end > address)))
             return false;
-        address = end;
+        has_frame = row.cfa_offset >= size;
+        at = end;
     }
     return true;
 }

@@ -27,5 +27,6 @@ bool cfi_find_row(struct cfi *cfi, uint64_t address, unsigned frame_pointer, str
 bool cfi_function_start(struct cfi *cfi, uint64_t address, uint64_t *start);
 /* The same from Go's own table, since Go has no .eh_frame. */
 bool cfi_go_function(struct cfi *cfi, uint64_t address, struct go_function *function);
-/* Whether the function keeps a frame of at least `size` bytes from the address to its very end. */
+/* Whether the function has a frame of at least `size` bytes at the address, and no epilogue: also
+ * none before, since a compiler puts some blocks behind the last return. */
 bool cfi_never_returns(struct cfi *cfi, uint64_t address, int64_t size);

@@ -160,3 +160,9 @@ def test_two_hundred_thousand_generated_functions_are_read_whole(prof, compiled)
     report = prof.report("--focus", "spin", "--percent-limit", 0)
     generated = {row["sym"] for row in report["rows"] if row["sym"].startswith("generated_")}
     assert report["finished"] and len(generated) > 150000 and len(generated) % 2000 == 0
+
+
+def test_a_chain_that_ends_in_qsort_is_not_taken_for_whole(prof, compiled):
+    prof("record", "--call-graph", "fp", compiled("stacks/sorting.c", "-O0"))
+    stacks = [stack for stack in prof.folded() if "compare" in stack]
+    assert stacks and all(stack[0] == "[cut]" or "main" in stack for stack in stacks)

@@ -19,17 +19,18 @@ static void decode_tid(struct cursor *in, struct record *record)
     record->tid = cursor_u32(in);
 }
 
-/* From TID to CPU, the fields of a sample and of a trailer differ only in ADDR. */
-static void decode_identity(struct cursor *in, uint64_t type, struct record *record)
+/* From TID to CPU, the fields of a sample and of a trailer differ only in ADDR. Returns the id. */
+static uint64_t decode_identity(struct cursor *in, uint64_t type, struct record *record)
 {
     if (type & PERF_SAMPLE_TID)
         decode_tid(in, record);
     record->time = word_if(in, type & PERF_SAMPLE_TIME);
     word_if(in, type & PERF_SAMPLE_ADDR);
-    word_if(in, type & PERF_SAMPLE_ID);
+    const uint64_t id = word_if(in, type & PERF_SAMPLE_ID);
     word_if(in, type & PERF_SAMPLE_STREAM_ID);
     if (type & PERF_SAMPLE_CPU)
         record->cpu = (uint32_t)cursor_u64(in);
+    return id;
 }
 
 /* Of a group, this gives only the times. */
@@ -91,7 +92,7 @@ static void decode_sample(struct cursor *in, const struct perf_event_attr *attr,
     sample->ip = word_if(in, type & PERF_SAMPLE_IP);
     sample->precise = attr->precise_ip && sample->ip;
     sample->user_only = attr->exclude_kernel;
-    decode_identity(in, type, record);
+    sample->id = decode_identity(in, type, record);
     sample->period = type & PERF_SAMPLE_PERIOD ? cursor_u64(in)
                      : attr->freq              ? 1
                                                : attr->sample_period;

@@ -13,6 +13,7 @@ enum { FRAME_POINTER_COPY = 512 };
 
 struct sample_record {
     uint64_t ip, period;
+    uint64_t id;    /* of the event that was opened, also in a thread that inherited it; or 0 */
     bool precise;   /* `ip` is where the event was, and all else where the interrupt came */
     bool user_only; /* the event leaves out the kernel, though its interrupt may come there */
     uint8_t burst;  /* these two are not the kernel's: see struct sample */

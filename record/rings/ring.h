@@ -23,8 +23,8 @@ struct ring_extra_fds {
     task_events fds;
 };
 
-/* The ring's event again, with another period. See sources/sampling/bursts.h. */
-enum side { SIDE_BURST, SIDE_SPARE, SIDE_SAMPLERS };
+/* The ring's event again, with another period. See bursts.h and slowdown.h in sources/sampling. */
+enum side { SIDE_BURST, SIDE_SPARE, SIDE_SLOW, SIDE_SAMPLERS };
 
 struct side_sampler {
     uint64_t period; /* 0 if the ring has none */

@@ -159,8 +159,10 @@ struct error *ring_add_task(struct ring *ring, pid_t task, bool *ended)
                               .events = extra ? &extra->fds : &ring->fds,
                               .task = task};
     TRY(join(joining, extra ? extra->table : NULL, ended));
-    for (enum side side = 0; side < SIDE_SAMPLERS && ring->sides[side].period; side++)
-        TRY(add_side_sampler(ring, &ring->sides[side], task, ended));
+    for (enum side side = 0; side < SIDE_SAMPLERS; side++) {
+        if (ring->sides[side].period)
+            TRY(add_side_sampler(ring, &ring->sides[side], task, ended));
+    }
     return NULL;
 }
 

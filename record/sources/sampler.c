@@ -34,13 +34,16 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
         .periods = periods_choose(&context->events->at[event],
                                   context->description->events.at[event].frequency, random),
         .paused = watch->paused,
+        .own_pid = watch->tasks.len && watch->tasks.at[0] == 0 ? getpid() : -1,
         .ask_every = 10 * NS_PER_MS,
     };
     if (context->description->events.at[event].frequency && !sampler->periods.steady)
         TRY(stamps_probe(&context->events->at[event], &sampler->stamps_run_ahead));
+    sampler->may_slow_down = !context->options->frequency &&
+                             !context->events->at[event].frequency &&
+                             context->description->events.at[event].frequency > DEFAULT_FREQUENCY;
     if (!may_burst || !sampler->periods.burst || !suits_bursts(watch))
         return NULL;
-    sampler->own_pid = watch->tasks.len && watch->tasks.at[0] == 0 ? getpid() : -1;
     sampler->demand = (struct burst_demand){.period_ns = sampler->periods.steady_ns,
                                             .threads = watch->tasks.len + watch->tasks_to_come,
                                             .most_threads = MOST_TOGGLED_EVENTS / watch->cpus.len};
@@ -57,6 +60,7 @@ void sampler_close(struct sampler *sampler)
 {
     procfs_forget_runs(&sampler->asked);
     bursts_destroy(sampler->bursts);
+    slowdown_deinit(&sampler->slowdown);
     vec_free(&sampler->threads);
     *sampler = (struct sampler){0};
 }
@@ -162,6 +166,9 @@ static struct error *handle_stamped_ahead(void *self, uint32_t event, const stru
     struct sampler *sampler = self;
     struct pipeline *pipeline = sampler->context->pipeline;
     uint32_t thread = pipeline_find_thread(pipeline, record->tid);
+    if (record->type == PERF_RECORD_SAMPLE && sampler->may_slow_down &&
+        ((pid_t)record->pid == sampler->own_pid || !slowdown_accepts(&sampler->slowdown, record)))
+        return NULL;
     if (record->type != PERF_RECORD_SAMPLE || thread == NO_ID)
         return pipeline_handle(pipeline, event, record);
     TRY(vec_extend(&sampler->threads, thread + 1, 0));
@@ -179,6 +186,11 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
         request->attr.sample_period = sampler->periods.steady;
         request->attr.sample_type |= PERF_SAMPLE_PERIOD; /* it tells the samplers apart */
     }
+    const bool slows_later = sampler->may_slow_down && suits_bursts(context->watch);
+    if (slows_later)
+        request->attr.sample_type |= PERF_SAMPLE_ID;
+    else if (sampler->may_slow_down)
+        request->attr.sample_freq = DEFAULT_FREQUENCY;
     if (sampler->counts_ticks)
         request->attr.sample_type |= PERF_SAMPLE_READ;
     request->handler = sampler->bursts
@@ -193,7 +205,7 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
     ring->samples_clock = event_is_clock(event);
     ring->misses_kernel = event->narrowed;
     if (!sampler->bursts)
-        return NULL;
+        return slows_later ? slowdown_add_ring(&sampler->slowdown, ring) : NULL;
     TRY(ring_open_side_sampler(ring, SIDE_BURST, sampler->periods.burst));
     TRY(ring_open_side_sampler(ring, SIDE_SPARE, sampler->periods.spare));
     return bursts_add_ring(sampler->bursts, ring);
@@ -202,6 +214,7 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
 void sampler_enable(struct sampler *sampler, bool enable)
 {
     sampler->paused = !enable;
+    slowdown_enable(&sampler->slowdown, enable);
     if (!sampler->bursts || enable)
         return;
     bursts_halt(sampler->bursts);
@@ -304,6 +317,8 @@ static void note_sampled_cpus(struct sampler *sampler, uint64_t now)
 
 struct error *sampler_drained(struct sampler *sampler)
 {
+    if (!sampler->paused)
+        slowdown_update(&sampler->slowdown);
     if (!sampler->bursts || sampler->paused)
         return NULL;
     struct burst_demand *demand = &sampler->demand;

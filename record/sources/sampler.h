@@ -3,7 +3,7 @@
  * An event that follows time gets a period from periods.h. One such event of a run may also be
  * sampled in bursts (bursts.h), whenever burst_demand.h says so, and at a spare period whenever
  * lockstep.h or resonance.h does. Any other event keeps the period or the kernel's frequency mode
- * that it came with. */
+ * that it came with, but see slowdown.h. */
 #pragma once
 
 #include "base/procfs.h"
@@ -11,6 +11,7 @@
 #include "record/sources/sampling/burst_weights.h"
 #include "record/sources/sampling/lockstep.h"
 #include "record/sources/sampling/resonance.h"
+#include "record/sources/sampling/slowdown.h"
 #include "record/sources/sampling/stamps.h"
 #include "record/sources/source.h"
 
@@ -31,13 +32,15 @@ struct sampler {
     uint32_t event;
     struct sampler_periods periods;
     bool stamps_run_ahead; /* see stamps.h */
+    bool may_slow_down;
+    struct slowdown slowdown;
+    bool paused;
+    pid_t own_pid; /* if the events are opened on prof, and toggling reaches it too */
     VEC(struct sampled_thread) threads;
 
     struct bursts *bursts; /* or NULL, and then the rest is unused */
     struct burst_demand demand;
-    bool paused;
     struct burst_weights weights;
-    pid_t own_pid;       /* if the events are opened on prof, and toggling reaches it too */
     uint32_t latest_tid; /* to be sampled; 0 if none was since /proc was last asked */
     struct kept_runs asked;
     uint64_t ask_at, ask_every;

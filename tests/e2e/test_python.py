@@ -414,3 +414,18 @@ def test_pytest_on_numpy_is_whole_and_agrees_with_py_spy(root_prof):
     for name, _ in (*theirs.most_common(8), *ours.most_common(8)):
         print(name, ours[name], theirs[name])
         assert_share(ours[name], theirs[name], sum(count for _, count in spied), slack=3)
+
+
+def test_faults_are_sampled_less_often_once_samples_need_reads(either_prof):
+    """Each exec turns the first sampler on again, and its samples must not count twice."""
+    script = ("import resource, time\n"
+              "def fills(): return [str(i) for i in range(1_000_000)]\n"
+              "def faults(): return resource.getrusage(0).ru_minflt\n"
+              "before = faults(); fills(); print(faults() - before, time.process_time())")
+    printed = either_prof("record", "-e", "page-faults", "sh", "-c",
+                          f'for i in 1 2 3; do {DEBIAN} -c "$0"; done', script).stdout.split()
+    faults, seconds = sum(map(int, printed[::2])), sum(map(float, printed[1::2]))
+    report = either_prof.report("-p", "fills")
+    assert report["samples"] < 500 + 3000 * seconds
+    assert report["parents"][0]["weight"] == pytest.approx(faults, rel=0.2)
+    assert not any("weighed" in note for note in report["notes"])

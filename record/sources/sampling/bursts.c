@@ -83,7 +83,11 @@ struct burst_place bursts_place(struct bursts *bursts, uint64_t time)
     return place;
 }
 
-enum sampler { BURST_SAMPLER = SIDE_BURST, SPARE_SAMPLER = SIDE_SPARE, STEADY_SAMPLER };
+enum sampler {
+    BURST_SAMPLER = SIDE_BURST,
+    SPARE_SAMPLER = SIDE_SPARE,
+    STEADY_SAMPLER = SIDE_SAMPLERS
+};
 
 static void toggle(const struct bursts *bursts, enum sampler sampler, bool on)
 {

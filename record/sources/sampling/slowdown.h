@@ -1,0 +1,31 @@
+/* Faults, switches and breakpoints are sampled often by default (event_plan.c). That is cheap until
+ * samples need live reads, as an interpreter's do: each then holds its thread, and Python would
+ * take twice as long. So a second sampler at the ordinary rate takes over for good.
+ *
+ * The kernel cannot change the rate of inherited events, only turn them on and off. */
+#pragma once
+
+#include "record/rings/ring.h"
+
+struct slowing_ring {
+    struct ring *ring;
+    uint64_t fast_id; /* of its first event, which is the only one if prof started the target */
+};
+
+/* Zeroed, it has no rings and does nothing. */
+struct slowdown {
+    VEC(struct slowing_ring) rings;
+    uint32_t held;     /* samples, so far */
+    uint64_t since;    /* 0 while the fast sampler runs */
+    bool has_relapsed; /* an exec has turned that on again */
+};
+
+/* The ring's samples have PERF_SAMPLE_ID. */
+MUST_CHECK struct error *slowdown_add_ring(struct slowdown *slowdown, struct ring *ring);
+void slowdown_deinit(struct slowdown *slowdown);
+/* Sees each sample, and returns whether it counts. */
+bool slowdown_accepts(struct slowdown *slowdown, const struct record *sample);
+/* After each drain outside a pause. */
+void slowdown_update(struct slowdown *slowdown);
+/* After the rings have been resumed, or before they are paused. */
+void slowdown_enable(const struct slowdown *slowdown, bool enable);

@@ -37,8 +37,11 @@ enum wake_cause {
     /* As WAKE_BY_THREAD and WAKE_BY_SOFTIRQ, where the waker then kept the CPU until it blocked. */
     WAKE_BY_BUSY_THREAD,
     WAKE_BY_BUSY_SOFTIRQ,
-    WAKE_CAUSES
+    WAKE_CAUSES,
+    WAKE_UNDER_WAY = 15 /* only in files: see format/open_waits.h */
 };
+
+#define MAX_WAIT_SPAN (UINT64_C(1) << 56) /* two years */
 
 struct wait {
     uint64_t from, span;

@@ -324,19 +324,24 @@ static struct error *decode_count(struct chunk *chunk)
     count.value = cursor_varint(&chunk->in);
     count.enabled = cursor_varint(&chunk->in);
     count.running = count.enabled + cursor_delta(&chunk->in);
-
-    return !usable(chunk) ? NULL : vec_push(&chunk->profile->counts, count);
+    if (!usable(chunk))
+        return NULL;
+    /* A file without an end lasts until its last sample, but threads that all sleep have none. */
+    if (chunk->profile->events.at[count.event].flags & EVENT_STATE && !is_format_1(chunk))
+        source_of(chunk)->end = MAX(source_of(chunk)->end, count.to);
+    return vec_push(&chunk->profile->counts, count);
 }
 
 /* A wait whose waker was lost is still a wait. */
 static struct error *decode_wait(struct chunk *chunk)
 {
-    const uint64_t longest = UINT64_C(1) << 56, latest = UINT64_C(1) << 63; /* two years; 2262 */
+    const uint64_t longest = MAX_WAIT_SPAN, latest = UINT64_C(1) << 63; /* the year 2262 */
     struct cursor *in = &chunk->in;
     uint64_t first = cursor_bounded(in, (uint64_t)UINT32_MAX << WAKE_CAUSE_BITS);
     uint64_t cause = first & ((1U << WAKE_CAUSE_BITS) - 1), count = first >> WAKE_CAUSE_BITS;
+    const bool is_known = cause < WAKE_CAUSES || cause == WAKE_UNDER_WAY;
     struct wait wait = {.count = (uint32_t)MAX(count, 1),
-                        .cause = cause < WAKE_CAUSES ? (enum wake_cause)cause : WAKE_UNKNOWN};
+                        .cause = is_known ? (enum wake_cause)cause : WAKE_UNKNOWN};
     wait.task = get_id(chunk, CHUNK_TASKS);
     wait.stack = translate_stack(chunk, cursor_varint(in));
     uint64_t waker = cursor_varint(in);
@@ -350,7 +355,8 @@ static struct error *decode_wait(struct chunk *chunk)
     wait.longest_delayed = count ? cursor_bounded(in, wait.delayed) : wait.delayed;
     if (wait.from > latest || wait.span < wait.blocked + wait.delayed)
         cursor_fail(in);
-    return !usable(chunk) ? NULL : vec_push(&chunk->profile->waits, wait);
+    return !usable(chunk) ? NULL
+                          : open_waits_see(&chunk->decoder->open_waits, chunk->profile, &wait);
 }
 
 static struct error *decode_command(struct chunk *chunk)
@@ -552,8 +558,19 @@ struct error *decoder_add(struct decoder *decoder, const struct chunk_header *he
     return NULL;
 }
 
+struct error *decoder_finish(struct decoder *decoder)
+{
+    struct source *source = &decoder->profile->sources.at[decoder->source];
+    source->finished = decoder->ended && !decoder->damaged;
+    source->damaged = decoder->damaged;
+    if (decoder->ended || decoder->damaged) /* which may have cost a wait's end */
+        return NULL;
+    return open_waits_close(&decoder->open_waits, decoder->profile, source->end);
+}
+
 void decoder_deinit(struct decoder *decoder)
 {
+    vec_free(&decoder->open_waits);
     for (size_t kind = 0; kind < CHUNK_KINDS; kind++)
         vec_free(&decoder->ids[kind]);
 }

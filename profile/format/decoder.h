@@ -3,7 +3,7 @@
 
 #include "base/cursor.h"
 #include "profile/format/format.h"
-#include "profile/profile.h"
+#include "profile/format/open_waits.h"
 
 struct decoder {
     struct profile *profile;
@@ -17,6 +17,7 @@ struct decoder {
     uint32_t next[CHUNK_KINDS], lost[CHUNK_KINDS]; /* items */
     uint64_t chunks, weight;
 
+    open_waits open_waits;
     bool ended, damaged;
 };
 
@@ -24,4 +25,6 @@ struct decoder {
  * error only beyond MAX_LOST_ITEMS. */
 MUST_CHECK struct error *decoder_add(struct decoder *decoder, const struct chunk_header *header,
                                      struct cursor payload);
+/* Comes after the last chunk. */
+MUST_CHECK struct error *decoder_finish(struct decoder *decoder);
 void decoder_deinit(struct decoder *decoder);

@@ -144,8 +144,7 @@ struct error *reader_read(struct input *input, struct profile *profile,
     if (decoder->source == NO_ID)
         return error_new(ERROR_BAD_DATA, "%s is %s before its first records\nRecord it again.",
                          input->name, decoder->damaged ? "damaged" : "cut");
-    profile->sources.at[decoder->source].finished = decoder->ended && !decoder->damaged;
-    profile->sources.at[decoder->source].damaged = decoder->damaged;
+    TRY(decoder_finish(&reader.decoder));
 
     if (decoder->damaged && !reader.joined)
         warn_of(warnings, WARNING_BAD_FILE,

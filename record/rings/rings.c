@@ -311,6 +311,7 @@ static struct error *drain(struct rings *rings, uint64_t patience)
         TRY(rings_merge(&rings->all, until, &rings->heap));
         uint64_t oldest = oldest_waiting(rings), spent = clock_ns(CLOCK_MONOTONIC) - start;
         rings->behind = oldest <= start;
+        rings->drained_until = MIN(oldest, start);
         if (!rings->behind || (until && spent > patience))
             return end_drain(rings);
         until = MIN(oldest + slice, start);

@@ -26,6 +26,7 @@ struct rings {
     bool stopped;
     bool behind;                   /* the last drain left records that were due */
     bool came_late, fills_quickly; /* see rings_wake_at() */
+    uint64_t drained_until;        /* it has handed on all records before this time */
     uint64_t young_until;
     uint64_t losses[LOSS_KINDS]; /* since the start, as of the last drain */
 };

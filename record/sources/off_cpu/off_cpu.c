@@ -402,13 +402,27 @@ static struct error *see_sample(void *self, uint32_t thread, const struct sample
     return pipeline_add_sample(pipeline, thread, repeated);
 }
 
+/* As reach(), where no record has come. */
+static struct error *reach_unprompted(struct off_cpu *off_cpu, uint64_t time)
+{
+    vec_for_each (ring, &off_cpu->rings) /* it may not have had the chance to tell */
+        TRY(check_ring(off_cpu, ring, ring_all_lost(ring->ring), time));
+    return reach(off_cpu, time);
+}
+
+static struct error *tick(void *self)
+{
+    struct off_cpu *off_cpu = self;
+    const uint64_t time = off_cpu->context->rings->drained_until + off_cpu->context->time_offset;
+    TRY(reach_unprompted(off_cpu, time));
+    return switch_tracker_catch_up(&off_cpu->tracker, time);
+}
+
 /* Adds what is still open, and the totals. Waits in progress go on from `time`. */
 static struct error *finish(void *self, uint64_t time)
 {
     struct off_cpu *off_cpu = self;
-    vec_for_each (ring, &off_cpu->rings) /* it may not have had the chance to tell */
-        TRY(check_ring(off_cpu, ring, ring_all_lost(ring->ring), time));
-    TRY(reach(off_cpu, time));
+    TRY(reach_unprompted(off_cpu, time));
     return switch_tracker_close(&off_cpu->tracker, time);
 }
 
@@ -515,6 +529,7 @@ struct error *off_cpu_source_create(const struct source_context *context,
                                           .see_record = see_record,
                                           .see_sample = see_sample,
                                           .drained = drained,
+                                          .tick = tick,
                                           .rotate = rotate,
                                           .finish = finish,
                                           .destroy = destroy};

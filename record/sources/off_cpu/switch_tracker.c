@@ -6,7 +6,7 @@
 #define EARLIEST_WAKEUP (200 * NS_PER_US) /* before the switch that it belongs to */
 
 enum {
-    SWEEP_WINDOWS = 64, /* so that a recording that is cut short has most of its long waits */
+    SWEEP_WINDOWS = 8, /* so a file that is cut off lacks at most 4% of the times */
     MOST_HELD_WAITS = 1 << 15,
 };
 
@@ -80,7 +80,7 @@ static struct error *reach(struct switch_tracker *tracker, uint64_t time)
         tracker->measuring = !tracker->measuring;
         tracker->toggle_at = 0;
     }
-    return time >= tracker->sweep_at ? sweep(tracker, time, false) : NULL;
+    return NULL;
 }
 
 struct error *switch_tracker_enable(struct switch_tracker *tracker, bool enable, uint64_t time)
@@ -410,6 +410,17 @@ struct error *switch_tracker_lose(struct switch_tracker *tracker, uint64_t from,
         TRY(times_skip(tracker, times, to));
         times->next_stack = WAIT_UNSEEN;
     }
+    return NULL;
+}
+
+struct error *switch_tracker_catch_up(struct switch_tracker *tracker, uint64_t time)
+{
+    TRY(reach(tracker, time));
+    if (time < tracker->sweep_at)
+        return NULL;
+    TRY(sweep(tracker, time, false));
+    vec_for_each (times, &tracker->threads)
+        TRY(times_tell_open(tracker, times));
     return NULL;
 }
 

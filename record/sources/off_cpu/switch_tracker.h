@@ -64,5 +64,7 @@ MUST_CHECK struct error *switch_tracker_lose(struct switch_tracker *tracker, uin
 /* An exit may be missing before this time, but no switch. */
 MUST_CHECK struct error *switch_tracker_doubt(struct switch_tracker *tracker, uint64_t time);
 
+/* Now and then writes what is held up to `time`, for a file that will be cut off. */
+MUST_CHECK struct error *switch_tracker_catch_up(struct switch_tracker *tracker, uint64_t time);
 /* Writes all up to `time`, and the totals, and starts again from there. */
 MUST_CHECK struct error *switch_tracker_close(struct switch_tracker *tracker, uint64_t time);

@@ -105,6 +105,21 @@ struct error *times_log_open(struct switch_tracker *tracker, struct thread_times
                                      : log_wait(tracker, times, wait);
 }
 
+struct error *times_tell_open(struct switch_tracker *tracker, struct thread_times *times)
+{
+    struct wait wait = times->open;
+    wait.stack = stack_until(times, wait.from + wait.span);
+    if (!wait.span || !tracker->logger.write || times->state != STATE_BLOCKED ||
+        cause_is_hole(wait.cause) ||
+        (wait.from == times->told_from && wait.stack == times->told_stack))
+        return NULL;
+    times->told_from = wait.from;
+    times->told_stack = wait.stack;
+    wait.cause = WAKE_UNDER_WAY;
+    wait.count = 1;
+    return tracker->logger.write(tracker->logger.context, times->pid, times->tid, &wait);
+}
+
 /* Adds the time up to `time` to the present wait; or, unless `hole` is WAKE_UNKNOWN, to a hole. */
 static struct error *extend_open(struct switch_tracker *tracker, struct thread_times *times,
                                  uint64_t time, enum wake_cause hole)

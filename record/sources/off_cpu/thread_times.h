@@ -17,6 +17,9 @@ MUST_CHECK struct error *times_close_window(struct switch_tracker *tracker,
 MUST_CHECK struct error *times_release(struct switch_tracker *tracker, struct thread_times *times,
                                        uint64_t time);
 MUST_CHECK struct error *times_log_open(struct switch_tracker *tracker, struct thread_times *times);
+/* Writes that the present wait is under way, if that is news. */
+MUST_CHECK struct error *times_tell_open(struct switch_tracker *tracker,
+                                         struct thread_times *times);
 /* `last` writes the present wait too, as far as it has come. */
 MUST_CHECK struct error *times_flush_log(struct switch_tracker *tracker, struct thread_times *times,
                                          bool last);

@@ -31,6 +31,8 @@ struct thread_times {
 
     struct wait open;     /* the present wait, or time of unknown state, so far; or its span is 0 */
     struct wakeup ending; /* of that wait */
+    uint64_t told_from;   /* the last wait that was written as under way ... */
+    uint32_t told_stack;  /* ... and its stack then */
     /* A thread can be woken after it has decided to sleep, and before its switch is told. */
     struct wakeup early;
     uint32_t held_stack; /* of its last sample, at which it stood still to be read ... */

@@ -1,6 +1,7 @@
 #include "analysis/load.h"
 
 #include "analysis/input.h"
+#include "analysis/open_counts.h"
 #include "analysis/pattern.h"
 #include "analysis/pools/held_samples.h"
 #include "analysis/pools/joining.h"
@@ -192,9 +193,22 @@ static struct error *read_and_name(const struct load_options *options, const str
         (!loaded->store.thinned || held.roles.has_pool))
         TRY(spinning_find(&loaded->profile, &loaded->store.samples, &options->symbols,
                           &loaded->store.spinning));
-    TRY(aggregate_flush(&loaded->aggregate));
-    return unsampled_add(&loaded->profile, &loaded->aggregate,
-                         loaded->store.thinned ? NULL : &loaded->store.in_kernel);
+    return aggregate_flush(&loaded->aggregate);
+}
+
+/* [unsampled], and the weightings' events. */
+static struct error *add_derived(const struct weigh_request *request, struct loaded *loaded)
+{
+    struct profile *profile = &loaded->profile;
+    const size_t measured = profile->counts.len;
+    TRY(open_counts_estimate(profile, &loaded->aggregate));
+    TRY(unsampled_add(profile, &loaded->aggregate,
+                      loaded->store.thinned ? NULL : &loaded->store.in_kernel));
+    memset(loaded->weightings.events, FILL_NO_ID, sizeof(loaded->weightings.events));
+    if (request->wanted || request->all)
+        TRY(weigh(request, profile, &loaded->store, &loaded->aggregate, &loaded->weightings));
+    profile->counts.len = measured;
+    return NULL;
 }
 
 static struct error *make_graph(const struct load_options *options, struct loaded *loaded)
@@ -230,10 +244,7 @@ struct error *load(const struct load_options *options, const char *const *paths,
     TRY(put_in_order(paths, count, &ordered));
     TRY(read_and_name(options, &ordered, warnings, loaded));
     const struct weigh_request request = weigh_request_of(options);
-    memset(loaded->weightings.events, FILL_NO_ID, sizeof(loaded->weightings.events));
-    if (request.wanted || request.all)
-        TRY(weigh(&request, &loaded->profile, &loaded->store, &loaded->aggregate,
-                  &loaded->weightings));
+    TRY(add_derived(&request, loaded));
     TRY(make_graph(options, loaded));
     struct view_options shown = options->view;
     const bool has_patterns = shown.filter.focus.len || shown.filter.ignore.len;

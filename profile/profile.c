@@ -330,6 +330,14 @@ const char *profile_object_name(const struct profile *profile, uint32_t object)
     return base_name(profile_string(profile, profile->objects.at[object].path));
 }
 
+size_t profile_totals_of(const struct profile *profile, uint32_t event)
+{
+    size_t totals = 0;
+    vec_for_each (count, &profile->counts)
+        totals += count->owner == COUNT_OF_TOTAL && count->event == event;
+    return totals;
+}
+
 bool profile_finished(const struct profile *profile)
 {
     vec_for_each (source, &profile->sources) {

@@ -349,6 +349,14 @@ uint32_t profile_choose_event(const struct profile *profile, const char *name, e
 const char *profile_object_name(const struct profile *profile, uint32_t object);
 bool profile_finished(const struct profile *profile);
 bool profile_damaged(const struct profile *profile);
+/* How many totals the event has: one from each recording that counted it to the end. */
+size_t profile_totals_of(const struct profile *profile, uint32_t event);
+
+/* Whether its counts have the kernel's part, and its samples do not. */
+static inline bool event_misses_kernel(const struct event *event)
+{
+    return (event->flags & EVENT_USER_SAMPLES) && !(event->flags & EVENT_USER_COUNTS);
+}
 
 /* False for the times of a perf.data file that counts from its machine's boot, and of folded text.
  */

@@ -10,7 +10,7 @@ static uint64_t counted_total(const struct profile *profile, uint32_t event)
             return 0;
         total += is_total ? count->value : 0;
     }
-    return total;
+    return profile_totals_of(profile, event) < profile->sources.len ? 0 : total;
 }
 
 uint64_t counted_cpu_time(const struct profile *profile)

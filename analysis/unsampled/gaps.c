@@ -1,5 +1,7 @@
 #include "analysis/unsampled/gaps.h"
 
+#include "analysis/times/cpu_clock.h"
+
 #include <math.h>
 
 enum { ENOUGH_BURSTS = 30 };
@@ -10,6 +12,7 @@ struct judge {
     struct count total;
     bool of_cpus;         /* the count includes idle time */
     bool kernel_left_out; /* of the samples, but not of the count */
+    bool follows_time;    /* unlike faults, whose last period in a thread can be most of them */
     bool may_exceed;      /* the weights are estimates that can be too high */
     double period;
     double burst_grain; /* the weight that chance moves at once in bursts, times their share */
@@ -193,7 +196,8 @@ static void assign_causes(const struct judge *judge)
 {
     enum gap_cause otherwise = judge->profile->losses[LOSS_THROTTLES] ? GAP_THROTTLED
                                : judge->kernel_left_out               ? GAP_KERNEL
-                                                                      : GAP_OTHER;
+                               : judge->follows_time                  ? GAP_OTHER
+                                                                      : GAP_SHORT_THREADS;
     double unexplained = 1;
     vec_for_each (gap, judge->gaps) {
         gap->by_cause[GAP_SHORT_THREADS] =
@@ -206,7 +210,7 @@ static void assign_causes(const struct judge *judge)
         uint64_t *parts = gap->by_cause, rest = gap->missed - parts[GAP_SHORT_THREADS];
         parts[GAP_LOST] =
             MIN(rest, (uint64_t)((double)rest * MIN(1, judge->lost / unexplained) + 0.5));
-        parts[otherwise] = rest - parts[GAP_LOST];
+        parts[otherwise] += rest - parts[GAP_LOST];
 
         enum gap_cause largest = 0;
         for (enum gap_cause cause = 0; cause < GAP_CAUSES; cause++)
@@ -278,12 +282,12 @@ struct error *gaps_find(const struct profile *profile, uint32_t id, const struct
     struct judge judge = {.profile = profile, .gaps = gaps};
 
     if ((event->flags & (EVENT_WAITS | EVENT_TIMED | EVENT_PARTLY_SAMPLED)) ||
-        !profile_finished(profile) || !find_total(&judge, id)) {
+        profile_damaged(profile) || !find_total(&judge, id)) {
         gaps->len = 0;
         return NULL;
     }
-    judge.kernel_left_out =
-        (event->flags & EVENT_USER_SAMPLES) && !(event->flags & EVENT_USER_COUNTS);
+    judge.kernel_left_out = event_misses_kernel(event);
+    judge.follows_time = cpu_clock_init(&(struct cpu_clock){0}, profile, id);
     judge.may_exceed =
         !judge.of_cpus && (sums->in_bursts || (event->unit == UNIT_EVENTS && !event->period));
     judge.period = period_of(event, sums, judge.total.value);

@@ -120,6 +120,17 @@ static struct error *check_one_run(const struct profile *profile)
                      "follow one another\nReport on each by itself.");
 }
 
+static struct error *check_idle_is_known(const struct profile *profile, uint32_t event)
+{
+    const uint32_t clock = profile_choose_event(profile, "task-clock", EVENT_COUNTED);
+    if (profile_finished(profile) || profile_damaged(profile) || clock == NO_ID ||
+        !(profile->events.at[event].flags & EVENT_USER_SAMPLES) || counted_cpu_time(profile))
+        return NULL;
+    return error_new(ERROR_FAILED,
+                     "--latency cannot tell idle time from the kernel's in an unfinished recording "
+                     "of user space alone\nLet the recording end, or make it with --off-cpu.");
+}
+
 struct error *weighting_check(enum weighting weighting, const struct profile *profile,
                               uint32_t event)
 {
@@ -138,7 +149,7 @@ struct error *weighting_check(enum weighting weighting, const struct profile *pr
     }
     struct cpu_clock clock;
     if (cpu_clock_init(&clock, profile, event) && !(profile->events.at[event].flags & EVENT_WAITS))
-        return NULL;
+        return path ? NULL : check_idle_is_known(profile, event);
     return error_new(ERROR_FAILED,
                      "%s needs samples of a CPU clock or of cycles, and %s%s\n"
                      "Record them with `prof record%s COMMAND`, without -e or -n.",

@@ -41,3 +41,38 @@ struct error *path_end_choose(const struct profile *profile, uint64_t start, uin
     *thread = leader_was_last ? leader : latest;
     return NULL;
 }
+
+bool path_end_suits(struct stretches *stretches, uint32_t thread, uint64_t time)
+{
+    const struct stretch *stretch = stretches_before(stretches, thread, time);
+    if (!stretch)
+        return stretches->profile->threads.at[thread].start < time;
+    const struct wait *wait = stretches_wait(stretches, stretch->first);
+    return wait->cause != WAKE_NOT_YET ||
+           wait_kind_of(&stretches->blames.kinds, wait) == WAIT_SLEEP;
+}
+
+static uint64_t blocked_until(const struct stretches *stretches, uint32_t thread, uint64_t time)
+{
+    const struct stretch *last = stretches_before(stretches, thread, time);
+    return last ? last->until.all : 0;
+}
+
+uint32_t path_end_before_pause(const struct stretches *stretches, uint64_t from, uint64_t to)
+{
+    uint32_t best = NO_ID;
+    double most = 0;
+    for (uint32_t id = 0; id < stretches->profile->threads.len; id++) {
+        const struct thread *thread = &stretches->profile->threads.at[id];
+        if (!thread->tid || thread->start >= to || (thread->end && thread->end < to))
+            continue;
+        const double awake = (double)(to - MAX(thread->start, from)) -
+                             (double)blocked_until(stretches, id, to) +
+                             (double)blocked_until(stretches, id, from);
+        if (best == NO_ID || awake > most) {
+            best = id;
+            most = awake;
+        }
+    }
+    return best;
+}

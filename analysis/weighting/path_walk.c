@@ -31,6 +31,7 @@ struct walk {
     uint64_t
         last_return; /* it has gone forward again to this time, and never will to a later one */
     bool guessing;
+    size_t pauses_left;
     uint64_t return_at;  /* unless 0, when it goes back from the holder of a lock ... */
     uint32_t returns_to; /* ... to this thread */
     uint32_t left_at[8]; /* the last waits at which it has moved to a waker ... */
@@ -309,6 +310,28 @@ static void cross_spin(struct walk *walk, const struct spin_end *spin)
     }
 }
 
+/* If the walk has entered a pause, takes it to the other side. */
+static void cross_pause(struct walk *walk)
+{
+    const struct profile *profile = walk->profile;
+    const size_t at = vec_upper_bound(&profile->pauses, to, walk->time);
+    if (at >= walk->pauses_left || profile->pauses.at[at].from > walk->time)
+        return;
+    walk->pauses_left = at;
+    walk->time = profile->pauses.at[at].from;
+    walk->return_at = walk->departures = 0;
+    if (path_end_suits(&walk->stretches, walk->thread, walk->time) ||
+        (walk->hops += profile->threads.len) > MOST_HOPS)
+        return;
+    const uint32_t busiest = path_end_before_pause(
+        &walk->stretches, at ? profile->pauses.at[at - 1].to : walk->start, walk->time);
+    if (busiest == NO_ID || busiest == walk->thread)
+        return;
+    walk->thread = busiest;
+    walk->is_sure.at[busiest] = false;
+    walk->guessing = true;
+}
+
 static struct error *walk_back(struct walk *walk, uint64_t start)
 {
     for (unsigned standing = 0; walk->time > start;) {
@@ -339,6 +362,7 @@ static struct error *walk_back(struct walk *walk, uint64_t start)
         else
             TRY(cross_wait(walk, stretch, standing < MOST_STANDING_HOPS));
         has_returned(walk);
+        cross_pause(walk);
         standing = walk->time == before ? standing + 1 : 0;
     }
     return NULL;
@@ -395,6 +419,7 @@ struct error *path_walk(const struct profile *profile, const sample_vec *samples
     walk.links.last_thread = walk.thread;
     walk.time = profile->threads.at[walk.thread].end ? profile->threads.at[walk.thread].end : end;
     walk.start = start;
+    walk.pauses_left = profile->pauses.len;
     walk.last_return = UINT64_MAX;
     TRY(walk_back(&walk, start));
     vec_for_each (stretch, &walk.stretches.all) {

@@ -20,6 +20,9 @@
  * random time, whose mean is the thread's own time between two such waits, for a waker drawn by how
  * often each woke it. That gives each thread its share of the path, though not its exact moments.
  *
+ * A birth or a wake-up in a pause is not recorded, so before it the walk goes on from the busiest
+ * thread, as it does from the end of a program that runs on. That is a guess.
+ *
  * Where a waker was not recorded, the walk may move to a likely one (likely_waker.h). All that it
  * finds from there on is a guess, until it is back on a thread that it had reached without one.
  */

@@ -75,9 +75,9 @@ struct error *launch_prepare(const struct record_options *options, struct measur
     }
     TRY(error);
 
+    measurement_mark_start(measurement); /* only a thread that prof attached to is older */
     if (tracer->target->is_loaded)
         TRY(replay_exec(measurement, tracer->target->pid));
-    measurement_mark_start(measurement);
     uint32_t pid = (uint32_t)tracer->target->pid, thread;
     return pipeline_get_thread(measurement->pipeline, pid, pid, measurement_now(measurement),
                                &thread);

@@ -34,8 +34,10 @@ static struct error *handle_task_record(void *context, uint32_t event, const str
 {
     struct measurement *measurement = context;
     bool mapping = record->type == PERF_RECORD_MMAP || record->type == PERF_RECORD_MMAP2;
-    if (record->type == PERF_RECORD_EXIT)
+    if (record->type == PERF_RECORD_EXIT) {
+        measurement->last_exit = record->time + measurement->context.time_offset;
         TRY(live_reads_catch_up(&measurement->host.reads, record->time));
+    }
     if (record->type == PERF_RECORD_COMM)
         TRY(EACH_SOURCE(measurement, see_rename, record));
     if (!mapping || !measurement->context.options->off)
@@ -314,6 +316,7 @@ struct error *measurement_end_interval(struct measurement *measurement, uint64_t
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     TRY(rings_drain_until(rings, now));
     *end = now + measurement->context.time_offset;
+    measurement->last_exit = 0;
     TRY(add_pause(measurement, *end));
 
     AUTO_VEC thread_set needed = {0};
@@ -345,9 +348,22 @@ struct error *measurement_stop(struct measurement *measurement)
     return was_paused ? add_pause(measurement, measurement->end) : NULL;
 }
 
+/* The loop can be a tick late to see an attached thread end, and its exit record is not. */
+static void end_at_last_exit(struct measurement *measurement)
+{
+    if (!measurement->watch.named_threads_only || measurement->paused || !measurement->last_exit)
+        return;
+    vec_for_each (id, pipeline_threads(measurement->pipeline)) {
+        if (!pipeline_thread(measurement->pipeline, *id)->end)
+            return;
+    }
+    measurement->end = MIN(measurement->end, MAX(measurement->last_exit, measurement->start));
+}
+
 struct error *measurement_finish(struct measurement *measurement)
 {
     TRY(rings_drain(&measurement->rings));
+    end_at_last_exit(measurement);
     TRY(late_losses_collect(&measurement->rings, &measurement->warnings));
     TRY(rings_settle_losses(&measurement->rings));
     return EACH_SOURCE(measurement, finish, measurement->end);

@@ -20,6 +20,7 @@ struct measurement {
     struct counts_source counts;
 
     uint64_t start, end;      /* `end` is 0 until it is stopped */
+    uint64_t last_exit;       /* of a thread, in this interval; or 0 */
     uint64_t paused_since;    /* or 0 */
     uint64_t paused;          /* in all, up to then */
     VEC(struct pause) pauses; /* that have ended, and are not yet in a profile */

@@ -11,8 +11,28 @@ static bool is_in_place(const struct profile *profile, const struct function *fu
            strcmp(place + 1, base_name(profile_string(profile, function->file))) == 0;
 }
 
+/* How often measuring began or ended while the thread lived. Rotated files adjoin. */
+static uint64_t edges_in_life(const struct profile *profile, uint32_t id)
+{
+    const struct thread *thread = &profile->threads.at[id];
+    uint64_t from = UINT64_MAX, to = 0;
+    const uint64_t end = thread->end ? thread->end : UINT64_MAX;
+    vec_for_each (source, &profile->sources) {
+        from = MIN(from, source->start);
+        to = MAX(to, source->end);
+    }
+    const size_t pauses = vec_upper_bound(&profile->pauses, from, end) -
+                          vec_upper_bound(&profile->pauses, to, thread->start);
+    return (thread->start < from) + (end > to) + 2 * MIN(pauses, profile->pauses.len);
+}
+
+struct share_of_calls {
+    uint64_t weight;
+    uint64_t cut_calls; /* at most */
+};
+
 /* By function and not by routine, since overloads share their short name. */
-static struct error *weigh(const struct view *view, const char *wanted, uint64_t *weight)
+static struct error *weigh(const struct view *view, const char *wanted, struct share_of_calls *sum)
 {
     const struct profile *profile = view->profile;
     AUTO_FREE char *name = strndup(wanted, strcspn(wanted, "@"));
@@ -33,8 +53,16 @@ static struct error *weigh(const struct view *view, const char *wanted, uint64_t
             &profile->frames.at[location->first_frame + location->frame_count - 1];
         inside.at[id] = inside.at[profile->stacks.at[id].parent] || fits.at[outermost->function];
     }
-    vec_for_each (entry, &view->entries)
-        *weight += inside.at[entry->stack] ? entry->cost.weight : 0;
+    AUTO_VEC flag_vec has_called = {0};
+    TRY(vec_extend(&has_called, profile->threads.len, 0));
+    vec_for_each (entry, &view->entries) {
+        if (!inside.at[entry->stack])
+            continue;
+        const uint32_t thread = task_thread_id(profile, entry->task);
+        sum->weight += entry->cost.weight;
+        sum->cut_calls += has_called.at[thread] ? 0 : edges_in_life(profile, thread);
+        has_called.at[thread] = true;
+    }
     return NULL;
 }
 
@@ -58,13 +86,17 @@ struct error *call_costs_find(const struct view *view, const struct count_table 
         if (!starts_with(name, PREFIX) || id == view->event || !cell->present ||
             cell->status != COUNT_EXACT || !cell->value)
             continue;
-        uint64_t weight = 0;
-        TRY(weigh(view, name + strlen(PREFIX), &weight));
-        double margin = view_margin(view, weight, &view->total) / 100 * (double)view->total.weight;
+        struct share_of_calls sum = {0};
+        TRY(weigh(view, name + strlen(PREFIX), &sum));
+        const double weight = (double)sum.weight, cut = (double)sum.cut_calls;
+        const double margin =
+            view_margin(view, sum.weight, &view->total) / 100 * (double)view->total.weight +
+            weight * cut / MAX((double)cell->value - cut, 1);
         TRY(vec_push(costs, (struct call_cost){.function = name + strlen(PREFIX),
                                                .calls = cell->value,
-                                               .each = (double)weight / (double)cell->value,
-                                               .margin = margin / (double)cell->value}));
+                                               .each = weight / (double)cell->value,
+                                               .margin = margin / (double)cell->value,
+                                               .is_unknown = sum.cut_calls >= cell->value}));
     }
     return NULL;
 }
@@ -80,7 +112,9 @@ void call_cost_describe(const struct call_cost *cost, const struct view *view, s
     }
     int digits = each >= 100 ? 0 : each >= 10 ? 1 : each >= 1 ? 2 : 4;
     buffer_printf(out, "One call of %s: ", cost->function);
-    if (each > 0)
+    if (cost->is_unknown)
+        buffer_add_text(out, "not known, since the recording may have only a part of each");
+    else if (each > 0)
         buffer_printf(out, "%.*f ±%.*f %s", digits, each, digits, margin,
                       view_is_of_time(view) ? units[unit] : view_event_name(view));
     else

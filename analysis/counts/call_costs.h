@@ -1,5 +1,8 @@
 /* What one call of a function costs: the weight of the samples in or below it, over its count of
- * `calls:FUNCTION`. Inlined copies escape the count, so their samples are left out too. */
+ * `calls:FUNCTION`. Inlined copies escape the count, so their samples are left out too.
+ *
+ * Where measuring begins or ends in a thread's life, a call may be under way. The samples then have
+ * only a part of it, and the count all or nothing. */
 #pragma once
 
 #include "analysis/counts/count_table.h"
@@ -7,7 +10,8 @@
 struct call_cost {
     const char *function; /* as the event has it */
     uint64_t calls;
-    double each, margin; /* in the unit of the view's weights; the margin is that of the samples */
+    double each, margin; /* in the unit of the view's weights; the margin covers such calls too */
+    bool is_unknown;     /* as many may have been under way as were counted */
 };
 
 typedef VEC(struct call_cost) call_costs;

@@ -121,6 +121,11 @@ static bool was_cut_short(const struct profile *profile)
            (profile->threads.len && (!first->end || first->end > end));
 }
 
+static bool began_late(const struct profile *profile)
+{
+    return profile->threads.len && profile->threads.at[0].start < profile->sources.at[0].start;
+}
+
 static bool has_failed(const struct profile *profile)
 {
     return warnings_have(&profile->warnings, WARNING_COMMAND_FAILED);
@@ -133,9 +138,10 @@ static struct error *check_same_extent(const struct diff *diff, const struct arg
         const struct profile *own = diff->views[side]->profile,
                              *other = diff->views[!side]->profile;
         const char *flaw = was_cut_short(own) && !was_cut_short(other) ? "was cut short"
-                           : has_failed(own) && !has_failed(other)     ? "failed"
-                           : own->pauses.len && !other->pauses.len     ? "was paused"
-                                                                       : NULL;
+                           : began_late(own) && !began_late(other) ? "was measured from the middle"
+                           : has_failed(own) && !has_failed(other) ? "failed"
+                           : own->pauses.len && !other->pauses.len ? "was paused"
+                                                                   : NULL;
         if (flaw)
             return error_new(ERROR_FAILED,
                              "--fail-above needs the same work in both runs, and only that of %s "

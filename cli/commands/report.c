@@ -218,7 +218,7 @@ static struct error *run(int argc, char **argv, int *status)
     TRY(threading_report_init(&threading, &arguments.threading, &loaded, &report,
                               screen_for(stdout).width));
     if (arguments.separator)
-        warn_apart(&loaded.view, arguments.report.threads);
+        warn_apart(&loaded.view, arguments.report.threads || arguments.threading.processes);
 
     struct destination out;
     TRY(destination_open_paged(&out, arguments.no_pager));

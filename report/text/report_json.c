@@ -3,6 +3,8 @@
 #include "report/text/report.h"
 #include "report/text/summary.h"
 
+#include <math.h>
+
 static void write_place(const struct view *view, uint32_t routine, struct json *json)
 {
     if (routine != NO_ID && *view->graph->routines.at[routine].place)
@@ -102,8 +104,8 @@ static void write_call_costs(const call_costs *costs, struct json *json)
         json_begin_object(json, NULL);
         json_string(json, "sym", cost->function);
         json_uint(json, "calls", cost->calls);
-        json_number(json, "each", cost->each);
-        json_number(json, "margin", cost->margin);
+        json_number(json, "each", cost->is_unknown ? NAN : cost->each);
+        json_number(json, "margin", cost->is_unknown ? NAN : cost->margin);
         json_end_object(json);
     }
     json_end_array(json);

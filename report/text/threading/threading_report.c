@@ -1,5 +1,6 @@
 #include "report/text/threading/threading_report.h"
 
+#include "report/text/summary.h"
 #include "report/text/threading/process_output.h"
 #include "report/text/threading/timeline_output.h"
 #include "report/text/threading/wait_output.h"
@@ -37,8 +38,11 @@ static struct error *print_tables(const void *context, const struct screen *scre
         TRY(waits_print(&threading->waits, limit, screen));
     if (threading->options->timeline)
         TRY(timeline_print(&threading->timeline, threading->report->view, screen));
-    return threading->options->processes ? processes_print(&threading->processes, limit, screen)
-                                         : NULL;
+    if (!threading->options->processes)
+        return NULL;
+    TRY(processes_print(&threading->processes, limit, screen));
+    const char *caveat = summary_of_wider_counts(threading->report->view);
+    return caveat && !screen->separator ? screen_footnote(screen, "%s", caveat) : NULL;
 }
 
 static void write_json(const void *context, struct json *json)

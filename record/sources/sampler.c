@@ -205,7 +205,7 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
     ring->samples_clock = event_is_clock(event);
     ring->misses_kernel = event->narrowed;
     if (!sampler->bursts)
-        return slows_later ? slowdown_add_ring(&sampler->slowdown, ring) : NULL;
+        return slows_later ? slowdown_add_ring(&sampler->slowdown, ring, DEFAULT_FREQUENCY) : NULL;
     TRY(ring_open_side_sampler(ring, SIDE_BURST, sampler->periods.burst));
     TRY(ring_open_side_sampler(ring, SIDE_SPARE, sampler->periods.spare));
     return bursts_add_ring(sampler->bursts, ring);

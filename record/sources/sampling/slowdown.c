@@ -1,19 +1,18 @@
 #include "record/sources/sampling/slowdown.h"
 
 #include "record/rings/ring_events.h"
-#include "record/sources/sampling_options.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 
 enum { MOST_HELD = 64 };
 
-struct error *slowdown_add_ring(struct slowdown *slowdown, struct ring *ring)
+struct error *slowdown_add_ring(struct slowdown *slowdown, struct ring *ring, uint64_t frequency)
 {
     struct slowing_ring added = {.ring = ring};
     if (ioctl(ring->fd, PERF_EVENT_IOC_ID, &added.fast_id) != 0)
         return error_errno(errno, "cannot identify the sampler of %s", ring->name);
-    TRY(ring_open_side_sampler(ring, SIDE_SLOW, DEFAULT_FREQUENCY));
+    TRY(ring_open_side_sampler(ring, SIDE_SLOW, frequency));
     return vec_push(&slowdown->rings, added);
 }
 

@@ -20,8 +20,9 @@ struct slowdown {
     bool has_relapsed; /* an exec has turned that on again */
 };
 
-/* The ring's samples have PERF_SAMPLE_ID. */
-MUST_CHECK struct error *slowdown_add_ring(struct slowdown *slowdown, struct ring *ring);
+/* Opens its slow sampler. The ring's samples have PERF_SAMPLE_ID. */
+MUST_CHECK struct error *slowdown_add_ring(struct slowdown *slowdown, struct ring *ring,
+                                           uint64_t frequency);
 void slowdown_deinit(struct slowdown *slowdown);
 /* Sees each sample, and returns whether it counts. */
 bool slowdown_accepts(struct slowdown *slowdown, const struct record *sample);

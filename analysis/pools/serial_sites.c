@@ -3,7 +3,7 @@
 /* Ways to catch a caller and a worker in one region: their samples nearly coincide, or the caller's
  * lie close on both sides of the worker's. On one CPU neither can be, and they take turns. */
 enum { AT_ONCE, BETWEEN, IN_TURNS, WAYS };
-enum { MOMENTS_IN_PERIOD = 16 };
+enum { MOMENTS_IN_PERIOD = 16, FEWER = 8 };
 
 #define LONGEST_TURN (50 * NS_PER_MS)
 
@@ -78,16 +78,25 @@ static struct error *tally_meetings(const struct sightings *sightings, const sam
 
 #define LONG_VISITS 0.8 /* of a site's sightings follow another of its own */
 
+/* Workers between two of a site's samples serve it only if no other call can hide there. So the
+ * other sites' calls must be long too. */
+static bool takes_turns(const struct meetings *own, const struct meetings *all)
+{
+    return own->chances[IN_TURNS] > LONG_VISITS * own->chances[AT_ONCE] &&
+           all->chances[IN_TURNS] - own->chances[IN_TURNS] >
+               LONG_VISITS * (all->chances[AT_ONCE] - own->chances[AT_ONCE]) &&
+           own->met[IN_TURNS] * FEWER >= own->chances[IN_TURNS];
+}
+
 /* Whether workers have met the site far less often than they have the body's other sites, and than
  * a single busy worker would. */
 static bool works_alone(const struct tally *tally, const struct sighting *sighting)
 {
-    enum { LEAST_EXPECTED = 10, FEWER = 8 };
+    enum { LEAST_EXPECTED = 10 };
     const struct meetings *own =
         &tally->all.at[id_map_get(&tally->at, hash_mix(sighting->body, sighting->site))];
     const struct meetings *all = &tally->all.at[id_map_get(&tally->at, sighting->body)];
-    if (own->chances[IN_TURNS] > LONG_VISITS * own->chances[AT_ONCE] &&
-        own->met[IN_TURNS] * FEWER >= own->chances[IN_TURNS])
+    if (takes_turns(own, all))
         return false;
     for (int way = 0; way < IN_TURNS; way++) {
         const double others = all->chances[way] - own->chances[way];

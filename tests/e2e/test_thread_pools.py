@@ -52,6 +52,29 @@ def test_a_worker_that_shares_its_callers_cpu_still_serves_it(prof, regions):
     assert len(weights) == 2 and min(weights) > 0.5 * max(weights)
 
 
+def test_a_serial_call_gets_no_work_of_a_team_whose_caller_is_seldom_sampled(prof):
+    """With more threads than CPUs, most regions pass between two samples of the serial call."""
+    def sample(tid, cpu, ms, *callers):
+        frames = "".join(f"\t{sum(name.encode()):x} {name} ({place})\n"
+                         for name, place in [("body", "/app"), *callers])
+        return f"app 1/{tid} [00{cpu}] {1 + ms / 1000:.6f}: 1000000 task-clock:\n{frames}\n"
+
+    def caller(name, ms):
+        return sample(1, 0, ms, ("GOMP_parallel", "/libgomp.so.1"), (name, "/app"),
+                      ("_start", "/app"))
+
+    def worker(cpu, ms):
+        return sample(2 + cpu, cpu, ms, ("gomp_thread_start", "/libgomp.so.1"),
+                      ("clone3", "/libc.so.6"))
+
+    (prof.folder / "text").write_text("".join(
+        "".join(caller("serial", 6 * turn + ms) for ms in range(4)) +
+        (worker(0, 6 * turn + 4.5) if turn % 3 else caller("team", 6 * turn + 4.5)) +
+        worker(1, 6 * turn + 4.51) for turn in range(600)))
+    rows = parents(prof, "^(serial|team)$", "-i", "text")
+    assert rows["serial"]["total"] == pytest.approx(100 * 4 / 6, abs=0.5)
+
+
 def test_a_body_that_ends_in_libc_is_work(prof, regions):
     prof("record", regions, "fill", 20000)
     assert parents(prof, "fill", "--focus", "memset")["fill"]["total"] > 95

@@ -11,19 +11,46 @@ static bool is_in_place(const struct profile *profile, const struct function *fu
            strcmp(place + 1, base_name(profile_string(profile, function->file))) == 0;
 }
 
-/* How often measuring began or ended while the thread lived. Rotated files adjoin. */
-static uint64_t edges_in_life(const struct profile *profile, uint32_t id)
+struct edge {
+    uint64_t time;
+};
+
+typedef VEC(struct edge) edge_vec;
+
+static int compare_edges(const void *left, const void *right)
 {
-    const struct thread *thread = &profile->threads.at[id];
-    uint64_t from = UINT64_MAX, to = 0;
-    const uint64_t end = thread->end ? thread->end : UINT64_MAX;
+    return COMPARE(((const struct edge *)left)->time, ((const struct edge *)right)->time);
+}
+
+/* The times at which measuring began or ended. Two at once are none, as where rotated files adjoin.
+ */
+static struct error *find_edges(const struct profile *profile, edge_vec *edges)
+{
     vec_for_each (source, &profile->sources) {
-        from = MIN(from, source->start);
-        to = MAX(to, source->end);
+        TRY(vec_push(edges, (struct edge){source->start}));
+        TRY(vec_push(edges, (struct edge){source->end}));
     }
-    const size_t pauses = vec_upper_bound(&profile->pauses, from, end) -
-                          vec_upper_bound(&profile->pauses, to, thread->start);
-    return (thread->start < from) + (end > to) + 2 * MIN(pauses, profile->pauses.len);
+    vec_for_each (pause, &profile->pauses) {
+        TRY(vec_push(edges, (struct edge){pause->from}));
+        TRY(vec_push(edges, (struct edge){pause->to}));
+    }
+    vec_sort(edges, compare_edges);
+    size_t kept = 0;
+    vec_for_each (edge, edges) {
+        if (kept && edges->at[kept - 1].time == edge->time)
+            kept--;
+        else
+            edges->at[kept++] = *edge;
+    }
+    edges->len = kept;
+    return NULL;
+}
+
+static size_t edges_in_life(const edge_vec *edges, const struct thread *thread)
+{
+    const size_t before_end =
+        vec_upper_bound(edges, time, thread->end ? thread->end - 1 : UINT64_MAX);
+    return before_end - MIN(vec_upper_bound(edges, time, thread->start), before_end);
 }
 
 struct share_of_calls {
@@ -53,14 +80,17 @@ static struct error *weigh(const struct view *view, const char *wanted, struct s
             &profile->frames.at[location->first_frame + location->frame_count - 1];
         inside.at[id] = inside.at[profile->stacks.at[id].parent] || fits.at[outermost->function];
     }
+    AUTO_VEC edge_vec edges = {0};
     AUTO_VEC flag_vec has_called = {0};
+    TRY(find_edges(profile, &edges));
     TRY(vec_extend(&has_called, profile->threads.len, 0));
     vec_for_each (entry, &view->entries) {
         if (!inside.at[entry->stack])
             continue;
         const uint32_t thread = task_thread_id(profile, entry->task);
         sum->weight += entry->cost.weight;
-        sum->cut_calls += has_called.at[thread] ? 0 : edges_in_life(profile, thread);
+        sum->cut_calls +=
+            has_called.at[thread] ? 0 : edges_in_life(&edges, &profile->threads.at[thread]);
         has_called.at[thread] = true;
     }
     return NULL;

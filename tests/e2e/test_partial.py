@@ -108,6 +108,21 @@ def test_a_call_that_the_recording_cuts_has_no_cost(prof, relay):
     assert "One call of early: not known" in prof("report", "-p", "early").stdout
 
 
+def test_a_call_is_whole_in_rotated_files_unless_one_is_left_out(prof, relay):
+    with prof.start("record", "--rotate", "100ms", "-e", "calls:early", relay,
+                    stdin=subprocess.PIPE) as recorder:
+        until_ready(recorder)
+        earlier = len(list(prof.folder.glob("*prof.data.*")))
+        wait_until(lambda: len(list(prof.folder.glob("prof.data.*"))) >= earlier + 3)
+        recorder.stdin.close()
+        finish(recorder)
+    paths = sorted(prof.folder.glob("prof.data.*"))
+    report = prof.report("-p", "early", "-i", *paths)
+    assert report["calls"][0]["each"] == report["parents"][0]["weight"]
+    del paths[earlier + 1]
+    assert prof.report("-p", "early", "-i", *paths)["calls"][0]["each"] is None
+
+
 def test_the_gate_refuses_a_run_that_was_joined_late(prof, relay):
     prof("record", "-o", "whole", relay)
     with running(prof, relay) as target, recording(prof, "-p", target.pid) as recorder:

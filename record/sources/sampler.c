@@ -14,11 +14,15 @@ enum {
 };
 
 /* Events on whole CPUs are not inherited, and run on through a context switch. */
+static bool suits_side_samplers(const struct watch *watch, size_t most_fds)
+{
+    return !watch->chosen_cpus.len && (watch->tasks.len + watch->tasks_to_come) * watch->cpus.len <=
+                                          MIN(most_fds, fd_table_capacity() / 16);
+}
+
 static bool suits_bursts(const struct watch *watch)
 {
-    return !watch->chosen_cpus.len && watch->cpus.len <= MOST_BURST_CPUS &&
-           (watch->tasks.len + watch->tasks_to_come) * watch->cpus.len <=
-               MIN(MOST_BURST_FDS, fd_table_capacity() / 16);
+    return watch->cpus.len <= MOST_BURST_CPUS && suits_side_samplers(watch, MOST_BURST_FDS);
 }
 
 struct error *sampler_init(struct sampler *sampler, const struct source_context *context,
@@ -186,7 +190,8 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
         request->attr.sample_period = sampler->periods.steady;
         request->attr.sample_type |= PERF_SAMPLE_PERIOD; /* it tells the samplers apart */
     }
-    const bool slows_later = sampler->may_slow_down && suits_bursts(context->watch);
+    const bool slows_later =
+        sampler->may_slow_down && suits_side_samplers(context->watch, SIZE_MAX);
     if (slows_later)
         request->attr.sample_type |= PERF_SAMPLE_ID;
     else if (sampler->may_slow_down)

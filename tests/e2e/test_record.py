@@ -61,8 +61,10 @@ def test_ctrl_c_ends_the_shells_loop_too(prof, command):
     assert not (prof.folder / "next").exists()
 
 
-def test_what_a_thread_does_first_gets_no_more_than_its_page_faults(prof, compiled):
-    prof("record", "-e", "page-faults", compiled("faulting_threads.c", "-O2", "-pthread"))
+@pytest.mark.parametrize("before", [(), ("sh", "-c", '/usr/bin/python3 -c pass; exec "$0"')],
+                         ids=["alone", "after_python"])
+def test_what_a_thread_does_first_gets_no_more_than_its_page_faults(prof, compiled, before):
+    prof("record", "-e", "page-faults", *before, compiled("faulting_threads.c", "-O2", "-pthread"))
     report = prof.report("-p", "early", "-p", "late")
     parents = by_key(report["parents"], "parent")
     assert 7 < parents["early"]["total"] < 11 and abs(parents["late"]["total"] - 90) < 3

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 
-enum { MOST_HELD = 64 };
+enum { MOST_HELD = 64, MOST_UNHELD = 32 };
 
 struct error *slowdown_add_ring(struct slowdown *slowdown, struct ring *ring, uint64_t frequency)
 {
@@ -21,36 +21,52 @@ void slowdown_deinit(struct slowdown *slowdown)
     vec_free(&slowdown->rings);
 }
 
+static bool is_slow(const struct slowdown *slowdown)
+{
+    return slowdown->until == UINT64_MAX;
+}
+
 bool slowdown_accepts(struct slowdown *slowdown, const struct record *sample)
 {
-    if (!slowdown->since || sample->time < slowdown->since) {
-        slowdown->held += sample->sample.snapshot != NULL;
-        return true;
-    }
     vec_for_each (each, &slowdown->rings) {
-        if (each->fast_id == sample->sample.id) {
+        if (each->fast_id == sample->sample.id && sample->time >= slowdown->since &&
+            sample->time < slowdown->until) {
             slowdown->has_relapsed = true;
             return false;
         }
     }
+    slowdown->held += sample->sample.snapshot != NULL;
+    slowdown->unheld = sample->sample.snapshot ? 0 : slowdown->unheld + 1;
     return true;
+}
+
+/* One goes off before the other comes on, so that nothing is sampled twice. */
+static void toggle(const struct slowdown *slowdown, bool enable)
+{
+    vec_for_each (each, &slowdown->rings) {
+        const task_events *fast = &each->ring->fds, *slow = &each->ring->sides[SIDE_SLOW].fds;
+        task_events_toggle(is_slow(slowdown) ? fast : slow, false);
+        task_events_toggle(is_slow(slowdown) ? slow : fast, enable);
+    }
 }
 
 void slowdown_enable(const struct slowdown *slowdown, bool enable)
 {
-    if (!slowdown->since)
-        return;
-    vec_for_each (each, &slowdown->rings) {
-        task_events_toggle(&each->ring->fds, false);
-        task_events_toggle(&each->ring->sides[SIDE_SLOW].fds, enable);
-    }
+    if (is_slow(slowdown))
+        toggle(slowdown, enable);
 }
 
 void slowdown_update(struct slowdown *slowdown)
 {
-    if (slowdown->since ? !slowdown->has_relapsed : slowdown->held < MOST_HELD)
+    if (is_slow(slowdown) && slowdown->unheld >= MOST_UNHELD) {
+        slowdown->until = clock_ns(CLOCK_MONOTONIC);
+        slowdown->held = 0;
+    } else if (!is_slow(slowdown) && slowdown->held >= MOST_HELD) {
+        slowdown->since = clock_ns(CLOCK_MONOTONIC);
+        slowdown->until = UINT64_MAX;
+    } else if (!slowdown->has_relapsed) {
         return;
-    slowdown->since = slowdown->since ? slowdown->since : clock_ns(CLOCK_MONOTONIC);
+    }
     slowdown->has_relapsed = false;
-    slowdown_enable(slowdown, true);
+    toggle(slowdown, true);
 }

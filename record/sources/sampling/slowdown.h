@@ -1,6 +1,6 @@
 /* Faults, switches and breakpoints are sampled often by default (event_plan.c). That is cheap until
  * samples need live reads, as an interpreter's do: each then holds its thread, and Python would
- * take twice as long. So a second sampler at the ordinary rate takes over for good.
+ * take twice as long. So a second sampler at the ordinary rate takes over meanwhile.
  *
  * The kernel cannot change the rate of inherited events, only turn them on and off. */
 #pragma once
@@ -15,9 +15,10 @@ struct slowing_ring {
 /* Zeroed, it has no rings and does nothing. */
 struct slowdown {
     VEC(struct slowing_ring) rings;
-    uint32_t held;     /* samples, so far */
-    uint64_t since;    /* 0 while the fast sampler runs */
-    bool has_relapsed; /* an exec has turned that on again */
+    uint32_t held;         /* samples that were read, since the fast sampler took over */
+    uint32_t unheld;       /* the last samples in a row that were not */
+    uint64_t since, until; /* the slow sampler's last turn; `until` is UINT64_MAX while it lasts */
+    bool has_relapsed;     /* an exec has turned the fast one on in that */
 };
 
 /* Opens its slow sampler. The ring's samples have PERF_SAMPLE_ID. */

@@ -43,9 +43,11 @@ struct error *sampler_init(struct sampler *sampler, const struct source_context 
     };
     if (context->description->events.at[event].frequency && !sampler->periods.steady)
         TRY(stamps_probe(&context->events->at[event], &sampler->stamps_run_ahead));
-    sampler->may_slow_down = !context->options->frequency &&
-                             !context->events->at[event].frequency &&
-                             context->description->events.at[event].frequency > DEFAULT_FREQUENCY;
+    /* A second sampler of a breakpoint would take one of the CPU's four. */
+    sampler->may_slow_down =
+        context->events->at[event].parts.at[0].attr.type == PERF_TYPE_SOFTWARE &&
+        !context->options->frequency && !context->events->at[event].frequency &&
+        context->description->events.at[event].frequency > DEFAULT_FREQUENCY;
     if (!may_burst || !sampler->periods.burst || !suits_bursts(watch))
         return NULL;
     sampler->demand = (struct burst_demand){.period_ns = sampler->periods.steady_ns,

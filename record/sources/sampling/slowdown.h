@@ -1,4 +1,4 @@
-/* Faults, switches and breakpoints are sampled often by default (event_plan.c). That is cheap until
+/* Faults and switches are sampled often by default (event_plan.c). That is cheap until
  * samples need live reads, as an interpreter's do: each then holds its thread, and Python would
  * take twice as long. So a second sampler at the ordinary rate takes over meanwhile.
  *

@@ -56,7 +56,7 @@ static struct error *parse_frequency(void *field, const char *value)
 
 const struct option_spec sampling_option_specs[] = {
     {'F', "freq", "HZ", parse_frequency, AT(frequency),
-     "samples a second in each running thread (999)"},
+     "samples a second in each thread (999; for faults and the like, more)"},
     {'c', "count", "PERIOD", option_positive, AT(period),
      "take a sample after this many events instead"},
     {'n', "no-samples", NULL, option_flag, AT(off), "only count"},

@@ -59,17 +59,13 @@ struct coverage coverage_of(const struct count_table *counts, const struct view 
                                 .sampled = view->total.weight - view_unsampled(view)};
     memcpy(coverage.gaps, view->unsampled, sizeof(coverage.gaps));
     uint64_t period = period_of(event, view, total->value);
-    bool kernel = (event->flags & EVENT_USER_SAMPLES) && !(event->flags & EVENT_USER_COUNTS);
+    bool kernel = event_misses_kernel(event);
     uint64_t rest = coverage.counted - MIN(view->total.weight, coverage.counted), lost;
     if (__builtin_mul_overflow(profile->losses[LOSS_SAMPLES], period, &lost))
         lost = UINT64_MAX;
     assign(&coverage, GAP_LOST, lost - MIN(coverage.gaps[GAP_LOST], lost), &rest);
     assign(&coverage, GAP_SHORT_THREADS, short_thread_gap(counts, view->event, period, kernel),
            &rest);
-    assign(&coverage,
-           profile->losses[LOSS_THROTTLES] ? GAP_THROTTLED
-           : kernel                        ? GAP_KERNEL
-                                           : GAP_OTHER,
-           rest, &rest);
+    assign(&coverage, gap_cause_of_rest(profile, view->event), rest, &rest);
     return coverage;
 }

@@ -1,5 +1,6 @@
 #include "analysis/unsampled/causes.h"
 
+#include "analysis/times/cpu_clock.h"
 #include "profile/stack_edits.h"
 
 const char *gap_cause_marker(enum gap_cause cause)
@@ -12,6 +13,16 @@ const char *gap_cause_marker(enum gap_cause cause)
         [GAP_OTHER] = "[no interrupt]",
     };
     return markers[cause];
+}
+
+enum gap_cause gap_cause_of_rest(const struct profile *profile, uint32_t event)
+{
+    if (profile->losses[LOSS_THROTTLES])
+        return GAP_THROTTLED;
+    if (event_misses_kernel(&profile->events.at[event]))
+        return GAP_KERNEL;
+    /* A thread's last period of faults, unlike one of time, can be most of them. */
+    return cpu_clock_init(&(struct cpu_clock){0}, profile, event) ? GAP_OTHER : GAP_SHORT_THREADS;
 }
 
 struct error *unsampled_stack_of(struct profile *profile, uint32_t event, uint32_t *stack)

@@ -14,6 +14,8 @@ struct unsampled_piece {
 typedef VEC(struct unsampled_piece) unsampled_pieces;
 
 const char *gap_cause_marker(enum gap_cause cause);
+/* Of the part of a gap that neither lost samples nor the lengths of threads explain. */
+enum gap_cause gap_cause_of_rest(const struct profile *profile, uint32_t event);
 /* The whole stack, where a weighting cannot tell the cause but by how `event` was sampled. */
 MUST_CHECK struct error *unsampled_stack_of(struct profile *profile, uint32_t event,
                                             uint32_t *stack);

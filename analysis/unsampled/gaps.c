@@ -1,7 +1,5 @@
 #include "analysis/unsampled/gaps.h"
 
-#include "analysis/times/cpu_clock.h"
-
 #include <math.h>
 
 enum { ENOUGH_BURSTS = 30 };
@@ -12,7 +10,6 @@ struct judge {
     struct count total;
     bool of_cpus;         /* the count includes idle time */
     bool kernel_left_out; /* of the samples, but not of the count */
-    bool follows_time;    /* unlike faults, whose last period in a thread can be most of them */
     bool may_exceed;      /* the weights are estimates that can be too high */
     double period;
     double burst_grain; /* the weight that chance moves at once in bursts, times their share */
@@ -192,12 +189,8 @@ static double hidden_by_shortness(const struct judge *judge, const struct thread
 }
 
 /* Causes are worked out, not measured, so a small one goes to the largest. */
-static void assign_causes(const struct judge *judge)
+static void assign_causes(const struct judge *judge, enum gap_cause otherwise)
 {
-    enum gap_cause otherwise = judge->profile->losses[LOSS_THROTTLES] ? GAP_THROTTLED
-                               : judge->kernel_left_out               ? GAP_KERNEL
-                               : judge->follows_time                  ? GAP_OTHER
-                                                                      : GAP_SHORT_THREADS;
     double unexplained = 1;
     vec_for_each (gap, judge->gaps) {
         gap->by_cause[GAP_SHORT_THREADS] =
@@ -227,20 +220,18 @@ static void assign_causes(const struct judge *judge)
 /* False unless every recording has a whole total. */
 static bool find_total(struct judge *judge, uint32_t event)
 {
-    size_t totals = 0;
     vec_for_each (count, &judge->profile->counts) {
         if (count->event != event)
             continue;
         judge->of_cpus |= count->owner == COUNT_OF_CPU;
         if (count->owner != COUNT_OF_TOTAL)
             continue;
-        totals++;
         judge->total.status = MAX(judge->total.status, count->status);
         if (__builtin_add_overflow(judge->total.value, count->value, &judge->total.value))
             return false;
     }
-    return totals >= judge->profile->sources.len && judge->total.status <= COUNT_ESTIMATED &&
-           judge->total.value;
+    return profile_totals_of(judge->profile, event) >= judge->profile->sources.len &&
+           judge->total.status <= COUNT_ESTIMATED && judge->total.value;
 }
 
 static void sum_counts(const struct judge *judge, uint32_t event)
@@ -287,7 +278,6 @@ struct error *gaps_find(const struct profile *profile, uint32_t id, const struct
         return NULL;
     }
     judge.kernel_left_out = event_misses_kernel(event);
-    judge.follows_time = cpu_clock_init(&(struct cpu_clock){0}, profile, id);
     judge.may_exceed =
         !judge.of_cpus && (sums->in_bursts || (event->unit == UNIT_EVENTS && !event->period));
     judge.period = period_of(event, sums, judge.total.value);
@@ -299,6 +289,6 @@ struct error *gaps_find(const struct profile *profile, uint32_t id, const struct
     judge_alone(&judge);
     TRY(judge_by_name(&judge));
     judge_the_rest(&judge);
-    assign_causes(&judge);
+    assign_causes(&judge, gap_cause_of_rest(profile, id));
     return NULL;
 }

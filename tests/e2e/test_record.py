@@ -68,6 +68,7 @@ def test_what_a_thread_does_first_gets_no_more_than_its_page_faults(prof, compil
     report = prof.report("-p", "early", "-p", "late")
     parents = by_key(report["parents"], "parent")
     assert 7 < parents["early"]["total"] < 11 and abs(parents["late"]["total"] - 90) < 3
+    assert "interrupt" not in prof("report").stdout  # which faults do not wait for
 
 
 @pytest.mark.parametrize("command", [

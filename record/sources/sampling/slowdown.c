@@ -26,14 +26,21 @@ static bool is_slow(const struct slowdown *slowdown)
     return slowdown->until == UINT64_MAX;
 }
 
-bool slowdown_accepts(struct slowdown *slowdown, const struct record *sample)
+static bool is_of_fast_sampler(const struct slowdown *slowdown, const struct record *sample)
 {
     vec_for_each (each, &slowdown->rings) {
-        if (each->fast_id == sample->sample.id && sample->time >= slowdown->since &&
-            sample->time < slowdown->until) {
-            slowdown->has_relapsed = true;
-            return false;
-        }
+        if (each->fast_id == sample->sample.id)
+            return true;
+    }
+    return false;
+}
+
+bool slowdown_accepts(struct slowdown *slowdown, const struct record *sample)
+{
+    if (sample->time >= slowdown->since && sample->time < slowdown->until &&
+        is_of_fast_sampler(slowdown, sample)) {
+        slowdown->has_relapsed = true;
+        return false;
     }
     slowdown->held += sample->sample.snapshot != NULL;
     slowdown->unheld = sample->sample.snapshot ? 0 : slowdown->unheld + 1;

@@ -12,6 +12,7 @@ enum { CREDIT = 64, MISS = CREDIT / 8, LEAST_STREAK = 8, MOST_HIDDEN = 4 };
 enum {
     LONG_CALL = 3,     /* periods without a sample */
     MOST_PERIODS = 16, /* that one read stands for */
+    FEW_TURNS = 2,     /* a tick after so few teaches the lateness, any other the drift */
 };
 
 /* What the timer gains and costs, in signals saved. Wake-ups for nothing use up the reader's share
@@ -41,7 +42,7 @@ static void learn_lateness(struct kernel_ticks *ticks, uint64_t time)
 {
     int64_t *lateness = &ticks->lateness[ticks->gave_way], most = 2 * EARLY;
     int64_t error = (int64_t)(time - ticks->foretold);
-    if (ticks->until && llabs(error) < most)
+    if (ticks->until && ticks->turns <= FEW_TURNS && llabs(error) < most)
         *lateness = MAX(MIN(*lateness + error / 8, most), -most);
 }
 
@@ -89,8 +90,33 @@ bool kernel_ticks_see_sample(struct kernel_ticks *ticks, uint32_t tid, uint64_t 
     return ticks->credit && !ticks->rest;
 }
 
+/* The thread's CPU time includes the part of each switch in which its clock is stopped. */
+static void learn_drift(struct kernel_ticks *ticks, uint64_t cpu_time)
+{
+    const int64_t period = (int64_t)ticks->period, most = EARLY / 4;
+    int64_t error = (int64_t)(cpu_time - ticks->was_due) - ticks->lateness[ticks->gave_way];
+    if (llabs(error + period) < LATE) /* it was given up as too close */
+        error += period;
+    if (ticks->was_due && ticks->turns > FEW_TURNS && llabs(error) < LATE)
+        ticks->drift = MAX(MIN(ticks->drift + error / (ticks->turns - 1) / 2, most), 0);
+}
+
+void kernel_ticks_see_turns(struct kernel_ticks *ticks, uint64_t turns)
+{
+    enum { MOST_TURNS = 100 }; /* more are another thread's */
+    if (!turns || turns > MOST_TURNS)
+        return;
+    /* The first is the one after the reader's, which `lateness` covers. */
+    uint64_t shift = (turns - !ticks->turns) * (uint64_t)ticks->drift;
+    ticks->turns += (uint32_t)turns;
+    ticks->due += ticks->due ? shift : 0;
+    ticks->was_due += ticks->was_due ? shift : 0;
+}
+
 void kernel_ticks_await(struct kernel_ticks *ticks, uint64_t cpu_time)
 {
+    learn_drift(ticks, cpu_time);
+    ticks->turns = 0;
     /* A late interrupt does not put off the next. */
     bool was_late = cpu_time - (ticks->was_due + EARLY / 2) < ticks->period / 2;
     ticks->sampled = ticks->read_until = cpu_time;
@@ -173,6 +199,15 @@ bool kernel_ticks_is_punctual(const struct kernel_ticks *ticks, uint64_t cpu_tim
     return overdue_by(ticks, cpu_time) < EARLY / 2;
 }
 
+/* A thread that works between short sleeps wakes the reader with each of their timers. It takes
+ * the more of those to reach its tick the faster the CPU is, and none says that the tick is lost.
+ */
+static bool is_on_its_way(const struct kernel_ticks *ticks, uint64_t cpu_time)
+{
+    return !ticks->samples_kernel && ticks->paused && !ticks->is_out_of_step &&
+           cpu_time > ticks->planned;
+}
+
 void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t cpu_time,
                            bool is_tick)
 {
@@ -181,8 +216,9 @@ void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t c
                            ? overdue < -EARLY / 4
                            : overdue > -2 * EARLY || kernel_ticks_is_in_long_call(ticks, cpu_time);
     if (!is_tick) {
-        ticks->credit -= MIN(ticks->credit, MISS);
-        add_worth(ticks, -MISS_COST);
+        const int part = is_on_its_way(ticks, cpu_time) ? 4 : 1;
+        ticks->credit -= MIN(ticks->credit, (uint32_t)(MISS / part));
+        add_worth(ticks, -MISS_COST / part);
         if (!ticks->credit || time + BRIEF >= ticks->until)
             ticks->due = 0;
         return;
@@ -190,6 +226,7 @@ void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t c
     /* As for a sample; but each switch has shifted the two clocks. */
     ticks->due = (ticks->paused ? cpu_time : MIN(cpu_time, ticks->due + EARLY / 2)) + ticks->period;
     ticks->credit = CREDIT;
+    ticks->turns = 0;
     add_worth(ticks, TICK_WORTH);
     see_tick(ticks, time);
 }
@@ -232,6 +269,7 @@ void kernel_ticks_plan(struct kernel_ticks *ticks, uint64_t now, uint64_t cpu_ti
 {
     ticks->from = ticks->until = 0;
     ticks->gave_way = gave_way;
+    ticks->planned = cpu_time;
     if (ticks->due && cpu_time >= ticks->due) /* too close to meet */
         ticks->due += ticks->period;
     ticks->is_out_of_step |= cpu_time >= ticks->due && !ticks->samples_kernel;

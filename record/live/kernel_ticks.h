@@ -41,6 +41,7 @@ struct kernel_ticks {
     uint64_t due;         /* the thread's CPU time at the next tick; 0 if that is not awaited */
     uint64_t was_due;     /* that, when the last sample came */
     uint64_t sampled;     /* its CPU time then */
+    uint64_t planned;     /* and when the reader last went to sleep */
     uint64_t read_until;  /* the CPU time that samples and reads stand for */
     bool is_out_of_step;  /* the phase is unknown */
     uint64_t foretold;    /* the time of the next tick, if the thread runs on */
@@ -48,6 +49,8 @@ struct kernel_ticks {
     bool is_unsure;       /* the next tick may come before the slack, as just after another timer */
     bool gave_way;        /* the reader, before that; each switch shifts the two clocks */
     int64_t lateness[2];  /* of samples behind what the CPU time foretold, by `gave_way` */
+    uint32_t turns;       /* of the thread on the CPU, since its last tick */
+    int64_t drift;        /* how much later each makes the next */
 
     /* While the ring is dithered (rings/dither.h), of the sampler that is off. */
     uint64_t other_left; /* CPU time until its tick; 0 if that is unknown */
@@ -85,6 +88,8 @@ void kernel_ticks_see_wake(struct kernel_ticks *ticks, uint64_t time, uint64_t c
 
 /* After a tick, if the thread was read: the CPU time since the last read that got none. */
 uint64_t kernel_ticks_see_read(struct kernel_ticks *ticks, uint64_t cpu_time);
+/* The thread has been switched in that often since this was last called. */
+void kernel_ticks_see_turns(struct kernel_ticks *ticks, uint64_t turns);
 /* The thread may have been on another CPU until then, and have samples there. */
 void kernel_ticks_see_switch(struct kernel_ticks *ticks, uint64_t cpu_time);
 /* In place of all those, if the reader cannot tell when it was woken. */

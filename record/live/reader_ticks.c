@@ -6,6 +6,7 @@ uint64_t reader_ticking_cpu_time(struct sample_reader *reader)
 {
     uint64_t turns = reader->runs.turns;
     reader->runs = procfs_kept_runs(&reader->ticking_runs, (pid_t)reader->ticks.tid);
+    kernel_ticks_see_turns(&reader->ticks, reader->runs.turns - turns);
     if (reader->runs.turns - turns > 1)
         kernel_ticks_see_switch(&reader->ticks, reader->runs.time);
     return reader->runs.time;

@@ -279,6 +279,38 @@ static void short_sleeps_are_worth_their_wakes(void **state)
     }
 }
 
+/* Twenty slices of work, each of which begins with a timer that wakes the reader. */
+static void work_between_sleeps(struct timeline *line, uint64_t switch_time)
+{
+    enum { SLICES = 20 };
+    for (int i = 0; i < SLICES; i++) {
+        line->now += PERIOD / 4;
+        if (line->ticks.until && line->now >= line->ticks.from) {
+            kernel_ticks_is_due(&line->ticks, line->now, line->cpu_time);
+            kernel_ticks_see_wake(&line->ticks, line->now, line->cpu_time, false);
+            rest(line);
+        }
+        run_for(line, switch_time + PERIOD / SLICES);
+        kernel_ticks_see_turns(&line->ticks, 1);
+    }
+}
+
+static void ticks_are_met_across_many_switches(void **state)
+{
+    const uint64_t switch_time = 8 * NS_PER_US;
+    struct timeline line = after_a_gap();
+    for (int i = 0; i < 100; i++) {
+        work_between_sleeps(&line, switch_time);
+        if (i < 10 || i % 2) {
+            sample_after(&line, 0);
+        } else {
+            assert_in_range(line.now, line.ticks.from, line.ticks.until);
+            assert_true(is_tick_after(&line, 0));
+        }
+    }
+    assert_in_range(line.ticks.drift, switch_time * 3 / 4, switch_time * 5 / 4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -300,6 +332,7 @@ int main(void)
         cmocka_unit_test(each_sampler_goes_on_where_its_turn_ended),
         cmocka_unit_test(turns_avoid_ticks_unless_the_thread_pauses),
         cmocka_unit_test(short_sleeps_are_worth_their_wakes),
+        cmocka_unit_test(ticks_are_met_across_many_switches),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

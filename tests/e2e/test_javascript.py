@@ -30,10 +30,10 @@ def under(stacks, name):
 
 
 def test_shares_are_true_with_no_flags(either_prof, node):
-    record(either_prof, node, "known/mixed.js")
+    printed = record(either_prof, node, "known/mixed.js").stdout
     stacks, report = either_prof.folded(), either_prof.report()
     often, seldom = under(stacks, "often"), under(stacks, "seldom")
-    assert_share(100 * often / (often + seldom), 75, report["samples"])
+    assert_share(100 * often / (often + seldom), float(printed), report["samples"])
     assert rooted_share(report) > 97 and under(stacks, UNKNOWN) < 0.03 * often
     assert not any("Interpreter" in name and name.startswith("Builtins_")
                    for stack in stacks for name in stack)

@@ -31,6 +31,7 @@ struct kernel_ticks {
     uint64_t period;
     uint64_t last;   /* the time of its last tick */
     bool paused;     /* it has been off the CPU since */
+    uint32_t turns;  /* that it has begun there since */
     uint32_t credit; /* how many more ticks are worth a timer; each dropped one renews it */
     uint32_t streak; /* its ticks since another thread's sample */
     uint32_t hidden; /* how often such a sample has woken nobody */
@@ -49,8 +50,7 @@ struct kernel_ticks {
     bool is_unsure;       /* the next tick may come before the slack, as just after another timer */
     bool gave_way;        /* the reader, before that; each switch shifts the two clocks */
     int64_t lateness[2];  /* of samples behind what the CPU time foretold, by `gave_way` */
-    uint32_t turns;       /* of the thread on the CPU, since its last tick */
-    int64_t drift;        /* how much later each makes the next */
+    int64_t drift;        /* how much later each turn makes the next tick */
 
     /* While the ring is dithered (rings/dither.h), of the sampler that is off. */
     uint64_t other_left; /* CPU time until its tick; 0 if that is unknown */

@@ -144,7 +144,8 @@ def test_no_call_graph(prof, shapes):
 def test_plt_stubs(prof, compiled, flags):
     library = compiled("stacks/plugin.c", "-O2", "-shared", "-fPIC", "-DNAME=inner", "-DROOM=8")
     program = compiled("stacks/stubs.c", "-O2", library, *flags.split())
-    stacks = stacks_of(prof, program, options=["-F", 4000])
+    # With some load addresses, a CPU takes no interrupt at the stub's one instruction.
+    stacks = stacks_of(prof, "sh", "-c", "$0; $0; $0; $0; $0", program, options=["-F", 4000])
     assert_all(stacks, ROOT + "main;caller(;empty|;empty@plt)?", "(caller|empty|empty@plt)$")
     assert any(stack.endswith("caller;empty@plt") for stack in stacks), stacks
 

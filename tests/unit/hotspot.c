@@ -1,5 +1,6 @@
 #include "tests/support/check.h"
 #include "tests/support/made_up_jvm.h"
+#include "unwind/runtimes/hotspot/scan.h"
 
 #include <elf.h>
 
@@ -59,6 +60,25 @@ static void a_methods_own_call_stub_is_not_the_method_again(void **state)
     uint64_t returned = jvm.compiled_code + OUTER_RETURNED;
     made_up_jvm_write(&jvm, jvm.sp_at_call - 32, &returned, sizeof(returned));
     assert_frames(&jvm, jvm.compiled_code + OUTER_CALL_STUB, 32, 0, " static call stub:0" INLINED);
+    made_up_jvm_deinit(&jvm);
+}
+
+static void a_jump_to_a_parked_threads_address_is_no_return(void **state)
+{
+    /* mov 0x648(%r15), %r10; cmp $0, %r10; je 1f; jmp *%r10; 1: jmp *(%r10, %rbx, 8) */
+    static const char after_call[] = "\x4d\x8b\x97\x48\x06\x00\x00\x49\x83\xfa\x00\x74\x03"
+                                     "\x41\xff\xe2\x41\xff\x24\xda";
+    static const char returning[] = "\x41\x5a\x41\xff\xe2"; /* pop %r10; jmp *%r10 */
+    struct made_up_jvm jvm;
+    start(&jvm, 25);
+    const struct vm vm = {.memory = jvm.process.memory};
+    const struct code code = {.kind = CODE_INTERPRETER,
+                              .start = jvm.compiled_code,
+                              .end = jvm.compiled_code + sizeof(after_call)};
+    made_up_jvm_write(&jvm, code.start, after_call, sizeof(after_call));
+    assert_int_equal(scan_code(&vm, &code, code.start).outcome, SCAN_NOTHING);
+    made_up_jvm_write(&jvm, code.start, returning, sizeof(returning));
+    assert_int_equal(scan_code(&vm, &code, code.start).outcome, SCAN_CALLER);
     made_up_jvm_deinit(&jvm);
 }
 
@@ -134,6 +154,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_instruction_has_its_callers),
         cmocka_unit_test(a_methods_own_call_stub_is_not_the_method_again),
+        cmocka_unit_test(a_jump_to_a_parked_threads_address_is_no_return),
         cmocka_unit_test(a_deoptimised_frame_is_where_it_was),
         cmocka_unit_test(an_earlier_sample_never_gets_a_later_class),
         cmocka_unit_test(an_earlier_sample_never_gets_later_code),

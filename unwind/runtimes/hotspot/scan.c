@@ -108,6 +108,10 @@ static bool conclude_at_jump(struct scan *scan, const struct trace *trace,
         if (by_register) {
             rule.ip = trace->registers[jump->target_register];
             rule.sp = trace->registers[TRACED_SP];
+            /* Since 24, a call that may park a virtual thread is followed by a jump to where the
+             * thread's structure says. A return address comes from the stack. */
+            if (rule.ip.loads && rule.ip.base != TRACED_SP && rule.ip.base != TRACED_FP)
+                return false;
         } else if (rule.sp.base != REGISTER_SENDER_SP) {
             return true;
         }

@@ -35,6 +35,7 @@ struct v8_code {
 
     /* The cache's. */
     uint64_t known_from, known_to; /* it was in its place between these times */
+    uint64_t ran_at;               /* the last sample in it */
     uint64_t earliest;             /* that a frame can vouch for */
     uint64_t voucher, vouched_at;  /* the last closure and feedback vector that did */
 };

@@ -1,6 +1,6 @@
 #include "unwind/runtimes/v8/code_cache.h"
 
-/* To free code, make other code in its place and run it takes V8 longer than this. */
+/* To free code, make other code in its place and run it takes V8 longer than this; see moment(). */
 #define MOMENT (2 * NS_PER_MS)
 /* The same, in a program that has not been seen to do so. */
 #define UNSUSPECTED_MOMENT (10 * NS_PER_MS)
@@ -110,11 +110,17 @@ static bool vouches(const struct v8_code_cache *cache, struct v8_code *code,
     return true;
 }
 
+/* A program that collects a small heap at will can be quicker on a fast CPU, and soon shows it. */
+static uint64_t moment(const struct v8_code_cache *cache)
+{
+    return cache->quickest_reuse ? MIN(cache->quickest_reuse / 4, MOMENT) : MOMENT;
+}
+
 /* Of code that is still there: whether the frame was running it. */
 static bool is_proven(const struct v8_code_cache *cache, struct v8_code *code,
                       const struct v8_frame *frame)
 {
-    if (code->tier == V8_OPTIMIZED && frame->time + MOMENT >= code->known_from)
+    if (code->tier == V8_OPTIMIZED && frame->time + moment(cache) >= code->known_from)
         return true;
     if (frame->time < code->earliest || !vouches(cache, code, frame))
         return false;
@@ -144,11 +150,14 @@ static struct error *keep(struct v8_code_cache *cache, struct v8_code *code, uin
     const struct v8_functions *functions = &cache->reader.functions;
     const uint32_t script = functions->all.at[code->function].script;
     const uint64_t now = cache->now();
-    cache->reuses |=
-        old != NO_ID && functions->all.at[cache->all.at[old].function].script != script;
+    if (old != NO_ID && functions->all.at[cache->all.at[old].function].script != script) {
+        const uint64_t taken = MAX(now - cache->all.at[old].ran_at, 1);
+        if (!cache->quickest_reuse || taken < cache->quickest_reuse)
+            cache->quickest_reuse = taken;
+    }
     code->known_from = now;
     code->earliest = MIN(known_from(cache, &functions->scripts.at[script], tid, now),
-                         now - (cache->reuses ? MOMENT : UNSUSPECTED_MOMENT));
+                         now - (cache->quickest_reuse ? moment(cache) : UNSUSPECTED_MOMENT));
     TRY(vec_push(&cache->all, *code));
     cache->size += code->marks.cap * sizeof(*code->marks.at) +
                    code->inlinings.cap * sizeof(*code->inlinings.at);
@@ -171,6 +180,7 @@ static const struct v8_code *try_entry(struct v8_code_cache *cache, uint32_t id,
     struct v8_code *code = id == NO_ID ? NULL : &cache->all.at[id];
     *outdated = !code || !is_still_there(cache, code, frame->time);
     if (!*outdated && is_proven(cache, code, frame)) {
+        code->ran_at = frame->time;
         if (!frame->listed) /* or a dead script could vouch for itself for ever */
             note_running(cache, code, frame->time);
         return code;

@@ -39,7 +39,8 @@ struct v8_code_cache {
     struct id_map link_of_page;
     uint64_t trimmed; /* when it was last emptied */
     size_t size;      /* in bytes, roughly */
-    bool reuses;      /* one function's code has been seen to take the place of another's */
+    /* The least time from a sample in code to finding another script's in its place, or 0. */
+    uint64_t quickest_reuse;
     struct {
         uint32_t script;
         uint64_t time; /* of its sample; 0 for none */

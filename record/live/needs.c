@@ -8,6 +8,8 @@
 #define SOON (250 * NS_PER_MS)
 #define EARNED_AT_MOST (2 * NS_PER_S)
 
+enum { DEEPEST_NEWCOMER = 128 * KIB };
+
 void live_needs_deinit(struct live_needs *needs)
 {
     vec_free(&needs->threads);
@@ -39,6 +41,10 @@ struct error *live_needs_learn(struct live_needs *needs, uint32_t tid, uint64_t 
         struct error *error = put_thread(needs, tid, &hint);
         pthread_rwlock_unlock(&needs->lock);
         TRY(error);
+    }
+    if (at == NO_ID && hint.depth) {
+        needs->newcomer_depth = MIN(hint.depth, DEEPEST_NEWCOMER);
+        needs->newcomer_until = time + SOON;
     }
     if (at == NO_ID)
         needs->earning = needs->ran_out && time < needs->ran_out + SOON
@@ -76,6 +82,8 @@ struct error *live_needs_set_capture(struct live_needs *needs, uint32_t pid,
 
 struct error *live_needs_expire(struct live_needs *needs, uint64_t time)
 {
+    if (needs->newcomer_depth && time > needs->newcomer_until)
+        needs->newcomer_depth = 0;
     for (size_t at = needs->threads.len; at-- > 0;) {
         if (needs->threads.at[at].until >= time)
             continue;

@@ -26,6 +26,11 @@ struct live_needs {
     struct id_map thread_at, process_at;
     uint64_t earning; /* of each stack that leaves the copy */
     uint64_t ran_out; /* when a thread's need last did */
+    /* A short thread has ended before its hint is learnt. So for a while, one without a hint is
+     * read as deep as the last that got one. Its copy need not be full: that also ends at a page
+     * that a new stack has not touched. Readers take no lock for this. */
+    _Atomic uint64_t newcomer_depth;
+    uint64_t newcomer_until;
 };
 
 void live_needs_deinit(struct live_needs *needs);

@@ -33,6 +33,8 @@ static bool take_sample(struct sample_reader *reader, const struct read_ring *re
         (capture.take ? capture.needs_no_registers : read->ring->misses_kernel && hint.depth))
         reader_follow_ticks(reader, record, in_time,
                             MAX(thread.copy.start + thread.copy.size, hint.top));
+    if (!hint.depth)
+        hint.depth = atomic_load(&reader->needs->newcomer_depth);
     if (!in_time || !reader_take(reader, thread, &hint, &capture))
         return false;
     reader->next->time = record->time;

@@ -43,6 +43,14 @@ def test_a_shared_helper_has_its_true_caller(either_prof, compiled, buffer):
     assert right > 90 and wrong < 0.5
 
 
+@pytest.mark.needs_speed
+def test_short_threads_are_read_as_deep_as_those_before_them(either_prof, compiled):
+    either_prof("record", compiled("stacks/deep_threads.c", "-O2", "-g", "-pthread"))
+    stacks = {stack: weight for stack, weight in either_prof.folded().items() if "spin" in stack}
+    whole = sum(weight for stack, weight in stacks.items() if "start_thread" in stack)
+    assert whole > 0.75 * sum(stacks.values())
+
+
 def test_a_crowded_machine_gives_no_wrong_caller(ordinary_prof, compiled):
     assert callers_of_burn(ordinary_prof, compiled, 102400, busy=32)[1] < 0.5
 

@@ -405,7 +405,7 @@ def test_pytest_on_numpy_is_whole_and_agrees_with_py_spy(root_prof):
     assert whole - share(stacks, "[unknown]") > 97
 
     # py-spy sometimes fails after the program has ended.
-    subprocess.run([py_spy, "record", "--rate", "100", "--format", "raw", "--output", "spied", "--",
+    subprocess.run([py_spy, "record", "--rate", "400", "--format", "raw", "--output", "spied", "--",
                     *command], cwd=root_prof.folder, stdout=subprocess.DEVNULL)
     lines = (line.rsplit(" ", 1) for line in (root_prof.folder / "spied").read_text().splitlines())
     spied = [(stack.split(";"), int(count)) for stack, count in lines if stack]

@@ -189,7 +189,7 @@ def greenlets():
 def subinterpreter():
     from concurrent import interpreters
     repeat(spin)
-    interpreters.create().exec("def guest():\n for _ in range(10 ** 7): pass\nguest()")
+    interpreters.create().exec("def guest():\n for _ in range(4 * 10 ** 7): pass\nguest()")
 
 
 def system_calls():

@@ -104,6 +104,16 @@ def record_shapes(prof, build, *shapes, seconds=SECONDS, options=(), launcher=()
          workload(prof, "runtimes/shapes.py"), seconds, *shapes)
 
 
+@pytest.mark.parametrize("build", versions(*BUILDS))
+def test_a_cancelled_task_has_all_that_await_it(prof, build):
+    record_shapes(prof, build, "cancelled")
+    stacks = short(prof.folded())
+    assert share(stacks, "cancelled", "_run_once", "cleans_up", "spin") > 50
+    assert {stack.count("passes_on") for stack in stacks if "spin" in stack} == {1, 3}
+    if not build.startswith(("3.14", "3.15")):  # whose frames do not tell that they only await
+        assert callers_of(stacks, "cleans_up") == {"passes_on"}
+
+
 @pytest.mark.sanitize
 @pytest.mark.parametrize("build", versions("3.14t", *(b for b in BUILDS if b != "3.14t")))
 def test_every_shape_of_stack(prof, build):

@@ -81,6 +81,29 @@ def coroutines():
     repeat(lambda: asyncio.run(gather()))
 
 
+async def cleans_up():
+    try:
+        await asyncio.sleep(9)
+    finally:
+        spin()
+
+
+async def passes_on(depth):
+    await (passes_on(depth - 1) if depth else cleans_up())
+
+
+async def cancels():
+    tasks = [asyncio.ensure_future(passes_on(depth)) for depth in (0, 2) * 5]
+    await asyncio.sleep(0)
+    for task in tasks:
+        task.cancel()
+    await asyncio.wait(tasks)
+
+
+def cancelled():
+    repeat(lambda: asyncio.run(cancels()))
+
+
 def compare(left, right):
     spin(2000)
     return 0

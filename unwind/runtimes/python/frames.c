@@ -6,6 +6,7 @@ enum {
     PAGE = 4096,
     MOST_FRAMES = 8192,
     LONGEST_FRAME = 256,
+    OWNED_BY_GENERATOR = 1,
     OWNED_BY_C = 3, /* and above: FRAME_OWNED_BY_CSTACK and FRAME_OWNED_BY_INTERPRETER */
 };
 
@@ -58,7 +59,26 @@ struct linked_frame {
     struct python_frame frame;
     uint64_t previous;
     uint8_t owner;
+    bool is_suspended; /* a generator's, which has put its value stack away */
 };
+
+/* The running frame of an eval call has -1 for the depth of that stack. From 3.14 nothing tells. */
+static bool is_suspended(const struct python_build *build, const uint8_t *frame)
+{
+    const uint8_t *owner = frame + build->at.frame_owner;
+    switch (build->minor) {
+    case 10: /* f_gen and f_stackdepth */
+        return word_at(frame + 88, 0) && (int32_t)word_at(frame + 80, 0) >= 0;
+    case 11:
+        return owner[1] == OWNED_BY_GENERATOR && (int32_t)word_at(owner - 4, 0) >= 0;
+    case 12:
+    case 13:
+        return build->at.frame_owner >= 6 && *owner == OWNED_BY_GENERATOR &&
+               (int32_t)word_at(owner - 6, 0) >= 0;
+    default:
+        return false;
+    }
+}
 
 static bool read_frame(const struct frame_walk *walk, uint64_t address, struct linked_frame *linked)
 {
@@ -76,7 +96,8 @@ static bool read_frame(const struct frame_walk *walk, uint64_t address, struct l
         .frame = {.code = word_at(bytes + at->frame_code, 0) & ~(uint64_t)TAG_BITS,
                   .instruction = word_at(bytes + at->frame_instruction, 0)},
         .previous = word_at(bytes + at->frame_previous, 0),
-        .owner = bytes[at->frame_owner]};
+        .owner = bytes[at->frame_owner],
+        .is_suspended = is_suspended(walk->build, bytes)};
     if (at->frame_copy_index)
         linked->frame.copy_index = (uint32_t)word_at(bytes + at->frame_copy_index, 0);
     return true;
@@ -99,6 +120,17 @@ static void end_call(struct frame_walk *walk, uint64_t anchor)
             (struct eval_call){.anchor = anchor, .end = walk->stack->frames.len};
 }
 
+/* throw() goes down a chain of `await` or `yield from` in C, and links the frames on its way with
+ * no eval call (_gen_throw() in genobject.c). They belong with the call that it ends in. */
+static void see_passed_frame(struct frame_walk *walk, const struct python_frame *frame)
+{
+    if (!walk->first_anchor)
+        return;
+    see_frame(walk, frame);
+    if (walk->stack)
+        vec_last(&walk->stack->calls)->end = walk->stack->frames.len;
+}
+
 /* In 3.10 each frame has an eval call, and each of those a CFrame, but nothing links the two. One
  * chain gains or loses its leaf a few instructions before the other, so either may have one more.
  * The chain of CFrames ends inside the thread's state, with one whose link is never set. */
@@ -106,24 +138,34 @@ static bool walk_paired(struct frame_walk *walk, const struct thread_state *thre
 {
     enum { STATE_SIZE = 280 };
     uint64_t frame = thread->frame, cframe = thread->cframe;
-    size_t previous = walk->build->at.cframe_previous, frames = 0, calls = 0;
+    size_t previous = walk->build->at.cframe_previous, frames = 0, passed = 0, calls = 0;
     struct linked_frame linked;
     uint64_t at = frame;
     for (; at && frames < MOST_FRAMES && read_frame(walk, at, &linked); at = linked.previous)
-        frames++;
+        passed += frames++ && linked.is_suspended;
     bool whole = !at;
     for (at = cframe; at && at - thread->address >= STATE_SIZE && calls < MOST_FRAMES; calls++)
         at = cframe_field(walk, at, previous);
+    if (frames <= calls) /* a generator looks the same while it calls a trace function */
+        passed = 0;
+    frames -= passed;
     if (whole && frames == calls + 1 && read_frame(walk, frame, &linked))
         frame = linked.previous;
     else if (!whole || calls - frames > 1)
         return false;
-    if ((walk->seen += frames) >= MOST_FRAMES)
+    if ((walk->seen += frames + passed) >= MOST_FRAMES)
         return false;
-    for (size_t i = 0; i < MIN(frames, calls) && read_frame(walk, frame, &linked); i++) {
+    for (size_t left = MIN(frames, calls); left && read_frame(walk, frame, &linked);) {
+        const bool is_leaf = frame == thread->frame;
+        frame = linked.previous;
+        if (passed && linked.is_suspended && !is_leaf) {
+            passed--;
+            see_passed_frame(walk, &linked.frame);
+            continue;
+        }
+        left--;
         see_frame(walk, &linked.frame);
         end_call(walk, cframe);
-        frame = linked.previous;
         cframe = cframe_field(walk, cframe, previous);
     }
     if (walk->stack && calls > frames)
@@ -133,14 +175,10 @@ static bool walk_paired(struct frame_walk *walk, const struct thread_state *thre
 
 /* In 3.11 a call's outermost frame is marked, and has the current frame of the next _PyCFrame as
  * its caller. A call that is just starting has linked its _PyCFrame, and not yet filled it in. */
-static bool end_marked_call(struct frame_walk *walk, uint64_t caller, uint64_t *cframe)
+static uint64_t outer_cframe(const struct frame_walk *walk, uint64_t cframe, uint64_t caller)
 {
-    uint64_t outer = cframe_field(walk, *cframe, walk->build->at.cframe_previous);
-    if (cframe_field(walk, outer, walk->build->at.cframe_frame) != caller)
-        return false;
-    end_call(walk, *cframe);
-    *cframe = outer;
-    return true;
+    uint64_t outer = cframe_field(walk, cframe, walk->build->at.cframe_previous);
+    return cframe_field(walk, outer, walk->build->at.cframe_frame) == caller ? outer : UINT64_MAX;
 }
 
 /* Returns whether it came to the outermost frame. */
@@ -155,14 +193,24 @@ static bool walk_frames(struct frame_walk *walk, const struct thread_state *thre
     struct linked_frame linked;
     bool after_call = true;
     for (; frame && read_frame(walk, frame, &linked); frame = linked.previous) {
-        bool is_entry = minor >= 12 && linked.owner >= OWNED_BY_C;
-        if (!is_entry)
+        const bool is_entry = minor >= 12 && linked.owner >= OWNED_BY_C;
+        const uint64_t outer =
+            minor == 11 && linked.owner ? outer_cframe(walk, cframe, linked.previous) : 0;
+        const bool is_passed = after_call && linked.is_suspended &&
+                               (minor == 11 ? outer == UINT64_MAX : walk->first_anchor);
+        if (is_passed)
+            see_passed_frame(walk, &linked.frame);
+        else if (outer == UINT64_MAX)
+            return false;
+        else if (!is_entry)
             see_frame(walk, &linked.frame);
         else if (linked.previous || !after_call) /* 3.15 ends with one that is no call's */
             end_call(walk, frame);
-        after_call = is_entry;
-        if (minor == 11 && linked.owner && !end_marked_call(walk, linked.previous, &cframe))
-            return false;
+        if (outer && !is_passed) {
+            end_call(walk, cframe);
+            cframe = outer;
+        }
+        after_call = is_entry || is_passed || outer;
         if (++walk->seen == MOST_FRAMES - 1) {
             end_call(walk, 0);
             return false;

@@ -93,6 +93,14 @@ def test_shares_and_lines_are_true_for_an_ordinary_user(ordinary_prof, java, jdk
 
 
 @pytest.mark.parametrize("jdk", versions(*JDKS))
+def test_an_intrinsic_is_under_the_inlined_method_that_calls_it(prof, java, jdk):
+    prof("record", *java(jdk, "Copies"))
+    stubs = {stack: value for stack, value in prof.folded().items() if "arraycopy" in stack[-1]}
+    for loop in "Copies.beforeAnAllocation", "Copies.atTheTopOfALoop":
+        assert weight(stubs, loop, "Copies.copies") > 0.95 * weight(stubs, loop)
+
+
+@pytest.mark.parametrize("jdk", versions(*JDKS))
 def test_waits_have_their_kinds_and_wakers(root_prof, java, jdk):
     root_prof("record", "--off-cpu", *java(jdk, "Waits"))
     rows = {row["sym"]: row for row in root_prof.report("--waits")["waits"]

@@ -65,6 +65,14 @@ static struct error *add_scope_frames(struct metadata *metadata, struct blob *bl
     }
 }
 
+/* A method may well have no variables, but seldom have all those around it. */
+static bool is_safepoints(const struct scopes *scopes, const struct vm *vm, struct scope scope)
+{
+    while (!scope.has_values && scope.method && scope.outer)
+        scope = scopes_get(scopes, vm, scope.outer);
+    return scope.has_values;
+}
+
 /* The compiler records no scopes between safepoints unless it is asked to, so an instruction there
  * gets that of the one that follows it, `nearest`. */
 static struct error *add_frames_near(struct metadata *metadata, struct blob *blob, uint64_t address,
@@ -76,12 +84,34 @@ static struct error *add_frames_near(struct metadata *metadata, struct blob *blo
         return add_scope_frames(metadata, blob, whole, true);
     uint32_t next = scopes_after(scopes, address - blob->code.start);
     struct scope scope = scopes_get(scopes, &metadata->vm, next);
-    if (next && !scope.has_values)
+    if (next && !is_safepoints(scopes, &metadata->vm, scope))
         return add_scope_frames(metadata, blob, scope, true);
     if (!nearest)
         return add_scope_frames(metadata, blob, whole, false);
     site->inlining_guessed = true;
     return add_scope_frames(metadata, blob, scopes_get(scopes, &metadata->vm, nearest), true);
+}
+
+/* An intrinsic such as System.arraycopy calls its stub with no safepoint, and the next one may be
+ * any later method's. But the checks of its arguments come just before, with the scope of the
+ * invoke. Stores that, if there is one. */
+static struct error *find_intrinsics_scope(struct metadata *metadata, const struct blob *blob,
+                                           uint64_t returned_to, struct scope *found)
+{
+    enum { INVOKEVIRTUAL = 0xb6, INVOKEINTERFACE = 0xb9 };
+    const struct code *code = &blob->code;
+    uint32_t check = scan_check_before_call(&metadata->vm, code, blob->prologue_end, returned_to);
+    if (!check)
+        return NULL;
+    struct scope scope = scopes_get(&code->scopes, &metadata->vm, check);
+    const struct method *method;
+    uint8_t opcode;
+    TRY(methods_find(&metadata->methods, &metadata->vm, &metadata->history, scope.method,
+                     MAX(blob->found, metadata->history.sampled), &method));
+    if (method && memory_read(&metadata->vm.memory, method->code + scope.bytecode, &opcode, 1) &&
+        opcode >= INVOKEVIRTUAL && opcode <= INVOKEINTERFACE)
+        *found = scope;
+    return NULL;
 }
 
 static struct error *note_thawing(struct metadata *metadata, struct blob *blob, uint64_t address,
@@ -117,6 +147,13 @@ static struct error *work_out(struct metadata *metadata, struct blob *blob, uint
     site->rule = scanned.rule;
     if (address >= blob->call_stubs && address < blob->call_stubs_end)
         return vec_push(&blob->frames, (struct interpreted_frame){.name = "static call stub"});
+    struct scope intrinsic = {0};
+    if (code->kind == CODE_NMETHOD && returned_to)
+        TRY(find_intrinsics_scope(metadata, blob, address, &intrinsic));
+    if (intrinsic.method) {
+        site->inlining_guessed = true;
+        return add_scope_frames(metadata, blob, intrinsic, true);
+    }
     if (code->kind == CODE_NMETHOD)
         return add_frames_near(metadata, blob, address - returned_to, scanned.scope, site);
     return code->kind == CODE_INTERPRETER ? NULL

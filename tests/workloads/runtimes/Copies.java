@@ -1,0 +1,37 @@
+/** Nearly all the time is System.arraycopy's, in `copies`, which is inlined between others. */
+public class Copies {
+    static int[] from = new int[1 << 16], to = new int[1 << 16];
+    static volatile Object made;
+    static long sink;
+
+    static void copies() {
+        System.arraycopy(from, 0, to, 0, from.length);
+    }
+
+    static void allocates() {
+        made = new int[2];
+    }
+
+    static void mixes() {
+        for (int i = 0; i < 16; i++) sink = sink * 31 + (sink >>> 7);
+    }
+
+    static void beforeAnAllocation() {
+        for (int i = 0; i < 150000; i++) {
+            copies();
+            allocates();
+        }
+    }
+
+    static void atTheTopOfALoop() {
+        for (long end = System.nanoTime() + 1000000000L; System.nanoTime() < end;) {
+            copies();
+            mixes();
+        }
+    }
+
+    public static void main(String[] arguments) {
+        beforeAnAllocation();
+        atTheTopOfALoop();
+    }
+}

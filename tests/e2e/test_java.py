@@ -107,6 +107,7 @@ def test_waits_have_their_kinds_and_wakers(root_prof, java, jdk):
             if row["total"] > 100e6 and row["sym"].startswith("Waits.")}
     assert {name: row["kind"] for name, row in rows.items()} == {
         "Waits.enters": "lock", "Waits.locks": "lock", "Waits.naps": "sleep"}
+    assert re.search(r"sleep +Waits\.naps", root_prof("report", "--waits").stdout)
     for name in "Waits.enters", "Waits.locks":
         assert rows[name]["wakers"][0]["name"] == "holder" and rows[name]["wakers"][0]["share"] > 90
 

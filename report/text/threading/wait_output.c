@@ -209,17 +209,20 @@ struct error *waits_print(const struct wait_rows *rows, double limit, const stru
     fputc('\n', screen->out);
     TRY(screen_styled_line(screen, STYLE_DIM, ROW_FORMAT, "Total", "Count", "Longest", "Kind",
                            "Function"));
-    size_t shown[2] = {0}, hidden = 0;
+    /* A runtime's many idle threads must not crowd out the program's own sleeps. */
+    size_t busy = 0, sleeps = 0, unwoken = 0, hidden = 0;
     uint64_t hidden_total = 0;
     vec_for_each (row, &rows->all) {
-        bool fits = shown[row->idle] < (row->idle ? MOST_IDLE_ROWS : MOST_ROWS) &&
+        size_t *shown = !row->idle ? &busy : row->kind == WAIT_SLEEP ? &sleeps : &unwoken;
+        bool fits = *shown < (row->idle ? MOST_IDLE_ROWS : MOST_ROWS) &&
                     row->total >= rows->all.at[0].total / SMALLEST_PART;
         if (limit < 0 ? !fits : share_of(row->total, rows->total) < limit) {
             hidden++;
             hidden_total += row->total;
             continue;
         }
-        if (!shown[row->idle]++ && row->idle && shown[0])
+        ++*shown;
+        if (row->idle && sleeps + unwoken == 1 && busy)
             TRY(screen_styled_line(screen, STYLE_DIM, "Asleep by choice, or never woken:"));
         TRY(print_row(rows, row, screen));
     }

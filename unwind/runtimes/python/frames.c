@@ -62,7 +62,7 @@ struct linked_frame {
     bool is_suspended; /* a generator's, which has put its value stack away */
 };
 
-/* The running frame of an eval call has -1 for the depth of that stack. From 3.14 nothing tells. */
+/* The running frame of an eval call has -1 for the depth of that stack, up to 3.13. */
 static bool is_suspended(const struct python_build *build, const uint8_t *frame)
 {
     const uint8_t *owner = frame + build->at.frame_owner;
@@ -174,7 +174,8 @@ static bool walk_paired(struct frame_walk *walk, const struct thread_state *thre
 }
 
 /* In 3.11 a call's outermost frame is marked, and has the current frame of the next _PyCFrame as
- * its caller. A call that is just starting has linked its _PyCFrame, and not yet filled it in. */
+ * its caller. A call that is just starting has linked its _PyCFrame, and not yet filled it in.
+ * Returns that next one, or UINT64_MAX if its current frame is not the caller. */
 static uint64_t outer_cframe(const struct frame_walk *walk, uint64_t cframe, uint64_t caller)
 {
     uint64_t outer = cframe_field(walk, cframe, walk->build->at.cframe_previous);

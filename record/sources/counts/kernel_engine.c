@@ -3,7 +3,8 @@
  * The counters are opened on prof itself, so that the target's main thread is an ordinary child
  * that writes its records too. PERF_SAMPLE_READ stops the kernel from swapping the counters of
  * related threads. Each (event, CPU) has a ring to itself, because the exiting thread writes to
- * every CPU's ring, and writers from different CPUs corrupt a shared one. */
+ * every CPU's ring, and writers from different CPUs corrupt a shared one. An inherited counter
+ * for all CPUs gets no ring: Linux 7.3 refuses both mmap() and IOC_SET_OUTPUT. */
 
 #include "base/text.h"
 #include "record/sources/counts/counter_set.h"

@@ -289,9 +289,8 @@ static struct error *slow_clock_down(struct event *event, struct profile *profil
 
 /* For an event that software counts, each thread starts at a period of 1, which the kernel then
  * raises by leaps to meet the frequency. So short threads that do the same are all sampled at the
- * same few points, and their last period has no sample. At 999 Hz one sample stood for half of a
- * thread's 400 page faults. The higher rate is reached only while such events are that many. See
- * also sources/sampling/slowdown.h. */
+ * same few points. At 999 Hz one sample stands for half of a thread's 400 page faults. The higher
+ * rate is reached only while such events are that many. See also sources/sampling/slowdown.h. */
 static uint64_t default_frequency(const struct event_spec *spec, uint64_t limit)
 {
     enum { FOR_SOFTWARE_COUNTS = 9999 };

@@ -2,7 +2,6 @@
 import os
 import signal
 import subprocess
-from statistics import median
 
 import pytest
 from harness import ROOT, WORKLOADS, assert_share, by_key, rooted_share
@@ -65,15 +64,19 @@ def test_ctrl_c_ends_the_shells_loop_too(prof, command):
 @pytest.mark.parametrize("before", [(), ("sh", "-c", '/usr/bin/python3 -c pass; exec "$0"')],
                          ids=["alone", "after_python"])
 def test_what_a_thread_does_first_gets_no_more_than_its_page_faults(prof, compiled, before):
-    def shares():
-        """Of the threads' 200,000 faults: Python's own are no part of the truth."""
-        prof("record", "-e", "page-faults", *before,
-             compiled("faulting_threads.c", "-O2", "-pthread"))
-        parents = by_key(prof.report("-p", "early", "-p", "late")["parents"], "parent")
-        return [100 * parents[name]["weight"] / 200_000 for name in ("early", "late")]
-    early, late = map(median, zip(*(shares() for _ in range(11))))
-    assert 7 < early < 11 and abs(late - 90) < 3
+    prof("record", "-e", "page-faults", *before, compiled("faulting_threads.c", "-O2", "-pthread"))
+    report = prof.report("-p", "early", "-p", "late")
+    parents = by_key(report["parents"], "parent")
+    assert 7 < parents["early"]["total"] < 11 and abs(parents["late"]["total"] - 90) < 3
     assert "interrupt" not in prof("report").stdout  # which faults do not wait for
+
+
+def test_the_last_page_faults_of_a_short_thread_keep_their_function(prof, compiled):
+    """Each thread takes 100, a sixth of them after its last sample. The threads keep step, so up
+    to half of that may be [unsampled]."""
+    prof("record", "-e", "page-faults",
+         compiled("faulting_threads.c", "-O2", "-pthread", "-DEARLY=10UL"))
+    assert 82 < prof.report("-p", "late")["parents"][0]["total"] < 93
 
 
 @pytest.mark.parametrize("command", [

@@ -41,8 +41,17 @@ static void a_short_thread_weighs_what_it_counted(void **state)
             weighed += stamps_take(&last, 0, samples[i].stamp);
         }
         assert_true(stamped > counted + counted / 4);
-        assert_int_equal(weighed, counted - taken * SKID);
+        assert_int_equal(weighed - last.advance, counted - taken * SKID);
     }
+}
+
+static void a_sample_weighs_the_events_nearest_to_it(void **state)
+{
+    struct last_stamp last = {0};
+    assert_int_equal(stamps_take(&last, 0, 20), 20);
+    assert_int_equal(stamps_take(&last, 0, 30), 10 + 15);
+    assert_int_equal(stamps_take(&last, 0, 600), 15 + 30);
+    assert_int_equal(stamps_take(&last, 0, 600), 570 + 300);
 }
 
 static void another_cpus_stamp_is_not_taken(void **state)
@@ -56,6 +65,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_trial_tells_the_two_kinds_of_kernel_apart),
         cmocka_unit_test(a_short_thread_weighs_what_it_counted),
+        cmocka_unit_test(a_sample_weighs_the_events_nearest_to_it),
         cmocka_unit_test(another_cpus_stamp_is_not_taken),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

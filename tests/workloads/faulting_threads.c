@@ -1,7 +1,11 @@
-/* Each of 200 threads takes 100 page faults in `early`, and then 900 in `late`. */
+/* Each of 200 threads takes EARLY page faults in `early`, and then nine times as many in `late`. */
 #include "known/known.h"
 
 #include <sys/mman.h>
+
+#ifndef EARLY
+#define EARLY 100UL
+#endif
 
 INLINE void fault(size_t pages)
 {
@@ -16,12 +20,12 @@ INLINE void fault(size_t pages)
 
 KEEP void early(void)
 {
-    fault(100);
+    fault(EARLY);
 }
 
 KEEP void late(void)
 {
-    fault(900);
+    fault(9 * EARLY);
 }
 
 static void *run(void *unused)

@@ -85,7 +85,9 @@ struct error *stamps_probe(const struct event_spec *event, bool *run_ahead)
 
 uint64_t stamps_take(struct last_stamp *last, uint32_t cpu, uint64_t stamp)
 {
-    uint64_t weight = last->stamp && last->cpu == cpu ? last->stamp : stamp;
-    *last = (struct last_stamp){.stamp = stamp, .cpu = cpu};
-    return weight;
+    if (!last->stamp || last->cpu != cpu)
+        *last = (struct last_stamp){.stamp = stamp, .advance = stamp / 2};
+    const uint64_t behind = last->stamp - last->advance, advance = MIN(stamp / 2, last->stamp);
+    *last = (struct last_stamp){.stamp = stamp, .advance = advance, .cpu = cpu};
+    return behind + advance;
 }

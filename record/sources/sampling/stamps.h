@@ -21,8 +21,12 @@ MUST_CHECK struct error *stamps_probe(const struct event_spec *event, bool *run_
 /* Of one thread. Zeroed, it has had no sample. */
 struct last_stamp {
     uint64_t stamp;
+    uint64_t advance; /* the part of that period which is already in a weight */
     uint32_t cpu;
 };
 
-/* The weight of a sample whose stamp runs ahead: the stamp before it, if that is its counter's. */
+/* The weight of a sample whose stamp runs ahead. It stands for the events nearest to it: half of
+ * the period that it ends, and half of the one that it begins. With all of the first, growing
+ * periods would shift every cost to later code, and leave a thread's last events to none. After a
+ * leap, it gets no more of the next period than the last one had. */
 uint64_t stamps_take(struct last_stamp *last, uint32_t cpu, uint64_t stamp);

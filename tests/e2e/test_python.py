@@ -110,8 +110,7 @@ def test_a_cancelled_task_has_all_that_await_it(prof, build):
     stacks = short(prof.folded())
     assert share(stacks, "cancelled", "_run_once", "cleans_up", "spin") > 50
     assert {stack.count("passes_on") for stack in stacks if "spin" in stack} == {1, 3}
-    if not build.startswith(("3.14", "3.15")):  # whose frames do not tell that they only await
-        assert callers_of(stacks, "cleans_up") == {"passes_on"}
+    assert callers_of(stacks, "cleans_up") == {"passes_on"}
 
 
 @pytest.mark.sanitize

@@ -12,6 +12,8 @@
 #endif
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe_structs.h>
+#include <internal/pycore_opcode_utils.h>
+#include <opcode_ids.h>
 #endif
 
 #include "unwind/runtimes/python/layout.h"
@@ -47,6 +49,12 @@ static int count_wrong(const struct python_offsets *table)
 #if PY_MINOR_VERSION >= 14
     CHECK(frame_copy_index, _Py_DebugOffsets, interpreter_frame.tlbc_index);
     CHECK(code_copies, _Py_DebugOffsets, code_object.co_tlbc);
+    const uint8_t *resumes = python_resumes[PY_MINOR_VERSION - PYTHON_HIDES_DEPTH];
+    wrong += differs("resume", resumes[0], RESUME) + differs("check", resumes[1], RESUME_CHECK);
+    wrong += differs("await", RESUMES_AWAIT, RESUME_AFTER_AWAIT & RESUME_AFTER_YIELD_FROM);
+#ifdef RESUME_CHECK_JIT
+    wrong += differs("check_jit", resumes[2], RESUME_CHECK_JIT);
+#endif
 #endif
     CHECK(object_type, _Py_DebugOffsets, pyobject.ob_type);
     CHECK(type_name, _Py_DebugOffsets, type_object.tp_name);

@@ -103,6 +103,21 @@ static bool read_frame(const struct frame_walk *walk, uint64_t address, struct l
     return true;
 }
 
+/* Later versions do not tell the depth. But a frame that has called out stands at its call, and a
+ * suspended one at the instruction after its yield. */
+static bool only_awaits(const struct frame_walk *walk, const struct linked_frame *linked)
+{
+    const unsigned minor = walk->build->minor;
+    uint8_t instruction[2];
+    if (minor < PYTHON_HIDES_DEPTH)
+        return linked->is_suspended;
+    return linked->owner == OWNED_BY_GENERATOR &&
+           read_near(walk, linked->frame.instruction, HERE, instruction, sizeof(instruction)) &&
+           memchr(python_resumes[minor - PYTHON_HIDES_DEPTH], instruction[0],
+                  sizeof(*python_resumes)) &&
+           (instruction[1] & RESUMES_AWAIT);
+}
+
 static void see_frame(struct frame_walk *walk, const struct python_frame *frame)
 {
     if (walk->fetcher)
@@ -197,8 +212,9 @@ static bool walk_frames(struct frame_walk *walk, const struct thread_state *thre
         const bool is_entry = minor >= 12 && linked.owner >= OWNED_BY_C;
         const uint64_t outer =
             minor == 11 && linked.owner ? outer_cframe(walk, cframe, linked.previous) : 0;
-        const bool is_passed = after_call && linked.is_suspended &&
-                               (minor == 11 ? outer == UINT64_MAX : walk->first_anchor);
+        const bool is_passed = after_call &&
+                               (minor == 11 ? outer == UINT64_MAX : walk->first_anchor) &&
+                               only_awaits(walk, &linked);
         if (is_passed)
             see_passed_frame(walk, &linked.frame);
         else if (outer == UINT64_MAX)

@@ -73,3 +73,9 @@ static const struct python_offsets python_offsets[] = {
      .bytes_data = 704, .text_length = 728, .text_state = 720, .text_data = 736},
 };
 /* clang-format on */
+
+/* The opcode that follows each yield, in its plain and specialized forms; by minor version, from
+ * PYTHON_HIDES_DEPTH. Its argument has the bit RESUMES_AWAIT after `await` and `yield from`. */
+enum { PYTHON_HIDES_DEPTH = 14, RESUMES_AWAIT = 2 };
+
+static const uint8_t python_resumes[][3] = {{128, 196, 196}, {128, 200, 201}};

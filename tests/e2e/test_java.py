@@ -248,3 +248,14 @@ def test_an_inner_loop_without_a_safepoint_has_its_line(prof, java, jdk):
     lines = {row["srcline"]: row["self"] for row in prof.report("-s", "sym,srcline")["rows"]
              if row["sym"] == "LongLoop.work"}
     assert lines["LongLoop.java:5"] > 0.95 * sum(lines.values())
+
+
+@pytest.mark.parametrize("jdk", versions(*JDKS))
+def test_an_inlined_loop_without_a_safepoint_is_not_given_to_the_next(prof, java, jdk):
+    def shares(*flags):
+        prof("record", *java(jdk, "CountedLoops", "-XX:+UseSerialGC", *flags))
+        stacks = prof.folded()
+        return {name: 100 * weight(stacks, f"CountedLoops.{name}")
+                / weight(stacks, "CountedLoops.main") for name in ("hash", "add", "square")}
+    recorded = shares("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints")
+    assert recorded["hash"] > 20 and shares() == pytest.approx(recorded, abs=6)

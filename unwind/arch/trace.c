@@ -202,14 +202,50 @@ static enum traced_kind kind_of(const struct decoded *decoded)
     }
 }
 
+static bool decode(const uint8_t *bytes, size_t size, struct decoded *decoded)
+{
+    ZydisDecoder decoder;
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    return ZYAN_SUCCESS(
+        ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded->instruction, decoded->operands));
+}
+
+static uint32_t bit_of(ZydisRegister name)
+{
+    uint8_t number = number_of(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name));
+    return name == ZYDIS_REGISTER_RFLAGS ? USE_FLAGS : number == TRACED_UNKNOWN ? 0 : 1U << number;
+}
+
+struct register_use arch_register_use(const uint8_t *bytes, size_t size)
+{
+    struct decoded decoded;
+    struct register_use use = {0};
+    if (!decode(bytes, size, &decoded))
+        return use;
+    const ZydisMnemonic mnemonic = decoded.instruction.mnemonic;
+    for (size_t i = 0; i < decoded.instruction.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded.operands[i];
+        if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && mnemonic == ZYDIS_MNEMONIC_LEA)
+            use.reads |= bit_of(operand->mem.base) | bit_of(operand->mem.index);
+        if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER)
+            continue;
+        if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+            use.writes |= bit_of(operand->reg.value);
+        if ((operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ) &&
+            !(i && mnemonic == ZYDIS_MNEMONIC_CMP))
+            use.reads |= bit_of(operand->reg.value);
+    }
+    if (mnemonic == ZYDIS_MNEMONIC_XOR && decoded.operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+        use.reads == bit_of(decoded.operands[1].reg.value))
+        use.reads = 0;
+    return use;
+}
+
 bool arch_trace(struct trace *trace, const uint8_t *bytes, size_t size, uint64_t address,
                 struct traced_instruction *instruction)
 {
-    ZydisDecoder decoder;
     struct decoded decoded;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    if (!ZYAN_SUCCESS(
-            ZydisDecoderDecodeFull(&decoder, bytes, size, &decoded.instruction, decoded.operands)))
+    if (!decode(bytes, size, &decoded))
         return false;
     *instruction = (struct traced_instruction){.kind = kind_of(&decoded),
                                                .next = address + decoded.instruction.length,
@@ -227,6 +263,11 @@ bool arch_trace(struct trace *trace, const uint8_t *bytes, size_t size, uint64_t
 #else
 
 const bool arch_can_trace = false;
+
+struct register_use arch_register_use(const uint8_t *bytes, size_t size)
+{
+    return (struct register_use){0};
+}
 
 bool arch_trace(struct trace *trace, const uint8_t *bytes, size_t size, uint64_t address,
                 struct traced_instruction *instruction)

@@ -65,6 +65,16 @@ void trace_init(struct trace *trace);
 bool arch_trace(struct trace *trace, const uint8_t *bytes, size_t size, uint64_t address,
                 struct traced_instruction *instruction);
 
+enum { USE_FLAGS = 1 << TRACED_REGISTERS };
+
+/* A bit for each register, and one for the flags. */
+struct register_use {
+    uint32_t writes;
+    uint32_t reads; /* what it computes those from: no address, and of a comparison the left side */
+};
+
+struct register_use arch_register_use(const uint8_t *bytes, size_t size);
+
 struct term term_plus(struct term term, int64_t offset);
 /* The word that is at the address by now. */
 struct term trace_load(const struct trace *trace, struct term address);

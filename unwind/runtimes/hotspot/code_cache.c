@@ -7,6 +7,7 @@ static void blob_destroy(struct blob *blob)
     if (!blob)
         return;
     scopes_deinit(&blob->code.scopes);
+    vec_free(&blob->loops);
     vec_free(&blob->sites);
     id_map_deinit(&blob->site_ids);
     vec_free(&blob->frames);

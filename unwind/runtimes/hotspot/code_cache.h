@@ -5,8 +5,8 @@
  * serves a later sample. */
 #pragma once
 
+#include "unwind/runtimes/hotspot/loops.h"
 #include "unwind/runtimes/hotspot/methods.h"
-#include "unwind/runtimes/hotspot/scan.h"
 #include "unwind/runtimes/runtime.h"
 
 /* All that is known about one instruction (sites.h). */
@@ -41,6 +41,7 @@ struct blob {
     int32_t original_pc_offset;
     /* It calls an interpreted method by calling one of these, at the end of its own code. */
     uint64_t call_stubs, call_stubs_end;
+    loop_list loops; /* empty until a sample may be in one */
 
     VEC(struct site) sites;
     struct id_map site_ids;

@@ -243,6 +243,8 @@ struct error *methods_find(struct methods *methods, const struct vm *vm, struct 
 uint32_t method_line(const struct method *method, uint32_t bytecode)
 {
     struct line_start best = {0};
+    if (bytecode == NO_BYTECODE)
+        return 0;
     vec_for_each (start, &method->lines) {
         if (start->bytecode == bytecode)
             return start->line;

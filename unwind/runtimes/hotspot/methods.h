@@ -47,5 +47,7 @@ MUST_CHECK struct error *methods_find(struct methods *methods, const struct vm *
                                       struct history *history, uint64_t address, uint64_t time,
                                       const struct method **found);
 
+#define NO_BYTECODE UINT32_MAX
+
 /* The line of the bytecode at this offset, or 0. */
 uint32_t method_line(const struct method *method, uint32_t bytecode);

@@ -19,6 +19,7 @@ struct path {
 struct scan {
     const struct vm *vm;
     const struct code *code;
+    uint64_t start;
     struct memory_range window;
     uint8_t bytes[1024];
     struct path pending[MOST_BRANCHES];
@@ -168,9 +169,8 @@ static uint32_t scope_at(const struct scan *scan, uint64_t address)
  * scope is that of the branch. These lie much closer together than the safepoints of the path. */
 static uint32_t scope_of_slow_path(struct scan *scan, uint64_t address)
 {
-    enum { LONGEST = 24 };
     struct traced_instruction instruction = {.kind = TRACED_OTHER};
-    for (int i = 0; i < LONGEST && instruction.kind == TRACED_OTHER; i++) {
+    for (int i = 0; i < LONGEST_SLOW_PATH && instruction.kind == TRACED_OTHER; i++) {
         if (!advance(scan, &address, NULL, &instruction))
             return 0;
     }
@@ -204,6 +204,8 @@ static bool follow(struct scan *scan, struct path *path)
             scan->result.scope = scope;
         if (scope && last.kind == TRACED_CALL)
             return conclude(scan, SCAN_CALLER, in_frame(trace, scan->code->frame_size));
+        scan->result.may_loop |=
+            !scan->result.scope && in_code(scan, last.target) && last.target <= scan->start;
         if (last.kind == TRACED_BRANCH)
             note_branch(scan, path, last.target);
         if (last.kind != TRACED_JUMP)
@@ -283,7 +285,7 @@ uint32_t scan_check_before_call(const struct vm *vm, const struct code *code, ui
 
 struct scan_result scan_code(const struct vm *vm, const struct code *code, uint64_t address)
 {
-    struct scan scan = {.vm = vm, .code = code};
+    struct scan scan = {.vm = vm, .code = code, .start = address};
     struct path path = {.address = address};
     trace_init(&path.trace);
     while (!follow(&scan, &path) && scan.pending_count)
@@ -295,5 +297,6 @@ struct scan_result scan_code(const struct vm *vm, const struct code *code, uint6
         follow(&scan, &path);
     }
     result.scope = scan.result.scope;
+    result.may_loop = scan.result.may_loop;
     return result;
 }

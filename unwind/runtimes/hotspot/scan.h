@@ -42,7 +42,10 @@ struct scan_result {
     enum scan_outcome outcome;
     struct caller_rule rule;
     uint32_t scope; /* of the safepoint that is next in the flow of control, or 0 */
+    bool may_loop;  /* a jump on the way there leads back, to the address or before */
 };
+
+enum { LONGEST_SLOW_PATH = 24 }; /* instructions */
 
 struct scan_result scan_code(const struct vm *vm, const struct code *code, uint64_t address);
 /* The scope of the last check that leads straight to a call in an nmethod, or 0. `entry` is an

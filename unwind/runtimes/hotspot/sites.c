@@ -1,13 +1,8 @@
 #include "unwind/runtimes/hotspot/sites.h"
 
-enum { MOST_INLINED = 1024, MOST_STUBS = 4096 };
+#include "unwind/runtimes/hotspot/loop_owner.h"
 
-void metadata_clear(struct metadata *metadata)
-{
-    code_cache_clear(&metadata->code);
-    methods_deinit(&metadata->methods);
-    vec_free(&metadata->stubs);
-}
+enum { MOST_INLINED = 1024, MOST_STUBS = 4096 };
 
 /* The routines that share a blob, such as jbyte_arraycopy, are in a list of StubCodeDescs, newest
  * first. The JVM's tables leave it out, so only a libjvm.so with its symbol table shows it. */
@@ -74,9 +69,9 @@ static bool is_safepoints(const struct scopes *scopes, const struct vm *vm, stru
 }
 
 /* The compiler records no scopes between safepoints unless it is asked to, so an instruction there
- * gets that of the one that follows it, `nearest`. */
+ * gets that of its loop, or of the safepoint that follows it. */
 static struct error *add_frames_near(struct metadata *metadata, struct blob *blob, uint64_t address,
-                                     uint32_t nearest, struct site *site)
+                                     const struct scan_result *scanned, struct site *site)
 {
     const struct scopes *scopes = &blob->code.scopes;
     struct scope whole = {.method = blob->method};
@@ -86,10 +81,15 @@ static struct error *add_frames_near(struct metadata *metadata, struct blob *blo
     struct scope scope = scopes_get(scopes, &metadata->vm, next);
     if (next && !is_safepoints(scopes, &metadata->vm, scope))
         return add_scope_frames(metadata, blob, scope, true);
-    if (!nearest)
+    struct scope owner = {0};
+    if (scanned->may_loop && scopes->pcs.len)
+        TRY(loop_owner_find(metadata, blob, address, scanned->scope, &owner));
+    if (!owner.method && !scanned->scope)
         return add_scope_frames(metadata, blob, whole, false);
     site->inlining_guessed = true;
-    return add_scope_frames(metadata, blob, scopes_get(scopes, &metadata->vm, nearest), true);
+    if (!owner.method)
+        owner = scopes_get(scopes, &metadata->vm, scanned->scope);
+    return add_scope_frames(metadata, blob, owner, true);
 }
 
 /* An intrinsic such as System.arraycopy calls its stub with no safepoint, and the next one may be
@@ -155,7 +155,7 @@ static struct error *work_out(struct metadata *metadata, struct blob *blob, uint
         return add_scope_frames(metadata, blob, intrinsic, true);
     }
     if (code->kind == CODE_NMETHOD)
-        return add_frames_near(metadata, blob, address - returned_to, scanned.scope, site);
+        return add_frames_near(metadata, blob, address - returned_to, &scanned, site);
     return code->kind == CODE_INTERPRETER ? NULL
                                           : add_stub_frame(metadata, blob, address - returned_to);
 }

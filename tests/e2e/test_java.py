@@ -98,6 +98,9 @@ def test_an_intrinsic_is_under_the_inlined_method_that_calls_it(prof, java, jdk)
     stubs = {stack: value for stack, value in prof.folded().items() if "arraycopy" in stack[-1]}
     for loop in "Copies.beforeAnAllocation", "Copies.atTheTopOfALoop":
         assert weight(stubs, loop, "Copies.copies") > 0.95 * weight(stubs, loop)
+    sines = {stack: value for stack, value in prof.folded().items()
+             if stack[-1] in ("libmSin", "dsin")}
+    assert weight(sines, "Copies.withNoChecks") > 0 == weight(sines, "Copies.allocates")
 
 
 @pytest.mark.parametrize("jdk", versions(*JDKS))

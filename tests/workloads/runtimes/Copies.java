@@ -1,8 +1,9 @@
-/** Nearly all the time is System.arraycopy's, in `copies`, which is inlined between others. */
+/** Nearly all the time is in the stubs of intrinsics, whose callers are inlined between others. */
 public class Copies {
     static int[] from = new int[1 << 16], to = new int[1 << 16];
     static volatile Object made;
     static long sink;
+    static double angle;
 
     static void copies() {
         System.arraycopy(from, 0, to, 0, from.length);
@@ -30,8 +31,16 @@ public class Copies {
         }
     }
 
+    static void withNoChecks() {
+        for (int i = 0; i < 20000000; i++) {
+            angle = Math.sin(angle + 1);
+            allocates();
+        }
+    }
+
     public static void main(String[] arguments) {
         beforeAnAllocation();
         atTheTopOfALoop();
+        withNoChecks();
     }
 }

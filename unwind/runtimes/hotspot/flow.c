@@ -109,6 +109,30 @@ bool flow_is_within(const flow_steps *flow, uint32_t step, uint32_t head)
     return loop != NO_ID;
 }
 
+struct error *flow_scope_before(const flow_steps *flow, uint32_t offset,
+                                const struct flow_step **found, size_t *distance)
+{
+    AUTO_VEC id_vec pending = {0};
+    AUTO_VEC id_vec distances = {0};
+    const uint32_t after = (uint32_t)vec_upper_bound(flow, offset, offset);
+    *found = NULL;
+    if (after)
+        TRY(vec_push(&pending, after - 1));
+    TRY(vec_extend(&distances, flow->len, 0));
+    for (size_t turn = 0; turn < pending.len && !*found; turn++) {
+        const uint32_t at = pending.at[turn];
+        *distance = distances.at[at];
+        *found = flow->at[at].scope ? &flow->at[at] : NULL;
+        flow_for_each_edge_to (edge, flow, at) {
+            if (distances.at[edge / 2])
+                continue;
+            distances.at[edge / 2] = distances.at[at] + 1;
+            TRY(vec_push(&pending, edge / 2));
+        }
+    }
+    return NULL;
+}
+
 static struct error *push_sources(const flow_steps *flow, uint32_t step, uint32_t head,
                                   id_vec *pending)
 {

@@ -35,3 +35,8 @@ MUST_CHECK struct error *flow_read(flow_steps *flow, const struct vm *vm, const 
 bool flow_closes_loop(const flow_steps *flow, uint32_t from, uint32_t to);
 /* Whether the step is in that loop, or in one inside it. */
 bool flow_is_within(const flow_steps *flow, uint32_t step, uint32_t head);
+
+/* Stores the nearest step with a scope on a way to the instruction at `offset`, or NULL; and how
+ * many steps lie between. */
+MUST_CHECK struct error *flow_scope_before(const flow_steps *flow, uint32_t offset,
+                                           const struct flow_step **found, size_t *distance);

@@ -3,7 +3,6 @@
 enum {
     MOST_BRANCHES = 16,
     MOST_JUMPS = 64,
-    CHECK_TO_CALL = 128,            /* bytes, at most */
     REGISTER_INTERPRETER_ENTRY = 2, /* rcx, as an adapter jumps to the interpreter */
 };
 
@@ -217,70 +216,6 @@ static bool follow(struct scan *scan, struct path *path)
         path->address = last.target;
     }
     return false;
-}
-
-/* Instructions that control goes straight through, with where their last branches lead. */
-struct run {
-    uint64_t start, end;
-    struct traced_instruction last;
-    struct {
-        uint64_t from, to;
-    } branches[4];
-    size_t branch_count;
-};
-
-/* Adds the next instruction, which may begin a new run. */
-static bool extend(struct scan *scan, struct run *run)
-{
-    const enum traced_kind kind = run->last.kind;
-    if (kind == TRACED_JUMP || kind == TRACED_CALL || kind == TRACED_RETURN)
-        *run = (struct run){.start = run->end, .end = run->end};
-    scan->steps = 0;
-    if (!advance(scan, &run->end, NULL, &run->last))
-        return false;
-    if (run->last.kind == TRACED_BRANCH) {
-        size_t at = run->branch_count++ % ARRAY_SIZE(run->branches);
-        run->branches[at].from = run->end;
-        run->branches[at].to = run->last.target;
-    }
-    return true;
-}
-
-static uint32_t last_check(struct scan *scan, const struct run *run)
-{
-    uint32_t scope = 0;
-    for (size_t i = 1; !scope && i <= MIN(run->branch_count, ARRAY_SIZE(run->branches)); i++) {
-        size_t at = (run->branch_count - i) % ARRAY_SIZE(run->branches);
-        if (run->end - run->branches[at].from <= CHECK_TO_CALL)
-            scope = scope_of_slow_path(scan, run->branches[at].to);
-    }
-    return scope;
-}
-
-uint32_t scan_check_before_call(const struct vm *vm, const struct code *code, uint64_t entry,
-                                uint64_t returned_to)
-{
-    enum { AROUND = 2048 };
-    struct scan scan = {.vm = vm, .code = code};
-    /* Code cannot be decoded backwards, so this starts at a known instruction. */
-    const uint64_t offset = returned_to - code->start;
-    const uint32_t known = scopes_offset_before(&code->scopes, offset - MIN(offset - 1, AROUND));
-    const struct run first = {.end = known ? code->start + known : entry, .last.kind = TRACED_JUMP};
-    struct run call = first;
-    while (returned_to - call.end - 1 < 4 * AROUND && extend(&scan, &call))
-        continue;
-    if (call.end != returned_to)
-        return 0;
-    uint32_t scope = last_check(&scan, &call);
-    if (returned_to - call.start > CHECK_TO_CALL)
-        return scope;
-    /* In a loop that has been rotated, the checks are at the bottom and the call at the top. */
-    for (struct run run = first; !scope && run.end < returned_to + AROUND && extend(&scan, &run);) {
-        if ((run.last.kind == TRACED_BRANCH || run.last.kind == TRACED_JUMP) &&
-            run.start != call.start && run.last.target - call.start < returned_to - call.start)
-            scope = last_check(&scan, &run);
-    }
-    return scope;
 }
 
 struct scan_result scan_code(const struct vm *vm, const struct code *code, uint64_t address)

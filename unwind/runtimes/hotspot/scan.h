@@ -48,8 +48,4 @@ struct scan_result {
 enum { LONGEST_SLOW_PATH = 24 }; /* instructions */
 
 struct scan_result scan_code(const struct vm *vm, const struct code *code, uint64_t address);
-/* The scope of the last check that leads straight to a call in an nmethod, or 0. `entry` is an
- * instruction near its start. */
-uint32_t scan_check_before_call(const struct vm *vm, const struct code *code, uint64_t entry,
-                                uint64_t returned_to);
 bool scan_follows_call(const struct vm *vm, uint64_t address);

@@ -90,12 +90,6 @@ uint32_t scopes_after(const struct scopes *scopes, uint64_t offset)
     return after < scopes->pcs.len ? scopes->pcs.at[after].scope : 0;
 }
 
-uint32_t scopes_offset_before(const struct scopes *scopes, uint64_t offset)
-{
-    size_t after = vec_upper_bound(&scopes->pcs, offset, offset - 1);
-    return after ? scopes->pcs.at[after - 1].offset : 0;
-}
-
 struct scope scopes_get(const struct scopes *scopes, const struct vm *vm, uint32_t scope)
 {
     struct cursor in = cursor_over(scopes->packed.at, scopes->packed.len);

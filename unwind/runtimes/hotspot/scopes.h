@@ -35,7 +35,5 @@ size_t scopes_bytes(const struct scopes *scopes);
 /* The scope at exactly this offset, and the first one past it; 0 if there is none. */
 uint32_t scopes_at(const struct scopes *scopes, uint64_t offset);
 uint32_t scopes_after(const struct scopes *scopes, uint64_t offset);
-/* The last described offset below this one, or 0. */
-uint32_t scopes_offset_before(const struct scopes *scopes, uint64_t offset);
 
 struct scope scopes_get(const struct scopes *scopes, const struct vm *vm, uint32_t scope);

@@ -1,6 +1,6 @@
 #include "unwind/runtimes/hotspot/sites.h"
 
-#include "unwind/runtimes/hotspot/loop_owner.h"
+#include "unwind/runtimes/hotspot/owners.h"
 
 enum { MOST_INLINED = 1024, MOST_STUBS = 4096 };
 
@@ -71,10 +71,12 @@ static bool is_safepoints(const struct scopes *scopes, const struct vm *vm, stru
 /* The compiler records no scopes between safepoints unless it is asked to, so an instruction there
  * gets that of its loop, or of the safepoint that follows it. */
 static struct error *add_frames_near(struct metadata *metadata, struct blob *blob, uint64_t address,
-                                     const struct scan_result *scanned, struct site *site)
+                                     bool returned_to, const struct scan_result *scanned,
+                                     struct site *site)
 {
     const struct scopes *scopes = &blob->code.scopes;
     struct scope whole = {.method = blob->method};
+    address -= returned_to;
     if (address < blob->prologue_end)
         return add_scope_frames(metadata, blob, whole, true);
     uint32_t next = scopes_after(scopes, address - blob->code.start);
@@ -82,36 +84,16 @@ static struct error *add_frames_near(struct metadata *metadata, struct blob *blo
     if (next && !is_safepoints(scopes, &metadata->vm, scope))
         return add_scope_frames(metadata, blob, scope, true);
     struct scope owner = {0};
-    if (scanned->may_loop && scopes->pcs.len)
-        TRY(loop_owner_find(metadata, blob, address, scanned->scope, &owner));
+    if (returned_to && scopes->pcs.len)
+        TRY(owner_of_call(metadata, blob, address, scanned->scope, &owner));
+    else if (scanned->may_loop && scopes->pcs.len)
+        TRY(owner_of_loop(metadata, blob, address, scanned->scope, &owner));
     if (!owner.method && !scanned->scope)
         return add_scope_frames(metadata, blob, whole, false);
     site->inlining_guessed = true;
     if (!owner.method)
         owner = scopes_get(scopes, &metadata->vm, scanned->scope);
     return add_scope_frames(metadata, blob, owner, true);
-}
-
-/* An intrinsic such as System.arraycopy calls its stub with no safepoint, and the next one may be
- * any later method's. But the checks of its arguments come just before, with the scope of the
- * invoke. Stores that, if there is one. */
-static struct error *find_intrinsics_scope(struct metadata *metadata, const struct blob *blob,
-                                           uint64_t returned_to, struct scope *found)
-{
-    enum { INVOKEVIRTUAL = 0xb6, INVOKEINTERFACE = 0xb9 };
-    const struct code *code = &blob->code;
-    uint32_t check = scan_check_before_call(&metadata->vm, code, blob->prologue_end, returned_to);
-    if (!check)
-        return NULL;
-    struct scope scope = scopes_get(&code->scopes, &metadata->vm, check);
-    const struct method *method;
-    uint8_t opcode;
-    TRY(methods_find(&metadata->methods, &metadata->vm, &metadata->history, scope.method,
-                     MAX(blob->found, metadata->history.sampled), &method));
-    if (method && memory_read(&metadata->vm.memory, method->code + scope.bytecode, &opcode, 1) &&
-        opcode >= INVOKEVIRTUAL && opcode <= INVOKEINTERFACE)
-        *found = scope;
-    return NULL;
 }
 
 static struct error *note_thawing(struct metadata *metadata, struct blob *blob, uint64_t address,
@@ -147,15 +129,8 @@ static struct error *work_out(struct metadata *metadata, struct blob *blob, uint
     site->rule = scanned.rule;
     if (address >= blob->call_stubs && address < blob->call_stubs_end)
         return vec_push(&blob->frames, (struct interpreted_frame){.name = "static call stub"});
-    struct scope intrinsic = {0};
-    if (code->kind == CODE_NMETHOD && returned_to)
-        TRY(find_intrinsics_scope(metadata, blob, address, &intrinsic));
-    if (intrinsic.method) {
-        site->inlining_guessed = true;
-        return add_scope_frames(metadata, blob, intrinsic, true);
-    }
     if (code->kind == CODE_NMETHOD)
-        return add_frames_near(metadata, blob, address - returned_to, &scanned, site);
+        return add_frames_near(metadata, blob, address, returned_to, &scanned, site);
     return code->kind == CODE_INTERPRETER ? NULL
                                           : add_stub_frame(metadata, blob, address - returned_to);
 }

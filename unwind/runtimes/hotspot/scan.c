@@ -6,9 +6,9 @@ enum {
     REGISTER_INTERPRETER_ENTRY = 2, /* rcx, as an adapter jumps to the interpreter */
 };
 
-/* Stubs unroll long loops, and have no safepoints. */
+/* Stubs and C2 unroll long loops that have no safepoint. */
 static const unsigned most_instructions[] = {
-    [CODE_STUB] = 2000, [CODE_ADAPTER] = 400, [CODE_INTERPRETER] = 32, [CODE_NMETHOD] = 400};
+    [CODE_STUB] = 2000, [CODE_ADAPTER] = 400, [CODE_INTERPRETER] = 32, [CODE_NMETHOD] = 2000};
 
 struct path {
     uint64_t address;
@@ -166,28 +166,29 @@ static uint32_t scope_at(const struct scan *scan, uint64_t address)
 
 /* A null check, a range check or a branch that was never taken leads straight to a call, whose
  * scope is that of the branch. These lie much closer together than the safepoints of the path. */
-static uint32_t scope_of_slow_path(struct scan *scan, uint64_t address)
+static bool is_slow_path(struct scan *scan, uint64_t address)
 {
     struct traced_instruction instruction = {.kind = TRACED_OTHER};
     for (int i = 0; i < LONGEST_SLOW_PATH && instruction.kind == TRACED_OTHER; i++) {
         if (!advance(scan, &address, NULL, &instruction))
-            return 0;
+            return false;
     }
-    return instruction.kind == TRACED_CALL ? scope_at(scan, address) : 0;
+    return instruction.kind == TRACED_CALL && scope_at(scan, address);
 }
 
-static void note_branch(struct scan *scan, const struct path *path, uint64_t target)
+static void note_branch(struct scan *scan, struct path *path, uint64_t target)
 {
     if (!in_code(scan, target))
         return;
-    if (scan->pending_count < MOST_BRANCHES && is_new_target(scan, target))
+    if (scan->code->scopes.pcs.len && target > path->address && is_slow_path(scan, target))
+        path->address = target;
+    else if (scan->pending_count < MOST_BRANCHES && is_new_target(scan, target))
         scan->pending[scan->pending_count++] =
             (struct path){.address = target, .trace = path->trace};
-    if (!scan->result.scope && scan->code->scopes.pcs.len && target > path->address)
-        scan->result.scope = scope_of_slow_path(scan, target);
 }
 
-/* Goes straight on at each conditional branch. Returns whether the path has settled the matter. */
+/* Goes straight on at each conditional branch but a check. Returns whether the path has settled the
+ * matter. */
 static bool follow(struct scan *scan, struct path *path)
 {
     struct trace *trace = &path->trace;

@@ -101,6 +101,9 @@ def test_an_intrinsic_is_under_the_inlined_method_that_calls_it(prof, java, jdk)
     sines = {stack: value for stack, value in prof.folded().items()
              if stack[-1] in ("libmSin", "dsin")}
     assert weight(sines, "Copies.withNoChecks") > 0 == weight(sines, "Copies.allocates")
+    stacks, loop = prof.folded(), "Copies.withALoopOfItsOwn"
+    assert weight(stacks, loop, "Copies.searches") > 0.85 * weight(stacks, loop)
+    assert cut_share(prof) < 3
 
 
 @pytest.mark.parametrize("jdk", versions(*JDKS))

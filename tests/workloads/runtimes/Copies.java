@@ -1,9 +1,10 @@
-/** Nearly all the time is in the stubs of intrinsics, whose callers are inlined between others. */
+/** Nearly all the time is in intrinsics, whose callers are inlined between others. */
 public class Copies {
     static int[] from = new int[1 << 16], to = new int[1 << 16];
     static volatile Object made;
     static long sink;
     static double angle;
+    static String text = "abcdefghij klmno".repeat(1000);
 
     static void copies() {
         System.arraycopy(from, 0, to, 0, from.length);
@@ -38,9 +39,20 @@ public class Copies {
         }
     }
 
+    static int searches(int from) {
+        return text.indexOf("kz", from & 3);
+    }
+
+    static void withALoopOfItsOwn() {
+        for (long end = System.nanoTime() + 700000000L; System.nanoTime() < end;) {
+            sink += searches((int) sink);
+        }
+    }
+
     public static void main(String[] arguments) {
         beforeAnAllocation();
         atTheTopOfALoop();
         withNoChecks();
+        withALoopOfItsOwn();
     }
 }

@@ -4,10 +4,15 @@
 
 enum { LONGEST_WALK = 2048, MOST_LOOPS = 256 };
 
+/* A loop of so few instructions is part of an intrinsic: String.indexOf's first copies a pattern.
+ */
+enum { LONGEST_PRELUDE = 4 };
+
 struct loop {
     struct loop_scopes scopes;
     uint32_t head;
     uint32_t writes; /* the registers that it changes */
+    uint32_t steps;
 };
 
 struct survey {
@@ -72,21 +77,25 @@ static struct error *look_before(struct survey *survey, struct loop *loop)
     AUTO_VEC places pending = {0};
     TRY(push_exits(flow, loop->head, &pending));
     memset(survey->visited.at, 0, flow->len * sizeof(*survey->visited.at));
-    bool follows_other = false;
+    bool follows_other = false, is_check = false;
     for (size_t turn = 0; turn < MIN(pending.len, LONGEST_WALK); turn++) {
         struct place place = pending.at[turn];
         const struct flow_step *step = &flow->at[place.step];
         const struct loop *earlier = earlier_loop(survey, place.step, loop);
         if (earlier && (earlier->writes & place.wanted & ~USE_FLAGS)) {
             scopes->own = earlier->scopes.own;
+            scopes->follows_check = earlier->scopes.follows_check;
             scopes->before = earlier->scopes.own ? earlier->scopes.own : earlier->scopes.before;
             return NULL;
         }
-        follows_other |= earlier != NULL;
+        follows_other |= earlier && earlier->steps > LONGEST_PRELUDE;
         const uint32_t met = !earlier              ? step->scope
                              : earlier->scopes.own ? earlier->scopes.own
                                                    : earlier->scopes.before;
-        scopes->before = scopes->before ? scopes->before : met;
+        if (!scopes->before) {
+            scopes->before = met;
+            is_check = earlier ? earlier->scopes.follows_check : step->kind == TRACED_BRANCH;
+        }
         if (earlier || met)
             continue;
         if (step->use.writes & place.wanted)
@@ -101,6 +110,7 @@ static struct error *look_before(struct survey *survey, struct loop *loop)
         }
     }
     scopes->own = follows_other ? 0 : scopes->before;
+    scopes->follows_check = scopes->own && is_check;
     return NULL;
 }
 
@@ -135,8 +145,10 @@ static void look_inside(const struct survey *survey)
             loop->scopes.poll = step->scope;
         if (loop && step->scope)
             loop->scopes.own = loop->scopes.poll ? loop->scopes.poll : step->scope;
-        for (; loop; loop = loop_of(survey, survey->flow.at[loop->head].outer))
+        for (; loop; loop = loop_of(survey, survey->flow.at[loop->head].outer)) {
             loop->writes |= step->use.writes;
+            loop->steps++;
+        }
     }
 }
 

@@ -12,10 +12,11 @@
 struct loop_scopes {
     uint32_t offset;
     bool in_loop;
-    bool is_bare;    /* the loop has no scope inside it */
-    uint32_t own;    /* inside it, or else before it with no other loop between */
-    uint32_t poll;   /* of the innermost loop around it that has one */
-    uint32_t before; /* the last on a way to it */
+    bool is_bare;       /* the loop has no scope inside it */
+    bool follows_check; /* `own` is a check just before it */
+    uint32_t own;       /* inside it, or else before it with no other loop between */
+    uint32_t poll;      /* of the innermost loop around it that has one */
+    uint32_t before;    /* the last on a way to it */
 };
 
 typedef VEC(struct loop_scopes) loop_list;

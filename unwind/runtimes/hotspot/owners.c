@@ -115,53 +115,86 @@ static struct between find_between(const struct vm *vm, const struct blob *blob,
                       .highest = after.len ? after.at[depth - 1].bytecode : UINT16_MAX}};
 }
 
+/* An intrinsic's arguments are checked just before it, with the scope of the invoke; and there is a
+ * check for room before an object is cleared. */
+static struct error *find_checked(struct metadata *metadata, const struct blob *blob,
+                                  uint32_t check, bool or_allocation, struct scope *owner)
+{
+    enum { INVOKEVIRTUAL = 0xb6, INVOKEINTERFACE = 0xb9, ANEWARRAY = 0xbd };
+    const struct scope scope = scopes_get(&blob->code.scopes, &metadata->vm, check);
+    struct code_copy code;
+    TRY(read_bytecodes(metadata, blob, scope, &code));
+    if (code.len && code.at[0] >= INVOKEVIRTUAL &&
+        code.at[0] <= (or_allocation ? ANEWARRAY : INVOKEINTERFACE))
+        *owner = scope;
+    return NULL;
+}
+
+static struct error *find_loop_at(struct metadata *metadata, struct blob *blob, uint64_t address,
+                                  const struct loop_scopes **loop)
+{
+    if (!blob->loops.len) {
+        TRY(loops_read(&blob->loops, &metadata->vm, &blob->code, blob->prologue_end));
+        metadata->code.bytes += blob->loops.cap * sizeof(*blob->loops.at);
+    }
+    *loop = &blob->loops.at[vec_upper_bound(&blob->loops, offset, address - blob->code.start) - 1];
+    return NULL;
+}
+
+/* Stores the owner if the loop has one that is at least that deep. */
+static struct error *choose_by_loop(struct metadata *metadata, const struct blob *blob,
+                                    const struct loop_scopes *loop, size_t depth,
+                                    struct scope *owner)
+{
+    struct chain own, poll;
+    read_chain(&metadata->vm, &blob->code.scopes, loop->own, &own);
+    read_chain(&metadata->vm, &blob->code.scopes, loop->poll, &poll);
+    TRY(cut_to_loop(metadata, blob, &own));
+    const struct chain *deeper = own.len > poll.len ? &own : &poll;
+    if (deeper->len && deeper->len >= depth)
+        *owner = *vec_last(deeper);
+    return NULL;
+}
+
 struct error *owner_of_loop(struct metadata *metadata, struct blob *blob, uint64_t address,
                             uint32_t next, struct scope *owner)
 {
-    const struct vm *vm = &metadata->vm;
+    const struct loop_scopes *loop;
     *owner = (struct scope){0};
-    if (!blob->loops.len) {
-        TRY(loops_read(&blob->loops, vm, &blob->code, blob->prologue_end));
-        metadata->code.bytes += blob->loops.cap * sizeof(*blob->loops.at);
-    }
-    const struct loop_scopes *loop =
-        &blob->loops.at[vec_upper_bound(&blob->loops, offset, address - blob->code.start) - 1];
-    if (!loop->in_loop)
+    TRY(find_loop_at(metadata, blob, address, &loop));
+    if (!loop->is_bare)
+        return choose_by_loop(metadata, blob, loop, 0, owner);
+    if (loop->follows_check)
+        TRY(find_checked(metadata, blob, loop->own, true, owner));
+    if (owner->method)
         return NULL;
-    struct chain own, poll;
-    read_chain(vm, &blob->code.scopes, loop->own, &own);
-    read_chain(vm, &blob->code.scopes, loop->poll, &poll);
-    TRY(cut_to_loop(metadata, blob, &own));
-    const struct chain *deeper = own.len > poll.len ? &own : &poll;
-    if (deeper->len)
-        *owner = *vec_last(deeper);
-    const struct between between = find_between(vm, blob, loop->before, next);
-    if (!loop->is_bare || between.depth <= deeper->len)
-        return NULL;
+    const struct between between = find_between(&metadata->vm, blob, loop->before, next);
     *owner = between.scope;
-    return find_loop(metadata, blob, between.scope, between.bytecodes, &owner->bytecode);
+    TRY(find_loop(metadata, blob, between.scope, between.bytecodes, &owner->bytecode));
+    return choose_by_loop(metadata, blob, loop, between.depth, owner);
 }
 
-/* An intrinsic such as System.arraycopy calls its stub with no safepoint. But the checks of its
- * arguments come just before, with the scope of the invoke. Math.sin and others have none. */
+/* System.arraycopy and the like call their stubs with no safepoint; Math.sin has no check either.
+ */
 struct error *owner_of_call(struct metadata *metadata, struct blob *blob, uint64_t address,
                             uint32_t next, struct scope *owner)
 {
-    enum { INVOKEVIRTUAL = 0xb6, INVOKEINTERFACE = 0xb9, CHECK_TO_CALL = 32 };
+    enum { CHECK_TO_CALL = 32 }; /* instructions, at most */
     const struct vm *vm = &metadata->vm;
     AUTO_VEC flow_steps flow = {0};
     const struct flow_step *before;
     size_t distance;
+    *owner = (struct scope){0};
     TRY(flow_read(&flow, vm, &blob->code, blob->prologue_end));
     TRY(flow_scope_before(&flow, (uint32_t)(address - blob->code.start), &before, &distance));
-    if (before && before->kind == TRACED_BRANCH && distance <= CHECK_TO_CALL) {
-        struct code_copy code;
-        *owner = scopes_get(&blob->code.scopes, vm, before->scope);
-        TRY(read_bytecodes(metadata, blob, *owner, &code));
-        if (code.len && code.at[0] >= INVOKEVIRTUAL && code.at[0] <= INVOKEINTERFACE)
-            return NULL;
-    }
-    *owner = find_between(vm, blob, before ? before->scope : 0, next).scope;
+    if (before && before->kind == TRACED_BRANCH && distance <= CHECK_TO_CALL)
+        TRY(find_checked(metadata, blob, before->scope, false, owner));
+    if (owner->method)
+        return NULL;
+    const struct between between = find_between(vm, blob, before ? before->scope : 0, next);
+    const struct loop_scopes *loop;
+    *owner = between.scope;
     owner->bytecode = NO_BYTECODE;
-    return NULL;
+    TRY(find_loop_at(metadata, blob, address, &loop));
+    return choose_by_loop(metadata, blob, loop, between.depth + 1, owner);
 }

@@ -113,6 +113,14 @@ def test_a_cancelled_task_has_all_that_await_it(prof, build):
     assert callers_of(stacks, "cleans_up") == {"passes_on"}
 
 
+@pytest.mark.parametrize("build", versions("3.13", "3.12", "3.14", "3.14t", "3.15"))
+def test_a_throw_that_ends_in_native_code_comes_after_its_native_caller(prof, build):
+    record_shapes(prof, build, "thrown")
+    stacks = short(prof.folded())
+    assert share(stacks, "thrown", "delegates", "deflate") > 30
+    assert all("bisect" in caller for caller in callers_of(stacks, "delegates"))
+
+
 @pytest.mark.sanitize
 @pytest.mark.parametrize("build", versions("3.14t", *(b for b in BUILDS if b != "3.14t")))
 def test_every_shape_of_stack(prof, build):

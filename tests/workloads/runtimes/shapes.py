@@ -1,5 +1,6 @@
 """shapes.py SECONDS SHAPE...: runs each shape of Python stack for that much CPU time."""
 import asyncio
+import bisect
 import ctypes
 import multiprocessing
 import os
@@ -102,6 +103,25 @@ async def cancels():
 
 def cancelled():
     repeat(lambda: asyncio.run(cancels()))
+
+
+class NativeDelegate:
+    throw = staticmethod(zlib.compress)
+
+    def __iter__(self):
+        return self
+
+    def __next__(self):
+        return 1
+
+
+def delegates():
+    yield from (lambda: (yield from NativeDelegate()))()
+
+
+def thrown():
+    next(generator := delegates())
+    repeat(lambda: bisect.bisect_left([DATA], DATA, key=generator.throw))
 
 
 def compare(left, right):

@@ -215,6 +215,11 @@ static bool walk_frames(struct frame_walk *walk, const struct thread_state *thre
         const bool is_passed = after_call &&
                                (minor == 11 ? outer == UINT64_MAX : walk->first_anchor) &&
                                only_awaits(walk, &linked);
+        if (walk->stack && !walk->first_anchor && minor >= 12 &&
+            walk->stack->thrown_through == walk->stack->frames.len)
+            walk->stack->thrown_through += minor < PYTHON_HIDES_DEPTH
+                                               ? linked.is_suspended
+                                               : linked.owner == OWNED_BY_GENERATOR;
         if (is_passed)
             see_passed_frame(walk, &linked.frame);
         else if (outer == UINT64_MAX)
@@ -343,7 +348,7 @@ struct error *python_read_stack(const struct python_build *build, const struct m
 {
     struct snapshot taken = {.parts = snapshot->parts, .bytes = snapshot->bytes};
     struct note note;
-    stack->frames.len = stack->calls.len = 0;
+    stack->frames.len = stack->calls.len = stack->thrown_through = 0;
     struct cursor noted = snapshot_note(snapshot, 0);
     if (cursor_left(&noted) != sizeof(note))
         return NULL;

@@ -20,6 +20,7 @@ struct python_stack {
     VEC(struct python_frame) frames;
     VEC(struct eval_call) calls;
     uint64_t spare_anchor; /* in 3.10, one more above those of `calls`, or 0 */
+    size_t thrown_through; /* how many of the first frames may be those that a throw() has passed */
     bool is_whole;
     bool is_own; /* it is known to be this thread's, whether or not the native frames reach it */
 };

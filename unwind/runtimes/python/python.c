@@ -81,8 +81,8 @@ struct merge {
     struct python *python;
     const struct runtime_sample *sample;
     struct unwound *out;
-    size_t call;       /* the next one to place */
-    size_t marker_end; /* out's length after the last marker */
+    size_t call, frame; /* the next ones to place */
+    size_t marker_end;  /* out's length after the last marker */
     bool past_eval, any_unread;
 };
 
@@ -101,20 +101,24 @@ static struct error *add_unread(struct merge *merge)
     return add_marker(merge, PYTHON_UNREAD);
 }
 
-static struct error *add_call(struct merge *merge)
+static struct error *add_frames_until(struct merge *merge, size_t end)
 {
     struct python *python = merge->python;
-    const struct eval_call *call = &python->stack.calls.at[merge->call];
-    for (size_t i = merge->call++ ? call[-1].end : 0; i < call->end; i++) {
+    for (; merge->frame < end; merge->frame++) {
         struct interpreted_frame frame;
         enum code_outcome outcome = code_describe(&python->build, merge->sample->snapshot,
-                                                  &python->stack.frames.at[i], &frame);
+                                                  &python->stack.frames.at[merge->frame], &frame);
         if (outcome == CODE_NAMED)
             TRY(merge->sample->add_frame(merge->sample, &frame, merge->out));
         else if (outcome == CODE_UNREADABLE)
             TRY(add_unread(merge));
     }
     return NULL;
+}
+
+static struct error *add_call(struct merge *merge)
+{
+    return add_frames_until(merge, merge->python->stack.calls.at[merge->call++].end);
 }
 
 static const struct eval_call *next_call(const struct merge *merge)
@@ -179,7 +183,9 @@ static struct error *add_walked(struct merge *merge, const walked_frames *all,
     }
     if (role == ROLE_KEPT || (is_last && !is_cut))
         return vec_push(&merge->out->frames, walked->frame);
-    if (role == ROLE_FOLDED)
+    if (role == ROLE_THROW && is_read && merge->python->stack.is_own)
+        TRY(add_frames_until(merge, merge->python->stack.thrown_through));
+    if (role != ROLE_EVAL)
         return NULL;
     merge->past_eval = true;
     /* The innermost call may be starting or returning, and is then its caller's time. */

@@ -29,6 +29,7 @@ static enum native_role role_by_name(const char *name, enum native_role usual)
         "gen_iternext", "builtin_exec", "builtin_eval",  "run_mod",    "run_eval_code",
         "pyrun_",       "pymain_",      "pythread_",     NULL};
     return starts_with(name, "_PyEval_EvalFrameDefault") ? ROLE_EVAL
+           : starts_with(name, "_gen_throw")             ? ROLE_THROW
            : starts_with_any(name, kept)                 ? ROLE_KEPT
            : starts_with_any(name, folded)               ? ROLE_FOLDED
                                                          : usual;

@@ -8,7 +8,12 @@
 
 #include "unwind/runtimes/runtime.h"
 
-enum native_role { ROLE_KEPT, ROLE_FOLDED, ROLE_EVAL };
+enum native_role {
+    ROLE_KEPT,
+    ROLE_FOLDED,
+    ROLE_EVAL,
+    ROLE_THROW, /* it links suspended frames with no eval call */
+};
 
 /* Makes the runtime_data of the process's module, unless it has that. */
 MUST_CHECK struct error *roles_survey(const struct runtime_process *process);

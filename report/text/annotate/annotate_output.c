@@ -105,7 +105,10 @@ static struct error *print_lines(const struct page *page)
         }
         table_cell(&table, "%u", line->line);
         table_style(&table, STYLE_DIM);
-        table_cell(&table, "%s", line->text ? line->text : "");
+        table_cell(&table, "%s",
+                   !line->line  ? "(code to which the compiler gave no line)"
+                   : line->text ? line->text
+                                : "");
         table_style(&table, weight_of(&line->cost) ? STYLE_PLAIN : STYLE_DIM);
         previous = line;
     }

@@ -85,7 +85,7 @@ static struct error *scale_to_counts(struct filler *filler)
         excess += gap->overweight ? entry->cost.weight - weight : 0;
         kept += weight;
         entry->cost.weight = weight;
-        entry->cost.squares *= gap->scale * gap->scale;
+        entry->cost.squares *= gap->scale * gap->scale * gap->repeats;
     }
     TRY(scale_kept_samples(filler));
     vec_for_each (run, &aggregate->activity.runs) {
@@ -316,7 +316,7 @@ static struct error *fill_event(struct profile *profile, struct aggregate *aggre
     bool missed = false, rescaled = false;
     vec_for_each (gap, &filler.gaps) {
         missed |= gap->missed > 0;
-        rescaled |= gap->scale != 1;
+        rescaled |= gap->scale != 1 || gap->repeats > 1;
     }
     if (rescaled)
         TRY(scale_to_counts(&filler));

@@ -24,6 +24,20 @@ static struct error *choose_engine(const struct record_options *options,
     return *engine ? NULL : births_engine_if_fitting(&measurement->context, engine);
 }
 
+/* In the kernel's frequency mode, a new thread starts with the period that the first has reached.
+ * For faults and the like, that can be all of a short one's. prof's own stays at 1. */
+static bool adapts_periods(const struct measurement *measurement)
+{
+    for (size_t id = 0; id < measurement->events.len; id++) {
+        const struct event_spec *spec = &measurement->events.at[id];
+        const struct event *event = &measurement->context.description->events.at[id];
+        if ((event->flags & EVENT_SAMPLED) && event->frequency && !event_is_clock(spec) &&
+            !event_uses_pmu(spec))
+            return true;
+    }
+    return false;
+}
+
 /* Events that prof holds itself make the command's main thread an ordinary child, which reports its
  * counts. But prof would be counted too if they were ever enabled by hand. */
 static struct error *open_with(const struct record_options *options,
@@ -31,8 +45,8 @@ static struct error *open_with(const struct record_options *options,
                                const struct counts_engine *engine)
 {
     struct target *target = tracer->target;
-    bool on_self =
-        engine == &kernel_engine && !target->is_loaded && !options->delay && !options->control;
+    bool on_self = (engine == &kernel_engine || (!engine->traces && adapts_periods(measurement))) &&
+                   !target->is_loaded && !options->delay && !options->control;
     if (!on_self && !target->pid)
         TRY(target_fork(target, options->command));
     if (on_self && !options->sampling.off)
@@ -45,7 +59,10 @@ static struct error *open_with(const struct record_options *options,
     measurement->watch.tasks.len = 0;
     TRY(vec_push(&measurement->watch.tasks, target->pid));
     TRY(measurement_open(measurement, engine));
-    return on_self ? target_fork(target, options->command) : NULL;
+    if (!on_self)
+        return NULL;
+    TRY(target_fork(target, options->command));
+    return engine->attach ? engine->attach(&measurement->counts.counts, target->pid) : NULL;
 }
 
 /* Tells the pipeline what the kernel would have, had the events been open at the exec. */

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { ENOUGH_BURSTS = 30 };
+enum { ENOUGH_BURSTS = 30, SHORT_PERIODS = 50 };
 
 struct judge {
     const struct profile *profile;
@@ -48,7 +48,7 @@ static double least_share(const struct judge *judge, const struct pool *pool)
     if (judge->kernel_left_out)
         return 0.01;
     bool has_cause = judge->lost > 0 || judge->profile->losses[LOSS_THROTTLES] ||
-                     pool->counted < 50 * judge->period * (double)pool->threads;
+                     pool->counted < SHORT_PERIODS * judge->period * (double)pool->threads;
     return has_cause ? 0.02 : 0.05;
 }
 
@@ -217,6 +217,32 @@ static void assign_causes(const struct judge *judge, enum gap_cause otherwise)
     }
 }
 
+static bool is_short(const struct judge *judge, const struct thread_gap *gap)
+{
+    return gap->sampled && (double)gap->sampled < SHORT_PERIODS * judge->period;
+}
+
+/* In the kernel's frequency mode, short threads that do the same are sampled at nearly the same
+ * events. However many have one name, they are as sure as a few dozen (measured on page faults). */
+static struct error *find_repeats(const struct judge *judge)
+{
+    enum { MOST_INDEPENDENT = 50 };
+    CLEANUP(id_map_deinit) struct id_map count_at = {0};
+    AUTO_VEC id_vec counts = {0};
+    const struct thread *threads = judge->profile->threads.at;
+    for (size_t id = 0; id < judge->gaps->len; id++) {
+        uint32_t *count;
+        TRY(id_map_item(&count_at, &counts, threads[id].name, &count, 0));
+        *count += is_short(judge, &judge->gaps->at[id]);
+    }
+    for (size_t id = 0; counts.len && id < judge->gaps->len; id++) {
+        const double alike = counts.at[id_map_get(&count_at, threads[id].name)];
+        if (is_short(judge, &judge->gaps->at[id]))
+            judge->gaps->at[id].repeats = MAX(alike / MOST_INDEPENDENT, 1);
+    }
+    return NULL;
+}
+
 /* False unless every recording has a whole total. */
 static bool find_total(struct judge *judge, uint32_t event)
 {
@@ -240,7 +266,7 @@ static void sum_counts(const struct judge *judge, uint32_t event)
 
     struct thread_gap *gaps = judge->gaps->at;
     vec_for_each (gap, judge->gaps)
-        gap->scale = 1;
+        gap->scale = gap->repeats = 1;
     vec_for_each (count, &profile->counts) {
         if (count->event != event || count->owner != COUNT_OF_THREAD || judge->of_cpus)
             continue;
@@ -290,5 +316,5 @@ struct error *gaps_find(const struct profile *profile, uint32_t id, const struct
     TRY(judge_by_name(&judge));
     judge_the_rest(&judge);
     assign_causes(&judge, gap_cause_of_rest(profile, id));
-    return NULL;
+    return judge.may_exceed && !sums->in_bursts ? find_repeats(&judge) : NULL;
 }

@@ -16,6 +16,7 @@ struct thread_gap {
 
     uint64_t missed, by_cause[GAP_CAUSES];
     double scale;    /* brings its samples to what was counted */
+    double repeats;  /* how many threads' samples say no more than its own; at least 1 */
     bool overweight; /* they weigh more than chance or bursts can explain */
 };
 

@@ -67,6 +67,7 @@ void sampler_close(struct sampler *sampler)
     procfs_forget_runs(&sampler->asked);
     bursts_destroy(sampler->bursts);
     slowdown_deinit(&sampler->slowdown);
+    vec_free(&sampler->scatter.rings);
     vec_free(&sampler->threads);
     *sampler = (struct sampler){0};
 }
@@ -172,10 +173,17 @@ static struct error *handle_stamped_ahead(void *self, uint32_t event, const stru
     struct sampler *sampler = self;
     struct pipeline *pipeline = sampler->context->pipeline;
     uint32_t thread = pipeline_find_thread(pipeline, record->tid);
-    if (record->type == PERF_RECORD_SAMPLE && sampler->may_slow_down &&
-        ((pid_t)record->pid == sampler->own_pid || !slowdown_accepts(&sampler->slowdown, record)))
-        return NULL;
-    if (record->type != PERF_RECORD_SAMPLE || thread == NO_ID)
+    if (record->type != PERF_RECORD_SAMPLE)
+        return pipeline_handle(pipeline, event, record);
+    if (sampler->may_slow_down) {
+        const uint32_t first = pipeline_find_thread(pipeline, record->pid);
+        TRY(vec_extend(&sampler->threads, first + 1, 0));
+        if ((pid_t)record->pid == sampler->own_pid ||
+            !slowdown_accepts(&sampler->slowdown, record,
+                              first == NO_ID ? NULL : &sampler->threads.at[first].held))
+            return NULL;
+    }
+    if (thread == NO_ID)
         return pipeline_handle(pipeline, event, record);
     TRY(vec_extend(&sampler->threads, thread + 1, 0));
     struct record weighed = *record;
@@ -211,6 +219,9 @@ struct error *sampler_open_ring(struct sampler *sampler, struct ring_request *re
     const struct event_spec *event = &context->events->at[sampler->event];
     ring->samples_clock = event_is_clock(event);
     ring->misses_kernel = event->narrowed;
+    if (request->attr.freq && sampler->stamps_run_ahead && !event_uses_pmu(event) &&
+        suits_bursts(context->watch))
+        TRY(vec_push(&sampler->scatter.rings, ring));
     if (!sampler->bursts)
         return slows_later ? slowdown_add_ring(&sampler->slowdown, ring, DEFAULT_FREQUENCY) : NULL;
     TRY(ring_open_side_sampler(ring, SIDE_BURST, sampler->periods.burst));
@@ -232,6 +243,7 @@ void sampler_see_record(struct sampler *sampler, const struct record *record)
 {
     struct burst_demand *demand = &sampler->demand;
     if (record->type == PERF_RECORD_FORK) {
+        sampler->scatter.has_births = true;
         demand->threads += !sampler->context->watch->named_threads_only;
     } else if (record->type == PERF_RECORD_EXIT) {
         demand->threads -= demand->threads > 0;
@@ -326,6 +338,7 @@ struct error *sampler_drained(struct sampler *sampler)
 {
     if (!sampler->paused)
         slowdown_update(&sampler->slowdown);
+    scatter_update(&sampler->scatter);
     if (!sampler->bursts || sampler->paused)
         return NULL;
     struct burst_demand *demand = &sampler->demand;

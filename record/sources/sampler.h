@@ -3,7 +3,7 @@
  * An event that follows time gets a period from periods.h. One such event of a run may also be
  * sampled in bursts (bursts.h), whenever burst_demand.h says so, and at a spare period whenever
  * lockstep.h or resonance.h does. Any other event keeps the period or the kernel's frequency mode
- * that it came with, but see slowdown.h. */
+ * that it came with, but see slowdown.h and scatter.h. */
 #pragma once
 
 #include "base/procfs.h"
@@ -11,6 +11,7 @@
 #include "record/sources/sampling/burst_weights.h"
 #include "record/sources/sampling/lockstep.h"
 #include "record/sources/sampling/resonance.h"
+#include "record/sources/sampling/scatter.h"
 #include "record/sources/sampling/slowdown.h"
 #include "record/sources/sampling/stamps.h"
 #include "record/sources/source.h"
@@ -20,6 +21,7 @@ struct sampled_thread {
     uint64_t asked_at;           /* when /proc was last asked; 0 if never */
     uint64_t cpu_time, switches; /* then */
     uint64_t samples, sampled;   /* since then; the latter is the weight of those from the kernel */
+    uint32_t held;               /* in a process's first thread, its samples that were read */
     struct last_stamp last_stamp;
     struct last_tick last_tick;
     struct lockstep lockstep;
@@ -34,6 +36,7 @@ struct sampler {
     bool stamps_run_ahead; /* see stamps.h */
     bool may_slow_down;
     struct slowdown slowdown;
+    struct scatter scatter;
     bool paused;
     pid_t own_pid; /* if the events are opened on prof, and toggling reaches it too */
     VEC(struct sampled_thread) threads;

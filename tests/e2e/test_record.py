@@ -71,12 +71,21 @@ def test_what_a_thread_does_first_gets_no_more_than_its_page_faults(prof, compil
     assert "interrupt" not in prof("report").stdout  # which faults do not wait for
 
 
-def test_the_last_page_faults_of_a_short_thread_keep_their_function(prof, compiled):
-    """Each thread takes 100, a sixth of them after its last sample. The threads keep step, so up
-    to half of that may be [unsampled]."""
-    prof("record", "-e", "page-faults",
+@pytest.mark.parametrize("engine", [(), ("--counts", "births")], ids=["default", "births"])
+def test_the_last_page_faults_of_a_short_thread_keep_their_function(prof, compiled, engine):
+    """Each thread takes 100, a sixth of them after its last sample."""
+    prof("record", "-e", "page-faults", *engine,
          compiled("faulting_threads.c", "-O2", "-pthread", "-DEARLY=10UL"))
-    assert 82 < prof.report("-p", "late")["parents"][0]["total"] < 93
+    late = prof.report("-p", "late")["parents"][0]
+    assert 84 < late["total"] < 94 and abs(late["total"] - 90) < late["margin"]
+
+
+@pytest.mark.parametrize("engine", [(), ("--counts", "births")], ids=["default", "births"])
+def test_short_processes_keep_the_high_rate_for_page_faults(prof, engine):
+    """`true` takes about 50, and the shell's own period is soon a third of that."""
+    prof("record", "-e", "page-faults", *engine, "sh", "-c",
+         "for i in $(seq 300); do /bin/true; done")
+    assert prof.report()["samples"] > 6 * 300
 
 
 @pytest.mark.parametrize("command", [

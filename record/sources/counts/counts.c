@@ -11,8 +11,10 @@ struct error *counts_open(struct counts *counts, const struct counts_engine *eng
                               .enabled = !context->watch->paused};
     TRY(vec_extend(&counts->events, context->events->len, 0));
     TRY(engine->open(counts));
-    for (size_t i = 0; engine->attach && i < context->watch->tasks.len; i++)
-        TRY(engine->attach(counts, context->watch->tasks.at[i]));
+    vec_for_each (task, &context->watch->tasks) {
+        if (engine->attach && *task) /* prof itself is not counted */
+            TRY(engine->attach(counts, *task));
+    }
     return NULL;
 }
 

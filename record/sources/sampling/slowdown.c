@@ -7,6 +7,9 @@
 
 enum { MOST_HELD = 64, MOST_UNHELD = 32 };
 
+/* Any new process may be read at first (needs.h), and a short one needs all of its samples. */
+enum { FREE_HOLDS = 32 };
+
 struct error *slowdown_add_ring(struct slowdown *slowdown, struct ring *ring, uint64_t frequency)
 {
     struct slowing_ring added = {.ring = ring};
@@ -35,12 +38,17 @@ static bool is_of_fast_sampler(const struct slowdown *slowdown, const struct rec
     return false;
 }
 
-bool slowdown_accepts(struct slowdown *slowdown, const struct record *sample)
+bool slowdown_accepts(struct slowdown *slowdown, const struct record *sample,
+                      uint32_t *process_held)
 {
     if (sample->time >= slowdown->since && sample->time < slowdown->until &&
         is_of_fast_sampler(slowdown, sample)) {
         slowdown->has_relapsed = true;
         return false;
+    }
+    if (sample->sample.snapshot && process_held && *process_held < FREE_HOLDS) {
+        ++*process_held;
+        return true;
     }
     slowdown->held += sample->sample.snapshot != NULL;
     slowdown->unheld = sample->sample.snapshot ? 0 : slowdown->unheld + 1;

@@ -25,8 +25,9 @@ struct slowdown {
 MUST_CHECK struct error *slowdown_add_ring(struct slowdown *slowdown, struct ring *ring,
                                            uint64_t frequency);
 void slowdown_deinit(struct slowdown *slowdown);
-/* Sees each sample, and returns whether it counts. */
-bool slowdown_accepts(struct slowdown *slowdown, const struct record *sample);
+/* Sees each sample, and returns whether it counts. `process_held` starts at 0, and may be NULL. */
+bool slowdown_accepts(struct slowdown *slowdown, const struct record *sample,
+                      uint32_t *process_held);
 /* After each drain outside a pause. */
 void slowdown_update(struct slowdown *slowdown);
 /* After the rings have been resumed, or before they are paused. */

@@ -86,7 +86,7 @@ struct error *stamps_probe(const struct event_spec *event, bool *run_ahead)
 uint64_t stamps_take(struct last_stamp *last, uint32_t cpu, uint64_t stamp)
 {
     if (!last->stamp || last->cpu != cpu)
-        *last = (struct last_stamp){.stamp = stamp, .advance = stamp / 2};
+        *last = (struct last_stamp){.stamp = stamp, .advance = last->stamp ? stamp / 2 : 0};
     const uint64_t behind = last->stamp - last->advance, advance = MIN(stamp / 2, last->stamp);
     *last = (struct last_stamp){.stamp = stamp, .advance = advance, .cpu = cpu};
     return behind + advance;

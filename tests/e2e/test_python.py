@@ -117,8 +117,8 @@ def test_a_cancelled_task_has_all_that_await_it(prof, build):
 def test_a_throw_that_ends_in_native_code_comes_after_its_native_caller(prof, build):
     record_shapes(prof, build, "thrown")
     stacks = short(prof.folded())
-    assert share(stacks, "thrown", "delegates") > 0.8 * share(stacks, "thrown") > 0
-    assert all("bisect" in caller for caller in callers_of(stacks, "delegates"))
+    assert share(stacks, "thrown", "throws_on") > 0.8 * share(stacks, "thrown") > 0
+    assert all("bisect" in caller for caller in callers_of(stacks, "throws_on"))
 
 
 @pytest.mark.sanitize

@@ -115,12 +115,12 @@ class NativeDelegate:
         return 1
 
 
-def delegates():
+def throws_on():
     yield from (lambda: (yield from NativeDelegate()))()
 
 
 def thrown():
-    next(generator := delegates())
+    next(generator := throws_on())
     repeat(lambda: bisect.bisect_left([DATA], DATA, key=generator.throw))
 
 

@@ -48,7 +48,7 @@ static void a_short_thread_weighs_what_it_counted(void **state)
 static void a_sample_weighs_the_events_nearest_to_it(void **state)
 {
     struct last_stamp last = {0};
-    assert_int_equal(stamps_take(&last, 0, 20), 20);
+    assert_int_equal(stamps_take(&last, 0, 20), 20 + 10);
     assert_int_equal(stamps_take(&last, 0, 30), 10 + 15);
     assert_int_equal(stamps_take(&last, 0, 600), 15 + 30);
     assert_int_equal(stamps_take(&last, 0, 600), 570 + 300);

@@ -66,12 +66,18 @@ static void judge_pool(const struct judge *judge, struct pool *pool, bool last)
         pool->verdict = POOL_SHORT;
     else if (judge->may_exceed && !pool->inexact &&
              -gap >= MAX(MAX(least, chance), 0.05 * pool->counted))
-        /* Bursts slow a thread that switches often, so it fills more of them: that is no news. */
-        pool->verdict = judge->burst_grain > 0 ? POOL_LEVEL : POOL_OVER;
+        /* Bursts slow a thread that switches often, so it fills more of them: that is no news.
+         * Nor is the half period that a thread's last sample may have beyond its end. */
+        pool->verdict = judge->burst_grain > 0 || -gap < (double)pool->threads * judge->period / 2
+                            ? POOL_LEVEL
+                            : POOL_OVER;
     /* Bursts divide the cost among threads by chance, and the counts do so exactly. Where a gap may
      * be the kernel's, one thread's chance surplus must first offset another's chance lack. */
     else if (judge->may_exceed && !pool->inexact && enough && pool->sampled > 0 &&
              judge->burst_grain > judge->period && (last || !judge->kernel_left_out))
+        pool->verdict = POOL_LEVEL;
+    /* A last sample is weighed with events that may never come (stamps.h in record/). */
+    else if (judge->may_exceed && !pool->inexact && last && gap < 0 && judge->burst_grain <= 0)
         pool->verdict = POOL_LEVEL;
 }
 

@@ -156,3 +156,10 @@ def test_a_script_with_windows_line_ends_is_explained(prof):
     (prof.folder / "run.sh").write_bytes(b"#!/bin/sh\r\ntrue\r\n")
     (prof.folder / "run.sh").chmod(0o755)
     assert "carriage return" in prof("record", "./run.sh", status=None).stderr
+
+
+def test_page_faults_that_a_low_rate_misses_go_to_no_function(prof, compiled):
+    prof("record", "-e", "page-faults", "-F", 150,
+         compiled("faulting_threads.c", "-O2", "-pthread", "-DEARLY=20UL"))
+    parents = by_key(prof.report("-p", "early", "-p", "late")["parents"], "parent")
+    assert parents["late"]["total"] < 90 and parents["[unsampled]"]["total"] > 10

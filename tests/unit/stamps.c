@@ -47,11 +47,16 @@ static void a_short_thread_weighs_what_it_counted(void **state)
 
 static void a_sample_weighs_the_events_nearest_to_it(void **state)
 {
-    struct last_stamp last = {0};
-    assert_int_equal(stamps_take(&last, 0, 20), 20 + 10);
-    assert_int_equal(stamps_take(&last, 0, 30), 10 + 15);
-    assert_int_equal(stamps_take(&last, 0, 600), 15 + 30);
-    assert_int_equal(stamps_take(&last, 0, 600), 570 + 300);
+    struct last_stamp last = {.stamp = 21, .advance = 10};
+    assert_int_equal(stamps_take(&last, 0, 31), 11 + 15);
+    assert_int_equal(stamps_take(&last, 0, 31), 16 + 15);
+}
+
+static void after_a_leap_little_of_the_next_period_is_taken(void **state)
+{
+    struct last_stamp last = {.stamp = 1};
+    assert_int_equal(stamps_take(&last, 0, 150), 1 + 1);
+    assert_int_equal(stamps_take(&last, 0, 290), 149 + 4);
 }
 
 static void another_cpus_stamp_is_not_taken(void **state)
@@ -66,6 +71,7 @@ int main(void)
         cmocka_unit_test(a_trial_tells_the_two_kinds_of_kernel_apart),
         cmocka_unit_test(a_short_thread_weighs_what_it_counted),
         cmocka_unit_test(a_sample_weighs_the_events_nearest_to_it),
+        cmocka_unit_test(after_a_leap_little_of_the_next_period_is_taken),
         cmocka_unit_test(another_cpus_stamp_is_not_taken),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -85,9 +85,11 @@ struct error *stamps_probe(const struct event_spec *event, bool *run_ahead)
 
 uint64_t stamps_take(struct last_stamp *last, uint32_t cpu, uint64_t stamp)
 {
+    enum { MOST_GROWTH = 3 };
     if (!last->stamp || last->cpu != cpu)
         *last = (struct last_stamp){.stamp = stamp, .advance = last->stamp ? stamp / 2 : 0};
-    const uint64_t behind = last->stamp - last->advance, advance = MIN(stamp / 2, last->stamp);
+    const uint64_t behind = last->stamp - last->advance;
+    const uint64_t advance = MIN((stamp - MIN(stamp, 1)) / 2, MOST_GROWTH * last->advance + 1);
     *last = (struct last_stamp){.stamp = stamp, .advance = advance, .cpu = cpu};
     return behind + advance;
 }

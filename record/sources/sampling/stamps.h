@@ -27,6 +27,6 @@ struct last_stamp {
 
 /* The weight of a sample whose stamp runs ahead. It stands for the events nearest to it: half of
  * the period that it ends, and half of the one that it begins. With all of the first, growing
- * periods would shift every cost to later code, and leave a thread's last events to none. After a
- * leap, it gets no more of the next period than the last one had. */
+ * periods would shift every cost to later code, and leave a thread's last events to none. But that
+ * second part grows only by steps: where periods leap, the thread may end long before the next. */
 uint64_t stamps_take(struct last_stamp *last, uint32_t cpu, uint64_t stamp);

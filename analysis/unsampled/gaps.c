@@ -77,7 +77,8 @@ static void judge_pool(const struct judge *judge, struct pool *pool, bool last)
              judge->burst_grain > judge->period && (last || !judge->kernel_left_out))
         pool->verdict = POOL_LEVEL;
     /* A last sample is weighed with events that may never come (stamps.h in record/). */
-    else if (judge->may_exceed && !pool->inexact && last && gap < 0 && judge->burst_grain <= 0)
+    if (pool->verdict == POOL_OPEN && judge->may_exceed && !pool->inexact && last && gap < 0 &&
+        judge->burst_grain <= 0)
         pool->verdict = POOL_LEVEL;
 }
 

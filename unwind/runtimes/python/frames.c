@@ -120,10 +120,10 @@ static bool only_awaits(const struct frame_walk *walk, const struct linked_frame
 
 static void see_frame(struct frame_walk *walk, const struct python_frame *frame)
 {
-    if (walk->fetcher)
-        code_fetcher_add(walk->fetcher, frame);
-    else
+    if (walk->stack)
         walk->stack->frames.at[walk->stack->frames.len++] = *frame;
+    else
+        code_fetcher_add(walk->fetcher, frame);
 }
 
 static void end_call(struct frame_walk *walk, uint64_t anchor)

@@ -76,8 +76,7 @@ def test_the_last_page_faults_of_a_short_thread_keep_their_function(prof, compil
     """Each thread takes 100, a sixth of them after its last sample."""
     prof("record", "-e", "page-faults", *engine,
          compiled("faulting_threads.c", "-O2", "-pthread", "-DEARLY=10UL"))
-    late = prof.report("-p", "late")["parents"][0]
-    assert 84 < late["total"] < 94 and abs(late["total"] - 90) < late["margin"]
+    assert abs(prof.report("-p", "late")["parents"][0]["total"] - 90) < 3
 
 
 @pytest.mark.parametrize("engine", [(), ("--counts", "births")], ids=["default", "births"])

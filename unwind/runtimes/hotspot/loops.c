@@ -126,7 +126,7 @@ static struct error *list_loops(struct survey *survey)
     flow_steps *flow = &survey->flow;
     for (uint32_t at = 0; at < flow->len; at++) {
         if (flow->at[at].loop == at)
-            TRY(vec_push(&survey->loops, (struct loop){.head = at, .scopes.in_loop = true}));
+            TRY(vec_push(&survey->loops, (struct loop){.head = at}));
     }
     vec_sort_with(&survey->loops, compare_heads, flow);
     TRY(vec_extend(&survey->loop_at, flow->len, 0));

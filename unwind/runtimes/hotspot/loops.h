@@ -11,7 +11,6 @@
 /* For the instructions from `offset` to the next item's. Each scope may be 0. */
 struct loop_scopes {
     uint32_t offset;
-    bool in_loop;
     bool is_bare;       /* the loop has no scope inside it */
     bool follows_check; /* `own` is a check just before it */
     uint32_t own;       /* inside it, or else before it with no other loop between */

@@ -174,8 +174,7 @@ struct error *owner_of_loop(struct metadata *metadata, struct blob *blob, uint64
     return choose_by_loop(metadata, blob, loop, between.depth, owner);
 }
 
-/* System.arraycopy and the like call their stubs with no safepoint; Math.sin has no check either.
- */
+/* System.arraycopy calls its stub with no safepoint; Math.sin has no check either. */
 struct error *owner_of_call(struct metadata *metadata, struct blob *blob, uint64_t address,
                             uint32_t next, struct scope *owner)
 {
